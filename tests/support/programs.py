@@ -1,0 +1,36 @@
+"""Programs from conda-forge, installed under `.tools` with no root and no conda.
+
+`python -m tests.support.programs NAME` installs one set and prints its folder of executables.
+"""
+
+import asyncio
+import fcntl
+import sys
+from pathlib import Path
+
+import rattler
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+PACKAGES = {
+    "java": ["openjdk 17.*"],
+    "kubernetes": ["etcd 3.4.16.*", "kubernetes-server 1.34.3.*"],
+}
+
+
+async def install(name):
+    prefix = TOOLS / name
+    wanted, stamp = "\n".join(PACKAGES[name]), prefix / ".installed"
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / f"{name}.lock").open("w") as lock:
+        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)  # Test workers race to get here.
+        if not stamp.exists() or stamp.read_text() != wanted:
+            records = await rattler.solve(
+                ["conda-forge"], PACKAGES[name], virtual_packages=rattler.VirtualPackage.detect()
+            )
+            await rattler.install(records, prefix, show_progress=False)
+            stamp.write_text(wanted)
+    return prefix / "bin"
+
+
+if __name__ == "__main__":
+    print(asyncio.run(install(sys.argv[1])))
