@@ -1,0 +1,74 @@
+"""The cluster's LimitRanges, ResourceQuotas and PriorityClasses, and their say on a pod."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self, TypeAlias
+
+from simulator.apiserver import limit_ranges
+from simulator.apiserver.limit_ranges import LimitRange, OutOfRange
+from simulator.apiserver.quotas import OverQuota, Quota, Unspecified
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
+from simulator.model.types import Json
+
+Refusal: TypeAlias = OutOfRange | Unspecified | OverQuota
+
+
+class Allowance(NamedTuple):
+    """How many pods of one shape the API server would create, and why it refuses the next."""
+
+    pods: int
+    refusals: tuple[Refusal, ...]
+
+
+class PriorityClass(NamedTuple):
+    value: int
+    preempts: bool
+    is_default: bool
+
+    @classmethod
+    def parse(cls, obj: Json) -> Self:
+        preempts = obj.get("preemptionPolicy") != "Never"
+        return cls(int(obj["value"]), preempts, bool(obj.get("globalDefault")))
+
+
+@dataclass
+class Policies:
+    limit_ranges: dict[tuple[str, str], LimitRange] = field(default_factory=dict)
+    quotas: dict[tuple[str, str], Quota] = field(default_factory=dict)
+    priority_classes: dict[str, PriorityClass] = field(default_factory=dict)
+
+    def copy(self) -> "Policies":
+        return Policies(self.limit_ranges.copy(), self.quotas.copy(), self.priority_classes.copy())
+
+    def with_quotas_freed(self) -> "Policies":
+        freed = {key: replace(quota, reported={}) for key, quota in self.quotas.items()}
+        return replace(self.copy(), quotas=freed)
+
+    def candidate(self, pod: Json) -> Candidate:
+        """The pod as the scheduler would get it, with every default filled in."""
+        candidate = Candidate.parse(pod)
+        if ranges := self._ranges_in(candidate.namespace):
+            footprint = limit_ranges.with_defaults(candidate.footprint, ranges)
+            return candidate._replace(footprint=footprint)
+        return candidate
+
+    def allowance(self, state: ClusterState, pod: Candidate, *earlier: Candidate) -> Allowance:
+        """The allowance for pods like `pod`, once the `earlier` ones have been created."""
+        footprint = pod.footprint
+        quotas = [quota for quota in self.quotas.values() if quota.covers(footprint)]
+        faults: tuple[Refusal, ...] = (
+            *limit_ranges.violations(footprint, self._ranges_in(pod.namespace)),
+            *(fault for quota in quotas for fault in quota.unspecified(footprint)),
+        )
+        if faults:
+            return Allowance(0, faults)
+        extra = [it.footprint for it in earlier]
+        rooms = [room for it in quotas for room in it.room(footprint, it.used(state, extra))]
+        fewest = min((count for count, _ in rooms), default=sys.maxsize)
+        return Allowance(fewest, tuple(refusal for count, refusal in rooms if count == fewest))
+
+    def _ranges_in(self, namespace: str) -> tuple[LimitRange, ...]:
+        if not self.limit_ranges:
+            return ()
+        return tuple(it for (home, _), it in self.limit_ranges.items() if home == namespace)

@@ -1,0 +1,133 @@
+"""ResourceQuotas: what they charge for a pod, and whether they have room for it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+from simulator.model.footprint import Footprint
+from simulator.model.labels import Requirement
+from simulator.model.resources import Amounts, parse_amounts
+from simulator.model.state import ClusterState
+from simulator.model.types import Json
+
+_ONE = 1000
+_COMPUTE = ("cpu", "memory")
+
+
+@dataclass(frozen=True)
+class Unspecified:
+    """A quota tracks `resource`, such as `limits.cpu`, and these containers do not state it."""
+
+    quota: str
+    resource: str
+    containers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class OverQuota:
+    """One more pod would pass a quota. Amounts are in thousandths."""
+
+    quota: str
+    resource: str
+    wanted: int
+    used: int
+    hard: int
+
+
+@dataclass(frozen=True)
+class Quota:
+    namespace: str
+    name: str
+    hard: Amounts
+    reported: Amounts  # `status.used`
+    scopes: tuple[Requirement, ...]
+
+    @classmethod
+    def parse(cls, quota: Json) -> Self:
+        metadata, spec, status = (
+            quota["metadata"],
+            quota.get("spec") or {},
+            quota.get("status") or {},
+        )
+        scopes = [Requirement(scope, "Exists") for scope in spec.get("scopes") or ()]
+        for expression in (spec.get("scopeSelector") or {}).get("matchExpressions") or ():
+            scopes.append(Requirement.parse({**expression, "key": expression["scopeName"]}))
+        return cls(
+            metadata.get("namespace") or "default",
+            metadata["name"],
+            parse_amounts(spec.get("hard") or status.get("hard")),
+            parse_amounts(status.get("used")),
+            tuple(scopes),
+        )
+
+    def covers(self, pod: Footprint) -> bool:
+        return pod.namespace == self.namespace and all(_in_scope(it, pod) for it in self.scopes)
+
+    def used(self, state: ClusterState, extra: Iterable[Footprint]) -> Counter[str]:
+        """The status lags behind the pods, and a snapshot may leave pods out: trust the larger."""
+        real: Counter[str] = Counter()
+        simulated: Counter[str] = Counter()
+        population = state.population + Counter((pod, True) for pod in extra)
+        for (pod, is_simulated), count in population.items():
+            if self.covers(pod):
+                for resource, amount in charges(pod).items():
+                    (simulated if is_simulated else real)[resource] += amount * count
+        return (real | Counter(self.reported)) + simulated
+
+    def unspecified(self, pod: Footprint) -> Iterator[Unspecified]:
+        if pod.resources.is_pod_level:
+            return
+        for tracked in self.hard:
+            kind, _, resource = tracked.rpartition(".")
+            if resource in _COMPUTE and kind in ("", "requests", "limits"):
+                lacking = tuple(
+                    container.name
+                    for container in pod.resources.containers
+                    if resource
+                    not in (container.limits if kind == "limits" else container.requests)
+                )
+                if lacking:
+                    yield Unspecified(self.name, tracked, lacking)
+
+    def room(self, pod: Footprint, used: Amounts) -> Iterator[tuple[int, OverQuota]]:
+        """For each resource that is charged: how many such pods fit, and what stops the next."""
+        for resource, wanted in charges(pod).items():
+            if wanted and resource in self.hard:
+                taken, hard = used.get(resource, 0), self.hard[resource]
+                count = max(hard - taken, 0) // wanted
+                yield count, OverQuota(self.name, resource, wanted, taken + count * wanted, hard)
+
+
+@lru_cache(maxsize=16384)
+def charges(pod: Footprint) -> Amounts:
+    charged = {"pods": _ONE, "count/pods": _ONE}
+    for resource, amount in pod.resources.requests().items():
+        charged[f"requests.{resource}"] = amount
+        if "/" not in resource:
+            charged[resource] = amount
+    for resource, amount in pod.resources.limits().items():
+        if resource in (*_COMPUTE, "ephemeral-storage"):
+            charged[f"limits.{resource}"] = amount
+    return charged
+
+
+def _in_scope(scope: Requirement, pod: Footprint) -> bool:
+    match scope.key:
+        case "Terminating" | "NotTerminating":
+            return pod.has_deadline == (scope.key == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return _is_best_effort(pod) == (scope.key == "BestEffort")
+        case "PriorityClass":
+            return scope.accepts(pod.priority_class)
+        case "CrossNamespacePodAffinity":
+            return any(term.crosses_namespaces for term in pod.terms)
+    return False
+
+
+def _is_best_effort(pod: Footprint) -> bool:
+    stated = [pod.resources.pod_requests, pod.resources.pod_limits]
+    for container in pod.resources.containers:
+        stated += container.requests, container.limits
+    return not any(amounts.get(resource) for amounts in stated for resource in _COMPUTE)

@@ -1,0 +1,199 @@
+"""A cluster that can be asked where a pod would go, and be kept up to date from a watch."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self
+
+from simulator import framework
+from simulator.apiserver.limit_ranges import LimitRange
+from simulator.apiserver.policies import Policies, PriorityClass, Refusal
+from simulator.apiserver.quotas import Quota
+from simulator.framework import Evaluation
+from simulator.model.node import Node
+from simulator.model.node_table import NodeTable
+from simulator.model.pod import Candidate, Pod
+from simulator.model.state import ClusterState
+from simulator.model.taints import Eviction, eviction
+from simulator.model.types import Json
+
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+
+
+class InvalidObject(ValueError):
+    """A Kubernetes object lacks a field that it must have, or holds the wrong sort of value."""
+
+    def __init__(self, obj: object, error: Exception) -> None:
+        kind, name = "An object", ""
+        if isinstance(obj, dict):
+            kind = obj.get("kind") or kind
+            if isinstance(metadata := obj.get("metadata"), dict):
+                name = "/".join(str(metadata[it]) for it in ("namespace", "name") if it in metadata)
+        if isinstance(error, KeyError):
+            fault = f"has no {error}"
+        elif isinstance(error, ValueError):
+            fault = f"is invalid: {error}"
+        else:
+            fault = "has a field of the wrong type"
+        super().__init__(" ".join(filter(None, (str(kind), name, fault))))
+
+
+class Cluster:
+    """Nodes, pods and policies. Objects go in as the dicts that the API server returns."""
+
+    def __init__(self, state: ClusterState | None = None, policies: Policies | None = None) -> None:
+        self.state = state or ClusterState(NodeTable())
+        self.policies = policies or Policies()
+        self._at_rest: Cluster | None = None
+
+    @classmethod
+    def from_objects(cls, objects: Iterable[Json]) -> Self:
+        """Build a cluster, or raise InvalidObject. Kinds that have no bearing are passed over."""
+        cluster, nodes, others = cls(), [], []
+        for obj in objects:
+            try:
+                if obj["kind"] == "Node":
+                    nodes.append(Node.parse(obj))
+                else:
+                    others.append(obj)
+            except _MALFORMED as error:
+                raise InvalidObject(obj, error) from error
+        # Ties go to the first node, so the order of the input must not show.
+        cluster.add_nodes(sorted(nodes, key=lambda node: str(node.name)))
+        for obj in others:
+            cluster.add(obj)
+        return cluster
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self.state.nodes.nodes
+
+    def evaluate(self, pod: Json) -> Evaluation:
+        """What kube-scheduler would make of the pod. Changes nothing."""
+        return framework.evaluate(self.state, self.candidate(pod))
+
+    def refusals(self, pod: Json) -> tuple[Refusal, ...]:
+        """Why a LimitRange or a quota would stop the pod from being created, if one would."""
+        allowance = self.policies.allowance(self.state, self.candidate(pod))
+        return () if allowance.pods else allowance.refusals
+
+    def schedule(self, pod: Json) -> str | None:
+        """Bind the pod to a best node and return that node's name, or None if it has no place."""
+        candidate = self.candidate(pod)
+        if node := framework.best_node(self.state, candidate):
+            self.state.add_pod(candidate.bound(self._name_for(pod, candidate), node))
+        return node
+
+    def bind(self, pod: Json, node: str) -> None:
+        """Put the pod on a node, whether or not it fits."""
+        candidate = self.candidate(pod)
+        self.state.add_pod(candidate.bound(self._name_for(pod, candidate), node))
+
+    def add(self, obj: Json) -> None:
+        """Add an object, or replace the one of that name. A pod that has ended is removed."""
+        try:
+            if obj["kind"] == "Pod":
+                self._add_pod(obj)
+            elif obj["kind"] == "Node":
+                self.add_nodes([Node.parse(obj)])
+            else:
+                self._add_policy(obj)
+        except _MALFORMED as error:
+            raise InvalidObject(obj, error) from error
+
+    def add_nodes(self, nodes: Iterable[Node]) -> None:
+        if self.state.add_nodes(nodes):
+            self._at_rest = None
+
+    def remove(self, obj: Json) -> None:
+        """Forget an object, if it is known. A node's pods stay until they are removed too."""
+        namespace, name = key = _key(obj)
+        match obj["kind"]:
+            case "Pod":
+                return self.remove_pod(namespace, name)
+            case "Node":
+                self.state.remove_node(name)
+            case "Namespace":
+                self.state.namespaces.pop(name, None)
+            case "LimitRange":
+                self.policies.limit_ranges.pop(key, None)
+            case "ResourceQuota":
+                self.policies.quotas.pop(key, None)
+            case "PriorityClass":
+                self.policies.priority_classes.pop(name, None)
+        self._at_rest = None
+        return None
+
+    def remove_pod(self, namespace: str, name: str) -> None:
+        pod = self.state.remove_pod(namespace, name)
+        if pod is not None and pod.is_permanent:
+            self._at_rest = None
+
+    def evictions(self) -> Iterator[tuple[Pod, Eviction]]:
+        """The pods that a NoExecute taint will drive off their nodes."""
+        for node in self.nodes:
+            for pod in self.state.pods_on(node.name) if node.taints else ():
+                if due := eviction(node.taints, pod.footprint.tolerations):
+                    yield pod, due
+
+    def copy(self) -> "Cluster":
+        """An independent cluster, for asking "what if". Nodes and pods are shared, not copied."""
+        twin = Cluster(self.state.copy(), self.policies.copy())
+        twin._at_rest = self._at_rest
+        return twin
+
+    def keeping(self, keep: Callable[[Pod], bool], nodes: Iterable[Node] = ()) -> "Cluster":
+        """A copy with only some of the pods, and with `nodes` in place of their namesakes."""
+        state = ClusterState(self.state.nodes)
+        state.add_nodes(nodes)
+        state.namespaces.update(self.state.namespaces)
+        for pod in filter(keep, self.state.pods.values()):
+            state.add_pod(pod)
+        return Cluster(state, self.policies.copy())
+
+    def at_rest(self) -> "Cluster":
+        """A copy in which all that can end has ended: pods, cordons and node conditions."""
+        if self._at_rest is None:
+            recovered = (node.recovered() for node in self.nodes)
+            self._at_rest = self.keeping(lambda pod: pod.is_permanent, recovered)
+            self._at_rest.policies = self.policies.with_quotas_freed()
+        return self._at_rest.copy()
+
+    def candidate(self, pod: Json) -> Candidate:
+        try:
+            return self.policies.candidate(pod)
+        except _MALFORMED as error:
+            raise InvalidObject(pod, error) from error
+
+    def _name_for(self, pod: Json, candidate: Candidate) -> str:
+        """The pod's own name, or a numbered one if it is a template that was bound before."""
+        stem = name = (pod.get("metadata") or {}).get("name") or "pod"
+        number = len(self.state.pods)
+        while (twin := self.state.pods.get((candidate.namespace, name))) and twin.node:
+            number += 1
+            name = f"{stem}#{number}"
+        return name
+
+    def _add_pod(self, obj: Json) -> None:
+        if (obj.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
+            self.remove_pod(*_key(obj))
+            return
+        pod = Pod.parse(obj)
+        self.state.add_pod(pod)
+        if self._at_rest is not None and pod.is_permanent:
+            self._at_rest = None
+
+    def _add_policy(self, obj: Json) -> None:
+        match obj["kind"]:
+            case "Namespace":
+                name, labels = obj["metadata"]["name"], obj["metadata"].get("labels") or {}
+                self.state.namespaces[name] = {**labels, "kubernetes.io/metadata.name": name}
+            case "LimitRange":
+                self.policies.limit_ranges[_key(obj)] = LimitRange.parse(obj)
+            case "ResourceQuota":
+                self.policies.quotas[_key(obj)] = Quota.parse(obj)
+            case "PriorityClass":
+                self.policies.priority_classes[obj["metadata"]["name"]] = PriorityClass.parse(obj)
+        self._at_rest = None
+
+
+def _key(obj: Json) -> tuple[str, str]:
+    return obj["metadata"].get("namespace") or "default", obj["metadata"]["name"]

@@ -1,0 +1,1 @@
+"""Placing a whole Spark job: a driver, and then its executors."""

@@ -1,0 +1,176 @@
+"""What the simulator cannot see, and the best that could come of it."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from simulator.cluster import Cluster
+from simulator.gang.growth import Autoscaler
+from simulator.gang.pools import KARPENTER_LABELS, NODE_GROUP_LABELS, NodePool, members
+from simulator.gang.seating import Pods, Role
+from simulator.model.footprint import Footprint
+from simulator.model.node import Node
+from simulator.model.pod import Candidate
+from simulator.model.taints import Toleration
+from simulator.model.types import Json
+
+_HIGHEST_USER_PRIORITY = 10**9
+_SYSTEM_PRIORITIES = {
+    "system-cluster-critical": 2 * 10**9,
+    "system-node-critical": 2 * 10**9 + 1000,
+}
+_AUTOSCALER_NAMES = ("cluster-autoscaler", "clusterautoscaler", "karpenter")
+_TOLERATE_ALL = Toleration(key="", any_value=True, value="", effect="")
+
+
+def caveats(manifests: Mapping[Role, Json]) -> Iterator[str]:
+    """The things in the pods themselves that the simulator does not follow."""
+    for role, pod in manifests.items():
+        spec = pod["spec"]
+        if scheduler := _other_scheduler(pod):
+            yield f"another scheduler, {scheduler}, places the {role}, by rules of its own"
+        for volume in spec.get("volumes") or ():
+            if "persistentVolumeClaim" in volume or "ephemeral" in volume:
+                yield f"the {role}'s volume {volume.get('name')} may be tied to a zone or a node"
+        if runtime_class := _unresolved_runtime_class(pod):
+            yield (
+                f"the {role}'s RuntimeClass, {runtime_class}, "
+                "may add overhead, a node selector and tolerations"
+            )
+        for claim in spec.get("resourceClaims") or ():
+            yield f"the {role}'s resource claim {claim.get('name')} needs a device to be free"
+        for gate in spec.get("schedulingGates") or ():
+            yield f"the scheduling gate {gate.get('name')} holds the {role} until it is lifted"
+
+
+class Doubts:
+    """The ways in which pods that have no place in the simulator might get one all the same."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        manifests: Mapping[Role, Json],
+        pods: Pods,
+        pools: Sequence[NodePool],
+    ) -> None:
+        self._manifests = manifests
+        self._pools = pools
+        self._priorities = _Priorities(cluster)
+        self._rank = max(
+            self._priorities.preempts_below(manifests[role], pod.footprint)
+            for role, pod in pods.by_role().items()
+        )
+        self._has_victims = any(self._is_victim(pod) for pod, _ in cluster.state.population)
+        undeclared = members(cluster.nodes, pools)[None] if pools else cluster.nodes
+        self._groups = _node_groups(undeclared)
+        # Karpenter makes nodes of any shape. So may a node group that is at zero and unseen,
+        # unless the pools are declared.
+        self._open_autoscaler = _label_among(undeclared, KARPENTER_LABELS)
+        if not pools:
+            self._open_autoscaler = (
+                self._open_autoscaler
+                or _label_among(undeclared, NODE_GROUP_LABELS)
+                or _autoscaler_trace(cluster)
+            )
+
+    def __iter__(self) -> Iterator[str]:
+        if self._has_victims:
+            yield "preemption: the job may evict pods of a lower priority"
+        if self._open_autoscaler:
+            yield (
+                f"an autoscaler may add nodes (the snapshot shows {self._open_autoscaler}), "
+                "and its pools are not declared in nodePools"
+            )
+        elif self._groups:
+            names = ", ".join(group.name for group in self._groups)
+            yield f"an autoscaler may grow node groups that are not declared in nodePools: {names}"
+
+    def could_seat(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
+        """Whether the driver and the executors would have a place if every doubt went their way."""
+        if pods.admissible(cluster, executors) != executors:
+            return False
+        if self._open_autoscaler or any(map(_other_scheduler, self._manifests.values())):
+            return True
+        hopeful = Pods(*(self._at_best(role, pod) for role, pod in pods.by_role().items()))
+        if hopeful == pods and not self._has_victims and not self._groups:
+            return False
+        if self._has_victims:
+            cluster = cluster.keeping(
+                lambda pod: pod.owner_kind == "Node" or not self._is_victim(pod.footprint)
+            )
+        autoscaler = Autoscaler(cluster, (*self._pools, *self._groups))
+        return autoscaler.seat(hopeful, executors).size >= executors
+
+    def _is_victim(self, pod: Footprint) -> bool:
+        return self._priorities.of(pod) < self._rank
+
+    def _at_best(self, role: Role, pod: Candidate) -> Candidate:
+        if not _unresolved_runtime_class(self._manifests[role]):
+            return pod
+        return pod._replace(constraints=replace(pod.constraints, tolerations=(_TOLERATE_ALL,)))
+
+
+class _Priorities:
+    """A snapshot seldom holds PriorityClasses, but a pod shows the value of its own."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._classes = cluster.policies.priority_classes
+        self._values: dict[str | None, int] = {None: 0} | _SYSTEM_PRIORITIES
+        for pod, _ in cluster.state.population:
+            if pod.priority_class and pod.priority is not None:
+                self._values[pod.priority_class] = pod.priority
+        for name, declared in self._classes.items():
+            self._values[name] = declared.value
+            if declared.is_default:
+                self._values[None] = declared.value
+
+    def of(self, pod: Footprint) -> int:
+        if pod.priority is not None:
+            return pod.priority
+        return self._values.get(pod.priority_class, _HIGHEST_USER_PRIORITY)
+
+    def preempts_below(self, manifest: Json, pod: Footprint) -> int:
+        declared = self._classes.get(pod.priority_class or "")
+        polite = manifest["spec"].get("preemptionPolicy") == "Never"
+        return -sys.maxsize if polite or (declared and not declared.preempts) else self.of(pod)
+
+
+def _other_scheduler(pod: Json) -> str | None:
+    name = pod["spec"].get("schedulerName")
+    return None if name == "default-scheduler" else name or None
+
+
+def _unresolved_runtime_class(pod: Json) -> str | None:
+    has_met_api_server = "uid" in (pod.get("metadata") or {})
+    return None if has_met_api_server else pod["spec"].get("runtimeClassName")
+
+
+def _label_among(nodes: Sequence[Node], keys: Sequence[str]) -> str | None:
+    return next((f"the node label {k}" for k in keys for node in nodes if k in node.labels), None)
+
+
+def _autoscaler_trace(cluster: Cluster) -> str | None:
+    labels = dict.fromkeys(key for node in cluster.nodes for key in node.labels)
+    traces = (
+        ("node label", labels),
+        ("taint", [taint.key for taint in cluster.state.nodes.tainted()]),
+        ("pod", [name for _, name in cluster.state.pods]),
+    )
+    for kind, names in traces:
+        for word in _AUTOSCALER_NAMES:
+            if name := next((name for name in names if word in name.lower()), None):
+                return f"the {kind} {name}"
+    return None
+
+
+def _node_groups(nodes: Sequence[Node]) -> list[NodePool]:
+    """The cloud's node groups among these nodes, as pools with no maximum."""
+    samples = {
+        (key, node.labels[key]): node
+        for node in nodes
+        for key in [key for key in NODE_GROUP_LABELS if key in node.labels][:1]
+    }
+    return [
+        NodePool(f"{key}={name}", sys.maxsize, it.allocatable, {key: name}, it.recovered().taints)
+        for (key, name), it in samples.items()
+    ]

@@ -1,0 +1,85 @@
+"""Growing node pools as an autoscaler does: only for a pod that has no place, and would get one."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from simulator import framework
+from simulator.cluster import Cluster
+from simulator.gang.pools import NodePool, Template, members, templates
+from simulator.gang.seating import Pods, Seating, seat
+from simulator.model.node_table import NodeTable
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
+
+
+class Autoscaler:
+    def __init__(self, cluster: Cluster, pools: Sequence[NodePool]) -> None:
+        self._cluster = cluster
+        own = members(cluster.nodes, pools) if pools else {}
+        self._headroom = {pool.name: pool.max_nodes - len(own[pool.name]) for pool in pools}
+        self.templates = [
+            template
+            for pool in pools
+            for template in templates(cluster.state, pool, own[pool.name])
+        ]
+
+    def seat(self, pods: Pods, wanted: int) -> Seating:
+        """The best seating that the pools allow."""
+        best = seat(self._cluster, pods, wanted)
+        allowed = pods.admissible(self._cluster, wanted)
+        if allowed is None:
+            return best
+        if best.driver_node is not None:
+            self._grow_for_executors(best, allowed)
+        # The driver may need a new node too, and must not use up the pool that executors need.
+        for template in self.templates:
+            if best.size < allowed and capacity(template, pods.driver):
+                other = Seating(self._cluster.copy(), pods)
+                if self._grow(other, template, pods.driver, 1):
+                    other.seat_driver(other.new_nodes[0].name)
+                    self._grow_for_executors(other, allowed)
+                    best = max(best, other, key=lambda seating: seating.size)
+        return best
+
+    def headroom(self, pool: NodePool, seating: Seating) -> int:
+        added = Counter(node.pool for node in seating.new_nodes)
+        return self._headroom[pool.name] - added[pool.name]
+
+    def _grow_for_executors(self, seating: Seating, wanted: int) -> None:
+        executor = seating.pods.executor
+        useful = [(it, each) for it in self.templates if (each := capacity(it, executor))]
+        # With rules about its peers, a pod's place can change with each node that is added.
+        one_by_one = any(it.is_required for it in executor.footprint.terms)
+        one_by_one |= any(it.is_required for it in executor.constraints.spread)
+        seating.seat_executors(wanted)
+        while (missing := wanted - seating.size) > 0:
+            if not any(
+                self._grow(seating, template, executor, 1 if one_by_one else math.ceil(missing / n))
+                for template, n in useful
+            ):
+                return
+            seating.seat_executors(wanted)
+
+    def _grow(self, seating: Seating, template: Template, pod: Candidate, count: int) -> bool:
+        """Add up to `count` nodes, if the pod could run on one."""
+        count = min(count, self.headroom(template.pool, seating))
+        if count < 1:
+            return False
+        grown = seating.cluster.copy()
+        nodes = template.add_to(grown.state, count)
+        if not framework.feasible_nodes(grown.state, pod)[grown.state.nodes.rows[nodes[0].name]]:
+            return False
+        seating.cluster = grown
+        seating.new_nodes += nodes
+        return True
+
+
+def capacity(template: Template, pod: Candidate) -> int:
+    """How many such pods a new node could hold, going by its labels, taints and size."""
+    state = ClusterState(NodeTable())
+    template.add_to(state, 1)
+    if framework.unsuitable_nodes(state.nodes, pod.constraints)[0]:
+        return 0
+    counts = [int(state.free(name)[0] // amount) for name, amount in pod.footprint.requests.items()]
+    return max(min(1, *counts) if pod.footprint.ports else min(counts), 0)

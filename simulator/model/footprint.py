@@ -1,0 +1,154 @@
+"""What a pod takes up once it exists. Pods that are alike share one Footprint."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import orjson
+
+from simulator.model.affinity import AffinityTerm, named_labels, parse_term, raw_terms
+from simulator.model.resources import (
+    Container,
+    PodResources,
+    largest,
+    parse_amounts,
+    scheduler_units,
+)
+from simulator.model.taints import Toleration, parse_tolerations
+from simulator.model.types import Json, Labels
+
+ANY_ADDRESS = "0.0.0.0"
+# Tallied for each node beside the real resources. See `PodResources.scored_requests`.
+SCORED_CPU, SCORED_MEMORY = "cpu, as scored", "memory, as scored"
+
+_SPEC_FIELDS = frozenset(
+    {
+        "resources",
+        "overhead",
+        "hostNetwork",
+        "tolerations",
+        "priority",
+        "priorityClassName",
+        "activeDeadlineSeconds",
+    }
+)
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def clashes_with(self, other: "HostPort") -> bool:
+        overlap = self.address == other.address or ANY_ADDRESS in (self.address, other.address)
+        return overlap and (self.number, self.protocol) == (other.number, other.protocol)
+
+    def __str__(self) -> str:
+        address = "" if self.address == ANY_ADDRESS else f"{self.address}:"
+        return f"{address}{self.number}/{self.protocol}"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Footprint:
+    namespace: str
+    resources: PodResources
+    ports: tuple[HostPort, ...]
+    terms: tuple[AffinityTerm, ...]
+    tolerations: tuple[Toleration, ...]
+    priority: int | None
+    priority_class: str | None
+    has_deadline: bool
+    # These three are in the scheduler's units, and derived from `resources`.
+    requests: Mapping[str, int] = field(init=False)
+    scored_requests: tuple[int, int] = field(init=False)
+    usage: tuple[tuple[str, int], ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        amounts = self.resources.requests().items()
+        requests = {"pods": 1} | {name: scheduler_units(name, n) for name, n in amounts if n > 0}
+        scored = zip((SCORED_CPU, SCORED_MEMORY), self._scored(bound=True), strict=True)
+        object.__setattr__(self, "requests", requests)
+        object.__setattr__(self, "scored_requests", self._scored(bound=False))
+        object.__setattr__(self, "usage", (*requests.items(), *scored))
+
+    def _scored(self, *, bound: bool) -> tuple[int, int]:
+        amounts = self.resources.scored_requests(bound=bound)
+        return amounts.get("cpu", 0), scheduler_units("memory", amounts.get("memory", 0))
+
+
+def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:
+    """Parse only what is new: the fields that matter, as JSON, are the key to a cache."""
+    affinity = spec.get("affinity")
+    terms = list(raw_terms(affinity)) if affinity else ()
+    essentials = (
+        namespace,
+        [_container_essentials(it) for it in spec["initContainers"] or ()]
+        if "initContainers" in spec
+        else (),
+        [_container_essentials(it) for it in spec["containers"]],
+        {name: spec[name] for name in spec if name in _SPEC_FIELDS},
+        terms,
+        terms and named_labels((term for term, _, _ in terms), labels),
+        _held_requests(status) if "containerStatuses" in status else None,
+    )
+    return _parse(orjson.dumps(essentials))
+
+
+def _container_essentials(container: Json) -> tuple[Any, ...]:
+    get = container.get
+    return get("name"), get("resources"), get("ports"), get("restartPolicy")
+
+
+def _held_requests(status: Json) -> Json | None:
+    """What the kubelet holds for each container, which differs from the spec during a resize."""
+    statuses = (*(status["containerStatuses"] or ()), *(status.get("initContainerStatuses") or ()))
+    held = {
+        it["name"]: (it["resources"].get("requests"), it.get("allocatedResources"))
+        for it in statuses
+        if it.get("resources")
+    }
+    if not held:
+        return None
+    refused = any(it.get("reason") == "Infeasible" for it in status.get("conditions") or ())
+    return {"containers": held, "resize_refused": refused}
+
+
+@lru_cache(maxsize=16384)
+def _parse(essentials: bytes) -> Footprint:
+    namespace, init, main, spec, terms, labels, held = orjson.loads(essentials)
+    containers: list[Container] = []
+    ports: list[HostPort] = []
+    for is_init, group in ((True, init), (False, main)):
+        for name, resources, declared_ports, restart_policy in group:
+            is_sidecar = is_init and restart_policy == "Always"
+            container = Container.parse(name, resources, is_init=is_init, is_sidecar=is_sidecar)
+            if is_sidecar or not is_init:
+                container = _during_resize(container, held) if held else container
+                ports += _host_ports(declared_ports or [], bool(spec.get("hostNetwork")))
+            containers.append(container)
+    return Footprint(
+        namespace,
+        PodResources.of(containers, spec.get("resources") or {}, spec.get("overhead")),
+        tuple(dict.fromkeys(ports)),
+        tuple(parse_term(term, attracts, n, namespace, labels) for term, attracts, n in terms),
+        parse_tolerations(spec.get("tolerations")),
+        priority=None if spec.get("priority") is None else int(spec["priority"]),
+        priority_class=spec.get("priorityClassName") or None,
+        has_deadline=spec.get("activeDeadlineSeconds") is not None,
+    )
+
+
+def _during_resize(container: Container, held: Json) -> Container:
+    if container.name not in held["containers"]:
+        return container
+    wanted = {} if held["resize_refused"] else container.requests
+    actual = map(parse_amounts, held["containers"][container.name])
+    return replace(container, requests=largest(wanted, *actual))
+
+
+def _host_ports(ports: list[Json], host_network: bool) -> Iterator[HostPort]:
+    for port in ports:
+        if number := port.get("hostPort") or (host_network and port.get("containerPort")):
+            protocol, address = port.get("protocol") or "TCP", port.get("hostIP") or ANY_ADDRESS
+            yield HostPort(int(number), protocol, address)

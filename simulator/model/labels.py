@@ -1,0 +1,134 @@
+"""Requirements on labels, and the selectors made of them."""
+
+import re
+from collections.abc import Hashable, Iterator
+from typing import Generic, NamedTuple, Self, TypeVar
+
+from simulator.model.types import Json, Labels
+
+HOSTNAME = "kubernetes.io/hostname"
+
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, expression: Json) -> Self:
+        if expression["operator"] not in _OPERATORS:
+            raise ValueError(f"{expression['operator']!r} is not one of {', '.join(_OPERATORS)}")
+        values = tuple(map(str, expression.get("values") or ()))
+        return cls(expression["key"], expression["operator"], values)
+
+    def accepts(self, value: str | None) -> bool:
+        """Whether a label with this value, or None for no such label, meets the requirement."""
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        if value is None or len(self.values) != 1:
+            return False
+        bound = self.values[0]
+        if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(bound)):
+            return False
+        return int(value) > int(bound) if self.operator == "Gt" else int(value) < int(bound)
+
+    def __str__(self) -> str:
+        """The requirement in the syntax of `kubectl --selector`."""
+        match self.operator, self.values:
+            case "Exists", _:
+                return self.key
+            case "DoesNotExist", _:
+                return f"!{self.key}"
+            case operator, (value,):
+                sign = {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[operator]
+                return f"{self.key}{sign}{value}"
+        return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
+
+
+class Selector(NamedTuple):
+    """Requirements that must all hold. With none, it selects everything."""
+
+    requirements: tuple[Requirement, ...] = ()
+
+    @classmethod
+    def parse(cls, selector: Json | None) -> "Selector":
+        if selector is None:
+            return NOTHING
+        expressions = map(Requirement.parse, selector.get("matchExpressions") or ())
+        return cls((*equalities(selector.get("matchLabels") or {}), *expressions))
+
+    @classmethod
+    def of_term(cls, term: Json, own_labels: Labels) -> "Selector":
+        """The selector of an affinity term or spread constraint, narrowed by its label keys."""
+        selector = cls.parse(term.get("labelSelector"))
+        merged = {requirement.key for requirement in selector.requirements}  # By the API server.
+        narrowing = (
+            Requirement(key, operator, (own_labels[key],))
+            for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+            for key in term.get(field) or ()
+            if key in own_labels and key not in merged
+        )
+        return selector if selector is NOTHING else cls((*selector.requirements, *narrowing))
+
+    def matches(self, labels: Labels) -> bool:
+        for requirement in self.requirements:
+            if not requirement.accepts(labels.get(requirement.key)):
+                return False
+        return True
+
+    def __str__(self) -> str:
+        if self == NOTHING:
+            return "nothing (it has no labelSelector)"
+        return ",".join(map(str, self.requirements)) or "any labels"
+
+
+NOTHING = Selector((Requirement("", "In", ()),))
+
+
+def equalities(labels: Labels) -> tuple[Requirement, ...]:
+    return tuple(Requirement(key, "In", (str(value),)) for key, value in labels.items())
+
+
+class SelectorIndex(Generic[T]):
+    """Finds, among thousands of things that have a selector, the few that labels may match."""
+
+    def __init__(self) -> None:
+        self._by_label: dict[tuple[str, str] | None, frozenset[T]] = {}
+
+    def add(self, selector: Selector, item: T) -> None:
+        label = self._needed_label(selector)
+        self._by_label[label] = self._by_label.get(label, frozenset()) | {item}
+
+    def remove(self, selector: Selector, item: T) -> None:
+        label = self._needed_label(selector)
+        if others := self._by_label.pop(label) - {item}:
+            self._by_label[label] = others
+
+    def candidates(self, labels: Labels) -> Iterator[T]:
+        if self._by_label:
+            for label in (None, *labels.items()):
+                yield from self._by_label.get(label, ())
+
+    def copy(self) -> "SelectorIndex[T]":
+        twin = SelectorIndex[T]()
+        twin._by_label = self._by_label.copy()
+        return twin
+
+    @staticmethod
+    def _needed_label(selector: Selector) -> tuple[str, str] | None:
+        for key, operator, values in selector.requirements:
+            if operator == "In" and len(values) == 1:
+                return key, values[0]
+        return None

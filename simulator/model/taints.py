@@ -1,0 +1,100 @@
+"""Taints, tolerations, and when a NoExecute taint evicts a pod."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+from simulator.model.types import Json
+
+NOT_READY = "node.kubernetes.io/not-ready"
+UNREACHABLE = "node.kubernetes.io/unreachable"
+
+# Controllers set and lift these by themselves, as a node starts, ails or is replaced.
+_PASSING_PREFIXES = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+)
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+    @classmethod
+    def parse(cls, taint: Json) -> Self:
+        return cls(taint["key"], taint.get("value") or "", taint["effect"])
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it tells of a node's condition, and not of what the node is for."""
+        return self.key.startswith(_PASSING_PREFIXES) or self.key.endswith("/agent-not-ready")
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+
+
+class Toleration(NamedTuple):
+    key: str
+    any_value: bool
+    value: str
+    effect: str
+    seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.any_value or self.value == taint.value)
+        )
+
+
+def parse_tolerations(entries: Iterable[Json] | None) -> tuple[Toleration, ...]:
+    """A pod's tolerations, with the two that the API server adds."""
+    own = [
+        Toleration(
+            entry.get("key") or "",
+            entry.get("operator") == "Exists",
+            entry.get("value") or "",
+            entry.get("effect") or "",
+            entry.get("tolerationSeconds"),
+        )
+        for entry in entries or ()
+    ]
+    defaults = [
+        Toleration(key, True, "", "NoExecute", 300)
+        for key in (NOT_READY, UNREACHABLE)
+        if not any(it.key in ("", key) and it.effect in ("", "NoExecute") for it in own)
+    ]
+    return (*own, *defaults)
+
+
+def tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
+    return any(toleration.tolerates(taint) for toleration in tolerations)
+
+
+class Eviction(NamedTuple):
+    """A pod must leave its node this long after it first meets the taint."""
+
+    seconds: int
+    taint: Taint
+
+
+def eviction(taints: Iterable[Taint], tolerations: Sequence[Toleration]) -> Eviction | None:
+    """The earliest eviction that a node's taints cause, or None if the pod may stay."""
+    due = []
+    for taint in taints:
+        if taint.effect == "NoExecute":
+            # Only the first toleration that matches counts, even if a later one lasts longer.
+            seconds = next((it.seconds for it in tolerations if it.tolerates(taint)), 0)
+            if seconds is not None:
+                due.append(Eviction(max(seconds, 0), taint))
+    return min(due, default=None)

@@ -1,0 +1,35 @@
+"""NodeResourcesBalancedAllocation: a node is best if its cpu and memory fill up in step."""
+
+import numpy as np
+
+from simulator.model.node_table import NodeTable, remembered
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
+from simulator.model.types import Mask, Vector
+from simulator.plugins.base import MAX_SCORE, Score
+from simulator.plugins.node_resources_fit import divisor, has_cpu_and_memory
+
+
+def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
+    """100 less the standard deviation of the two shares: 50% and 10% in use score 80."""
+    requests = pod.footprint.requests
+    cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
+    if not cpu and not memory:
+        return 0.0
+    deviation = _share(state, "cpu", cpu)
+    deviation -= _share(state, "memory", memory)
+    deviation *= _deviation_per_difference(state.nodes)
+    balance: Vector = 1.0 - np.abs(deviation, out=deviation)
+    balance *= MAX_SCORE
+    return np.floor(balance, out=balance)
+
+
+def _share(state: ClusterState, resource: str, amount: int) -> Vector:
+    share = state.requested(resource) + amount
+    share /= divisor(state.nodes, resource)
+    return np.minimum(share, 1.0, out=share)
+
+
+@remembered
+def _deviation_per_difference(nodes: NodeTable) -> Vector:
+    return np.where(has_cpu_and_memory(nodes), 0.5, 0.0)
