@@ -1,0 +1,133 @@
+"""The platform's config."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from orchestrator.errors import Fault, InvalidInput
+from orchestrator.spec import values
+from orchestrator.spec.fields import (
+    Count,
+    DnsLabel,
+    EnvName,
+    Json,
+    LabelKey,
+    Labels,
+    Line,
+    Model,
+    Positive,
+    Quantities,
+    Requirement,
+    Seconds,
+    Timeout,
+    Tolerations,
+    empty_map,
+)
+from orchestrator.spec.findings import Findings, suggest
+from orchestrator.spec.job import Job, Settings
+from orchestrator.spec.pod_schema import fold_maps, pod_part
+
+BackendName = Literal["local", "operator", "direct", "simulated"]
+DEFAULT_QUEUE = "default"
+
+HttpUrl = Annotated[
+    str, BeforeValidator(values.matching(r"https?://\S+", "a URL", "Start it with http(s)://."))
+]
+BundleStore = Annotated[
+    str,
+    BeforeValidator(
+        values.matching(
+            r"(https?|s3a?)://\S+",
+            "a place for bundles",
+            "Give `s3://BUCKET/PREFIX`, or the URL at which pods reach this server.",
+        )
+    ),
+]
+
+
+class CapacityRules(Model):
+    """How a pod gets onto spot nodes, or keeps off them."""
+
+    tolerations: Tolerations = ()
+    node_selector: Labels = empty_map()
+    requirement: Requirement | None = None
+
+
+def _rules_or_flag(value: Any) -> CapacityRules | bool | None:
+    if not isinstance(value, dict | CapacityRules):
+        return values.boolean(value)
+    findings = Findings()
+    rules = findings.validate(CapacityRules, value)
+    findings.raise_refusal()
+    return rules
+
+
+class Defaults(Settings):
+    env_from_env: Annotated[dict[EnvName, EnvName], BeforeValidator(fold_maps)] = empty_map()
+    # The rules for spot nodes, or else the default of the job's own flag.
+    interruptible: Annotated[CapacityRules | bool, BeforeValidator(_rules_or_flag)] | None = None
+    non_interruptible: CapacityRules | None = None
+    resource_tolerations: dict[LabelKey, Tolerations] = empty_map()
+
+
+class Queue(Model):
+    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1
+    limits: Quantities = empty_map()
+    defaults: Defaults = Field(default_factory=Defaults)
+
+
+class NodePool(Model):
+    name: Line
+    max_nodes: Count
+    labels: Labels = empty_map()
+    taints: Annotated[tuple[Json, ...], BeforeValidator(pod_part("[Taint]"))] = ()
+    allocatable: Quantities
+
+
+class Bucket(Model):
+    """An S3-compatible bucket. With no keys here, the cloud's usual credentials are used."""
+
+    endpoint: HttpUrl | None = None
+    region: Line | None = None
+    access_key_id: Line | None = Field(default=None, repr=False)
+    secret_access_key: Line | None = Field(default=None, repr=False)
+
+
+def _placement(value: Any) -> str:
+    # Tools that follow YAML 1.1 read `off` as false, and write it back so.
+    return values.one_of("enforce", "warn", "off")("off" if value in (False, "false") else value)
+
+
+def _or_plain(value: Any) -> Any:
+    return {} if value is None else value
+
+
+class Config(Model):
+    backend: Annotated[
+        BackendName, BeforeValidator(values.one_of("local", "operator", "direct", "simulated"))
+    ] = "local"
+    database: Line | None = None
+    namespace: DnsLabel = "default"
+    placement: Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement)] = "enforce"
+    max_starting: Positive = 200
+    max_running: Positive | None = None
+    start_timeout: Timeout = 600
+    spot_fallback_after: Seconds = 300
+    history_server_url: Line | None = None
+    buckets: dict[Line, Annotated[Bucket, BeforeValidator(_or_plain)]] = empty_map()
+    bundle_store: BundleStore | None = None
+    pip_index: HttpUrl | None = None
+    defaults: Defaults = Field(default_factory=Defaults)
+    queues: dict[Line, Annotated[Queue, BeforeValidator(_or_plain)]] = empty_map()
+    node_pools: tuple[NodePool, ...] = ()
+    plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, in Berth's terms.
+
+    def queue_of(self, job: Job) -> str:
+        name = job.queue or self.defaults.queue or DEFAULT_QUEUE
+        if name != DEFAULT_QUEUE and name not in self.queues:
+            fix = suggest(name, {DEFAULT_QUEUE, *self.queues})
+            fault = Fault(("queue",), f"The config has no queue named {name!r}.", fix)
+            raise InvalidInput([fault], code="unknown_queue")
+        return name

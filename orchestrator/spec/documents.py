@@ -1,0 +1,196 @@
+"""Turns the bytes of a YAML or JSON file into documents.
+
+Scalars stay the text that was typed, and each field's type decides what the text means. So
+`3.10`, `007`, `2026-01-31` and `NO` never become 3.1, 7, a date and false.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from orchestrator.errors import Fault, FieldPath, InvalidInput
+
+MAX_DEPTH = 64
+MAX_VALUES = 200_000  # Counted with aliases expanded.
+
+UNRENDERED_FIX = "Render the template first, or write the value in its place."
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_JSON_SEPARATOR = re.compile(r"\s*")
+_TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten the document.")
+
+
+@dataclass(frozen=True)
+class Document:
+    content: Any
+    source: str | None = None
+    lines: Mapping[FieldPath, int] = field(default_factory=dict)
+
+    def locate(self, fault: Fault) -> Fault:
+        """Add the file, and the line of the field or of its nearest ancestor."""
+        ancestors = (fault.path[:length] for length in range(len(fault.path), -1, -1))
+        line = next((self.lines[path] for path in ancestors if path in self.lines), None)
+        return replace(fault, source=fault.source or self.source, line=fault.line or line)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        problem = f"Cannot be read: {error.strerror}."
+        raise InvalidInput.of(problem, "Check the path.", source=str(path)) from None
+
+
+def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
+    """Return the documents that are not empty."""
+    try:
+        text = _decode(data)
+        documents = _parse_json(text) or list(_parse_yaml(text))
+    except InvalidInput as error:
+        located = (replace(fault, source=source) for fault in error.faults)
+        raise InvalidInput(located, code="malformed") from None
+    return [replace(each, source=source) for each in documents if each.content is not None]
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        fault = Fault((), "This is not UTF-8 or UTF-16 text.", "Save it as UTF-8.", line=line)
+        raise InvalidInput([fault]) from None
+
+
+def _duplicate(path: FieldPath, line: int | None = None) -> Fault:
+    return Fault(path, "This key is given twice.", "Keep one of the duplicates.", line=line)
+
+
+def _parse_json(text: str) -> list[Document]:
+    """Return nothing unless the text is JSON: flow-style YAML starts in the same way."""
+    text = text.lstrip()
+    if not text.startswith(("{", "[")):
+        return []
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
+    )
+    documents, position = [], 0
+    try:
+        while position < len(text):
+            content, position = decoder.raw_decode(text, position)
+            position += len(next(_JSON_SEPARATOR.finditer(text, position))[0])
+            _limit_depth(content, MAX_DEPTH)
+            documents.append(Document(content))
+    except json.JSONDecodeError:
+        return []
+    except RecursionError:
+        raise InvalidInput([_TOO_DEEP]) from None
+    return documents
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise InvalidInput([_duplicate((key,))])
+            seen.add(key)
+    return mapping
+
+
+def _limit_depth(value: Any, room: int) -> None:
+    if room < 0:
+        raise InvalidInput([_TOO_DEEP])
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            _limit_depth(child, room - 1)
+
+
+def _parse_yaml(text: str) -> Iterator[Document]:
+    try:
+        # The composer recurses in C, where too deep a document would crash the process.
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InvalidInput([_TOO_DEEP])
+        for root in yaml.compose_all(text, _Loader):
+            builder = _Builder()
+            content = builder.build(root, ())
+            if builder.faults:
+                raise InvalidInput(builder.faults)
+            yield Document(content, lines=builder.lines)
+    except yaml.YAMLError as error:
+        raise InvalidInput([_syntax_fault(error, text)]) from None
+
+
+def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return Fault((), "This holds control characters.", "Give a YAML or JSON text file.")
+    lines, index = text.split("\n"), error.problem_mark.line
+    nearby = "\n".join(lines[max(0, index - 1) : index + 1])
+    if placeholder := re.search(r"\{\{.*?\}\}|\{\w+\}", nearby):
+        problem = f"This holds an unrendered {placeholder[0]}."
+        return Fault((), problem, UNRENDERED_FIX, line=index + 1)
+    if "\t" in nearby:
+        fix = "Indent with spaces, not tabs."
+    elif "\N{NO-BREAK SPACE}" in nearby:
+        fix = "Replace the no-break spaces with ordinary ones."
+    else:
+        fix = "Check the indentation, brackets and quotes on this line and the one before."
+    return Fault((), f"This is not valid YAML or JSON: {error.problem}.", fix, line=index + 1)
+
+
+class _Builder:
+    """Makes plain values of one YAML document's nodes, and notes each field's line."""
+
+    def __init__(self) -> None:
+        self.lines: dict[FieldPath, int] = {}
+        self.faults: list[Fault] = []
+        self._values = 0
+
+    def build(self, node: yaml.Node, path: FieldPath, depth: int = 0) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES or depth > MAX_DEPTH:
+            problem = f"This expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels."
+            raise InvalidInput.of(problem, "Use fewer aliases, and none inside its own anchor.")
+        self.lines.setdefault(path, node.start_mark.line + 1)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, path, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*path, i), depth + 1) for i, item in enumerate(node.value)]
+        if node.tag.startswith("!"):
+            problem = f"Berth does not know the YAML tag {node.tag}."
+            self.faults.append(Fault(path, problem, "Write the value.", line=self.lines[path]))
+        return None if node.tag == _NULL else node.value
+
+    def _mapping(self, node: yaml.MappingNode, path: FieldPath, depth: int) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):  # How YAML reads a bare {{ placeholder }}.
+                problem = "This holds an unrendered {{ ... }}."
+                self.faults.append(Fault(path, problem, UNRENDERED_FIX, line=line))
+            elif key.tag == _MERGE:
+                for parent in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if isinstance(parent, yaml.MappingNode):
+                        inherited = self.build(parent, path, depth) | inherited
+                    else:
+                        fix = "Point it at the anchor of a mapping."
+                        self.faults.append(Fault(path, "`<<` merges mappings.", fix, line=line))
+            elif key.value in own:
+                self.faults.append(_duplicate((*path, key.value), line))
+            else:
+                self.lines[*path, key.value] = line
+                own[key.value] = self.build(value, (*path, key.value), depth)
+        return inherited | own

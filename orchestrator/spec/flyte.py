@@ -1,0 +1,113 @@
+"""Reads Flyte's `plugins:` block, as users paste it, into a layer of defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from orchestrator.errors import Fault, FieldPath
+from orchestrator.spec.fields import Json
+from orchestrator.spec.findings import Findings, describe, nearest
+from orchestrator.spec.pod_schema import PodReader, fold_maps
+
+_POD = ("podTemplate", "spec")
+_METADATA = ("podTemplate", "metadata")
+_CONTAINER = (*_POD, "containers", 0)
+_REQUIREMENT = "NodeSelectorRequirement"
+HISTORY_SERVER = "historyServerUrl"
+
+# By plugin and key: the value's type, and its place in Berth's `defaults`.
+_KEYS: Mapping[str, Mapping[str, tuple[str, FieldPath]]] = {
+    "k8s": {
+        "default-affinity": ("Affinity", (*_POD, "affinity")),
+        "default-annotations": ("{str}", (*_METADATA, "annotations")),
+        "default-env-vars": ("{str}", ("env",)),
+        "default-env-vars-from-env": ("{str}", ("envFromEnv",)),
+        "default-labels": ("{str}", ("labels",)),
+        "default-node-selector": ("{str}", (*_POD, "nodeSelector")),
+        "default-pod-dns-config": ("PodDNSConfig", (*_POD, "dnsConfig")),
+        "default-pod-security-context": ("PodSecurityContext", (*_POD, "securityContext")),
+        "default-security-context": ("SecurityContext", (*_CONTAINER, "securityContext")),
+        "default-tolerations": ("[Toleration]", (*_POD, "tolerations")),
+        "enable-host-networking-pod": ("bool", (*_POD, "hostNetwork")),
+        "interruptible-node-selector": ("{str}", ("interruptible", "nodeSelector")),
+        "interruptible-node-selector-requirement": (_REQUIREMENT, ("interruptible", "requirement")),
+        "interruptible-tolerations": ("[Toleration]", ("interruptible", "tolerations")),
+        "non-interruptible-node-selector-requirement": (
+            _REQUIREMENT,
+            ("nonInterruptible", "requirement"),
+        ),
+        "resource-tolerations": ("{[Toleration]}", ("resourceTolerations",)),
+        "scheduler-name": ("str", (*_POD, "schedulerName")),
+    },
+    "spark": {
+        "spark-config-default": ("{str}", ("sparkConf",)),
+        "spark-history-server-url": ("str", (HISTORY_SERVER,)),
+    },
+}
+_USE_ENV_FROM = "Put `envFrom` on the container `spark` in `defaults.podTemplate`."
+_WHAT_TO_USE = {
+    "default-cpus": "Spark sizes its own pods: set `defaults.executor.cores`.",
+    "default-memory": "Spark sizes its own pods: set `defaults.executor.memory`.",
+    "default-env-from-configmaps": _USE_ENV_FROM,
+    "default-env-from-secrets": _USE_ENV_FROM,
+    "default-pod-template-name": "Put the template's content in `defaults.podTemplate`.",
+    "image-pull-policy": "Set `defaults.imagePullPolicy`.",
+}
+
+
+def read_plugins(block: Any, findings: Findings) -> Json:
+    """Return the content of a `defaults` layer, with the history server's URL beside it."""
+    layer: Json = {}
+    reader = PodReader(findings, flyte_forms=True)
+    for plugin, settings in _entries(block, ("plugins",), findings).items():
+        if plugin not in _KEYS:
+            _leave_out(("plugins", plugin), _KEYS, findings)
+            continue
+        for key, value in _entries(settings, ("plugins", plugin), findings).items():
+            path, faults_before = ("plugins", plugin, key), len(findings.faults)
+            if key not in _KEYS[plugin]:
+                _leave_out(path, _KEYS[plugin], findings)
+            elif value not in (None, "", [], {}):
+                kind, place = _KEYS[plugin][key]
+                typed = reader.read(value, kind, path)
+                if len(findings.faults) == faults_before:
+                    _put(layer, place, typed)
+    return layer
+
+
+def in_flyte_terms(fault: Fault) -> Fault:
+    """Give a fault in the layer the path that it has in the block that the layer came from."""
+    for plugin, keys in _KEYS.items():
+        for key, (_, place) in keys.items():
+            if fault.path[: len(place) + 1] == ("plugins", *place):
+                rest = fault.path[len(place) + 1 :]
+                return Fault(("plugins", plugin, key, *rest), fault.problem, fault.fix)
+    return fault
+
+
+def _entries(value: Any, path: FieldPath, findings: Findings) -> Json:
+    value = fold_maps(value or {})
+    if isinstance(value, dict):
+        return value
+    findings.refuse(path, f"Expected a mapping, but found {describe(value)}.", "Paste it whole.")
+    return {}
+
+
+def _leave_out(path: FieldPath, known: Mapping[str, Any], findings: Findings) -> None:
+    name = str(path[-1])
+    if name not in _WHAT_TO_USE and (meant := nearest(name, known, cutoff=0.88)):
+        findings.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
+    else:
+        fix = _WHAT_TO_USE.get(name, "You can remove it.")
+        findings.warn(path, "This does not concern Spark's pods, so it is left out.", fix)
+
+
+def _put(layer: Json, place: FieldPath, value: Any) -> None:
+    target: Any = layer
+    for step in place[:-1]:
+        if isinstance(step, int):
+            target = target[step]
+        else:
+            target = target.setdefault(step, [{"name": "spark"}] if step == "containers" else {})
+    target[place[-1]] = value

@@ -1,0 +1,128 @@
+"""The fields of a Kubeflow SparkApplication, as of the operator's v2.5."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from orchestrator.spec import values
+from orchestrator.spec.fields import (
+    Annotations,
+    Count,
+    DnsName,
+    EnvName,
+    Executors,
+    Flag,
+    Image,
+    Json,
+    Labels,
+    Line,
+    Model,
+    Text,
+    TextMap,
+    Tolerations,
+    empty_map,
+)
+from orchestrator.spec.job import Arguments, Digest, Sizes, SparkDeps, SparkSettings, TypeName
+from orchestrator.spec.operator_options import OperatorFeatures
+from orchestrator.spec.pod_schema import pod_part
+
+Containers = Annotated[list[Json], BeforeValidator(pod_part("[Container]"))]
+
+
+class NamedPath(Model):
+    name: DnsName
+    path: Line
+
+
+class MountedSecret(NamedPath):
+    secret_type: Text = "Generic"
+
+
+class SecretKey(Model):
+    name: DnsName
+    key: Line
+
+
+class ManifestRole(Sizes):
+    image: Image | None = None
+    service_account: DnsName | None = None
+    memory_limit: Line | None = None
+    template: Any = None  # Read apart, since an unknown field in it draws only a warning.
+    labels: Labels = empty_map()
+    annotations: Annotations = empty_map()
+    node_selector: Labels = empty_map()
+    env_vars: dict[EnvName, Text] = empty_map()
+    env_secret_key_refs: dict[EnvName, SecretKey] = empty_map()
+    config_maps: tuple[NamedPath, ...] = ()
+    secrets: tuple[MountedSecret, ...] = ()
+    host_network: Flag | None = None
+    share_process_namespace: Flag | None = None
+    priority_class_name: Text | None = None
+    scheduler_name: Text | None = None
+    termination_grace_period_seconds: Count | None = None
+    tolerations: Tolerations = ()
+    sidecars: Containers | None = None
+    init_containers: Containers | None = None
+    affinity: Annotated[Json, BeforeValidator(pod_part("Affinity"))] | None = None
+    dns_config: Annotated[Json, BeforeValidator(pod_part("PodDNSConfig"))] | None = None
+    env: Annotated[list[Json], BeforeValidator(pod_part("[EnvVar]"))] | None = None
+    env_from: Annotated[list[Json], BeforeValidator(pod_part("[EnvFromSource]"))] | None = None
+    host_aliases: Annotated[list[Json], BeforeValidator(pod_part("[HostAlias]"))] | None = None
+    lifecycle: Annotated[Json, BeforeValidator(pod_part("Lifecycle"))] | None = None
+    ports: Annotated[list[Json], BeforeValidator(pod_part("[ContainerPort]"))] | None = None
+    security_context: Annotated[Json, BeforeValidator(pod_part("SecurityContext"))] | None = None
+    pod_security_context: (
+        Annotated[Json, BeforeValidator(pod_part("PodSecurityContext"))] | None
+    ) = None
+    volume_mounts: Annotated[list[Json], BeforeValidator(pod_part("[VolumeMount]"))] | None = None
+
+
+class ManifestDriver(ManifestRole):
+    kubernetes_master: Line | None = None
+    pod_name: Line | None = None
+    service_annotations: Annotations = empty_map()
+    service_labels: Labels = empty_map()
+
+
+class ManifestExecutor(ManifestRole):
+    instances: Executors | None = None
+    delete_on_termination: Flag | None = None
+
+
+class RestartPolicy(Model):
+    type: Annotated[str, BeforeValidator(values.one_of("Never", "OnFailure", "Always"))] = "Never"
+    on_failure_retries: Count = 0
+    on_failure_retry_interval: Count | None = None
+    on_submission_failure_retries: Count = 0
+    on_submission_failure_retry_interval: Count | None = None
+
+
+class ManifestSpec(SparkSettings, OperatorFeatures):
+    main_application_file: Line | None = None
+    type: TypeName | None = None
+    mode: Annotated[str, BeforeValidator(values.one_of("cluster", "client"))] = "cluster"
+    main_class: Text | None = None
+    arguments: Arguments = ()
+    image: Image | None = None
+    deps: SparkDeps = Field(default_factory=SparkDeps)
+    hadoop_conf: TextMap = empty_map()
+    hadoop_config_map: DnsName | None = None
+    spark_config_map: DnsName | None = None
+    node_selector: Labels = empty_map()
+    volumes: Annotated[list[Json], BeforeValidator(pod_part("[Volume]"))] | None = None
+    restart_policy: RestartPolicy | None = None
+    failure_retries: Count | None = None
+    retry_interval: Count | None = None
+    time_to_live_seconds: Count | None = None
+    driver: ManifestDriver = Field(default_factory=ManifestDriver)
+    executor: ManifestExecutor = Field(default_factory=ManifestExecutor)
+
+
+class Manifest(Model):
+    api_version: Annotated[str, BeforeValidator(values.one_of("sparkoperator.k8s.io/v1beta2"))]
+    kind: Text
+    metadata: Annotated[Json, BeforeValidator(pod_part("ObjectMeta"))] = empty_map()
+    spec: ManifestSpec
+    bundle: Digest | None = None  # Berth's own, for a manifest that is sent over HTTP.

@@ -1,0 +1,139 @@
+"""What the API server asks of a pod beyond its fields' types.
+
+It would refuse an executor long after submission, with the cause in the driver's log alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from orchestrator.errors import Fault
+from orchestrator.spec import values
+from orchestrator.spec.findings import Findings, Refused, refused
+
+Parser = Callable[[Any], Any]
+
+
+def map_of(key: Parser, value: Parser) -> Parser:
+    def parse(mapping: Mapping[str, Any]) -> dict[str, Any]:
+        findings, result = Findings(), {}
+        for name, item in mapping.items():
+            if item is not None:  # The reader has reported it.
+                with findings.at(name):
+                    result[key(name)] = value(item)
+        findings.raise_refusal()
+        return result
+
+    return parse
+
+
+def _or_empty(parse: Parser) -> Parser:
+    return lambda value: value if value == "" else parse(value)
+
+
+def _named_once(items: list[dict[str, Any] | None]) -> Any:
+    names: set[str] = set()
+    for index, item in enumerate(items):
+        if item and (name := item.get("name")):
+            if name in names:
+                raise Refused(Fault((index,), f"`{name}` is listed twice.", "Keep one of the two."))
+            names.add(name)
+    return items
+
+
+def _toleration(toleration: Mapping[str, Any]) -> None:
+    exists = toleration.get("operator") == "Exists"
+    if exists and toleration.get("value"):
+        raise refused("`Exists` takes no value.", "Remove `value`, or use `operator: Equal`.")
+    if not exists and not toleration.get("key"):
+        raise refused("This has no key.", "Add `key`, or `operator: Exists` to tolerate anything.")
+    if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
+        raise refused("`tolerationSeconds` needs `effect: NoExecute`.", "Add it, or drop the time.")
+
+
+def _requirement(requirement: Mapping[str, Any]) -> None:
+    operator, given = requirement["operator"], requirement.get("values", [])
+    if operator in ("In", "NotIn") and not given:
+        raise refused(f"`{operator}` needs values.", "Add `values`, or use `Exists`.")
+    if operator in ("Exists", "DoesNotExist") and given:
+        raise refused(f"`{operator}` takes no values.", "Remove `values`, or use `In` or `NotIn`.")
+    if operator in ("Gt", "Lt"):
+        if len(given) != 1:
+            raise refused(f"`{operator}` takes one value.", "Give one whole number in `values`.")
+        given[0] = str(values.whole_number(-(2**63), 2**63 - 1)(given[0]))
+
+
+def _node_selector(selector: Mapping[str, Any]) -> None:
+    if not selector["nodeSelectorTerms"]:
+        raise refused("With no terms, this matches no node.", "Add a term, or remove the rule.")
+
+
+def _env_var(variable: Mapping[str, Any]) -> None:
+    if variable.get("value") and "valueFrom" in variable:
+        raise refused("This has both `value` and `valueFrom`.", "Keep one of the two.")
+
+
+_labels = map_of(values.label_key, values.label_value)
+_quantities = map_of(values.label_key, values.quantity)
+_effect = values.one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
+_set_operators = ("In", "NotIn", "Exists", "DoesNotExist")
+_weight = values.whole_number(1, 100)
+_inclusion = values.one_of("Honor", "Ignore")
+
+FIELDS: Mapping[str, Mapping[str, Parser]] = {
+    "Container": {"name": values.dns_label, "imagePullPolicy": values.pull_policy},
+    "ContainerPort": {
+        "containerPort": values.whole_number(1, 65535),
+        "hostPort": values.whole_number(0, 65535),
+        "protocol": _or_empty(values.one_of("TCP", "UDP", "SCTP")),
+    },
+    "EmptyDirVolumeSource": {"sizeLimit": values.quantity},
+    "EnvVar": {"name": values.env_name},
+    "LabelSelector": {"matchLabels": _labels},
+    "LabelSelectorRequirement": {
+        "key": values.label_key,
+        "operator": values.one_of(*_set_operators),
+    },
+    "NodeSelectorRequirement": {
+        "key": values.label_key,
+        "operator": values.one_of(*_set_operators, "Gt", "Lt"),
+    },
+    "ObjectMeta": {"labels": _labels, "annotations": map_of(values.label_key, values.text)},
+    "PodSpec": {
+        "containers": _named_once,
+        "dnsPolicy": values.one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
+        "initContainers": _named_once,
+        "nodeSelector": _labels,
+        "overhead": _quantities,
+        "serviceAccountName": _or_empty(values.dns_name),
+        "volumes": _named_once,
+    },
+    "PreferredSchedulingTerm": {"weight": _weight},
+    "ResourceFieldSelector": {"divisor": values.quantity},
+    "ResourceRequirements": {"limits": _quantities, "requests": _quantities},
+    "Taint": {"key": values.label_key, "effect": _effect},
+    "Toleration": {
+        "effect": _or_empty(_effect),
+        "key": _or_empty(values.label_key),
+        "operator": _or_empty(values.one_of("Equal", "Exists")),
+        "value": values.label_value,
+    },
+    "TopologySpreadConstraint": {
+        "maxSkew": values.whole_number(1),
+        "nodeAffinityPolicy": _inclusion,
+        "nodeTaintsPolicy": _inclusion,
+        "whenUnsatisfiable": values.one_of("DoNotSchedule", "ScheduleAnyway"),
+    },
+    "Volume": {"name": values.dns_label},
+    "VolumeResourceRequirements": {"limits": _quantities, "requests": _quantities},
+    "WeightedPodAffinityTerm": {"weight": _weight},
+}
+
+OBJECTS: Mapping[str, Callable[[Mapping[str, Any]], None]] = {
+    "EnvVar": _env_var,
+    "LabelSelectorRequirement": _requirement,
+    "NodeSelector": _node_selector,
+    "NodeSelectorRequirement": _requirement,
+    "Toleration": _toleration,
+}
