@@ -1,0 +1,131 @@
+"""Says which layer each value of a plan came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from pydantic.alias_generators import to_camel
+
+from orchestrator.plan.affinity import REQUIRED
+from orchestrator.plan.layers import BERTH, JOB
+from orchestrator.plan.parts import SPARK, Part
+from orchestrator.plan.planner import Draft, draft_plan
+from orchestrator.spec import Config, Job
+from orchestrator.spec.fields import ROLES, Json
+from orchestrator.spec.job import Settings
+from orchestrator.spec.pod_settings import SPARK_CONTAINERS
+from orchestrator.spec.spark_conf import K8S
+
+
+@dataclass(frozen=True)
+class Origin:
+    path: str
+    value: Any
+    source: str
+
+
+def explain(config: Config, job: Job) -> list[Origin]:
+    draft = draft_plan(config, job)
+    plan = draft.plan
+    origins = list(_job_origins(draft, config))
+    origins += (Origin(f"sparkConf.{key}", *draft.conf[key]) for key in sorted(plan.conf))
+    for role in ROLES:
+        origins.append(Origin(f"{role}.memory", plan.role(role).size.memory_sum, "spark"))
+        template = plan.role(role).template
+        image = {"spec": {"containers": [{"name": SPARK, "image": plan.role(role).image}]}}
+        leaves = [*_leaves(image if plan.role(role).image else {}), *_leaves(template)]
+        sources = _sources(draft.parts[role])
+        origins += (
+            Origin(f"{role}.{path}", value, sources[path, _text(value)])
+            for path, value in _distinct(leaves)
+        )
+    return origins
+
+
+def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
+    plan, policy = draft.plan, draft.plan.policy
+
+    def source(field: str, item: object = None) -> str:
+        for layer in reversed(draft.layers):
+            value = _field(layer.settings, field)
+            if (item in value) if item else isinstance(value, str | int | float):
+                return layer.source
+        return BERTH
+
+    given = "config" if "namespace" in config.model_fields_set else BERTH
+    yield Origin("namespace", *draft.conf.get(f"{K8S}.namespace", (plan.namespace, given)))
+    if pull_policy := draft.conf.get(f"{K8S}.container.image.pullPolicy"):
+        yield Origin("imagePullPolicy", *pull_policy)
+    yield Origin("main", plan.main, JOB)
+    for field, value in {
+        "type": plan.type,
+        "spark_version": plan.spark_version,
+        "queue": policy.queue,
+        "priority": policy.priority,
+        "interruptible": plan.on_spot,
+        "retries": "unlimited" if policy.retries is None else policy.retries,
+        "timeout": policy.timeout,
+        "cleanup_after": policy.cleanup_after,
+        "proxy_user": plan.proxy_user,
+        "executor.min_instances": plan.min_instances,
+    }.items():
+        if value is not None:
+            yield Origin(_spelt(field), value, source(field))
+    lists = {f"deps.{name}": items for name, items in plan.deps}
+    lists |= {"image_pull_secrets": plan.image_pull_secrets, "python_path": plan.python_path}
+    for field, items in lists.items():
+        yield from (Origin(_spelt(field), item, source(field, item)) for item in items)
+    parts = [Part(layer.source, layer.settings.operator.to_json()) for layer in draft.layers]
+    sources = _sources(parts)
+    for path, value in _leaves(plan.operator_options):
+        yield Origin(f"operator.{path}", value, sources[path, _text(value)])
+
+
+def _spelt(field: str) -> str:
+    return ".".join(map(to_camel, field.split(".")))
+
+
+def _field(settings: Settings, field: str) -> Any:
+    value: Any = settings
+    for name in field.split("."):
+        value = getattr(value, name, None)
+    return value
+
+
+def _sources(parts: Sequence[Part]) -> dict[tuple[str, bytes], str]:
+    return {
+        (path, _text(value)): part.source
+        for part in parts
+        for path, value in _leaves(part.template)
+    }
+
+
+def _text(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def _distinct(leaves: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    return list({(path, _text(value)): (path, value) for path, value in leaves}.values())
+
+
+def _leaves(content: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the smallest pieces that a layer can contribute."""
+    for key, value in content.items():
+        path = f"{prefix}{key}"
+        if key == REQUIRED and isinstance(value, dict):
+            for term in value["nodeSelectorTerms"]:
+                yield from _leaves(term, f"{prefix}required.")
+        elif key in ("containers", "initContainers"):
+            for container in value:
+                name = SPARK if container["name"] in SPARK_CONTAINERS else container["name"]
+                rest = {field: item for field, item in container.items() if field != "name"}
+                yield from _leaves(rest, f"{path}[{name}].")
+        elif isinstance(value, dict):
+            yield from _leaves(value, f"{path}.")
+        elif isinstance(value, list | tuple) and key not in ("args", "command"):
+            yield from ((path, item) for item in value)
+        else:
+            yield path, value

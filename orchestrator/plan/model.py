@@ -1,0 +1,99 @@
+"""A plan: everything that any backend needs to run one attempt of a job."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from orchestrator.plan.sizing import Size
+from orchestrator.plan.staging import Staging
+from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.job import Deps, JobType
+
+JOB_ID_LABEL = "berth.dev/job-id"
+ATTEMPT_LABEL = "berth.dev/attempt"
+
+# The longest name from which the operator derives its other names without cutting them.
+_MAX_NAME = 52
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Which run of which job is planned. The default stands for one that is only looked at."""
+
+    job_id: str = "preview"
+    number: int = 1
+    on_demand: bool = False  # Spot has been given up on.
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {JOB_ID_LABEL: self.job_id, ATTEMPT_LABEL: str(self.number)}
+
+    def object_name(self, title: str) -> str:
+        """Return a DNS-1035 name that no other attempt has, and that this one always has."""
+        ascii_title = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
+        slug = re.sub("[^a-z0-9]+", "-", ascii_title.lower()).strip("-")
+        slug = slug if slug[:1].isalpha() else f"job-{slug}"
+        suffix = f"-{self.job_id}-{self.number}"
+        return slug[: _MAX_NAME - len(suffix)].rstrip("-") + suffix
+
+
+@dataclass(frozen=True)
+class RolePlan:
+    image: str | None
+    service_account: str | None
+    size: Size
+    env: list[Json]  # The job's and the platform's own, without what shipping code adds.
+    template: Json  # Spark's container is the first, under Spark's name for it.
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the scheduler needs of a job, beyond what it launches."""
+
+    queue: str
+    priority: int
+    retries: int | None  # None is unlimited.
+    retry_delay: float
+    timeout: float | None
+    cleanup_after: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    attempt: Attempt
+    name: str
+    namespace: str
+    policy: Policy
+    type: JobType
+    main: str  # This, `deps` and `python_path` hold URLs, or paths in the bundle.
+    main_class: str | None
+    args: tuple[str, ...]
+    deps: Deps
+    bundle: str | None
+    python_path: tuple[str, ...]
+    staging: Staging  # The same files, as pods find them.
+    spark_version: str
+    conf: dict[str, str]
+    image_pull_policy: str | None
+    image_pull_secrets: tuple[str, ...]
+    proxy_user: str | None
+    driver: RolePlan
+    executor: RolePlan
+    instances: int  # Executors that Spark asks for at the start.
+    min_instances: int
+    on_spot: bool
+    operator_options: Json
+
+    def role(self, name: RoleName) -> RolePlan:
+        return self.driver if name == "driver" else self.executor
+
+    @property
+    def app_id(self) -> str:
+        return f"spark-{hashlib.sha256(self.name.encode()).hexdigest()[:32]}"
+
+    @property
+    def driver_pod_name(self) -> str:
+        return f"{self.name}-driver"

@@ -1,0 +1,168 @@
+"""Makes the plan of one attempt."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrator.errors import InvalidInput
+from orchestrator.plan import conf as spark_conf
+from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
+from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
+from orchestrator.plan.parts import Part, wants_spot
+from orchestrator.plan.sizing import Size, size_faults, size_of
+from orchestrator.plan.staging import stage, staging_template
+from orchestrator.plan.templates import build_template, spark_container, template_faults
+from orchestrator.spec import Config, Job, pod_settings
+from orchestrator.spec.fields import ROLES, Json, RoleName
+from orchestrator.spec.job import is_shipped
+from orchestrator.spec.merging import fresh, lay_over, overlay
+from orchestrator.spec.spark_conf import K8S
+
+DEFAULT_SPARK_VERSION = "4.0.0"
+DEFAULT_RETRY_DELAY = 2.0
+_PREVIEW = Attempt()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A plan, and what it was made from."""
+
+    plan: Plan
+    layers: list[Layer]
+    conf: spark_conf.SourcedConf
+    parts: dict[RoleName, list[Part]]
+
+
+def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
+    """Raise InvalidInput if the layers, once merged, describe a job that could never run."""
+    return draft_plan(config, job, attempt).plan
+
+
+def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
+    layers = layers_of(config, job)
+    sourced = spark_conf.merge_conf(layers, job)
+    conf = {key: value for key, (value, _) in sourced.items()}
+    name = attempt.object_name(job.title)
+    version = scalar(layers, "spark_version", DEFAULT_SPARK_VERSION)
+    on_spot = wants_spot(layers) and not attempt.on_demand
+    pull_policy = conf.pop(f"{K8S}.container.image.pullPolicy", None)
+    deps, python_path = merge_deps(layers), _python_path(layers, job)
+    staging = stage(job.main, deps, has_bundle=job.ships_code, buckets=config.buckets)
+
+    faults = list(spark_conf.executor_count_faults(conf, job))
+    roles: dict[RoleName, RolePlan] = {}
+    parts: dict[RoleName, list[Part]] = {}
+    for role in ROLES:
+        size = size_of(role, conf, job.language, version)
+        faults += size_faults(role, size, conf)
+        try:
+            spot = on_spot and role == "executor"
+            template, parts[role] = build_template(layers, role, conf, on_spot=spot)
+        except InvalidInput as error:
+            faults += error.faults
+            continue
+        faults += template_faults(template, role, size)
+        parts[role].append(Part(BERTH, {"metadata": {"labels": attempt.labels}}))
+        lay_over(template, parts[role][-1].template)
+        env = fresh(spark_container(template).get("env", []))
+        if staging.is_needed:
+            spark = _as_sized(spark_container(template), size, pull_policy)
+            addition = staging_template(staging, role, name, python_path, spark)
+            parts[role].append(Part(BERTH, addition))
+            lay_over(template, addition)
+        roles[role] = _role_plan(role, template, size, env)
+    if faults:
+        raise InvalidInput(faults)
+
+    instances = spark_conf.executors_at_start(conf)
+    plan = Plan(
+        attempt=attempt,
+        name=name,
+        namespace=conf.pop(f"{K8S}.namespace", config.namespace),
+        policy=_policy(config, job, layers),
+        type=job.language,
+        main=job.main,
+        main_class=job.main_class,
+        args=job.args,
+        deps=deps,
+        bundle=job.bundle,
+        python_path=python_path,
+        staging=staging,
+        spark_version=version,
+        image_pull_policy=pull_policy,
+        image_pull_secrets=_pull_secrets(layers),
+        proxy_user=scalar(layers, "proxy_user"),
+        conf=_without_pod_settings(conf, roles),
+        driver=roles["driver"],
+        executor=roles["executor"],
+        instances=instances,
+        min_instances=spark_conf.min_executors(layers, instances),
+        on_spot=on_spot,
+        operator_options=overlay(*(layer.settings.operator.to_json() for layer in layers)),
+    )
+    return Draft(plan, layers, sourced, parts)
+
+
+def _role_plan(role: RoleName, template: Json, size: Size, env: list[Json]) -> RolePlan:
+    container = spark_container(template)
+    container["name"] = f"spark-kubernetes-{role}"
+    account = template["spec"].get("serviceAccountName") or None
+    return RolePlan(container.pop("image", None), account, size, env, template)
+
+
+def _as_sized(container: Json, size: Size, pull_policy: str | None) -> Json:
+    memory = f"{size.memory_mib}Mi"
+    limits = {"memory": memory}
+    if cpu := size.cpu_limit or container.get("resources", {}).get("limits", {}).get("cpu"):
+        limits["cpu"] = cpu
+    resources = {"requests": {"cpu": size.cpu_request, "memory": memory}, "limits": limits}
+    return {**container, "imagePullPolicy": pull_policy or "IfNotPresent", "resources": resources}
+
+
+def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
+    retries = scalar(layers, "retries", 0)
+    return Policy(
+        queue=config.queue_of(job),
+        priority=scalar(layers, "priority", 0),
+        retries=None if retries == "unlimited" else retries,
+        retry_delay=scalar(layers, "retry_delay", DEFAULT_RETRY_DELAY),
+        timeout=scalar(layers, "timeout"),
+        cleanup_after=scalar(layers, "cleanup_after", 0),
+    )
+
+
+def _python_path(layers: Sequence[Layer], job: Job) -> tuple[str, ...]:
+    if not job.ships_code or job.language != "Python":
+        return ()
+    roots = joined(layer.settings.python_path for layer in layers) or (".",)
+    # Python lets a script import its neighbours, so executors must be able to as well.
+    beside_main = [posixpath.dirname(job.main) or "."] if is_shipped(job.main) else []
+    return joined([map(posixpath.normpath, (*roots, *beside_main))])
+
+
+def _pull_secrets(layers: Sequence[Layer]) -> tuple[str, ...]:
+    key = f"{K8S}.container.image.pullSecrets"
+    return joined(
+        (*each.image_pull_secrets, *map(str.strip, each.spark_conf.get(key, "").split(",")))
+        for each in (layer.settings for layer in layers)
+    )
+
+
+def _without_pod_settings(
+    conf: Mapping[str, str], roles: Mapping[RoleName, RolePlan]
+) -> dict[str, str]:
+    """Templates now hold these. Spark lays conf over templates, so an outvoted key has to go."""
+    dropped = {f"{K8S}.container.image.pullSecrets"}
+    for setting in pod_settings.in_conf(conf):
+        templates = [roles[role].template for role in ROLES if setting.role in (None, role)]
+        may_stay = setting.kind in ("labels", "annotations", "nodeSelector", "schedulerName")
+        if not may_stay or not all(_holds(each, setting) for each in templates):
+            dropped.add(str(setting.path[-1]))
+    return {key: value for key, value in conf.items() if key not in dropped}
+
+
+def _holds(template: Json, setting: pod_settings.PodSetting) -> bool:
+    held = (template["metadata"] | template["spec"]).get(setting.kind)
+    return bool((held.get(setting.key) if setting.key and held else held) == setting.value)

@@ -1,0 +1,166 @@
+"""The pods that Spark makes of a plan's templates and conf."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from orchestrator.plan import conf_volumes
+from orchestrator.plan.model import Plan
+from orchestrator.plan.sizing import gpu_in_conf, release
+from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.merging import distinct, fresh
+from orchestrator.spec.spark_conf import K8S
+
+CONF_DIR = "/opt/spark/conf"
+TEMPLATE_DIR = "/opt/spark/pod-template"
+PROPERTIES_FILE, TEMPLATE_FILE = "spark.properties", "pod-spec-template.yml"
+_RUNNERS = {
+    "Python": "org.apache.spark.deploy.PythonRunner",
+    "R": "org.apache.spark.deploy.RRunner",
+}
+
+
+def predict_pod(plan: Plan, role: RoleName) -> Json:
+    """Return the driver, or the first executor, before the API server adds its defaults.
+
+    Of what Spark invents as it runs, such as an executor's ConfigMap, only what bears on
+    placement and admission is here.
+    """
+    template = fresh(plan.role(role).template)
+    metadata, spec = template["metadata"], template["spec"]
+    container = spec["containers"].pop(0)
+    spec["containers"].append(container)
+    name = plan.driver_pod_name if role == "driver" else f"{plan.name}-exec-1"
+    metadata |= {"name": name, "namespace": plan.namespace}
+    metadata["labels"] |= spark_labels(plan, role)
+    spec["restartPolicy"] = "Never"
+    if secrets := [{"name": secret} for secret in plan.image_pull_secrets]:
+        spec["imagePullSecrets"] = distinct([*spec.get("imagePullSecrets", ()), *secrets])
+    _shape_container(container, plan, role)
+
+    _mount(spec, container, conf_volumes.volumes_in_conf(role, plan.conf))
+    mounts, default = container.get("volumeMounts", []), f"/var/data/{plan.app_id}"
+    scratch, scratch_volumes = conf_volumes.local_dirs(mounts, plan.conf, default)
+    _mount(spec, container, scratch_volumes)
+    _add_env(container, SPARK_APPLICATION_ID=plan.app_id, SPARK_LOCAL_DIRS=",".join(scratch))
+    if role == "driver":
+        _finish_driver(spec, container, plan)
+    else:
+        _finish_executor(spec, container, plan, name)
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def spark_labels(plan: Plan, role: RoleName) -> dict[str, str]:
+    labels = {
+        "spark-app-name": plan.name,
+        "spark-app-selector": plan.app_id,
+        "spark-role": role,
+        "spark-version": plan.spark_version.replace("+", "-"),
+    }
+    if role == "executor":
+        labels |= {"spark-exec-id": "1", "spark-exec-resourceprofile-id": "0"}
+    return labels
+
+
+def ports(plan: Plan, role: RoleName) -> dict[str, int]:
+    def port(default: int, *keys: str) -> int:
+        given = next((plan.conf[key] for key in keys if key in plan.conf), "")
+        return int(given) if re.fullmatch("[0-9]{1,5}", given) else default
+
+    found = {"blockmanager": port(7079, "spark.blockManager.port")}
+    if role == "driver":
+        found = {
+            "driver-rpc-port": port(7078, "spark.driver.port"),
+            "blockmanager": port(found["blockmanager"], "spark.driver.blockManager.port"),
+            "spark-ui": port(4040, "spark.ui.port"),
+        }
+        if release(plan.spark_version) >= (4, 1):
+            found["spark-connect"] = port(15002, "spark.connect.grpc.binding.port")
+    return {name: number for name, number in found.items() if number}  # 0 is any free port.
+
+
+def conf_map_name(plan: Plan) -> str:
+    return f"{plan.name}-conf"
+
+
+def _shape_container(container: Json, plan: Plan, role: RoleName) -> None:
+    size, image = plan.role(role).size, plan.role(role).image
+    container |= {"image": image} if image else {}
+    container["imagePullPolicy"] = plan.image_pull_policy or "IfNotPresent"
+    resources, memory = container.setdefault("resources", {}), f"{size.memory_mib}Mi"
+    resources.setdefault("requests", {}).update(cpu=size.cpu_request, memory=memory)
+    resources.setdefault("limits", {}).update(gpu_in_conf(role, plan.conf), memory=memory)
+    if size.cpu_limit:
+        resources["limits"]["cpu"] = size.cpu_limit
+    container["ports"] = [
+        *container.get("ports", ()),
+        *(
+            {"name": name, "containerPort": number, "protocol": "TCP"}
+            for name, number in ports(plan, role).items()
+        ),
+    ]
+    if release(plan.spark_version) >= (4, 3):
+        allowed = plan.conf.get(f"{K8S}.{role}.securityContext.allowPrivilegeEscalation") == "true"
+        container.setdefault("securityContext", {})["allowPrivilegeEscalation"] = allowed
+
+
+def _finish_driver(spec: Json, container: Json, plan: Plan) -> None:
+    main_class = _RUNNERS.get(plan.type, plan.main_class)
+    arguments = [
+        "driver",
+        *(["--proxy-user", plan.proxy_user] if plan.proxy_user else []),
+        *("--properties-file", f"{CONF_DIR}/{PROPERTIES_FILE}"),
+        *(["--class", main_class] if main_class else []),
+        plan.staging.main,
+        *plan.args,
+    ]
+    container["args"] = [*container.get("args", ()), *map(as_literal, arguments)]
+    address = {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}
+    container["env"].append({"name": "SPARK_DRIVER_BIND_ADDRESS", "valueFrom": address})
+    _add_env(container, SPARK_CONF_DIR=CONF_DIR, **_interpreters(plan.conf))
+    for volume, folder, file in (
+        ("pod-template-volume", TEMPLATE_DIR, TEMPLATE_FILE),
+        ("spark-conf-volume-driver", CONF_DIR, PROPERTIES_FILE),
+    ):
+        source = {"name": conf_map_name(plan), "items": [{"key": file, "path": file}]}
+        mount = {"name": volume, "mountPath": folder}
+        _mount(spec, container, [({"name": volume, "configMap": source}, mount)])
+
+
+def _finish_executor(spec: Json, container: Json, plan: Plan, name: str) -> None:
+    spec["hostname"] = name[-63:]
+    container["args"] = [*container.get("args", ()), "executor"]
+    size = plan.executor.size
+    _add_env(
+        container, SPARK_EXECUTOR_CORES=str(size.cores), SPARK_EXECUTOR_MEMORY=f"{size.heap_mib}m"
+    )
+    if release(plan.spark_version) >= (4, 3):
+        grace = plan.conf.get(f"{K8S}.executor.terminationGracePeriodSeconds", "").rstrip("s")
+        spec["terminationGracePeriodSeconds"] = int(grace) if grace.isdecimal() else 30
+
+
+def as_literal(argument: str) -> str:
+    """The kubelet expands `$(NAME)` in a container's arguments, and reads `$$` as `$`."""
+    return re.sub(r"\$(?=[($])", "$$", argument)
+
+
+def _interpreters(conf: Mapping[str, str]) -> dict[str, str]:
+    python = conf.get("spark.pyspark.python")
+    chosen = {
+        "PYSPARK_PYTHON": python,
+        "PYSPARK_DRIVER_PYTHON": conf.get("spark.pyspark.driver.python", python),
+    }
+    return {name: value for name, value in chosen.items() if value}
+
+
+def _add_env(container: Json, **variables: str) -> None:
+    container.setdefault("env", []).extend(
+        {"name": name, "value": value} for name, value in variables.items()
+    )
+
+
+def _mount(spec: Json, container: Json, mounted: Iterable[conf_volumes.Mounted]) -> None:
+    for volume, mount in mounted:
+        spec.setdefault("volumes", []).append(volume)
+        container.setdefault("volumeMounts", []).append(mount)

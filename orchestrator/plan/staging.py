@@ -1,0 +1,124 @@
+"""How a job's own files reach its pods, with no change to the image.
+
+An init container in the driver gathers them in an inbox. Spark then takes them from there as it
+takes any remote file, and serves them to every executor, however late it starts.
+
+The inbox goes by a `viewfs://` name, which is Hadoop's own alias for a folder. A `file://` name
+would be looked for where `spark-submit` runs, and a `local://` one is never sent to executors.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.job import Deps, is_shipped
+from orchestrator.spec.merging import fresh
+
+INBOX = "/opt/berth/inbox"
+ORDERS = "/opt/berth/orders"  # A Secret: the init container's script, and a small bundle.
+WORK = "/opt/berth/work"  # One path in both roles, since pickled functions carry `__file__`.
+SCRIPT = "fetch.sh"
+INIT_CONTAINER = "berth-fetch"
+CODE, PACKAGES = "code", "site-packages"
+
+_INBOX_URL = "viewfs://berth/inbox"
+_INBOX_CONF = {"spark.hadoop.fs.viewfs.mounttable.berth.link./inbox": f"file://{INBOX}"}
+
+
+@dataclass(frozen=True)
+class Download:
+    bucket: str
+    key: str
+    path: str  # In the inbox.
+
+
+@dataclass(frozen=True)
+class Staging:
+    main: str
+    deps: Deps
+    has_bundle: bool = False
+    downloads: tuple[Download, ...] = ()
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.has_bundle or self.downloads or self.deps.pip)
+
+    @property
+    def conf(self) -> dict[str, str]:
+        return dict(_INBOX_CONF) if self.is_needed else {}
+
+
+def orders_name(plan_name: str) -> str:
+    return f"{plan_name}-files"
+
+
+def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
+    """Return the bucket and key, if the URL is in a bucket that the config names."""
+    scheme, _, rest = location.partition("://")
+    bucket, _, key = rest.partition("/")
+    return (bucket, key) if scheme in ("s3", "s3a") and bucket in buckets else None
+
+
+def stage(main: str, deps: Deps, *, has_bundle: bool, buckets: Collection[str]) -> Staging:
+    downloads: list[Download] = []
+
+    def in_inbox(location: str) -> str:
+        file, mark, alias = location.partition("#")
+        if is_shipped(file):
+            path = posixpath.join(CODE, posixpath.normpath(file))
+        elif found := bucket_object(file, buckets):
+            path = f"{len(downloads)}/{posixpath.basename(found[1])}"
+            downloads.append(Download(*found, path))
+        else:
+            return location
+        return f"{_INBOX_URL}/{quote(path)}{mark}{alias}"
+
+    lists = {name: tuple(map(in_inbox, getattr(deps, name))) for name in Deps.FILE_LISTS}
+    unpacked = [CODE] * has_bundle + [PACKAGES] * bool(deps.pip)
+    lists["archives"] += tuple(f"{_INBOX_URL}/{name}.tar.gz#{name}" for name in unpacked)
+    if is_shipped(main):
+        main = f"local://{quote(posixpath.normpath(posixpath.join(WORK, CODE, main)))}"
+    else:
+        main = in_inbox(main)
+    return Staging(main, deps.model_copy(update=lists), has_bundle, tuple(downloads))
+
+
+def staging_template(
+    staging: Staging, role: RoleName, plan_name: str, python_path: Sequence[str], spark: Json
+) -> Json:
+    """Return what staging adds to a role. `spark` is its container, with image and resources."""
+    roots = [posixpath.normpath(posixpath.join(WORK, CODE, root)) for root in python_path]
+    roots += [f"{WORK}/{PACKAGES}"] if staging.deps.pip else []
+    mounts = [{"name": "berth-work", "mountPath": WORK}]
+    container: Json = {"name": spark["name"], "workingDir": WORK, "volumeMounts": mounts}
+    spec: Json = {"containers": [container], "volumes": [{"name": "berth-work", "emptyDir": {}}]}
+    if roots:
+        own = [each.get("value") for each in spark.get("env", ()) if each["name"] == "PYTHONPATH"]
+        container["env"] = [{"name": "PYTHONPATH", "value": ":".join(filter(None, roots + own))}]
+    if role == "driver":
+        inbox = {"name": "berth-inbox", "mountPath": INBOX}
+        mounts.append(inbox)
+        spec["volumes"] += [
+            {"name": "berth-inbox", "emptyDir": {}},
+            {"name": "berth-orders", "secret": {"secretName": orders_name(plan_name)}},
+        ]
+        spec["initContainers"] = [_init_container(spark, inbox)]
+    return {"spec": spec}
+
+
+def _init_container(spark: Json, inbox: Json) -> Json:
+    # Like Spark's container, it passes whatever quota and Pod Security level that one passes,
+    # reaches the same proxies, and adds nothing to what the pod requests.
+    shared = ("image", "imagePullPolicy", "securityContext", "resources", "env", "envFrom")
+    orders = {"name": "berth-orders", "mountPath": ORDERS}
+    return {
+        "name": INIT_CONTAINER,
+        **{key: fresh(spark[key]) for key in shared if spark.get(key)},
+        "command": ["sh", f"{ORDERS}/{SCRIPT}"],
+        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), inbox, orders],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
