@@ -66,6 +66,9 @@ class Cluster:
     def nodes(self) -> tuple[Node, ...]:
         return self.state.nodes.nodes
 
+    def node(self, name: str) -> Node:
+        return self.nodes[self.state.nodes.rows[name]]
+
     def evaluate(self, pod: Json) -> Evaluation:
         """What kube-scheduler would make of the pod. Changes nothing."""
         return framework.evaluate(self.state, self.candidate(pod))

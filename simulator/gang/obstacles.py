@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class Rejection:
 @dataclass(frozen=True)
 class Obstacle:
     role: Role
+    seated: int  # Pods of this role that did get a place.
     requests: Amounts
     refusals: tuple[Refusal, ...]  # By the API server.
     rejections: tuple[Rejection, ...]  # Nearest misses first. Empty if some node would do.
@@ -60,9 +62,8 @@ def obstacles(cluster: Cluster, seating: Seating, autoscaler: Autoscaler) -> Ite
         too_early = role == "executor" and seating.driver_node is None and required_affinity(pod)
         rejections, full_pools = ((), ()) if too_early else _node_faults(seating, pod, autoscaler)
         if refusals or rejections or full_pools:
-            yield Obstacle(
-                role, pod.footprint.resources.requests(), refusals, rejections, full_pools
-            )
+            requests = pod.footprint.resources.requests()
+            yield Obstacle(role, seated, requests, refusals, rejections, full_pools)
 
 
 def _node_faults(
@@ -91,8 +92,7 @@ def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
     patterns, group = np.unique(list(vetoed.values()), axis=1, return_inverse=True)
     found = []
     for index, pattern in enumerate(patterns.T):
-        causes = tuple(cause for cause, applies in zip(vetoed, pattern, strict=True) if applies)
-        if causes:
+        if causes := tuple(compress(vetoed, pattern.tolist())):
             found.append(_rejection(state, pod, causes, group.ravel() == index))
     return tuple(sorted(found, key=lambda it: (len(it.causes), -len(it.nodes), it.nodes)))
 
@@ -103,10 +103,9 @@ def _rejection(
     nodes = [state.nodes.nodes[row] for row in np.flatnonzero(group)]
     shortfalls = []
     for resource in (cause.resource for cause in causes if isinstance(cause, Insufficient)):
-        free = state.free(resource)
-        row = np.where(group, free, -np.inf).argmax()
-        wanted, allocatable = pod.footprint.requests[resource], state.nodes.allocatable(resource)
-        amounts = wanted, max(free[row], 0), allocatable[row]
+        free, allocatable = np.maximum(state.free(resource), 0), state.nodes.allocatable(resource)
+        roomiest = np.lexsort((allocatable, free, group))[-1]
+        amounts = pod.footprint.requests[resource], free[roomiest], allocatable[roomiest]
         shortfalls.append(
             Shortfall(resource, *(from_scheduler_units(resource, n) for n in amounts))
         )

@@ -121,13 +121,10 @@ def _placement(
     verdict: Verdict, seating: Seating, in_the_way: tuple[Obstacle, ...], unmodelled: list[str]
 ) -> Placement:
     executors = Counter(seating.executor_nodes)
-    table = seating.cluster.state.nodes
     landings = {"driver": filter(None, [seating.driver_node]), "executor": executors}
     evictions = {}
     for role, pod in seating.pods.by_role().items():
-        taints = {
-            taint for name in landings[role] for taint in table.nodes[table.rows[name]].taints
-        }
+        taints = {taint for name in landings[role] for taint in seating.cluster.node(name).taints}
         if due := eviction(taints, pod.constraints.tolerations):
             evictions[role] = due
     return Placement(

@@ -9,6 +9,7 @@ import orjson
 
 from simulator.model.affinity import AffinityTerm, named_labels, parse_term, raw_terms
 from simulator.model.resources import (
+    Amounts,
     Container,
     PodResources,
     largest,
@@ -19,8 +20,8 @@ from simulator.model.taints import Toleration, parse_tolerations
 from simulator.model.types import Json, Labels
 
 ANY_ADDRESS = "0.0.0.0"
-# Tallied for each node beside the real resources. See `PodResources.scored_requests`.
-SCORED_CPU, SCORED_MEMORY = "cpu, as scored", "memory, as scored"
+# Tallied for each node beside the real resources. See `PodResources.padded_requests`.
+PADDED_CPU, PADDED_MEMORY = "padded cpu", "padded memory"
 
 _SPEC_FIELDS = frozenset(
     {
@@ -59,22 +60,25 @@ class Footprint:
     priority: int | None
     priority_class: str | None
     has_deadline: bool
-    # These three are in the scheduler's units, and derived from `resources`.
+    # The rest is derived from `resources`, and in the scheduler's units.
     requests: Mapping[str, int] = field(init=False)
-    scored_requests: tuple[int, int] = field(init=False)
-    usage: tuple[tuple[str, int], ...] = field(init=False)
+    usage: tuple[tuple[str, int], ...] = field(init=False)  # What it adds to its node's totals.
+    # The cpu and memory that NodeResourcesFit scores it by, which overlook pod-level requests.
+    scored: tuple[int, int] = field(init=False)
 
     def __post_init__(self) -> None:
         amounts = self.resources.requests().items()
         requests = {"pods": 1} | {name: scheduler_units(name, n) for name, n in amounts if n > 0}
-        scored = zip((SCORED_CPU, SCORED_MEMORY), self._scored(bound=True), strict=True)
+        cpu, memory = _cpu_and_memory(self.resources.padded_requests())
+        usage = (*requests.items(), (PADDED_CPU, cpu), (PADDED_MEMORY, memory))
+        containers = replace(self.resources, pod_requests={})
         object.__setattr__(self, "requests", requests)
-        object.__setattr__(self, "scored_requests", self._scored(bound=False))
-        object.__setattr__(self, "usage", (*requests.items(), *scored))
+        object.__setattr__(self, "usage", usage)
+        object.__setattr__(self, "scored", _cpu_and_memory(containers.padded_requests()))
 
-    def _scored(self, *, bound: bool) -> tuple[int, int]:
-        amounts = self.resources.scored_requests(bound=bound)
-        return amounts.get("cpu", 0), scheduler_units("memory", amounts.get("memory", 0))
+
+def _cpu_and_memory(amounts: Amounts) -> tuple[int, int]:
+    return amounts.get("cpu", 0), scheduler_units("memory", amounts.get("memory", 0))
 
 
 def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:

@@ -35,7 +35,8 @@ class Node:
         metadata, spec, status = node["metadata"], node.get("spec") or {}, node.get("status") or {}
         taints = [Taint.parse(taint) for taint in spec.get("taints") or ()]
         for condition in status.get("conditions") or ():
-            if key := _TAINT_KEY_BY_CONDITION.get((condition["type"], str(condition["status"]))):
+            state = condition["type"], str(condition["status"]).capitalize()
+            if key := _TAINT_KEY_BY_CONDITION.get(state):
                 taints.append(Taint(key, "", "NoSchedule"))
         return cls(
             metadata["name"],

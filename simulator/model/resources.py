@@ -92,12 +92,10 @@ class PodResources:
         limits = {**self._peak([it.limits for it in self.containers]), **self.pod_limits}
         return {name: n and n + self.overhead.get(name, 0) for name, n in limits.items()}
 
-    def scored_requests(self, *, bound: bool) -> dict[str, int]:
-        """The requests that scoring sees, in which no container comes for free."""
-        if bound and self.pod_requests:
-            stated = self.requests()
-            return self.requests({k: v for k, v in _ASSUMED_REQUESTS.items() if k not in stated})
-        return self.requests(_ASSUMED_REQUESTS)
+    def padded_requests(self) -> dict[str, int]:
+        """The requests that scoring goes by, in which no container comes for free."""
+        stated = self.requests() if self.pod_requests else {}
+        return self.requests({k: v for k, v in _ASSUMED_REQUESTS.items() if k not in stated})
 
     def _peak(self, parts: Sequence[Amounts]) -> dict[str, int]:
         """The most that is held at once: an init container runs beside the sidecars before it."""

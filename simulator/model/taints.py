@@ -35,6 +35,9 @@ class Taint(NamedTuple):
         """Whether it tells of a node's condition, and not of what the node is for."""
         return self.key.startswith(_PASSING_PREFIXES) or self.key.endswith("/agent-not-ready")
 
+    def is_tolerated_by(self, pod: Json) -> bool:
+        return tolerated(self, parse_tolerations(pod["spec"].get("tolerations")))
+
     def __str__(self) -> str:
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 

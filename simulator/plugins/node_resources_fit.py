@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulator.causes import Insufficient
-from simulator.model.footprint import SCORED_CPU, SCORED_MEMORY
+from simulator.model.footprint import PADDED_CPU, PADDED_MEMORY
 from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
@@ -18,9 +18,9 @@ def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     """The mean of the percentages of cpu and of memory that would be left, each rounded down."""
-    cpu, memory = pod.footprint.scored_requests
-    left = _percent_left(state, "cpu", SCORED_CPU, cpu)
-    left += _percent_left(state, "memory", SCORED_MEMORY, memory)
+    cpu, memory = pod.footprint.scored
+    left = _percent_left(state, "cpu", PADDED_CPU, cpu)
+    left += _percent_left(state, "memory", PADDED_MEMORY, memory)
     left *= _weight_in_mean(state.nodes)
     return np.floor(left, out=left)
 

@@ -1,0 +1,1 @@
+"""Asks the real kube-scheduler about seeded random clusters and pods."""
