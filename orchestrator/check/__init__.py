@@ -1,0 +1,8 @@
+"""Will it run? Plans a job, places it in the simulator, and explains the answer."""
+
+from orchestrator.check.checker import check_files, check_job
+from orchestrator.check.report import Report
+from orchestrator.check.scrubbing import scrub
+from orchestrator.check.snapshot import load_cluster, read_snapshot
+
+__all__ = ["Report", "check_files", "check_job", "load_cluster", "read_snapshot", "scrub"]

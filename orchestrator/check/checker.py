@@ -1,0 +1,73 @@
+"""Checks a job against a cluster."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from orchestrator.check.dry_run import read_refusal
+from orchestrator.check.reasons import reasons_for
+from orchestrator.check.report import Report
+from orchestrator.check.snapshot import load_cluster
+from orchestrator.check.trial import Trial
+from orchestrator.errors import InvalidInput, Reason
+from orchestrator.spec import Config, Job, read_config, read_jobs
+from orchestrator.spec.documents import read_file
+from orchestrator.spec.fields import Json, RoleName
+from simulator import Cluster
+
+
+def check_job(
+    config: Config,
+    job: Job,
+    cluster: Cluster,
+    *,
+    admitted: Mapping[RoleName, Json | str] | None = None,
+) -> Report:
+    """Plan the job and place it, or raise InvalidInput if it cannot be planned.
+
+    `admitted` holds the API server's answers to a dry run of the pods that `predict_pod` gives:
+    the pod as it would be stored, or the message that it was refused with.
+    """
+    answers = admitted or {}
+    mutated = {role: answer for role, answer in answers.items() if not isinstance(answer, str)}
+    trial = Trial.run(config, job, cluster, mutated)
+    placement = trial.placement
+    verdict, unmodelled = placement.verdict, list(placement.unmodelled)
+
+    refusals: list[Reason] = []
+    foreseen = not verdict.launches and any(it.refusals for it in placement.obstacles)
+    for role, answer in answers.items():
+        if not isinstance(answer, str):
+            continue
+        if (refused := read_refusal(trial, role, answer)) is None:
+            unmodelled.append(f"admission of the {role}, as its dry run failed: {answer}")
+        elif not (refused.is_simulated and foreseen):
+            refusals.append(refused.reason)
+            verdict = refused.verdict if verdict.is_better_than(refused.verdict) else verdict
+
+    return Report(
+        name=job.title,
+        verdict=verdict,
+        driver_node=placement.driver_node,
+        executors_wanted=trial.plan.instances,
+        executor_nodes=placement.executor_nodes,
+        # What the placement advises holds only if it is the placement that decides the verdict.
+        reasons=(*refusals, *(reasons_for(trial) if verdict is placement.verdict else ())),
+        unmodelled=tuple(unmodelled),
+    )
+
+
+def check_files(
+    job: Path | str, *, cluster: Path | str, config: Path | str | None = None
+) -> Report:
+    """Check a file with one job against a snapshot, as `berth check` does."""
+    platform = Config()
+    if config is not None:
+        platform = read_config(read_file(Path(config)), str(config), environ=os.environ).config
+    document, *others = read_jobs(read_file(Path(job)), str(job)).documents
+    if others:
+        fix = "Put each in a file of its own, or pass them to `check_job` one by one."
+        raise InvalidInput.of(f"This holds {len(others) + 1} jobs.", fix, source=str(job))
+    snapshot = load_cluster(cluster)
+    with document.locating():
+        return check_job(platform, document.job, snapshot)

@@ -1,0 +1,71 @@
+"""The answer to "will it run?", as JSON and as text."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+from orchestrator.check.wording import some_of
+from orchestrator.errors import Reason
+from orchestrator.spec.fields import Json
+from simulator import Verdict
+
+_MEANINGS = {
+    Verdict.FITS: "the driver and all executors have a place now",
+    Verdict.PARTIAL: "the driver and enough executors to start have a place now",
+    Verdict.SCALE_UP: "the job has a place once a node pool grows",
+    Verdict.UNKNOWN: "the job has no place, but something that is not modelled could change that",
+    Verdict.WAIT: "the job has no place now, but will have",
+    Verdict.NEVER: "the job cannot run on this cluster as it is",
+}
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    verdict: Verdict
+    driver_node: str | None
+    executors_wanted: int
+    executor_nodes: Mapping[str, int]
+    reasons: tuple[Reason, ...]
+    unmodelled: tuple[str, ...]
+
+    @property
+    def launches(self) -> bool:
+        return self.verdict.launches
+
+    @property
+    def executors_placed(self) -> int:
+        return sum(self.executor_nodes.values())
+
+    def to_json(self) -> Json:
+        return {
+            "name": self.name,
+            "verdict": self.verdict.value,
+            "driver": {"node": self.driver_node},
+            "executors": {
+                "wanted": self.executors_wanted,
+                "placed": self.executors_placed,
+                "nodes": dict(self.executor_nodes),
+            },
+            "reasons": [reason.to_json() for reason in self.reasons],
+            "unmodelled": list(self.unmodelled),
+        }
+
+    def __str__(self) -> str:
+        return "\n\n".join(self._paragraphs())
+
+    def _paragraphs(self) -> Iterator[str]:
+        busiest = sorted(self.executor_nodes.items(), key=lambda entry: -entry[1])
+        nodes = some_of([f"{count} on {node}" for node, count in busiest], 4)
+        yield (
+            f"{self.name}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
+            f"  driver     {self.driver_node or 'no place'}\n"
+            f"  executors  {self.executors_placed} of {self.executors_wanted}"
+            + (f": {nodes}" if nodes else "")
+        )
+        for remedy, reasons in groupby(self.reasons, lambda reason: reason.remedy):
+            yield from (reason.message for reason in reasons)
+            yield f"Remedy:\n{textwrap.indent(remedy, '  ')}"
+        if self.unmodelled:
+            yield "\n- ".join(["Not modelled:", *self.unmodelled])
