@@ -1,0 +1,80 @@
+"""What Berth remembers of a job: its public status, and what it needs to carry on after a crash."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from pydantic import Field, TypeAdapter
+
+from orchestrator.errors import Reason
+from orchestrator.status import AttemptStatus, Executors, JobStatus, Links, State
+
+_PUBLIC = TypeAdapter(JobStatus)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Blame(StrEnum):
+    """Why an attempt failed, which decides whether there is another and who pays for it."""
+
+    JOB = "job"  # Its code, image or size. Costs one of its `retries`.
+    DISRUPTION = "disruption"  # An eviction, a lost node or reclaimed spot capacity.
+    NO_ROOM = "no_room"  # No executor got a place.
+    NO_SPOT = "no_spot"  # No executor got a spot node, and on demand may do better.
+    PLATFORM = "platform"  # Another attempt would meet the same.
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What a backend sees of an attempt now. With a state that isn't final, a reason is a stall."""
+
+    state: State
+    reason: Reason | None = None
+    blame: Blame = Blame.JOB
+    exit_code: int | None = None
+    driver_node: str | None = None
+    executors: Executors | None = None
+    links: Links | None = None
+    starved: Blame | None = None  # The driver has asked for executors, and none can start.
+    reclaimed: int = 0  # Executors that were taken away.
+
+
+class AttemptRecord(AttemptStatus):
+    backend: str
+    plan_digest: str
+    instances: int
+    timeout: float | None = None
+    cleanup_after: float = 0
+    launched: bool = False  # Once true, nothing of this attempt is ever created again.
+    starved: Blame | None = None
+    starved_since: datetime | None = None
+    reclaimed: int = 0
+    blame: Blame | None = None
+    removed: bool = False
+
+
+class JobRecord(JobStatus):
+    attempts: tuple[AttemptRecord, ...] = ()  # The latest ones.
+    retries: int | None = 0  # None is unlimited.
+    retry_delay: float = 0
+    failures: dict[Blame, int] = Field(default_factory=dict)
+    failures_in_a_row: int = 0
+    reclaimed: int = 0
+    on_demand: bool = False
+    not_before: datetime | None = None
+
+    @property
+    def attempt(self) -> AttemptRecord:
+        return self.attempts[-1]
+
+    @property
+    def is_open(self) -> bool:
+        """Tell whether something of the job may exist outside the database."""
+        return bool(self.attempts) and (self.state.is_live or not self.attempt.removed)
+
+    def to_public_json(self) -> bytes:
+        return _PUBLIC.dump_json(self)

@@ -1,0 +1,96 @@
+"""A job's status and events, as the API sends them and the client returns them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from orchestrator.errors import Reason
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    STARTING = "starting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_live(self) -> bool:
+        return self in (State.STARTING, State.RUNNING)
+
+    @property
+    def is_final(self) -> bool:
+        return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
+
+
+class Shape(BaseModel):
+    """Unknown fields are ignored, so an older client can read a newer server."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        frozen=True,
+        serialize_by_alias=True,
+        validate_by_name=True,
+    )
+
+
+class Executors(Shape):
+    wanted: int
+    pending: int = 0
+    running: int = 0
+    nodes: dict[str, int] = {}
+
+
+class Links(Shape):
+    spark_ui: str | None = None
+    history: str | None = None
+
+
+class AttemptStatus(Shape):
+    number: int
+    name: str
+    namespace: str
+    state: State
+    reason: Reason | None = None
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    exit_code: int | None = None
+    on_spot: bool = False
+    driver_node: str | None = None
+    executors: Executors | None = None
+    links: Links | None = None
+
+
+class JobStatus(Shape):
+    id: str
+    number: int
+    name: str
+    queue: str
+    priority: int
+    state: State
+    reason: Reason | None = None
+    position: int | None = None  # In its queue, from 1, while it is queued.
+    submitted_at: datetime
+    finished_at: datetime | None = None
+    cancel_requested: bool = False
+    warnings: tuple[str, ...] = ()
+    executors: Executors | None = None  # These two are the latest attempt's.
+    links: Links | None = None
+    attempts: tuple[AttemptStatus, ...] = ()
+
+
+class Event(Shape):
+    id: int
+    job_id: str
+    name: str
+    state: State
+    time: datetime
+    attempt: int | None = None
+    reason: Reason | None = None
+    executors: Executors | None = None

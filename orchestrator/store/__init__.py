@@ -1,0 +1,5 @@
+"""Jobs, attempts, events, logs and bundles in SQL."""
+
+from orchestrator.store.store import Store
+
+__all__ = ["Store"]

@@ -1,0 +1,55 @@
+"""Uploaded bundles. They live beside the jobs, so one backup holds both."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection
+from typing import IO
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from orchestrator.errors import NotFound
+from orchestrator.store.database import Database
+from orchestrator.store.schema import bundle_chunks, bundles
+
+_CHUNK = 2**20
+
+
+class BundleStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def put(self, digest: str, archive: IO[bytes], files: Collection[str]) -> None:
+        """Write a chunk a transaction, so that a large upload doesn't hold up the queue."""
+        size = 0
+        while data := await asyncio.to_thread(archive.read, _CHUNK):
+            await self._insert(bundle_chunks, digest=digest, number=size // _CHUNK, data=data)
+            size += len(data)
+        listing = orjson.dumps(sorted(files)).decode()
+        await self._insert(
+            bundles, digest=digest, size=size, uploaded_at=time.time(), files=listing
+        )
+
+    async def size(self, digest: str) -> int | None:
+        query = sa.select(bundles.c.size).where(bundles.c.digest == digest)
+        return next((row.size for row in await self._database.rows(query)), None)
+
+    async def files(self, digest: str) -> frozenset[str] | None:
+        query = sa.select(bundles.c.files).where(bundles.c.digest == digest)
+        found = await self._database.rows(query)
+        return frozenset(orjson.loads(found[0].files)) if found else None
+
+    async def chunks(self, digest: str) -> AsyncIterator[bytes]:
+        if (size := await self.size(digest)) is None:
+            remedy = "Upload it again, and submit the job again."
+            raise NotFound(f"There is no bundle {digest}.", remedy=remedy, code="no_such_bundle")
+        query = sa.select(bundle_chunks.c.data).where(bundle_chunks.c.digest == digest)
+        for number in range(-(-size // _CHUNK)):
+            yield (await self._database.rows(query.where(bundle_chunks.c.number == number)))[0].data
+
+    async def _insert(self, table: sa.Table, **values: object) -> None:
+        async with self._database.writing() as connection:
+            await connection.execute(insert(table).on_conflict_do_nothing(), values)

@@ -1,0 +1,52 @@
+"""Drivers' output, saved as it comes so that it outlives the pod."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from orchestrator.records import JobRecord
+from orchestrator.store.database import Database
+from orchestrator.store.schema import logs
+from orchestrator.store.writer import AppendLog, Writer
+
+_CHUNKS = sa.select(logs.c.stop, logs.c.attempt, logs.c.cursor, logs.c.data).where(
+    logs.c.job == sa.bindparam("job")
+)
+
+
+@dataclass(frozen=True)
+class LogChunk:
+    stop: int  # The offset in the job's log just past this chunk.
+    attempt: int
+    cursor: str  # Where the backend carries on from.
+    data: bytes
+
+    @property
+    def start(self) -> int:
+        return self.stop - len(self.data)
+
+
+class LogStore:
+    def __init__(self, database: Database, writer: Writer) -> None:
+        self._database = database
+        self._writer = writer
+
+    async def append(self, job: JobRecord, chunk: LogChunk, *, epoch: int | None = None) -> None:
+        await self._writer.write(AppendLog(job.id, {"job": job.number, **vars(chunk)}, epoch))
+
+    async def after(self, job: JobRecord, offset: int) -> list[LogChunk]:
+        """Return the next chunks that end past the offset."""
+        query = _CHUNKS.where(logs.c.stop > offset).order_by(logs.c.stop).limit(32)
+        return [LogChunk(*row) for row in await self._database.rows(query, job=job.number)]
+
+    async def tail(self, job: JobRecord, chunks: int) -> list[LogChunk]:
+        query = _CHUNKS.order_by(logs.c.stop.desc()).limit(chunks)
+        return [LogChunk(*row) for row in await self._database.rows(query, job=job.number)][::-1]
+
+    async def forget(self, job: JobRecord, *, before: int) -> None:
+        async with self._database.writing() as connection:
+            await connection.execute(
+                logs.delete().where(logs.c.job == job.number, logs.c.stop <= before)
+            )

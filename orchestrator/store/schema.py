@@ -1,0 +1,106 @@
+"""The tables. A change here needs a migration, and a test holds the two together."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+metadata = sa.MetaData()
+_Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
+
+
+def _of_job() -> sa.Column[int]:
+    return sa.Column("job", _Big, nullable=False, autoincrement=False)
+
+
+# One row. Every write locks it first, so ids follow commit order whichever server writes.
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("epoch", _Big, nullable=False),
+    sa.Column("last_job", _Big, nullable=False),
+    sa.Column("last_event", _Big, nullable=False),
+)
+
+# `status` is the record; the columns before it repeat what queries select by.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("number", _Big, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("queue", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("rank", _Big, nullable=False),  # The priority, negated, so that one index sorts.
+    sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("not_before", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Column("last_attempt", sa.Integer, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Index("jobs_by_id", "id", unique=True),
+    sa.Index("jobs_by_state", "state", "number"),
+    sa.Index("jobs_by_queue", "queue", "number"),
+    sa.Index("jobs_in_line", "state", "queue", "rank", "number"),
+    sa.Index("jobs_by_backoff", "not_before"),
+    sa.Index("jobs_by_openness", "is_open"),
+)
+
+# What was submitted. It is large and never changes, so it stays out of the rows that do.
+specs = sa.Table(
+    "specs",
+    metadata,
+    _of_job(),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("bundle", sa.Text),
+    sa.Column("spec", sa.Text, nullable=False),
+    sa.PrimaryKeyConstraint("job"),
+    sa.Index("specs_by_key", "idempotency_key", unique=True),
+)
+
+attempts = sa.Table(
+    "attempts",
+    metadata,
+    _of_job(),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.PrimaryKeyConstraint("job", "number"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("id", _Big, primary_key=True, autoincrement=False),
+    _of_job(),
+    sa.Column("is_final", sa.Boolean, nullable=False),
+    sa.Column("data", sa.Text, nullable=False),
+    sa.Index("events_by_job", "job", "id"),
+)
+
+# A job has one log across its attempts. `stop` is the offset just past a chunk.
+logs = sa.Table(
+    "logs",
+    metadata,
+    _of_job(),
+    sa.Column("stop", _Big, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("cursor", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.PrimaryKeyConstraint("job", "stop"),
+)
+
+# A bundle exists once its row does, which is written after all of its chunks.
+bundles = sa.Table(
+    "bundles",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("size", _Big, nullable=False),
+    sa.Column("uploaded_at", sa.Double, nullable=False),
+    sa.Column("files", sa.Text, nullable=False),
+)
+
+bundle_chunks = sa.Table(
+    "bundle_chunks",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)

@@ -1,0 +1,222 @@
+"""Commits writes in groups: those that arrive during one commit share the next one's fsync."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from orchestrator.errors import Conflict, NotFound, Unavailable
+from orchestrator.records import JobRecord, now
+from orchestrator.status import Event, State
+from orchestrator.store import rows, signals
+from orchestrator.store.database import Database
+from orchestrator.store.schema import attempts, events, jobs, ledger, logs, specs
+
+MAX_GROUP = 256
+
+# Given the job as it is at the moment of the commit. It declines by returning the same job.
+Change = Callable[[JobRecord], JobRecord]
+
+
+class Deposed(Conflict):
+    code = "not_the_leader"
+
+
+@dataclass(frozen=True)
+class Insert:
+    job: JobRecord
+    spec: str
+    bundle: str | None
+    idempotency_key: str | None
+
+
+@dataclass(frozen=True)
+class Update:
+    job_id: str
+    change: Change
+    epoch: int | None
+
+
+@dataclass(frozen=True)
+class AppendLog:
+    job_id: str
+    row: dict[str, Any]
+    epoch: int | None
+
+
+Write = Insert | Update | AppendLog
+
+_LOCK_LEDGER = sa.select(ledger).with_for_update()
+_BY_IDS = rows.select_jobs(rows.JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
+_KEYS_TAKEN = sa.select(specs.c.idempotency_key).where(
+    specs.c.idempotency_key.in_(sa.bindparam("keys", expanding=True))
+)
+_UPDATE_JOB = jobs.update().where(jobs.c.number == sa.bindparam("of"))
+_UPDATE_ATTEMPT = attempts.update().where(
+    attempts.c.job == sa.bindparam("of"), attempts.c.number == sa.bindparam("which")
+)
+_INSERT = {table: table.insert() for table in (jobs, specs, attempts, events, logs)}
+_UPDATE_LEDGER = ledger.update()
+
+
+def no_such_job(job_id: str) -> NotFound:
+    return NotFound(f"There is no job {job_id!r}.", remedy="`berth list` shows the ids.")
+
+
+class Writer:
+    def __init__(self, database: Database, announce: Callable[[set[str]], None]) -> None:
+        self._database = database
+        self._announce = announce
+        self._waiting: list[tuple[Write, asyncio.Future[Any]]] = []
+        self._task: asyncio.Task[None] | None = None
+
+    def write(self, write: Write) -> asyncio.Future[Any]:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((write, future))
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._drain())
+        return future
+
+    async def aclose(self) -> None:
+        if self._task:
+            await self._task
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+            results = await self._commit([write for write, _ in group])
+            for (_, future), result in zip(group, results, strict=True):
+                if future.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    future.set_exception(result)
+                else:
+                    future.set_result(result)
+
+    async def _commit(self, writes: Sequence[Write]) -> list[Any]:
+        """Return each write's result or error."""
+        try:
+            async with self._database.writing() as connection:
+                group = await _Group.load(connection, writes)
+                results = [group.apply(write) for write in writes]
+                await group.save(connection)
+        except Exception as error:
+            if len(writes) == 1 or isinstance(error, Unavailable):
+                return [error] * len(writes)
+            # One write that the database refuses must not take the others with it.
+            return [(await self._commit([write]))[0] for write in writes]
+        self._announce(group.topics)
+        return results
+
+
+@dataclass
+class _Group:
+    """The writes of one transaction, applied in order in memory and then saved together."""
+
+    epoch: int
+    last_job: int
+    last_event: int
+    before: dict[str, JobRecord]
+    keys_taken: set[str]
+    after: dict[str, JobRecord] = field(default_factory=dict)
+    new_rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=dict)
+    topics: set[str] = field(default_factory=set)
+
+    @classmethod
+    async def load(cls, connection: AsyncConnection, writes: Sequence[Write]) -> _Group:
+        counters = (await connection.execute(_LOCK_LEDGER)).one()
+        group = cls(counters.epoch, counters.last_job, counters.last_event, {}, set())
+        if ids := [each.job_id for each in writes if isinstance(each, Update)]:
+            found = rows.to_records(await connection.execute(_BY_IDS, {"ids": ids}))
+            group.before = {job.id: job for job in found}
+        keys = [each.idempotency_key for each in writes if isinstance(each, Insert)]
+        if any(keys):
+            group.keys_taken = set(await connection.scalars(_KEYS_TAKEN, {"keys": keys}))
+        return group
+
+    def apply(self, write: Write) -> JobRecord | Exception | None:
+        if isinstance(write, Insert):
+            return self._insert(write)
+        if write.epoch not in (None, self.epoch):
+            return Deposed("Another server has taken over the queue.", remedy="Stop this one.")
+        if isinstance(write, AppendLog):
+            self._add(logs, write.row)
+            self.topics.add(signals.log_grew(write.job_id))
+            return None
+        if not (old := self.after.get(write.job_id) or self.before.get(write.job_id)):
+            return no_such_job(write.job_id)
+        try:
+            new = write.change(old)
+        except Exception as error:
+            return error
+        if new is not old:
+            self.after[new.id] = new
+            self._report(old, new)
+        return new
+
+    def _insert(self, write: Insert) -> JobRecord | None:
+        if key := write.idempotency_key:
+            if key in self.keys_taken:
+                return None
+            self.keys_taken.add(key)
+        self.last_job += 1
+        job = write.job.model_copy(update={"number": self.last_job})
+        self._add(jobs, {"number": job.number, **rows.job_row(job)})
+        spec = {"idempotency_key": key, "bundle": write.bundle, "spec": write.spec}
+        self._add(specs, {"job": job.number, **spec})
+        self._report(None, job)
+        return job
+
+    def _report(self, old: JobRecord | None, new: JobRecord) -> None:
+        was_queued = old is not None and old.state is State.QUEUED
+        if was_queued != (new.state is State.QUEUED) and new.state is not State.STARTING:
+            self.topics.add(signals.QUEUE)
+        if old and new.cancel_requested and not old.cancel_requested:
+            self.topics.add(signals.cancel_requested(new.id))
+        if old and (old.state, old.reason, old.executors) == (new.state, new.reason, new.executors):
+            return
+        self.last_event += 1
+        event = Event(
+            id=self.last_event,
+            job_id=new.id,
+            name=new.name,
+            state=new.state,
+            time=now(),
+            attempt=new.attempt.number if new.attempts else None,
+            reason=new.reason,
+            executors=new.executors,
+        )
+        data = {"is_final": new.state.is_final, "data": event.model_dump_json()}
+        self._add(events, {"id": event.id, "job": new.number, **data})
+        self.topics |= {signals.EVENTS, signals.job_changed(new.id)}
+
+    def _add(self, table: sa.Table, row: dict[str, Any]) -> None:
+        self.new_rows.setdefault(table, []).append(row)
+
+    async def save(self, connection: AsyncConnection) -> None:
+        changed_attempts = []
+        for job in self.after.values():
+            stored = {attempt.number: attempt for attempt in self.before[job.id].attempts}
+            for attempt in job.attempts:
+                if attempt.number not in stored:
+                    self._add(attempts, rows.attempt_row(job, attempt))
+                elif attempt is not stored[attempt.number]:
+                    where = {"of": job.number, "which": attempt.number}
+                    changed_attempts.append({**where, "status": attempt.model_dump_json()})
+        changed_jobs = [{"of": job.number, **rows.job_row(job)} for job in self.after.values()]
+        statements: list[tuple[sa.Executable, list[dict[str, Any]]]] = [
+            *((_INSERT[table], new) for table, new in self.new_rows.items()),
+            (_UPDATE_JOB, changed_jobs),
+            (_UPDATE_ATTEMPT, changed_attempts),
+        ]
+        if events in self.new_rows:
+            counters = {"last_job": self.last_job, "last_event": self.last_event}
+            statements.append((_UPDATE_LEDGER, [counters]))
+        for statement, parameters in statements:
+            if parameters:
+                await connection.execute(statement, parameters)

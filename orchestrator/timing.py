@@ -1,0 +1,31 @@
+"""Waiting, for code that runs on the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import random
+from collections.abc import Iterator
+from typing import Any
+
+
+def backoff(first: float = 0.25, longest: float = 15) -> Iterator[float]:
+    """Yield growing delays without end, spread so that many waiters don't return at once."""
+    delay = first
+    while True:
+        yield delay * random.uniform(0.75, 1.25)
+        delay = min(delay * 2, longest)
+
+
+async def wait_for(event: asyncio.Event, seconds: float | None) -> bool:
+    """Return whether the event was set within the time."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+async def cancel_all(*tasks: asyncio.Task[Any]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
