@@ -7,6 +7,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+import orjson
+
 from orchestrator.plan.sizing import Size
 from orchestrator.plan.staging import Staging
 from orchestrator.spec.fields import Json, RoleName
@@ -89,6 +91,12 @@ class Plan:
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor
+
+    @property
+    def digest(self) -> str:
+        """Changes if the pods would."""
+        templates = [self.driver.template, self.executor.template]
+        return hashlib.sha256(orjson.dumps(templates)).hexdigest()[:16]
 
     @property
     def app_id(self) -> str:

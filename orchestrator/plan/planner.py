@@ -48,8 +48,9 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     version = scalar(layers, "spark_version", DEFAULT_SPARK_VERSION)
     on_spot = wants_spot(layers) and not attempt.on_demand
     pull_policy = conf.pop(f"{K8S}.container.image.pullPolicy", None)
-    deps, python_path = merge_deps(layers), _python_path(layers, job)
-    staging = stage(job.main, deps, has_bundle=job.ships_code, buckets=config.buckets)
+    deps = merge_deps(layers)
+    python_path = import_roots(job, joined(layer.settings.python_path for layer in layers))
+    staging = stage(config, job.main, deps, has_bundle=job.ships_code)
 
     faults = list(spark_conf.executor_count_faults(conf, job))
     roles: dict[RoleName, RolePlan] = {}
@@ -133,10 +134,10 @@ def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
     )
 
 
-def _python_path(layers: Sequence[Layer], job: Job) -> tuple[str, ...]:
+def import_roots(job: Job, declared: Sequence[str]) -> tuple[str, ...]:
     if not job.ships_code or job.language != "Python":
         return ()
-    roots = joined(layer.settings.python_path for layer in layers) or (".",)
+    roots = declared or (".",)
     # Python lets a script import its neighbours, so executors must be able to as well.
     beside_main = [posixpath.dirname(job.main) or "."] if is_shipped(job.main) else []
     return joined([map(posixpath.normpath, (*roots, *beside_main))])

@@ -80,8 +80,8 @@ def ports(plan: Plan, role: RoleName) -> dict[str, int]:
     return {name: number for name, number in found.items() if number}  # 0 is any free port.
 
 
-def conf_map_name(plan: Plan) -> str:
-    return f"{plan.name}-conf"
+def conf_map_name(plan_name: str) -> str:
+    return f"{plan_name}-conf"
 
 
 def _shape_container(container: Json, plan: Plan, role: RoleName) -> None:
@@ -123,7 +123,7 @@ def _finish_driver(spec: Json, container: Json, plan: Plan) -> None:
         ("pod-template-volume", TEMPLATE_DIR, TEMPLATE_FILE),
         ("spark-conf-volume-driver", CONF_DIR, PROPERTIES_FILE),
     ):
-        source = {"name": conf_map_name(plan), "items": [{"key": file, "path": file}]}
+        source = {"name": conf_map_name(plan.name), "items": [{"key": file, "path": file}]}
         mount = {"name": volume, "mountPath": folder}
         _mount(spec, container, [({"name": volume, "configMap": source}, mount)])
 

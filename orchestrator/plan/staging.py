@@ -14,8 +14,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.job import Deps, is_shipped
+from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.merging import fresh
 
 INBOX = "/opt/berth/inbox"
@@ -31,6 +32,7 @@ _INBOX_CONF = {"spark.hadoop.fs.viewfs.mounttable.berth.link./inbox": f"file://{
 
 @dataclass(frozen=True)
 class Download:
+    url: str
     bucket: str
     key: str
     path: str  # In the inbox.
@@ -42,6 +44,7 @@ class Staging:
     deps: Deps
     has_bundle: bool = False
     downloads: tuple[Download, ...] = ()
+    pip_index: str | None = None
 
     @property
     def is_needed(self) -> bool:
@@ -50,6 +53,19 @@ class Staging:
     @property
     def conf(self) -> dict[str, str]:
         return dict(_INBOX_CONF) if self.is_needed else {}
+
+    def pip_arguments(self, code: str, target: str) -> list[str]:
+        """Return Python's arguments for installing `deps.pip`, given where the bundle is."""
+        arguments = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        arguments += ["--no-input", "--no-warn-script-location", "--target", target]
+        arguments += ["--index-url", self.pip_index] if self.pip_index else []
+        for requirement in self.deps.pip:
+            if not is_pip_file(requirement):
+                arguments.append(requirement)
+            else:
+                flag = [] if requirement.endswith(".whl") else ["--requirement"]
+                arguments += [*flag, posixpath.join(code, requirement)]
+        return arguments
 
 
 def orders_name(plan_name: str) -> str:
@@ -63,16 +79,16 @@ def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | 
     return (bucket, key) if scheme in ("s3", "s3a") and bucket in buckets else None
 
 
-def stage(main: str, deps: Deps, *, has_bundle: bool, buckets: Collection[str]) -> Staging:
+def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging:
     downloads: list[Download] = []
 
     def in_inbox(location: str) -> str:
         file, mark, alias = location.partition("#")
         if is_shipped(file):
             path = posixpath.join(CODE, posixpath.normpath(file))
-        elif found := bucket_object(file, buckets):
+        elif found := bucket_object(file, config.buckets):
             path = f"{len(downloads)}/{posixpath.basename(found[1])}"
-            downloads.append(Download(*found, path))
+            downloads.append(Download(file, *found, path))
         else:
             return location
         return f"{_INBOX_URL}/{quote(path)}{mark}{alias}"
@@ -84,7 +100,9 @@ def stage(main: str, deps: Deps, *, has_bundle: bool, buckets: Collection[str]) 
         main = f"local://{quote(posixpath.normpath(posixpath.join(WORK, CODE, main)))}"
     else:
         main = in_inbox(main)
-    return Staging(main, deps.model_copy(update=lists), has_bundle, tuple(downloads))
+    return Staging(
+        main, deps.model_copy(update=lists), has_bundle, tuple(downloads), config.pip_index
+    )
 
 
 def staging_template(

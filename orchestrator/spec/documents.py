@@ -52,7 +52,7 @@ def read_file(path: Path) -> bytes:
 def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
     """Return the documents that are not empty."""
     try:
-        text = _decode(data)
+        text = decode(data)
         documents = _parse_json(text) or list(_parse_yaml(text))
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
@@ -60,12 +60,12 @@ def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
     return [replace(each, source=source) for each in documents if each.content is not None]
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes, source: str | None = None) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        fault = Fault((), "This is not UTF-8 or UTF-16 text.", "Save it as UTF-8.", line=line)
+        fault = Fault((), "This is not UTF-8 or UTF-16 text.", "Save it as UTF-8.", source, line)
         raise InvalidInput([fault]) from None
 
 

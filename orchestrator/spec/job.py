@@ -132,12 +132,7 @@ SparkVersion = Annotated[str, BeforeValidator(_spark_version)]
 Retries = Annotated[int | Literal["unlimited"], BeforeValidator(_retries)]
 Priority = Annotated[int, BeforeValidator(values.whole_number(-values.INT32_MAX))]
 TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
-Digest = Annotated[
-    str,
-    BeforeValidator(
-        values.matching("[0-9a-f]{64}", "a SHA-256", "Give the tar.gz's 64 lower-case hex digits.")
-    ),
-]
+Digest = Annotated[str, BeforeValidator(values.sha256)]
 
 
 class Gpu(Model):

@@ -159,3 +159,4 @@ one_line = matching(
     r"[^\x00-\x1f\x7f]{1,2000}", "one line of text", "Use 1 to 2,000 printable characters."
 )
 pull_policy = one_of("Always", "IfNotPresent", "Never")
+sha256 = matching("[0-9a-f]{64}", "a SHA-256", "Give the tar.gz's 64 lower-case hex digits.")

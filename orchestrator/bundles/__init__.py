@@ -1,0 +1,7 @@
+"""Code shipping: a job's folder as a tar.gz that is named by its content."""
+
+from orchestrator.bundles.archive import MAX_PACKED, Bundle, list_files, unpack
+from orchestrator.bundles.checks import check_contents
+from orchestrator.bundles.packing import pack_job
+
+__all__ = ["MAX_PACKED", "Bundle", "check_contents", "list_files", "pack_job", "unpack"]

@@ -1,0 +1,93 @@
+"""Packs what a job names on this machine, and rewrites the job to name it in the bundle."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.bundles.archive import MAX_FILES, Bundle, pack
+from orchestrator.bundles.selection import is_secret, select_files
+from orchestrator.errors import FieldPath, InvalidInput
+from orchestrator.spec import Job
+from orchestrator.spec.findings import Findings, nearest
+from orchestrator.spec.job import is_shipped
+
+_OUTSIDE = ".berth"  # Holds the dependencies that lie outside the folder.
+
+
+def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bundle | None]:
+    """`base` is the job file's folder. Paths in `skip`, such as Berth's own data, stay behind."""
+    if job.bundle or not job.ships_code:
+        return job, None
+    findings = Findings()
+    named = {field: _locate(location, base) for field, location in job.shipped_files()}
+    root = _locate(job.code, base) if job.code else None
+    if is_shipped(job.main):
+        root = root or named["main",].parent
+    for field, path in named.items():
+        _check_file(field, path, root, findings)
+    if job.code and root and not root.is_dir():
+        findings.refuse(("code",), f"There is no folder {root}.", "Check the path.")
+    roots = [_import_root(entry, root, base) for entry in job.python_path]
+    if findings.faults:
+        raise InvalidInput(findings.faults)
+
+    document = job.to_json()
+    try:
+        chosen = itertools.islice(select_files(root, skip), MAX_FILES + 1) if root else ()
+        files = {path.relative_to(root or base).as_posix(): path for path in chosen}
+        for number, (field, path) in enumerate(named.items()):
+            is_inside = root is not None and path.is_relative_to(root)
+            inside = path.relative_to(root).as_posix() if root and is_inside else None
+            name = inside or f"{_OUTSIDE}/{number}/{path.name}"
+            files[name] = path  # Named outright, so it goes even if it is ignored.
+            _rename(document, field, name)
+        bundle = pack(files)
+    except OSError as error:
+        problem = f"Cannot ship {error.filename}: {error.strerror}."
+        raise InvalidInput.of(problem, "Mend that, or list it in .berthignore.") from None
+    document |= {"code": None, "bundle": bundle.digest, "pythonPath": roots}
+    return Job.model_validate(document), bundle
+
+
+def _locate(location: str, base: Path) -> Path:
+    if location.startswith("file:"):
+        location = unquote(urlsplit(location).path)
+    # Links stay unresolved, so that a linked `main` still brings the folder that it is linked in.
+    return Path(os.path.normpath(base.absolute() / os.path.expanduser(location)))  # noqa: PTH111
+
+
+def _check_file(field: FieldPath, path: Path, root: Path | None, findings: Findings) -> None:
+    if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it never raises)
+        beside = (each.name for each in path.parent.glob("*")) if len(path.name) < 255 else ()
+        meant = nearest(path.name, beside, cutoff=0.8)
+        fix = "Paths are relative to the job file. For a file in the image, write `local:///...`."
+        fix = f"Did you mean {meant}?" if meant and meant != path.name else fix
+        findings.refuse(field, f"There is no file {path}.", fix)
+    elif is_secret(path):
+        fix = "Give its values in `env`, as `NAME: {secret: ..., key: ...}`."
+        findings.refuse(field, f"{path.name} may hold secrets, and is never shipped.", fix)
+    elif field == ("main",) and root and not path.is_relative_to(root):
+        findings.refuse(field, f"{path} is outside `code`.", "Point `code` at a folder above it.")
+
+
+def _import_root(entry: str, root: Path | None, base: Path) -> str:
+    """An import root is a path in the bundle. One given from the job file's folder works too."""
+    from_base = _locate(entry, base)
+    is_in_bundle = root and not Path(entry).is_absolute() and _locate(entry, root).is_dir()
+    if root and from_base.is_relative_to(root) and (not is_in_bundle or ".." in entry):
+        return from_base.relative_to(root).as_posix()
+    return entry
+
+
+def _rename(document: dict[str, Any], field: FieldPath, name: str) -> None:
+    holder: Any = document
+    for step in field[:-1]:
+        holder = holder[step]
+    _, mark, alias = holder[field[-1]].partition("#")
+    has_alias = field[1:2] in (("archives",), ("files",))
+    holder[field[-1]] = f"{name}{mark}{alias}" if has_alias else name
