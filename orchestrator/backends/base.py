@@ -1,0 +1,56 @@
+"""What the scheduler asks of a backend."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.plan import Plan
+from orchestrator.records import AttemptRecord, Observation
+
+
+class Run(Protocol):
+    """One attempt. Every method is safe to call again, from this process or the next.
+
+    `Unavailable` means "try again"; any other BerthError is the attempt's reason for failing.
+    """
+
+    async def launch(self, plan: Plan) -> None:
+        """Create what doesn't exist yet, and adopt what does."""
+
+    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
+        """Say how things stand now. `plan` is None if the config has changed since the launch."""
+
+    def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        """Yield the driver's output until it ends, each piece with the cursor that follows it."""
+
+    async def stop(self) -> None:
+        """Return once nothing of the attempt is running."""
+
+    async def remove(self) -> None:
+        """Return once nothing of the attempt exists."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def max_running(self) -> int | None:
+        """How many jobs it runs at once, unless the config says."""
+
+    async def validate(self, plan: Plan) -> None:
+        """Raise InvalidInput for a plan that this backend could never run."""
+
+    def attach(
+        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
+    ) -> AbstractAsyncContextManager[Run]:
+        """`changed` is called whenever `observe` may have something new to say."""
+
+
+class BundleSource(Protocol):
+    async def size(self, digest: str) -> int | None: ...
+
+    def chunks(self, digest: str) -> AsyncIterator[bytes]: ...

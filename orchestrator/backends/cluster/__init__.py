@@ -1,0 +1,1 @@
+"""What the `operator` and `direct` backends share: watching, reading and removing real pods."""

@@ -1,0 +1,188 @@
+"""Sorts the news of a few shared watches by attempt. There is never a watch or a poll per job."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, field
+
+from orchestrator.diagnosis.attempt import PodHistory
+from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.errors import BerthError
+from orchestrator.kube import Kube, Reflector
+from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
+from orchestrator.spec.fields import Json
+from orchestrator.timing import cancel_all
+
+Key = tuple[str, str]  # A job's id and an attempt's number.
+
+# An operator's spark-submit that was under way may still create a driver after the removal.
+_STRAY_SECONDS = 600
+_TELLING_WARNINGS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NodeNotReady")
+
+
+@dataclass
+class Sighting:
+    """All that has been seen of one attempt."""
+
+    history: PodHistory = field(default_factory=PodHistory)
+    unverified: dict[str, Json | None] = field(default_factory=dict)  # Each role's first pod.
+    application: Json | None = None
+    gone: set[str] = field(default_factory=set)  # By uid, so that a late answer revives nothing.
+    listener: Callable[[], None] | None = None
+
+
+class Tracker:
+    def __init__(self, kube: Kube, applications: Callable[[str], str] | None = None) -> None:
+        """`applications` gives the path of a namespace's SparkApplications, to watch them too."""
+        self._kube, self._applications = kube, applications
+        self._sightings: dict[Key, Sighting] = {}
+        self._key_by_uid: dict[str, Key] = {}
+        self._removed: set[Key] = set()
+        self._reflectors: dict[str, list[Reflector]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def aclose(self) -> None:
+        await cancel_all(*self._tasks)
+
+    @contextlib.asynccontextmanager
+    async def following(
+        self, key: Key, namespace: str, listener: Callable[[], None]
+    ) -> AsyncIterator[Sighting]:
+        sighting = self._sightings.setdefault(key, Sighting())
+        sighting.listener = listener
+        try:
+            for reflector in self._watch(namespace):
+                await reflector.settled.wait()
+            yield sighting
+        finally:
+            sighting.listener = None
+            self._tidy(key)
+
+    def trouble(self, namespace: str) -> BerthError | None:
+        """Say why the news of a namespace may be out of date."""
+        return next(filter(None, (each.error for each in self._reflectors[namespace])), None)
+
+    def note_removed(self, key: Key) -> None:
+        self._removed.add(key)
+        asyncio.get_running_loop().call_later(_STRAY_SECONDS, self._removed.discard, key)
+
+    def introduce(self, item: Json) -> None:
+        """Take in the answer to a call, unless the watch has told of the object already."""
+        uid, sighting = item["metadata"]["uid"], self._sightings.get(_key(item))
+        if sighting and uid not in self._key_by_uid and uid not in sighting.gone:
+            self._changed(item)
+
+    def forget(self, uid: str) -> None:
+        self._deleted({"metadata": {"uid": uid}})
+
+    def _watch(self, namespace: str) -> list[Reflector]:
+        """Start with a namespace's first job, so that a Role in each is all that Berth needs."""
+        if namespace not in self._reflectors:
+            core = f"/api/v1/namespaces/{namespace}"
+            paths = [
+                f"{core}/pods",
+                *([self._applications(namespace)] if self._applications else []),
+            ]
+            self._reflectors[namespace] = [
+                Reflector(
+                    self._kube, path, self._changed, self._deleted, labelSelector=JOB_ID_LABEL
+                )
+                for path in paths
+            ]
+            for reflector in self._reflectors[namespace]:
+                reflector.on_health = self._tell_everyone
+                self._spawn(reflector.run())
+            self._spawn(self._watch_warnings(core, self._reflectors[namespace][0]))
+        return self._reflectors[namespace]
+
+    async def _watch_warnings(self, core: str, pods: Reflector) -> None:
+        """Some stalls show only as events. Without the right to read them, Berth says less."""
+        await pods.settled.wait()
+        chosen = "type=Warning,involvedObject.kind=Pod"
+        path = f"{core}/events"
+        await Reflector(self._kube, path, self._warned, lambda _: None, fieldSelector=chosen).run()
+
+    def _changed(self, item: Json) -> None:
+        key, uid = _key(item), item["metadata"]["uid"]
+        self._key_by_uid[uid] = key
+        sighting = self._sightings.setdefault(key, Sighting())
+        if item["kind"] == "Pod":
+            sighting.history.record(pod := PodView.of(item))
+            sighting.unverified.setdefault(pod.role, {"spec": item["spec"]})
+            if key in self._removed and pod.delete_by is None:
+                self._spawn(self._delete_stray(item["metadata"]["namespace"], pod))
+        else:
+            sighting.application = _slim_application(item)
+        _tell(sighting)
+
+    def _deleted(self, item: Json) -> None:
+        if (key := self._key_by_uid.pop(uid := item["metadata"]["uid"], None)) is None:
+            return
+        sighting = self._sightings[key]
+        sighting.gone.add(uid)
+        if last := sighting.history.pods.get(uid):
+            sighting.history.record(PodView.of(item) if "spec" in item else last, is_gone=True)
+        elif sighting.application and "spec" in item:
+            sighting.application = _slim_application(item)
+        _tell(sighting)
+        self._tidy(key)
+
+    def _warned(self, event: Json) -> None:
+        uid, reason = event["involvedObject"].get("uid"), event.get("reason", "")
+        message = event.get("message", "")
+        is_telling = reason in _TELLING_WARNINGS or message.startswith("Failed to pull image")
+        if (
+            is_telling
+            and (key := self._key_by_uid.get(uid))
+            and not _is_about_own_object(event, key)
+        ):
+            self._sightings[key].history.warnings[uid] = reason, message
+            _tell(self._sightings[key])
+
+    def _tidy(self, key: Key) -> None:
+        sighting = self._sightings[key]
+        has_application = sighting.application and sighting.application["uid"] not in sighting.gone
+        if not (sighting.listener or sighting.history.pods or has_application):
+            del self._sightings[key]
+
+    def _tell_everyone(self) -> None:
+        for sighting in self._sightings.values():
+            _tell(sighting)
+
+    async def _delete_stray(self, namespace: str, pod: PodView) -> None:
+        with contextlib.suppress(BerthError):
+            path = f"/api/v1/namespaces/{namespace}/pods/{pod.name}"
+            await self._kube.delete(path, preconditions={"uid": pod.uid})
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+
+
+def _key(item: Json) -> Key:
+    labels = item["metadata"].get("labels", {})
+    return labels.get(JOB_ID_LABEL, ""), labels.get(ATTEMPT_LABEL, "1")
+
+
+def _tell(sighting: Sighting) -> None:
+    if sighting.listener:
+        sighting.listener()
+
+
+def _slim_application(item: Json) -> Json:
+    status = item.get("status") or {}
+    return {
+        "uid": item["metadata"]["uid"],
+        "has_templates": "template" in item["spec"]["driver"],
+        **{key: status.get(key) or {} for key in ("applicationState", "driverInfo")},
+    }
+
+
+def _is_about_own_object(event: Json, key: Key) -> bool:
+    """The driver is made a moment before its Secret and ConfigMaps, and may try to mount them."""
+    message = event.get("message", "")
+    is_ours = f"-{key[0]}-{key[1]}-" in message or "spark-conf-volume" in message
+    is_ours = is_ours or "pod-template-volume" in message or "failed to sync" in message
+    return event.get("reason") == "FailedMount" and is_ours

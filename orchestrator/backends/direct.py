@@ -1,0 +1,138 @@
+"""The `direct` backend: Berth creates the driver pod itself, as `spark-submit` would."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
+
+import orjson
+
+from orchestrator.backends.cluster.rules import cluster_conf, direct_faults
+from orchestrator.backends.cluster.run import Cluster, ClusterRun
+from orchestrator.backends.properties import to_properties
+from orchestrator.errors import InvalidInput, Reason
+from orchestrator.plan import Plan, pods, predict_pod
+from orchestrator.plan.conf_volumes import with_prefix
+from orchestrator.plan.sizing import default_factor
+from orchestrator.records import AttemptRecord, Observation
+from orchestrator.spec.fields import Json
+from orchestrator.spec.spark_conf import DEPS_BY_KEY, K8S
+from orchestrator.status import Links, State
+
+_RESOURCE_TYPES = {"Python": "python", "R": "r"}
+_VANISHED = Reason(
+    "pod_deleted",
+    "The driver's pod was deleted while Berth was not watching, so its outcome is unknown.",
+    "Check the job's output before you submit it again.",
+)
+
+
+@dataclass(frozen=True)
+class DirectBackend:
+    cluster: Cluster
+
+    name = "direct"
+    max_running = None
+
+    async def validate(self, plan: Plan) -> None:
+        if faults := direct_faults(plan):
+            raise InvalidInput(faults)
+        await self.cluster.shipper.validate(plan)
+
+    def attach(
+        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
+    ) -> AbstractAsyncContextManager[ClusterRun]:
+        return DirectRun(self.cluster, job_id, attempt).attached(changed)
+
+
+class DirectRun(ClusterRun):
+    async def launch(self, plan: Plan) -> None:
+        owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
+        pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
+        self._tracker.introduce(pod)
+        creations = (self._create_owned(pod, plan, each) for each in owned)
+        # All are waited for, so that none is still on its way when the attempt is removed.
+        for error in filter(None, await asyncio.gather(*creations, return_exceptions=True)):
+            raise error
+
+    async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
+        if self._sighting.history.driver is None:
+            if not (pod := await self._kube.get(self._driver_path)):
+                return Observation(State.FAILED, _VANISHED)
+            self._tracker.introduce(pod)
+        port = pods.ports(plan, "driver").get("spark-ui") if plan else None
+        if port and seen.state is State.RUNNING:
+            host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
+            return replace(seen, links=Links(spark_ui=f"http://{host}:{port}"))
+        return seen
+
+    def _why_lost(self) -> tuple[str, str]:
+        cause = "Berth sent them, so an admission webhook or policy has probably removed them."
+        return cause, "Look for it with `kubectl get mutatingwebhookconfigurations`."
+
+    async def _delete_own_objects(self) -> None:
+        await self._delete(f"{self._core}/services/{_service_name(self._attempt.name)}")
+        await self._delete(f"{self._core}/configmaps/{pods.conf_map_name(self._attempt.name)}")
+
+
+def _service_name(plan_name: str) -> str:
+    return f"{plan_name}-driver-svc"
+
+
+def _service(plan: Plan) -> Json:
+    prefix = f"{K8S}.driver.service."
+    labels = {**with_prefix(plan.conf, f"{prefix}label."), "spark-app-selector": plan.app_id}
+    spec: Json = {
+        "clusterIP": "None",
+        "publishNotReadyAddresses": True,  # A slow sidecar must not hide the driver from executors.
+        "selector": {"spark-app-selector": plan.app_id, "spark-role": "driver"},
+        "ports": [{"name": name, "port": n} for name, n in pods.ports(plan, "driver").items()],
+    }
+    if policy := plan.conf.get(f"{prefix}ipFamilyPolicy"):
+        spec["ipFamilyPolicy"] = policy
+    if families := plan.conf.get(f"{prefix}ipFamilies"):
+        spec["ipFamilies"] = families.split(",")
+    annotations = with_prefix(plan.conf, f"{prefix}annotation.")
+    metadata = {"name": _service_name(plan.name), "labels": labels, "annotations": annotations}
+    return {"kind": "Service", "metadata": metadata, "spec": spec}
+
+
+def _config_map(plan: Plan) -> Json:
+    template = {"apiVersion": "v1", "kind": "Pod", **plan.executor.template}
+    data = {
+        pods.PROPERTIES_FILE: to_properties(driver_conf(plan)),
+        pods.TEMPLATE_FILE: orjson.dumps(template).decode(),
+    }
+    metadata = {"name": pods.conf_map_name(plan.name)}
+    return {"kind": "ConfigMap", "metadata": metadata, "immutable": True, "data": data}
+
+
+def driver_conf(plan: Plan) -> dict[str, str]:
+    """Return the plan's conf, and all that a submission in cluster mode would add to it."""
+    ports = pods.ports(plan, "driver")
+    added = {
+        "spark.master": "k8s://https://kubernetes.default.svc:443",
+        "spark.app.id": plan.app_id,
+        "spark.app.name": plan.name,
+        "spark.submit.deployMode": "cluster",
+        "spark.driver.host": f"{_service_name(plan.name)}.{plan.namespace}.svc",
+        "spark.driver.port": str(ports.get("driver-rpc-port", "")),
+        "spark.driver.blockManager.port": str(ports.get("blockmanager", "")),
+        f"{K8S}.submitInDriver": "true",
+        f"{K8S}.namespace": plan.namespace,
+        f"{K8S}.driver.pod.name": plan.driver_pod_name,
+        f"{K8S}.resource.type": _RESOURCE_TYPES.get(plan.type, "java"),
+        f"{K8S}.container.image.pullPolicy": plan.image_pull_policy,
+        f"{K8S}.container.image.pullSecrets": ",".join(plan.image_pull_secrets),
+        f"{K8S}.executor.container.image": plan.executor.image,
+        f"{K8S}.executor.podTemplateFile": f"{pods.TEMPLATE_DIR}/{pods.TEMPLATE_FILE}",
+        f"{K8S}.executor.podTemplateContainerName": "spark-kubernetes-executor",
+        **{key: ",".join(getattr(plan.staging.deps, name)) for key, name in DEPS_BY_KEY.items()},
+    }
+    return {
+        f"{K8S}.memoryOverheadFactor": default_factor(plan.type),
+        **cluster_conf(plan),
+        **{key: value for key, value in added.items() if value},
+    }

@@ -1,0 +1,179 @@
+"""The `local` backend."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import shutil
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.backends.base import BundleSource
+from orchestrator.backends.local import wrapper
+from orchestrator.backends.local.command import Command, Layout, Machine, build_command
+from orchestrator.backends.local.installation import NotInstalled, find_installation
+from orchestrator.backends.local.process import Wrapper
+from orchestrator.backends.properties import to_properties
+from orchestrator.buckets import Buckets
+from orchestrator.bundles import unpack
+from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.errors import BerthError, Reason
+from orchestrator.plan import Plan
+from orchestrator.records import AttemptRecord, Blame, Observation
+from orchestrator.status import State
+from orchestrator.timing import wait_for
+
+_LOG_POLL_SECONDS = 0.1  # A growing file sends no portable signal.
+_LOST = Reason(
+    "driver_lost",
+    "The driver ended with no exit status: it was killed, or the machine restarted.",
+    "Submit the job again if Berth does not retry it.",
+)
+
+
+@dataclass(frozen=True)
+class LocalBackend:
+    folder: Path
+    bundles: BundleSource
+    buckets: Buckets
+    isolate: bool = False
+    working_dir: Path | None = None  # Drivers start here, or else in their copy of the code.
+    tethered: bool = False  # Jobs end with this process, because nothing will adopt them.
+
+    name = "local"
+    max_running = max(4, os.cpu_count() or 1)
+
+    async def validate(self, plan: Plan) -> None:
+        """What is missing from this machine may be there by the time that the job starts."""
+
+    @contextlib.asynccontextmanager
+    async def attach(
+        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
+    ) -> AsyncIterator[LocalRun]:
+        yield LocalRun(self, Layout(self.folder / f"{job_id}-{attempt.number}"), changed)
+
+
+class LocalRun:
+    def __init__(self, backend: LocalBackend, layout: Layout, changed: Callable[[], None]) -> None:
+        self._backend, self._layout, self._changed = backend, layout, changed
+        self._wrapper = Wrapper(layout.root)
+        self._waiter: threading.Thread | None = None
+        self._ended = asyncio.Event()
+        self._exit_code: int | None = None
+
+    async def launch(self, plan: Plan) -> None:
+        if await asyncio.to_thread(self._wrapper.was_started):
+            return
+        backend, layout = self._backend, self._layout
+        try:
+            command = await asyncio.to_thread(self._prepare, plan)
+            if plan.bundle:
+                await self._unpack(plan.bundle)
+            for each in plan.staging.downloads:
+                await backend.buckets.download(each.bucket, each.key, layout.inbox / each.path)
+            await asyncio.to_thread(self._start, command)
+        except OSError as error:
+            message = f"Cannot prepare the job in {layout.root}: {error}."
+            raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
+
+    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
+        self._listen()
+        if not self._ended.is_set():
+            return Observation(State.RUNNING)
+        if self._exit_code is None:
+            return Observation(State.FAILED, _LOST, Blame.JOB)
+        if self._exit_code:
+            return Observation(
+                State.FAILED, log.failure(self._exit_code), exit_code=self._exit_code
+            )
+        return Observation(State.SUCCEEDED, exit_code=0)
+
+    async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        self._listen()
+        offset = int(cursor or 0)
+        while True:
+            had_ended = self._ended.is_set()
+            if data := await asyncio.to_thread(self._read_log, offset):
+                offset += len(data)
+                yield data, str(offset)
+            elif had_ended:
+                return
+            else:
+                await wait_for(self._ended, _LOG_POLL_SECONDS)
+
+    async def stop(self) -> None:
+        await asyncio.to_thread(self._wrapper.stop)
+
+    async def remove(self) -> None:
+        await asyncio.to_thread(shutil.rmtree, self._layout.root, ignore_errors=True)
+
+    def _prepare(self, plan: Plan) -> Command:
+        found, layout = find_installation(os.environ), self._layout
+        if plan.type == "R" and not (shutil.which("Rscript") and (found.spark_home / "R").is_dir()):
+            remedy = "Install R, and point SPARK_HOME at a full Spark: pip's has no SparkR."
+            raise NotInstalled("An R job needs Rscript and SparkR.", remedy=remedy, code="no_r")
+        cpus, isolate = os.cpu_count() or 1, self._backend.isolate
+        machine = Machine(
+            sys.executable, found.java_home, found.spark_home, cpus, os.environ, isolate
+        )
+        command = build_command(plan, machine, layout)
+
+        shutil.rmtree(layout.root, ignore_errors=True)  # A crash may have left half of it.
+        layout.root.mkdir(mode=0o700, parents=True)
+        downloads = ((layout.inbox / each.path).parent for each in plan.staging.downloads)
+        for folder in (layout.code, layout.spark_home, *downloads):
+            folder.mkdir(parents=True)
+        for entry in found.spark_home.iterdir():
+            if entry.name not in ("work", "conf"):
+                (layout.spark_home / entry.name).symlink_to(entry)
+        conf = layout.spark_home / "conf"
+        conf.mkdir()
+        shutil.copy(Path(__file__).with_name("log4j2.properties"), conf)
+        layout.properties.write_text(to_properties(command.conf), encoding="utf-8")
+        return command
+
+    async def _unpack(self, digest: str) -> None:
+        with await asyncio.to_thread((self._layout.root / "code.tar.gz").open, "w+b") as packed:
+            async for chunk in self._backend.bundles.chunks(digest):
+                await asyncio.to_thread(packed.write, chunk)
+            packed.seek(0)
+            await asyncio.to_thread(unpack, packed, self._layout.code)
+
+    def _start(self, command: Command) -> None:
+        main = urlsplit(command.main)
+        if main.scheme == "file" and not Path(unquote(main.path)).is_file():
+            raise BerthError(
+                f"There is no {unquote(main.path)} on this machine, where `local://` points.",
+                remedy="Give `main` as a plain path to ship it, or run the job on a cluster.",
+                code="no_file",
+            )
+        cwd = self._backend.working_dir or self._layout.code
+        orders = {"steps": command.steps, "env": command.env, "cwd": str(cwd)}
+        self._wrapper.start({**orders, "tethered": self._backend.tethered})
+
+    def _listen(self) -> None:
+        """Wait in a thread of its own: the job may run for days, and outlive this process."""
+        loop = asyncio.get_running_loop()
+
+        def wait() -> None:
+            self._exit_code = self._wrapper.wait()
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(self._ended.set)
+                loop.call_soon_threadsafe(self._changed)
+
+        if self._waiter is None:
+            self._waiter = threading.Thread(target=wait, daemon=True)
+            self._waiter.start()
+
+    def _read_log(self, offset: int) -> bytes:
+        try:
+            with (self._layout.root / wrapper.LOG).open("rb") as file:
+                file.seek(offset)
+                return file.read(256 * 1024)
+        except FileNotFoundError:
+            return b""

@@ -1,0 +1,74 @@
+"""Compares a real pod with the template that was asked for. Additions are no fault."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from orchestrator.diagnosis.pod_view import Json, spark_container
+
+_POD_FIELDS = (
+    *("affinity", "dnsConfig", "hostAliases", "hostNetwork", "priorityClassName"),
+    *("runtimeClassName", "schedulerName", "securityContext", "serviceAccountName"),
+    "topologySpreadConstraints",
+)
+
+
+def lost_settings(template: Json, pod: Json, role: str) -> list[str]:
+    return list(_lost(template["spec"], pod["spec"], role))
+
+
+def _lost(wanted: Json, real: Json, role: str) -> Iterator[str]:
+    for toleration in wanted.get("tolerations", ()):
+        if not any(_covers(each, toleration) for each in real.get("tolerations", ())):
+            yield f"the toleration {orjson.dumps(toleration).decode()}"
+    for key, value in wanted.get("nodeSelector", {}).items():
+        if real.get("nodeSelector", {}).get(key) != value:
+            yield f"the nodeSelector {key}={value}"
+    for field in _POD_FIELDS:
+        if not _holds(real.get(field), wanted.get(field)):
+            yield f"its {field} {orjson.dumps(wanted[field]).decode()[:300]}"
+    yield from _missing("the volume", "name", wanted, real, "volumes")
+    yield from _missing("the init container", "name", wanted, real, "initContainers")
+    spark, *sidecars = wanted["containers"]
+    yield from _missing("the sidecar", "name", {"containers": sidecars}, real, "containers")
+    real_spark = spark_container(real, role)
+    yield from _missing("the env var", "name", spark, real_spark, "env")
+    yield from _missing("the mount at", "mountPath", spark, real_spark, "volumeMounts")
+    if not _holds(real_spark.get("envFrom"), spark.get("envFrom")):
+        yield "its envFrom"
+    real_limits = real_spark.get("resources", {}).get("limits", {})
+    for resource in spark.get("resources", {}).get("limits", {}):
+        if resource not in real_limits:
+            yield f"its limit on {resource}"
+
+
+def _missing(what: str, key: str, wanted: Json, real: Json, field: str) -> Iterator[str]:
+    present = {item[key] for item in real.get(field, ())}
+    yield from (f"{what} {item[key]}" for item in wanted.get(field, ()) if item[key] not in present)
+
+
+def _covers(real: Json, wanted: Json) -> bool:
+    """Admission may merge a toleration into a broader one."""
+    any_value = real.get("operator") == "Exists"
+    same_value = wanted.get("operator") != "Exists" and _same(real, wanted, "value")
+    return (
+        (_same(real, wanted, "key") or not real.get("key"))
+        and (_same(real, wanted, "effect") or not real.get("effect"))
+        and (any_value or same_value)
+    )
+
+
+def _same(first: Json, second: Json, field: str) -> bool:
+    return bool(first.get(field, "") == second.get(field, ""))
+
+
+def _holds(real: Any, wanted: Any) -> bool:
+    """The API server leaves out empty values, so their absence is no loss."""
+    if isinstance(wanted, dict):
+        return all(_holds((real or {}).get(key), value) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        return all(any(_holds(each, item) for each in real or ()) for item in wanted)
+    return bool(real == wanted or (not wanted and (wanted is None or real is None)))

@@ -1,0 +1,97 @@
+"""Reads a driver's output as it comes. Several causes show nowhere else."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+
+from orchestrator.errors import Reason
+
+_LONGEST_LINE = 2000
+_LINES_SHOWN = 10
+
+_NOISE = re.compile(
+    r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
+    r"|[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
+)
+_PYTHON_ERROR = re.compile(r"\s*([A-Za-z_][\w.]*(?:Error|Exception|Exit|Interrupt)?)(: .*)?$")
+_JVM_ERROR = re.compile(r'(?:Exception in thread "main" |Caused by: |Error: )(.+)')
+_REFUSAL = re.compile(
+    r"Message: (.*?(?:is forbidden|denied the request|is invalid).*?)\.? Received"
+)
+_FORBIDDEN = re.compile(
+    r'[\w.]+ (?:"[^"]*" )?is forbidden: User "[^"]+" cannot [^\n]*?"[^"]*"[^\n.]*'
+)
+_WORTH_A_LOOK = re.compile("is forbidden|denied the request|is invalid")
+
+
+class DriverLog:
+    def __init__(self) -> None:
+        self._partial = b""
+        self._lines: deque[str] = deque(maxlen=400)
+        self.refusal: str | None = None  # The API server's last answer of "no" to the driver.
+
+    def feed(self, data: bytes) -> bool:
+        """Return whether the data holds a refusal that is news."""
+        *whole, rest = (self._partial + data).split(b"\n")
+        self._partial, had_refusal = rest[: _LONGEST_LINE * 4], self.refusal is not None
+        for raw in whole:
+            line = raw[:_LONGEST_LINE].decode(errors="replace").rstrip()
+            if _WORTH_A_LOOK.search(line):
+                if match := _REFUSAL.search(line):
+                    self.refusal = match[1]
+                elif not self.refusal and (match := _FORBIDDEN.search(line)):
+                    self.refusal = match[0]
+            if not _NOISE.match(line):
+                self._lines.append(line)
+        return self.refusal is not None and not had_refusal
+
+    def failure(self, exit_code: int | None) -> Reason:
+        """Explain a driver that ended badly by itself."""
+        lines = [*self._lines, *filter(None, [self._partial.decode(errors="replace").rstrip()])]
+        end, error = next(_errors(lines), (len(lines), ""))
+        status = f"exited with status {exit_code}" if exit_code is not None else "failed"
+        headline = f"The driver {status}: {error[:500]}" if error else f"The driver {status}."
+        shown = [line[:300] for line in lines[max(0, end - _LINES_SHOWN) : end]]
+        message = "\n".join([headline, *(["Its last lines:", *shown] if shown else [])])
+        if "java.lang.OutOfMemoryError" in error:
+            role = "executor" if re.search(r"executor \d+\)", error) else "driver"
+            return Reason("out_of_memory", message, f"The heap is full: raise `{role}.memory`.")
+        if "ModuleNotFoundError" in error:
+            remedy = (
+                "Add the package to `deps.pip`. If it is your own, check that it lies within "
+                "`code`, under a `pythonPath` root, and is not ignored."
+            )
+            return Reason("missing_module", message, remedy)
+        if "Python worker exited" in error:
+            remedy = (
+                "A Python worker most often dies for want of memory, which it takes from outside "
+                "the heap: raise `executor.memoryOverhead`."
+            )
+            return Reason("python_worker_crashed", message, remedy)
+        return Reason("driver_failed", message, "Mend the job. `berth logs` has all of its output.")
+
+
+def _errors(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Yield where an error's report ends and its gist, the most telling one first."""
+    starts = [n for n, line in enumerate(lines) if line.strip().startswith("Traceback (most")]
+    found = [error for start in starts if (error := _end_of_traceback(lines, start))]
+    # Py4J and PySpark wrap the user's own error, which the report shows just after theirs.
+    yield from reversed(found)
+    for number in reversed(range(len(lines))):
+        if match := _JVM_ERROR.match(lines[number]):
+            yield number + 1, match[1]
+
+
+def _end_of_traceback(lines: list[str], start: int) -> tuple[int, str] | None:
+    in_frame = False
+    for number in range(start + 1, len(lines)):
+        line = lines[number]
+        if in_frame and not line.startswith(" ") and _PYTHON_ERROR.match(line):
+            has_cause = number + 1 < len(lines) and lines[number + 1].startswith(": ")
+            if "Py4JJavaError" in line and has_cause:
+                return number + 2, lines[number + 1].removeprefix(": ")
+            return number + 1, line
+        in_frame = in_frame or line.lstrip().startswith("File ")
+    return None

@@ -1,0 +1,108 @@
+"""Why one pod is stuck, or how it ended."""
+
+from __future__ import annotations
+
+import re
+
+from orchestrator.diagnosis.pod_view import ContainerNote, PodView
+from orchestrator.errors import Reason
+from orchestrator.plan.staging import INIT_CONTAINER
+from orchestrator.records import Blame
+
+UNSCHEDULABLE = "unschedulable"
+
+_IMAGE_WAITS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_NODE_LOSSES = ("DeletionByPodGC", "DeletionByTaintManager", "NodeLost")
+_SHUTDOWNS = ("Terminated", "Shutdown", "NodeShutdown")
+_MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
+_AFTER_FILTERS = re.compile(r"(?<=\.) (no new claims to deallocate|preemption: ).*")
+
+
+def stall_of(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> Reason | None:
+    """`warning` is the reason and message of the pod's latest warning event."""
+    who = _who(pod)
+    if pod.unschedulable is not None:
+        message = f"No node takes {who}: {_AFTER_FILTERS.sub('', pod.unschedulable)}"
+        return Reason(UNSCHEDULABLE, message, "`berth check` names the rule, and what to change.")
+    if warning and warning[0] == "NodeNotReady":
+        message = f"The node of {who}, {pod.node}, has stopped answering."
+        return Reason("node_lost", message, "Berth tries again once Kubernetes gives up the pod.")
+    if pod.has_started:
+        return None
+    if (wait := pod.waiting) and wait.reason in _IMAGE_WAITS:
+        # The kubelet alternates between the error and its backoff, and the reason shouldn't.
+        cause = warning[1] if warning and warning[0] == "Failed" else wait.message
+        message = f"The image {wait.image} cannot be pulled for {who}. {cause}".strip()
+        return Reason(
+            "image_pull", message, "Check `image`, and `imagePullSecrets` if it's private."
+        )
+    if not (cause := wait.message or wait.reason if wait else warning[1] if warning else ""):
+        return None
+    message = f"{who.capitalize()} cannot start: {cause}"
+    if missing := _MISSING.search(cause):
+        kind, name = missing[1].lower(), missing[2]
+        remedy = f"Create the {kind} `{name}` in the namespace {namespace}, or correct its name."
+        return Reason(
+            "missing_secret" if kind == "secret" else "missing_config_map", message, remedy
+        )
+    if "couldn't find key" in cause:
+        code = "missing_secret" if " in Secret " in cause else "missing_config_map"
+        return Reason(code, message, "Add that key, or correct it in the job.")
+    return Reason(
+        "pod_cannot_start", message, f"See `kubectl -n {namespace} describe pod {pod.name}`."
+    )
+
+
+def loss_of(pod: PodView) -> tuple[Reason, Blame]:
+    """Explain a pod that was taken away before it could end by itself."""
+    who, on = _who(pod).capitalize(), f" on {pod.node}" if pod.node else ""
+    if pod.disruption is None:
+        remedy = "Use `berth cancel` to stop a job. The cluster's audit log shows who deleted it."
+        return Reason("pod_deleted", f"{who}'s pod was deleted.", remedy), Blame.JOB
+    cause, detail = pod.disruption
+    detail = f"{cause}: {detail}".rstrip(": ")
+    if cause == "DeadlineExceeded":
+        message = f"{who} ran past its `activeDeadlineSeconds`."
+        return Reason("timeout", message, "Raise it in `podTemplate`."), Blame.JOB
+    if cause in _NODE_LOSSES + _SHUTDOWNS or "node shutdown" in detail:
+        remedy = "Keep drivers off spot nodes with `defaults.nonInterruptible`, or check the node."
+        return Reason("node_lost", f"{who}'s node{on} was lost. {detail}", remedy), Blame.DISRUPTION
+    message = f"{who} was evicted{on.replace(' on ', ' from ')}. {detail}"
+    if re.search("exceeded its local ephemeral|usage exceeds|exceeds the limit", detail):
+        remedy = "It filled its own disk: raise its `ephemeral-storage`, or the volume's limit."
+        return Reason("evicted", message, remedy), Blame.JOB
+    remedy = "A higher `priorityClassName`, or a PodDisruptionBudget, makes this rarer."
+    return Reason("evicted", message, remedy), Blame.DISRUPTION
+
+
+def out_of_memory(pod: PodView) -> Reason:
+    limit = f" of {pod.memory}" if pod.memory else ""
+    return Reason(
+        "out_of_memory",
+        f"{_who(pod).capitalize()} was OOMKilled: it passed its pod's memory limit{limit}.",
+        f"Raise `{pod.role}.memoryOverhead` (spark.{pod.role}.memoryOverhead). It is the room "
+        f"beside the heap for Python and native memory; `{pod.role}.memory` is the heap alone.",
+    )
+
+
+def failed_start(pod: PodView, note: ContainerNote) -> Reason | None:
+    """Explain an end that came before Spark ran, and so left nothing in its log."""
+    if note.container == INIT_CONTAINER:
+        message = f"The job's files or packages could not be fetched:\n{note.message}"
+        remedy = (
+            "Check `deps`, and that pods can reach the bucket, the bundle store and `pipIndex`."
+        )
+        return Reason("fetch_failed", message, remedy)
+    if note.container != pod.container:
+        message = (
+            f"The init container `{note.container}` exited with {note.exit_code}. {note.message}"
+        )
+        return Reason("init_container_failed", message.strip(), "Mend it in `podTemplate`.")
+    if note.reason in ("StartError", "ContainerCannotRun"):
+        message = f"The image {note.image} cannot start Spark: {note.message}"
+        return Reason("pod_cannot_start", message, "Use a Spark image, with its own entrypoint.")
+    return None
+
+
+def _who(pod: PodView) -> str:
+    return "the driver" if pod.role == "driver" else "an executor"

@@ -1,0 +1,88 @@
+"""A connection to the API server whose credentials stay fresh."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+from kubernetes_asyncio import config as kube_config
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from orchestrator.errors import InvalidInput, Unavailable
+
+_RELOAD_SECONDS = 60  # Projected tokens rotate hourly, and exec plugins' last some minutes.
+_MIN_RELOAD_SECONDS = 1
+_FIX = "Give --kubeconfig, or set KUBECONFIG, to a file that works with kubectl."
+
+
+@dataclass(frozen=True)
+class Connection:
+    url: str
+    session: aiohttp.ClientSession
+    headers: dict[str, str]
+    proxy: str | None
+    server_name: str | None
+
+
+class Credentials:
+    def __init__(self, kubeconfig: str | None) -> None:
+        self._kubeconfig = kubeconfig
+        self._transports: dict[bytes, RESTClientObject] = {}
+        self._loading = asyncio.Lock()
+        self._loaded_at = 0.0
+        self._connection: Connection | None = None
+
+    async def connection(self, *, rejected: bool = False) -> Connection:
+        """Load the credentials again if they are old, or if the server has rejected them."""
+        patience = _MIN_RELOAD_SECONDS if rejected else _RELOAD_SECONDS
+        async with self._loading:
+            if self._connection is None or time.monotonic() - self._loaded_at > patience:
+                self._loaded_at = time.monotonic()
+                try:
+                    self._connection = await self._load()
+                except Exception as error:  # The loader raises whatever the file leads it to.
+                    problem = f"Cannot load Kubernetes credentials: {str(error).rstrip('.')}."
+                    if self._connection is None:
+                        raise InvalidInput.of(problem, _FIX, source=self._kubeconfig) from None
+                    if rejected:
+                        raise Unavailable(problem, remedy=_FIX) from None
+            return self._connection
+
+    async def aclose(self) -> None:
+        for transport in self._transports.values():
+            await transport.close()
+
+    async def _load(self) -> Connection:
+        settings = Configuration()
+        if files := await asyncio.to_thread(self._find_files):
+            await kube_config.load_kube_config(files, None, settings, persist_config=False)
+        else:
+            kube_config.load_incluster_config(client_configuration=settings)
+        transport = await self._transport(settings)
+        token = await settings.get_api_key_with_prefix("BearerToken")
+        headers = {"User-Agent": "berth", **({"Authorization": token} if token else {})}
+        url, session = str(settings.host).rstrip("/"), transport.pool_manager
+        return Connection(url, session, headers, settings.proxy, settings.tls_server_name)
+
+    def _find_files(self) -> str | None:
+        given = self._kubeconfig or os.environ.get("KUBECONFIG")
+        files = given or str(Path.home() / ".kube" / "config")
+        if any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
+            return files
+        if not given and "KUBERNETES_SERVICE_HOST" in os.environ:
+            return None
+        raise FileNotFoundError(f"there is no file {files}")
+
+    async def _transport(self, settings: Configuration) -> RESTClientObject:
+        """Certificates are fixed in a transport, so new ones need another. Streams keep theirs."""
+        files = filter(None, (settings.ssl_ca_cert, settings.cert_file))
+        identity = await asyncio.to_thread(lambda: b"".join(Path(f).read_bytes() for f in files))
+        if identity not in self._transports:
+            # No limit here: long streams would otherwise use up the pool and starve the calls.
+            self._transports[identity] = RESTClientObject(settings, maxsize=0)
+        return self._transports[identity]

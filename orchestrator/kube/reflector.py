@@ -1,0 +1,120 @@
+"""Lists a collection and then watches it, for ever, on behalf of any number of jobs."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+
+import orjson
+import structlog
+
+from orchestrator.errors import BerthError
+from orchestrator.kube.client import Json, Kube, KubeError, KubeUnavailable
+from orchestrator.timing import backoff
+
+_WATCH_SECONDS = (240, 300)
+_SILENCE_SECONDS = 150  # A live server sends a bookmark about once a minute.
+_STEADY_SECONDS = 5
+
+log = structlog.get_logger()
+
+
+class Reflector:
+    """Calls `changed` with each new state of an object, and `deleted` once it is gone.
+
+    An object whose deletion was missed is reported with its name, namespace and uid alone.
+    """
+
+    def __init__(
+        self,
+        kube: Kube,
+        path: str,
+        changed: Callable[[Json], None],
+        deleted: Callable[[Json], None],
+        **selectors: str,
+    ) -> None:
+        self._kube, self._path, self._selectors = kube, path, selectors
+        self._changed, self._deleted = changed, deleted
+        self._known: dict[str, tuple[str, str | None]] = {}
+        self._version: str | None = None
+        self.settled = asyncio.Event()  # The first list has succeeded or failed.
+        self.is_listed = False
+        self.error: BerthError | None = None
+        self.on_health: Callable[[], None] = lambda: None
+
+    async def run(self) -> None:
+        delays = backoff(longest=5)
+        while True:
+            began, pause = time.monotonic(), 0.0
+            try:
+                if self._version is None:
+                    await self._list()
+                await self._watch()
+            except KubeUnavailable as error:
+                pause = error.retry_after
+                self._set_error(error)
+            except KubeError as error:
+                self._version = None
+                if error.http_status != 410:  # That one only says that history has moved on.
+                    pause = _STEADY_SECONDS
+                    self._set_error(error)
+            except Exception:
+                log.exception("a watch failed", path=self._path)
+                self._version = None
+            if time.monotonic() - began > _STEADY_SECONDS:
+                delays = backoff(longest=5)
+            await asyncio.sleep(max(pause, next(delays)))
+
+    async def _list(self) -> None:
+        missing, version = dict(self._known), None
+        async for page in self._kube.pages(self._path, **self._selectors):
+            version = page["metadata"]["resourceVersion"]
+            for item in page["items"]:
+                item.setdefault("kind", page["kind"].removesuffix("List"))
+                missing.pop(item["metadata"]["uid"], None)
+                self._report("ADDED", item)
+        for uid, (name, namespace) in missing.items():
+            self._report(
+                "DELETED", {"metadata": {"name": name, "namespace": namespace, "uid": uid}}
+            )
+        self._version, self.is_listed = version, True
+        self._set_error(None)
+
+    async def _watch(self) -> None:
+        query = {
+            **self._selectors,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version or "",
+            "timeoutSeconds": str(random.randint(*_WATCH_SECONDS)),
+        }
+        async with self._kube.stream(self._path, query, silence=_SILENCE_SECONDS) as batches:
+            self._set_error(None)
+            async for lines in batches:
+                for event in map(orjson.loads, filter(None, lines)):
+                    item = event["object"]
+                    if event["type"] == "ERROR":  # Whatever it is, a fresh list is safe.
+                        raise KubeError(410, item.get("message", ""))
+                    if event["type"] != "BOOKMARK":
+                        self._report(event["type"], item)
+                    self._version = item["metadata"]["resourceVersion"]
+
+    def _report(self, kind: str, item: Json) -> None:
+        metadata = item["metadata"]
+        try:
+            if kind == "DELETED":
+                self._known.pop(metadata["uid"], None)
+                self._deleted(item)
+            else:
+                self._known[metadata["uid"]] = metadata["name"], metadata.get("namespace")
+                self._changed(item)
+        except Exception:  # One odd object must not blind Berth to all of the others.
+            log.exception("cannot read an object", path=self._path, name=metadata["name"])
+
+    def _set_error(self, error: BerthError | None) -> None:
+        was_healthy, self.error = self.error is None, error
+        self.settled.set()
+        if was_healthy != (error is None):
+            self.on_health()
