@@ -1,0 +1,36 @@
+"""Berth runs Spark jobs on Kubernetes, or on a laptop, and never leaves one in limbo.
+
+The names here, and those of `orchestrator.check`, are the package's public interface.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.errors import BerthError, Conflict, InvalidInput, NotFound, Reason, Unavailable
+
+if TYPE_CHECKING:
+    from orchestrator.client import Client
+    from orchestrator.status import Event, JobStatus, State
+
+__all__ = [
+    "BerthError",
+    "Client",
+    "Conflict",
+    "Event",
+    "InvalidInput",
+    "JobStatus",
+    "NotFound",
+    "Reason",
+    "State",
+    "Unavailable",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Load the client on first use, so that `berth --help` doesn't wait for aiohttp."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "client" if name == "Client" else "status"
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

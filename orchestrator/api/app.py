@@ -1,0 +1,53 @@
+"""The table of routes."""
+
+from __future__ import annotations
+
+import orjson
+from aiohttp import web
+
+from orchestrator.api.bundles import BundleRoutes
+from orchestrator.api.guards import refuse_web_pages
+from orchestrator.api.jobs import JobRoutes, json_response
+from orchestrator.api.problems import as_problems
+from orchestrator.api.streams import StreamRoutes
+from orchestrator.intake import Intake
+from orchestrator.store import Store
+
+MAX_BODY = 2**20
+
+
+def make_app(store: Store, intake: Intake) -> web.Application:
+    jobs, streams, bundles = JobRoutes(store, intake), StreamRoutes(store), BundleRoutes(store)
+
+    async def healthy(_: web.Request) -> web.Response:
+        return json_response(orjson.dumps({"status": "ok"}))
+
+    async def ready(request: web.Request) -> web.Response:
+        await store.last_event_id()
+        return await healthy(request)
+
+    app = web.Application(middlewares=[as_problems, refuse_web_pages], client_max_size=MAX_BODY)
+    app.add_routes(
+        [
+            web.post("/v1/jobs", jobs.submit),
+            web.get("/v1/jobs", jobs.page),
+            web.get("/v1/jobs/{id}", jobs.show),
+            web.post("/v1/jobs/{id}/cancel", jobs.cancel),
+            web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),
+            web.get("/v1/jobs/{id}/logs", streams.logs, allow_head=False),
+            web.get("/v1/events", streams.all_events, allow_head=False),
+            web.put("/v1/bundles/{sha256}", bundles.upload),
+            web.head("/v1/bundles/{sha256}", bundles.exists),
+            web.get("/healthz", healthy),
+            web.get("/readyz", ready),
+        ]
+    )
+    app.on_shutdown.append(streams.close)
+    return app
+
+
+def make_bundle_app(store: Store) -> web.Application:
+    """What pods may reach: a bundle's bytes, for those who know its digest, and nothing else."""
+    app = web.Application(middlewares=[as_problems])
+    app.router.add_get("/v1/bundles/{sha256}", BundleRoutes(store).download, allow_head=False)
+    return app

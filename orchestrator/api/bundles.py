@@ -1,0 +1,76 @@
+"""The routes that take bundles in, and hand them to pods."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import tempfile
+from dataclasses import dataclass
+from typing import IO
+
+import orjson
+from aiohttp import web
+
+from orchestrator.api.jobs import json_response
+from orchestrator.api.parameters import parameter
+from orchestrator.bundles import MAX_PACKED, list_files
+from orchestrator.bundles.archive import SHRINK
+from orchestrator.errors import InvalidInput, NotFound, TooLarge, Unavailable
+from orchestrator.spec import values
+from orchestrator.store import Store
+
+
+@dataclass(frozen=True)
+class BundleRoutes:
+    store: Store
+
+    async def upload(self, request: web.Request) -> web.Response:
+        digest = _digest(request)
+        with tempfile.SpooledTemporaryFile(max_size=4 * 2**20) as file:
+            if (actual := await _receive(request, file)) != digest:
+                problem = f"The body's SHA-256 is {actual}, not the one in the URL."
+                raise InvalidInput.of(problem, "Upload it again, under its own digest.")
+            if is_new := await self.store.bundles.size(digest) is None:
+                file.seek(0)
+                files = await asyncio.to_thread(list_files, file)
+                file.seek(0)
+                await self.store.bundles.put(digest, file, files)
+        return json_response(orjson.dumps({"bundle": digest}), 201 if is_new else 200)
+
+    async def exists(self, request: web.Request) -> web.Response:
+        await self._size(request)
+        return web.Response()
+
+    async def download(self, request: web.Request) -> web.StreamResponse:
+        response = web.StreamResponse(headers={"Content-Type": "application/gzip"})
+        response.content_length = await self._size(request)
+        await response.prepare(request)
+        async for chunk in self.store.bundles.chunks(_digest(request)):
+            await response.write(chunk)
+        return response
+
+    async def _size(self, request: web.Request) -> int:
+        if (size := await self.store.bundles.size(_digest(request))) is None:
+            raise NotFound("There is no such bundle.", remedy="Upload it with PUT.")
+        return size
+
+
+def _digest(request: web.Request) -> str:
+    return parameter(request.match_info, "sha256", values.sha256, "")
+
+
+async def _receive(request: web.Request, file: IO[bytes]) -> str:
+    too_large = TooLarge(f"The bundle is over {MAX_PACKED >> 20} MiB.", remedy=SHRINK)
+    if (request.content_length or 0) > MAX_PACKED:
+        raise too_large
+    digest, size = hashlib.sha256(), 0
+    async for data in request.content.iter_any():
+        if (size := size + len(data)) > MAX_PACKED:
+            raise too_large
+        digest.update(data)
+        try:
+            await asyncio.to_thread(file.write, data)
+        except OSError as error:
+            message = f"The server cannot hold the upload: {error.strerror}."
+            raise Unavailable(message, remedy="Free room in its temporary folder.") from None
+    return digest.hexdigest()

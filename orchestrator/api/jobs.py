@@ -1,0 +1,88 @@
+"""The routes that submit, list, show and cancel jobs."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+
+import orjson
+from aiohttp import web
+
+from orchestrator.api.parameters import flag, offset, parameter
+from orchestrator.errors import Reason
+from orchestrator.intake import Intake
+from orchestrator.records import JobRecord, now
+from orchestrator.scheduler import lifecycle
+from orchestrator.spec import values
+from orchestrator.status import State
+from orchestrator.store import Store, signals
+
+_CANCEL_SECONDS = 20
+_limit = values.whole_number(1, 1000)
+_state = values.one_of(*State)
+_key = values.matching("[ -~]{1,255}", "an idempotency key", "Use up to 255 ASCII characters.")
+_IN_LINE = Reason(
+    "in_line",
+    "The job is waiting for its turn.",
+    "It starts as jobs ahead of it do. `priority` moves a job up; `maxRunning` and "
+    "`maxStarting` in the config let more through.",
+)
+
+
+def json_response(body: bytes, status: int = 200, **headers: str) -> web.Response:
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")
+
+
+@dataclass(frozen=True)
+class JobRoutes:
+    store: Store
+    intake: Intake
+
+    async def submit(self, request: web.Request) -> web.Response:
+        key = parameter(request.headers, "Idempotency-Key", _key, "") or None
+        dry_run = flag(request.query, "dryRun")
+        accepted = await self.intake.submit(await request.read(), key=key, dry_run=dry_run)
+        job, status = accepted.job, 201 if accepted.is_new else 200
+        return json_response(job.to_public_json(), status, Location=f"/v1/jobs/{job.id}")
+
+    async def page(self, request: web.Request) -> web.Response:
+        query = request.query
+        limit = parameter(query, "limit", _limit, 100)
+        jobs = await self.store.page(
+            limit + 1,
+            states=parameter(query, "state", _states, []),
+            queue=parameter(query, "queue", values.one_line, ""),
+            before=parameter(query, "cursor", offset, 0),
+        )
+        items = [orjson.Fragment(job.to_public_json()) for job in jobs[:limit]]
+        cursor = str(jobs[limit - 1].number) if len(jobs) > limit else None
+        return json_response(orjson.dumps({"items": items, "next": cursor}))
+
+    async def show(self, request: web.Request) -> web.Response:
+        job = await job_of(request, self.store)
+        if job.state is State.QUEUED:
+            place = {"position": await self.store.position(job), "reason": job.reason or _IN_LINE}
+            job = job.model_copy(update=place)
+        return json_response(job.to_public_json())
+
+    async def cancel(self, request: web.Request) -> web.Response:
+        """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
+        job = await job_of(request, self.store)
+        with self.store.signals.listen(signals.job_changed(job.id)) as changed:
+            job = await self.store.update(job.id, lambda job: lifecycle.cancel(job, now()))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_CANCEL_SECONDS):
+                    while not job.state.is_final:
+                        await changed.wait()
+                        changed.clear()
+                        job = await self.store.get(job.id)
+        return json_response(job.to_public_json(), 200 if job.state.is_final else 202)
+
+
+async def job_of(request: web.Request, store: Store) -> JobRecord:
+    return await store.get(parameter(request.match_info, "id", values.one_line, ""))
+
+
+def _states(listed: str) -> list[State]:
+    return [State(_state(name)) for name in listed.split(",")]

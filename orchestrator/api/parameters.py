@@ -1,0 +1,29 @@
+"""Reads a request's parameters, and names the one that is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from orchestrator.api.problems import BadRequest
+from orchestrator.spec import values
+from orchestrator.spec.findings import Refused
+
+T = TypeVar("T")
+
+offset = values.whole_number(0, 2**62, "Give one that the server sent.")
+
+
+def parameter(source: Mapping[str, str], name: str, parse: Callable[[Any], T], default: T) -> T:
+    """An empty value counts as none."""
+    try:
+        return parse(source[name]) if source.get(name) else default
+    except Refused as refusal:
+        fault = refusal.faults[0]
+        raise BadRequest(f"{name}: {fault.problem}", remedy=fault.fix) from None
+
+
+def flag(source: Mapping[str, str], name: str) -> bool:
+    return source.get(name) == "1" or (
+        source.get(name) != "0" and parameter(source, name, values.boolean, default=False)
+    )

@@ -1,0 +1,57 @@
+"""Every error leaves as an RFC 9457 problem document, with a code, a message and a remedy."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from orchestrator.errors import BerthError
+
+log = structlog.get_logger()
+
+
+class BadRequest(BerthError):
+    code = "bad_request"
+    status = 400
+
+
+@web.middleware
+async def as_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    headers = {}
+    try:
+        return await handler(request)
+    except BerthError as error:
+        status, content = 400 if error.code == "malformed" else error.status, error.to_json()
+        headers = {"Retry-After": "1"} if status in (429, 503) else {}
+    except web.HTTPError as error:
+        status, content = error.status, _of_http_error(request, error)
+        headers = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else {}
+    except (web.RequestPayloadError, ConnectionError):
+        remedy = "Send it again, whole."
+        status, content = (
+            400,
+            BadRequest("The body is cut off or garbled.", remedy=remedy).to_json(),
+        )
+    except Exception:
+        log.exception("a request failed", method=request.method, path=request.path)
+        remedy = "Report this, with the server's log."
+        status, content = 500, BerthError("Berth failed.", remedy=remedy).to_json()
+    standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    body = orjson.dumps({**standard, "detail": content["message"], **content})
+    return web.Response(
+        body=body, status=status, headers=headers, content_type="application/problem+json"
+    )
+
+
+def _of_http_error(request: web.Request, error: web.HTTPError) -> dict[str, Any]:
+    code = HTTPStatus(error.status).name.lower()
+    if isinstance(error, web.HTTPRequestEntityTooLarge):
+        message = f"The body is over {request.client_max_size // 1024:,} KiB."
+        return BerthError(message, remedy="Put files in a bundle.", code="too_large").to_json()
+    message = f"There is no route {request.method} {request.rel_url.raw_path}."
+    return BerthError(message, remedy="Jobs are at /v1/jobs.", code=code).to_json()

@@ -1,0 +1,117 @@
+"""Events and logs, as streams.
+
+Each is read from the database at its reader's own pace, so a slow reader costs one page of memory,
+and one that reconnects misses nothing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from orchestrator.api.jobs import job_of
+from orchestrator.api.parameters import flag, offset, parameter
+from orchestrator.errors import BerthError
+from orchestrator.records import JobRecord
+from orchestrator.store import Store, signals
+from orchestrator.timing import wait_for
+
+LOG_OFFSET = "Berth-Log-Offset"
+_HEARTBEAT_SECONDS = 15
+_UNBUFFERED = {
+    "Cache-Control": "no-cache",
+    "X-Accel-Buffering": "no",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class StreamRoutes:
+    store: Store
+    _open: set[asyncio.Task[object]] = field(default_factory=set)
+
+    async def job_events(self, request: web.Request) -> web.StreamResponse:
+        job = await job_of(request, self.store)
+        pieces = self._events(_resume_point(request, 0), job)
+        return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
+
+    async def all_events(self, request: web.Request) -> web.StreamResponse:
+        pieces = self._events(_resume_point(request, await self.store.last_event_id()), None)
+        return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
+
+    async def logs(self, request: web.Request) -> web.StreamResponse:
+        job = await job_of(request, self.store)
+        start = parameter(request.query, "offset", offset, 0)
+        if kept := await self.store.logs.after(job, start):
+            start = max(start, kept[0].start)
+        headers = {"Content-Type": "text/plain; charset=utf-8", LOG_OFFSET: str(start)}
+        pieces = self._log(job, start, follow=flag(request.query, "follow"))
+        return await self._send(request, pieces, headers)
+
+    async def close(self, _app: web.Application) -> None:
+        for task in self._open:
+            task.cancel()
+
+    async def _events(self, after: int, job: JobRecord | None) -> AsyncGenerator[bytes, None]:
+        topic = signals.job_changed(job.id) if job else signals.EVENTS
+        with self.store.signals.listen(topic) as changed:
+            # Read once more, so that an end which came before the listening did is not missed.
+            has_ended = job is not None and (await self.store.get(job.id)).state.is_final
+            while True:
+                changed.clear()
+                if events := await self.store.events(after, job):
+                    yield "".join(
+                        f"id: {each.id}\ndata: {each.data}\n\n" for each in events
+                    ).encode()
+                    after = events[-1].id
+                    if job and events[-1].is_final:
+                        return
+                elif has_ended:
+                    return
+                while len(events) < self.store.EVENTS_A_PAGE and not has_ended:
+                    if await wait_for(changed, _HEARTBEAT_SECONDS):
+                        break
+                    yield b": alive\n\n"
+
+    async def _log(
+        self, job: JobRecord, start: int, *, follow: bool
+    ) -> AsyncGenerator[bytes, None]:
+        topics = signals.job_changed(job.id), signals.log_grew(job.id)
+        with self.store.signals.listen(*topics) as changed:
+            while True:
+                changed.clear()
+                is_whole = not follow or (await self.store.get(job.id)).state.is_final
+                while chunks := await self.store.logs.after(job, start):
+                    yield b"".join(each.data[max(0, start - each.start) :] for each in chunks)
+                    start = chunks[-1].stop
+                if is_whole:
+                    return
+                await changed.wait()
+
+    async def _send(
+        self, request: web.Request, pieces: AsyncGenerator[bytes, None], headers: dict[str, str]
+    ) -> web.StreamResponse:
+        response = web.StreamResponse(headers=headers | _UNBUFFERED)
+        task = asyncio.current_task()
+        assert task
+        self._open.add(task)
+        try:
+            await response.prepare(request)
+            async with contextlib.aclosing(pieces):
+                async for piece in pieces:
+                    await response.write(piece)
+        except (BerthError, ConnectionError):
+            if request.transport:  # A clean end would tell the reader that it has had everything.
+                request.transport.abort()
+        finally:
+            self._open.discard(task)
+        return response
+
+
+def _resume_point(request: web.Request, default: int) -> int:
+    after = parameter(request.query, "after", offset, default)
+    return parameter(request.headers, "Last-Event-ID", offset, after)

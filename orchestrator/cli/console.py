@@ -1,0 +1,107 @@
+"""How jobs and events read in a terminal."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, TextIO
+
+from orchestrator.errors import Reason
+
+if TYPE_CHECKING:
+    from orchestrator.status import Event, Executors, JobStatus
+
+_COLOURS = {"running": 36, "succeeded": 32, "failed": 31, "cancelled": 33, "warning": 33}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A log's text must not drive a terminal.
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def warn(*warnings: object) -> None:
+    for warning in warnings:
+        note(f"{paint('warning', sys.stderr)}: {warning}")
+
+
+def paint(word: str, stream: TextIO) -> str:
+    colour = _COLOURS.get(word) if stream.isatty() and not os.environ.get("NO_COLOR") else None
+    return f"\x1b[{colour}m{word}\x1b[0m" if colour else word
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Nothing is cut or wrapped, so the lines suit `grep` and `awk` as well as people."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def event_text(event: Event) -> str:
+    line = f"{event.time.astimezone():%H:%M:%S} {event.name} {paint(event.state, sys.stderr)}"
+    if event.state.is_live and event.attempt and event.attempt > 1:
+        line += f", attempt {event.attempt}"
+    if event.state.is_live and event.executors:
+        line += f", executors: {_executors(event.executors)}"
+    has_news = event.reason and event.reason.code != "cancelled"
+    return f"{line}\n{_reason(event.reason)}" if event.reason and has_news else line
+
+
+def job_text(job: JobStatus) -> str:
+    return "\n".join(_job_lines(job))
+
+
+def job_rows(jobs: Sequence[JobStatus]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("ID", "NAME", "QUEUE", "STATE", "AGE", "REASON")]
+    for job in jobs:
+        age, reason = _span(job.submitted_at, None), job.reason.code if job.reason else ""
+        rows.append((job.id, job.name, job.queue, job.state, age, reason))
+    return rows
+
+
+def _job_lines(job: JobStatus) -> Iterator[str]:
+    links = job.links
+    facts = {
+        "id": job.id,
+        "name": job.name,
+        "state": paint(job.state, sys.stdout),
+        "queue": job.queue + (f", position {job.position}" if job.position else ""),
+        "submitted": f"{job.submitted_at.astimezone():%Y-%m-%d %H:%M:%S}",
+        "executors": _executors(job.executors) if job.executors and job.state.is_live else None,
+        "spark ui": links.spark_ui if links else None,
+        "history": links.history if links else None,
+    }
+    rows = [(name, value) for name, value in facts.items() if value]
+    for attempt in job.attempts:
+        parts = [
+            f"{attempt.state} {'after' if attempt.state.is_final else 'for'} "
+            f"{_span(attempt.created_at, attempt.finished_at)}"
+        ]
+        parts += [attempt.reason.code] if attempt.reason else []
+        parts += [f"driver on {attempt.driver_node}"] if attempt.driver_node else []
+        rows.append((f"attempt {attempt.number}", f"{attempt.name}: {', '.join(parts)}"))
+    yield table(rows + [("warning", warning) for warning in job.warnings])
+    if job.reason:
+        yield f"\n{_reason(job.reason)}"
+
+
+def _reason(reason: Reason) -> str:
+    text = f"{reason.code}: {reason.message}\nRemedy: {reason.remedy}"
+    return textwrap.indent(_CONTROLS.sub("", text), "  ")
+
+
+def _executors(executors: Executors) -> str:
+    nodes = list(executors.nodes)
+    where = f" on {', '.join(nodes[:3])}{f' and {len(nodes) - 3} more' if nodes[3:] else ''}"
+    pending = f", {executors.pending} pending" if executors.pending else ""
+    return f"{executors.running} of {executors.wanted} running{pending}{where if nodes else ''}"
+
+
+def _span(start: datetime, end: datetime | None) -> str:
+    seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length}{unit}"
+    return f"{seconds}s"

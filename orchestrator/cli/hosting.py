@@ -1,0 +1,114 @@
+"""`serve`, and the private server of a `run` that was given none."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+import structlog
+
+from orchestrator.backends.local.installation import NotInstalled, find_installation
+from orchestrator.cli import console
+from orchestrator.cli.loading import load_config
+from orchestrator.cli.options import Serving
+from orchestrator.server import Site, listen, serving
+from orchestrator.spec import Config
+
+_LONGEST_SOCKET_PATH = 100
+
+
+def default_data_dir() -> Path:
+    return platformdirs.user_data_path("berth")
+
+
+@contextlib.contextmanager
+def interruption() -> Iterator[asyncio.Future[int]]:
+    """Yield a future of the first signal to stop. A second one ends the process at once."""
+    loop = asyncio.get_running_loop()
+    received: asyncio.Future[int] = loop.create_future()
+
+    def on_signal(number: int) -> None:
+        if received.done():
+            os._exit(128 + number)
+        received.set_result(number)
+
+    # Under `nohup`, a hang-up is meant to be ignored.
+    hangs_up = signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
+    numbers = (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else []))
+    for number in numbers:
+        loop.add_signal_handler(number, on_signal, number)
+    try:
+        yield received
+    finally:
+        for number in numbers:
+            loop.remove_signal_handler(number)
+
+
+async def serve(options: Serving, host: str, port: int) -> int:
+    config = load_config(options)
+    _log_from(logging.INFO)
+    listener = listen(host, port)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    if config.backend == "local":
+        try:
+            find_installation(os.environ)
+        except NotInstalled as error:
+            console.warn(f"{error.message} Jobs will fail until then. {error.remedy}")
+    site = _site(options, options.data_dir or default_data_dir())
+    with interruption() as interrupted:
+        async with serving(config, site, listener):
+            console.note(f"Berth is listening on {url}, with the {config.backend} backend.")
+            await interrupted
+    return 0
+
+
+@contextlib.asynccontextmanager
+async def private_server(config: Config, options: Serving, key: str | None) -> AsyncIterator[str]:
+    """Yield the address of a socket in a folder that no other user can open."""
+    _log_from(logging.ERROR)
+    if config.backend == "local":
+        find_installation(os.environ)
+    data_dir = options.data_dir
+    if data_dir is None and (config.database or key):  # A later run has to find this one's job.
+        own = (
+            "" if config.database else f"runs/{hashlib.sha256(str(key).encode()).hexdigest()[:16]}"
+        )
+        data_dir = default_data_dir() / own
+    is_short = len(tempfile.gettempdir()) < _LONGEST_SOCKET_PATH - 30
+    with tempfile.TemporaryDirectory(prefix="berth-", dir=None if is_short else "/tmp") as folder:
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(path := f"{folder}/socket")
+        site = _site(options, data_dir or Path(folder))
+        site = replace(site, working_dir=Path.cwd(), is_temporary=data_dir is None)
+        async with serving(config, site, listener):
+            yield f"unix:{path}"
+
+
+def _site(options: Serving, data_dir: Path) -> Site:
+    return Site(data_dir, options.kubeconfig, options.cluster, options.job_seconds, options.isolate)
+
+
+def _log_from(level: int) -> None:
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+    )
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            renderer,
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )

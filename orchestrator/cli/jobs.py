@@ -1,0 +1,96 @@
+"""`list`, `status`, `watch`, `logs` and `cancel`."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from orchestrator.cli import console
+from orchestrator.client import Client
+from orchestrator.status import JobStatus, State
+
+
+async def list_jobs(
+    server: str | None, states: Sequence[str], queue: str | None, limit: int | None, output: str
+) -> int:
+    async with Client(server) as client:
+        jobs = [job async for job in client.jobs(states=states, queue=queue, limit=limit)]
+    if not jobs:
+        console.note("There are no such jobs." if states or queue else "There are no jobs.")
+    elif output == "text":
+        print(console.table(console.job_rows(jobs)))
+    else:
+        print_json(jobs)
+    return 0
+
+
+async def status(server: str | None, ids: Sequence[str], output: str) -> int:
+    async with Client(server) as client:
+        jobs = [await client.get(job_id) for job_id in ids]
+    if output == "text":
+        print("\n\n".join(map(console.job_text, jobs)))
+    else:
+        print_json(jobs)
+    return 0
+
+
+async def watch(server: str | None, ids: Sequence[str], output: str) -> int:
+    async with Client(server) as client:
+        for job_id in ids:  # A wrong id is reported now, not after the others have ended.
+            await client.get(job_id)
+        jobs = await asyncio.gather(*(follow_events(client, job_id) for job_id in ids))
+    _print_states(jobs, output)
+    return exit_status(jobs)
+
+
+async def logs(server: str | None, job_id: str, *, follow: bool) -> int:
+    async with Client(server) as client:
+        await copy_log(client, job_id, sys.stdout, follow=follow)
+    return 0
+
+
+async def cancel(server: str | None, ids: Sequence[str], output: str) -> int:
+    async with Client(server) as client:
+        jobs = await asyncio.gather(*map(client.cancel, ids))
+    for job in jobs:
+        if job.state is not State.CANCELLED:
+            console.note(f"{job.id} had already {job.state}.")
+    _print_states(jobs, output)
+    return 0
+
+
+async def follow_events(
+    client: Client, job_id: str, output_copied: asyncio.Future[None] | None = None
+) -> JobStatus:
+    async for event in client.events(job_id):
+        if event.state.is_final and output_copied:
+            await output_copied  # The verdict reads best last.
+        console.note(console.event_text(event))
+    return await client.get(job_id)
+
+
+async def copy_log(client: Client, job_id: str, stream: TextIO, *, follow: bool) -> None:
+    def write(data: bytes) -> None:
+        stream.buffer.write(data)
+        stream.buffer.flush()
+
+    async for data in client.logs(job_id, follow=follow):
+        await asyncio.to_thread(write, data)  # A full pipe must not stop the in-process server.
+
+
+def exit_status(jobs: Sequence[JobStatus]) -> int:
+    return 0 if all(job.state is State.SUCCEEDED for job in jobs) else 1
+
+
+def print_json(jobs: Sequence[JobStatus]) -> None:
+    for job in jobs:
+        print(job.model_dump_json(), flush=True)
+
+
+def _print_states(jobs: Sequence[JobStatus], output: str) -> None:
+    if output == "text":
+        print("\n".join(f"{job.id} {job.state}" for job in jobs))
+    else:
+        print_json(jobs)

@@ -1,0 +1,226 @@
+"""The commands and their flags. Each loads its own code only when it runs, so help is instant."""
+
+from __future__ import annotations
+
+import os
+import sys
+import textwrap
+from collections.abc import Coroutine, Sequence
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, CycloptsError, Parameter, validators
+
+from orchestrator.cli.options import (
+    DEFAULT_PLATFORM,
+    DEFAULT_SERVING,
+    NO_CHANGES,
+    Arguments,
+    Changes,
+    File,
+    IdempotencyKey,
+    Output,
+    Platform,
+    Server,
+    Serving,
+)
+from orchestrator.errors import BerthError, InvalidInput
+
+JobIds = Annotated[list[str], Parameter(name="ID", help="As `submit` and `list` print them.")]
+StateName = Literal["queued", "starting", "running", "succeeded", "failed", "cancelled"]
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    return metadata.version("spark-berth")
+
+
+app = App(
+    name="berth",
+    help="Runs Spark jobs on Kubernetes, or on this machine, and never leaves one in limbo.",
+    help_epilogue="Exit status: 0 good, 1 the job failed or has no place, 2 bad input.",
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+    version=_version,
+)
+
+
+@app.command(sort_key=1)
+def run(
+    file: File,
+    /,
+    *args: Arguments,
+    server: Server = None,
+    idempotency_key: IdempotencyKey = None,
+    output: Output = "text",
+    platform: Serving = DEFAULT_SERVING,
+    changes: Changes = NO_CHANGES,
+) -> int:
+    """Run a job, print its output, and exit with its result.
+
+    With no server, Berth runs one for as long as the job lasts. Ctrl-C cancels the job.
+
+    Example: `berth run etl.py --executor-memory 2g -- --day 2026-01-31`
+    """
+    from orchestrator.cli import running
+
+    return _await(running.run(file, args, changes, platform, server, idempotency_key, output))
+
+
+@app.command(sort_key=2)
+def serve(*, host: str = "127.0.0.1", port: int = 8765, platform: Serving = DEFAULT_SERVING) -> int:
+    """Serve the API, and run the queue.
+
+    Jobs keep running when the server stops, and it adopts them when it starts again.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. The default is 127.0.0.1.
+    port
+        The default is 8765, and 0 takes any free one.
+    """
+    from orchestrator.cli import hosting
+
+    return _await(hosting.serve(platform, host, port))
+
+
+@app.command(sort_key=3)
+def submit(
+    file: File,
+    /,
+    *args: Arguments,
+    server: Server = None,
+    idempotency_key: IdempotencyKey = None,
+    output: Output = "text",
+    changes: Changes = NO_CHANGES,
+) -> int:
+    """Queue a file's jobs on a server, and print their ids.
+
+    Example: `berth watch $(berth submit job.yaml --set retries=2)`
+    """
+    from orchestrator.cli import submitting
+
+    return _await(submitting.submit(file, args, changes, server, idempotency_key, output))
+
+
+@app.command(name="list", sort_key=4)
+def list_jobs(
+    *,
+    state: tuple[StateName, ...] = (),
+    queue: str | None = None,
+    limit: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    server: Server = None,
+    output: Output = "text",
+) -> int:
+    """List jobs, newest first."""
+    from orchestrator.cli import jobs
+
+    return _await(jobs.list_jobs(server, state, queue, limit, output))
+
+
+@app.command(sort_key=5)
+def status(ids: JobIds, /, *, server: Server = None, output: Output = "text") -> int:
+    """Show a job, its attempts, and why it waits or failed."""
+    from orchestrator.cli import jobs
+
+    return _await(jobs.status(server, ids, output))
+
+
+@app.command(sort_key=6)
+def watch(ids: JobIds, /, *, server: Server = None, output: Output = "text") -> int:
+    """Follow a job's events, and exit with its result."""
+    from orchestrator.cli import jobs
+
+    return _await(jobs.watch(server, ids, output))
+
+
+@app.command(sort_key=7)
+def logs(
+    job_id: Annotated[str, Parameter(name="ID")],
+    /,
+    *,
+    follow: Annotated[bool, Parameter(alias="-f", help="Go on until the job ends.")] = False,
+    server: Server = None,
+) -> int:
+    """Print a driver's output."""
+    from orchestrator.cli import jobs
+
+    return _await(jobs.logs(server, job_id, follow=follow))
+
+
+@app.command(sort_key=8)
+def cancel(ids: JobIds, /, *, server: Server = None, output: Output = "text") -> int:
+    """Stop a job, and wait until nothing of it is running."""
+    from orchestrator.cli import jobs
+
+    return _await(jobs.cancel(server, ids, output))
+
+
+@app.command(sort_key=9)
+def render(
+    file: File,
+    /,
+    *args: Arguments,
+    pods: bool = False,
+    explain: bool = False,
+    output: Output = "text",
+    platform: Platform = DEFAULT_PLATFORM,
+    changes: Changes = NO_CHANGES,
+) -> int:
+    """Print the SparkApplication that Berth would create.
+
+    Example: `berth render job.yaml --config berth.yaml --explain`
+
+    Parameters
+    ----------
+    pods
+        Print the driver and an executor instead, as Spark will make them.
+    explain
+        Print the layer that each value came from instead.
+    """
+    from orchestrator.cli import rendering
+
+    return rendering.render(file, args, changes, platform, output, pods=pods, explain=explain)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    try:
+        tokens = _command_first(sys.argv[1:] if argv is None else list(argv))
+        exit_status = app(tokens, exit_on_error=False) or 0
+        sys.stdout.flush()
+    except CycloptsError:  # It has been printed.
+        exit_status = 2
+    except BerthError as error:
+        exit_status = _report(error)
+    except KeyboardInterrupt:
+        exit_status = 130
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        exit_status = 141
+    sys.exit(exit_status)
+
+
+def _command_first(tokens: list[str]) -> list[str]:
+    """Let shared flags come before the command too, as kubectl's do."""
+    for index, token in enumerate(tokens):
+        follows_flag = index and tokens[index - 1].startswith("-") and "=" not in tokens[index - 1]
+        if token in app and not token.startswith("-") and not follows_flag:
+            return [token, *tokens[:index], *tokens[index + 1 :]]
+    return tokens
+
+
+def _report(error: BerthError) -> int:
+    if isinstance(error, InvalidInput):
+        pairs = [(fault.summary, fault.fix) for fault in error.faults]
+    else:
+        pairs = [(error.message, error.remedy)]
+    for problem, fix in pairs:
+        print(f"error: {problem}\n" + textwrap.indent(fix, "  "), file=sys.stderr)
+    return 2 if 400 <= error.status < 500 and error.code != "no_place" else 1
+
+
+def _await(command: Coroutine[Any, Any, int]) -> int:
+    import uvloop
+
+    return uvloop.run(command)

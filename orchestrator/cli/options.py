@@ -1,0 +1,89 @@
+"""The flags that several commands share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+_PLATFORM = Group("Platform", sort_key=1)
+_JOB = Group("Changes to the job, as with spark-submit", sort_key=2)
+
+Output = Annotated[
+    Literal["text", "yaml", "json"],
+    Parameter(name=["--output", "-o"], help="`json` prints one object a line, one per job."),
+]
+Server = Annotated[str | None, Parameter(env_var="BERTH_SERVER", help="The server's URL.")]
+File = Annotated[
+    str,
+    Parameter(
+        help="A job file, a SparkApplication, a `.py` or a `.jar`. `-` reads standard input."
+    ),
+]
+Arguments = Annotated[str, Parameter(name="ARG", help="After `--`: the job's arguments.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Parameter(help="A repeat with the same key finds the same job, and starts no other."),
+]
+
+
+@Parameter(name="*", group=_PLATFORM)
+@dataclass(frozen=True, kw_only=True)
+class Platform:
+    config: Annotated[Path | None, Parameter(env_var="BERTH_CONFIG")] = None
+    "The platform's config file."
+    backend: Literal["local", "operator", "direct", "simulated"] | None = None
+    "What runs jobs. The default is the config's, or else `local`."
+    database: Annotated[str | None, Parameter(env_var="BERTH_DATABASE")] = None
+    "A database's URL. The default is a SQLite file in the data folder."
+    data_dir: Annotated[Path | None, Parameter(env_var="BERTH_DATA_DIR")] = None
+    "Where Berth keeps its data."
+    kubeconfig: str | None = None
+    "The default is $KUBECONFIG, then ~/.kube/config, then the pod's own account."
+    cluster: Path | None = None
+    "A snapshot, to stand for the live cluster."
+
+
+@Parameter(name="*", group=_PLATFORM)
+@dataclass(frozen=True, kw_only=True)
+class Serving(Platform):
+    isolate: bool = False
+    "On `local`, give executors processes of their own, as on a cluster."
+    job_seconds: float = 1
+    "On `simulated`, how long each job runs."
+
+
+@Parameter(name="*", group=_JOB)
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    "PATH=VALUE sets any field, as in `executor.memory=4g`."
+    conf: Annotated[list[str], Parameter(alias="-c", json_list=False)] = field(default_factory=list)
+    "KEY=VALUE sets a key of Spark's conf."
+    properties_file: Path | None = None
+    name: str | None = None
+    main_class: Annotated[str | None, Parameter(name="--class")] = None
+    master: str | None = None
+    deploy_mode: Literal["client", "cluster"] | None = None
+    queue: str | None = None
+    proxy_user: str | None = None
+    py_files: str | None = None
+    files: str | None = None
+    jars: str | None = None
+    archives: str | None = None
+    packages: str | None = None
+    exclude_packages: str | None = None
+    repositories: str | None = None
+    driver_memory: str | None = None
+    driver_cores: str | None = None
+    driver_java_options: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    driver_class_path: str | None = None
+    driver_library_path: str | None = None
+    executor_memory: str | None = None
+    executor_cores: str | None = None
+    num_executors: str | None = None
+
+
+DEFAULT_PLATFORM, DEFAULT_SERVING, NO_CHANGES = Platform(), Serving(), Changes()

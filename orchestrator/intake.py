@@ -1,0 +1,115 @@
+"""Accepts a job: reads it, proves that it can be planned and run, and puts it on disk."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from dataclasses import dataclass
+
+import orjson
+
+from orchestrator.backends.base import Backend
+from orchestrator.bundles import check_contents
+from orchestrator.errors import Conflict, Fault, InvalidInput
+from orchestrator.plan import Plan, make_plan
+from orchestrator.records import JobRecord, now
+from orchestrator.spec import Config, Job, read_jobs
+from orchestrator.spec.job_reader import JobDocument, JobFile
+from orchestrator.status import State
+from orchestrator.store import Store
+
+_QUICK_BYTES = 16 * 1024  # A larger body is parsed off the event loop.
+_ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
+
+
+@dataclass(frozen=True)
+class Accepted:
+    job: JobRecord
+    is_new: bool
+
+
+async def read_body(body: bytes) -> tuple[JobDocument, list[Fault]]:
+    """Return the one job that a request holds, and its warnings."""
+    is_quick = len(body) <= _QUICK_BYTES
+    file: JobFile = read_jobs(body) if is_quick else await asyncio.to_thread(read_jobs, body)
+    if len(file.documents) > 1:
+        problem = f"The request holds {len(file.documents)} jobs."
+        raise InvalidInput.of(problem, "Send one a request, as `berth submit` does.")
+    return file.documents[0], list(file.warnings)
+
+
+@dataclass(frozen=True)
+class Intake:
+    config: Config
+    store: Store
+    backend: Backend
+
+    async def submit(self, body: bytes, *, key: str | None, dry_run: bool = False) -> Accepted:
+        document, warnings = await read_body(body)
+        job = document.job
+        spec = orjson.dumps(job.to_json()).decode()
+        # A repeat is answered before any check, which a config or a cluster may since have changed.
+        if key and (earlier := await self._repeated(key, spec)):
+            return earlier
+        with document.locating():
+            plan = make_plan(self.config, job)
+            warnings += map(document.locate, await self._check_files(job, plan))
+            await self.backend.validate(plan)
+        record = _new_record(job, plan, [*map(str, warnings)])
+        if dry_run:
+            return Accepted(record, is_new=False)
+        if added := await self.store.add(record, spec, bundle=job.bundle, key=key):
+            return Accepted(added, is_new=True)
+        earlier = await self._repeated(key or "", spec)  # It lost a race for the key.
+        assert earlier
+        return earlier
+
+    async def _repeated(self, key: str, spec: str) -> Accepted | None:
+        if not (found := await self.store.with_key(key)):
+            return None
+        job, earlier_spec = found
+        if orjson.loads(earlier_spec) != orjson.loads(spec):
+            raise Conflict(
+                f"This idempotency key belongs to the job {job.id}, which is a different one.",
+                remedy="Use a new key for a new job.",
+                code="idempotency_key_reused",
+            )
+        return Accepted(job, is_new=False)
+
+    async def _check_files(self, job: Job, plan: Plan) -> list[Fault]:
+        if job.bundle is None:
+            _refuse_loose_files(job)
+            return []
+        if (files := await self.store.bundles.files(job.bundle)) is None:
+            fix = f"Upload it first, with PUT /v1/bundles/{job.bundle}."
+            raise InvalidInput.of("The server has no such bundle.", fix, path=("bundle",))
+        return await asyncio.to_thread(check_contents, job, plan.python_path, files)
+
+
+def _refuse_loose_files(job: Job) -> None:
+    fix = (
+        "Use `berth submit`, or upload a tar.gz and name it in `bundle`. "
+        "For a file that is already where Spark runs, write `local:///...`."
+    )
+    loose = [*job.shipped_files(), *([(("code",), job.code)] if job.code else [])]
+    loose += [(("pythonPath",), root) for root in job.python_path[:1]]
+    if loose:
+        problem = "{} is a path in a bundle, and the job has none."
+        raise InvalidInput(Fault(field, problem.format(path), fix) for field, path in loose)
+
+
+def _new_record(job: Job, plan: Plan, warnings: list[str]) -> JobRecord:
+    policy, number = plan.policy, secrets.randbits(64)
+    letters = (_ID_ALPHABET[number // 27**place % 27] for place in range(12))
+    return JobRecord(
+        id="j" + "".join(letters),  # With a letter first, YAML never takes it for a number.
+        number=0,
+        name=job.title,
+        queue=policy.queue,
+        priority=policy.priority,
+        state=State.QUEUED,
+        submitted_at=now(),
+        warnings=tuple(warnings),
+        retries=policy.retries,
+        retry_delay=policy.retry_delay,
+    )

@@ -1,0 +1,179 @@
+"""A job's transitions. Each is pure, and returns the very same job if it does not apply.
+
+    queued -> starting -> running -> (attempt concluded) -> succeeded, failed, cancelled or queued
+
+An attempt is concluded first, so that its outcome is on disk before anything is deleted. The job
+is settled only once nothing of the attempt runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from orchestrator.errors import Reason
+from orchestrator.plan import Plan
+from orchestrator.records import AttemptRecord, Blame, JobRecord, Observation
+from orchestrator.scheduler import retries
+from orchestrator.spec import Config
+from orchestrator.spec.values import spell_seconds
+from orchestrator.status import State
+
+CANCELLED = Reason("cancelled", "The job was cancelled.", "Submit it again to run it.")
+
+
+def next_attempt_number(job: JobRecord) -> int:
+    return job.attempt.number + 1 if job.attempts else 1
+
+
+def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
+    """Record the intent to launch, under a name that no other attempt will have."""
+    if job.state is not State.QUEUED or plan.attempt.number != next_attempt_number(job):
+        return job
+    attempt = AttemptRecord(
+        number=plan.attempt.number,
+        name=plan.name,
+        namespace=plan.namespace,
+        state=State.STARTING,
+        created_at=now,
+        on_spot=plan.on_spot,
+        backend=backend,
+        plan_digest=plan.digest,
+        instances=plan.instances,
+        timeout=plan.policy.timeout,
+        cleanup_after=plan.policy.cleanup_after,
+    )
+    fresh = {"reason": None, "not_before": None, "executors": None, "links": None}
+    return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **fresh)
+
+
+def hold(job: JobRecord, reason: Reason) -> JobRecord:
+    return _with(job, reason=reason) if job.state is State.QUEUED else job
+
+
+def stall(job: JobRecord, reason: Reason) -> JobRecord:
+    """Say why a live job is not moving, when it is Berth itself that is held up."""
+    return _with(job, reason=reason) if job.state.is_live else job
+
+
+def reject(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
+    """Fail a queued job that can no longer run, as after a change of the config."""
+    return _finish(job, State.FAILED, reason, now) if job.state is State.QUEUED else job
+
+
+def cancel(job: JobRecord, now: datetime) -> JobRecord:
+    if job.state.is_final:
+        return job
+    job = _with(job, cancel_requested=True)
+    return _finish(job, State.CANCELLED, CANCELLED, now) if job.state is State.QUEUED else job
+
+
+def mark_launched(job: JobRecord) -> JobRecord:
+    return _with_attempt(job, launched=True)
+
+
+def mark_removed(job: JobRecord, number: int) -> JobRecord:
+    return _with_attempt(job, removed=True) if job.attempt.number == number else job
+
+
+def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
+    attempt = job.attempt
+    if attempt.state.is_final:
+        return job
+    details = {
+        "driver_node": seen.driver_node or attempt.driver_node,
+        "executors": seen.executors or attempt.executors,
+        "links": seen.links or attempt.links,
+        "reclaimed": max(seen.reclaimed, attempt.reclaimed),
+    }
+    has_run = seen.state in (State.RUNNING, State.SUCCEEDED) or seen.exit_code is not None
+    if has_run and attempt.state is State.STARTING:
+        job = _with(_with_attempt(job, state=State.RUNNING, started_at=now), state=State.RUNNING)
+    if seen.state.is_final:
+        job = _with_attempt(job, exit_code=seen.exit_code, **details)
+        return conclude(job, seen.state, seen.reason, seen.blame, now)
+    since = (attempt.starved_since or now) if seen.starved else None
+    job = _with_attempt(job, starved=seen.starved, starved_since=since, **details)
+    return _with(job, reason=seen.reason, executors=details["executors"], links=details["links"])
+
+
+def conclude(
+    job: JobRecord, state: State, reason: Reason | None, blame: Blame, now: datetime
+) -> JobRecord:
+    if job.attempt.state.is_final:
+        return job
+    blamed = blame if state is State.FAILED else None
+    return _with_attempt(job, state=state, reason=reason, blame=blamed, finished_at=now)
+
+
+def next_deadline(job: JobRecord, config: Config) -> datetime | None:
+    return min((deadline for deadline, _, _ in _deadlines(job, config)), default=None)
+
+
+def enforce(job: JobRecord, config: Config, now: datetime) -> JobRecord:
+    """Conclude an attempt that was cancelled, or is out of time."""
+    if job.cancel_requested:
+        return conclude(job, State.CANCELLED, CANCELLED, Blame.JOB, now)
+    for deadline, blame, reason in _deadlines(job, config):
+        if deadline <= now:
+            return conclude(job, State.FAILED, reason, blame, now)
+    return job
+
+
+def settle(job: JobRecord, now: datetime) -> JobRecord:
+    """Give the job its concluded attempt's outcome, or queue it again."""
+    attempt = job.attempt
+    if not job.state.is_live:
+        return job
+    if last := attempt.executors:
+        job = _with(job, executors=last.model_copy(update={"pending": 0, "running": 0}))
+    if links := attempt.links:
+        job = _with(job, links=links.model_copy(update={"spark_ui": None}))
+    if not retries.is_due(job):
+        return _finish(job, attempt.state, retries.final_reason(job), now)
+    if job.cancel_requested:
+        return _finish(job, State.CANCELLED, CANCELLED, now)
+    return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, now))
+
+
+def _deadlines(job: JobRecord, config: Config) -> Iterator[tuple[datetime, Blame, Reason]]:
+    attempt, limit = job.attempt, f"`startTimeout` ({spell_seconds(config.start_timeout)})"
+    patience = timedelta(seconds=config.start_timeout)
+    if attempt.state is State.STARTING:
+        reason = _gave_up(f"The driver did not start within {limit}.", job.reason)
+        yield attempt.created_at + patience, Blame.JOB, reason
+    if attempt.started_at and attempt.timeout:
+        message = f"The attempt ran past its `timeout` of {spell_seconds(attempt.timeout)}."
+        reason = Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
+        yield attempt.started_at + timedelta(seconds=attempt.timeout), Blame.JOB, reason
+    if attempt.starved and attempt.starved_since:
+        blame, summary = attempt.starved, f"No executor started within {limit}."
+        if attempt.on_spot and blame is Blame.NO_ROOM:
+            patience = min(patience, timedelta(seconds=config.spot_fallback_after))
+            waited = spell_seconds(patience.total_seconds())
+            blame, summary = Blame.NO_SPOT, f"Spot nodes had no room for an executor for {waited}."
+        yield attempt.starved_since + patience, blame, _gave_up(summary, job.reason)
+
+
+def _gave_up(summary: str, stall: Reason | None) -> Reason:
+    if stall:
+        return replace(stall, message=f"{summary} {stall.message}")
+    return Reason("start_timeout", summary, "Run `berth doctor`, or raise `startTimeout`.")
+
+
+def _finish(job: JobRecord, state: State, reason: Reason | None, now: datetime) -> JobRecord:
+    return _with(job, state=state, reason=reason, finished_at=now, not_before=None)
+
+
+def _with(job: JobRecord, **changes: Any) -> JobRecord:
+    is_same = all(getattr(job, name) == value for name, value in changes.items())
+    return job if is_same else job.model_copy(update=changes)
+
+
+def _with_attempt(job: JobRecord, **changes: Any) -> JobRecord:
+    if all(getattr(job.attempt, name) == value for name, value in changes.items()):
+        return job
+    attempts = (*job.attempts[:-1], job.attempt.model_copy(update=changes))
+    return job.model_copy(update={"attempts": attempts})

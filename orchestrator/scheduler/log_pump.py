@@ -1,0 +1,82 @@
+"""Copies one attempt's output into the store, and past the diagnosis, as it comes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from orchestrator.backends.base import Run
+from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.errors import BerthError, Unavailable
+from orchestrator.records import JobRecord
+from orchestrator.store import Store
+from orchestrator.store.logs import LogChunk
+from orchestrator.timing import backoff, cancel_all
+
+KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
+_DRAIN_SECONDS = 10
+
+log = structlog.get_logger()
+
+
+class LogPump:
+    def __init__(
+        self, store: Store, epoch: int, job: JobRecord, run: Run, has_news: Callable[[], None]
+    ) -> None:
+        self._store, self._epoch, self._job, self._run = store, epoch, job, run
+        self._has_news = has_news
+        self._task: asyncio.Task[None] | None = None
+        self.digest = DriverLog()
+
+    def start(self) -> None:
+        self._task = self._task or asyncio.create_task(self._pump())
+
+    async def drain(self) -> None:
+        """Give the rest of an ended driver's output a moment to arrive."""
+        self.start()
+        assert self._task
+        await asyncio.wait([self._task], timeout=_DRAIN_SECONDS)
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        if self._task:
+            await cancel_all(self._task)
+
+    async def _pump(self) -> None:
+        for delay in backoff():
+            try:
+                return await self._copy()
+            except Unavailable:
+                await asyncio.sleep(delay)
+            except BerthError as error:
+                log.warning("cannot save the driver's log", job=self._job.id, cause=error.message)
+                break
+            except Exception:
+                log.exception("cannot save the driver's log", job=self._job.id)
+                break
+        return None
+
+    async def _copy(self) -> None:
+        logs, attempt = self._store.logs, self._job.attempt.number
+        saved = await logs.tail(self._job, chunks=32)
+        self.digest, offset, cursor = DriverLog(), saved[-1].stop if saved else 0, ""
+        for chunk in saved:
+            if chunk.attempt == attempt:
+                cursor = chunk.cursor
+                self._read(chunk.data)
+        heading = f"--- attempt {attempt} ---\n".encode() if offset and not cursor else b""
+        forgotten = 0
+        async for data, following in self._run.logs(cursor):
+            self._read(data)
+            offset += len(heading) + len(data)
+            chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
+            await logs.append(self._job, chunk, epoch=self._epoch)
+            if offset - forgotten > KEPT_BYTES + KEPT_BYTES // 16:
+                forgotten = offset - KEPT_BYTES
+                await logs.forget(self._job, before=forgotten)
+
+    def _read(self, data: bytes) -> None:
+        if self.digest.feed(data):
+            self._has_news()

@@ -1,0 +1,117 @@
+"""Puts the store, a backend, the scheduler and the API together."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import os
+import socket
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from aiohttp import web
+
+from orchestrator.api import make_app, make_bundle_app
+from orchestrator.api.guards import is_loopback
+from orchestrator.backends.base import Backend
+from orchestrator.buckets import Buckets
+from orchestrator.errors import InvalidInput
+from orchestrator.intake import Intake
+from orchestrator.scheduler import Scheduler
+from orchestrator.spec import Config
+from orchestrator.store import Store
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the config file doesn't say: where this process runs."""
+
+    data_dir: Path
+    kubeconfig: str | None = None
+    snapshot: Path | None = None
+    job_seconds: float = 1
+    isolate: bool = False
+    working_dir: Path | None = None
+    is_temporary: bool = False  # Nothing will ever open this data again.
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        problem = f"Berth has no tokens yet, so anyone who reached {host} could run code."
+        raise InvalidInput.of(problem, "Use --host 127.0.0.1, and an SSH tunnel from afar.")
+    return _bind(host, port, "Choose another with --port.")
+
+
+@contextlib.asynccontextmanager
+async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncIterator[None]:
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(listener)
+        database = config.database or f"sqlite:///{site.data_dir / 'berth.db'}"
+        store = await stack.enter_async_context(Store.open(database))
+        backend = await _open_backend(config, site, store, stack)
+        if (address := urlsplit(config.bundle_store or "")).scheme == "http":
+            await _serve(make_bundle_app(store), _bundle_listener(address), stack)
+        await stack.enter_async_context(Scheduler.running(config, store, backend))
+        await _serve(make_app(store, Intake(config, store, backend)), listener, stack)
+        yield
+
+
+async def _open_backend(
+    config: Config, site: Site, store: Store, stack: contextlib.AsyncExitStack
+) -> Backend:
+    """Each is imported only if chosen: the Kubernetes library alone takes half a second."""
+    buckets = Buckets(config.buckets)
+    if config.backend == "local":
+        from orchestrator.backends.local import LocalBackend
+
+        folder = site.data_dir.resolve() / "attempts"
+        return LocalBackend(
+            folder, store.bundles, buckets, site.isolate, site.working_dir, site.is_temporary
+        )
+
+    from orchestrator.backends.cluster.orders import Shipper
+    from orchestrator.backends.cluster.run import Cluster
+    from orchestrator.backends.cluster.tracker import Tracker
+    from orchestrator.backends.direct import DirectBackend
+    from orchestrator.backends.operator.application import collection
+    from orchestrator.backends.operator.backend import OperatorBackend
+    from orchestrator.kube import Kube
+
+    kube = await stack.enter_async_context(Kube.connect(site.kubeconfig))
+    if site.is_temporary:  # A server rides out an outage, but someone is waiting for this one.
+        await kube.call("GET", "/version")
+    is_direct = config.backend == "direct"
+    tracker = Tracker(kube, None if is_direct else collection)
+    stack.push_async_callback(tracker.aclose)
+    shipper = Shipper(store.bundles, buckets, config.bundle_store)
+    cluster = Cluster(kube, tracker, shipper, config.history_server_url)
+    return DirectBackend(cluster) if is_direct else OperatorBackend(cluster)
+
+
+async def _serve(
+    app: web.Application, listener: socket.socket, stack: contextlib.AsyncExitStack
+) -> None:
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=2)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.SockSite(runner, listener, backlog=1024).start()
+
+
+def _bundle_listener(address: SplitResult) -> socket.socket:
+    """Take the URL's own address if it is this machine's. A Service's name is not."""
+    port, fix = address.port or 80, "Change the port in `bundleStore`."
+    try:
+        return _bind(str(ipaddress.ip_address(address.hostname or "")), port, fix)
+    except (ValueError, InvalidInput):
+        return _bind("", port, fix)
+
+
+def _bind(host: str, port: int, fix: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise InvalidInput.of(f"Cannot listen on {host}:{port}: {cause}.", fix) from None
