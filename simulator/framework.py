@@ -104,15 +104,15 @@ def unsuitable_nodes(nodes: NodeTable, pod: Constraints) -> Mask:
 
 
 def scores(state: ClusterState, pod: Candidate, feasible: Mask) -> Vector:
-    totals, uniform = np.zeros(len(feasible)), 0.0
+    totals, uniform = None, 0.0
     for weight, scorer in _WEIGHTED_SCORERS:
         score = scorer(state, pod, feasible)
-        if isinstance(score, float):
+        if isinstance(score, float):  # Most are, and adding to an array costs far more.
             uniform += weight * score
         else:
-            totals += score if weight == 1 else weight * score
-    totals += uniform
-    return totals
+            weighted = score if weight == 1 else weight * score
+            totals = weighted if totals is None else totals + weighted
+    return np.full(len(feasible), uniform) if totals is None else totals + uniform
 
 
 def failure_message(state: ClusterState, pod: Candidate) -> str:

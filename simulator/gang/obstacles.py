@@ -8,7 +8,7 @@ import numpy as np
 
 from simulator import framework
 from simulator.apiserver.policies import Refusal
-from simulator.causes import Cause, Insufficient
+from simulator.causes import AntiAffinityUnmet, Cause, Insufficient, Repelled
 from simulator.cluster import Cluster
 from simulator.gang.growth import Autoscaler, capacity
 from simulator.gang.pools import NodePool
@@ -22,7 +22,7 @@ from simulator.plugins.inter_pod_affinity import required_affinity
 
 @dataclass(frozen=True)
 class Shortfall:
-    """Amounts are in thousandths, and those of the node in the group that has the most free."""
+    """In thousandths. `free` and `allocatable` are the most that any node of the group has."""
 
     resource: str
     wanted: int
@@ -87,6 +87,9 @@ def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
     for cause, nodes in framework.vetoes(state, pod):
         if nodes.any():
             vetoed[cause] = vetoed.get(cause, False) | nodes
+    for term in pod.footprint.terms:  # Between pods that are alike, a term works both ways.
+        if Repelled(term) in vetoed and AntiAffinityUnmet(term) in vetoed:
+            vetoed[AntiAffinityUnmet(term)] |= vetoed.pop(Repelled(term))
     if not vetoed:
         return ()
     patterns, group = np.unique(list(vetoed.values()), axis=1, return_inverse=True)
@@ -103,9 +106,8 @@ def _rejection(
     nodes = [state.nodes.nodes[row] for row in np.flatnonzero(group)]
     shortfalls = []
     for resource in (cause.resource for cause in causes if isinstance(cause, Insufficient)):
-        free, allocatable = np.maximum(state.free(resource), 0), state.nodes.allocatable(resource)
-        roomiest = np.lexsort((allocatable, free, group))[-1]
-        amounts = pod.footprint.requests[resource], free[roomiest], allocatable[roomiest]
+        columns = state.free(resource), state.nodes.allocatable(resource)
+        amounts = pod.footprint.requests[resource], *(it[group].max(initial=0) for it in columns)
         shortfalls.append(
             Shortfall(resource, *(from_scheduler_units(resource, n) for n in amounts))
         )

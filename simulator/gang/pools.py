@@ -21,6 +21,7 @@ NODE_GROUP_LABELS = (
     "kops.k8s.io/instancegroup",
     "doks.digitalocean.com/node-pool",
 )
+_POOL_LABELS = KARPENTER_LABELS + NODE_GROUP_LABELS
 # The kubelet and the cloud set these on every node, so a pool need not declare them.
 _AMBIENT_LABELS = (
     "kubernetes.io/os",
@@ -56,7 +57,7 @@ class NodePool:
         """How strongly the node looks like one of this pool's, or None if it is not."""
         if not self.labels.items() <= node.labels.items():
             return None
-        named = any(node.labels.get(it) == self.name for it in KARPENTER_LABELS + NODE_GROUP_LABELS)
+        named = any(node.labels.get(it) == self.name for it in _POOL_LABELS)
         same_size = all(
             abs(node.allocatable.get(resource, 0) - amount) <= amount / 10
             for resource, amount in self.allocatable.items()
@@ -105,10 +106,11 @@ def members(nodes: Iterable[Node], pools: Sequence[NodePool]) -> dict[str | None
 
 def templates(state: ClusterState, pool: NodePool, own: Sequence[Node]) -> list[Template]:
     """One for each zone and platform of the pool's nodes or, if it has none, of the cluster's."""
-    shared: dict[str, str] = {}
     allocatable: Mapping[str, int] = _UNDECLARED_ROOM
     daemons: tuple[Pod, ...] = ()
-    if own:
+    if not own:
+        shared = {key: pool.name for key in _POOL_LABELS if state.nodes.topology(key).values}
+    else:
         shared = dict(set.intersection(*(set(node.labels.items()) for node in own)))
         allocatable = {**allocatable, **own[0].allocatable}
         daemons = min((_daemons(state, node) for node in own), key=len)

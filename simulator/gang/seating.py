@@ -15,6 +15,7 @@ from simulator.model.node import Node
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
+from simulator.plugins.inter_pod_affinity import required_affinity
 
 Role: TypeAlias = Literal["driver", "executor"]
 
@@ -60,13 +61,16 @@ class Seating:
         self.driver_node = node
         self._bind(self.pods.driver, node)
 
+    def seat_executor(self, node: str) -> None:
+        self.executor_nodes.append(node)
+        self._bind(self.pods.executor, node)
+
     def seat_executors(self, wanted: int) -> None:
         while self.size < wanted:
             node = framework.best_node(self.cluster.state, self.pods.executor)
             if node is None:
                 return
-            self.executor_nodes.append(node)
-            self._bind(self.pods.executor, node)
+            self.seat_executor(node)
 
     def _bind(self, pod: Candidate, node: str) -> None:
         name = f"gang #{len(self.cluster.state.pods)}"  # No real pod has a space in its name.
@@ -83,6 +87,8 @@ def seat(cluster: Cluster, pods: Pods, wanted: int) -> Seating:
     def seating_from(driver_node: str) -> Seating:
         seating = Seating(cluster.copy(), pods)
         seating.seat_driver(driver_node)
+        if allowed and (founder := _founder_node(seating.cluster.state, pods, allowed)):
+            seating.seat_executor(founder)
         seating.seat_executors(allowed)
         return seating
 
@@ -108,6 +114,18 @@ def executor_room(state: ClusterState, pods: Pods, *, beside_driver: bool = Fals
         if isinstance(cause, PortTaken | AntiAffinityUnmet | Repelled):  # More pods won't help.
             room[nodes] = 0
     return room
+
+
+def _founder_node(state: ClusterState, pods: Pods, wanted: int) -> str | None:
+    """Executors that must be near each other follow the first, so it starts where most can."""
+    terms = required_affinity(pods.executor)
+    if not terms or not (feasible := framework.feasible_nodes(state, pods.executor)).any():
+        return None
+    room = executor_room(state, pods) * feasible
+    nearby = np.min([state.nodes.topology(it.topology_key).shared(room) for it in terms], axis=0)
+    scores = framework.scores(state, pods.executor, feasible)
+    best_first = np.lexsort((-scores, -np.minimum(nearby, wanted), ~feasible))
+    return state.nodes.names[int(best_first[0])]
 
 
 def _other_driver_nodes(state: ClusterState, pods: Pods, room: Vector) -> Iterator[tuple[str, int]]:

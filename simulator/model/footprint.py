@@ -61,14 +61,16 @@ class Footprint:
     priority_class: str | None
     has_deadline: bool
     # The rest is derived from `resources`, and in the scheduler's units.
-    requests: Mapping[str, int] = field(init=False)
-    usage: tuple[tuple[str, int], ...] = field(init=False)  # What it adds to its node's totals.
+    requests: Mapping[str, float] = field(init=False)
+    usage: tuple[tuple[str, float], ...] = field(init=False)  # What it adds to its node's totals.
     # The cpu and memory that NodeResourcesFit scores it by, which overlook pod-level requests.
-    scored: tuple[int, int] = field(init=False)
+    scored: tuple[float, float] = field(init=False)
 
     def __post_init__(self) -> None:
-        amounts = self.resources.requests().items()
-        requests = {"pods": 1} | {name: scheduler_units(name, n) for name, n in amounts if n > 0}
+        requests = {"pods": 1.0}
+        for name, amount in self.resources.requests().items():
+            if amount > 0:
+                requests[name] = float(scheduler_units(name, amount))
         cpu, memory = _cpu_and_memory(self.resources.padded_requests())
         usage = (*requests.items(), (PADDED_CPU, cpu), (PADDED_MEMORY, memory))
         containers = replace(self.resources, pod_requests={})
@@ -77,8 +79,9 @@ class Footprint:
         object.__setattr__(self, "scored", _cpu_and_memory(containers.padded_requests()))
 
 
-def _cpu_and_memory(amounts: Amounts) -> tuple[int, int]:
-    return amounts.get("cpu", 0), scheduler_units("memory", amounts.get("memory", 0))
+def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:
+    cpu, memory = (scheduler_units(name, amounts.get(name, 0)) for name in ("cpu", "memory"))
+    return float(cpu), float(memory)
 
 
 def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:

@@ -1,7 +1,7 @@
 """Requirements on labels, and the selectors made of them."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from simulator.model.types import Json, Labels
@@ -116,10 +116,9 @@ class SelectorIndex(Generic[T]):
         if others := self._by_label.pop(label) - {item}:
             self._by_label[label] = others
 
-    def candidates(self, labels: Labels) -> Iterator[T]:
-        if self._by_label:
-            for label in (None, *labels.items()):
-                yield from self._by_label.get(label, ())
+    def candidates(self, labels: Labels) -> list[T]:
+        filed = self._by_label
+        return [it for label in (None, *labels.items()) if label in filed for it in filed[label]]
 
     def copy(self) -> "SelectorIndex[T]":
         twin = SelectorIndex[T]()

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -77,11 +77,13 @@ class ClusterState:
     def namespace_labels(self, name: str) -> Labels:
         return self.namespaces.get(name) or {"kubernetes.io/metadata.name": name}
 
-    def terms_selecting(self, namespace: str, labels: Labels) -> Iterator[AffinityTerm]:
+    def terms_selecting(self, namespace: str, labels: Labels) -> list[AffinityTerm]:
         """The affinity and anti-affinity terms of bound pods that apply to such a pod."""
-        for term in self._term_index.candidates(labels):
-            if term.selects(labels, namespace, self.namespace_labels(namespace)):
-                yield term
+        return [
+            term
+            for term in self._term_index.candidates(labels)
+            if term.selects(labels, namespace, self.namespace_labels(namespace))
+        ]
 
     def tally(self, subject: Subject) -> Vector:
         """How many pods on each node match a query, have a term or hold a port.

@@ -24,10 +24,11 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     return np.floor(balance, out=balance)
 
 
-def _share(state: ClusterState, resource: str, amount: int) -> Vector:
+def _share(state: ClusterState, resource: str, amount: float) -> Vector:
     share = state.requested(resource) + amount
     share /= divisor(state.nodes, resource)
-    return np.minimum(share, 1.0, out=share)
+    # A feasible node can be overcommitted only in what the pod does not request.
+    return share if amount else np.minimum(share, 1.0)
 
 
 @remembered

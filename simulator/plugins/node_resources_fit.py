@@ -25,7 +25,7 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     return np.floor(left, out=left)
 
 
-def _percent_left(state: ClusterState, resource: str, tallied_as: str, amount: int) -> Vector:
+def _percent_left(state: ClusterState, resource: str, tallied_as: str, amount: float) -> Vector:
     left = state.nodes.allocatable(resource) - state.requested(tallied_as)
     left -= amount
     left *= MAX_SCORE

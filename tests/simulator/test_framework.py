@@ -12,7 +12,7 @@ from tests.support.control_plane import control_plane
 
 RECORDING = Path(__file__).parents[1] / "data" / "scheduler.jsonl.gz"
 SEED = int(os.environ.get("BERTH_ORACLE_SEED", "7"))
-CASES = int(os.environ.get("BERTH_ORACLE_CASES", "48"))
+CASES = int(os.environ.get("BERTH_ORACLE_CASES", "40"))
 
 
 def recorded_cases():

@@ -202,6 +202,12 @@ def test_declaring_the_pools_settles_the_doubt_about_an_autoscaler():
     assert placed([spot, system], count=20, least=20, pools=[SPOT]).verdict == "unknown"
 
 
+def test_a_pool_at_zero_gets_the_cloud_s_label_for_its_name():
+    group = "cloud.google.com/gke-nodepool"
+    pod = executor(nodeSelector={group: "spot"})
+    assert placed([node("a", labels={group: "system"})], pod, pools=[SPOT]).verdict == "scale-up"
+
+
 def test_pools_grow_by_no_more_than_is_needed():
     placement = placed([node("a", 1)], count=9, pools=[SPOT | {"maxNodes": 50}])
     assert placement.executor_nodes == {"spot-new-1": 3, "spot-new-2": 3, "spot-new-3": 3}

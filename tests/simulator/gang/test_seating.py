@@ -16,7 +16,6 @@ RULES = [
         for rule in (near, away_from)
         for labels in (DRIVER, EXECUTOR)
         for key in (HOSTNAME, ZONE)
-        if (rule, labels) != (near, EXECUTOR)
     ),
 ]
 
@@ -46,10 +45,17 @@ def test_no_other_node_for_the_driver_would_seat_more(sizes, driver_cpu, cpu, ru
     driver = pod("driver", driver_cpu, labels=DRIVER)
     executor = pod("executor", cpu, labels=EXECUTOR, **rules)
 
-    def seated_beside(driver_node):
+    def seated(driver_node):
+        """Executors that follow each other also depend on where the first one goes."""
         trial = cluster.copy()
         trial.bind(driver, driver_node)
-        return sum(trial.schedule(executor) is not None for _ in range(wanted))
+        follows = "podAffinity" in rules.get("affinity", {})
+        for first in trial.evaluate(executor).feasible if follows else [None]:
+            rest = trial.copy()
+            if first:
+                rest.bind(executor, first)
+            others = range(wanted - follows)
+            yield follows + sum(rest.schedule(executor) is not None for _ in others)
 
-    most = max(map(seated_beside, cluster.evaluate(driver).feasible), default=0)
-    assert place(cluster, Gang(driver, executor, wanted)).placed == most
+    counts = [count for it in cluster.evaluate(driver).feasible for count in seated(it)]
+    assert place(cluster, Gang(driver, executor, wanted)).placed == max(counts, default=0)
