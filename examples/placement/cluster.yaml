@@ -7,7 +7,7 @@ items:
       name: general-1
       labels: {kubernetes.io/hostname: general-1, pool: general}
     status:
-      allocatable: {cpu: 3920m, memory: 14Gi, pods: "110"}
+      allocatable: {cpu: 7910m, memory: 28Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:

@@ -4,5 +4,14 @@ from orchestrator.check.checker import check_files, check_job
 from orchestrator.check.report import Report
 from orchestrator.check.scrubbing import scrub
 from orchestrator.check.snapshot import load_cluster, read_snapshot
+from orchestrator.check.trial import place_plan
 
-__all__ = ["Report", "check_files", "check_job", "load_cluster", "read_snapshot", "scrub"]
+__all__ = [
+    "Report",
+    "check_files",
+    "check_job",
+    "load_cluster",
+    "place_plan",
+    "read_snapshot",
+    "scrub",
+]

@@ -29,7 +29,7 @@ Option = tuple[Ladder, ...]  # To be applied together.
 
 _MOST_GROUPS, _MOST_OPTIONS_PER_GROUP = 6, 4
 _CONTROL_PLANE_TAINTS = ("node-role.kubernetes.io/", "CriticalAddonsOnly")
-_SIDECAR_SIZE = {"cpu": "100m", "memory": "128Mi"}
+_SIDECAR_SIZE = {"cpu": "100m", "memory": "128Mi", "ephemeral-storage": "1Gi"}
 
 
 def options(trial: Trial, obstacle: Obstacle) -> Iterator[Option]:
@@ -215,7 +215,7 @@ def _resize_sidecar(
 ) -> Change:
     def resized(container: Json) -> Json:
         old = container.get("resources", {})
-        size = amount or old.get("requests", {}).get(resource) or _SIDECAR_SIZE[resource]
+        size = amount or old.get("requests", {}).get(resource) or _SIDECAR_SIZE.get(resource)
         kinds = [kind, *(["limits"] if resource in old.get("limits", {}) else [])]
         return container | {
             "resources": old | {k: old.get(k, {}) | {resource: size} for k in kinds}

@@ -11,7 +11,7 @@ from simulator import Obstacle, OverQuota, Verdict
 from simulator.quantity import format_quantity
 
 _WITHOUT_A_CHANGE = {
-    Verdict.PARTIAL: "The job starts all the same, and the other executors join as room frees.",
+    Verdict.PARTIAL: "The job starts all the same, and the other executors join as room appears.",
     Verdict.UNKNOWN: "The job is launched all the same, as what is not modelled may make room.",
     Verdict.WAIT: "The job starts by itself once this has cleared.",
 }

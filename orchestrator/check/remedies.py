@@ -3,7 +3,7 @@
 import bisect
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.check.changes import Change, instructions
@@ -88,27 +88,26 @@ def _fewest_ladders(start: Trial) -> tuple[list[Ladder], Trial] | None:
 def _mildest(
     start: Trial, ladder: Ladder, rungs: Sequence[Rung], index: int
 ) -> tuple[Rung, Trial] | None:
-    """The first rung that improves the verdict, or one a little lower if that launches the job."""
+    """The first rung that improves the verdict, or one a little lower that improves it more."""
     trials: dict[int, Trial | None] = {}
 
-    def first(steps: range, is_enough: Callable[[Verdict], bool]) -> int | None:
+    def first(steps: range, to_beat: Verdict) -> int | None:
         def works(step: int) -> bool:
             if step not in trials:
                 others = [*rungs[:index], ladder[step], *rungs[index + 1 :]]
                 trials[step] = start.after(_joined(others))
-            return (trial := trials[step]) is not None and is_enough(trial.verdict)
+            return (trial := trials[step]) is not None and trial.verdict.is_better_than(to_beat)
 
         position = bisect.bisect_left(steps, True, key=works)
         return steps[position] if position < len(steps) else None
 
-    if len(ladder) == 1:
-        return None
-    step = first(range(len(ladder)), lambda verdict: verdict.is_better_than(start.verdict))
+    step = first(range(len(ladder)), start.verdict) if len(ladder) > 1 else None
     if step is None:
         return None
-    if not start.verdict.is_better_than(Verdict.UNKNOWN):
-        nearby = range(step, step + 1 + (len(ladder) - step) // 8)
-        step = first(nearby, lambda verdict: verdict.is_better_than(Verdict.UNKNOWN)) or step
+    nearby = range(step, step + 1 + (len(ladder) - step) // 8)
+    for to_beat in (Verdict.UNKNOWN, Verdict.PARTIAL):
+        if to_beat.is_better_than(start.verdict):
+            step = first(nearby, to_beat) or step
     result = trials[step]
     return None if result is None else (ladder[step], result)
 

@@ -63,10 +63,10 @@ class Sites:
 
     def name(self, site: Site) -> str:
         path = spelt(site.file, site.path, self._trial.job)
-        if "affinity" in path:  # The rest is long, and says little.
-            path = path[: path.index("affinity") + 1]
-        elif "default-affinity" in path:
-            path = path[: path.index("default-affinity") + 1]
+        for index, key in enumerate(path):
+            if str(key).lower().endswith(("affinity", "selector")):  # The rest says nothing new.
+                path = path[: index + 1]
+                break
         return f"the {site.file}'s {dotted(path)}"
 
     def _layers(self) -> Iterator[tuple[File, FieldPath, Settings]]:

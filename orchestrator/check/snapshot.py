@@ -19,6 +19,7 @@ _FIX = (
     "Save a snapshot with `berth snapshot`, or with "
     "`kubectl get nodes,pods,namespaces,resourcequotas,limitranges -A -o yaml`."
 )
+_KINDS = frozenset({"Node", "Pod", "Namespace", "ResourceQuota", "LimitRange"})
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SPACE = re.compile(r"\s*")
 
@@ -41,7 +42,7 @@ def read_snapshot(data: bytes, source: str) -> list[Json]:
     """Return the objects in YAML or JSON documents, each of which is an object or a list."""
     try:
         objects = _read(data)
-        _require_nodes(objects)
+        _require_cluster(objects)
     except _Unusable as error:
         raise _refusal(error, source) from None
     return objects
@@ -101,25 +102,31 @@ def _objects_in(document: Any, kind: str | None = None) -> Iterator[Json]:
         stated = item.get("kind") or kind
         if "items" in item:
             if not str(stated).endswith("List"):
-                raise _Unusable("This list has no `kind: List`, so it is cut off.")
+                raise _Unusable("This list has no `kind: List`, so it is cut off or damaged.")
             yield from _objects_in(item["items"] or [], str(stated).removesuffix("List"))
         elif stated == "Status":
             raise _Unusable(f"This is an error from the API server: {item.get('message')}.")
-        elif stated and isinstance(stated, str) and isinstance(item.get("metadata"), dict):
+        elif stated and isinstance(stated, str) and _has_name(item):
             item["kind"] = stated
             yield item
         else:
             raise _Unusable(
-                "This holds something without `kind` and `metadata`, "
+                "This holds something without a `kind` and a `metadata.name`, "
                 "so it is cut off or is not a snapshot."
             )
 
 
+def _has_name(obj: Json) -> bool:
+    metadata = obj.get("metadata")
+    return isinstance(metadata, dict) and metadata.get("name") not in (None, "")
+
+
 def _restore_text(obj: Json) -> None:
-    """By hand, people leave the quotes off a label's or a taint's `true` or `1`."""
+    """By hand, people leave the quotes off a `true` or a `1` that is meant as text."""
     spec = obj.get("spec")
     taints = spec.get("taints") if isinstance(spec, dict) else None
     holders = [obj["metadata"].get("labels"), *(taints if isinstance(taints, list) else ())]
+    obj["metadata"]["name"] = str(obj["metadata"]["name"])
     for holder in holders:
         for key, value in holder.items() if isinstance(holder, dict) else ():
             if not isinstance(value, str):
@@ -127,15 +134,26 @@ def _restore_text(obj: Json) -> None:
 
 
 def _require_whole(last: Json) -> None:
-    if last["kind"] == "Node" and (missing := {"cpu", "memory", "pods"} - _room(last).keys()):
-        name = last["metadata"].get("name")
-        raise _Unusable(f"This is cut off: the node {name} has no allocatable {min(missing)}.")
+    kind, metadata, status = last["kind"], last["metadata"], last.get("status")
+    if kind == "Node" and (missing := {"cpu", "memory", "pods"} - _room(last).keys()):
+        lack = f"allocatable {min(missing)}"
+    elif (
+        kind == "Pod" and "uid" in metadata and not (isinstance(status, dict) and "phase" in status)
+    ):
+        lack = "phase"  # The API server gives one to every pod.
+    else:
+        return
+    raise _Unusable(f"This is cut off: {kind} {metadata.get('name')} has no {lack}.")
 
 
-def _require_nodes(objects: list[Json]) -> None:
+def _require_cluster(objects: list[Json]) -> None:
     kinds = {obj["kind"] for obj in objects}
     if not kinds:
         raise _Unusable("This snapshot is empty: it holds no nodes.")
+    # Other kinds are passed over, but a mangled `Node` must not be.
+    for kind in sorted(kinds - _KINDS):
+        if not (kind.isascii() and kind.isalnum()) or kind.lower() in map(str.lower, _KINDS):
+            raise _Unusable(f"This is damaged: {kind!r} is not a kind of Kubernetes object.")
     if "Node" in kinds:
         if not any(obj["kind"] == "Node" and _room(obj) for obj in objects):
             raise _Unusable("No node here has `status.allocatable`, so this is not a snapshot.")

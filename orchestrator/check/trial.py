@@ -65,9 +65,18 @@ def _place(
     pods = {role: predict_pod(plan, role) for role in ROLES}
     for role, (sent, mutated) in mutations.items():
         pods[role] = _mutate_alike(pods[role], sent, mutated)
-    gang = Gang(pods["driver"], pods["executor"], plan.instances, plan.min_instances)
+    return Trial(
+        config, job, cluster, draft, pods, place_plan(config, plan, cluster, pods), mutations
+    )
+
+
+def place_plan(
+    config: Config, plan: Plan, cluster: Cluster, pods: Mapping[RoleName, Json] | None = None
+) -> Placement:
+    """The verdict and the nodes alone, which cost far less than a report with remedies."""
+    driver, executor = (pods[role] if pods else predict_pod(plan, role) for role in ROLES)
     pools = [NodePool.parse(pool.to_json()) for pool in config.node_pools]
-    return Trial(config, job, cluster, draft, pods, place(cluster, gang, pools), mutations)
+    return place(cluster, Gang(driver, executor, plan.instances, plan.min_instances), pools)
 
 
 def _mutate_alike(ours: Any, sent: Any, mutated: Any) -> Any:

@@ -19,9 +19,9 @@ from simulator import (
     Verdict,
     causes,
 )
-from simulator.quantity import format_quantity, is_bytes, to_millis
+from simulator.quantity import is_bytes, to_millis
 
-_MOST_GROUPS = 6
+_MOST_GROUPS = 5
 _CODES: Mapping[type, str] = {
     causes.Cordoned: "node_cordoned",
     causes.UntoleratedTaint: "untolerated_taint",
@@ -54,7 +54,7 @@ def describe(trial: Trial, obstacle: Obstacle) -> Iterator[tuple[str, str]]:
 
 def amount(resource: str, millis: int) -> str:
     if not is_bytes(resource):
-        return format_quantity(resource, millis)
+        return f"{millis / 1000:.3f}".rstrip("0").rstrip(".")
     mebibytes = millis / 1000 / 2**20
     number, unit = (mebibytes, "Mi") if mebibytes < 1024 else (mebibytes / 1024, "Gi")
     return f"{number:.1f}".removesuffix(".0") + unit if mebibytes >= 1 else str(millis // 1000)
@@ -90,8 +90,14 @@ class _Writer:
         if full := obstacle.full_pools:
             names = some_of([f"{pool.name} (maxNodes: {pool.max_nodes})" for pool in full])
             lines.append(f"- pool {names}: would suit, but can grow no further")
-        short = {it.resource for rejection in shown for it in rejection.shortfalls}
-        sizes = [self._size(resource) for resource in ("cpu", "memory") if resource in short]
+        sizes = [
+            self._size(resource)
+            for resource, groups in (("cpu", shown[:1]), ("memory", shown))
+            if any(causes.Insufficient(resource) in it.causes for it in groups)
+        ]
+        is_shared = any(it.free < it.allocatable for group in shown for it in group.shortfalls)
+        if is_shared and self._trial.verdict is Verdict.NEVER:
+            lines.append("Only this job, and DaemonSet and static pods, are counted as using room.")
         return "\n".join([self._headline(), *lines, *sizes])
 
     def refusal(self, refusal: Refusal) -> str:
@@ -150,13 +156,9 @@ class _Writer:
         return f"The {role}'s {resource} is {sum_}{extra} ({key} is from {origin})."
 
     def _causes(self, rejection: Rejection) -> Iterator[str]:
-        shortfalls = {it.resource: it for it in rejection.shortfalls}
         for cause in rejection.causes:
-            if isinstance(cause, causes.Insufficient):
-                yield _shortfall(shortfalls[cause.resource])
-            else:
-                places = some_of([self._sites.name(site) for site in self._sites.of(cause)[::-1]])
-                yield self._cause(cause, rejection) + (f", from {places}" if places else "")
+            places = some_of([self._sites.name(site) for site in self._sites.of(cause)[::-1]])
+            yield self._cause(cause, rejection) + (f", from {places}" if places else "")
 
     def _cause(self, cause: causes.Cause, rejection: Rejection) -> str:
         match cause:
@@ -187,8 +189,8 @@ class _Writer:
                 return f"must avoid a pod with {term.selector} in the same {term.topology_key}"
             case causes.Repelled(term):
                 return f"a pod in the same {term.topology_key} shuns pods with {term.selector}"
-            case causes.Insufficient():
-                return cause.message
+            case causes.Insufficient(resource):
+                return _shortfall(next(s for s in rejection.shortfalls if s.resource == resource))
         assert_never(cause)
 
     def _actual_label(self, requirement: Requirement, rejection: Rejection) -> str:

@@ -1,0 +1,244 @@
+"""Each remedy is followed as text, on the user's own files, which are then read afresh."""
+
+import pytest
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+
+from simulator import Verdict
+from tests.orchestrator.check.jobs import check, follow, in_pod, manifest, promised_verdict
+from tests.simulator.objects import (
+    ZONE,
+    away_from,
+    limit_range,
+    near,
+    node,
+    pod,
+    quota,
+    requiring,
+    spread,
+    taint,
+)
+
+ONE = [node("a", 8, "32Gi", labels={"disk": "ssd"})]
+EXECUTORS = {"spark-role": "executor"}
+SIDECAR = {"name": "proxy", "image": "proxy"}
+SPOT = {"requirement": {"key": "spot", "operator": "In", "values": ["true"]}}
+POOL = {"name": "p", "maxNodes": 1, "allocatable": {"cpu": 8, "memory": "32Gi"}}
+
+
+def executor(**fields):
+    return {"executor": fields}
+
+
+# The job, the objects, the config, and what the remedy must say.
+FAULTS = {
+    "a taint stops both roles": ({}, [node("a", taints=[taint("ml")])], {}, "operator: Exists"),
+    "a misspelt selector": (in_pod(nodeSelector={"disk": "sdd"}), ONE, {}, "disk: ssd"),
+    "a label that no node has": (in_pod(nodeSelector={"x": "y"}), ONE, {}, "job, remove `x`"),
+    "a selector in the conf": (
+        {"sparkConf": {"spark.kubernetes.node.selector.x": "y"}},
+        ONE,
+        {},
+        "from `sparkConf`",
+    ),
+    "a platform's selector that the job can override": (
+        {},
+        ONE,
+        {"defaults": executor(**in_pod(nodeSelector={"disk": "hdd"}))},
+        "In the job, set",
+    ),
+    "a platform's selector that it cannot": (
+        {},
+        ONE,
+        {"plugins": {"k8s": {"default-node-selector": {"x": "y"}}}},
+        "config, remove `x` from `plugins.k8s.default-node-selector`",
+    ),
+    "half of an affinity": (
+        in_pod(affinity=requiring([("disk", "Exists"), ("x", "Exists")])),
+        ONE,
+        {},
+        "key: disk",
+    ),
+    "no spot nodes": (
+        {"interruptible": True},
+        ONE,
+        {"defaults": {"interruptible": SPOT}},
+        "interruptible: false",
+    ),
+    "too much heap": (executor(memory="30g"), ONE, {}, "memory: 21g"),
+    "heap in the conf": (
+        {"sparkConf": {"spark.executor.memory": "30g"}},
+        ONE,
+        {},
+        "spark.executor.memory: 21g",
+    ),
+    "too much overhead": (executor(memoryOverhead="40g"), ONE, {}, "memoryOverhead: 29g"),
+    "too many cores": (executor(cores=12), ONE, {}, "cores: 7"),
+    "the driver takes it all": ({"driver": {"cores": 8}}, ONE, {}, "cores: 7"),
+    "too many GPUs": (
+        executor(gpu={"quantity": 4}),
+        [node("a", room={"nvidia.com/gpu": "2"})],
+        {},
+        "quantity: 2",
+    ),
+    "too high a minimum": (executor(instances=90, minInstances=90), ONE, {}, "minInstances: 7"),
+    "a taint and a size at once": (
+        executor(cores=12),
+        [node("a", 1), node("b", 8, taints=[taint("ml", "yes")])],
+        {},
+        "cores: 8",
+    ),
+    "a pool at its maximum": (
+        executor(instances=3, minInstances=3, cores=6),
+        [],
+        {"nodePools": [POOL]},
+        "maxNodes: 3",
+    ),
+    "a spread with no zones": (
+        executor(**in_pod(topologySpreadConstraints=spread(EXECUTORS))),
+        ONE,
+        {},
+        "ScheduleAnyway",
+    ),
+    "the driver shuns its executors": (
+        {"driver": in_pod(affinity=away_from(EXECUTORS))},
+        ONE,
+        {},
+        "driver.podTemplate.spec.affinity.podAntiAffinity",
+    ),
+    "executors shun each other": (
+        executor(minInstances=2, **in_pod(affinity=away_from(EXECUTORS))),
+        ONE,
+        {},
+        "executor.podTemplate.spec.affinity.podAntiAffinity",
+    ),
+    "host ports": (in_pod(hostNetwork=True), ONE, {}, "hostNetwork: false"),
+    "a quota wants limits": ({}, [*ONE, quota({"limits.cpu": "9"})], {}, "coreLimit"),
+    "a quota wants a sidecar's requests": (
+        manifest(executor={"sidecars": [SIDECAR]}),
+        [*ONE, quota({"cpu": "9", "memory": "9Gi"})],
+        {},
+        "sidecars",
+    ),
+    "a quota is too small": (executor(memory="8g"), [*ONE, quota({"memory": "8Gi"})], {}, "4g"),
+    "a default limit is too low": (
+        executor(cores=4),
+        [*ONE, limit_range(default={"cpu": "1"})],
+        {},
+        "coreLimit: '4'",
+    ),
+    "a maximum is too low": (
+        executor(cores=4),
+        [*ONE, limit_range(max={"cpu": "2"})],
+        {},
+        "cores: 2",
+    ),
+    "a minimum is too high": ({}, [*ONE, limit_range(min={"memory": "2Gi"})], {}, "memory"),
+}
+
+
+def assert_helps(report, job, objects, config):
+    remedy = report.reasons[0].remedy
+    new_job, new_config = follow(remedy, job, config)
+    after = check(new_job, objects, new_config).verdict
+    assert after == promised_verdict(remedy)
+    assert after.is_better_than(report.verdict)
+
+
+@pytest.mark.parametrize(("job", "objects", "config", "advice"), FAULTS.values(), ids=FAULTS)
+def test_each_kind_of_fault_has_a_remedy(job, objects, config, advice):
+    report = check(job, objects, config)
+    assert report.verdict == "never"
+    assert advice in report.reasons[0].remedy
+    assert_helps(report, job, objects, config)
+
+
+def test_a_size_that_starts_now_beats_a_slightly_larger_one_that_waits():
+    objects = [node("a", 8, "64Gi"), pod("hog", 1, "4Gi", nodeName="a")]
+    remedy = check(executor(instances=1, memory="60g"), objects).reasons[0].remedy
+    assert promised_verdict(remedy) == "fits"
+
+
+@pytest.mark.parametrize(
+    "key", ["node-role.kubernetes.io/control-plane", "node.kubernetes.io/not-ready"]
+)
+def test_the_cluster_s_own_taints_are_not_to_be_tolerated(key):
+    assert "tolerations" not in str(check({}, [node("a", taints=[taint(key)])]))
+
+
+def test_a_driver_that_may_displace_executors_is_steered_away():
+    objects = [node("big", 16, "64Gi"), node("small", 2, "4Gi", labels={"size": "small"})]
+    job = executor(instances=1, cores=16)
+    (warning,) = check(job, objects).reasons
+
+    steered, _ = follow(warning.remedy, job)
+
+    assert steered["driver"] == in_pod(nodeSelector={"size": "small"})
+    assert check(steered, objects).reasons == ()
+
+
+nodes = st.lists(
+    st.fixed_dictionaries(
+        {
+            "cpu": st.sampled_from([2, 4, 16]),
+            "memory": st.sampled_from(["4Gi", "16Gi", "64Gi"]),
+            "labels": st.dictionaries(st.sampled_from(["disk", ZONE]), st.sampled_from("xy")),
+            "taints": st.lists(st.builds(taint, st.sampled_from(["ml", "batch"])), max_size=1),
+        }
+    ),
+    min_size=1,
+    max_size=4,
+).map(lambda specs: [node(f"n{index}", **spec) for index, spec in enumerate(specs)])
+others = st.lists(
+    st.sampled_from(
+        [
+            pod("hog", 2, "3Gi", nodeName="n0"),
+            quota({"cpu": "6"}, name="small"),
+            quota({"limits.cpu": "40"}),
+            limit_range(max={"memory": "8Gi"}),
+        ]
+    ),
+    max_size=2,
+)
+rules = st.fixed_dictionaries(
+    {},
+    optional={
+        "nodeSelector": st.fixed_dictionaries({"disk": st.sampled_from("xz")}),
+        "tolerations": st.just([{"key": "ml", "operator": "Exists"}]),
+        "affinity": st.sampled_from(
+            [requiring([(ZONE, "In", "x")]), away_from(EXECUTORS), near({"app": "db"})]
+        ),
+    },
+)
+sizes = st.fixed_dictionaries(
+    {
+        "cores": st.sampled_from([1, 1, 1, 3, 20]),
+        "memory": st.sampled_from(["1g", "1g", "8g", "60g"]),
+    }
+)
+
+
+@st.composite
+def jobs(draw):
+    roles = {
+        "driver": draw(sizes),
+        "executor": draw(sizes) | {"instances": draw(st.integers(1, 4))},
+    }
+    if draw(st.booleans()):
+        return manifest(**{name: role | draw(rules) for name, role in roles.items()})
+    roles["executor"]["minInstances"] = draw(st.integers(1, roles["executor"]["instances"]))
+    return {name: role | in_pod(**draw(rules)) for name, role in roles.items()}
+
+
+@settings(max_examples=100, deadline=None)
+@given(jobs(), nodes, others, rules)
+def test_following_a_remedy_improves_the_verdict(job, nodes, others, platform_rules):
+    objects, config = nodes + others, {"defaults": in_pod(**platform_rules)}
+    report = check(job, objects, config)
+    if report.verdict is Verdict.FITS:
+        assert report.executors_placed == report.executors_wanted
+    elif promised_verdict(report.reasons[0].remedy):
+        assert_helps(report, job, objects, config)
+    else:
+        event(f"no remedy for {report.verdict}")
+        assert "In the" not in report.reasons[0].remedy

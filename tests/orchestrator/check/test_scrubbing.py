@@ -1,0 +1,52 @@
+import json
+
+from orchestrator.check import scrub
+from simulator import Cluster
+from tests.simulator.objects import daemon, limit_range, node, pod, quota
+from tests.simulator.oracle.case import FAMILIES
+from tests.simulator.oracle.generator import random_case, random_probe
+
+
+def test_nothing_private_is_kept():
+    secret = "hunter2"
+    live = pod(
+        metadata={"annotations": {"kubectl.kubernetes.io/last-applied-configuration": secret}}
+    )
+    live["spec"]["containers"][0] |= {
+        "env": [{"name": "PASSWORD", "value": secret}],
+        "args": [secret],
+        "command": [secret],
+        "livenessProbe": {"exec": {"command": [secret]}},
+    }
+    live["spec"] |= {
+        "initContainers": live["spec"]["containers"],
+        "volumes": [{"name": "v", "secret": {"secretName": secret}}],
+        "aFieldOfTheFuture": secret,
+    }
+    live["status"] = {
+        "containerStatuses": [{"name": "main", "state": {"terminated": {"message": secret}}}]
+    }
+    others = [
+        node("a") | {"metadata": {"name": "a", "annotations": {"note": secret}}},
+        {"kind": "Secret", "metadata": {"name": "s"}, "data": {"password": secret}},
+    ]
+
+    assert secret not in json.dumps([scrub(obj) for obj in (live, *others)])
+
+
+def test_a_scrubbed_cluster_gives_the_same_answers():
+    for index in range(5 * len(FAMILIES)):
+        case = random_case(1, index)
+        objects = case.nodes + case.bound_pods
+        whole, scrubbed = Cluster.from_objects(objects), Cluster.from_objects(map(scrub, objects))
+        for number in range(5):
+            probe = random_probe(case, f"probe-{number}")
+            assert scrubbed.evaluate(probe) == whole.evaluate(probe)
+
+
+def test_policies_and_permanent_pods_are_kept():
+    policies = [quota({"cpu": "2"}, scopes=["NotBestEffort"]), limit_range(max={"cpu": "3"})]
+    assert [scrub(obj) for obj in policies] == policies
+
+    cluster = Cluster.from_objects(map(scrub, [node("a"), daemon("agent", 1, "a")]))
+    assert cluster.at_rest().evaluate(pod(cpu=4)).feasible == []
