@@ -42,6 +42,12 @@ class Autoscaler:
                     best = max(best, other, key=lambda seating: seating.size)
         return best
 
+    def grown_for(self, pod: Candidate) -> Cluster | None:
+        """A copy of the cluster whose last node is new and takes the pod, if a pool has one."""
+        seating = Seating(self._cluster, Pods(pod, pod))
+        grew = any(self._grow(seating, it, pod, 1) for it in self.templates if capacity(it, pod))
+        return seating.cluster if grew else None
+
     def headroom(self, pool: NodePool, seating: Seating) -> int:
         added = Counter(node.pool for node in seating.new_nodes)
         return self._headroom[pool.name] - added[pool.name]

@@ -47,6 +47,14 @@ class Gang:
     executors: int
     min_executors: int = 1
 
+    @property
+    def needed(self) -> int:
+        """The executors without which the job gets nowhere."""
+        return min(self.min_executors, self.executors)
+
+    def pods(self, cluster: Cluster) -> Pods:
+        return Pods(cluster.candidate(self.driver), cluster.candidate(self.executor))
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -72,8 +80,7 @@ class Placement:
 def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Placement:
     """Place a job's pods together. Changes nothing."""
     manifests: dict[Role, Json] = {"driver": gang.driver, "executor": gang.executor}
-    pods = Pods(cluster.candidate(gang.driver), cluster.candidate(gang.executor))
-    needed = min(gang.min_executors, gang.executors)
+    pods, needed = gang.pods(cluster), gang.needed
     unmodelled = list(caveats(manifests))
 
     now = seat(cluster, pods, gang.executors)

@@ -35,6 +35,7 @@ class PodQuery(NamedTuple):
 
 
 Subject: TypeAlias = PodQuery | AffinityTerm | HostPort
+Census: TypeAlias = Counter[tuple[str | None, ...]]
 
 
 class ClusterState:
@@ -43,6 +44,7 @@ class ClusterState:
     def __init__(self, nodes: NodeTable) -> None:
         self.nodes = nodes
         self.pods: dict[tuple[str, str], Pod] = {}
+        self.unbound: dict[tuple[str, str], Pod] = {}
         self.namespaces: dict[str, Labels] = {}
         # How many pods there are of each footprint, apart from and among the simulated ones.
         self.population: Counter[tuple[Footprint, bool]] = Counter()
@@ -53,10 +55,12 @@ class ClusterState:
         self._requested: dict[str, Vector] = {}
         self._tallies: dict[Subject, Vector] = {}
         self._query_index = SelectorIndex[PodQuery]()
+        self._censuses: dict[tuple[str, ...], Census] = {}
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        for name, part in vars(self).items():
+        twin._censuses = {}  # They are large, and copies are seldom asked for one.
+        for name, part in vars(twin).items():
             if part is not self.nodes:
                 setattr(twin, name, part.copy())
         twin._requested = {name: vector.copy() for name, vector in self._requested.items()}
@@ -110,6 +114,16 @@ class ClusterState:
         tally = self._tallies[subject] = counts.astype(np.float64)
         return tally
 
+    def census(self, *keys: str) -> Census:
+        """How many bound pods that are not terminating have each set of values for these labels.
+
+        Like a tally, it is kept up to date from the first call on.
+        """
+        if keys not in self._censuses:
+            staying = (pod for pod in self.pods.values() if pod.node and not pod.is_terminating)
+            self._censuses[keys] = Counter(tuple(map(pod.labels.get, keys)) for pod in staying)
+        return self._censuses[keys]
+
     def add_pod(self, pod: Pod) -> None:
         key = pod.namespace, pod.name
         if key in self.pods:
@@ -117,7 +131,10 @@ class ClusterState:
         self.pods[key] = pod
         self.population[pod.footprint, pod.is_simulated] += 1
         if pod.node is None:
+            self.unbound[key] = pod
             return
+        for keys, census in self._censuses.items() if not pod.is_terminating else ():
+            census[tuple(map(pod.labels.get, keys))] += 1
         self._pods_by_node[pod.node] = (*self.pods_on(pod.node), pod)
         for port in pod.footprint.ports:
             self.ports[port] += 1
@@ -133,7 +150,9 @@ class ClusterState:
             return None
         _decrement(self.population, (pod.footprint, pod.is_simulated))
         if pod.node is None:
-            return pod
+            return self.unbound.pop((namespace, name))
+        for keys, census in self._censuses.items() if not pod.is_terminating else ():
+            _decrement(census, tuple(map(pod.labels.get, keys)))
         if others := tuple(it for it in self._pods_by_node.pop(pod.node) if it is not pod):
             self._pods_by_node[pod.node] = others
         for port in pod.footprint.ports:

@@ -1,0 +1,7 @@
+"""Which waiting jobs launch now. The live scheduler and replay both ask `decide`."""
+
+from simulator.admission.jobs import Decision, Live, QueueRules, Waiting
+from simulator.admission.policy import decide
+from simulator.admission.shares import exceeds_limits
+
+__all__ = ["Decision", "Live", "QueueRules", "Waiting", "decide", "exceeds_limits"]

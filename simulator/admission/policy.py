@@ -1,0 +1,133 @@
+"""One cycle of admission."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from simulator.admission.jobs import JOB_LABEL, Action, Decision, Live, QueueRules, Waiting
+from simulator.admission.outlook import Outlook
+from simulator.admission.reservations import Reservations
+from simulator.admission.shares import Shares
+from simulator.cluster import Cluster
+from simulator.gang.placement import Placement, Verdict, place
+from simulator.gang.pools import NodePool
+
+PATIENCE = 120.0
+"""For this many seconds, later jobs may take room that a waiting job needs."""
+
+_DETAILS: Mapping[str, str] = {
+    Verdict.FITS: "The driver and all executors have a place.",
+    Verdict.PARTIAL: "The driver and the minimum of executors have a place; the rest must wait.",
+    Verdict.SCALE_UP: "The job has a place once a node pool grows.",
+    Verdict.UNKNOWN: "The job has no place now, but something that is not modelled may make one.",
+    Verdict.WAIT: "The cluster has no room now for the driver and the minimum of executors.",
+    Verdict.NEVER: "The driver and the minimum of executors have no place even on an idle cluster.",
+    "reserved": "The room that the job needs is reserved for the pods of jobs launched before it.",
+    "behind": "Room is being kept for a larger job that is ahead of this one and has waited.",
+}
+
+
+class _Answer(NamedTuple):
+    """A decision, for any job of one shape."""
+
+    action: Action
+    cause: str
+    placement: Placement | None
+    detail: str
+
+
+_UNPLACED = _Answer("launch", Verdict.UNKNOWN.value, None, "Placement is off.")
+
+
+def decide(
+    cluster: Cluster | None,
+    waiting: Sequence[Waiting],
+    live: Sequence[Live],
+    *,
+    queues: Mapping[str, QueueRules],
+    pools: Sequence[NodePool] = (),
+    slots: int,
+    now: float,
+    job_label: str = JOB_LABEL,
+) -> list[Decision]:
+    """Decide on jobs in their turn, until `slots` of them launch. Changes nothing.
+
+    `live` is in launch order. With no `cluster`, only order, shares and queue limits apply.
+    """
+    if not waiting or slots < 1:
+        return []
+    shares = Shares(cluster or Cluster(), live, queues)
+    room = _Room(Outlook(cluster, live, pools, job_label)) if cluster else None
+    draining: set[str] = set()  # Queues in which an overdue job waits to get under the limit.
+    decisions = []
+    for job in shares.in_turn(waiting):
+        is_overdue = now - job.since >= PATIENCE
+        if excess := shares.excess(job):
+            answer = _Answer("refuse", "queue_limit", None, excess)
+        elif resource := shares.limit_reached(job):
+            detail = f"The job would take the queue {job.queue} past its limit on {resource}."
+            answer = _Answer("hold", "queue_limit", None, detail)
+            if is_overdue and not shares.limit_reached(job, for_good=True):
+                draining.add(job.queue)
+        elif job.queue in draining:
+            answer = _answer("hold", "behind", None)
+        else:
+            answer = room.ask(job, is_overdue=is_overdue) if room else _UNPLACED
+        decisions.append(Decision(job.id, *answer))
+        if answer.action == "launch":
+            shares.charge(job)
+            if (slots := slots - 1) == 0:
+                break
+    return decisions
+
+
+class _Room:
+    """Gives out the cluster's room. It only shrinks, so a shape that fails is not tried again."""
+
+    def __init__(self, outlook: Outlook) -> None:
+        self._outlook = outlook
+        self._denied: dict[Hashable, _Answer] = {}
+        self._overdue: dict[Hashable, tuple[Waiting, Placement]] = {}
+
+    @cached_property
+    def _reservations(self) -> Reservations:
+        return self._outlook.reserve()
+
+    def ask(self, job: Waiting, *, is_overdue: bool) -> _Answer:
+        answer = self._denied.get(job.shape) or self._try(job)
+        if answer.action != "launch":
+            self._denied[job.shape] = answer
+        if is_overdue and answer.placement and answer.cause in (Verdict.WAIT, "reserved"):
+            self._overdue.setdefault(job.shape, (job, answer.placement))
+        return answer
+
+    def _try(self, job: Waiting) -> _Answer:
+        before = self._reservations
+        placement = place(before.cluster, job.gang, self._outlook.pools)
+        if not placement.verdict.launches:
+            return self._deny(job, placement)
+        for held, awaited in self._overdue.values():
+            if self._outlook.would_delay(job, held, awaited, before.cluster):
+                return _answer("hold", "behind", placement)
+        after, holds = before.including(job)
+        if placement.verdict is Verdict.UNKNOWN:
+            if not self._outlook.is_safe_gamble(job, before.stranded):
+                return _answer("hold", "reserved", placement)
+        elif not holds and not before.is_empty:
+            # The real driver would land where executors need to. Once they are bound, it cannot.
+            return _answer("hold", "reserved", placement)
+        self._reservations = after
+        return _answer("launch", placement.verdict.value, placement)
+
+    def _deny(self, job: Waiting, placement: Placement) -> _Answer:
+        unreserved = placement
+        if not self._reservations.is_empty:
+            unreserved = place(self._outlook.cluster, job.gang, self._outlook.pools)
+        if unreserved.verdict.launches:
+            return _answer("hold", "reserved", placement)
+        action: Action = "refuse" if unreserved.verdict is Verdict.NEVER else "hold"
+        return _answer(action, unreserved.verdict.value, unreserved)
+
+
+def _answer(action: Action, cause: str, placement: Placement | None) -> _Answer:
+    return _Answer(action, cause, placement, _DETAILS[cause])
