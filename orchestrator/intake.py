@@ -11,8 +11,10 @@ import orjson
 from orchestrator.backends.base import Backend
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
+from orchestrator.placement.advisor import Advisor
 from orchestrator.plan import Plan, make_plan
 from orchestrator.records import JobRecord, now
+from orchestrator.scheduler.admission import check_queue_limits
 from orchestrator.spec import Config, Job, read_jobs
 from orchestrator.spec.job_reader import JobDocument, JobFile
 from orchestrator.status import State
@@ -43,6 +45,7 @@ class Intake:
     config: Config
     store: Store
     backend: Backend
+    advisor: Advisor
 
     async def submit(self, body: bytes, *, key: str | None, dry_run: bool = False) -> Accepted:
         document, warnings = await read_body(body)
@@ -55,7 +58,10 @@ class Intake:
             plan = make_plan(self.config, job)
             warnings += map(document.locate, await self._check_files(job, plan))
             await self.backend.validate(plan)
-        record = _new_record(job, plan, [*map(str, warnings)])
+            check_queue_limits(self.config, plan)
+        record = _new_record(
+            job, plan, [*map(str, warnings), *await self.advisor.screen(job, plan)]
+        )
         if dry_run:
             return Accepted(record, is_new=False)
         if added := await self.store.add(record, spec, bundle=job.bundle, key=key):

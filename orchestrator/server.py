@@ -17,9 +17,13 @@ from orchestrator.api import make_app, make_bundle_app
 from orchestrator.api.guards import is_loopback
 from orchestrator.backends.base import Backend
 from orchestrator.buckets import Buckets
+from orchestrator.check import load_cluster
 from orchestrator.errors import InvalidInput
 from orchestrator.intake import Intake
+from orchestrator.placement.advisor import Advisor
+from orchestrator.placement.view import ClusterView
 from orchestrator.scheduler import Scheduler
+from orchestrator.scheduler.context import Context
 from orchestrator.spec import Config
 from orchestrator.store import Store
 
@@ -50,26 +54,39 @@ async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncI
         stack.enter_context(listener)
         database = config.database or f"sqlite:///{site.data_dir / 'berth.db'}"
         store = await stack.enter_async_context(Store.open(database))
-        backend = await _open_backend(config, site, store, stack)
+        backend, view = await _open_backend(config, site, store, stack)
+        advisor = checker = Advisor(config, view)
+        if site.snapshot and config.backend != "simulated":  # Real jobs don't run on a snapshot.
+            checker = Advisor(config, ClusterView(load_cluster(site.snapshot)))
         if (address := urlsplit(config.bundle_store or "")).scheme == "http":
             await _serve(make_bundle_app(store), _bundle_listener(address), stack)
-        await stack.enter_async_context(Scheduler.running(config, store, backend))
-        await _serve(make_app(store, Intake(config, store, backend)), listener, stack)
+        context = Context(config, store, backend, advisor, await store.lead())
+        await stack.enter_async_context(Scheduler.running(context))
+        await _serve(
+            make_app(store, Intake(config, store, backend, advisor), checker), listener, stack
+        )
         yield
 
 
 async def _open_backend(
     config: Config, site: Site, store: Store, stack: contextlib.AsyncExitStack
-) -> Backend:
+) -> tuple[Backend, ClusterView]:
     """Each is imported only if chosen: the Kubernetes library alone takes half a second."""
     buckets = Buckets(config.buckets)
+    if config.backend == "simulated":
+        from orchestrator.backends.simulated import SimulatedBackend
+
+        if site.snapshot is None:
+            problem = "The `simulated` backend needs a cluster to place pods on."
+            raise InvalidInput.of(problem, "Give --cluster a snapshot, as `berth snapshot` prints.")
+        simulated = SimulatedBackend(config, load_cluster(site.snapshot), site.job_seconds)
+        return simulated, simulated.view
     if config.backend == "local":
         from orchestrator.backends.local import LocalBackend
 
         folder = site.data_dir.resolve() / "attempts"
-        return LocalBackend(
-            folder, store.bundles, buckets, site.isolate, site.working_dir, site.is_temporary
-        )
+        options = site.isolate, site.working_dir, site.is_temporary
+        return LocalBackend(folder, store.bundles, buckets, *options), ClusterView()
 
     from orchestrator.backends.cluster.orders import Shipper
     from orchestrator.backends.cluster.run import Cluster
@@ -78,6 +95,7 @@ async def _open_backend(
     from orchestrator.backends.operator.application import collection
     from orchestrator.backends.operator.backend import OperatorBackend
     from orchestrator.kube import Kube
+    from orchestrator.placement.live import LiveView
 
     kube = await stack.enter_async_context(Kube.connect(site.kubeconfig))
     if site.is_temporary:  # A server rides out an outage, but someone is waiting for this one.
@@ -87,7 +105,8 @@ async def _open_backend(
     stack.push_async_callback(tracker.aclose)
     shipper = Shipper(store.bundles, buckets, config.bundle_store)
     cluster = Cluster(kube, tracker, shipper, config.history_server_url)
-    return DirectBackend(cluster) if is_direct else OperatorBackend(cluster)
+    view = await stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
+    return DirectBackend(cluster) if is_direct else OperatorBackend(cluster), view
 
 
 async def _serve(

@@ -11,13 +11,15 @@ from orchestrator.api.jobs import JobRoutes, json_response
 from orchestrator.api.problems import as_problems
 from orchestrator.api.streams import StreamRoutes
 from orchestrator.intake import Intake
+from orchestrator.placement.advisor import Advisor
 from orchestrator.store import Store
 
 MAX_BODY = 2**20
 
 
-def make_app(store: Store, intake: Intake) -> web.Application:
-    jobs, streams, bundles = JobRoutes(store, intake), StreamRoutes(store), BundleRoutes(store)
+def make_app(store: Store, intake: Intake, checker: Advisor) -> web.Application:
+    jobs = JobRoutes(store, intake, checker)
+    streams, bundles = StreamRoutes(store), BundleRoutes(store)
 
     async def healthy(_: web.Request) -> web.Response:
         return json_response(orjson.dumps({"status": "ok"}))
@@ -31,6 +33,7 @@ def make_app(store: Store, intake: Intake) -> web.Application:
         [
             web.post("/v1/jobs", jobs.submit),
             web.get("/v1/jobs", jobs.page),
+            web.post("/v1/check", jobs.check),
             web.get("/v1/jobs/{id}", jobs.show),
             web.post("/v1/jobs/{id}/cancel", jobs.cancel),
             web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),

@@ -11,7 +11,8 @@ from aiohttp import web
 
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import Reason
-from orchestrator.intake import Intake
+from orchestrator.intake import Intake, read_body
+from orchestrator.placement.advisor import Advisor
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec import values
@@ -19,6 +20,7 @@ from orchestrator.status import State
 from orchestrator.store import Store, signals
 
 _CANCEL_SECONDS = 20
+_ADMISSION_SECONDS = 3  # A job with no reason by then is one that admission has not reached.
 _limit = values.whole_number(1, 1000)
 _state = values.one_of(*State)
 _key = values.matching("[ -~]{1,255}", "an idempotency key", "Use up to 255 ASCII characters.")
@@ -38,6 +40,7 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 class JobRoutes:
     store: Store
     intake: Intake
+    checker: Advisor
 
     async def submit(self, request: web.Request) -> web.Response:
         key = parameter(request.headers, "Idempotency-Key", _key, "") or None
@@ -45,6 +48,12 @@ class JobRoutes:
         accepted = await self.intake.submit(await request.read(), key=key, dry_run=dry_run)
         job, status = accepted.job, 201 if accepted.is_new else 200
         return json_response(job.to_public_json(), status, Location=f"/v1/jobs/{job.id}")
+
+    async def check(self, request: web.Request) -> web.Response:
+        document, _ = await read_body(await request.read())
+        with document.locating():
+            report = await self.checker.check(document.job)
+        return json_response(orjson.dumps(report.to_json()))
 
     async def page(self, request: web.Request) -> web.Response:
         query = request.query
@@ -62,7 +71,9 @@ class JobRoutes:
     async def show(self, request: web.Request) -> web.Response:
         job = await job_of(request, self.store)
         if job.state is State.QUEUED:
-            place = {"position": await self.store.position(job), "reason": job.reason or _IN_LINE}
+            is_overdue = (now() - job.submitted_at).total_seconds() > _ADMISSION_SECONDS
+            reason = job.reason or (_IN_LINE if is_overdue else None)
+            place = {"position": await self.store.position(job), "reason": reason}
             job = job.model_copy(update=place)
         return json_response(job.to_public_json())
 

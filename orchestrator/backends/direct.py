@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import Json
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, K8S
 from orchestrator.status import Links, State
+from orchestrator.timing import all_of
 
 _RESOURCE_TYPES = {"Python": "python", "R": "r"}
 _VANISHED = Reason(
@@ -52,10 +52,7 @@ class DirectRun(ClusterRun):
         owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
         pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
         self._tracker.introduce(pod)
-        creations = (self._create_owned(pod, plan, each) for each in owned)
-        # All are waited for, so that none is still on its way when the attempt is removed.
-        for error in filter(None, await asyncio.gather(*creations, return_exceptions=True)):
-            raise error
+        await all_of(self._create_owned(pod, plan, each) for each in owned)
 
     async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
         if self._sighting.history.driver is None:
@@ -111,7 +108,9 @@ def _config_map(plan: Plan) -> Json:
 
 def driver_conf(plan: Plan) -> dict[str, str]:
     """Return the plan's conf, and all that a submission in cluster mode would add to it."""
-    ports = pods.ports(plan, "driver")
+    ports, deps = pods.ports(plan, "driver"), plan.staging.deps
+    if plan.type in ("Java", "Scala") and plan.main != "spark-internal":
+        deps = deps.model_copy(update={"jars": (*deps.jars, plan.staging.main)})
     added = {
         "spark.master": "k8s://https://kubernetes.default.svc:443",
         "spark.app.id": plan.app_id,
@@ -129,7 +128,7 @@ def driver_conf(plan: Plan) -> dict[str, str]:
         f"{K8S}.executor.container.image": plan.executor.image,
         f"{K8S}.executor.podTemplateFile": f"{pods.TEMPLATE_DIR}/{pods.TEMPLATE_FILE}",
         f"{K8S}.executor.podTemplateContainerName": "spark-kubernetes-executor",
-        **{key: ",".join(getattr(plan.staging.deps, name)) for key, name in DEPS_BY_KEY.items()},
+        **{key: ",".join(getattr(deps, name)) for key, name in DEPS_BY_KEY.items()},
     }
     return {
         f"{K8S}.memoryOverheadFactor": default_factor(plan.type),

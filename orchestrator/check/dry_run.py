@@ -61,17 +61,17 @@ def read_refusal(trial: Trial, role: RoleName, message: str) -> Refused | None:
 
 def _missing(kind: str, name: str, namespace: str) -> tuple[str, str]:
     if kind == "serviceaccount":
-        return "service_account_missing", (
+        return "missing_service_account", (
             f"Set `serviceAccount` to an account that exists in {namespace}, or create this one "
             f"with `kubectl create serviceaccount {name} -n {namespace}` and let it manage pods."
         )
     if kind == "namespace":
         return (
-            "namespace_missing",
+            "missing_namespace",
             f"Correct `namespace`, or run `kubectl create namespace {name}`.",
         )
     stem = kind.removesuffix("class")
-    return f"{stem}_class_missing", f"Set `{stem}ClassName` to one from `kubectl get {kind}`."
+    return f"missing_{stem}_class", f"Set `{stem}ClassName` to one from `kubectl get {kind}`."
 
 
 def _secure(trial: Trial, role: RoleName, level: str) -> str:

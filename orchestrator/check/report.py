@@ -52,6 +52,18 @@ class Report:
             "unmodelled": list(self.unmodelled),
         }
 
+    @classmethod
+    def from_json(cls, content: Json) -> "Report":
+        return cls(
+            name=content["name"],
+            verdict=Verdict(content["verdict"]),
+            driver_node=content["driver"]["node"],
+            executors_wanted=content["executors"]["wanted"],
+            executor_nodes=content["executors"]["nodes"],
+            reasons=tuple(Reason(r["code"], r["message"], r["remedy"]) for r in content["reasons"]),
+            unmodelled=tuple(content["unmodelled"]),
+        )
+
     def __str__(self) -> str:
         return "\n\n".join(self._paragraphs())
 

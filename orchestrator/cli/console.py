@@ -40,7 +40,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def event_text(event: Event) -> str:
-    line = f"{event.time.astimezone():%H:%M:%S} {event.name} {paint(event.state, sys.stderr)}"
+    line = f"{event.name} {paint(event.state, sys.stderr)}"
     if event.state.is_live and event.attempt and event.attempt > 1:
         line += f", attempt {event.attempt}"
     if event.state.is_live and event.executors:

@@ -64,10 +64,13 @@ async def cancel(server: str | None, ids: Sequence[str], output: str) -> int:
 async def follow_events(
     client: Client, job_id: str, output_copied: asyncio.Future[None] | None = None
 ) -> JobStatus:
+    shown = ""
     async for event in client.events(job_id):
         if event.state.is_final and output_copied:
             await output_copied  # The verdict reads best last.
-        console.note(console.event_text(event))
+        if (text := console.event_text(event)) != shown:
+            console.note(f"{event.time.astimezone():%H:%M:%S} {text}")
+        shown = text
     return await client.get(job_id)
 
 

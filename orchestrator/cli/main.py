@@ -6,6 +6,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Coroutine, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter, validators
@@ -182,6 +183,74 @@ def render(
     from orchestrator.cli import rendering
 
     return rendering.render(file, args, changes, platform, output, pods=pods, explain=explain)
+
+
+@app.command(sort_key=10)
+def check(
+    file: File,
+    /,
+    *,
+    server: Server = None,
+    output: Output = "text",
+    platform: Platform = DEFAULT_PLATFORM,
+    changes: Changes = NO_CHANGES,
+) -> int:
+    """Say where a job's pods would land, or why they can't and what to change.
+
+    With no --cluster, this reads the live cluster and dry-runs both pods on it.
+
+    Example: `berth check job.yaml --cluster cluster.yaml`
+    """
+    from orchestrator.cli import inspecting
+
+    return _await(inspecting.check(file, changes, platform, server, output))
+
+
+@app.command(sort_key=11)
+def snapshot(*, output: Output = "text", platform: Platform = DEFAULT_PLATFORM) -> int:
+    """Print the live cluster for `--cluster`, with no env values, args or secrets.
+
+    Example: `berth snapshot > cluster.yaml`
+    """
+    from orchestrator.cli import inspecting
+
+    return _await(inspecting.snapshot(platform, output))
+
+
+@app.command(sort_key=12)
+def simulate(
+    workload: Path,
+    /,
+    *,
+    policy: Literal["gang", "naive"] = "gang",
+    html: Path | None = None,
+    output: Output = "text",
+    platform: Platform = DEFAULT_PLATFORM,
+) -> int:
+    """Replay a workload on a snapshot, in virtual time.
+
+    Example: `berth simulate burst.yaml --cluster cluster.yaml --html replay.html`
+
+    Parameters
+    ----------
+    workload
+        A file of jobs, with when each arrives and how long it runs.
+    policy
+        `gang`, the default, is Berth's queue. `naive` is plain submission.
+    html
+        Also write a page with a timeline of jobs and of node use.
+    """
+    from orchestrator.cli import simulating
+
+    return simulating.simulate(workload, platform, policy, html, output)
+
+
+@app.command(sort_key=13)
+def doctor(*, output: Output = "text", platform: Platform = DEFAULT_PLATFORM) -> int:
+    """Test Java, credentials, RBAC and the operator, and say how to mend what fails."""
+    from orchestrator.cli import inspecting
+
+    return _await(inspecting.doctor(platform, output))
 
 
 def main(argv: Sequence[str] | None = None) -> None:

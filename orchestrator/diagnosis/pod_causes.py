@@ -29,10 +29,11 @@ def stall_of(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> R
         return Reason("node_lost", message, "Berth tries again once Kubernetes gives up the pod.")
     if pod.has_started:
         return None
-    if (wait := pod.waiting) and wait.reason in _IMAGE_WAITS:
+    wait, failed_pull = pod.waiting, warning[1] if warning and warning[0] == "Failed" else None
+    if wait.reason in _IMAGE_WAITS if wait else failed_pull:
         # The kubelet alternates between the error and its backoff, and the reason shouldn't.
-        cause = warning[1] if warning and warning[0] == "Failed" else wait.message
-        message = f"The image {wait.image} cannot be pulled for {who}. {cause}".strip()
+        cause = failed_pull or (f"{wait.image}: {wait.message or wait.reason}" if wait else "")
+        message = f"An image cannot be pulled for {who}. {cause}"
         return Reason(
             "image_pull", message, "Check `image`, and `imagePullSecrets` if it's private."
         )

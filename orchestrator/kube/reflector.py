@@ -14,8 +14,9 @@ from orchestrator.errors import BerthError
 from orchestrator.kube.client import Json, Kube, KubeError, KubeUnavailable
 from orchestrator.timing import backoff
 
-_WATCH_SECONDS = (240, 300)
-_SILENCE_SECONDS = 150  # A live server sends a bookmark about once a minute.
+# Bookmarks aren't promised. Only a watch that outlasts its own timeout is known to be dead.
+_WATCH_SECONDS = (30, 45)
+_SILENCE_SECONDS = 50
 _STEADY_SECONDS = 5
 
 log = structlog.get_logger()

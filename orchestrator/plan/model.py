@@ -6,6 +6,7 @@ import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 import orjson
 
@@ -97,6 +98,16 @@ class Plan:
         """Changes if the pods would."""
         templates = [self.driver.template, self.executor.template]
         return hashlib.sha256(orjson.dumps(templates)).hexdigest()[:16]
+
+    @cached_property
+    def shape(self) -> str:
+        """Equal for plans whose pods differ only in their names, and so land alike."""
+        roles = [(role.template, role.size) for role in (self.driver, self.executor)]
+        sums = self.namespace, self.spark_version, self.instances, self.min_instances
+        text = orjson.dumps([roles, sums, self.conf])
+        for own in (self.name, self.attempt.job_id):
+            text = text.replace(own.encode(), b"")
+        return hashlib.sha256(text).hexdigest()[:24]
 
     @property
     def app_id(self) -> str:

@@ -12,7 +12,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
@@ -24,7 +24,7 @@ ORDERS = "/opt/berth/orders"  # A Secret: the init container's script, and a sma
 WORK = "/opt/berth/work"  # One path in both roles, since pickled functions carry `__file__`.
 SCRIPT = "fetch.sh"
 INIT_CONTAINER = "berth-fetch"
-CODE, PACKAGES = "code", "site-packages"
+CODE, PACKAGES, MAIN = "code", "site-packages", "main"  # Archives, and where they are unpacked.
 
 _INBOX_URL = "viewfs://berth/inbox"
 _INBOX_CONF = {"spark.hadoop.fs.viewfs.mounttable.berth.link./inbox": f"file://{INBOX}"}
@@ -58,7 +58,11 @@ class Staging:
         """Return Python's arguments for installing `deps.pip`, given where the bundle is."""
         arguments = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         arguments += ["--no-input", "--no-warn-script-location", "--target", target]
-        arguments += ["--index-url", self.pip_index] if self.pip_index else []
+        if self.pip_index:
+            index = urlsplit(self.pip_index)
+            arguments += ["--index-url", self.pip_index]
+            # Else pip would pass over a plain-HTTP index, though the platform chose it.
+            arguments += ["--trusted-host", str(index.hostname)] if index.scheme == "http" else []
         for requirement in self.deps.pip:
             if not is_pip_file(requirement):
                 arguments.append(requirement)
@@ -95,14 +99,20 @@ def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging
 
     lists = {name: tuple(map(in_inbox, getattr(deps, name))) for name in Deps.FILE_LISTS}
     unpacked = [CODE] * has_bundle + [PACKAGES] * bool(deps.pip)
-    lists["archives"] += tuple(f"{_INBOX_URL}/{name}.tar.gz#{name}" for name in unpacked)
     if is_shipped(main):
-        main = f"local://{quote(posixpath.normpath(posixpath.join(WORK, CODE, main)))}"
-    else:
-        main = in_inbox(main)
+        main = _in_working_dir(posixpath.join(CODE, main))
+    elif found := bucket_object(main, config.buckets):
+        # Spark 3.5 has each executor fetch a main jar for itself, so it has to be beside them.
+        downloads.append(Download(main, *found, f"{MAIN}/{posixpath.basename(found[1])}"))
+        main, unpacked = _in_working_dir(downloads[-1].path), [*unpacked, MAIN]
+    lists["archives"] += tuple(f"{_INBOX_URL}/{name}.tar.gz#{name}" for name in unpacked)
     return Staging(
         main, deps.model_copy(update=lists), has_bundle, tuple(downloads), config.pip_index
     )
+
+
+def _in_working_dir(path: str) -> str:
+    return f"local://{quote(posixpath.normpath(posixpath.join(WORK, path)))}"
 
 
 def staging_template(

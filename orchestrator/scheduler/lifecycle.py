@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from orchestrator.errors import Reason
-from orchestrator.plan import Plan
+from orchestrator.plan import Attempt, Plan
 from orchestrator.records import AttemptRecord, Blame, JobRecord, Observation
 from orchestrator.scheduler import retries
 from orchestrator.spec import Config
@@ -24,13 +24,13 @@ from orchestrator.status import State
 CANCELLED = Reason("cancelled", "The job was cancelled.", "Submit it again to run it.")
 
 
-def next_attempt_number(job: JobRecord) -> int:
-    return job.attempt.number + 1 if job.attempts else 1
+def next_attempt(job: JobRecord) -> Attempt:
+    return Attempt(job.id, job.attempt.number + 1 if job.attempts else 1, job.on_demand)
 
 
 def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have."""
-    if job.state is not State.QUEUED or plan.attempt.number != next_attempt_number(job):
+    if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
         return job
     attempt = AttemptRecord(
         number=plan.attempt.number,
@@ -49,8 +49,20 @@ def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
     return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **fresh)
 
 
-def hold(job: JobRecord, reason: Reason) -> JobRecord:
-    return _with(job, reason=reason) if job.state is State.QUEUED else job
+def hold(job: JobRecord, reason: Reason, attempt: Attempt) -> JobRecord:
+    is_current = job.state is State.QUEUED and attempt == next_attempt(job)
+    return _with(job, reason=reason) if is_current else job
+
+
+def fall_back(job: JobRecord, config: Config) -> JobRecord:
+    """Give up on spot nodes for a job that has waited for them in the queue."""
+    reason = Reason(
+        "spot_fallback",
+        f"Spot nodes had no room for {spell_seconds(config.spot_fallback_after)}, "
+        "so the job runs on demand instead.",
+        "To wait longer for spot nodes, raise `spotFallbackAfter`.",
+    )
+    return _with(job, on_demand=True, reason=reason) if job.state is State.QUEUED else job
 
 
 def stall(job: JobRecord, reason: Reason) -> JobRecord:

@@ -5,50 +5,41 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import structlog
 
-from orchestrator.backends.base import Backend, Run
+from orchestrator.backends.base import Run
+from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.errors import BerthError, Reason, Unavailable
-from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.records import Blame, JobRecord, Observation, now
 from orchestrator.scheduler import lifecycle, retries
+from orchestrator.scheduler.admission import Planned
+from orchestrator.scheduler.context import Context, reason_of
 from orchestrator.scheduler.log_pump import LogPump
-from orchestrator.spec import Config, Job
 from orchestrator.status import State
-from orchestrator.store import Store, signals
+from orchestrator.store import signals
 from orchestrator.store.writer import Change, Deposed
 from orchestrator.timing import backoff, wait_for
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Context:
-    config: Config
-    store: Store
-    backend: Backend
-    epoch: int
-    report: Callable[[JobRecord], None]  # Told of each change that a runner makes.
-
-
-def plan_of(config: Config, job: JobRecord, spec: str, number: int) -> Plan:
-    return make_plan(config, Job.model_validate_json(spec), Attempt(job.id, number, job.on_demand))
-
-
-def internal_error(error: Exception) -> Reason:
-    message = f"Berth failed to handle this job: {type(error).__name__}: {error}"
-    return Reason("internal_error", message, "Report this, with the server's log.")
-
-
 class Runner:
-    def __init__(self, context: Context, job: JobRecord, plan: Plan | None = None) -> None:
-        self._context, self._job, self._plan = context, job, plan
+    def __init__(
+        self,
+        context: Context,
+        job: JobRecord,
+        planned: Planned | Reason,
+        report: Callable[[JobRecord], None],
+    ) -> None:
+        """`planned` is a reason if the config has changed so that the job can't be planned."""
+        self._context, self._job, self._planned, self._report = context, job, planned, report
+        self._explained: tuple[Reason | None, Reason | None] = None, None
         self._number = job.attempt.number
         self._wake = asyncio.Event()
-        self._cancelled = False
+        self._may_be_cancelled = True  # One may have come before this runner was listening.
         self.is_cleaning_up = False
 
     async def run(self) -> None:
@@ -57,7 +48,7 @@ class Runner:
         with store.signals.calling(self._on_cancel, signals.cancel_requested(self._job.id)):
             for tries, delay in enumerate(backoff()):
                 try:
-                    if tries or self._plan is None:
+                    if tries:
                         self._job = await store.get(self._job.id)
                     return await self._see_through()
                 except Deposed:
@@ -67,7 +58,7 @@ class Runner:
                     await self._try_to(self._stalling(error.reason))
                 except Exception as error:
                     log.exception("cannot follow the job", job=self._job.id)
-                    await self._try_to(self._failing(internal_error(error)))
+                    await self._try_to(self._failing(reason_of(error)))
                 await asyncio.sleep(delay)
         return None
 
@@ -87,21 +78,22 @@ class Runner:
             await self._close(run)
 
     async def _launch(self, run: Run) -> None:
+        await self._apply(self._enforce)
+        if self._job.attempt.launched or self._job.attempt.state.is_final:
+            return
+        if isinstance(self._planned, Reason):
+            await self._apply(self._failing(self._planned))
+            return
         try:
-            self._plan = self._plan or await self._plan_again()
-            # Cancelled or not: what may have been created before a crash is stopped either way.
-            await self._apply(self._enforce)
-            if not self._job.attempt.launched and not self._job.attempt.state.is_final:
-                await run.launch(self._plan)
-        except (Unavailable, Deposed):
+            await run.launch(self._planned.plan)
+        except Unavailable:
             raise
-        except BerthError as error:
-            if not self._job.attempt.launched:
-                await self._apply(self._failing(error.reason))
+        except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
+            await self._apply(self._failing(error.reason, Blame.JOB))
 
     async def _follow(self, run: Run, pump: LogPump) -> None:
-        is_same_plan = self._plan and self._plan.digest == self._job.attempt.plan_digest
-        plan = self._plan if is_same_plan else None
+        plan = self._planned.plan if isinstance(self._planned, Planned) else None
+        plan = plan if plan and plan.digest == self._job.attempt.plan_digest else None
         while not self._job.attempt.state.is_final:
             self._wake.clear()
             seen = await run.observe(pump.digest, plan)
@@ -110,7 +102,7 @@ class Runner:
             elif seen.state.is_final and seen.exit_code is not None:
                 await pump.drain()  # The cause may be in its last lines.
                 seen = await run.observe(pump.digest, plan)
-            await self._apply(self._observing(seen))
+            await self._apply(self._observing(await self._explain(seen)))
             if not self._job.attempt.state.is_final:
                 deadline = lifecycle.next_deadline(self._job, self._context.config)
                 await wait_for(self._wake, _seconds_until(deadline))
@@ -128,17 +120,24 @@ class Runner:
         await run.remove()
         await self._apply(self._removed)
 
-    async def _plan_again(self) -> Plan:
-        spec = (await self._context.store.specs([self._job]))[self._job.number]
-        return plan_of(self._context.config, self._job, spec, self._number)
+    async def _explain(self, seen: Observation) -> Observation:
+        """kube-scheduler doesn't even name the taint. The simulator does, and gives a remedy."""
+        stall, planned = seen.reason, self._planned
+        if not (stall and stall.code == UNSCHEDULABLE and isinstance(planned, Planned)):
+            return seen
+        if self._explained[0] != stall:
+            why = await self._context.advisor.why_unschedulable(planned.job, planned.plan)
+            full = why and Reason(stall.code, f"{stall.message}\n{why.message}", why.remedy)
+            self._explained = stall, full
+        return replace(seen, reason=self._explained[1] or stall)
 
     def _observing(self, seen: Observation) -> Change:
         return lambda job: self._enforce(
             lifecycle.observe(lifecycle.mark_launched(job), seen, now())
         )
 
-    def _failing(self, reason: Reason) -> Change:
-        return lambda job: lifecycle.conclude(job, State.FAILED, reason, Blame.PLATFORM, now())
+    def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Change:
+        return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, now())
 
     def _stalling(self, reason: Reason) -> Change:
         return lambda job: self._enforce(lifecycle.stall(job, reason))
@@ -150,20 +149,18 @@ class Runner:
         return lifecycle.mark_removed(job, self._number)
 
     def _on_cancel(self) -> None:
-        self._cancelled = True
+        self._may_be_cancelled = True
         self._wake.set()
 
     async def _apply(self, change: Change) -> None:
         """Only a cancel changes a live job from elsewhere, so most no-ops need no round trip."""
-        is_stale = self._cancelled and not self._job.cancel_requested
-        if is_stale or change(self._job) is not self._job:
-            context = self._context
-            self._job = await context.store.update(
-                self._job.id,
-                lambda job: change(job) if job.attempt.number == self._number else job,
-                epoch=context.epoch,
+        if self._may_be_cancelled or change(self._job) is not self._job:
+            self._may_be_cancelled = False  # If this fails, the job is read afresh.
+            self._job = await self._context.update(
+                self._job.id, lambda job: change(job) if job.attempt.number == self._number else job
             )
-            context.report(self._job)
+            if self._job.attempt.number == self._number:
+                self._report(self._job)
 
     async def _try_to(self, change: Change) -> None:
         with contextlib.suppress(Unavailable):

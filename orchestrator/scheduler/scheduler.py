@@ -4,139 +4,188 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import functools
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import datetime
 
 import structlog
 
-from orchestrator.backends.base import Backend
-from orchestrator.errors import BerthError, Conflict, Unavailable
-from orchestrator.plan import Plan
+from orchestrator.errors import Conflict, Reason, Unavailable
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
-from orchestrator.scheduler.runner import Context, Runner, internal_error, plan_of
-from orchestrator.spec import Config
+from orchestrator.scheduler.admission import Admission, Planned
+from orchestrator.scheduler.context import Context, reason_of
+from orchestrator.scheduler.holding import Holding
+from orchestrator.scheduler.runner import Runner
 from orchestrator.status import State
-from orchestrator.store import Store, signals
-from orchestrator.timing import backoff, cancel_all, wait_for
+from orchestrator.store import signals
+from orchestrator.timing import all_of, backoff, cancel_all, wait_for
 
-_PAGE = 64
+LOOK_AHEAD = 200  # Of each queue, how many jobs may pass those that wait ahead of them.
 _CLEAN_UP_SECONDS = 10
 
 log = structlog.get_logger()
 
 
 class Scheduler:
-    def __init__(self, config: Config, store: Store, backend: Backend, epoch: int) -> None:
-        self._config, self._store, self._backend = config, store, backend
-        self._context = Context(config, store, backend, epoch, self._note)
+    def __init__(self, context: Context) -> None:
+        self._context, self._config, self._store = context, context.config, context.store
+        self._admission = Admission(context.config, context.advisor)
+        self._holding = Holding(context)
         self._wake = asyncio.Event()
+        self._planned: dict[str, Planned] = {}
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._live: set[str] = set()
         self._starting: set[str] = set()
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def running(
-        cls, config: Config, store: Store, backend: Backend
-    ) -> AsyncIterator[Scheduler]:
+    async def running(cls, context: Context) -> AsyncIterator[Scheduler]:
         """Jobs outlive the block, and the next scheduler adopts them."""
-        scheduler = cls(config, store, backend, await store.lead())
-        await scheduler._adopt()
-        loop = asyncio.create_task(scheduler._run())
-        try:
-            yield scheduler
-        finally:
-            await cancel_all(loop)
-            await scheduler._let_go()
+        scheduler = cls(context)
+        async with contextlib.aclosing(scheduler):
+            await scheduler._adopt()
+            loop = asyncio.create_task(scheduler._run())
+            try:
+                yield scheduler
+            finally:
+                await cancel_all(loop)
 
-    async def _adopt(self) -> None:
-        jobs = await self._store.open_jobs()
-        for job in jobs:
-            if job.state.is_live and job.attempt.backend != self._backend.name:
-                raise Conflict(
-                    f"The job {job.id} is live on the `{job.attempt.backend}` backend.",
-                    remedy="Serve with that backend until its jobs end, or use another database.",
-                )
-        for job in jobs:
-            if job.attempt.backend == self._backend.name:
-                self._start_runner(job, None)
-
-    async def _let_go(self) -> None:
+    async def aclose(self) -> None:
+        await self._holding.aclose()
         if ending := [task for task, runner in self._runners.items() if runner.is_cleaning_up]:
             await asyncio.wait(ending, timeout=_CLEAN_UP_SECONDS)
         await cancel_all(*self._runners)
 
+    async def _adopt(self) -> None:
+        backend, jobs = self._context.backend.name, await self._store.open_jobs()
+        for job in jobs:
+            if job.state.is_live and job.attempt.backend != backend:
+                raise Conflict(
+                    f"The job {job.id} is live on the `{job.attempt.backend}` backend.",
+                    remedy="Serve with that backend until its jobs end, or use another database.",
+                )
+        jobs = [job for job in jobs if job.attempt.backend == backend]
+        jobs.sort(key=lambda job: job.attempt.created_at)  # Reservations go by order of launch.
+        async for job, planned in self._plan(jobs, lambda job: job.attempt.number):
+            self._start_runner(job, planned)
+
     async def _run(self) -> None:
+        self._context.advisor.view.on_change = self._look_again
         delays = backoff()
         with self._store.signals.calling(self._wake.set, signals.QUEUE):
             while True:
                 self._wake.clear()
+                began = time.monotonic()
                 try:
-                    pause = await self._admit_what_fits()
-                    delays = backoff()
+                    due = await self._cycle()
                 except Exception as error:
-                    log.error("cannot admit jobs", exc_info=not isinstance(error, Unavailable))
+                    is_outage = isinstance(error, Unavailable)
+                    log.error("cannot admit jobs", cause=str(error), exc_info=not is_outage)
                     await asyncio.sleep(next(delays))
-                else:
-                    await wait_for(self._wake, pause)
+                    continue
+                delays = backoff()
+                if self._holding:  # A busy cluster changes all the time: leave room for other work.
+                    await asyncio.sleep(time.monotonic() - began)
+                await wait_for(self._wake, (due - now()).total_seconds() if due else None)
 
-    async def _admit_what_fits(self) -> float | None:
-        """Return how long it is until a job's backoff ends."""
+    async def _cycle(self) -> datetime | None:
+        """Admit what can be admitted, and return when to look again if nothing else happens."""
         moment = now()
-        while self._room() > 0:
-            lines = [
-                await self._store.in_line(queue, min(self._room(), _PAGE), moment)
-                for queue in await self._store.waiting_queues()
-            ]
-            due = sorted((job for line in lines for job in line), key=_by_priority)[: self._room()]
-            if not due:
-                retry = await self._store.next_retry(moment)
-                return (retry - now()).total_seconds() if retry else None
-            specs = await self._store.specs(due)
-            admitted = (self._admit(job, specs[job.number]) for job in due)
-            for outcome in await asyncio.gather(*admitted, return_exceptions=True):
-                if outcome is not None:
-                    raise outcome
-        return None
-
-    async def _admit(self, job: JobRecord, spec: str) -> None:
-        epoch = self._context.epoch
+        if (room := self._room()) <= 0:
+            return None
+        due = await self._head_of_the_line(room if self._admission.is_plain else LOOK_AHEAD, moment)
+        self._holding.keep_only(set(due))
+        if not due:
+            return await self._store.next_retry(moment)
         try:
-            plan = plan_of(self._config, job, spec, lifecycle.next_attempt_number(job))
-        except Exception as error:  # Whatever is wrong with this job must not hold up the next.
-            reason = error.reason if isinstance(error, BerthError) else internal_error(error)
-            await self._store.update(
-                job.id, lambda job: lifecycle.reject(job, reason, now()), epoch=epoch
-            )
-            return
-        job = await self._store.update(
-            job.id, lambda job: lifecycle.begin(job, plan, self._backend.name, now()), epoch=epoch
+            decisions = await self._admission.decide(list(due.values()), room, moment)
+        except Unavailable as outage:
+            await all_of(self._say(each, outage.reason) for each in due.values())
+            self._holding.keep_only(set())
+            raise
+        launches = [due[each.id] for each in decisions if each.action == "launch"]
+        await all_of(map(self._launch, launches))
+        held = (each for each in decisions if each.action != "launch")
+        times = await all_of(self._holding.hold(due[each.id], each) for each in held)
+        if launches:
+            return moment  # More may be behind them.
+        return min(filter(None, [*times, await self._store.next_retry(moment)]), default=None)
+
+    async def _head_of_the_line(self, length: int, moment: datetime) -> dict[str, Planned]:
+        records: list[JobRecord] = []
+        for queue in await self._store.waiting_queues():
+            records += await self._store.in_line(queue, min(length, LOOK_AHEAD), moment)
+        known, self._planned = self._planned, {}
+        for record in records:
+            attempt = lifecycle.next_attempt(record)
+            if (planned := known.get(record.id)) and planned.plan.attempt == attempt:
+                self._planned[record.id] = planned
+        new = [record for record in records if record.id not in self._planned]
+        async for record, outcome in self._plan(
+            new, lambda job: lifecycle.next_attempt(job).number
+        ):
+            if isinstance(outcome, Planned):
+                self._planned[record.id] = outcome
+            else:  # Whatever is wrong with this job must not hold up the others.
+                change = functools.partial(lifecycle.reject, reason=outcome, now=now())
+                await self._context.update(record.id, change)
+        return self._planned
+
+    async def _plan(
+        self, records: Sequence[JobRecord], number_of: Callable[[JobRecord], int]
+    ) -> AsyncIterator[tuple[JobRecord, Planned | Reason]]:
+        for start in range(0, len(records), 32):  # Reading the specs lets other tasks run.
+            specs = await self._store.specs(batch := records[start : start + 32])
+            for record in batch:
+                outcome: Planned | Reason
+                try:
+                    outcome = Planned.of(
+                        self._config, record, specs[record.number], number_of(record)
+                    )
+                except Exception as error:
+                    outcome = reason_of(error)
+                yield record, outcome
+
+    async def _launch(self, planned: Planned) -> None:
+        backend = self._context.backend.name
+        job = await self._context.update(
+            planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())
         )
         if job.state is State.STARTING:
-            self._start_runner(job, plan)
+            self._start_runner(job, planned)
 
-    def _room(self) -> int:
-        room = self._config.max_starting - len(self._starting)
-        most = self._config.max_running or self._backend.max_running
-        return min(room, most - len(self._live)) if most else room
+    async def _say(self, planned: Planned, reason: Reason) -> None:
+        attempt = planned.plan.attempt
+        await self._context.update(attempt.job_id, lambda job: lifecycle.hold(job, reason, attempt))
 
-    def _start_runner(self, job: JobRecord, plan: Plan | None) -> None:
+    def _start_runner(self, job: JobRecord, planned: Planned | Reason) -> None:
+        if job.state.is_live and isinstance(planned, Planned):
+            self._admission.launched(planned)
         self._note(job)
-        runner = Runner(self._context, job, plan)
+        runner = Runner(self._context, job, planned, self._note)
         task = asyncio.create_task(runner.run(), name=job.id)
         self._runners[task] = runner
         task.add_done_callback(self._runners.pop)
 
+    def _room(self) -> int:
+        room = self._config.max_starting - len(self._starting)
+        most = self._config.max_running or self._context.backend.max_running
+        return min(room, most - len(self._live)) if most else room
+
     def _note(self, job: JobRecord) -> None:
         was_full = self._room() <= 0
-        for members, belongs in (
-            (self._live, job.state.is_live),
-            (self._starting, job.state is State.STARTING),
-        ):
-            (members.add if belongs else members.discard)(job.id)
+        (self._starting.add if job.state is State.STARTING else self._starting.discard)(job.id)
+        if job.state.is_live:
+            self._live.add(job.id)
+        elif job.id in self._live:
+            self._live.remove(job.id)
+            self._admission.ended(job.id)
+            self._look_again()
         if was_full and self._room() > 0:
             self._wake.set()
 
-
-def _by_priority(job: JobRecord) -> tuple[int, int]:
-    return -job.priority, job.number
+    def _look_again(self) -> None:
+        if self._holding:
+            self._wake.set()

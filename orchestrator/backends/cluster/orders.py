@@ -12,7 +12,7 @@ from orchestrator.backends.base import BundleSource
 from orchestrator.buckets import Buckets
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan
-from orchestrator.plan.staging import CODE, INBOX, ORDERS, PACKAGES, SCRIPT
+from orchestrator.plan.staging import CODE, INBOX, MAIN, ORDERS, PACKAGES, SCRIPT
 from orchestrator.spec.fields import Json
 
 # A Secret holds 1 MiB, and the script needs some of it.
@@ -64,6 +64,8 @@ class Shipper:
         for each in staging.downloads:
             url = await self.buckets.signed_url(each.bucket, each.key)
             lines.append(shlex.join(["fetch", url, each.path]))
+            if each.path.startswith(f"{MAIN}/"):
+                lines.append(f"tar -czf {MAIN}.tar.gz -C {MAIN} .")
         if staging.deps.pip:
             lines += _pip_lines(plan)
         files[SCRIPT] = "\n".join([*lines, ""]).encode()

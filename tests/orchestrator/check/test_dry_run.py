@@ -43,10 +43,10 @@ async def test_the_real_api_server_s_refusals_become_verdicts():
 
         for job, verdict, codes in (
             ({}, "fits", []),
-            ({"serviceAccount": "nobody"}, "never", ["service_account_missing"] * 2),
-            ({"namespace": "nowhere"}, "never", ["namespace_missing"] * 2),
-            ({"driver": in_pod(priorityClassName="x")}, "never", ["priority_class_missing"]),
-            ({"driver": in_pod(runtimeClassName="x")}, "never", ["runtime_class_missing"]),
+            ({"serviceAccount": "nobody"}, "never", ["missing_service_account"] * 2),
+            ({"namespace": "nowhere"}, "never", ["missing_namespace"] * 2),
+            ({"driver": in_pod(priorityClassName="x")}, "never", ["missing_priority_class"]),
+            ({"driver": in_pod(runtimeClassName="x")}, "never", ["missing_runtime_class"]),
             ({"namespace": "busy", "executor": {"cores": 2}}, "wait", ["quota_exceeded"]),
             ({"namespace": "busy", "executor": {"cores": 5}}, "never", ["quota_exceeded"]),
         ):

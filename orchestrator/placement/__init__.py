@@ -1,0 +1,1 @@
+"""Keeps the simulator's picture of the cluster current, and puts questions to it."""
