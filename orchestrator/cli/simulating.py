@@ -1,0 +1,43 @@
+"""`berth simulate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import orjson
+
+from orchestrator import replay
+from orchestrator.check import load_cluster
+from orchestrator.cli.console import note, warn
+from orchestrator.cli.loading import load_config
+from orchestrator.cli.options import Platform
+from orchestrator.errors import InvalidInput
+from orchestrator.spec.documents import read_file
+
+
+def simulate(
+    workload: Path, platform: Platform, policy: str, html: Path | None, output: str
+) -> int:
+    if platform.cluster is None:
+        fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
+        raise InvalidInput.of("A replay needs a snapshot of a cluster.", fix)
+    config, cluster = load_config(platform), load_cluster(platform.cluster)
+    planned = replay.read_workload(read_file(workload), str(workload), config, cluster)
+    warn(*planned.warnings)
+    result = replay.run_workload(planned, config, cluster, "naive" if policy == "naive" else "gang")
+    if output == "json":
+        print(orjson.dumps(replay.to_json(result, policy)).decode())
+    else:
+        print(replay.to_text(result, policy))
+    if html:
+        _write(html, replay.page(result, workload.name, policy))
+    return 0 if replay.all_had_a_place(result) else 1
+
+
+def _write(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, "utf-8", errors="replace")
+    except OSError as error:
+        problem, fix = f"Cannot be written: {error.strerror}.", "Give `--html` another path."
+        raise InvalidInput.of(problem, fix, source=str(path)) from None
+    note(f"Wrote {path}")

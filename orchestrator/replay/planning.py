@@ -1,0 +1,63 @@
+"""Puts jobs and the platform's config into the replay's terms."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.scheduler import retries
+from orchestrator.scheduler.admission import gang_of
+from orchestrator.spec import Config, Job
+from simulator import Cluster, NodePool
+from simulator.admission import QueueRules
+from simulator.replay import Blueprint, Result, RetryRules, Settings, Submission, replay
+
+if TYPE_CHECKING:
+    from orchestrator.replay.workload import Workload
+
+
+def plan_submission(config: Config, job: Job) -> Submission:
+    """The job with no times yet. A plan is pure, so one stands for every attempt like it."""
+    plan = make_plan(config, job)
+    fallback = make_plan(config, job, Attempt(on_demand=True)) if plan.on_spot else None
+    return Submission(
+        name=job.title,
+        at=0,
+        duration=0,
+        blueprint=_blueprint(plan),
+        on_demand=_blueprint(fallback) if fallback else None,
+        queue=plan.policy.queue,
+        priority=plan.policy.priority,
+        retries=plan.policy.retries,
+        retry_delay=plan.policy.retry_delay,
+        timeout=plan.policy.timeout,
+    )
+
+
+def run_workload(
+    workload: Workload, config: Config, cluster: Cluster, policy: Literal["gang", "naive"]
+) -> Result:
+    delays = workload.delays
+    settings = Settings(
+        policy=policy,
+        retries=live_retry_rules(),
+        queues={name: QueueRules(it.weight, it.limits) for name, it in config.queues.items()},
+        pools=[NodePool.parse(pool.to_json()) for pool in config.node_pools],
+        max_starting=config.max_starting,
+        max_running=config.max_running,
+        start_timeout=config.start_timeout,
+        spot_fallback_after=config.spot_fallback_after,
+        driver_delay=delays.driver,
+        executor_delay=delays.executors,
+        node_delay=delays.node,
+    )
+    return replay(cluster, workload.submissions, workload.losses, settings)
+
+
+def live_retry_rules() -> RetryRules:
+    budgets = {blame.value: budget for blame, budget in retries.BUDGETS.items()}
+    return RetryRules(budgets, retries.RECLAIMS_BEFORE_FALLBACK, retries.LONGEST_DELAY)
+
+
+def _blueprint(plan: Plan) -> Blueprint:
+    return Blueprint(gang_of(plan), plan.shape)

@@ -1,0 +1,138 @@
+"""A replay's figures, for programs and for people."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from orchestrator.check.wording import counted, some_of
+from simulator.replay import JobResult, Phase, Result
+
+OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED)
+_NO_PLACE = ("no_room", "no_spot", "start_timeout", "executors_refused")
+
+
+def all_had_a_place(result: Result) -> bool:
+    outcomes = (job.outcome for job in result.jobs)
+    return not any(
+        it.phase in (Phase.STUCK, Phase.REFUSED) or it.cause in _NO_PLACE for it in outcomes
+    )
+
+
+def to_json(result: Result, policy: str) -> dict[str, Any]:
+    return {
+        "policy": policy,
+        **_counts(result.jobs),
+        "makespanSeconds": round(result.makespan, 3),
+        "utilisation": {name: round(result.utilisation(name), 4) for name in ("cpu", "memory")},
+        "retries": _retries(result),
+        "spotFallbacks": sum(job.fell_back for job in result.jobs),
+        "nodesAdded": sum(it.node.pool is not None for it in result.nodes),
+        "nodesLost": sum(it.removed is not None for it in result.nodes),
+        "queues": {name: _counts(jobs) for name, jobs in _by_queue(result).items()},
+        "timelines": [_timeline(job) for job in result.jobs],
+    }
+
+
+def to_text(result: Result, policy: str) -> str:
+    rows = [f"  {name:<13}{value}" for name, value in facts(result)]
+    return "\n".join([f"{headline(result)} (policy: {policy})", *rows, *_indented(result)])
+
+
+def headline(result: Result) -> str:
+    counts = ((len(result.ending(phase)), phase) for phase in OUTCOMES)
+    parts = (f"{n:,} {phase}" for n, phase in counts if n or phase is Phase.FINISHED)
+    return f"{counted(len(result.jobs), 'job')}: {', '.join(parts)}"
+
+
+def facts(result: Result) -> Iterator[tuple[str, str]]:
+    if result.makespan:
+        yield "makespan", span(result.makespan)
+    if waits := _spelt_waits(result.jobs):
+        yield "wait", waits
+    shares = (f"{result.utilisation(name):.0%} of {name}" for name in ("cpu", "memory"))
+    yield "requested", ", ".join(shares)
+    if retries := _retries(result):
+        yield "retries", f"{retries:,}"
+    if fallbacks := sum(job.fell_back for job in result.jobs):
+        yield "spot", f"{counted(fallbacks, 'job')} fell back to on demand"
+    added = sum(it.node.pool is not None for it in result.nodes)
+    lost = sum(it.removed is not None for it in result.nodes)
+    if added or lost:
+        yield "nodes", f"{added:,} added, {lost:,} lost"
+    queues = _by_queue(result)
+    for name, jobs in queues.items() if len(queues) > 1 else ():
+        waits = _spelt_waits(jobs)
+        yield "queue", f"{name}: {counted(len(jobs), 'job')}{waits and f', wait {waits}'}"
+
+
+def troubles(result: Result) -> Iterator[str]:
+    """A line for each way in which jobs did not finish."""
+    names = defaultdict(list)
+    for job in result.jobs:
+        if (outcome := job.outcome).phase is not Phase.FINISHED:
+            names[outcome.phase, outcome.cause, outcome.detail].append(job.name)
+    for (phase, cause, detail), jobs in names.items():
+        yield f"{len(jobs):,} {phase} ({cause}): {some_of(jobs)}. {detail}"
+
+
+def span(seconds: float) -> str:
+    """A length of time in its two largest units, such as `1h 5m`."""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
+    first = next((index for index, (n, _) in enumerate(parts) if n), None)
+    return "0s" if first is None else " ".join(f"{n}{u}" for n, u in parts[first:][:2] if n)
+
+
+def _indented(result: Result) -> list[str]:
+    lines = list(troubles(result))
+    return ["", *lines] if lines else []
+
+
+def _counts(jobs: Sequence[JobResult]) -> dict[str, Any]:
+    counts = {it.value: sum(job.outcome.phase is it for job in jobs) for it in OUTCOMES}
+    return {"jobs": len(jobs), **counts, "waitSeconds": _waits(jobs)}
+
+
+def _waits(jobs: Sequence[JobResult]) -> dict[str, float] | None:
+    if not (waits := [wait for job in jobs if (wait := job.wait) is not None]):
+        return None
+    median, p95 = np.percentile(waits, (50, 95), method="inverted_cdf")
+    figures = {"mean": np.mean(waits), "median": median, "p95": p95, "max": max(waits)}
+    return {name: round(float(value), 3) for name, value in figures.items()}
+
+
+def _spelt_waits(jobs: Sequence[JobResult]) -> str:
+    waits = _waits(jobs) or {}
+    return ", ".join(f"{name} {span(value)}" for name, value in waits.items() if name != "mean")
+
+
+def _retries(result: Result) -> int:
+    return sum(max(job.attempts - 1, 0) for job in result.jobs)
+
+
+def _by_queue(result: Result) -> dict[str, list[JobResult]]:
+    jobs = defaultdict(list)
+    for job in result.jobs:
+        jobs[job.queue].append(job)
+    return dict(sorted(jobs.items()))
+
+
+def _timeline(job: JobResult) -> dict[str, Any]:
+    return {
+        "name": job.name,
+        "queue": job.queue,
+        "outcome": job.outcome.phase.value,
+        "attempts": job.attempts,
+        "waitSeconds": None if job.wait is None else round(job.wait, 3),
+        "changes": [
+            {"atSeconds": it.at, "phase": it.phase.value}
+            | ({"cause": it.cause, "detail": it.detail} if it.cause else {})
+            for it in job.timeline
+        ],
+    }

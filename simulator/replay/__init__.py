@@ -1,0 +1,19 @@
+"""Replays a workload in virtual time, through the admission policy that runs live."""
+
+from simulator.replay.engine import replay
+from simulator.replay.results import Change, JobResult, NodeResult, Phase, Result
+from simulator.replay.scenario import Blueprint, NodeLoss, RetryRules, Settings, Submission
+
+__all__ = [
+    "Blueprint",
+    "Change",
+    "JobResult",
+    "NodeLoss",
+    "NodeResult",
+    "Phase",
+    "Result",
+    "RetryRules",
+    "Settings",
+    "Submission",
+    "replay",
+]

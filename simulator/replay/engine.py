@@ -1,0 +1,124 @@
+"""Runs a workload until nothing more can happen."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+
+from simulator.cluster import Cluster
+from simulator.replay.attempt import Attempt
+from simulator.replay.backlog import Backlog
+from simulator.replay.clock import Clock
+from simulator.replay.control_plane import ControlPlane
+from simulator.replay.job import Failure, Job
+from simulator.replay.results import Phase, Result
+from simulator.replay.scenario import NodeLoss, Settings, Submission
+
+_MOST_ATTEMPTS = 100  # With unlimited retries, a job that always fails would never let it end.
+
+
+def replay(
+    cluster: Cluster,
+    submissions: Sequence[Submission],
+    losses: Sequence[NodeLoss],
+    settings: Settings,
+) -> Result:
+    """Changes nothing, and gives equal results for equal inputs."""
+    return _Replay(cluster, settings).run(submissions, losses)
+
+
+class _Replay:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self._settings = settings
+        self._clock = Clock()
+        self._plane = ControlPlane(cluster, settings, self._clock, self._nodes_changed)
+        self._backlog = Backlog(self._plane.cluster, settings, self._clock)
+        self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
+        self._starting = 0
+
+    def run(self, submissions: Sequence[Submission], losses: Sequence[NodeLoss]) -> Result:
+        clock = self._clock
+        jobs = [Job(*it) for it in enumerate(sorted(submissions, key=lambda job: job.at))]
+        for loss in losses:
+            clock.after(loss.at, functools.partial(self._lose, loss.node))
+        submit = self._backlog.submit if self._settings.policy == "gang" else self._launch
+        for job in jobs:
+            clock.after(job.submission.at, functools.partial(submit, job))
+        while clock.advance():
+            self._bind()
+            while self._backlog.is_stale:
+                self._admit()
+                self._bind()
+
+        end = max((job.timeline[-1].at for job in jobs), default=0)
+        for job in jobs:
+            if (last := job.timeline[-1]).phase in (Phase.QUEUED, Phase.STARTING, Phase.STARVED):
+                cause, detail = self._backlog.reason_of(job) or (last.cause, last.detail)
+                job.note(end, Phase.STUCK, cause, detail)
+        return Result(tuple(job.result() for job in jobs), tuple(self._plane.records), end)
+
+    def _bind(self) -> None:
+        for pod in self._plane.schedule():
+            self._attempts[pod.job].bound(pod)
+            # A driver lands where it was booked. Executors, which race each other, may not.
+            self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
+
+    def _admit(self) -> None:
+        slots = self._settings.max_starting - self._starting
+        if self._settings.max_running is not None:
+            slots = min(slots, self._settings.max_running - len(self._attempts))
+        live = [attempt.live for attempt in self._attempts.values()]
+        for job, decision in self._backlog.admit(live, slots):
+            self._launch(job, decision.cause, decision.detail)
+
+    def _launch(self, job: Job, cause: str = "", detail: str = "") -> None:
+        job.attempts += 1
+        job.note(self._clock.now, Phase.STARTING, cause, detail)
+        self._starting += 1
+        self._attempts[job.id] = Attempt(
+            job, self._plane, self._clock, self._settings, self._started, self._ended
+        )
+
+    def _started(self) -> None:
+        self._starting -= 1
+        self._backlog.is_stale |= self._backlog.awaits_slots
+
+    def _ended(self, attempt: Attempt, failure: Failure | None) -> None:
+        job = attempt.job
+        del self._attempts[job.id]
+        self._starting -= attempt.started_at is None
+        self._backlog.is_stale = True
+        if failure is None:
+            job.note(self._clock.now, Phase.FINISHED)
+        elif self._settings.policy == "naive" or not self._retry(attempt, failure):
+            job.note(self._clock.now, Phase.FAILED, failure.cause, failure.detail)
+
+    def _retry(self, attempt: Attempt, failure: Failure) -> bool:
+        job, now, was_on_spot = attempt.job, self._clock.now, attempt.job.on_spot
+        delay = job.retry_after(
+            failure.blame,
+            self._settings.retries,
+            ran_for=0 if attempt.started_at is None else now - attempt.started_at,
+            reclaimed=attempt.reclaimed,
+        )
+        if delay is None:
+            return False
+        cause, detail = failure.cause, f"Attempt {job.attempts} failed. {failure.detail}"
+        if was_on_spot and not job.on_spot:
+            cause, detail = "spot_fallback", f"{detail} The next runs on demand."
+        if job.submission.retries is None and job.attempts >= _MOST_ATTEMPTS:
+            job.note(now, Phase.STUCK, cause, f"{detail} It would be retried for ever.")
+        else:
+            job.note(now, Phase.QUEUED, cause, detail)
+            self._clock.after(delay, functools.partial(self._backlog.join, job))
+        return True
+
+    def _lose(self, node: str) -> None:
+        pods_by_job = defaultdict(list)
+        for pod in self._plane.lose(node):
+            pods_by_job[pod.job].append(pod)
+        for job_id, pods in pods_by_job.items():
+            self._attempts[job_id].lose(pods, node)
+        self._nodes_changed()
+
+    def _nodes_changed(self) -> None:
+        self._backlog.nodes_changed()

@@ -1,0 +1,87 @@
+"""What a replay is given. Times are in seconds."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
+
+from simulator.admission import QueueRules
+from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
+from simulator.gang.placement import Gang
+from simulator.gang.pools import NodePool
+from simulator.model.types import Json
+
+Blame: TypeAlias = Literal["job", "disruption", "no_room", "no_spot"]
+
+# Rules about a job's own pods select them by these, so no two jobs may share a value.
+_OWN_LABELS = (JOB_LABEL, "spark-app-name", "spark-app-selector")
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """The pods of any job of one shape."""
+
+    gang: Gang
+    shape: Hashable
+
+    def gang_of(self, job_id: str) -> Gang:
+        def labelled(pod: Json, role: str) -> Json:
+            metadata = pod.get("metadata") or {}
+            own = {**dict.fromkeys(_OWN_LABELS, job_id), ROLE_LABEL: role}
+            return {**pod, "metadata": {**metadata, "labels": (metadata.get("labels") or {}) | own}}
+
+        driver, executor = self.gang.driver, self.gang.executor
+        return replace(
+            self.gang, driver=labelled(driver, "driver"), executor=labelled(executor, "executor")
+        )
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    at: float
+    duration: float
+    """From when its minimum of executors is first placed."""
+    blueprint: Blueprint
+    on_demand: Blueprint | None = None
+    """For a job on spot nodes, the pods that it falls back to."""
+    queue: str = "default"
+    priority: int = 0
+    retries: int | None = 0
+    """None is unlimited."""
+    retry_delay: float = 2
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class NodeLoss:
+    at: float
+    node: str
+
+
+@dataclass(frozen=True)
+class RetryRules:
+    budgets: Mapping[str, int]
+    """Further attempts, by blame, after failures that are not the job's own."""
+    reclaims_before_fallback: int
+    longest_delay: float
+    healthy_run: float = 600
+    """After an attempt this long, the backoff starts afresh."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    retries: RetryRules
+    policy: Literal["gang", "naive"] = "gang"
+    """`naive` is plain submission: no queue, timeout, retry or fallback."""
+    queues: Mapping[str, QueueRules] = field(default_factory=dict)
+    pools: Sequence[NodePool] = ()
+    max_starting: int = 200
+    max_running: int | None = None
+    start_timeout: float = 600
+    spot_fallback_after: float = 300
+    driver_delay: float = 5
+    """From a driver being bound to its running."""
+    executor_delay: float = 10
+    """From a driver running to its executor pods appearing."""
+    node_delay: float = 60
+    """From a pod having no place to a pool's new node being ready."""
