@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
+from orchestrator.errors import InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.scheduler import retries
 from orchestrator.scheduler.admission import gang_of
@@ -19,13 +20,12 @@ if TYPE_CHECKING:
 def plan_submission(config: Config, job: Job) -> Submission:
     """The job with no times yet. A plan is pure, so one stands for every attempt like it."""
     plan = make_plan(config, job)
-    fallback = make_plan(config, job, Attempt(on_demand=True)) if plan.on_spot else None
     return Submission(
         name=job.title,
         at=0,
         duration=0,
         blueprint=_blueprint(plan),
-        on_demand=_blueprint(fallback) if fallback else None,
+        on_demand=_on_demand(config, job) if plan.on_spot else None,
         queue=plan.policy.queue,
         priority=plan.policy.priority,
         retries=plan.policy.retries,
@@ -57,6 +57,13 @@ def run_workload(
 def live_retry_rules() -> RetryRules:
     budgets = {blame.value: budget for blame, budget in retries.BUDGETS.items()}
     return RetryRules(budgets, retries.RECLAIMS_BEFORE_FALLBACK, retries.LONGEST_DELAY)
+
+
+def _on_demand(config: Config, job: Job) -> Blueprint | None:
+    try:
+        return _blueprint(make_plan(config, job, Attempt(on_demand=True)))
+    except InvalidInput:  # The job's own rules ask for spot nodes.
+        return None
 
 
 def _blueprint(plan: Plan) -> Blueprint:

@@ -2,6 +2,7 @@
 
 from simulator.admission.jobs import Decision, Live, QueueRules, Waiting
 from simulator.admission.policy import decide
+from simulator.admission.reservations import prepare
 from simulator.admission.shares import exceeds_limits
 
-__all__ = ["Decision", "Live", "QueueRules", "Waiting", "decide", "exceeds_limits"]
+__all__ = ["Decision", "Live", "QueueRules", "Waiting", "decide", "exceeds_limits", "prepare"]

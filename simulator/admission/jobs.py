@@ -52,5 +52,6 @@ class Decision:
     cause: str
     """A verdict's value, `queue_limit`, `reserved` or `behind`."""
     placement: Placement | None
+    """For a launch by placement, and for `never`."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""

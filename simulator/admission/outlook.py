@@ -7,11 +7,10 @@ from functools import cached_property
 from simulator import framework
 from simulator.admission.jobs import Live, Waiting
 from simulator.admission.reservations import Reservations
-from simulator.apiserver.quotas import OverQuota
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler
-from simulator.gang.placement import Placement
+from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.pools import NodePool
+from simulator.gang.seating import Pods
 from simulator.model.pod import Candidate
 from simulator.model.types import Mask
 
@@ -22,6 +21,7 @@ class Outlook:
     live: Sequence[Live]
     pools: Sequence[NodePool]
     job_label: str
+    _pods: dict[Hashable, Pods] = field(default_factory=dict)
     _fits_drained: dict[Hashable, bool] = field(default_factory=dict)
 
     def reserve(self) -> Reservations:
@@ -32,42 +32,42 @@ class Outlook:
 
         It can if it is the only such job on its nodes, or if all of them fit together later.
         """
-        pods = job.gang.pods(self.cluster)
-        rivals = [
-            it
-            for it in stranded
-            if self._share_nodes(self.cluster.candidate(it.gang.executor), pods.executor)
-        ]
+        executor = self._pods_of(job).executor
+        rivals = [it for it in stranded if self._share_nodes(self._pods_of(it).executor, executor)]
         if not rivals:
             return True
         launched = [Live(it.id, it.queue, it.gang, it.shape) for it in rivals]
         later = Reservations.of(self._drained, launched, self.pools, self.job_label)
         return not later.stranded and later.including(job)[1]
 
-    def would_delay(self, job: Waiting, held: Waiting, placement: Placement, now: Cluster) -> bool:
-        """Whether `job` could take room that `held`, with that placement `now`, is waiting for."""
-        return self._competes(job, held, placement, now) and self._is_worth_draining_for(held)
+    def would_delay(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
+        """Whether `job` could take room that `held` is waiting for, with the cluster as `now`."""
+        return self._is_worth_draining_for(held) and self._competes(job, held, now)
 
-    def _competes(self, job: Waiting, held: Waiting, placement: Placement, now: Cluster) -> bool:
-        ours, theirs = job.gang.pods(now), held.gang.pods(now)
-        refusals = (refusal for it in placement.obstacles for refusal in it.refusals)
-        if ours.driver.namespace == theirs.driver.namespace and any(
-            isinstance(it, OverQuota) for it in refusals
-        ):
+    def _competes(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
+        ours, theirs, needed = self._pods_of(job), self._pods_of(held), held.gang.needed
+        is_over_quota = theirs.admissible(now, needed) != needed
+        if is_over_quota and ours.driver.namespace == theirs.driver.namespace:
             return True
-        if devices := _lacking_devices(now, theirs.executor, held.gang.needed):
+        if devices := _lacking_devices(now, theirs.executor, needed):
             ours_at_stake = [pod for pod in ours if devices & pod.footprint.requests.keys()]
             return any(self._share_nodes(pod, theirs.executor) for pod in ours_at_stake)
-        awaited = [theirs.executor] if placement.driver_node else list(theirs)
-        return any(self._share_nodes(pod, other) for pod in ours for other in awaited)
+        if any(self._share_nodes(pod, theirs.executor) for pod in ours):
+            return True
+        lacks_driver = not framework.feasible_nodes(now.state, theirs.driver).any()
+        return lacks_driver and any(self._share_nodes(pod, theirs.driver) for pod in ours)
 
     def _is_worth_draining_for(self, job: Waiting) -> bool:
         """Idling does nothing for a job that waits for a cordon or another tenant's pods."""
         if job.shape not in self._fits_drained:
-            needed, pods = job.gang.needed, job.gang.pods(self.cluster)
-            seating = Autoscaler(self._drained, self.pools).seat(pods, needed)
-            self._fits_drained[job.shape] = seating.size >= needed
+            fits = can_seat_grown(self._drained, self._pods_of(job), job.gang.needed, self.pools)
+            self._fits_drained[job.shape] = fits
         return self._fits_drained[job.shape]
+
+    def _pods_of(self, job: Live | Waiting) -> Pods:
+        if job.shape not in self._pods:
+            self._pods[job.shape] = job.gang.pods(self.cluster)
+        return self._pods[job.shape]
 
     def _share_nodes(self, one: Candidate, other: Candidate) -> bool:
         alike = one.constraints is other.constraints  # Even if no such node exists yet.

@@ -9,7 +9,7 @@ from simulator.admission.outlook import Outlook
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Shares
 from simulator.cluster import Cluster
-from simulator.gang.placement import Placement, Verdict, place
+from simulator.gang.placement import Placement, Verdict, may_ever_launch, may_launch, place
 from simulator.gang.pools import NodePool
 
 PATIENCE = 120.0
@@ -70,7 +70,7 @@ def decide(
             if is_overdue and not shares.limit_reached(job, for_good=True):
                 draining.add(job.queue)
         elif job.queue in draining:
-            answer = _answer("hold", "behind", None)
+            answer = _answer("hold", "behind")
         else:
             answer = room.ask(job, is_overdue=is_overdue) if room else _UNPLACED
         decisions.append(Decision(job.id, *answer))
@@ -87,7 +87,7 @@ class _Room:
     def __init__(self, outlook: Outlook) -> None:
         self._outlook = outlook
         self._denied: dict[Hashable, _Answer] = {}
-        self._overdue: dict[Hashable, tuple[Waiting, Placement]] = {}
+        self._overdue: dict[Hashable, Waiting] = {}
 
     @cached_property
     def _reservations(self) -> Reservations:
@@ -97,37 +97,37 @@ class _Room:
         answer = self._denied.get(job.shape) or self._try(job)
         if answer.action != "launch":
             self._denied[job.shape] = answer
-        if is_overdue and answer.placement and answer.cause in (Verdict.WAIT, "reserved"):
-            self._overdue.setdefault(job.shape, (job, answer.placement))
+        if is_overdue and answer.cause in (Verdict.WAIT, "reserved"):
+            self._overdue.setdefault(job.shape, job)
         return answer
 
     def _try(self, job: Waiting) -> _Answer:
-        before = self._reservations
-        placement = place(before.cluster, job.gang, self._outlook.pools)
+        outlook, before = self._outlook, self._reservations
+        if not may_launch(before.cluster, job.gang, outlook.pools):
+            return self._deny(job)
+        if any(outlook.would_delay(job, held, before.cluster) for held in self._overdue.values()):
+            return _answer("hold", "behind")
+        placement = place(before.cluster, job.gang, outlook.pools)
         if not placement.verdict.launches:
-            return self._deny(job, placement)
-        for held, awaited in self._overdue.values():
-            if self._outlook.would_delay(job, held, awaited, before.cluster):
-                return _answer("hold", "behind", placement)
+            return self._deny(job)
         after, holds = before.including(job)
         if placement.verdict is Verdict.UNKNOWN:
-            if not self._outlook.is_safe_gamble(job, before.stranded):
-                return _answer("hold", "reserved", placement)
+            if not outlook.is_safe_gamble(job, before.stranded):
+                return _answer("hold", "reserved")
         elif not holds and not before.is_empty:
             # The real driver would land where executors need to. Once they are bound, it cannot.
-            return _answer("hold", "reserved", placement)
+            return _answer("hold", "reserved")
         self._reservations = after
         return _answer("launch", placement.verdict.value, placement)
 
-    def _deny(self, job: Waiting, placement: Placement) -> _Answer:
-        unreserved = placement
-        if not self._reservations.is_empty:
-            unreserved = place(self._outlook.cluster, job.gang, self._outlook.pools)
-        if unreserved.verdict.launches:
-            return _answer("hold", "reserved", placement)
-        action: Action = "refuse" if unreserved.verdict is Verdict.NEVER else "hold"
-        return _answer(action, unreserved.verdict.value, unreserved)
+    def _deny(self, job: Waiting) -> _Answer:
+        cluster, pools = self._outlook.cluster, self._outlook.pools
+        if not self._reservations.is_empty and may_launch(cluster, job.gang, pools):
+            return _answer("hold", "reserved")
+        if may_ever_launch(cluster, job.gang, pools):
+            return _answer("hold", Verdict.WAIT.value)
+        return _answer("refuse", Verdict.NEVER.value, place(cluster, job.gang, pools))
 
 
-def _answer(action: Action, cause: str, placement: Placement | None) -> _Answer:
+def _answer(action: Action, cause: str, placement: Placement | None = None) -> _Answer:
     return _Answer(action, cause, placement, _DETAILS[cause])

@@ -10,11 +10,17 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from simulator import framework
-from simulator.admission.jobs import ROLE_LABEL, Live, Waiting
+from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL, Live, Waiting
 from simulator.cluster import Cluster
 from simulator.gang.growth import Autoscaler
 from simulator.gang.pools import NodePool
 from simulator.model.pod import Candidate, Pod
+
+
+def prepare(cluster: Cluster, job_label: str = JOB_LABEL) -> None:
+    """Call this before copying a cluster for `decide`, so that no copy looks at every pod again."""
+    cluster.state.census(job_label, ROLE_LABEL)
+    cluster.at_rest()
 
 
 class _Booking(NamedTuple):

@@ -1,7 +1,7 @@
 """What the simulator cannot see, and the best that could come of it."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from simulator.cluster import Cluster
@@ -10,6 +10,7 @@ from simulator.gang.pools import KARPENTER_LABELS, NODE_GROUP_LABELS, NodePool, 
 from simulator.gang.seating import Pods, Role
 from simulator.model.footprint import Footprint
 from simulator.model.node import Node
+from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
 from simulator.model.taints import Toleration
 from simulator.model.types import Json
@@ -61,16 +62,15 @@ class Doubts:
             for role, pod in pods.by_role().items()
         )
         self._has_victims = any(self._is_victim(pod) for pod, _ in cluster.state.population)
-        undeclared = members(cluster.nodes, pools)[None] if pools else cluster.nodes
-        self._groups = _node_groups(undeclared)
+        labels, self._groups = _undeclared(cluster.state.nodes, tuple(pools))
         # Karpenter makes nodes of any shape. So may a node group that is at zero and unseen,
         # unless the pools are declared.
-        self._open_autoscaler = _label_among(undeclared, KARPENTER_LABELS)
+        self._open_autoscaler = _label_among(labels, KARPENTER_LABELS)
         if not pools:
             self._open_autoscaler = (
                 self._open_autoscaler
-                or _label_among(undeclared, NODE_GROUP_LABELS)
-                or _autoscaler_trace(cluster)
+                or _label_among(labels, NODE_GROUP_LABELS)
+                or _autoscaler_trace(cluster, labels)
             )
 
     def __iter__(self) -> Iterator[str]:
@@ -145,21 +145,30 @@ def _unresolved_runtime_class(pod: Json) -> str | None:
     return None if has_met_api_server else pod["spec"].get("runtimeClassName")
 
 
-def _label_among(nodes: Sequence[Node], keys: Sequence[str]) -> str | None:
-    return next((f"the node label {k}" for k in keys for node in nodes if k in node.labels), None)
+def _label_among(labels: Collection[str], keys: Sequence[str]) -> str | None:
+    return next((f"the node label {key}" for key in keys if key in labels), None)
 
 
-def _autoscaler_trace(cluster: Cluster) -> str | None:
-    labels = dict.fromkeys(key for node in cluster.nodes for key in node.labels)
+@remembered
+def _undeclared(
+    nodes: NodeTable, pools: tuple[NodePool, ...]
+) -> tuple[Collection[str], list[NodePool]]:
+    """The label keys and the node groups of the nodes that belong to no declared pool."""
+    others = members(nodes, pools)[None] if pools else nodes.nodes
+    return dict.fromkeys(key for node in others for key in node.labels), _node_groups(others)
+
+
+def _autoscaler_trace(cluster: Cluster, labels: Collection[str]) -> str | None:
     traces = (
         ("node label", labels),
         ("taint", [taint.key for taint in cluster.state.nodes.tainted()]),
         ("pod", [name for _, name in cluster.state.pods]),
     )
     for kind, names in traces:
+        text = " ".join(names).lower()  # One search of all names costs far less than one of each.
         for word in _AUTOSCALER_NAMES:
-            if name := next((name for name in names if word in name.lower()), None):
-                return f"the {kind} {name}"
+            if word in text:
+                return f"the {kind} {next(name for name in names if word in name.lower())}"
     return None
 
 

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from simulator import framework
 from simulator.cluster import Cluster
 from simulator.gang.pools import NodePool, Template, members, templates
-from simulator.gang.seating import Pods, Seating, seat
+from simulator.gang.seating import Pods, Seating, can_seat, seat
 from simulator.model.node_table import NodeTable
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
@@ -16,13 +17,18 @@ from simulator.model.state import ClusterState
 class Autoscaler:
     def __init__(self, cluster: Cluster, pools: Sequence[NodePool]) -> None:
         self._cluster = cluster
-        own = members(cluster.nodes, pools) if pools else {}
-        self._headroom = {pool.name: pool.max_nodes - len(own[pool.name]) for pool in pools}
-        self.templates = [
-            template
-            for pool in pools
-            for template in templates(cluster.state, pool, own[pool.name])
-        ]
+        self._pools = pools
+        self._own = members(cluster.state.nodes, tuple(pools)) if pools else {}
+        self._headroom = {pool.name: pool.max_nodes - len(self._own[pool.name]) for pool in pools}
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        state = self._cluster.state
+        return [it for pool in self._pools for it in templates(state, pool, self._own[pool.name])]
+
+    @property
+    def can_grow(self) -> bool:
+        return any(nodes > 0 for nodes in self._headroom.values())
 
     def seat(self, pods: Pods, wanted: int) -> Seating:
         """The best seating that the pools allow."""
@@ -44,6 +50,8 @@ class Autoscaler:
 
     def grown_for(self, pod: Candidate) -> Cluster | None:
         """A copy of the cluster whose last node is new and takes the pod, if a pool has one."""
+        if not self.can_grow:
+            return None
         seating = Seating(self._cluster, Pods(pod, pod))
         grew = any(self._grow(seating, it, pod, 1) for it in self.templates if capacity(it, pod))
         return seating.cluster if grew else None
@@ -79,6 +87,14 @@ class Autoscaler:
         seating.cluster = grown
         seating.new_nodes += nodes
         return True
+
+
+def can_seat_grown(cluster: Cluster, pods: Pods, count: int, pools: Sequence[NodePool]) -> bool:
+    """Whether the driver and `count` executors have a place, now or once pools have grown."""
+    if can_seat(cluster, pods, count):
+        return True
+    autoscaler = Autoscaler(cluster, pools)
+    return autoscaler.can_grow and autoscaler.seat(pods, count).size >= count
 
 
 def capacity(template: Template, pod: Candidate) -> int:

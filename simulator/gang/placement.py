@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from simulator.cluster import Cluster
 from simulator.gang.doubts import Doubts, caveats
-from simulator.gang.growth import Autoscaler
+from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.obstacles import Obstacle, obstacles
 from simulator.gang.pools import NodePool
-from simulator.gang.seating import Pods, Role, Seating, seat
+from simulator.gang.seating import Pods, Role, Seating, can_seat, seat
 from simulator.model.labels import Requirement
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
@@ -52,6 +52,10 @@ class Gang:
         """The executors without which the job gets nowhere."""
         return min(self.min_executors, self.executors)
 
+    @property
+    def manifests(self) -> dict[Role, Json]:
+        return {"driver": self.driver, "executor": self.executor}
+
     def pods(self, cluster: Cluster) -> Pods:
         return Pods(cluster.candidate(self.driver), cluster.candidate(self.executor))
 
@@ -79,8 +83,7 @@ class Placement:
 
 def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Placement:
     """Place a job's pods together. Changes nothing."""
-    manifests: dict[Role, Json] = {"driver": gang.driver, "executor": gang.executor}
-    pods, needed = gang.pods(cluster), gang.needed
+    manifests, pods, needed = gang.manifests, gang.pods(cluster), gang.needed
     unmodelled = list(caveats(manifests))
 
     now = seat(cluster, pods, gang.executors)
@@ -97,14 +100,43 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
     if doubts.could_seat(cluster, pods, needed):
         return _placement(Verdict.UNKNOWN, now, in_the_way, unmodelled)
 
+    if _fits_at_rest(cluster, pods, needed, pools, doubts):
+        return _placement(Verdict.WAIT, now, in_the_way, unmodelled)
     at_rest = cluster.at_rest()
     autoscaler = Autoscaler(at_rest, pools)
-    patient = Pods(*(_with_company(cluster, pod, pods.driver) for pod in pods))
-    eventually = autoscaler.seat(patient, needed)
-    if eventually.size >= needed or doubts.could_seat(at_rest, patient, needed):
-        return _placement(Verdict.WAIT, now, in_the_way, unmodelled)
+    eventually = autoscaler.seat(_patient(cluster, pods), needed)
     lasting = tuple(obstacles(at_rest, eventually, autoscaler))
     return _placement(Verdict.NEVER, now, lasting, unmodelled)
+
+
+def may_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
+    """Whether `place` gives a verdict that launches, at a fraction of its cost."""
+    pods = gang.pods(cluster)
+    if can_seat_grown(cluster, pods, gang.needed, pools):
+        return True
+    return Doubts(cluster, gang.manifests, pods, pools).could_seat(cluster, pods, gang.needed)
+
+
+def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
+    """For a job that may not launch now, whether its verdict is `wait` rather than `never`."""
+    pods = gang.pods(cluster)
+    if can_seat(cluster.at_rest(), _patient(cluster, pods), gang.needed):
+        return True
+    doubts = Doubts(cluster, gang.manifests, pods, pools)
+    return _fits_at_rest(cluster, pods, gang.needed, pools, doubts)
+
+
+def _fits_at_rest(
+    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], doubts: Doubts
+) -> bool:
+    at_rest, patient = cluster.at_rest(), _patient(cluster, pods)
+    if can_seat_grown(at_rest, patient, needed, pools):
+        return True
+    return doubts.could_seat(at_rest, patient, needed)
+
+
+def _patient(cluster: Cluster, pods: Pods) -> Pods:
+    return Pods(*(_with_company(cluster, pod, pods.driver) for pod in pods))
 
 
 def _with_company(cluster: Cluster, pod: Candidate, driver: Candidate) -> Candidate:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node, parse_allocatable
+from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Pod
 from simulator.model.state import ClusterState
 from simulator.model.taints import Taint
@@ -38,8 +39,8 @@ class NodePool:
 
     name: str
     max_nodes: int
-    allocatable: Mapping[str, int]
-    labels: Labels = field(default_factory=dict)
+    allocatable: Mapping[str, int] = field(hash=False)
+    labels: Labels = field(default_factory=dict, hash=False)
     taints: tuple[Taint, ...] = ()
 
     @classmethod
@@ -92,10 +93,11 @@ class Template(NamedTuple):
         return nodes
 
 
-def members(nodes: Iterable[Node], pools: Sequence[NodePool]) -> dict[str | None, list[Node]]:
+@remembered
+def members(nodes: NodeTable, pools: tuple[NodePool, ...]) -> dict[str | None, list[Node]]:
     """Nodes by the name of their pool, and under None those that belong to none."""
     by_pool: dict[str | None, list[Node]] = {None: []} | {pool.name: [] for pool in pools}
-    for node in nodes:
+    for node in nodes.nodes:
         if node.pool is not None and node.pool in by_pool:
             by_pool[node.pool].append(node)
             continue

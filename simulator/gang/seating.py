@@ -103,6 +103,21 @@ def seat(cluster: Cluster, pods: Pods, wanted: int) -> Seating:
     return best
 
 
+def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
+    """Whether `seat` would place the driver and `count` executors. Most jobs need only sums."""
+    if pods.admissible(cluster, count) != count:
+        return False
+    state = cluster.state
+    if not (driver_nodes := framework.feasible_nodes(state, pods.driver)).any():
+        return False
+    if (room := executor_room(state, pods)).sum() < count:
+        return False
+    if any(pod.footprint.terms or pod.footprint.ports or pod.constraints.spread for pod in pods):
+        return seat(cluster, pods, count).size == count
+    displaced = room - executor_room(state, pods, beside_driver=True)
+    return bool(room.sum() - displaced[driver_nodes].min() >= count)
+
+
 def executor_room(state: ClusterState, pods: Pods, *, beside_driver: bool = False) -> Vector:
     """An upper bound on the executors that each node can take, exact if only resources matter."""
     taken = pods.driver.footprint.requests if beside_driver else {}

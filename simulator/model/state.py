@@ -59,12 +59,12 @@ class ClusterState:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin._censuses = {}  # They are large, and copies are seldom asked for one.
-        for name, part in vars(twin).items():
+        for name, part in vars(self).items():
             if part is not self.nodes:
                 setattr(twin, name, part.copy())
         twin._requested = {name: vector.copy() for name, vector in self._requested.items()}
         twin._tallies = {subject: vector.copy() for subject, vector in self._tallies.items()}
+        twin._censuses = {keys: census.copy() for keys, census in self._censuses.items()}
         return twin
 
     def requested(self, resource: str) -> Vector:

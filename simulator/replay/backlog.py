@@ -84,7 +84,7 @@ class Backlog:
             elif decision.cause != stay.cause:
                 self._hold(stay, decision)
         self.awaits_slots = len(launches) >= slots
-        self.awaits_bindings = any(it.cause in ("reserved", "behind") for it in decisions)
+        self.awaits_bindings = any(it.cause == "reserved" for it in decisions)
         return launches
 
     def reason_of(self, job: Job) -> tuple[str, str] | None:
@@ -106,7 +106,7 @@ class Backlog:
         stay.fallback = self._while(
             job.on_spot and decision.cause in _NO_SPOT_ROOM,
             stay.fallback,
-            self._settings.spot_fallback_after,
+            max(stay.waiting.since + self._settings.spot_fallback_after - self._clock.now, 0),
             functools.partial(self._fall_back, stay),
         )
 
