@@ -109,7 +109,7 @@ def _config_map(plan: Plan) -> Json:
 def driver_conf(plan: Plan) -> dict[str, str]:
     """Return the plan's conf, and all that a submission in cluster mode would add to it."""
     ports, deps = pods.ports(plan, "driver"), plan.staging.deps
-    if plan.type in ("Java", "Scala") and plan.main != "spark-internal":
+    if plan.runs_on_jvm and plan.main != "spark-internal":
         deps = deps.model_copy(update={"jars": (*deps.jars, plan.staging.main)})
     added = {
         "spark.master": "k8s://https://kubernetes.default.svc:443",

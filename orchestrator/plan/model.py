@@ -94,6 +94,10 @@ class Plan:
         return self.driver if name == "driver" else self.executor
 
     @property
+    def runs_on_jvm(self) -> bool:
+        return self.type in ("Java", "Scala")
+
+    @property
     def digest(self) -> str:
         """Changes if the pods would."""
         templates = [self.driver.template, self.executor.template]

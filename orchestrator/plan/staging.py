@@ -12,7 +12,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
@@ -49,6 +49,12 @@ class Staging:
     @property
     def is_needed(self) -> bool:
         return bool(self.has_bundle or self.downloads or self.deps.pip)
+
+    @property
+    def main_path(self) -> str | None:
+        """Where `main` lies in the inbox and in the working directory, if it is staged."""
+        prefix = f"local://{WORK}/"
+        return unquote(self.main.removeprefix(prefix)) if self.main.startswith(prefix) else None
 
     @property
     def conf(self) -> dict[str, str]:
@@ -134,11 +140,11 @@ def staging_template(
             {"name": "berth-inbox", "emptyDir": {}},
             {"name": "berth-orders", "secret": {"secretName": orders_name(plan_name)}},
         ]
-        spec["initContainers"] = [_init_container(spark, inbox)]
+        spec["initContainers"] = [_init_container(spark, fresh(mounts))]
     return {"spec": spec}
 
 
-def _init_container(spark: Json, inbox: Json) -> Json:
+def _init_container(spark: Json, mounts: list[Json]) -> Json:
     # Like Spark's container, it passes whatever quota and Pod Security level that one passes,
     # reaches the same proxies, and adds nothing to what the pod requests.
     shared = ("image", "imagePullPolicy", "securityContext", "resources", "env", "envFrom")
@@ -147,6 +153,6 @@ def _init_container(spark: Json, inbox: Json) -> Json:
         "name": INIT_CONTAINER,
         **{key: fresh(spark[key]) for key in shared if spark.get(key)},
         "command": ["sh", f"{ORDERS}/{SCRIPT}"],
-        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), inbox, orders],
+        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), *mounts, orders],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

@@ -12,7 +12,7 @@ from orchestrator.backends.base import BundleSource
 from orchestrator.buckets import Buckets
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan
-from orchestrator.plan.staging import CODE, INBOX, MAIN, ORDERS, PACKAGES, SCRIPT
+from orchestrator.plan.staging import CODE, INBOX, MAIN, ORDERS, PACKAGES, SCRIPT, WORK
 from orchestrator.spec.fields import Json
 
 # A Secret holds 1 MiB, and the script needs some of it.
@@ -66,6 +66,9 @@ class Shipper:
             lines.append(shlex.join(["fetch", url, each.path]))
             if each.path.startswith(f"{MAIN}/"):
                 lines.append(f"tar -czf {MAIN}.tar.gz -C {MAIN} .")
+        if plan.runs_on_jvm and (main := staging.main_path):
+            # Spark looks for a main jar before it has unpacked any archive.
+            lines.append(shlex.join(["install", "-D", "-m", "644", main, f"{WORK}/{main}"]))
         if staging.deps.pip:
             lines += _pip_lines(plan)
         files[SCRIPT] = "\n".join([*lines, ""]).encode()

@@ -101,11 +101,7 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
     submit = [
         str(layout.spark_home / "bin" / "spark-submit"),
         *("--master", conf["spark.master"], "--properties-file", str(layout.properties)),
-        *(
-            ("--class", plan.main_class)
-            if plan.main_class and plan.type in ("Java", "Scala")
-            else ()
-        ),
+        *(("--class", plan.main_class) if plan.main_class and plan.runs_on_jvm else ()),
         *(("--proxy-user", plan.proxy_user) if plan.proxy_user else ()),
         main,
         *plan.args,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from orchestrator.backends.operator.application import render
 from orchestrator.errors import BerthError
 from orchestrator.plan import Plan, RolePlan
-from orchestrator.plan.staging import WORK
+from orchestrator.plan.staging import ORDERS, WORK
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.merging import distinct, fresh
 from orchestrator.spec.spark_conf import DYNAMIC
@@ -32,13 +32,13 @@ def without_working_dir(plan: Plan) -> Plan:
         spec = template["spec"]
         spark = spec["containers"][0]
         del spark["workingDir"]
-        spec["volumes"] = [each for each in spec["volumes"] if each["name"] != "berth-work"]
+        for mount in spark["volumeMounts"]:
+            # A main jar has to be there beforehand. Otherwise the image's own files stay in sight.
+            if mount["mountPath"] == WORK and plan.runs_on_jvm:
+                mount["mountPath"] = _STOCK_WORKING_DIR
         # The webhook adds only the volumes that Spark's own container mounts.
-        others = (
-            m for each in spec.get("initContainers", ()) for m in each.get("volumeMounts", ())
-        )
-        mounts = [*spark["volumeMounts"], *(m for m in others if m["name"] == "berth-orders")]
-        spark["volumeMounts"] = [each for each in mounts if each["name"] != "berth-work"]
+        if any(volume["name"] == "berth-orders" for volume in spec["volumes"]):
+            spark["volumeMounts"].append({"name": "berth-orders", "mountPath": ORDERS})
         for variable in spark.get("env", ()):
             if variable["name"] == "PYTHONPATH" and "value" in variable:
                 variable["value"] = variable["value"].replace(WORK, _STOCK_WORKING_DIR)

@@ -1,0 +1,17 @@
+import pytest
+
+from orchestrator.doctor import examine
+from tests.support.servers import config_of
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+@pytest.mark.usefixtures("operator")
+async def test_the_real_operator_answers_the_probe_and_no_pod_comes_of_it(lab):
+    defaults = {"serviceAccount": "spark"}
+    config = config_of(backend="operator", namespace=lab.namespace, defaults=defaults)
+    findings = {each.check: each async for each in examine(config, lab.site.kubeconfig)}
+    assert {each.status for each in findings.values()} == {"ok"}
+    assert "It is off" in findings[f"webhook in {lab.namespace}"].message
+    assert f"operator in {lab.namespace}" in findings
+    assert lab.pods == {}

@@ -1,0 +1,52 @@
+"""The routes that code takes besides a small bundle's Secret."""
+
+import hashlib
+import random
+
+import pytest
+
+from orchestrator import InvalidInput
+from tests.support.artifacts import build_jar
+from tests.support.s3 import BUCKET, free_ports, s3_server
+from tests.support.servers import log_matching, reaches
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+LARGE = random.Random(0).randbytes(3 * 2**20)
+DIGEST_IT = """
+import hashlib, pathlib
+print(hashlib.sha256(pathlib.Path(__file__).with_name("large.bin").read_bytes()).hexdigest())
+"""
+
+
+async def test_a_large_bundle_with_no_store_is_refused_at_once(lab):
+    client = await lab.berth()
+    with pytest.raises(InvalidInput) as refusal:
+        await lab.submit(client, DIGEST_IT, {"large.bin": LARGE})
+    assert "bundleStore" in refusal.value.remedy
+
+
+@pytest.mark.parametrize("through", ["the server", "a bucket"])
+async def test_a_large_bundle_arrives_whole(lab, through):
+    config = {"bundleStore": f"http://{lab.host_ip}:{free_ports(1, lab.host_ip)[0]}"}
+    if through == "a bucket":
+        bucket, _ = await lab.stack.enter_async_context(s3_server(lab.folder, lab.host_ip))
+        config = {"buckets": {BUCKET: bucket}, "bundleStore": f"s3://{BUCKET}/bundles"}
+    client = await lab.berth(**config)
+    job_id = await lab.submit(client, DIGEST_IT, {"large.bin": LARGE})
+    assert await log_matching(client, job_id, hashlib.sha256(LARGE).hexdigest())
+
+
+@pytest.mark.parametrize("source", ["this machine", "a bucket"])
+async def test_a_jar_reaches_its_executors(lab, source):
+    (lab.folder / "jar").mkdir()
+    jar = build_jar(lab.folder / "jar")
+    job, config = {"main": jar.name, "mainClass": "Squares", "args": [1, 2, 3]}, {}
+    if source == "a bucket":
+        bucket, store = await lab.stack.enter_async_context(s3_server(lab.folder, lab.host_ip))
+        await store.put_async(jar.name, jar)
+        job["main"], config = f"s3a://{BUCKET}/{jar.name}", {"buckets": {BUCKET: bucket}}
+    client = await lab.berth(**config)
+    job_id = (await client.submit(job, base=jar.parent)).id
+    assert (await log_matching(client, job_id, r"sum of squares: (\d+)\n"))[1] == "14"
+    await reaches(client, job_id, "succeeded")

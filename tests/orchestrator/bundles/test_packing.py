@@ -1,0 +1,95 @@
+import io
+import os
+
+import pytest
+
+from orchestrator.bundles import list_files, pack_job
+from tests.support.artifacts import write_files
+from tests.support.specs import MAIN, job_of, refusal_of
+
+
+def shipped(folder, files, **fields):
+    _, bundle = pack_job(job_of(**{"main": "job.py", **fields}), write_files(folder, files))
+    assert list_files(io.BytesIO(bundle.data)) == bundle.files
+    return {name for name in bundle.files if not name.endswith("ignore")}
+
+
+def empty(*names):
+    return dict.fromkeys(names, "")
+
+
+def test_ignore_files_work_as_gits_do_at_every_level(tmp_path):
+    files = {
+        ".gitignore": "*.log\nout/\n/top.txt\n*.csv\n!\n",
+        ".berthignore": "notes/\r\n!rates.csv\r\n".encode("utf-16"),
+        "sub/.gitignore": "!keep.log\nlocal.py",
+        **empty("job.py", "a.log", "out/a.py", "top.txt", "notes/a.md", "rates.csv", "big.csv"),
+        **empty("local.py", "sub/top.txt", "sub/keep.log", "sub/local.py"),
+    }
+    assert shipped(tmp_path, files) == {
+        "job.py",
+        "rates.csv",
+        "local.py",
+        "sub/top.txt",
+        "sub/keep.log",
+    }
+
+
+def test_the_repositorys_rules_hold_in_a_subfolder_unless_they_ignore_it_whole(tmp_path):
+    files = {".git/HEAD": "", ".gitignore": "*.log\nbuild/", **empty("app/job.py", "app/a.log")}
+    assert shipped(tmp_path, files, main="app/job.py") == {"job.py"}
+    files = empty("build/job.py", "build/helper.py")
+    assert shipped(tmp_path, files, main="build/job.py") == {"job.py", "helper.py"}
+
+
+def test_env_files_and_clutter_never_go(tmp_path):
+    files = {".berthignore": "!.env", **empty("job.py", ".env", ".env.prod", "sub/prod.env")}
+    files |= empty(".git/HEAD", "__pycache__/job.pyc", "venv/pyvenv.cfg", "venv/lib/a.py")
+    (tmp_path / "settings").symlink_to(".env")
+    assert shipped(tmp_path, files) == {"job.py"}
+    assert "never shipped" in refusal_of(shipped, tmp_path, {}, deps={"files": [".env"]})
+
+
+def test_links_are_followed_but_not_round_in_circles(tmp_path):
+    write_files(tmp_path, empty("common/util.py", "app/job.py"))
+    for name, target in {"common": "../common", "loop": ".", "up": "..", "broken": "gone"}.items():
+        (tmp_path / "app" / name).symlink_to(target)
+    os.mkfifo(tmp_path / "app" / "pipe")
+    assert shipped(tmp_path, {}, main="app/job.py") == {"job.py", "common/util.py"}
+
+
+def test_the_digest_follows_the_content_alone(tmp_path):
+    def digest(folder, text):
+        write_files(tmp_path / folder, {"job.py": text, "pkg/a.py": ""})
+        os.utime(tmp_path / folder / "job.py", (len(folder), len(folder)))
+        return pack_job(job_of(main="job.py"), tmp_path / folder)[0].bundle
+
+    assert digest("one", "a") == digest("another", "a") != digest("one", "b")
+
+
+def test_the_job_is_rewritten_to_name_its_files_in_the_bundle(tmp_path):
+    files = {"app/.gitignore": "dist/", **empty("app/src/job.py", "app/dist/lib.zip", "env.tgz")}
+    deps = {"pyFiles": ["app/dist/lib.zip", "s3a://b/lib.zip"], "archives": ["env.tgz#env"]}
+    given = job_of(main="app/src/job.py", code="app", pythonPath=["app/src"], deps=deps)
+    job, bundle = pack_job(given, write_files(tmp_path, files))
+    assert (job.main, job.code, job.python_path) == ("src/job.py", None, ("src",))
+    assert job.deps.py_files == ("dist/lib.zip", "s3a://b/lib.zip")
+    assert job.deps.archives == (".berth/2/env.tgz#env",)
+    assert {"dist/lib.zip", ".berth/2/env.tgz"} < bundle.files
+
+
+def test_a_job_that_names_nothing_here_has_no_bundle(tmp_path):
+    assert pack_job(job_of(main=MAIN), tmp_path) == (job_of(main=MAIN), None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"main": "jbo.py"}, "Did you mean job.py?"),
+        ({"code": "sub"}, "outside `code`"),
+        ({"main": MAIN, "code": "nowhere"}, "code: There is no folder"),
+        ({"deps": {"jars": ["a.jar"]}}, "deps.jars[0]: There is no file"),
+    ],
+)
+def test_what_is_not_there_is_named(tmp_path, fields, said):
+    assert said in refusal_of(shipped, tmp_path, empty("job.py", "sub/a.py"), **fields)

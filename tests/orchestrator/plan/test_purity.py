@@ -1,0 +1,110 @@
+"""A plan is a function of its inputs, and shares nothing mutable with them or with another."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestrator.backends.operator.application import render
+from orchestrator.plan import make_plan, predict_pod
+from tests.support.servers import config_of
+from tests.support.specs import MAIN, job_of, requiring, rule
+
+words = st.sampled_from("abc")
+maps = st.dictionaries(words, words, max_size=2)
+tolerations = st.lists(st.builds(lambda key: {"key": key, "operator": "Exists"}, words), max_size=2)
+terms = st.lists(
+    st.lists(st.builds(rule, words, st.just("Exists")), min_size=1, max_size=2),
+    min_size=1,
+    max_size=2,
+)
+containers = st.lists(
+    st.fixed_dictionaries(
+        {
+            "name": st.sampled_from(["spark", "shipper"]),
+            "image": words,
+            "command": st.just(["run"]),
+        },
+        optional={"securityContext": st.just({"capabilities": {"drop": ["ALL"]}})},
+    ),
+    max_size=1,
+)
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional=fields)
+
+
+templates = some_of(
+    spec=some_of(
+        tolerations=tolerations,
+        nodeSelector=maps,
+        affinity=terms.map(lambda each: requiring(*each)),
+        containers=containers,
+        dnsConfig=st.just({"options": [{"name": "ndots", "value": "2"}]}),
+    )
+)
+scope = {"podTemplate": templates, "env": maps, "labels": maps}
+role = some_of(**scope, gpu=st.just({"quantity": 1}))
+layer = {
+    **scope,
+    "driver": role,
+    "executor": role,
+    "sparkConf": st.dictionaries(words.map("spark.{}".format), words),
+    "operator": st.just({"batchSchedulerOptions": {"resources": {"cpu": "1"}}}),
+}
+defaults = some_of(
+    **layer,
+    interruptible=some_of(tolerations=tolerations, requirement=st.just(rule("spot", "In", "true"))),
+    nonInterruptible=some_of(requirement=st.just(rule("spot", "DoesNotExist"))),
+    resourceTolerations=st.fixed_dictionaries({"nvidia.com/gpu": tolerations}),
+)
+configs = st.fixed_dictionaries(
+    {"defaults": defaults, "queues": st.fixed_dictionaries({"default": some_of(defaults=defaults)})}
+)
+jobs = st.lists(
+    some_of(**layer, interruptible=st.booleans(), main=st.sampled_from([MAIN, "job.py"])),
+    min_size=2,
+    max_size=4,
+)
+
+
+def wreck(value):
+    """Change every dict and list that can be reached."""
+    if dataclasses.is_dataclass(value):
+        children = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    elif isinstance(value, dict):
+        children = list(value.values())
+        value.clear()
+    elif isinstance(value, list):
+        children = list(value)
+        value.clear()
+    else:
+        children = value if isinstance(value, tuple) else ()
+    for child in children:
+        wreck(child)
+
+
+@settings(max_examples=60, deadline=None)
+@given(configs, jobs)
+def test_a_plan_is_the_same_whatever_was_planned_before_or_beside_it(content, documents):
+    alone = [make_plan(config_of(**content), job_of(**document)) for document in documents]
+    shared, parsed = config_of(**content), [job_of(**document) for document in documents]
+    assert [make_plan(shared, job) for job in reversed(parsed)] == alone[::-1]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda job: make_plan(shared, job), parsed * 3)) == alone * 3
+
+
+@settings(max_examples=60, deadline=None)
+@given(configs, jobs)
+def test_changing_a_plan_changes_no_input_and_no_other_plan(content, documents):
+    config, parsed = config_of(**content), [job_of(**document) for document in documents]
+    twin, *plans = (make_plan(config, job) for job in [parsed[0], *parsed])
+    before = deepcopy((config, parsed, plans, twin.executor))
+    wreck([predict_pod(plans[0], "driver"), predict_pod(plans[0], "executor"), render(plans[0])])
+    wreck(twin.driver)
+    assert (config, parsed, plans, twin.executor) == before
+    wreck(twin)
+    assert (config, parsed, plans) == before[:3]

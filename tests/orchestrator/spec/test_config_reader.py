@@ -1,0 +1,144 @@
+import contextlib
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestrator import InvalidInput
+from orchestrator.plan import explain, make_plan, predict_pod
+from orchestrator.spec import Config, read_config
+from tests.support.junk import spoil
+from tests.support.specs import env_of, job_of, refusal_of, requiring, rule, spark_of
+
+FLYTE = b"""
+defaults: {image: "spark:4.0.0", envFromEnv: {TOKEN: PLATFORM_TOKEN}}
+queues: {etl: {weight: 2, limits: {cpu: 200}, defaults: {namespace: etl}}, adhoc: }
+nodePools: [{name: a, maxNodes: 2, taints: [{key: a, effect: NoSchedule}], allocatable: {cpu: 1}}]
+plugins:
+  k8s:
+    default-cpus: 100m
+    default-labels: [{platform: data}]
+    default-annotations: {example.com/owner: platform}
+    default-env-vars:
+      - RETRY_SECONDS: 5
+      - mixedCase: true
+      - RETRY_SECONDS: 6
+    default-env-vars-from-env: [{REGION: AWS_REGION}]
+    default-tolerations: [{key: batch, operator: Exists}]
+    default-node-selector: {kubernetes.io/os: linux}
+    default-affinity:
+      nodeAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+          nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [batch]}]}]
+    scheduler-name: packer
+    enable-host-networking-pod: true
+    default-pod-dns-config: {options: [{name: ndots, value: 2}]}
+    default-pod-security-context: {runAsUser: 185}
+    default-security-context: {readOnlyRootFilesystem: true}
+    interruptible-tolerations: [{key: spot, operator: Exists}]
+    interruptible-node-selector: {lifecycle: spot}
+    interruptible-node-selector-requirement: {key: spot, operator: In, values: [true]}
+    non-interruptible-node-selector-requirement: {key: spot, operator: DoesNotExist}
+    resource-tolerations:
+      - nvidia.com/gpu: {key: gpu, operator: Exists}
+  spark:
+    spark-history-server-url: https://history.example.com
+    logs: {mixed: {templates: [{templateUris: ["https://logs/{{ .podName }}"]}]}}
+    spark-config-default:
+      - spark.kubernetes.authenticate.driver.serviceAccountName: spark
+      - spark.sql.shuffle.partitions: 50
+      - spark.driver.extraJavaOptions: "-Dapp={{APP_ID}}"
+  logs: {kubernetes-enabled: true}
+"""
+ENVIRON = {"AWS_REGION": "eu-west-1", "PLATFORM_TOKEN": "t"}
+
+
+@pytest.fixture
+def pods():
+    config = read_config(FLYTE, environ=ENVIRON).config
+    plan = make_plan(config, job_of(interruptible=True, executor={"gpu": {"quantity": 1}}))
+    assert plan.conf["spark.sql.shuffle.partitions"] == "50"
+    return {role: predict_pod(plan, role) for role in ("driver", "executor")}
+
+
+@pytest.mark.parametrize("role", ["driver", "executor"])
+def test_flytes_defaults_reach_both_roles(pods, role):
+    metadata, spec = pods[role]["metadata"], pods[role]["spec"]
+    assert metadata["labels"]["platform"] == "data"
+    assert metadata["annotations"]["example.com/owner"] == "platform"
+    wanted = {"RETRY_SECONDS": "6", "mixedCase": "true", "REGION": "eu-west-1", "TOKEN": "t"}
+    assert env_of(pods[role]).items() >= wanted.items()
+    assert (spec["schedulerName"], spec["serviceAccountName"]) == ("packer", "spark")
+    assert (spec["hostNetwork"], spec["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert spec["dnsConfig"] == {"options": [{"name": "ndots", "value": "2"}]}
+    assert spec["securityContext"] == {"runAsUser": 185}
+    assert spark_of(pods[role])["securityContext"] == {"readOnlyRootFilesystem": True}
+    assert spark_of(pods[role])["resources"]["requests"] == {"cpu": "1", "memory": "1433Mi"}
+
+
+def test_only_executors_go_to_spot_nodes(pods):
+    driver, executor = pods["driver"]["spec"], pods["executor"]["spec"]
+    pool = rule("pool", "In", "batch")
+    assert [each["key"] for each in driver["tolerations"]] == ["batch"]
+    assert driver["nodeSelector"] == {"kubernetes.io/os": "linux"}
+    assert driver["affinity"] == requiring([pool, rule("spot", "DoesNotExist")])
+    assert [each["key"] for each in executor["tolerations"]] == ["batch", "spot", "gpu"]
+    assert executor["nodeSelector"] == {"kubernetes.io/os": "linux", "lifecycle": "spot"}
+    assert executor["affinity"] == requiring([pool, rule("spot", "In", "true")])
+
+
+def test_keys_that_dont_concern_spark_and_unset_variables_draw_warnings():
+    file = read_config(FLYTE, "berth.yaml", environ={"PLATFORM_TOKEN": "t"})
+    assert [fault.field for fault in file.warnings] == [
+        "plugins.k8s.default-cpus",
+        "plugins.spark.logs",
+        "plugins.logs",
+        "plugins.k8s.default-env-vars-from-env.REGION",
+    ]
+    assert file.config.history_server_url == "https://history.example.com"
+
+
+def test_an_empty_config_is_the_default_and_off_is_a_word():
+    assert read_config(b"# nothing yet").config == Config()
+    assert read_config(b"placement: off").config.placement == "off"
+    assert read_config(b'{"placement": false}').config.placement == "off"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "backend: operater",
+            "berth.yaml:1: backend: 'operater' is not allowed here. Did you mean",
+        ),
+        ("default: {}", "Did you mean `defaults`?"),
+        ("defaults: {main: a.py}", "defaults.main: There is no such field"),
+        ("defaults: {env: {A: '{{ .Values.a }}'}}", "defaults.env.A: This holds an unrendered"),
+        ("defaults: {interruptible: {toleration: []}}", "Did you mean `tolerations`?"),
+        ("defaults: {deps: {jars: [a.jar]}}", "Only a job can ship a file"),
+        ("defaults: {queue: etl}", "There is no such queue"),
+        (
+            "queues: {etl: {defaults: {executor: {memory: big}}}}",
+            "queues.etl.defaults.executor.memory",
+        ),
+        ("plugins: {k8s: {default-toleration: []}}", "Did you mean `default-tolerations`?"),
+        (
+            "plugins: {k8s: {default-labels: {a: b c}}}",
+            "plugins.k8s.default-labels.a: 'b c' is not",
+        ),
+        ("plugins: {k8s: {default-env-vars: [{A: '{{ x }}'}]}}", "default-env-vars.A: This holds"),
+        ("bundleStore: s3://code/bundles", "Add `code` to `buckets`"),
+        ("a: 1\n---\nb: 2", "A config is one document"),
+    ],
+)
+def test_a_faulty_config_is_refused_in_its_own_terms(text, said):
+    assert said in refusal_of(read_config, text.encode(), "berth.yaml")
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.data())
+def test_junk_in_any_field_gives_a_config_or_a_refusal(data):
+    with contextlib.suppress(InvalidInput):
+        config = read_config(spoil(yaml.load(FLYTE, yaml.CSafeLoader), data)).config
+        assert explain(config, job_of(interruptible=True))

@@ -1,0 +1,77 @@
+"""Short ways to make jobs, plans and records."""
+
+import orjson
+import pytest
+import yaml
+
+from orchestrator import InvalidInput
+from orchestrator.plan import Attempt, make_plan, predict_pod
+from orchestrator.records import JobRecord, now
+from orchestrator.spec import read_jobs
+from tests.support.servers import config_of
+
+MAIN = "local:///opt/app/main.py"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def job_of(**fields):
+    return read_jobs(orjson.dumps({"main": MAIN, "image": "spark:4.0.0", **fields})).jobs[0]
+
+
+def plan_of(config=None, attempt=None, **fields):
+    return make_plan(config_of(**(config or {})), job_of(**fields), attempt or Attempt())
+
+
+def pod_of(role, config=None, **fields):
+    return predict_pod(plan_of(config, **fields), role)
+
+
+def spark_of(pod):
+    return pod["spec"]["containers"][-1]
+
+
+def env_of(pod):
+    return {each["name"]: each.get("value", each.get("valueFrom")) for each in spark_of(pod)["env"]}
+
+
+def pod_spec(**spec):
+    return {"podTemplate": {"spec": spec}}
+
+
+def requiring(*terms):
+    terms = [{"matchExpressions": list(term)} for term in terms]
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+
+
+def rule(key, operator, *values):
+    return {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
+
+
+def refusal_of(action, *arguments, **keywords):
+    """Return every fault as `field: problem fix`."""
+    with pytest.raises(InvalidInput) as refusal:
+        action(*arguments, **keywords)
+    return "\n".join(map(str, refusal.value.faults))
+
+
+def record_of(job_id="j1", **fields):
+    base = {"number": 0, "name": "etl", "queue": "default", "priority": 0, "state": "queued"}
+    return JobRecord(id=job_id, submitted_at=now(), **base | fields)
+
+
+def node(name, cpu=4, memory="64Gi", labels=None, taints=()):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **(labels or {})}},
+        "spec": {"taints": list(taints)},
+        "status": {
+            "allocatable": {"cpu": str(cpu), "memory": memory, "pods": "110"},
+            "conditions": [{"type": "Ready", "status": "True"}],
+        },
+    }
+
+
+def write_snapshot(path, *objects):
+    path.write_text(yaml.safe_dump({"apiVersion": "v1", "items": list(objects), "kind": "List"}))
+    return path
