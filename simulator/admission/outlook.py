@@ -40,6 +40,10 @@ class Outlook:
         later = Reservations.of(self._drained, launched, self.pools, self.job_label)
         return not later.stranded and later.including(job)[1]
 
+    def lands_well_later(self, job: Waiting) -> bool:
+        """Whether kube-scheduler's own choices seat the job once Berth's others have ended."""
+        return Reservations(self._drained, self.pools).including(job)[1]
+
     def would_delay(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
         """Whether `job` could take room that `held` is waiting for, with the cluster as `now`."""
         return self._is_worth_draining_for(held) and self._competes(job, held, now)

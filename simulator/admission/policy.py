@@ -26,6 +26,9 @@ _DETAILS: Mapping[str, str] = {
     "behind": "Room is being kept for a larger job that is ahead of this one and has waited.",
 }
 
+_DISPLACING = "kube-scheduler may put the driver where its executors need to go."
+_UNTIL_JOBS_END = "That will not be so once other jobs have ended."
+
 
 class _Answer(NamedTuple):
     """A decision, for any job of one shape."""
@@ -117,8 +120,13 @@ class _Room:
         elif not holds and not before.is_empty:
             # The real driver would land where executors need to. Once they are bound, it cannot.
             return _answer("hold", "reserved")
+        elif not holds and outlook.lands_well_later(job):
+            return _Answer("hold", Verdict.WAIT.value, None, f"{_DISPLACING} {_UNTIL_JOBS_END}")
         self._reservations = after
-        return _answer("launch", placement.verdict.value, placement)
+        answer = _answer("launch", placement.verdict.value, placement)
+        if placement.tempting_node and not holds:
+            return answer._replace(detail=f"{answer.detail} {_DISPLACING}")
+        return answer
 
     def _deny(self, job: Waiting) -> _Answer:
         cluster, pools = self._outlook.cluster, self._outlook.pools

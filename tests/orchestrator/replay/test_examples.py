@@ -1,0 +1,48 @@
+"""Runs the commands that each example's workload gives in its opening comment."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def simulate(example, *flags, index=0, seed="0"):
+    commands = re.findall(r"# +berth ([^#\n]+)", (EXAMPLES / example / "workload.yaml").read_text())
+    return subprocess.run(
+        [sys.executable, "-m", "orchestrator", *commands[index].split(), *flags],
+        cwd=EXAMPLES / example,
+        env={**os.environ, "PYTHONHASHSEED": seed},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_the_burst_deadlocks_when_it_is_submitted_plainly():
+    done = simulate("deadlock")
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.startswith("40 jobs: 0 finished, 40 stuck")
+
+
+def test_the_burst_finishes_through_the_queue():
+    done = simulate("deadlock", "-o", "json", index=1)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert (result["jobs"], result["finished"], result["stuck"]) == (40, 40, 0)
+    assert result["makespanSeconds"] == 10 * 315  # Four jobs of five cores at a time, on 24.
+
+
+def test_spot_jobs_finish_on_demand_and_alike_in_every_process(tmp_path):
+    first, second = (
+        simulate("spot-fallback", "-o", "json", "--html", tmp_path / seed, seed=seed)
+        for seed in "12"
+    )
+    assert first.returncode == 0, first.stderr
+    result = json.loads(first.stdout)
+    assert (result["finished"], result["spotFallbacks"], result["nodesLost"]) == (4, 4, 2)
+    assert first.stdout == second.stdout
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()

@@ -1,0 +1,137 @@
+"""What holds for any cluster and workload."""
+
+import os
+from dataclasses import replace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simulator import place
+from simulator.admission import QueueRules
+from simulator.admission.policy import PATIENCE
+from simulator.gang.placement import may_ever_launch, may_launch
+from simulator.replay import NodeLoss, Phase
+from tests.simulator.objects import away_from, node, pod, quota
+from tests.simulator.workloads import blueprint, nodes, pool, run, submission
+
+thorough = settings(
+    max_examples=int(os.environ.get("BERTH_PROPERTY_CASES", "60")),
+    derandomize="BERTH_PROPERTY_CASES" not in os.environ,
+    deadline=None,
+    database=None,
+)
+
+sizes = st.lists(st.sampled_from([2, 3, 4, 6, 8, 16]), min_size=1, max_size=5)
+pools = st.lists(st.builds(pool, st.integers(0, 3), st.sampled_from([2, 4, 8])), max_size=1)
+queues = st.fixed_dictionaries(
+    {
+        name: st.builds(
+            QueueRules,
+            st.sampled_from([1, 3]),
+            st.dictionaries(st.just("cpu"), st.integers(4, 24).map(str)),
+        )
+        for name in "ab"
+    }
+)
+
+
+@st.composite
+def blueprints(draw):
+    executors = draw(st.integers(0, 6))
+    return blueprint(
+        executors,
+        draw(st.sampled_from([0.5, 1, 2, 3, 4])),
+        needed=draw(st.integers(1, max(executors, 1))),
+        driver=draw(st.sampled_from([0.5, 1, 2])),
+        memory=draw(st.sampled_from(["1Gi", "100Gi"])),
+    )
+
+
+@st.composite
+def workloads(draw):
+    job = st.builds(
+        submission,
+        blueprints(),
+        at=st.sampled_from([0, 0, 3, 20, 200]),
+        duration=st.sampled_from([1, 60, 400]),
+        queue=st.sampled_from("ab"),
+        priority=st.integers(0, 1),
+    )
+    bursts = draw(st.lists(st.tuples(job, st.integers(1, 8)), min_size=1, max_size=4))
+    return sorted((job for job, count in bursts for _ in range(count)), key=lambda job: job.at)
+
+
+def cpu_of(job):
+    gang = job.blueprint.gang
+    driver, executor = (
+        float(it["spec"]["containers"][0]["resources"]["requests"]["cpu"])
+        for it in (gang.driver, gang.executor)
+    )
+    return driver + gang.executors * executor
+
+
+@thorough
+@given(sizes, pools, queues, workloads(), st.lists(st.integers(0, 500), max_size=2))
+def test_no_node_pool_or_queue_is_taken_past_its_limit(sizes, pools, queues, jobs, loss_times):
+    losses = [NodeLoss(at, f"n{index}") for index, at in enumerate(loss_times)]
+    result = run(nodes(*sizes), jobs, losses, pools=pools, queues=queues)
+
+    for record in result.nodes:
+        room = record.node.allocatable
+        assert all(it.cpu <= room["cpu"] and it.memory <= room["memory"] for it in record.levels)
+    assert len(result.nodes) <= len(sizes) + sum(it.max_nodes for it in pools)
+    for moment in {change.at for job in result.jobs for change in job.timeline}:
+        used = dict.fromkeys(queues, 0)
+        for job, seen in zip(jobs, result.jobs, strict=True):
+            phases = [change.phase for change in seen.timeline if change.at <= moment]
+            if phases and phases[-1] in (Phase.STARTING, Phase.STARVED, Phase.RUNNING):
+                used[job.queue] += cpu_of(job)
+        assert all(used[name] <= float(it.limits.get("cpu", "inf")) for name, it in queues.items())
+
+
+@thorough
+@given(sizes, pools, queues, workloads())
+def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):
+    """A job can fit if it finishes with the cluster to itself, however far the pools have grown.
+
+    That leaves out a job whose driver kube-scheduler puts where only its executors can go.
+    """
+    options = {"pools": pools, "queues": queues}
+    growth = [
+        node(f"pool-{index}", it.allocatable["cpu"] // 1000, "256Gi", labels=it.labels)
+        for it in pools
+        for index in range(it.max_nodes)
+    ]
+    clusters = [nodes(*sizes, others=growth[:count]) for count in range(len(growth) + 1)]
+    kinds = {(job.blueprint.shape, job.queue): job for job in jobs}
+    able = {
+        kind
+        for kind, job in kinds.items()
+        if all(run(it, [job], **options).ending(Phase.FINISHED) for it in clusters)
+    }
+    jobs = [job for job in jobs if (job.blueprint.shape, job.queue) in able]
+    result = run(nodes(*sizes), jobs, **options)
+    assert [job.outcome for job in result.jobs if job.outcome.phase is not Phase.FINISHED] == []
+
+
+@settings(thorough, max_examples=thorough.max_examples // 4)
+@given(st.integers(1, 3), st.integers(20, 90), st.integers(10, 40), st.sampled_from("ab"))
+def test_a_stream_of_small_jobs_does_not_starve_a_large_one(count, duration, gap, queue):
+    stream = [submission(at=at, duration=duration, queue="a") for at in range(0, 900, gap)]
+    large = replace(stream[0], name="large", at=1, blueprint=blueprint(8 * count - 1), queue=queue)
+    result = run(nodes(*[8] * count), [*stream, large])
+    (wait,) = (job.wait for job in result.jobs if job.name == "large")
+    assert wait <= PATIENCE + 2 * (duration + 15) + 15
+
+
+@thorough
+@given(sizes, pools, blueprints(), st.integers(0, 2), st.integers(1, 9), st.booleans())
+def test_the_quick_answers_agree_with_a_full_placement(sizes, pools, pods, taken, most, apart):
+    cluster = nodes(*sizes, others=[pod("tenant", taken, nodeName="n0"), quota({"pods": most})])
+    gang = pods.gang_of("job")
+    if apart:
+        spec = {**gang.executor["spec"], "affinity": away_from({"spark-role": "executor"})}
+        gang = replace(gang, executor={**gang.executor, "spec": spec})
+    verdict = place(cluster, gang, pools).verdict
+    assert may_launch(cluster, gang, pools) == verdict.launches
+    assert verdict.launches or may_ever_launch(cluster, gang, pools) == (verdict == "wait")
