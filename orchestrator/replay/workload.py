@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import orjson
 from pydantic import Field
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
@@ -119,7 +119,7 @@ class _Reader:
         def moved(fault: Fault) -> Fault:
             return replace(fault, path=(*path, *fault.path), source=None, line=None)
 
-        if (text := orjson.dumps(content)) not in self._planned:
+        if (text := json.dumps(content).encode()) not in self._planned:
             try:
                 file, planned = read_jobs(text), []
                 for document in file.documents:

@@ -10,7 +10,6 @@ from simulator.admission.reservations import Reservations
 from simulator.cluster import Cluster
 from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.pools import NodePool
-from simulator.gang.seating import Pods
 from simulator.model.pod import Candidate
 from simulator.model.types import Mask
 
@@ -21,7 +20,6 @@ class Outlook:
     live: Sequence[Live]
     pools: Sequence[NodePool]
     job_label: str
-    _pods: dict[Hashable, Pods] = field(default_factory=dict)
     _fits_drained: dict[Hashable, bool] = field(default_factory=dict)
 
     def reserve(self) -> Reservations:
@@ -32,8 +30,12 @@ class Outlook:
 
         It can if it is the only such job on its nodes, or if all of them fit together later.
         """
-        executor = self._pods_of(job).executor
-        rivals = [it for it in stranded if self._share_nodes(self._pods_of(it).executor, executor)]
+        executor = job.gang.pods(self.cluster).executor
+        rivals = [
+            it
+            for it in stranded
+            if self._share_nodes(it.gang.pods(self.cluster).executor, executor)
+        ]
         if not rivals:
             return True
         launched = [Live(it.id, it.queue, it.gang, it.shape) for it in rivals]
@@ -49,7 +51,7 @@ class Outlook:
         return self._is_worth_draining_for(held) and self._competes(job, held, now)
 
     def _competes(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
-        ours, theirs, needed = self._pods_of(job), self._pods_of(held), held.gang.needed
+        ours, theirs, needed = job.gang.pods(now), held.gang.pods(now), held.gang.needed
         is_over_quota = theirs.admissible(now, needed) != needed
         if is_over_quota and ours.driver.namespace == theirs.driver.namespace:
             return True
@@ -64,14 +66,11 @@ class Outlook:
     def _is_worth_draining_for(self, job: Waiting) -> bool:
         """Idling does nothing for a job that waits for a cordon or another tenant's pods."""
         if job.shape not in self._fits_drained:
-            fits = can_seat_grown(self._drained, self._pods_of(job), job.gang.needed, self.pools)
+            fits = can_seat_grown(
+                self._drained, job.gang.pods(self.cluster), job.gang.needed, self.pools
+            )
             self._fits_drained[job.shape] = fits
         return self._fits_drained[job.shape]
-
-    def _pods_of(self, job: Live | Waiting) -> Pods:
-        if job.shape not in self._pods:
-            self._pods[job.shape] = job.gang.pods(self.cluster)
-        return self._pods[job.shape]
 
     def _share_nodes(self, one: Candidate, other: Candidate) -> bool:
         alike = one.constraints is other.constraints  # Even if no such node exists yet.

@@ -62,11 +62,11 @@ class Reservations:
             job.id
             for job in incomplete
             if not bound((job.id, "driver"))
-            and not self._book(cluster.candidate(job.gang.driver), 1, pending[job.id, "driver"])
+            and not self._book(job.gang.pods(cluster).driver, 1, pending[job.id, "driver"])
         }
         self._with_drivers = self.cluster.copy()
         for job in incomplete:
-            have, executor = bound((job.id, "executor"), 0), cluster.candidate(job.gang.executor)
+            have, executor = bound((job.id, "executor"), 0), job.gang.pods(cluster).executor
             missing = job.gang.executors - have
             have += self._book_executors(executor, missing, pending[job.id, "executor"])
             if job.id in driverless or have < job.gang.needed:

@@ -38,6 +38,10 @@ class Policies:
     quotas: dict[tuple[str, str], Quota] = field(default_factory=dict)
     priority_classes: dict[str, PriorityClass] = field(default_factory=dict)
 
+    @property
+    def allow_anything(self) -> bool:
+        return not (self.quotas or self.limit_ranges)
+
     def copy(self) -> "Policies":
         return Policies(self.limit_ranges.copy(), self.quotas.copy(), self.priority_classes.copy())
 

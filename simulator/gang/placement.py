@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from simulator.cluster import Cluster
 from simulator.gang.doubts import Doubts, caveats
@@ -57,7 +58,14 @@ class Gang:
         return {"driver": self.driver, "executor": self.executor}
 
     def pods(self, cluster: Cluster) -> Pods:
-        return Pods(cluster.candidate(self.driver), cluster.candidate(self.executor))
+        if cluster.policies.limit_ranges:
+            return Pods(cluster.candidate(self.driver), cluster.candidate(self.executor))
+        return self._pods_without_defaults
+
+    @cached_property
+    def _pods_without_defaults(self) -> Pods:
+        """Admission asks in every cycle for as long as the job waits."""
+        return Pods(*map(Cluster().candidate, (self.driver, self.executor)))
 
 
 @dataclass(frozen=True)

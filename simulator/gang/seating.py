@@ -36,6 +36,8 @@ class Pods(NamedTuple):
 
     def admissible(self, cluster: Cluster, executors: int) -> int | None:
         """How many of the executors the API server would create, or None if not the driver."""
+        if cluster.policies.allow_anything:
+            return executors
         allowances = self.allowances(cluster)
         return min(executors, allowances["executor"].pods) if allowances["driver"].pods else None
 
@@ -114,6 +116,8 @@ def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
         return False
     if any(pod.footprint.terms or pod.footprint.ports or pod.constraints.spread for pod in pods):
         return seat(cluster, pods, count).size == count
+    if room.sum() - room[driver_nodes].min() >= count:  # Even if the driver took a whole node.
+        return True
     displaced = room - executor_room(state, pods, beside_driver=True)
     return bool(room.sum() - displaced[driver_nodes].min() >= count)
 

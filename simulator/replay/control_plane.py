@@ -162,9 +162,7 @@ class ControlPlane:
 
 def _is_allowed(cluster: Cluster, pod: Candidate) -> bool:
     policies = cluster.policies
-    if not policies.quotas and not policies.limit_ranges:
-        return True
-    return policies.allowance(cluster.state, pod).pods > 0
+    return policies.allow_anything or policies.allowance(cluster.state, pod).pods > 0
 
 
 def _bind(cluster: Cluster, pod: VirtualPod) -> str | None:
