@@ -15,7 +15,7 @@ _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
     r"|[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
 )
-_PYTHON_ERROR = re.compile(r"\s*([A-Za-z_][\w.]*(?:Error|Exception|Exit|Interrupt)?)(: .*)?$")
+_PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*(:.*)?$")
 _JVM_ERROR = re.compile(r'(?:Exception in thread "main" |Caused by: |Error: )(.+)')
 _REFUSAL = re.compile(
     r"Message: (.*?(?:is forbidden|denied the request|is invalid).*?)\.? Received"
@@ -74,24 +74,20 @@ class DriverLog:
 
 
 def _errors(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Yield where an error's report ends and its gist, the most telling one first."""
-    starts = [n for n, line in enumerate(lines) if line.strip().startswith("Traceback (most")]
-    found = [error for start in starts if (error := _end_of_traceback(lines, start))]
-    # Py4J and PySpark wrap the user's own error, which the report shows just after theirs.
-    yield from reversed(found)
+    """Yield where an error's report ends and its gist, the most telling one first.
+
+    Wrappers come first in a report, in Python as in Java, so the last error is the root cause.
+    """
+    yield from reversed(list(_python_errors(lines)))
     for number in reversed(range(len(lines))):
         if match := _JVM_ERROR.match(lines[number]):
             yield number + 1, match[1]
 
 
-def _end_of_traceback(lines: list[str], start: int) -> tuple[int, str] | None:
-    in_frame = False
-    for number in range(start + 1, len(lines)):
-        line = lines[number]
-        if in_frame and not line.startswith(" ") and _PYTHON_ERROR.match(line):
-            has_cause = number + 1 < len(lines) and lines[number + 1].startswith(": ")
-            if "Py4JJavaError" in line and has_cause:
-                return number + 2, lines[number + 1].removeprefix(": ")
-            return number + 1, line
-        in_frame = in_frame or line.lstrip().startswith("File ")
-    return None
+def _python_errors(lines: list[str]) -> Iterator[tuple[int, str]]:
+    follows_frame = False
+    for end, line in enumerate(lines, start=1):
+        if follows_frame and _PYTHON_ERROR.match(line):
+            java_cause = lines[end] if "Py4JJavaError" in line and end < len(lines) else ""
+            yield (end + 1, java_cause[2:]) if java_cause.startswith(": ") else (end, line)
+        follows_frame = line.startswith('  File "') or (follows_frame and line.startswith(" "))

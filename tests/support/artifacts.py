@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import os
 import shutil
 import subprocess
 import tarfile
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from orchestrator.backends.local.installation import find_java
+from tests.support.jdk import jdk_home
 from tests.support.shared import ROOT
 
 SHIPPING = ROOT / "tests" / "data" / "shipping"
@@ -63,7 +62,7 @@ def write_files(folder, files):
 
 def build_jar(folder):
     """Compile a Spark job whose lambda has to reach the executors."""
-    tools = find_java(os.environ) / "bin"
+    tools = jdk_home() / "bin"
     shutil.copy(ROOT / "tests" / "data" / "Squares.java", folder)
     classpath = f"{SPARK_HOME}/jars/*"
     compile_it = [

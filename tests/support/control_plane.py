@@ -127,6 +127,15 @@ class ControlPlane:
     async def delete(self, manifest):
         await self.request("DELETE", object_path(manifest), {"gracePeriodSeconds": 0})
 
+    async def kubeconfig_of(self, namespace, account):
+        """Create a service account, with no rights yet, and return a file that logs in as it."""
+        accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
+        await self.request("POST", accounts, {"metadata": {"name": account}})
+        issued = await self.request("POST", f"{accounts}/{account}/token", {"spec": {}})
+        file = self.directory / f"{namespace}-{account}.json"
+        file.write_text(self.kubeconfig.read_text().replace(self.token, issued["status"]["token"]))
+        return file
+
     def _reserve_port(self):
         """Hold a port, so that no other test worker is given it, even during a restart.
 

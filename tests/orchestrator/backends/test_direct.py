@@ -1,0 +1,67 @@
+"""The `direct` backend on a real API server. `tests/cluster` runs its pods."""
+
+import asyncio
+
+import pytest
+import pytest_asyncio
+
+from orchestrator import InvalidInput
+from orchestrator.backends.cluster.run import ClusterRun
+from orchestrator.backends.direct import driver_conf
+from tests.support.artifacts import write_files
+from tests.support.servers import eventually, reaches, server
+from tests.support.specs import MAIN, plan_of
+from tests.support.stand_ins import objects_of, running, set_status
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def berth(plane, namespace, tmp_path):
+    config = {"backend": "direct", "namespace": namespace, "defaults": {"image": "spark"}}
+    return lambda: server(tmp_path / "data", config, kubeconfig=str(plane.kubeconfig))
+
+
+async def test_a_crash_between_two_creates_leaves_no_orphan(
+    plane, namespace, berth, tmp_path, monkeypatch
+):
+    async def found(kind):
+        return await objects_of(plane, f"/api/v1/namespaces/{namespace}/{kind}", job_id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ClusterRun, "_create_owned", lambda *_: asyncio.Event().wait())
+        async with berth() as client:
+            code = write_files(tmp_path / "code", {"job.py": ""})
+            job_id = (await client.submit({"main": "job.py"}, base=code)).id
+            (driver,) = await eventually(lambda: found("pods"))
+
+    kinds = ("services", "configmaps", "secrets")
+    async with berth() as client:
+        for kind in kinds:
+            (owned,) = await eventually(lambda kind=kind: found(kind))
+            assert owned["metadata"]["ownerReferences"][0]["uid"] == driver["metadata"]["uid"]
+        await set_status(plane, driver, running())
+        await reaches(client, job_id, "running")
+        await client.cancel(job_id)
+    assert [await found(kind) for kind in ("pods", *kinds)] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"batchScheduler": "volcano"},
+        {"monitoring": {"exposeDriverMetrics": True, "exposeExecutorMetrics": True}},
+    ],
+)
+async def test_what_only_the_operator_can_do_is_refused_by_name(berth, spec):
+    manifest = {"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication"}
+    async with berth() as client:
+        with pytest.raises(InvalidInput, match=f"spec.{next(iter(spec))}: Only the operator"):
+            await client.submit({**manifest, "spec": {"mainApplicationFile": MAIN, **spec}})
+
+
+async def test_the_driver_is_told_what_a_submission_would_tell_it():
+    python, jar = driver_conf(plan_of()), driver_conf(plan_of(main="local:///app.jar"))
+    assert python["spark.kubernetes.memoryOverheadFactor"] == "0.4"
+    assert python["spark.kubernetes.resource.type"] == "python"
+    assert (jar["spark.jars"], "spark.jars" in python) == ("local:///app.jar", False)

@@ -1,0 +1,101 @@
+import pytest
+import yaml
+
+from orchestrator import doctor
+from tests.support import crds
+from tests.support.control_plane import control_plane
+from tests.support.servers import eventually
+from tests.support.shared import ROOT
+from tests.support.specs import MAIN, node
+
+CASES = sorted(each for each in (ROOT / "tests" / "data" / "cases").iterdir() if each.is_dir())
+VERDICTS = {"fits": ["fits"], "partial": ["partial"], "unschedulable": ["wait", "never"]}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+async def test_each_case_gives_its_outcome_on_the_command_line(call, case, snapshot):
+    expected = yaml.safe_load((case / "expect.yaml").read_text())
+    job = [
+        case / "job.yaml",
+        *(["--config", case / "berth.yaml"] if (case / "berth.yaml").exists() else []),
+    ]
+    cluster = case / "cluster.yaml" if (case / "cluster.yaml").exists() else snapshot
+    text = await call("check", *job, "--cluster", cluster)
+    assert all(word.lower() in (text.out + text.err).lower() for word in expected["mentions"])
+    if expected["outcome"] == "invalid":
+        assert (text.status, (await call("render", *job)).status) == (2, 2)
+    else:
+        (report,) = (await call("check", *job, "--cluster", cluster, "-o", "json")).objects
+        assert report["verdict"] in VERDICTS[expected["outcome"]]
+        assert text.status == (expected["outcome"] == "unschedulable")
+
+
+async def test_check_can_ask_a_server(call, simulated, snapshot):
+    flags = ("check", MAIN, "--executor-cores", 9)
+    async with simulated() as client:
+        assert await call(*flags, "--server", client.server) == await call(
+            *flags, "--cluster", snapshot
+        )
+
+
+async def test_snapshot_check_and_doctor_on_a_live_cluster(call, tmp_path, monkeypatch):
+    async with control_plane(service_accounts=True) as plane:
+        live = ("--kubeconfig", plane.kubeconfig)
+        powerless = ("--kubeconfig", await plane.kubeconfig_of("default", "default"))
+        await plane.create(node("a"))
+        container = {"name": "c", "image": "i", "resources": {"requests": {"cpu": "2"}}}
+        container |= {"args": ["hunter2"], "env": [{"name": "KEY", "value": "hunter2"}]}
+        pod = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "tenant", "namespace": "default"},
+        }
+        await plane.create({**pod, "spec": {"nodeName": "a", "containers": [container]}})
+
+        saved = (await call("snapshot", *live)).out
+        assert "hunter2" not in saved
+        (tmp_path / "saved.yaml").write_text(saved)
+        offline, online = [
+            await call("check", MAIN, *each) for each in (("--cluster", "saved.yaml"), live)
+        ]
+        assert offline == online
+        assert "partial" in online.out
+
+        refused = await call("check", MAIN, *live, "--set", "serviceAccount=nobody", "-o", "json")
+        assert (refused.status, refused.objects[0]["reasons"][0]["code"]) == (
+            1,
+            "missing_service_account",
+        )
+        assert "right to list nodes" in (await call("check", MAIN, *powerless)).err
+
+        async def failures(*flags):
+            result = await call("doctor", "-o", "json", *flags)
+            failed = {each["check"]: each for each in result.objects if each["status"] == "failed"}
+            assert result.status == bool(failed)
+            assert all(each["remedy"] for each in failed.values())
+            return failed
+
+        assert (
+            "create, get, delete"
+            in (await failures("--backend=direct", *powerless))["Berth's RBAC in default"][
+                "message"
+            ]
+        )
+        assert set(await failures("--backend=operator", *live)) == {
+            "the driver's RBAC in default",
+            "CRD",
+        }
+        binding = {
+            "metadata": {"name": "driver"},
+            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "name": "default", "namespace": "default"}],
+        }
+        await plane.request(
+            "POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings", binding
+        )
+        await plane.request("POST", crds.PATH, crds.current())
+        await eventually(lambda: crds.is_established(plane.request))
+        monkeypatch.setattr(doctor, "OPERATOR_SECONDS", 0.2)
+        assert await failures("--backend=direct", *live) == {}
+        assert set(await failures("--backend=operator", *live)) == {"operator in default"}
+    assert set(await failures("--backend=direct", *live)) == {"credentials"}

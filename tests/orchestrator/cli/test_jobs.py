@@ -1,0 +1,56 @@
+import pytest
+
+from tests.support.artifacts import write_files
+from tests.support.s3 import free_ports
+from tests.support.specs import MAIN
+
+TWO_JOBS = f"name: first\nmain: {MAIN}\n---\nname: second\nmain: code/job.py\n"
+
+
+@pytest.fixture
+async def client(simulated, monkeypatch, request):
+    async with simulated(**getattr(request, "param", {})) as client:
+        monkeypatch.setenv("BERTH_SERVER", client.server)
+        yield client
+
+
+async def test_submit_watch_status_logs_and_list(call, client, tmp_path):
+    write_files(tmp_path, {"jobs.yaml": TWO_JOBS, "code/job.py": ""})
+    ids = (await call("submit", "jobs.yaml", "--idempotency-key", "k")).out.split()
+    again = await call("submit", "jobs.yaml", "--idempotency-key", "k", "-o", "json")
+    assert [job["id"] for job in again.objects] == ids
+
+    watched = await call("watch", *ids)
+    assert (watched.status, watched.out.split()) == (0, [ids[0], "succeeded", ids[1], "succeeded"])
+    assert "second running" in watched.err
+    assert f"attempt 1  first-{ids[0]}-1: succeeded" in (await call("status", ids[0])).out
+    assert "no Spark ran" in (await call("logs", ids[0], "-f")).out
+    rows = [line.split()[:4] for line in (await call("list")).out.splitlines()]
+    assert rows[1:] == [
+        [ids[1], "second", "default", "succeeded"],
+        [ids[0], "first", "default", "succeeded"],
+    ]
+    nothing = await call("--server", client.server, "list", "--state", "failed", "-o", "json")
+    assert (nothing.status, nothing.out, nothing.err) == (0, "", "There are no such jobs.\n")
+
+
+@pytest.mark.parametrize("client", [{"job_seconds": 600}], indirect=True)
+async def test_cancel_exits_0_and_watching_the_cancelled_job_exits_1(call, client):
+    job_id = (await call("submit", MAIN)).out.strip()
+    cancelled = await call("cancel", job_id, "-o", "json")
+    assert (cancelled.status, cancelled.objects[0]["state"]) == (0, "cancelled")
+    assert (await call("watch", job_id)).status == 1
+
+
+async def test_if_the_server_refuses_one_job_of_a_file_none_is_stored(call, client, tmp_path):
+    write_files(tmp_path, {"jobs.yaml": TWO_JOBS + "queue: nope\n", "code/job.py": ""})
+    result = await call("submit", "jobs.yaml")
+    assert (result.status, result.out) == (2, "")
+    assert result.err.startswith("error: jobs.yaml:6: queue: The config has no queue named 'nope'.")
+    assert [job async for job in client.jobs()] == []
+
+
+async def test_an_unknown_id_is_bad_input_and_an_absent_server_is_not(call, client):
+    assert (await call("status", "nope")).status == 2
+    result = await call("list", "--server", f"http://127.0.0.1:{free_ports(1)[0]}")
+    assert (result.status, "berth serve" in result.err) == (1, True)

@@ -1,0 +1,60 @@
+import secrets
+
+import pytest
+import pytest_asyncio
+
+from orchestrator.store import Store
+from tests.support import crds
+from tests.support.control_plane import control_plane
+from tests.support.servers import eventually, server
+from tests.support.specs import node, write_snapshot
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """No test may find the developer's own server, cluster or data."""
+    for name in ("BERTH_SERVER", "BERTH_TOKEN", "BERTH_CONFIG", "BERTH_DATABASE", "BERTH_DATA_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    # Short jobs gain nothing from the optimising compiler, which takes a third of their CPU.
+    for name in ("SPARK_SUBMIT_OPTS", "SPARK_LAUNCHER_OPTS"):
+        monkeypatch.setenv(name, "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+
+
+@pytest.fixture
+async def store(tmp_path):
+    async with Store.open(f"sqlite:///{tmp_path}/berth.db") as store:
+        yield store
+
+
+@pytest.fixture
+def snapshot(tmp_path):
+    return write_snapshot(tmp_path / "cluster.yaml", node("a", cpu=8), node("b", cpu=8))
+
+
+@pytest.fixture
+def simulated(tmp_path, snapshot):
+    """Starts a real server whose jobs the simulator runs."""
+
+    def start(job_seconds=0.05, cluster=snapshot, **config):
+        config = {"backend": "simulated", **config}
+        return server(tmp_path / "data", config, snapshot=cluster, job_seconds=job_seconds)
+
+    return start
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def plane():
+    """A real API server with the CRD. It has no nodes, so tests share it, a namespace each."""
+    async with control_plane() as plane:
+        await plane.request("POST", crds.PATH, crds.current())
+        await eventually(lambda: crds.is_established(plane.request))
+        yield plane
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def namespace(plane):
+    name = f"test-{secrets.token_hex(4)}"
+    await plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+    return name

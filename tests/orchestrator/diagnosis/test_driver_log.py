@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.diagnosis.driver_log import DriverLog
+
+SHUTDOWN = "26/01/31 12:00:00 INFO ShutdownHookManager: Deleting directory /tmp/a\n" * 500
+FRAME = 'Traceback (most recent call last):\n  File "job.py", line 3, in <module>\n    run()\n'
+PY4J = FRAME + "py4j.protocol.Py4JJavaError: An error occurred while calling o1.count.\n"
+JAVA_FRAMES = "\tat org.apache.spark.Task.run(Task.scala:147)\n" * 500
+
+
+def failure_of(*pieces):
+    log = DriverLog()
+    for piece in pieces:
+        log.feed(piece)
+    return log.failure(1)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "gist"),
+    [
+        (FRAME + "KeyError: 'día'\n", "driver_failed", "KeyError: 'día'"),
+        (FRAME + "etl.errors.BadDay\n", "driver_failed", "etl.errors.BadDay"),
+        (
+            PY4J
+            + ": org.apache.spark.SparkException: Job aborted: "
+            + FRAME
+            + "ValueError: boom\n",
+            "driver_failed",
+            "ValueError: boom",
+        ),
+        (
+            PY4J + ": java.io.IOException: No space\n",
+            "driver_failed",
+            "java.io.IOException: No space",
+        ),
+        (
+            PY4J + ": java.lang.OutOfMemoryError: Java heap space\n",
+            "out_of_memory",
+            "Java heap space",
+        ),
+        (FRAME + "ModuleNotFoundError: No module named 'x'\n", "missing_module", "named 'x'"),
+        (
+            'Exception in thread "main" a.Wrapper\n' + JAVA_FRAMES + "Caused by: a.Root: why\n",
+            "driver_failed",
+            "a.Root: why",
+        ),
+        (
+            '  File "job.py", line 1\n    def (\n        ^\nSyntaxError: invalid syntax\n',
+            "driver_failed",
+            "SyntaxError: invalid syntax",
+        ),
+        ("the day must be a date\n", "driver_failed", "status 1."),
+    ],
+    ids=lambda value: value[-25:],
+)
+def test_the_headline_is_the_root_cause_however_much_noise_follows(text, code, gist):
+    reason = failure_of((text + JAVA_FRAMES + SHUTDOWN).encode())
+    assert (reason.code, reason.message.splitlines()[0].endswith(gist)) == (code, True), reason
+    assert text.splitlines()[-1] in reason.message
+
+
+@given(st.binary(max_size=50), st.integers(0, 200))
+def test_it_does_not_matter_where_the_stream_is_cut(junk, cut):
+    data = junk + b"\n" + (FRAME + "KeyError: 'día'\n").encode()
+    assert failure_of(data[:cut], data[cut:]) == failure_of(data)

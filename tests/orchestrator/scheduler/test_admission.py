@@ -1,0 +1,89 @@
+"""A burst on a real API server and kube-scheduler, with a stand-in for the kubelet and drivers."""
+
+import asyncio
+
+import pytest
+
+from orchestrator.plan import Attempt, predict_pod
+from tests.support.control_plane import control_plane
+from tests.support.servers import eventually, server
+from tests.support.specs import MAIN, node, plan_of
+from tests.support.stand_ins import stand_in_spark
+
+JOBS, INSTANCES = 40, 2
+JOB = {"main": MAIN, "image": "spark", "executor": {"instances": INSTANCES, "cores": 2}}
+
+
+def executor_pod(job_id, number):
+    pod = predict_pod(plan_of(attempt=Attempt(job_id), **JOB), "executor")
+    pod["metadata"]["name"] += f"-{number}"
+    return pod
+
+
+@pytest.fixture
+async def cluster():
+    async with control_plane() as plane:
+        for name in "abcd":
+            await plane.create(node(name, cpu=8))
+        await plane.start_scheduler()
+        gate = asyncio.Event()
+        async with stand_in_spark(plane, executor_pod, INSTANCES, gate):
+            yield plane, gate
+
+
+def berth(plane, folder, kubeconfig=None, **config):
+    return server(
+        folder, {"backend": "direct", **config}, kubeconfig=str(kubeconfig or plane.kubeconfig)
+    )
+
+
+async def test_a_burst_deadlocks_with_placement_off_and_all_finishes_with_enforce(
+    cluster, tmp_path
+):
+    plane, gate = cluster
+
+    async def burst(client):
+        return [job.id for job in await asyncio.gather(*(client.submit(JOB) for _ in range(JOBS)))]
+
+    async def counts(client, condition):
+        return condition([job async for job in client.jobs()])
+
+    async with berth(plane, tmp_path / "off", placement="off") as client:
+        ids = await burst(client)
+        await eventually(
+            lambda: counts(client, lambda jobs: sum(j.state == "running" for j in jobs) == 32)
+        )
+        gate.set()
+        await eventually(lambda: counts(client, lambda jobs: all(job.reason for job in jobs)))
+        stuck = [job async for job in client.jobs()]
+        assert {job.reason.code for job in stuck} == {"unschedulable"}
+        assert not any(
+            job.state.is_final or (job.executors and job.executors.nodes) for job in stuck
+        )
+        await asyncio.gather(*map(client.cancel, ids))
+
+    async with berth(plane, tmp_path / "enforce") as client:
+        jobs = await asyncio.gather(*map(client.wait, await burst(client)))
+    assert {(job.state, len(job.attempts)) for job in jobs} == {("succeeded", 1)}
+
+
+async def test_without_the_right_to_read_nodes_berth_says_so_once_and_launches(
+    cluster, tmp_path, capsys
+):
+    plane, gate = cluster
+    gate.set()
+    rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/default"
+    rules = [{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]
+    await plane.request("POST", f"{rbac}/roles", {"metadata": {"name": "berth"}, "rules": rules})
+    binding = {
+        "roleRef": {"kind": "Role", "name": "berth"},
+        "subjects": [{"kind": "Group", "name": "system:serviceaccounts"}],
+    }
+    await plane.request("POST", f"{rbac}/rolebindings", {"metadata": {"name": "berth"}, **binding})
+    kubeconfig = await plane.kubeconfig_of("default", "berth")
+
+    async with berth(plane, tmp_path, kubeconfig) as client:
+        jobs = [await client.wait((await client.submit(JOB)).id) for _ in range(2)]
+    assert [job.state for job in jobs] == ["succeeded"] * 2
+    said = capsys.readouterr()
+    assert (said.out + said.err).count("may not read nodes") == 1

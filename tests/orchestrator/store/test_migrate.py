@@ -1,0 +1,49 @@
+import contextlib
+import sqlite3
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from orchestrator import InvalidInput
+from orchestrator.store import Store, schema
+from orchestrator.store.migrate import upgrade
+from tests.support.specs import record_of
+
+
+async def test_the_migrations_build_the_declared_schema_and_a_store_opens_it(tmp_path):
+    engine = sa.create_engine(url := f"sqlite:///{tmp_path}/berth.db")
+    with engine.begin() as connection:
+        upgrade(connection)
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == schema.REVISION
+    engine.dispose()
+    async with Store.open(url) as store:
+        assert (await store.add(record_of(), "{}")).number == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        (
+            "CREATE TABLE alembic_version AS SELECT '9999' AS version_num",
+            "newer",
+        ),
+        ("CREATE TABLE jobs (theirs)", "another program's tables"),
+        (None, "not a database"),
+    ],
+)
+async def test_a_database_that_is_not_this_versions_is_refused_untouched(tmp_path, script, said):
+    path = tmp_path / "berth.db"
+    if script:
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            connection.executescript(script)
+    else:
+        path.write_text("notes\n" * 100)
+    before = path.read_bytes()
+    with pytest.raises(InvalidInput, match=said):
+        async with Store.open(f"sqlite:///{path}"):
+            pass
+    assert path.read_bytes() == before
