@@ -47,6 +47,7 @@ class AttemptRecord(AttemptStatus):
     backend: str
     plan_digest: str
     instances: int
+    preferred_node: str | None = None
     timeout: float | None = None
     cleanup_after: float = 0
     launched: bool = False  # Once true, nothing of this attempt is ever created again.

@@ -143,13 +143,8 @@ class SimulatedRun:
         if cluster.refusals(pod):
             self._stall = explain_refusal(who, "it exceeded quota, or is outside a LimitRange")
             return
-        if not self._bound:  # Pools grow at once, and the driver keeps out of its executors' way.
-            placement = place_plan(self.backend.config, plan, cluster)
-            cluster.add_nodes(placement.new_nodes)
-            if node := placement.driver_node:
-                cluster.bind(pod, node)
-                self._bound.append((pod, node))
-                return
+        if not self._bound and self.backend.config.node_pools:  # Pools grow at once.
+            cluster.add_nodes(place_plan(self.backend.config, plan, cluster).new_nodes)
         if node := cluster.schedule(pod) or self._on_a_new_node(plan, pod):
             self._bound.append((pod, node))
         else:

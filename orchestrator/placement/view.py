@@ -8,6 +8,7 @@ from orchestrator.errors import BerthError
 from orchestrator.plan import Plan
 from orchestrator.spec.fields import Json, RoleName
 from simulator import Cluster
+from simulator.admission import prepare
 
 
 class ClusterView:
@@ -17,7 +18,10 @@ class ClusterView:
 
     async def snapshot(self) -> Cluster | None:
         """Return a copy, which a thread may use, or None if there is no cluster to be seen."""
-        return self.cluster.copy() if self.cluster else None
+        if self.cluster is None:
+            return None
+        prepare(self.cluster)
+        return self.cluster.copy()
 
     @property
     def outage(self) -> BerthError | None:

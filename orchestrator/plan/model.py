@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import orjson
@@ -29,6 +29,8 @@ class Attempt:
     job_id: str = "preview"
     number: int = 1
     on_demand: bool = False  # Spot has been given up on.
+    # Where the driver leaves room for its executors. It is no part of an attempt's identity.
+    driver_node: str | None = field(default=None, compare=False)
 
     @property
     def labels(self) -> dict[str, str]:

@@ -19,6 +19,7 @@ from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import is_shipped
 from orchestrator.spec.merging import fresh, lay_over, overlay
 from orchestrator.spec.spark_conf import K8S
+from simulator.admission.steering import preference_for
 
 DEFAULT_SPARK_VERSION = "4.0.0"
 DEFAULT_RETRY_DELAY = 2.0
@@ -65,7 +66,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
             faults += error.faults
             continue
         faults += template_faults(template, role, size)
-        parts[role].append(Part(BERTH, {"metadata": {"labels": attempt.labels}}))
+        parts[role].append(Part(BERTH, _of_attempt(attempt, role)))
         lay_over(template, parts[role][-1].template)
         env = fresh(spark_container(template).get("env", []))
         if staging.is_needed:
@@ -104,6 +105,13 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         operator_options=overlay(*(layer.settings.operator.to_json() for layer in layers)),
     )
     return Draft(plan, layers, sourced, parts)
+
+
+def _of_attempt(attempt: Attempt, role: RoleName) -> Json:
+    template: Json = {"metadata": {"labels": attempt.labels}}
+    if role == "driver" and attempt.driver_node:
+        template["spec"] = {"affinity": {"nodeAffinity": preference_for(attempt.driver_node)}}
+    return template
 
 
 def _role_plan(role: RoleName, template: Json, size: Size, env: list[Json]) -> RolePlan:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -26,11 +26,13 @@ class Planned:
     plan: Plan
 
     @classmethod
-    def of(cls, config: Config, record: JobRecord, spec: str, number: int) -> Planned:
+    def of(cls, config: Config, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
         job = Job.model_validate_json(spec)
-        return cls(
-            record, job, make_plan(config, job, Attempt(record.id, number, record.on_demand))
-        )
+        return cls(record, job, make_plan(config, job, attempt))
+
+    def preferring(self, config: Config, node: str) -> Planned:
+        attempt = replace(self.plan.attempt, driver_node=node)
+        return Planned(self.record, self.job, make_plan(config, self.job, attempt))
 
     @cached_property
     def gang(self) -> Gang:
@@ -68,7 +70,8 @@ class Admission:
     def launched(self, planned: Planned) -> None:
         if not self.is_plain:
             record = planned.record
-            self._live[record.id] = Live(record.id, record.queue, planned.gang, planned.plan.shape)
+            gang, shape, is_endless = planned.gang, planned.plan.shape, record.retries is None
+            self._live[record.id] = Live(record.id, record.queue, gang, shape, is_endless)
 
     def ended(self, job_id: str) -> None:
         self._live.pop(job_id, None)

@@ -21,6 +21,8 @@ from simulator.admission import Decision
 _REMEDIES = {
     "queue_limit": "It starts once others in its queue end. The config's `limits` set how many.",
 }
+_NO_ROOM = {Verdict.WAIT, "reserved", "behind"}
+_SETTLING = timedelta(seconds=30)
 _WAIT = "It starts by itself once there is room. A higher `priority` moves it up."
 
 log = structlog.get_logger()
@@ -30,6 +32,11 @@ log = structlog.get_logger()
 class _Hold:
     cause: str
     since: datetime
+
+    def is_outdated(self, cause: str, moment: datetime) -> bool:
+        """In a backlog, the causes of having no room take turns, and each change is an event."""
+        is_settling = {cause, self.cause} <= _NO_ROOM and moment - self.since < _SETTLING
+        return cause != self.cause and not is_settling
 
 
 class Holding:
@@ -52,7 +59,7 @@ class Holding:
     async def hold(self, planned: Planned, decision: Decision) -> datetime | None:
         """Return when the job should be looked at again, even if nothing changes."""
         config, job_id, moment = self._context.config, decision.id, now()
-        if (hold := self._holds.get(job_id)) is None or hold.cause != decision.cause:
+        if (hold := self._holds.get(job_id)) is None or hold.is_outdated(decision.cause, moment):
             hold = self._holds[job_id] = _Hold(decision.cause, moment)
             self._explain_soon(planned, decision)
         lacks_nodes = decision.cause in (Verdict.WAIT, Verdict.NEVER)

@@ -28,6 +28,10 @@ def next_attempt(job: JobRecord) -> Attempt:
     return Attempt(job.id, job.attempt.number + 1 if job.attempts else 1, job.on_demand)
 
 
+def this_attempt(job: JobRecord) -> Attempt:
+    return Attempt(job.id, job.attempt.number, job.on_demand, job.attempt.preferred_node)
+
+
 def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have."""
     if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
@@ -42,6 +46,7 @@ def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
         backend=backend,
         plan_digest=plan.digest,
         instances=plan.instances,
+        preferred_node=plan.attempt.driver_node,
         timeout=plan.policy.timeout,
         cleanup_after=plan.policy.cleanup_after,
     )

@@ -14,13 +14,14 @@ from orchestrator.spec.values import spell_seconds
 BUDGETS = {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
 RECLAIMS_BEFORE_FALLBACK = 3
 LONGEST_DELAY = 300.0
+_AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)
 _HEALTHY_RUN = timedelta(minutes=10)  # After one, a streaming job's backoff starts afresh.
 
 
 def is_due(job: JobRecord) -> bool:
     if (blame := job.attempt.blame) is None:
         return False
-    if job.retries is None and blame in (Blame.JOB, Blame.DISRUPTION):
+    if job.retries is None and blame in _AFTER_RUNNING:
         return True
     return job.failures.get(blame, 0) < BUDGETS.get(blame, job.retries or 0)
 
@@ -36,8 +37,10 @@ def final_reason(job: JobRecord) -> Reason | None:
 def requeued(job: JobRecord, now: datetime) -> dict[str, Any]:
     """Return the fields that change as the job goes back to the queue."""
     attempt = job.attempt
-    assert attempt.blame and attempt.reason  # noqa: PT018
+    assert attempt.blame
+    assert attempt.reason
     ran_well = attempt.started_at is not None and now - attempt.started_at > _HEALTHY_RUN
+    ran_well = ran_well and attempt.blame in _AFTER_RUNNING  # Waiting for executors is not running.
     in_a_row = 0 if ran_well else job.failures_in_a_row
     delay = min(job.retry_delay * 2 ** min(in_a_row, 20), max(LONGEST_DELAY, job.retry_delay))
     reclaimed = job.reclaimed + (attempt.reclaimed if attempt.on_spot else 0)

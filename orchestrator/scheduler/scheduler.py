@@ -12,6 +12,7 @@ from datetime import datetime
 import structlog
 
 from orchestrator.errors import Conflict, Reason, Unavailable
+from orchestrator.plan import Attempt
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission, Planned
@@ -68,7 +69,7 @@ class Scheduler:
                 )
         jobs = [job for job in jobs if job.attempt.backend == backend]
         jobs.sort(key=lambda job: job.attempt.created_at)  # Reservations go by order of launch.
-        async for job, planned in self._plan(jobs, lambda job: job.attempt.number):
+        async for job, planned in self._plan(jobs, lifecycle.this_attempt):
             self._start_runner(job, planned)
 
     async def _run(self) -> None:
@@ -105,8 +106,8 @@ class Scheduler:
             await all_of(self._say(each, outage.reason) for each in due.values())
             self._holding.keep_only(set())
             raise
-        launches = [due[each.id] for each in decisions if each.action == "launch"]
-        await all_of(map(self._launch, launches))
+        launches = [each for each in decisions if each.action == "launch"]
+        await all_of(self._launch(due[each.id], each.driver_node) for each in launches)
         held = (each for each in decisions if each.action != "launch")
         times = await all_of(self._holding.hold(due[each.id], each) for each in held)
         if launches:
@@ -123,9 +124,7 @@ class Scheduler:
             if (planned := known.get(record.id)) and planned.plan.attempt == attempt:
                 self._planned[record.id] = planned
         new = [record for record in records if record.id not in self._planned]
-        async for record, outcome in self._plan(
-            new, lambda job: lifecycle.next_attempt(job).number
-        ):
+        async for record, outcome in self._plan(new, lifecycle.next_attempt):
             if isinstance(outcome, Planned):
                 self._planned[record.id] = outcome
             else:  # Whatever is wrong with this job must not hold up the others.
@@ -134,7 +133,7 @@ class Scheduler:
         return self._planned
 
     async def _plan(
-        self, records: Sequence[JobRecord], number_of: Callable[[JobRecord], int]
+        self, records: Sequence[JobRecord], attempt_of: Callable[[JobRecord], Attempt]
     ) -> AsyncIterator[tuple[JobRecord, Planned | Reason]]:
         for start in range(0, len(records), 32):  # Reading the specs lets other tasks run.
             specs = await self._store.specs(batch := records[start : start + 32])
@@ -142,13 +141,14 @@ class Scheduler:
                 outcome: Planned | Reason
                 try:
                     outcome = Planned.of(
-                        self._config, record, specs[record.number], number_of(record)
+                        self._config, record, specs[record.number], attempt_of(record)
                     )
                 except Exception as error:
                     outcome = reason_of(error)
                 yield record, outcome
 
-    async def _launch(self, planned: Planned) -> None:
+    async def _launch(self, planned: Planned, driver_node: str | None) -> None:
+        planned = planned.preferring(self._config, driver_node) if driver_node else planned
         backend = self._context.backend.name
         job = await self._context.update(
             planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())

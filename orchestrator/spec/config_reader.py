@@ -36,6 +36,10 @@ def read_config(
         problem = f"A config is one document, and this holds {len(documents)}."
         raise InvalidInput.of(problem, "Remove the `---` between them.", source=source)
     document, findings = documents[0] if documents else Document({}, source), Findings()
+    if not documents:
+        findings.warn(
+            (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
+        )
     config = _read(document.content, environ or {}, findings)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:

@@ -141,7 +141,9 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
     if placeholder := re.search(r"\{\{.*?\}\}|\{\w+\}", nearby):
         problem = f"This holds an unrendered {placeholder[0]}."
         return Fault((), problem, UNRENDERED_FIX, line=index + 1)
-    if "\t" in nearby:
+    if "```" in nearby:
+        fix = "Remove the Markdown fences."
+    elif "\t" in nearby:
         fix = "Indent with spaces, not tabs."
     elif "\N{NO-BREAK SPACE}" in nearby:
         fix = "Replace the no-break spaces with ordinary ones."

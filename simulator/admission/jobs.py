@@ -55,3 +55,5 @@ class Decision:
     """For a launch by placement, and for `never`."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
+    driver_node: str | None = None
+    """For a launch: a node that the driver must be made to prefer, for its executors' sake."""

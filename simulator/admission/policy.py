@@ -1,6 +1,7 @@
 """One cycle of admission."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from simulator.admission.jobs import JOB_LABEL, Action, Decision, Live, QueueRul
 from simulator.admission.outlook import Outlook
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Shares
+from simulator.admission.steering import node_to_prefer, steered
 from simulator.cluster import Cluster
 from simulator.gang.placement import Placement, Verdict, may_ever_launch, may_launch, place
 from simulator.gang.pools import NodePool
@@ -37,6 +39,7 @@ class _Answer(NamedTuple):
     cause: str
     placement: Placement | None
     detail: str
+    driver_node: str | None = None
 
 
 _UNPLACED = _Answer("launch", Verdict.UNKNOWN.value, None, "Placement is off.")
@@ -113,6 +116,8 @@ class _Room:
         placement = place(before.cluster, job.gang, outlook.pools)
         if not placement.verdict.launches:
             return self._deny(job)
+        if node := node_to_prefer(placement):
+            job = replace(job, gang=steered(job.gang, node), shape=(job.shape, node))
         after, holds = before.including(job)
         if placement.verdict is Verdict.UNKNOWN:
             if not outlook.is_safe_gamble(job, before.stranded):
@@ -123,7 +128,7 @@ class _Room:
         elif not holds and outlook.lands_well_later(job):
             return _Answer("hold", Verdict.WAIT.value, None, f"{_DISPLACING} {_UNTIL_JOBS_END}")
         self._reservations = after
-        answer = _answer("launch", placement.verdict.value, placement)
+        answer = _answer("launch", placement.verdict.value, placement)._replace(driver_node=node)
         if placement.tempting_node and not holds:
             return answer._replace(detail=f"{answer.detail} {_DISPLACING}")
         return answer

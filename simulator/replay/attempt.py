@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from simulator.admission import Live
+from simulator.admission.steering import steered
 from simulator.replay.clock import Clock, Timer
 from simulator.replay.control_plane import ControlPlane, VirtualPod
 from simulator.replay.job import Failure, Job
@@ -31,12 +32,14 @@ class Attempt:
     ) -> None:
         self.job = job
         submission = job.submission
-        self.live = Live(job.id, submission.queue, job.gang, job.shape, submission.retries is None)
+        gang = steered(job.gang, job.driver_node) if job.driver_node else job.gang
+        shape = (job.shape, job.driver_node) if job.driver_node else job.shape
+        self.live = Live(job.id, submission.queue, gang, shape, submission.retries is None)
         self.started_at: float | None = None
         self.reclaimed = 0
         self._plane, self._clock, self._settings = plane, clock, settings
         self._on_start, self._on_end = on_start, on_end
-        self._candidates = job.gang.pods(plane.cluster)
+        self._candidates = gang.pods(plane.cluster)
         self._pods: dict[int, VirtualPod] = {}
         self._timers: dict[str, Timer] = {}
         self._executors = 0  # Those that are bound.

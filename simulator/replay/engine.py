@@ -68,10 +68,11 @@ class _Replay:
             slots = min(slots, self._settings.max_running - len(self._attempts))
         live = [attempt.live for attempt in self._attempts.values()]
         for job, decision in self._backlog.admit(live, slots):
-            self._launch(job, decision.cause, decision.detail)
+            self._launch(job, decision.cause, decision.detail, decision.driver_node)
 
-    def _launch(self, job: Job, cause: str = "", detail: str = "") -> None:
+    def _launch(self, job: Job, cause: str = "", detail: str = "", node: str | None = None) -> None:
         job.attempts += 1
+        job.driver_node = node
         job.note(self._clock.now, Phase.STARTING, cause, detail)
         self._starting += 1
         self._attempts[job.id] = Attempt(

@@ -18,6 +18,7 @@ class Job:
         self.id, self.number, self.submission = f"replayed-{number}", number, submission
         self.attempts = 0
         self.fell_back = False
+        self.driver_node: str | None = None  # The one that the latest driver was made to prefer.
         self.shape, self.gang = submission.blueprint.shape, submission.blueprint.gang_of(self.id)
         self.timeline: list[Change] = []
         self._failures: Counter[Blame] = Counter()
@@ -45,7 +46,11 @@ class Job:
         if not is_unlimited and self._failures[blame] >= rules.budgets.get(blame, retries or 0):
             return None
         self._failures[blame] += 1
-        in_a_row = 0 if ran_for > rules.healthy_run else self._failures_in_a_row
+        in_a_row = (
+            0
+            if ran_for > rules.healthy_run and blame in ("job", "disruption")
+            else self._failures_in_a_row
+        )
         self._failures_in_a_row = in_a_row + 1
         if self.on_spot:
             self._reclaimed += reclaimed

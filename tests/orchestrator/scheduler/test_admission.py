@@ -67,6 +67,20 @@ async def test_a_burst_deadlocks_with_placement_off_and_all_finishes_with_enforc
     assert {(job.state, len(job.attempts)) for job in jobs} == {("succeeded", 1)}
 
 
+async def test_a_driver_is_kept_off_the_only_node_that_its_executors_fit(tmp_path):
+    async with control_plane() as plane:
+        await plane.create(node("small", cpu=1))
+        await plane.create(node("big", cpu=4))
+        await plane.start_scheduler()
+        (gate := asyncio.Event()).set()
+        async with (
+            stand_in_spark(plane, executor_pod, INSTANCES, gate),
+            berth(plane, tmp_path) as client,
+        ):
+            job = await client.wait((await client.submit(JOB)).id)
+    assert (job.state, job.attempts[0].driver_node) == ("succeeded", "small")
+
+
 async def test_without_the_right_to_read_nodes_berth_says_so_once_and_launches(
     cluster, tmp_path, capsys
 ):

@@ -100,7 +100,8 @@ def test_keys_that_dont_concern_spark_and_unset_variables_draw_warnings():
 
 
 def test_an_empty_config_is_the_default_and_off_is_a_word():
-    assert read_config(b"# nothing yet").config == Config()
+    empty = read_config(b"# nothing yet")
+    assert (empty.config, len(empty.warnings)) == (Config(), 1)
     assert read_config(b"placement: off").config.placement == "off"
     assert read_config(b'{"placement": false}').config.placement == "off"
 

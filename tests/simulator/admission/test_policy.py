@@ -1,10 +1,12 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from simulator import Verdict
 from simulator.admission import QueueRules, decide, exceeds_limits, prepare
 from simulator.admission.policy import PATIENCE
+from simulator.admission.steering import steered
 from tests.simulator.objects import node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 
@@ -83,15 +85,18 @@ class TestReservations:
         cluster.bind(earlier.gang.executor, "n0")
         assert causes(cluster, [waiting(1)], [earlier]) == ["fits"]
 
-    def test_such_a_driver_waits_for_a_running_job_that_keeps_it_from_a_better_node(self):
-        cluster, picky = nodes(4, 8), blueprint(2, 4, needed=1)
-        running = bind(cluster, live("a", blueprint(1, 5)), "n1", "n1")
-        assert causes(cluster, [waiting(1, picky)], [running]) == ["wait"]
+    def test_a_driver_that_would_take_its_own_executors_room_is_steered_elsewhere(self):
+        queued = [waiting(1, blueprint(1, 4)), waiting(2)]
+        picky, _ = decide(nodes(4, 3), queued, [], queues={}, slots=2, now=0)
+        assert (picky.action, picky.driver_node) == ("launch", "n1")
+        (easy,) = decide(nodes(4, 3), [waiting(2)], [], queues={}, slots=1, now=0)
+        assert (easy.action, easy.driver_node) == ("launch", None)
 
-    def test_with_nothing_to_wait_for_such_a_driver_launches_with_a_warning(self):
-        queued = [waiting(1, blueprint(1, 4))]
-        (decision,) = decide(nodes(4, 3), queued, [], queues={}, slots=1, now=0)
-        assert (decision.action, decision.placement.driver_node) == ("launch", "n1")
+    def test_if_its_own_preference_outweighs_that_it_launches_with_a_warning(self):
+        job = waiting(1, blueprint(1, 4))
+        job = replace(job, gang=steered(job.gang, "n0"))
+        (decision,) = decide(nodes(4, 3), [job], [], queues={}, slots=1, now=0)
+        assert decision.action == "launch"
         assert "may put the driver" in decision.detail
 
     @pytest.mark.parametrize(("pods", "cause"), [("3", "reserved"), ("4", "fits")])

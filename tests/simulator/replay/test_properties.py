@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simulator import place
-from simulator.admission import QueueRules
+from simulator.admission import QueueRules, exceeds_limits
 from simulator.admission.policy import PATIENCE
 from simulator.gang.placement import may_ever_launch, may_launch
 from simulator.replay import NodeLoss, Phase
@@ -92,9 +92,9 @@ def test_no_node_pool_or_queue_is_taken_past_its_limit(sizes, pools, queues, job
 @thorough
 @given(sizes, pools, queues, workloads())
 def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):
-    """A job can fit if it finishes with the cluster to itself, however far the pools have grown.
+    """With a pool, a job can fit if it finishes alone, however far the pool has grown.
 
-    That leaves out a job whose driver kube-scheduler puts where only its executors can go.
+    That leaves out a job whose driver would have to be steered to a node that isn't there yet.
     """
     options = {"pools": pools, "queues": queues}
     growth = [
@@ -109,6 +109,10 @@ def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):
         for kind, job in kinds.items()
         if all(run(it, [job], **options).ending(Phase.FINISHED) for it in clusters)
     }
+    for kind, job in kinds.items() if not pools else ():
+        gang = job.blueprint.gang_of("job")
+        fits = place(clusters[0], gang).verdict.launches
+        assert (kind in able) == (fits and not exceeds_limits(gang, queues[job.queue]))
     jobs = [job for job in jobs if (job.blueprint.shape, job.queue) in able]
     result = run(nodes(*sizes), jobs, **options)
     assert [job.outcome for job in result.jobs if job.outcome.phase is not Phase.FINISHED] == []
