@@ -8,7 +8,15 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.errors import BerthError, Conflict, InvalidInput, NotFound, Reason, Unavailable
+from orchestrator.errors import (
+    BerthError,
+    Conflict,
+    Forbidden,
+    InvalidInput,
+    NotFound,
+    Reason,
+    Unavailable,
+)
 
 if TYPE_CHECKING:
     from orchestrator.client import Client
@@ -19,6 +27,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Event",
+    "Forbidden",
     "InvalidInput",
     "JobStatus",
     "NotFound",

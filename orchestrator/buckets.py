@@ -66,7 +66,7 @@ def _explained(bucket: str, key: str) -> Iterator[None]:
     url = f"s3://{bucket}/{key}"
     try:
         yield
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError, exceptions.InvalidPathError):
         raise BerthError(f"There is no {url}.", remedy="Check the URL.", code="no_file") from None
     except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
         remedy = f"Check the keys in `buckets.{bucket}`, and what they are allowed."

@@ -19,6 +19,7 @@ from orchestrator.errors import (
     BerthError,
     Conflict,
     Fault,
+    Forbidden,
     InvalidInput,
     NotFound,
     TooLarge,
@@ -33,7 +34,7 @@ _PATIENCE_SECONDS = 120  # How long a broken stream is tried again, as during a 
 _CALL = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 _EVENTS = aiohttp.ClientTimeout(sock_connect=10, sock_read=45)  # Three missed heartbeats.
 _LOGS = aiohttp.ClientTimeout(sock_connect=10)
-_ERRORS = {each.status: each for each in (NotFound, Conflict, TooLarge, Unavailable)}
+_ERRORS = {each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, Unavailable)}
 
 
 class Client:
@@ -183,6 +184,10 @@ class Client:
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             problem = f"{self.server} is not a server's URL."
             raise InvalidInput.of(problem, f"Write it as {DEFAULT_SERVER}.") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            message = f"Cannot trust {self.server}: {error.certificate_error}"
+            remedy = "Set SSL_CERT_FILE to the certificate of its authority."
+            raise BerthError(message, remedy=remedy, code="untrusted_server") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = os.strerror(n) if (n := getattr(error, "errno", None)) and n > 1 else error
             raise Unavailable(

@@ -98,6 +98,11 @@ class InvalidInput(BerthError):
         return {**super().to_json(), "errors": errors}
 
 
+class Forbidden(BerthError):
+    code = "forbidden"
+    status = 403
+
+
 class NotFound(BerthError):
     code = "not_found"
     status = 404
@@ -111,6 +116,11 @@ class Conflict(BerthError):
 class TooLarge(BerthError):
     code = "too_large"
     status = 413
+
+
+class TooMany(BerthError):
+    code = "too_many"
+    status = 429
 
 
 class Unavailable(BerthError):

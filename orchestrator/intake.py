@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import orjson
 
+from orchestrator.access.identity import Grant
+from orchestrator.access.privileges import authorise, with_default_queue
 from orchestrator.backends.base import Backend
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
@@ -16,11 +20,13 @@ from orchestrator.plan import Plan, make_plan
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler.admission import check_queue_limits
 from orchestrator.spec import Config, Job, read_jobs
-from orchestrator.spec.job_reader import JobDocument, JobFile
+from orchestrator.spec.job_reader import JobDocument
 from orchestrator.status import State
 from orchestrator.store import Store
 
-_QUICK_BYTES = 16 * 1024  # A larger body is parsed off the event loop.
+T = TypeVar("T")
+
+_QUICK_BYTES = 8 * 1024
 _ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
 
 
@@ -30,10 +36,13 @@ class Accepted:
     is_new: bool
 
 
+async def _off_the_loop_if_large(body: bytes, work: Callable[[], T]) -> T:
+    return work() if len(body) <= _QUICK_BYTES else await asyncio.to_thread(work)
+
+
 async def read_body(body: bytes) -> tuple[JobDocument, list[Fault]]:
     """Return the one job that a request holds, and its warnings."""
-    is_quick = len(body) <= _QUICK_BYTES
-    file: JobFile = read_jobs(body) if is_quick else await asyncio.to_thread(read_jobs, body)
+    file = await _off_the_loop_if_large(body, lambda: read_jobs(body))
     if len(file.documents) > 1:
         problem = f"The request holds {len(file.documents)} jobs."
         raise InvalidInput.of(problem, "Send one a request, as `berth submit` does.")
@@ -47,24 +56,30 @@ class Intake:
     backend: Backend
     advisor: Advisor
 
-    async def submit(self, body: bytes, *, key: str | None, dry_run: bool = False) -> Accepted:
+    async def submit(
+        self, body: bytes, caller: Grant, *, key: str | None, dry_run: bool = False
+    ) -> Accepted:
+        caller.require_submitter()
         document, warnings = await read_body(body)
-        job = document.job
+        job = with_default_queue(document.job, caller)
         spec = orjson.dumps(job.to_json()).decode()
+        key = key and f"{caller.user or ''}\n{key}"  # One user's key can't find another's job.
         # A repeat is answered before any check, which a config or a cluster may since have changed.
         if key and (earlier := await self._repeated(key, spec)):
             return earlier
         with document.locating():
-            plan = make_plan(self.config, job)
+            plan = await _off_the_loop_if_large(body, lambda: make_plan(self.config, job))
+            authorise(caller, self.config, plan)
             warnings += map(document.locate, await self._check_files(job, plan))
             await self.backend.validate(plan)
             check_queue_limits(self.config, plan)
         record = _new_record(
-            job, plan, [*map(str, warnings), *await self.advisor.screen(job, plan)]
+            job, plan, caller.user, [*map(str, warnings), *await self.advisor.screen(job, plan)]
         )
         if dry_run:
             return Accepted(record, is_new=False)
-        if added := await self.store.add(record, spec, bundle=job.bundle, key=key):
+        most = self.config.max_queued
+        if added := await self.store.add(record, spec, bundle=job.bundle, key=key, max_queued=most):
             return Accepted(added, is_new=True)
         earlier = await self._repeated(key or "", spec)  # It lost a race for the key.
         assert earlier
@@ -104,13 +119,14 @@ def _refuse_loose_files(job: Job) -> None:
         raise InvalidInput(Fault(field, problem.format(path), fix) for field, path in loose)
 
 
-def _new_record(job: Job, plan: Plan, warnings: list[str]) -> JobRecord:
+def _new_record(job: Job, plan: Plan, user: str | None, warnings: list[str]) -> JobRecord:
     policy, number = plan.policy, secrets.randbits(64)
     letters = (_ID_ALPHABET[number // 27**place % 27] for place in range(12))
     return JobRecord(
         id="j" + "".join(letters),  # With a letter first, YAML never takes it for a number.
         number=0,
         name=job.title,
+        user=user,
         queue=policy.queue,
         priority=policy.priority,
         state=State.QUEUED,

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import ipaddress
 import os
 import socket
+import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +24,8 @@ from orchestrator.errors import InvalidInput
 from orchestrator.intake import Intake
 from orchestrator.placement.advisor import Advisor
 from orchestrator.placement.view import ClusterView
-from orchestrator.scheduler import Scheduler
 from orchestrator.scheduler.context import Context
+from orchestrator.scheduler.leadership import campaigning
 from orchestrator.spec import Config
 from orchestrator.store import Store
 
@@ -42,9 +44,6 @@ class Site:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        problem = f"Berth has no tokens yet, so anyone who reached {host} could run code."
-        raise InvalidInput.of(problem, "Use --host 127.0.0.1, and an SSH tunnel from afar.")
     return _bind(host, port, "Choose another with --port.")
 
 
@@ -52,20 +51,47 @@ def listen(host: str, port: int) -> socket.socket:
 async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
-        database = config.database or f"sqlite:///{site.data_dir / 'berth.db'}"
-        store = await stack.enter_async_context(Store.open(database))
+        tls, is_private = _tls(config), listener.family == socket.AF_UNIX
+        store = await stack.enter_async_context(Store.open(database_url(config, site.data_dir)))
+        if not is_private and not is_loopback(host := listener.getsockname()[0]):
+            await _require_tokens(store, host)
         backend, view = await _open_backend(config, site, store, stack)
         advisor = checker = Advisor(config, view)
         if site.snapshot and config.backend != "simulated":  # Real jobs don't run on a snapshot.
             checker = Advisor(config, ClusterView(load_cluster(site.snapshot)))
         if (address := urlsplit(config.bundle_store or "")).scheme == "http":
             await _serve(make_bundle_app(store), _bundle_listener(address), stack)
-        context = Context(config, store, backend, advisor, await store.lead())
-        await stack.enter_async_context(Scheduler.running(context))
-        await _serve(
-            make_app(store, Intake(config, store, backend, advisor), checker), listener, stack
+        context_for = functools.partial(Context, config, store, backend, advisor)
+        await stack.enter_async_context(campaigning(store, context_for))
+        app = make_app(
+            store, Intake(config, store, backend, advisor), checker, is_private=is_private
         )
+        await _serve(app, listener, stack, None if is_private else tls)
         yield
+
+
+def database_url(config: Config, data_dir: Path) -> str:
+    return config.database or f"sqlite:///{data_dir / 'berth.db'}"
+
+
+async def _require_tokens(store: Store, host: str) -> None:
+    if not await store.tokens.exist():
+        problem = f"There are no tokens, so anyone who reached {host} could run code."
+        fix = "Run `berth token create USER --role admin` first, or use --host 127.0.0.1."
+        raise InvalidInput.of(problem, fix)
+
+
+def _tls(config: Config) -> ssl.SSLContext | None:
+    if config.tls is None:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(config.tls.cert, config.tls.key)
+    except OSError as error:
+        problem = f"Cannot load {config.tls.cert} and {config.tls.key}: {error.strerror}."
+        fix = "Give a PEM certificate and its key."
+        raise InvalidInput.of(problem, fix, path=("tls",)) from None
+    return context
 
 
 async def _open_backend(
@@ -110,12 +136,15 @@ async def _open_backend(
 
 
 async def _serve(
-    app: web.Application, listener: socket.socket, stack: contextlib.AsyncExitStack
+    app: web.Application,
+    listener: socket.socket,
+    stack: contextlib.AsyncExitStack,
+    tls: ssl.SSLContext | None = None,
 ) -> None:
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=2)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    await web.SockSite(runner, listener, backlog=1024).start()
+    await web.SockSite(runner, listener, backlog=1024, ssl_context=tls).start()
 
 
 def _bundle_listener(address: SplitResult) -> socket.socket:

@@ -71,6 +71,7 @@ class JobStatus(Shape):
     id: str
     number: int
     name: str
+    user: str | None = None
     queue: str
     priority: int
     state: State
@@ -89,6 +90,7 @@ class Event(Shape):
     id: int
     job_id: str
     name: str
+    user: str | None = None
     state: State
     time: datetime
     attempt: int | None = None

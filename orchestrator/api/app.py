@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
+
 import orjson
 from aiohttp import web
 
 from orchestrator.api.bundles import BundleRoutes
-from orchestrator.api.guards import refuse_web_pages
+from orchestrator.api.guards import Gate
 from orchestrator.api.jobs import JobRoutes, json_response
+from orchestrator.api.openapi import openapi_json
 from orchestrator.api.problems import as_problems
 from orchestrator.api.streams import StreamRoutes
 from orchestrator.intake import Intake
@@ -17,7 +20,9 @@ from orchestrator.store import Store
 MAX_BODY = 2**20
 
 
-def make_app(store: Store, intake: Intake, checker: Advisor) -> web.Application:
+def make_app(
+    store: Store, intake: Intake, checker: Advisor, *, is_private: bool
+) -> web.Application:
     jobs = JobRoutes(store, intake, checker)
     streams, bundles = StreamRoutes(store), BundleRoutes(store)
 
@@ -28,7 +33,11 @@ def make_app(store: Store, intake: Intake, checker: Advisor) -> web.Application:
         await store.last_event_id()
         return await healthy(request)
 
-    app = web.Application(middlewares=[as_problems, refuse_web_pages], client_max_size=MAX_BODY)
+    async def described(_: web.Request) -> web.Response:
+        return json_response(await asyncio.to_thread(openapi_json))
+
+    gate = Gate(store, intake.config.max_requests_per_second, is_private=is_private)
+    app = web.Application(middlewares=[as_problems, gate.admit], client_max_size=MAX_BODY)
     app.add_routes(
         [
             web.post("/v1/jobs", jobs.submit),
@@ -43,6 +52,7 @@ def make_app(store: Store, intake: Intake, checker: Advisor) -> web.Application:
             web.head("/v1/bundles/{sha256}", bundles.exists),
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
+            web.get("/openapi.json", described),
         ]
     )
     app.on_shutdown.append(streams.close)

@@ -11,6 +11,7 @@ from typing import IO
 import orjson
 from aiohttp import web
 
+from orchestrator.api.guards import CALLER
 from orchestrator.api.jobs import json_response
 from orchestrator.api.parameters import parameter
 from orchestrator.bundles import MAX_PACKED, list_files
@@ -25,12 +26,13 @@ class BundleRoutes:
     store: Store
 
     async def upload(self, request: web.Request) -> web.Response:
+        request[CALLER].require_submitter()
         digest = _digest(request)
         with tempfile.SpooledTemporaryFile(max_size=4 * 2**20) as file:
             if (actual := await _receive(request, file)) != digest:
                 problem = f"The body's SHA-256 is {actual}, not the one in the URL."
                 raise InvalidInput.of(problem, "Upload it again, under its own digest.")
-            if is_new := await self.store.bundles.size(digest) is None:
+            if is_new := not await self.store.bundles.touch(digest):
                 file.seek(0)
                 files = await asyncio.to_thread(list_files, file)
                 file.seek(0)
@@ -38,21 +40,18 @@ class BundleRoutes:
         return json_response(orjson.dumps({"bundle": digest}), 201 if is_new else 200)
 
     async def exists(self, request: web.Request) -> web.Response:
-        await self._size(request)
-        return web.Response()
+        request[CALLER].require_submitter()
+        return web.Response(status=200 if await self.store.bundles.touch(_digest(request)) else 404)
 
     async def download(self, request: web.Request) -> web.StreamResponse:
+        if (size := await self.store.bundles.size(_digest(request))) is None:
+            raise NotFound("There is no such bundle.", remedy="Submit the job again.")
         response = web.StreamResponse(headers={"Content-Type": "application/gzip"})
-        response.content_length = await self._size(request)
+        response.content_length = size
         await response.prepare(request)
         async for chunk in self.store.bundles.chunks(_digest(request)):
             await response.write(chunk)
         return response
-
-    async def _size(self, request: web.Request) -> int:
-        if (size := await self.store.bundles.size(_digest(request))) is None:
-            raise NotFound("There is no such bundle.", remedy="Upload it with PUT.")
-        return size
 
 
 def _digest(request: web.Request) -> str:

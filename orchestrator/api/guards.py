@@ -1,22 +1,29 @@
-"""Keeps web pages out. A browser will send requests to loopback for any site that it shows."""
+"""Who gets in: tokens, a limit on their rate, and no web pages."""
 
 from __future__ import annotations
 
 import ipaddress
+import time
 from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.errors import BerthError
+from orchestrator.access.identity import ANYONE, Grant
+from orchestrator.errors import BerthError, Forbidden, TooMany
+from orchestrator.store import Store
 
+CALLER = web.RequestKey("caller", Grant)
+
+_OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json")
 # A page may send these to another origin without asking first.
 _FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data", "text/plain")
+_BURST_SECONDS = 2
 
 
-class Forbidden(BerthError):
-    code = "forbidden"
-    status = 403
+class Unauthenticated(BerthError):
+    code = "unauthenticated"
+    status = 401
 
 
 class UnsupportedType(BerthError):
@@ -31,25 +38,71 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-@web.middleware
-async def refuse_web_pages(request: web.Request, handler: Handler) -> web.StreamResponse:
-    host = request.headers.get("Host", "localhost")
-    # A site can point its own name at 127.0.0.1, and then counts as the same origin.
-    if not is_loopback(_hostname(f"//{host}")):
-        raise Forbidden("This server answers only to loopback names.", remedy="Use 127.0.0.1.")
-    if (origin := request.headers.get("Origin")) and origin.partition("://")[2] != host:
+class Gate:
+    def __init__(self, store: Store, rate: float, *, is_private: bool) -> None:
+        """A private server is behind a socket that only its own user can open."""
+        self._store, self._rate, self._is_private = store, rate, is_private
+        self._has_tokens = False
+        self._allowances: dict[str | None, tuple[float, float]] = {}
+
+    @web.middleware
+    async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path not in _OPEN_PATHS:
+            _refuse_other_origins(request)
+            request[CALLER] = caller = await self._identify(request)
+            self._charge(caller.user)
+            _refuse_forms(request)
+        return await handler(request)
+
+    async def _identify(self, request: web.Request) -> Grant:
+        if self._is_private:
+            return ANYONE
+        # The first token closes the server for good, with no restart.
+        self._has_tokens = self._has_tokens or await self._store.tokens.exist()
+        if not self._has_tokens:
+            # A site can point its own name at 127.0.0.1, and then counts as the same origin.
+            if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
+                remedy = "Use 127.0.0.1, or create a token."
+                raise Forbidden(
+                    "With no tokens, Berth answers only to loopback names.", remedy=remedy
+                )
+            return ANYONE
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        if secret and (token := await self._store.tokens.find(secret)):
+            return token
+        raise Unauthenticated(
+            "This token is unknown, or revoked." if secret else "This server needs a token.",
+            remedy="Set BERTH_TOKEN to one from `berth token create`, or send it as a Bearer.",
+        )
+
+    def _charge(self, user: str | None) -> None:
+        most, moment = self._rate * _BURST_SECONDS, time.monotonic()
+        left, then = self._allowances.get(user, (most, moment))
+        if (left := min(most, left + (moment - then) * self._rate)) < 1:
+            message = f"This is over {self._rate:,.0f} requests a second."
+            raise TooMany(message, remedy="Slow down, or follow events instead of polling.")
+        self._allowances[user] = left - 1, moment
+
+
+def _refuse_other_origins(request: web.Request) -> None:
+    """A browser will send requests to loopback for any site that it shows."""
+    origin = request.headers.get("Origin")
+    if origin and origin.partition("://")[2] != request.headers.get("Host"):
         remedy = "Call Berth from a program, such as `berth` or curl."
         raise Forbidden("Pages of another origin may not call Berth.", remedy=remedy)
+
+
+def _refuse_forms(request: web.Request) -> None:
     if request.method == "POST" and request.body_exists and request.content_type in _FORM_TYPES:
         raise UnsupportedType(
             f"The body is marked as {request.content_type}.",
             remedy="Send `Content-Type: application/json` or `application/yaml`.",
         )
-    return await handler(request)
 
 
-def _hostname(url: str) -> str:
+def _hostname(host: str) -> str:
     try:
-        return urlsplit(url).hostname or ""
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 import orjson
 from aiohttp import web
 
+from orchestrator.access.privileges import authorise, with_default_queue
+from orchestrator.access.redaction import for_others
+from orchestrator.api.guards import CALLER
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import Reason
 from orchestrator.intake import Intake, read_body
 from orchestrator.placement.advisor import Advisor
+from orchestrator.plan import make_plan
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec import values
@@ -45,14 +49,20 @@ class JobRoutes:
     async def submit(self, request: web.Request) -> web.Response:
         key = parameter(request.headers, "Idempotency-Key", _key, "") or None
         dry_run = flag(request.query, "dryRun")
-        accepted = await self.intake.submit(await request.read(), key=key, dry_run=dry_run)
+        accepted = await self.intake.submit(
+            await request.read(), request[CALLER], key=key, dry_run=dry_run
+        )
         job, status = accepted.job, 201 if accepted.is_new else 200
         return json_response(job.to_public_json(), status, Location=f"/v1/jobs/{job.id}")
 
     async def check(self, request: web.Request) -> web.Response:
+        caller, config = request[CALLER], self.intake.config
         document, _ = await read_body(await request.read())
+        job = with_default_queue(document.job, caller)
         with document.locating():
-            report = await self.checker.check(document.job)
+            # A check dry-runs the pods with Berth's own rights.
+            authorise(caller, config, await asyncio.to_thread(make_plan, config, job))
+            report = await self.checker.check(job)
         return json_response(orjson.dumps(report.to_json()))
 
     async def page(self, request: web.Request) -> web.Response:
@@ -64,7 +74,7 @@ class JobRoutes:
             queue=parameter(query, "queue", values.one_line, ""),
             before=parameter(query, "cursor", offset, 0),
         )
-        items = [orjson.Fragment(job.to_public_json()) for job in jobs[:limit]]
+        items = [orjson.Fragment(_as_seen_by(request, job)) for job in jobs[:limit]]
         cursor = str(jobs[limit - 1].number) if len(jobs) > limit else None
         return json_response(orjson.dumps({"items": items, "next": cursor}))
 
@@ -75,11 +85,12 @@ class JobRoutes:
             reason = job.reason or (_IN_LINE if is_overdue else None)
             place = {"position": await self.store.position(job), "reason": reason}
             job = job.model_copy(update=place)
-        return json_response(job.to_public_json())
+        return json_response(_as_seen_by(request, job))
 
     async def cancel(self, request: web.Request) -> web.Response:
         """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
-        job = await job_of(request, self.store)
+        request[CALLER].require_submitter()
+        request[CALLER].require_owner(job := await job_of(request, self.store))
         with self.store.signals.listen(signals.job_changed(job.id)) as changed:
             job = await self.store.update(job.id, lambda job: lifecycle.cancel(job, now()))
             with contextlib.suppress(TimeoutError):
@@ -93,6 +104,10 @@ class JobRoutes:
 
 async def job_of(request: web.Request, store: Store) -> JobRecord:
     return await store.get(parameter(request.match_info, "id", values.one_line, ""))
+
+
+def _as_seen_by(request: web.Request, job: JobRecord) -> bytes:
+    return (job if request[CALLER].may_read(job.user) else for_others(job)).to_public_json()
 
 
 def _states(listed: str) -> list[State]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from http import HTTPStatus
 from typing import Any
 
-import orjson
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -28,6 +28,7 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
     except BerthError as error:
         status, content = 400 if error.code == "malformed" else error.status, error.to_json()
         headers = {"Retry-After": "1"} if status in (429, 503) else {}
+        headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     except web.HTTPError as error:
         status, content = error.status, _of_http_error(request, error)
         headers = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else {}
@@ -42,7 +43,8 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
         remedy = "Report this, with the server's log."
         status, content = 500, BerthError("Berth failed.", remedy=remedy).to_json()
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
-    body = orjson.dumps({**standard, "detail": content["message"], **content})
+    # Unlike orjson, this can write the half of a surrogate pair that a bad request may hold.
+    body = json.dumps({**standard, "detail": content["message"], **content}).encode()
     return web.Response(
         body=body, status=status, headers=headers, content_type="application/problem+json"
     )

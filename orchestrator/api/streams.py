@@ -13,11 +13,16 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from orchestrator.access.identity import Grant
+from orchestrator.access.redaction import for_others
+from orchestrator.api.guards import CALLER
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import BerthError
 from orchestrator.records import JobRecord
+from orchestrator.status import Event
 from orchestrator.store import Store, signals
+from orchestrator.store.store import StoredEvent
 from orchestrator.timing import wait_for
 
 LOG_OFFSET = "Berth-Log-Offset"
@@ -36,15 +41,17 @@ class StreamRoutes:
 
     async def job_events(self, request: web.Request) -> web.StreamResponse:
         job = await job_of(request, self.store)
-        pieces = self._events(_resume_point(request, 0), job)
+        pieces = self._events(_resume_point(request, 0), job, request[CALLER])
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def all_events(self, request: web.Request) -> web.StreamResponse:
-        pieces = self._events(_resume_point(request, await self.store.last_event_id()), None)
+        pieces = self._events(
+            _resume_point(request, await self.store.last_event_id()), None, request[CALLER]
+        )
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
-        job = await job_of(request, self.store)
+        request[CALLER].require_owner(job := await job_of(request, self.store))
         start = parameter(request.query, "offset", offset, 0)
         if kept := await self.store.logs.after(job, start):
             start = max(start, kept[0].start)
@@ -56,7 +63,9 @@ class StreamRoutes:
         for task in self._open:
             task.cancel()
 
-    async def _events(self, after: int, job: JobRecord | None) -> AsyncGenerator[bytes, None]:
+    async def _events(
+        self, after: int, job: JobRecord | None, caller: Grant
+    ) -> AsyncGenerator[bytes, None]:
         topic = signals.job_changed(job.id) if job else signals.EVENTS
         with self.store.signals.listen(topic) as changed:
             # Read once more, so that an end which came before the listening did is not missed.
@@ -64,9 +73,7 @@ class StreamRoutes:
             while True:
                 changed.clear()
                 if events := await self.store.events(after, job):
-                    yield "".join(
-                        f"id: {each.id}\ndata: {each.data}\n\n" for each in events
-                    ).encode()
+                    yield "".join(_frame(each, caller) for each in events).encode()
                     after = events[-1].id
                     if job and events[-1].is_final:
                         return
@@ -110,6 +117,15 @@ class StreamRoutes:
         finally:
             self._open.discard(task)
         return response
+
+
+def _frame(stored: StoredEvent, caller: Grant) -> str:
+    data = stored.data
+    if caller.role != "admin" and not caller.may_read(
+        (event := Event.model_validate_json(data)).user
+    ):
+        data = for_others(event).model_dump_json()
+    return f"id: {stored.id}\ndata: {data}\n\n"
 
 
 def _resume_point(request: web.Request, default: int) -> int:

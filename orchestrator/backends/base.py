@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -17,8 +17,11 @@ class Run(Protocol):
     `Unavailable` means "try again"; any other BerthError is the attempt's reason for failing.
     """
 
-    async def launch(self, plan: Plan) -> None:
-        """Create what doesn't exist yet, and adopt what does."""
+    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+        """Create what doesn't exist yet, and adopt what does.
+
+        `may_act` is called before each creation, and raises if this server may no longer lead.
+        """
 
     async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
         """Say how things stand now. `plan` is None if the config has changed since the launch."""
@@ -43,6 +46,9 @@ class Backend(Protocol):
 
     async def validate(self, plan: Plan) -> None:
         """Raise InvalidInput for a plan that this backend could never run."""
+
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        """Name, by job and attempt, whatever is seen to exist with no run attached to it."""
 
     def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]

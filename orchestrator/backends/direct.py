@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
@@ -41,6 +41,9 @@ class DirectBackend:
             raise InvalidInput(faults)
         await self.cluster.shipper.validate(plan)
 
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        self.cluster.tracker.report_strays(namespaces, to)
+
     def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[ClusterRun]:
@@ -48,7 +51,7 @@ class DirectBackend:
 
 
 class DirectRun(ClusterRun):
-    async def launch(self, plan: Plan) -> None:
+    async def _create_all(self, plan: Plan) -> None:
         owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
         pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
         self._tracker.introduce(pod)

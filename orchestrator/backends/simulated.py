@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from orchestrator.check import place_plan
@@ -38,6 +38,9 @@ class SimulatedBackend:
 
     async def validate(self, plan: Plan) -> None:
         """Nothing runs, so nothing is needed: not even an image."""
+
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        """Only this server can start anything here."""
 
     @contextlib.asynccontextmanager
     async def attach(
@@ -72,14 +75,17 @@ class SimulatedRun:
     _is_working: bool = False
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def launch(self, plan: Plan) -> None:
+    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+        self._begin(plan)
+
+    def _begin(self, plan: Plan) -> None:
         if self._plan is None:
             self._plan = plan
             self._ask_for(0)
 
     async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
         if plan:
-            await self.launch(plan)  # The pods lived in the last server's memory: place them anew.
+            self._begin(plan)  # The pods lived in the last server's memory: place them anew.
         if self._plan is None:
             message = "The simulated pods went with the last server, and the config has changed."
             return Observation(State.FAILED, Reason("pod_deleted", message, "Submit it again."))

@@ -66,6 +66,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
     facts = {
         "id": job.id,
         "name": job.name,
+        "user": job.user,
         "state": paint(job.state, sys.stdout),
         "queue": job.queue + (f", position {job.position}" if job.position else ""),
         "submitted": f"{job.submitted_at.astimezone():%Y-%m-%d %H:%M:%S}",

@@ -18,12 +18,15 @@ from pathlib import Path
 import platformdirs
 import structlog
 
+from orchestrator.api.guards import is_loopback
 from orchestrator.backends.local.installation import NotInstalled, find_installation
 from orchestrator.cli import console
 from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Serving
+from orchestrator.errors import InvalidInput
 from orchestrator.server import Site, listen, serving
 from orchestrator.spec import Config
+from orchestrator.spec.config import Tls
 
 _LONGEST_SOCKET_PATH = 100
 
@@ -55,11 +58,16 @@ def interruption() -> Iterator[asyncio.Future[int]]:
             loop.remove_signal_handler(number)
 
 
-async def serve(options: Serving, host: str, port: int) -> int:
+async def serve(options: Serving, host: str, port: int, cert: str | None, key: str | None) -> int:
     config = load_config(options)
+    if bool(cert) != bool(key):
+        raise InvalidInput.of("--tls-cert and --tls-key go together.", "Give both.")
+    if cert and key:
+        config = config.model_copy(update={"tls": Tls(cert=cert, key=key)})
     _log_from(logging.INFO)
     listener = listen(host, port)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    scheme = "https" if config.tls else "http"
+    url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     if config.backend == "local":
         try:
             find_installation(os.environ)
@@ -68,6 +76,8 @@ async def serve(options: Serving, host: str, port: int) -> int:
     site = _site(options, options.data_dir or default_data_dir())
     with interruption() as interrupted:
         async with serving(config, site, listener):
+            if not (config.tls or is_loopback(host)):
+                console.warn("With no TLS, tokens cross the network in the clear. Set `tls`.")
             console.note(f"Berth is listening on {url}, with the {config.backend} backend.")
             await interrupted
     return 0

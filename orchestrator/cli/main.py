@@ -69,7 +69,14 @@ def run(
 
 
 @app.command(sort_key=2)
-def serve(*, host: str = "127.0.0.1", port: int = 8765, platform: Serving = DEFAULT_SERVING) -> int:
+def serve(
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8765,
+    tls_cert: str | None = None,
+    tls_key: str | None = None,
+    platform: Serving = DEFAULT_SERVING,
+) -> int:
     """Serve the API, and run the queue.
 
     Jobs keep running when the server stops, and it adopts them when it starts again.
@@ -77,13 +84,17 @@ def serve(*, host: str = "127.0.0.1", port: int = 8765, platform: Serving = DEFA
     Parameters
     ----------
     host
-        The address to listen on. The default is 127.0.0.1.
+        The address to listen on. The default is 127.0.0.1, and any other needs tokens.
     port
         The default is 8765, and 0 takes any free one.
+    tls_cert
+        A PEM certificate, to serve HTTPS.
+    tls_key
+        Its key.
     """
     from orchestrator.cli import hosting
 
-    return _await(hosting.serve(platform, host, port))
+    return _await(hosting.serve(platform, host, port, tls_cert, tls_key))
 
 
 @app.command(sort_key=3)
@@ -253,6 +264,60 @@ def doctor(*, output: Output = "text", platform: Platform = DEFAULT_PLATFORM) ->
     return _await(inspecting.doctor(platform, output))
 
 
+token_app = App(name="token", help="Manage who may use a server.", sort_key=14)
+app.command(token_app)
+
+
+@token_app.command(name="create")
+def create_token(
+    user: str,
+    *,
+    role: Literal["viewer", "submitter", "admin"] = "submitter",
+    queue: Annotated[tuple[str, ...], Parameter(alias="--queues")] = (),
+    namespace: Annotated[tuple[str, ...], Parameter(alias="--namespaces")] = (),
+    service_account: Annotated[tuple[str, ...], Parameter(alias="--service-accounts")] = (),
+    output: Output = "text",
+    platform: Platform = DEFAULT_PLATFORM,
+) -> int:
+    """Print a new token. From the first one on, the server answers no one without.
+
+    Example: `berth token create airflow --queue etl --namespace etl`
+
+    Parameters
+    ----------
+    role
+        The default is `submitter`.
+    queue
+        The queues that it may use, its default first. With none, it may use any.
+    namespace
+        With none, a submitter gets the config's.
+    service_account
+        With none, a submitter gets the config's.
+    """
+    from orchestrator.cli import tokens
+
+    lists = {"queues": queue, "namespaces": namespace, "service_accounts": service_account}
+    return _await(tokens.create(platform, user, role, lists, output))
+
+
+@token_app.command(name="list")
+def list_tokens(*, output: Output = "text", platform: Platform = DEFAULT_PLATFORM) -> int:
+    """List tokens, without their secrets."""
+    from orchestrator.cli import tokens
+
+    return _await(tokens.list_tokens(platform, output))
+
+
+@token_app.command(name="revoke")
+def revoke_token(
+    name: str, /, *, output: Output = "text", platform: Platform = DEFAULT_PLATFORM
+) -> int:
+    """Revoke a token, given its id or its secret, or all of a user's."""
+    from orchestrator.cli import tokens
+
+    return _await(tokens.revoke(platform, name, output))
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     try:
         tokens = _command_first(sys.argv[1:] if argv is None else list(argv))
@@ -275,7 +340,8 @@ def _command_first(tokens: list[str]) -> list[str]:
     for index, token in enumerate(tokens):
         follows_flag = index and tokens[index - 1].startswith("-") and "=" not in tokens[index - 1]
         if token in app and not token.startswith("-") and not follows_flag:
-            return [token, *tokens[:index], *tokens[index + 1 :]]
+            end = index + (2 if token == "token" else 1)
+            return [*tokens[index:end], *tokens[:index], *tokens[end:]]
     return tokens
 
 

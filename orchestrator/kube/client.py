@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 import aiohttp
@@ -67,6 +67,19 @@ class Kube:
                 if not tries_left:
                     raise
         raise AssertionError("unreachable")
+
+    async def create(self, path: str, manifest: Json, may_act: Callable[[], None]) -> Json:
+        """Try once. After an unknown outcome, only the caller can tell if another try is safe."""
+        query, data = {"fieldValidation": "Strict"}, orjson.dumps(manifest)
+        try:
+            async with self._slots:
+                may_act()  # After any wait for a slot.
+                async with self._open("POST", path, query, data) as response:
+                    created: Json = orjson.loads(await response.read())
+                    return created
+        except KubeUnavailable as error:
+            await asyncio.sleep(error.retry_after)
+            raise
 
     async def get(self, path: str) -> Json | None:
         return await self._unless_missing("GET", path)

@@ -10,6 +10,7 @@ from orchestrator.placement.advisor import Advisor
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config
 from orchestrator.store import Store
+from orchestrator.store.leases import Lease
 from orchestrator.store.writer import Change
 
 
@@ -19,10 +20,10 @@ class Context:
     store: Store
     backend: Backend
     advisor: Advisor
-    epoch: int
+    lease: Lease
 
     async def update(self, job_id: str, change: Change) -> JobRecord:
-        return await self.store.update(job_id, change, epoch=self.epoch)
+        return await self.store.update(job_id, change, epoch=self.lease.epoch)
 
 
 def reason_of(error: Exception) -> Reason:

@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 import structlog
 
+from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.records import JobRecord
-from orchestrator.store import Store
+from orchestrator.scheduler.context import Context
 from orchestrator.store.logs import LogChunk
 from orchestrator.timing import backoff, cancel_all
 
 KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
 _DRAIN_SECONDS = 10
+_MOST_HELD = 2**22
 
 log = structlog.get_logger()
 
 
 class LogPump:
     def __init__(
-        self, store: Store, epoch: int, job: JobRecord, run: Run, has_news: Callable[[], None]
+        self,
+        context: Context,
+        job: JobRecord,
+        run: Run,
+        redactor: Redactor,
+        has_news: Callable[[], None],
     ) -> None:
-        self._store, self._epoch, self._job, self._run = store, epoch, job, run
+        self._context, self._job, self._run, self._redactor = context, job, run, redactor
         self._has_news = has_news
         self._task: asyncio.Task[None] | None = None
         self.digest = DriverLog()
@@ -59,7 +66,7 @@ class LogPump:
         return None
 
     async def _copy(self) -> None:
-        logs, attempt = self._store.logs, self._job.attempt.number
+        logs, attempt = self._context.store.logs, self._job.attempt.number
         saved = await logs.tail(self._job, chunks=32)
         self.digest, offset, cursor = DriverLog(), saved[-1].stop if saved else 0, ""
         for chunk in saved:
@@ -68,14 +75,24 @@ class LogPump:
                 self._read(chunk.data)
         heading = f"--- attempt {attempt} ---\n".encode() if offset and not cursor else b""
         forgotten = 0
-        async for data, following in self._run.logs(cursor):
+        async for data, following in self._redacted(cursor):
             self._read(data)
             offset += len(heading) + len(data)
             chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
-            await logs.append(self._job, chunk, epoch=self._epoch)
+            await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
             if offset - forgotten > KEPT_BYTES + KEPT_BYTES // 16:
                 forgotten = offset - KEPT_BYTES
                 await logs.forget(self._job, before=forgotten)
+
+    async def _redacted(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        held, following = b"", cursor
+        async for data, following in self._run.logs(cursor):
+            held = self._redactor.hide(held + data)
+            if not self._redactor.may_be_cut(held) or len(held) > _MOST_HELD:
+                yield held, following
+                held = b""
+        if held:
+            yield held, following
 
     def _read(self, data: bytes) -> None:
         if self.digest.feed(data):

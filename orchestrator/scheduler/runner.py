@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 import structlog
 
+from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.errors import BerthError, Reason, Unavailable
@@ -37,45 +39,53 @@ class Runner:
         """`planned` is a reason if the config has changed so that the job can't be planned."""
         self._context, self._job, self._planned, self._report = context, job, planned, report
         self._explained: tuple[Reason | None, Reason | None] = None, None
+        self._redactor = (
+            Redactor.for_plan(planned.plan, os.environ)
+            if isinstance(planned, Planned)
+            else Redactor()
+        )
         self._number = job.attempt.number
+        self.key = job.id, self._number
         self._wake = asyncio.Event()
         self._may_be_cancelled = True  # One may have come before this runner was listening.
         self.is_cleaning_up = False
 
     async def run(self) -> None:
         """Return when the attempt is gone. An outage only delays that."""
-        store = self._context.store
-        with store.signals.calling(self._on_cancel, signals.cancel_requested(self._job.id)):
-            for tries, delay in enumerate(backoff()):
-                try:
-                    if tries:
-                        self._job = await store.get(self._job.id)
-                    return await self._see_through()
-                except Deposed:
-                    raise
-                except BerthError as error:
-                    log.warning("will try again", job=self._job.id, cause=error.message)
-                    await self._try_to(self._stalling(error.reason))
-                except Exception as error:
-                    log.exception("cannot follow the job", job=self._job.id)
-                    await self._try_to(self._failing(reason_of(error)))
-                await asyncio.sleep(delay)
-        return None
+        context, job = self._context, self._job
+        with context.store.signals.calling(self._on_cancel, signals.cancel_requested(job.id)):
+            async with context.backend.attach(job.id, job.attempt, self._wake.set) as run:
+                pump = LogPump(context, job, run, self._redactor, self._wake.set)
+                async with contextlib.aclosing(pump):
+                    await self._persevere(run, pump)
 
-    async def _see_through(self) -> None:
-        job, context = self._job, self._context
-        if job.attempt.number != self._number or not job.is_open:
+    async def _persevere(self, run: Run, pump: LogPump) -> None:
+        for tries, delay in enumerate(backoff(longest=5)):
+            try:
+                if tries:
+                    self._adopt(await self._context.store.get(self._job.id))
+                await self._see_through(run, pump)
+                return
+            except Deposed:
+                return
+            except BerthError as error:
+                log.warning("will try again", job=self._job.id, cause=error.message)
+                await self._try_to(self._stalling(error.reason))
+            except Exception as error:
+                log.exception("cannot follow the job", job=self._job.id)
+                await self._try_to(self._failing(reason_of(error)))
+            await asyncio.sleep(delay)
+
+    async def _see_through(self, run: Run, pump: LogPump) -> None:
+        if not self._is_mine(self._job) or not self._job.is_open:
             return
-        async with context.backend.attach(job.id, job.attempt, self._wake.set) as run:
-            pump = LogPump(context.store, context.epoch, job, run, self._wake.set)
-            async with contextlib.aclosing(pump):
-                if not job.attempt.state.is_final:
-                    await self._launch(run)
-                    await self._follow(run, pump)
-                if not self._job.state.is_final:
-                    await run.stop()
-                    await pump.drain()
-            await self._close(run)
+        if not self._job.attempt.state.is_final:
+            await self._launch(run)
+            await self._follow(run, pump)
+        if not self._job.state.is_final:
+            await run.stop()
+            await pump.drain()
+        await self._close(run)
 
     async def _launch(self, run: Run) -> None:
         await self._apply(self._enforce)
@@ -85,7 +95,7 @@ class Runner:
             await self._apply(self._failing(self._planned))
             return
         try:
-            await run.launch(self._planned.plan)
+            await run.launch(self._planned.plan, self._context.lease.check)
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
@@ -132,11 +142,13 @@ class Runner:
         return replace(seen, reason=self._explained[1] or stall)
 
     def _observing(self, seen: Observation) -> Change:
+        seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
         return lambda job: self._enforce(
             lifecycle.observe(lifecycle.mark_launched(job), seen, now())
         )
 
     def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Change:
+        reason = self._redactor.reason(reason)
         return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, now())
 
     def _stalling(self, reason: Reason) -> Change:
@@ -156,14 +168,22 @@ class Runner:
         """Only a cancel changes a live job from elsewhere, so most no-ops need no round trip."""
         if self._may_be_cancelled or change(self._job) is not self._job:
             self._may_be_cancelled = False  # If this fails, the job is read afresh.
-            self._job = await self._context.update(
-                self._job.id, lambda job: change(job) if job.attempt.number == self._number else job
+            self._adopt(
+                await self._context.update(
+                    self._job.id, lambda job: change(job) if self._is_mine(job) else job
+                )
             )
-            if self._job.attempt.number == self._number:
-                self._report(self._job)
+
+    def _adopt(self, job: JobRecord) -> None:
+        self._job = job
+        if self._is_mine(job):
+            self._report(job)
+
+    def _is_mine(self, job: JobRecord) -> bool:
+        return job.attempt.number == self._number
 
     async def _try_to(self, change: Change) -> None:
-        with contextlib.suppress(Unavailable):
+        with contextlib.suppress(BerthError):
             await self._apply(change)
 
 

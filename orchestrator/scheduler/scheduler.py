@@ -18,9 +18,11 @@ from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission, Planned
 from orchestrator.scheduler.context import Context, reason_of
 from orchestrator.scheduler.holding import Holding
+from orchestrator.scheduler.housekeeping import Housekeeping
 from orchestrator.scheduler.runner import Runner
 from orchestrator.status import State
 from orchestrator.store import signals
+from orchestrator.store.writer import Deposed
 from orchestrator.timing import all_of, backoff, cancel_all, wait_for
 
 LOOK_AHEAD = 200  # Of each queue, how many jobs may pass those that wait ahead of them.
@@ -34,6 +36,7 @@ class Scheduler:
         self._context, self._config, self._store = context, context.config, context.store
         self._admission = Admission(context.config, context.advisor)
         self._holding = Holding(context)
+        self._housekeeping = Housekeeping(context)
         self._wake = asyncio.Event()
         self._planned: dict[str, Planned] = {}
         self._runners: dict[asyncio.Task[None], Runner] = {}
@@ -47,6 +50,7 @@ class Scheduler:
         scheduler = cls(context)
         async with contextlib.aclosing(scheduler):
             await scheduler._adopt()
+            scheduler._housekeeping.start()
             loop = asyncio.create_task(scheduler._run())
             try:
                 yield scheduler
@@ -54,13 +58,17 @@ class Scheduler:
                 await cancel_all(loop)
 
     async def aclose(self) -> None:
+        await self._housekeeping.aclose()
         await self._holding.aclose()
         if ending := [task for task, runner in self._runners.items() if runner.is_cleaning_up]:
             await asyncio.wait(ending, timeout=_CLEAN_UP_SECONDS)
         await cancel_all(*self._runners)
 
     async def _adopt(self) -> None:
+        """Give a runner to each open attempt that lacks one."""
+        followed = {runner.key for runner in self._runners.values()}
         backend, jobs = self._context.backend.name, await self._store.open_jobs()
+        jobs = [job for job in jobs if (job.id, job.attempt.number) not in followed]
         for job in jobs:
             if job.state.is_live and job.attempt.backend != backend:
                 raise Conflict(
@@ -74,19 +82,24 @@ class Scheduler:
 
     async def _run(self) -> None:
         self._context.advisor.view.on_change = self._look_again
-        delays = backoff()
+        delays, is_in_doubt = backoff(longest=2), False
         with self._store.signals.calling(self._wake.set, signals.QUEUE):
             while True:
                 self._wake.clear()
                 began = time.monotonic()
                 try:
-                    due = await self._cycle()
+                    if is_in_doubt:  # A launch may have committed, though its answer was lost.
+                        await self._adopt()
+                    due, is_in_doubt = await self._cycle(), False
+                except Deposed:
+                    return
                 except Exception as error:
+                    is_in_doubt = True
                     is_outage = isinstance(error, Unavailable)
                     log.error("cannot admit jobs", cause=str(error), exc_info=not is_outage)
                     await asyncio.sleep(next(delays))
                     continue
-                delays = backoff()
+                delays = backoff(longest=2)
                 if self._holding:  # A busy cluster changes all the time: leave room for other work.
                     await asyncio.sleep(time.monotonic() - began)
                 await wait_for(self._wake, (due - now()).total_seconds() if due else None)

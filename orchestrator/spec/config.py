@@ -95,6 +95,38 @@ class Bucket(Model):
     secret_access_key: Line | None = Field(default=None, repr=False)
 
 
+class Tls(Model):
+    cert: Line
+    key: Line
+
+
+class Retention(Model):
+    """For how long each is kept: from the job's end, or from the upload once no job names it."""
+
+    jobs: Timeout = 30 * 86400
+    logs: Timeout = 14 * 86400
+    bundles: Timeout = 86400
+
+
+def _one_time_for_all(value: Any) -> Any:
+    is_split = isinstance(value, dict | Retention)
+    return value if is_split else dict.fromkeys(Retention.model_fields, value)
+
+
+def _switched_on(value: Any) -> Any:
+    """Also take `{hostPath: true}`."""
+    return (
+        [key for key, on in value.items() if values.boolean(on)]
+        if isinstance(value, dict)
+        else value
+    )
+
+
+_privilege = values.one_of(
+    "hostPath", "privileged", "hostNamespaces", "nodeName", "submissionConf", "local"
+)
+
+
 def _placement(value: Any) -> str:
     # Tools that follow YAML 1.1 read `off` as false, and write it back so.
     return values.one_of("enforce", "warn", "off")("off" if value in (False, "false") else value)
@@ -113,12 +145,21 @@ class Config(Model):
     placement: Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement)] = "enforce"
     max_starting: Positive = 200
     max_running: Positive | None = None
+    max_queued: Positive = 1_000_000
+    max_requests_per_second: Positive = 10_000
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
     history_server_url: Line | None = None
     buckets: dict[Line, Annotated[Bucket, BeforeValidator(_or_plain)]] = empty_map()
     bundle_store: BundleStore | None = None
     pip_index: HttpUrl | None = None
+    tls: Tls | None = None
+    allow: Annotated[
+        tuple[Annotated[str, BeforeValidator(_privilege)], ...], BeforeValidator(_switched_on)
+    ] = ()
+    retention: Annotated[Retention, BeforeValidator(_one_time_for_all)] = Field(
+        default_factory=Retention
+    )
     defaults: Defaults = Field(default_factory=Defaults)
     queues: dict[Line, Annotated[Queue, BeforeValidator(_or_plain)]] = empty_map()
     node_pools: tuple[NodePool, ...] = ()

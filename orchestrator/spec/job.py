@@ -29,6 +29,7 @@ from orchestrator.spec.fields import (
     Lines,
     Model,
     PodTemplate,
+    Positive,
     PullPolicy,
     Quantity,
     RoleName,
@@ -130,6 +131,7 @@ PullSecrets = Annotated[tuple[DnsName, ...], BeforeValidator(_secret_names)]
 PythonVersion = Annotated[str, BeforeValidator(_python_version)]
 SparkVersion = Annotated[str, BeforeValidator(_spark_version)]
 Retries = Annotated[int | Literal["unlimited"], BeforeValidator(_retries)]
+ExecutorsOrNone = Annotated[int, BeforeValidator(values.whole_number(0, values.MAX_EXECUTORS))]
 Priority = Annotated[int, BeforeValidator(values.whole_number(-values.INT32_MAX))]
 TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
 Digest = Annotated[str, BeforeValidator(values.sha256)]
@@ -171,9 +173,9 @@ class Deps(SparkDeps):
 
 class DynamicAllocation(Model):
     enabled: Flag | None = None
-    initial_executors: Count | None = None
-    min_executors: Count | None = None
-    max_executors: Executors | None = None
+    initial_executors: ExecutorsOrNone | None = None
+    min_executors: ExecutorsOrNone | None = None
+    max_executors: Positive | None = None
     shuffle_tracking_enabled: Flag | None = None
     shuffle_tracking_timeout: Count | None = None  # Milliseconds.
 

@@ -17,6 +17,7 @@ from orchestrator.spec.spark_application import in_manifest_terms, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 
 Edit = Callable[[Json], Json]
+MAX_VALUES = 5_000
 _MANIFEST = "SparkApplication"
 
 
@@ -86,6 +87,10 @@ def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
         fix = "Write `key: value` pairs, with at least `main: job.py`."
         findings.refuse((), f"Expected a job, but found {describe(content)}.", fix)
         return None
+    if _count_values(content) > MAX_VALUES:
+        fix = "Put long lists in a file of the bundle."
+        findings.refuse((), f"A job may hold {MAX_VALUES:,} values, and this holds more.", fix)
+        return None
     if "kind" not in content and "apiVersion" not in content:
         return _checked(findings.validate(Job, edit(content) if edit else content), findings)
     if (kind := str(content.get("kind"))) != _MANIFEST:
@@ -102,6 +107,12 @@ def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
     findings.faults += map(in_manifest_terms, own.faults)
     findings.warnings += map(in_manifest_terms, own.warnings)
     return job
+
+
+def _count_values(value: Any) -> int:
+    if isinstance(value, dict):  # What kubectl prints beside a manifest is passed over.
+        value = [item for key, item in value.items() if key not in ("managedFields", "status")]
+    return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
 
 
 def _checked(job: Job | None, findings: Findings) -> Job | None:

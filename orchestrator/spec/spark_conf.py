@@ -63,6 +63,7 @@ def _role_factor(value: Any) -> str:
 
 
 _count = values.whole_number(0)
+_executors = values.whole_number(0, values.MAX_EXECUTORS)
 _ROLE_PARSERS: Mapping[str, Callable[[Any], Any]] = {
     "spark.{}.cores": values.cores,
     "spark.{}.memory": values.size,
@@ -83,10 +84,10 @@ _PARSERS: Mapping[str, Callable[[Any], Any]] = {
     f"{K8S}.pyspark.pythonVersion": values.matching(
         "3", "a Python that Spark runs: it dropped Python 2 in version 3.1", 'Write "3".'
     ),
-    INSTANCES: values.whole_number(0, 100_000),
+    INSTANCES: _executors,
     f"{DYNAMIC}.enabled": values.boolean,
-    f"{DYNAMIC}.initialExecutors": _count,
-    f"{DYNAMIC}.minExecutors": _count,
+    f"{DYNAMIC}.initialExecutors": _executors,
+    f"{DYNAMIC}.minExecutors": _executors,
     f"{DYNAMIC}.maxExecutors": values.whole_number(1),
     f"{DYNAMIC}.shuffleTracking.enabled": values.boolean,
     "spark.executor.pyspark.memory": values.size,

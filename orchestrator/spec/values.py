@@ -63,7 +63,8 @@ def whole_number(least: int, most: int = INT32_MAX, fix: str = "") -> Callable[[
 cores = whole_number(
     1, 10_000, "`cores` counts task slots. Ask for part of a CPU with `coreRequest: 1500m`."
 )
-executors = whole_number(1, 100_000)
+MAX_EXECUTORS = 10_000
+executors = whole_number(1, MAX_EXECUTORS)
 
 
 def mebibytes(value: Any, bare_unit: int = MIB) -> int:

@@ -9,7 +9,6 @@ from typing import IO
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 
 from orchestrator.errors import NotFound
 from orchestrator.store.database import Database
@@ -37,6 +36,12 @@ class BundleStore:
         query = sa.select(bundles.c.size).where(bundles.c.digest == digest)
         return next((row.size for row in await self._database.rows(query)), None)
 
+    async def touch(self, digest: str) -> bool:
+        """Return whether it is there. If so, it now stays as long as a new upload would."""
+        async with self._database.writing() as connection:
+            update = bundles.update().where(bundles.c.digest == digest)
+            return bool((await connection.execute(update.values(uploaded_at=time.time()))).rowcount)
+
     async def files(self, digest: str) -> frozenset[str] | None:
         query = sa.select(bundles.c.files).where(bundles.c.digest == digest)
         found = await self._database.rows(query)
@@ -52,4 +57,4 @@ class BundleStore:
 
     async def _insert(self, table: sa.Table, **values: object) -> None:
         async with self._database.writing() as connection:
-            await connection.execute(insert(table).on_conflict_do_nothing(), values)
+            await connection.execute(self._database.insert_new(table), values)

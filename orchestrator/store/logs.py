@@ -38,7 +38,7 @@ class LogStore:
 
     async def after(self, job: JobRecord, offset: int) -> list[LogChunk]:
         """Return the next chunks that end past the offset."""
-        query = _CHUNKS.where(logs.c.stop > offset).order_by(logs.c.stop).limit(32)
+        query = _CHUNKS.where(logs.c.stop > offset).order_by(logs.c.stop).limit(8)
         return [LogChunk(*row) for row in await self._database.rows(query, job=job.number)]
 
     async def tail(self, job: JobRecord, chunks: int) -> list[LogChunk]:

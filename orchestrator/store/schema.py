@@ -18,6 +18,8 @@ ledger = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("epoch", _Big, nullable=False),
+    sa.Column("lease_until", sa.Double, nullable=False, server_default="0"),
+    sa.Column("queued", _Big, nullable=False, server_default="0"),
     sa.Column("last_job", _Big, nullable=False),
     sa.Column("last_event", _Big, nullable=False),
 )
@@ -41,6 +43,7 @@ jobs = sa.Table(
     sa.Index("jobs_by_queue", "queue", "number"),
     sa.Index("jobs_in_line", "state", "queue", "rank", "number"),
     sa.Index("jobs_by_backoff", "not_before"),
+    sa.Index("jobs_by_end", "finished_at"),
     sa.Index("jobs_by_openness", "is_open"),
 )
 
@@ -54,6 +57,7 @@ specs = sa.Table(
     sa.Column("spec", sa.Text, nullable=False),
     sa.PrimaryKeyConstraint("job"),
     sa.Index("specs_by_key", "idempotency_key", unique=True),
+    sa.Index("specs_by_bundle", "bundle"),
 )
 
 attempts = sa.Table(
@@ -103,4 +107,13 @@ bundle_chunks = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("details", sa.Text, nullable=False),
+    sa.Index("tokens_by_hash", "hash", unique=True),
 )

@@ -31,6 +31,9 @@ class Signals:
             for listener in self._listeners.get(topic, ()):
                 listener()
 
+    def send_all(self) -> None:
+        self.send(list(self._listeners))
+
     @contextlib.contextmanager
     def calling(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
         for topic in topics:

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import AsyncIterator, Collection
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from orchestrator.errors import InvalidInput
 from orchestrator.records import JobRecord
+from orchestrator.spec.config import Retention
 from orchestrator.status import State
-from orchestrator.store import rows
+from orchestrator.store import retention, rows
 from orchestrator.store.bundles import BundleStore
-from orchestrator.store.database import Database, open_database
+from orchestrator.store.database import Database
+from orchestrator.store.leases import Leases
 from orchestrator.store.logs import LogStore
 from orchestrator.store.schema import events, jobs, ledger, specs
-from orchestrator.store.signals import Signals
+from orchestrator.store.sqlite import open_sqlite
+from orchestrator.store.tokens import TokenStore
 from orchestrator.store.writer import Change, Insert, Update, Writer, no_such_job
 
 _EVENTS_A_PAGE = 500
@@ -44,30 +50,33 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.signals = Signals()
-        self._writer = Writer(database, self.signals.send)
+        self._writer = Writer(database)
+        self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
         self.bundles = BundleStore(database)
+        self.leases = Leases(database)
+        self.tokens = TokenStore(database)
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, url: str) -> AsyncIterator[Store]:
-        async with open_database(url) as database:
+    async def open(cls, url: str, *, as_server: bool = True) -> AsyncIterator[Store]:
+        async with _open_database(url, as_server=as_server) as database:
             store = cls(database)
             async with contextlib.aclosing(store._writer):
                 yield store
 
-    async def lead(self) -> int:
-        """Return a new epoch. Writes that carry an older one are refused from now on."""
-        async with self._database.writing() as connection:
-            advance = ledger.update().values(epoch=ledger.c.epoch + 1).returning(ledger.c.epoch)
-            return int((await connection.execute(advance)).scalar_one())
-
     async def add(
-        self, job: JobRecord, spec: str, *, bundle: str | None = None, key: str | None = None
+        self,
+        job: JobRecord,
+        spec: str,
+        *,
+        bundle: str | None = None,
+        key: str | None = None,
+        max_queued: float = math.inf,
     ) -> JobRecord | None:
         """Return the job, numbered and on disk, or None if the idempotency key is taken."""
-        added: JobRecord | None = await self._writer.write(Insert(job, spec, bundle, key))
+        insert = Insert(job, spec, bundle, key, max_queued)
+        added: JobRecord | None = await self._writer.write(insert)
         return added
 
     async def update(self, job_id: str, change: Change, *, epoch: int | None = None) -> JobRecord:
@@ -122,14 +131,10 @@ class Store:
                 return names
             names.append(name)
 
-    async def in_line(
-        self, queue: str, limit: int, moment: datetime, *, after: JobRecord | None = None
-    ) -> list[JobRecord]:
+    async def in_line(self, queue: str, limit: int, moment: datetime) -> list[JobRecord]:
         """Return the queued jobs that aren't backing off: by priority, then oldest first."""
         is_due = jobs.c.not_before.is_(None) | (jobs.c.not_before + 0 <= moment.timestamp())
         query = rows.JOBS.where(_IS_QUEUED, jobs.c.queue == queue, is_due)
-        if after:
-            query = query.where(sa.tuple_(jobs.c.rank, jobs.c.number) > _place(after))
         found = await self._select(query.order_by(jobs.c.rank, jobs.c.number).limit(limit))
         return sorted(found, key=_place)
 
@@ -158,8 +163,24 @@ class Store:
     async def last_event_id(self) -> int:
         return int((await self._database.rows(sa.select(ledger.c.last_event)))[0][0])
 
+    async def sweep(self, keep: Retention, moment: datetime) -> None:
+        await retention.sweep(self._database, keep, moment)
+
     async def _select(self, query: sa.Select[*tuple[Any, ...]]) -> list[JobRecord]:
         return rows.to_records(await self._database.rows(rows.select_jobs(query)))
+
+
+def _open_database(url: str, *, as_server: bool) -> AbstractAsyncContextManager[Database]:
+    scheme, _, rest = url.partition("://")
+    kind = scheme.partition("+")[0]
+    if kind in ("postgres", "postgresql"):
+        from orchestrator.store.postgres import open_postgres  # `berth run` needn't load it.
+
+        return open_postgres(f"postgresql://{rest}")
+    if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
+        return open_sqlite(rest[1:], as_server=as_server)
+    fix = "Write `sqlite:///berth.db`, or `postgresql://USER:PASSWORD@HOST/NAME`."
+    raise InvalidInput.of("Berth cannot use this database.", fix, path=("database",))
 
 
 def _place(job: JobRecord) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from orchestrator.errors import Conflict, NotFound, Unavailable
+from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
 from orchestrator.records import JobRecord, now
 from orchestrator.status import Event, State
 from orchestrator.store import rows, signals
@@ -33,6 +33,7 @@ class Insert:
     spec: str
     bundle: str | None
     idempotency_key: str | None
+    max_queued: float
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,8 @@ def no_such_job(job_id: str) -> NotFound:
 
 
 class Writer:
-    def __init__(self, database: Database, announce: Callable[[set[str]], None]) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._announce = announce
         self._waiting: list[tuple[Write, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -105,12 +105,15 @@ class Writer:
                 group = await _Group.load(connection, writes)
                 results = [group.apply(write) for write in writes]
                 await group.save(connection)
+                await self._database.publish(connection, group.topics)
         except Exception as error:
+            if isinstance(error, Unavailable):  # It may have committed all the same.
+                self._database.signals.send_all()
             if len(writes) == 1 or isinstance(error, Unavailable):
                 return [error] * len(writes)
             # One write that the database refuses must not take the others with it.
             return [(await self._commit([write]))[0] for write in writes]
-        self._announce(group.topics)
+        self._database.signals.send(group.topics)
         return results
 
 
@@ -121,6 +124,7 @@ class _Group:
     epoch: int
     last_job: int
     last_event: int
+    queued: int
     before: dict[str, JobRecord]
     keys_taken: set[str]
     after: dict[str, JobRecord] = field(default_factory=dict)
@@ -130,7 +134,9 @@ class _Group:
     @classmethod
     async def load(cls, connection: AsyncConnection, writes: Sequence[Write]) -> _Group:
         counters = (await connection.execute(_LOCK_LEDGER)).one()
-        group = cls(counters.epoch, counters.last_job, counters.last_event, {}, set())
+        group = cls(
+            counters.epoch, counters.last_job, counters.last_event, counters.queued, {}, set()
+        )
         if ids := [each.job_id for each in writes if isinstance(each, Update)]:
             found = rows.to_records(await connection.execute(_BY_IDS, {"ids": ids}))
             group.before = {job.id: job for job in found}
@@ -159,10 +165,15 @@ class _Group:
             self._report(old, new)
         return new
 
-    def _insert(self, write: Insert) -> JobRecord | None:
-        if key := write.idempotency_key:
-            if key in self.keys_taken:
-                return None
+    def _insert(self, write: Insert) -> JobRecord | Exception | None:
+        if (key := write.idempotency_key) in self.keys_taken:
+            return None
+        if self.queued >= write.max_queued:
+            remedy = "Wait for jobs to start, or raise `maxQueued`."
+            return TooMany(
+                f"The queue is full, at {self.queued:,} jobs.", remedy=remedy, code="queue_full"
+            )
+        if key:
             self.keys_taken.add(key)
         self.last_job += 1
         job = write.job.model_copy(update={"number": self.last_job})
@@ -174,6 +185,7 @@ class _Group:
 
     def _report(self, old: JobRecord | None, new: JobRecord) -> None:
         was_queued = old is not None and old.state is State.QUEUED
+        self.queued += (new.state is State.QUEUED) - was_queued
         if was_queued != (new.state is State.QUEUED) and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
@@ -185,6 +197,7 @@ class _Group:
             id=self.last_event,
             job_id=new.id,
             name=new.name,
+            user=new.user,
             state=new.state,
             time=now(),
             attempt=new.attempt.number if new.attempts else None,
@@ -215,7 +228,11 @@ class _Group:
             (_UPDATE_ATTEMPT, changed_attempts),
         ]
         if events in self.new_rows:
-            counters = {"last_job": self.last_job, "last_event": self.last_event}
+            counters = {
+                "last_job": self.last_job,
+                "last_event": self.last_event,
+                "queued": self.queued,
+            }
             statements.append((_UPDATE_LEDGER, [counters]))
         for statement, parameters in statements:
             if parameters:

@@ -7,8 +7,8 @@ import pytest
 
 from orchestrator import InvalidInput
 from tests.support.artifacts import build_jar
-from tests.support.s3 import BUCKET, free_ports, s3_server
-from tests.support.servers import log_matching, reaches
+from tests.support.s3 import BUCKET, s3_server
+from tests.support.servers import free_ports, log_matching, reaches
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

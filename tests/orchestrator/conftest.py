@@ -6,6 +6,7 @@ import pytest_asyncio
 from orchestrator.store import Store
 from tests.support import crds
 from tests.support.control_plane import control_plane
+from tests.support.postgres import any_postgres, new_database
 from tests.support.servers import eventually, server
 from tests.support.specs import node, write_snapshot
 
@@ -22,9 +23,22 @@ def own_environment(monkeypatch, tmp_path):
         monkeypatch.setenv(name, "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with any_postgres() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+async def database(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/odd name?%/berth.db"
+    return await new_database(request.getfixturevalue("postgres"))
+
+
 @pytest.fixture
-async def store(tmp_path):
-    async with Store.open(f"sqlite:///{tmp_path}/berth.db") as store:
+async def store(database):
+    async with Store.open(database) as store:
         yield store
 
 

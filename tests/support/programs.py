@@ -14,6 +14,7 @@ TOOLS = Path(__file__).parents[2] / ".tools"
 PACKAGES = {
     "java": ["openjdk 17.*"],
     "kubernetes": ["etcd 3.4.16.*", "kubernetes-server 1.34.3.*"],
+    "postgresql": ["postgresql 18.*"],
     "s3": ["seaweedfs 4.18.*"],
 }
 

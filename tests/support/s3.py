@@ -3,23 +3,16 @@
 import asyncio
 import contextlib
 import json
-import socket
 
 import aiohttp
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from tests.support import programs
-from tests.support.servers import eventually
+from tests.support.servers import eventually, free_ports
 
 KEYS = {"accessKeyId": "tests", "secretAccessKey": "not/a+real=secret"}
 BUCKET = "artifacts"
-
-
-def free_ports(count, host="127.0.0.1"):
-    with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server((host, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
 
 
 @contextlib.asynccontextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import socket
 import sys
 
 import orjson
@@ -12,6 +13,12 @@ from orchestrator.server import Site, listen, serving
 from orchestrator.spec import read_config
 
 BERTH = (sys.executable, "-m", "orchestrator")
+
+
+def free_ports(count, host="127.0.0.1"):
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((host, 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
 
 
 def config_of(**content):

@@ -50,11 +50,12 @@ class ClusterRun(ABC):
         self._sighting = Sighting()
         self._news = asyncio.Event()
         self._changed: Callable[[], None] = self._news.set
+        self._may_act: Callable[[], None] = lambda: None
         self._lost: Reason | None = None
         self._is_removed = False
 
     @abstractmethod
-    async def launch(self, plan: Plan) -> None: ...
+    async def _create_all(self, plan: Plan) -> None: ...
 
     @abstractmethod
     async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
@@ -80,6 +81,12 @@ class ClusterRun(ABC):
         async with self._tracker.following(self._key, self._attempt.namespace, listener) as seen:
             self._sighting = seen
             yield self
+
+    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+        self._may_act = may_act
+        # After a lost answer, the watch may have seen it come and go.
+        if not self._sighting.gone:
+            await self._create_all(plan)
 
     async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
         history, attempt = self._sighting.history, self._attempt
@@ -138,7 +145,6 @@ class ClusterRun(ABC):
                     while pods:
                         self._news.clear()
                         await self._news.wait()
-        self._tracker.note_removed(self._key)
         self._is_removed = True
         self._news.set()
 
@@ -159,7 +165,7 @@ class ClusterRun(ABC):
     async def _create(self, collection: str, manifest: Json, subject: str) -> Json:
         """Create the object, or adopt it if an earlier try already has."""
         try:
-            return await self._kube.call("POST", collection, manifest, fieldValidation="Strict")
+            return await self._kube.create(collection, manifest, self._may_act)
         except KubeError as error:
             if error.http_status != 409:
                 reason = explain_refusal(subject, error.message)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 
 from orchestrator.diagnosis.attempt import PodHistory
@@ -17,8 +17,6 @@ from orchestrator.timing import cancel_all
 
 Key = tuple[str, str]  # A job's id and an attempt's number.
 
-# An operator's spark-submit that was under way may still create a driver after the removal.
-_STRAY_SECONDS = 600
 _TELLING_WARNINGS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NodeNotReady")
 
 
@@ -39,7 +37,7 @@ class Tracker:
         self._kube, self._applications = kube, applications
         self._sightings: dict[Key, Sighting] = {}
         self._key_by_uid: dict[str, Key] = {}
-        self._removed: set[Key] = set()
+        self._on_stray: Callable[[str, int], None] = lambda job_id, attempt: None
         self._reflectors: dict[str, list[Reflector]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -64,9 +62,12 @@ class Tracker:
         """Say why the news of a namespace may be out of date."""
         return next(filter(None, (each.error for each in self._reflectors[namespace])), None)
 
-    def note_removed(self, key: Key) -> None:
-        self._removed.add(key)
-        asyncio.get_running_loop().call_later(_STRAY_SECONDS, self._removed.discard, key)
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        self._on_stray = to
+        for namespace in namespaces:
+            self._watch(namespace)
+        for key in list(self._sightings):
+            self._tidy(key)
 
     def introduce(self, item: Json) -> None:
         """Take in the answer to a call, unless the watch has told of the object already."""
@@ -106,16 +107,16 @@ class Tracker:
 
     def _changed(self, item: Json) -> None:
         key, uid = _key(item), item["metadata"]["uid"]
-        self._key_by_uid[uid] = key
+        is_new, self._key_by_uid[uid] = uid not in self._key_by_uid, key
         sighting = self._sightings.setdefault(key, Sighting())
         if item["kind"] == "Pod":
             sighting.history.record(pod := PodView.of(item))
             sighting.unverified.setdefault(pod.role, {"spec": item["spec"]})
-            if key in self._removed and pod.delete_by is None:
-                self._spawn(self._delete_stray(item["metadata"]["namespace"], pod))
         else:
             sighting.application = _slim_application(item)
         _tell(sighting)
+        if is_new:
+            self._tidy(key)
 
     def _deleted(self, item: Json) -> None:
         if (key := self._key_by_uid.pop(uid := item["metadata"]["uid"], None)) is None:
@@ -144,17 +145,16 @@ class Tracker:
     def _tidy(self, key: Key) -> None:
         sighting = self._sightings[key]
         has_application = sighting.application and sighting.application["uid"] not in sighting.gone
-        if not (sighting.listener or sighting.history.pods or has_application):
+        if sighting.listener:
+            return
+        if not (sighting.history.pods or has_application):
             del self._sightings[key]
+        elif key[1].isdecimal():
+            self._on_stray(key[0], int(key[1]))
 
     def _tell_everyone(self) -> None:
         for sighting in self._sightings.values():
             _tell(sighting)
-
-    async def _delete_stray(self, namespace: str, pod: PodView) -> None:
-        with contextlib.suppress(BerthError):
-            path = f"/api/v1/namespaces/{namespace}/pods/{pod.name}"
-            await self._kube.delete(path, preconditions={"uid": pod.uid})
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import secrets
 import shutil
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -51,6 +52,9 @@ class LocalBackend:
     async def validate(self, plan: Plan) -> None:
         """What is missing from this machine may be there by the time that the job starts."""
 
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        """Only this server can start anything here."""
+
     @contextlib.asynccontextmanager
     async def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
@@ -66,7 +70,7 @@ class LocalRun:
         self._ended = asyncio.Event()
         self._exit_code: int | None = None
 
-    async def launch(self, plan: Plan) -> None:
+    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
         if await asyncio.to_thread(self._wrapper.was_started):
             return
         backend, layout = self._backend, self._layout
@@ -76,6 +80,7 @@ class LocalRun:
                 await self._unpack(plan.bundle)
             for each in plan.staging.downloads:
                 await backend.buckets.download(each.bucket, each.key, layout.inbox / each.path)
+            may_act()
             await asyncio.to_thread(self._start, command)
         except OSError as error:
             message = f"Cannot prepare the job in {layout.root}: {error}."
@@ -119,7 +124,13 @@ class LocalRun:
             raise NotInstalled("An R job needs Rscript and SparkR.", remedy=remedy, code="no_r")
         cpus, isolate = os.cpu_count() or 1, self._backend.isolate
         machine = Machine(
-            sys.executable, found.java_home, found.spark_home, cpus, os.environ, isolate
+            sys.executable,
+            found.java_home,
+            found.spark_home,
+            cpus,
+            os.environ,
+            isolate,
+            secrets.token_hex(32),
         )
         command = build_command(plan, machine, layout)
 

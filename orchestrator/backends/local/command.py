@@ -31,6 +31,7 @@ class Machine:
     cpus: int
     environ: Mapping[str, str]
     isolate: bool
+    secret: str
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,9 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
 
     conf = {key: value for key, value in plan.conf.items() if not _FOR_CLUSTERS.match(key)}
     conf = {"spark.app.name": plan.name, **conf}
+    # Loopback is open to the machine's other users: the UI shows the conf, and RPC runs code.
+    conf = {"spark.ui.enabled": "false", "spark.authenticate": "true", **conf}
+    conf.setdefault("spark.authenticate.secret", machine.secret)
     conf["spark.master"] = _master(plan, machine)
     conf |= {f"spark.executorEnv.{name}": value for name, value in executor_env.items()}
     for key, name in DEPS_BY_KEY.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
@@ -48,6 +48,9 @@ class OperatorBackend:
             raise InvalidInput(faults)
         await self.cluster.shipper.validate(plan)
 
+    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
+        self.cluster.tracker.report_strays(namespaces, to)
+
     def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[ClusterRun]:
@@ -62,7 +65,7 @@ class OperatorRun(ClusterRun):
         self._path = f"{self._collection}/{attempt.name}"
         self._due: dict[str, float] = {}
 
-    async def launch(self, plan: Plan) -> None:
+    async def _create_all(self, plan: Plan) -> None:
         owned = await self._orders(plan)
         application = await self._create_application(plan)
         self._tracker.introduce(application)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.artifacts import write_files
-from tests.support.s3 import free_ports
+from tests.support.servers import free_ports
 from tests.support.specs import MAIN
 
 TWO_JOBS = f"name: first\nmain: {MAIN}\n---\nname: second\nmain: code/job.py\n"

@@ -1,6 +1,7 @@
 import re
 import signal
 
+import psutil
 import pytest
 
 from tests.support.artifacts import write_files
@@ -37,6 +38,10 @@ async def test_a_signal_leaves_no_jvm_behind(tmp_path, number):
     write_files(tmp_path, {"code/job.py": SLEEPER, "tmp/.keep": ""})
     process = await start("run", "code/job.py", cwd=tmp_path, env={"TMPDIR": str(tmp_path / "tmp")})
     processes = processes_in(re.search(PIDS, (await process.stdout.readuntil(b"ready")).decode()))
+    listening = [
+        each for each in psutil.Process(process.pid).net_connections() if each.status == "LISTEN"
+    ]
+    assert listening == []
     process.send_signal(number)
     _, said = await process.communicate()
     if number == signal.SIGKILL:
@@ -59,6 +64,6 @@ async def test_a_job_with_no_place_exits_1(snapshot):
     assert (result.status, "can never run here" in result.err) == (1, True)
 
 
-async def test_serve_keeps_to_loopback():
+async def test_with_no_tokens_serve_keeps_to_loopback():
     result = await berth("serve", "--host", "0.0.0.0", "--port", "0")
-    assert (result.status, "127.0.0.1" in result.err) == (2, True)
+    assert (result.status, "berth token create" in result.err) == (2, True)

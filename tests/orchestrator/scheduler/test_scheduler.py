@@ -47,9 +47,9 @@ async def test_higher_priorities_go_first_and_a_queued_job_can_be_cancelled(simu
 async def test_the_intent_is_on_disk_before_the_launch(simulated, monkeypatch):
     stored, launch = [], SimulatedRun.launch
 
-    async def look_first(run, plan):
+    async def look_first(run, plan, may_act):
         stored.append(await client.get(plan.attempt.job_id))
-        await launch(run, plan)
+        await launch(run, plan, may_act)
 
     monkeypatch.setattr(SimulatedRun, "launch", look_first)
     async with simulated() as client:
@@ -63,12 +63,12 @@ async def test_one_bad_job_never_stops_the_others(simulated, monkeypatch, tmp_pa
         await store.add(record_of("orphan", queue="gone"), f'{{"main": "{MAIN}", "queue": "gone"}}')
     launch, outages = SimulatedRun.launch, [Unavailable("It is down.", remedy="Wait.")]
 
-    async def unreliable(run, plan):
+    async def unreliable(run, plan, may_act):
         if plan.name.startswith("buggy"):
             raise RuntimeError("a bug")
         if plan.name.startswith("patient") and outages:
             raise outages.pop()
-        await launch(run, plan)
+        await launch(run, plan, may_act)
 
     monkeypatch.setattr(SimulatedRun, "launch", unreliable)
     async with simulated() as client:

@@ -2,9 +2,9 @@ import contextlib
 import sqlite3
 
 import pytest
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy.ext.asyncio import create_async_engine
 
 from orchestrator import InvalidInput
 from orchestrator.store import Store, schema
@@ -12,14 +12,20 @@ from orchestrator.store.migrate import upgrade
 from tests.support.specs import record_of
 
 
-async def test_the_migrations_build_the_declared_schema_and_a_store_opens_it(tmp_path):
-    engine = sa.create_engine(url := f"sqlite:///{tmp_path}/berth.db")
-    with engine.begin() as connection:
+async def test_the_migrations_build_the_declared_schema_and_a_store_opens_it(database, tmp_path):
+    def migrate_and_compare(connection):
         upgrade(connection)
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION
-    engine.dispose()
+
+    url = f"sqlite:///{tmp_path}/berth.db" if database.startswith("sqlite") else database
+    engine = create_async_engine(
+        url.replace("sqlite", "sqlite+aiosqlite", 1).replace("postgresql:", "postgresql+asyncpg:")
+    )
+    async with engine.begin() as connection:
+        await connection.run_sync(migrate_and_compare)
+    await engine.dispose()
     async with Store.open(url) as store:
         assert (await store.add(record_of(), "{}")).number == 1
 

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import io
 from datetime import timedelta
 
@@ -6,12 +7,16 @@ import pytest
 import sqlalchemy as sa
 
 from orchestrator import Conflict, Event, NotFound, State, Unavailable
+from orchestrator.access.identity import Grant
+from orchestrator.errors import TooMany
 from orchestrator.plan import Attempt
 from orchestrator.records import now
 from orchestrator.scheduler import lifecycle
+from orchestrator.spec.config import Retention
 from orchestrator.store import Store, signals
 from orchestrator.store.logs import LogChunk
 from orchestrator.store.writer import Deposed
+from tests.support.postgres import new_database
 from tests.support.specs import plan_of, record_of
 
 
@@ -27,11 +32,11 @@ async def states(store, job=None):
     return [Event.model_validate_json(each.data).state for each in await store.events(0, job)]
 
 
-async def test_a_job_its_attempts_and_its_events_outlive_the_process(tmp_path):
-    async with Store.open(url := f"sqlite:///{tmp_path}/odd name?%/berth.db") as store:
+async def test_a_job_its_attempts_and_its_events_outlive_the_process(database):
+    async with Store.open(database) as store:
         await store.add(record_of("j1"), "{}")
         started = await store.update("j1", begin)
-    async with Store.open(url) as store:
+    async with Store.open(database) as store:
         assert await store.open_jobs() == [started]
         assert await states(store, started) == ["queued", "starting"]
 
@@ -41,7 +46,7 @@ async def test_writes_at_once_share_commits_and_ids_follow_their_order(store):
     with store.signals.calling(lambda: commits.append(1), signals.EVENTS):
         jobs = await asyncio.gather(*(store.add(record_of(f"j{n}"), "{}") for n in range(100)))
     assert [job.number for job in jobs] == [each.id for each in await store.events(0)]
-    assert (len(jobs), len(commits)) == (100, 1)
+    assert len(commits) < 3 < len(jobs)
 
 
 async def test_of_racing_transitions_each_sees_the_last_ones_result(store):
@@ -84,10 +89,12 @@ async def test_a_state_is_not_saved_without_its_event(store):
 
 async def test_a_deposed_leader_commits_nothing(store):
     job = await store.add(record_of(), "{}")
-    old, new = await store.lead(), await store.lead()
+    old = await store.leases.acquire()
+    await store.leases.release(old)
+    new = await store.leases.acquire()
     with pytest.raises(Deposed):
-        await store.update(job.id, begin, epoch=old)
-    assert (await store.update(job.id, begin, epoch=new)).state is State.STARTING
+        await store.update(job.id, begin, epoch=old.epoch)
+    assert (await store.update(job.id, begin, epoch=new.epoch)).state is State.STARTING
 
 
 async def test_the_line_is_by_priority_then_age_and_leaves_out_jobs_that_back_off(store):
@@ -121,6 +128,60 @@ async def test_a_bundle_of_several_chunks_comes_back_whole(store):
     await asyncio.gather(*(store.bundles.put("d", io.BytesIO(data), ["a.py"]) for _ in range(2)))
     assert b"".join([chunk async for chunk in store.bundles.chunks("d")]) == data
     assert (await store.bundles.files("d"), await store.bundles.files("e")) == ({"a.py"}, None)
+
+
+async def test_the_queue_has_a_depth_and_a_job_that_leaves_makes_room(store):
+    await store.add(record_of("first"), "{}", max_queued=1)
+    with pytest.raises(TooMany):
+        await store.add(record_of("second"), "{}", key="k", max_queued=1)
+    await store.update("first", begin)
+    assert await store.add(record_of("second"), "{}", key="k", max_queued=1)
+
+
+async def test_old_logs_jobs_and_bundles_go_in_turn_and_what_is_in_use_stays(store):
+    async def after(days):
+        await store.sweep(Retention(logs="1d", jobs="2d", bundles="3d"), now() + timedelta(days, 1))
+        jobs = [job.id for job in await store.page(9)]
+        return bool(await store.logs.after(old, 0)), jobs, await store.bundles.size("old")
+
+    for name in ("old", "waits"):
+        await store.bundles.put(name, io.BytesIO(b"x"), [])
+        await store.add(record_of(name), "{}", bundle=name, key=name)
+    await store.logs.append(old := await store.update("old", cancel), LogChunk(1, 1, "1", b"x"))
+    assert await after(0) == (True, ["waits", "old"], 1)
+    assert await after(1) == (False, ["waits", "old"], 1)
+    assert await after(2) == (False, ["waits"], 1)
+    assert await after(3) == (False, ["waits"], None)
+    assert (await states(store), await store.bundles.size("waits")) == (["queued"], 1)
+
+
+async def test_a_token_is_found_by_its_secret_which_is_not_stored(store):
+    token, secret = await store.tokens.create(Grant(user="etl", role="submitter", queues=("a",)))
+    assert (await store.tokens.find(secret), await store.tokens.find(secret[:-1])) == (token, None)
+    assert secret not in repr(await store._database.rows(sa.text("SELECT * FROM tokens")))
+    await store.tokens.revoke(token.id)
+    assert (await store.tokens.find(secret), await store.tokens.exist()) == (None, True)
+
+
+async def test_replicas_hear_of_each_others_commits_and_only_one_leads(postgres):
+    url = await new_database(postgres)
+    async with contextlib.AsyncExitStack() as stack:
+        one, other = await asyncio.gather(
+            *(stack.enter_async_context(Store.open(url)) for _ in "12")
+        )
+        leases = await asyncio.gather(one.leases.acquire(), other.leases.acquire())
+        assert leases.count(None) == 1
+        seen, writers = [], [one, other] * 50
+        with one.signals.listen(signals.EVENTS) as changed:
+            writing = asyncio.gather(
+                *(w.add(record_of(f"j{n}"), "{}") for n, w in enumerate(writers))
+            )
+            while len(seen) < len(writers):
+                await changed.wait()
+                changed.clear()
+                seen += [each.id for each in await one.events(seen[-1] if seen else 0)]
+        await writing
+    assert seen == list(range(1, 101))
 
 
 async def test_a_second_server_on_one_sqlite_file_is_refused(tmp_path):

@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("jobs_by_backoff", "jobs", ["not_before"])
+    op.create_index("jobs_by_end", "jobs", ["finished_at"])
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
     op.create_index("jobs_by_openness", "jobs", ["is_open"])
     op.create_index("jobs_by_queue", "jobs", ["queue", "number"])
@@ -65,6 +66,8 @@ def upgrade() -> None:
         "ledger",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("epoch", _BIG, nullable=False),
+        sa.Column("lease_until", sa.Double(), server_default="0", nullable=False),
+        sa.Column("queued", _BIG, server_default="0", nullable=False),
         sa.Column("last_job", _BIG, nullable=False),
         sa.Column("last_event", _BIG, nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -86,5 +89,14 @@ def upgrade() -> None:
         sa.Column("spec", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job"),
     )
+    op.create_index("specs_by_bundle", "specs", ["bundle"])
     op.create_index("specs_by_key", "specs", ["idempotency_key"], unique=True)
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("tokens_by_hash", "tokens", ["hash"], unique=True)
     op.execute("INSERT INTO ledger (id, epoch, last_job, last_event) VALUES (1, 0, 0, 0)")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shutil
 
 import psutil
@@ -19,8 +20,14 @@ from tests.support.artifacts import (
     zip_of,
 )
 from tests.support.commands import PIDS, SLEEPER, processes_in, still_running
-from tests.support.s3 import free_ports
-from tests.support.servers import eventually, log_matching, log_of, server, server_process
+from tests.support.servers import (
+    eventually,
+    free_ports,
+    log_matching,
+    log_of,
+    server,
+    server_process,
+)
 
 SMALL = {"driver": {"memory": "512m"}, "executor": {"memory": "512m", "instances": 1}}
 
@@ -81,7 +88,7 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         assert found["beside_main"] == "beside main"
         assert found["modules"] == {"near": "shipped zip", "far": "remote zip", "third": "pip"}
         assert found["files"] == {"the rates.txt": "shipped file", "model/weights.txt": "archive"}
-        assert found["env"] == {"PASSWORD": "hunter2", "WHO": who, "ODD": f"a\\b\n{who}=é"}
+        assert found["env"] == {"PASSWORD": "[redacted]", "WHO": who, "ODD": f"a\\b\n{who}=é"}
     assert list((tmp_path / "data dir" / "attempts").iterdir()) == []
     assert not (SPARK_HOME / "work").exists()
 
@@ -104,6 +111,24 @@ async def test_a_failure_gives_the_exception_and_is_retried(tmp_path):
     assert states == ["queued", "starting", "running"] * 2 + ["failed"]
     assert job.reason.message.startswith("The driver exited with status 1: KeyError: 'day'")
     assert [part.count("KeyError: 'day'") for part in log.split("--- attempt 2 ---")] == [1, 1]
+
+
+async def test_a_secret_stays_out_of_the_log_and_the_reason_even_if_it_comes_in_pieces(tmp_path):
+    source = """
+import os, time
+for letter in os.environ["API_TOKEN"]:
+    print(letter, end="", flush=True)
+    time.sleep(0.05)
+print(" and hunt")
+raise ValueError(os.environ["DATABASE"])
+"""
+    env = {"API_TOKEN": "hunter2", "DATABASE": "postgresql://etl:swordfish@db/etl"}
+    async with server(tmp_path) as client:
+        job = await client.wait(await submit(client, tmp_path, source, env=env))
+        log = await log_of(client, job.id)
+    assert "[redacted] and hunt\n" in log
+    assert "ValueError: postgresql://etl:[redacted]@db/etl" in job.reason.message
+    assert not re.search("hunter2|swordfish", log + job.model_dump_json())
 
 
 async def test_cancel_leaves_no_process(tmp_path):

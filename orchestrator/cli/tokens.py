@@ -1,0 +1,72 @@
+"""`token create`, `list` and `revoke`. They work on the database, with or without a server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+
+import orjson
+
+from orchestrator.access.identity import Grant, Role, Token
+from orchestrator.cli import console
+from orchestrator.cli.hosting import default_data_dir
+from orchestrator.cli.loading import load_config
+from orchestrator.cli.options import Platform
+from orchestrator.errors import InvalidInput
+from orchestrator.server import database_url
+from orchestrator.spec import values
+from orchestrator.spec.findings import Findings
+from orchestrator.store import Store
+
+
+async def create(
+    platform: Platform, user: str, role: Role, lists: Mapping[str, Sequence[str]], output: str
+) -> int:
+    findings, scopes = Findings(), {}
+    with findings.at("user"):
+        values.one_line(user)
+    for name, given in lists.items():
+        with findings.at(name):
+            parse = values.one_line if name == "queues" else values.dns_name
+            scopes[name] = tuple(parse(item) for each in given for item in each.split(","))
+    if findings.faults:
+        raise InvalidInput(findings.faults)
+    async with _open(platform) as store:
+        token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes))
+    console.note(f"This is {user}'s token {token.id}. It is shown only now.")
+    shown = {**token.model_dump(mode="json"), "token": secret}
+    print(secret if output == "text" else orjson.dumps(shown).decode())
+    return 0
+
+
+async def list_tokens(platform: Platform, output: str) -> int:
+    async with _open(platform) as store:
+        _print(await store.tokens.all(), output)
+    return 0
+
+
+async def revoke(platform: Platform, name: str, output: str) -> int:
+    async with _open(platform) as store:
+        _print(await store.tokens.revoke(name), output)
+    return 0
+
+
+def _open(platform: Platform) -> AbstractAsyncContextManager[Store]:
+    url = database_url(load_config(platform), platform.data_dir or default_data_dir())
+    return Store.open(url, as_server=False)
+
+
+def _print(tokens: Sequence[Token], output: str) -> None:
+    if not tokens:
+        console.note("There are no tokens.")
+    elif output != "text":
+        print("\n".join(token.model_dump_json() for token in tokens))
+    else:
+        rows = [["ID", "USER", "ROLE", "QUEUES", "NAMESPACES", "ACCOUNTS", "STATE"]]
+        for each in tokens:
+            scopes = (
+                ",".join(s) or "-" for s in (each.queues, each.namespaces, each.service_accounts)
+            )
+            state = "revoked" if each.revoked_at else "valid"
+            rows.append([each.id, str(each.user), each.role, *scopes, state])
+        print(console.table(rows))

@@ -1,0 +1,108 @@
+"""PostgreSQL, for any number of servers. They hear of each other's commits by NOTIFY."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+
+import asyncpg
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from orchestrator.errors import InvalidInput
+from orchestrator.store.database import Database
+from orchestrator.store.migrate import migrate
+from orchestrator.timing import backoff, cancel_all
+
+Connect = Callable[[], Awaitable["asyncpg.Connection[asyncpg.Record]"]]
+
+_CHANNEL = "berth"
+_TOPICS_A_MESSAGE = 200  # A payload holds 8,000 bytes.
+_MIGRATION_LOCK = 0x6265727468
+_PING_SECONDS = 2
+_NOTIFY = sa.text("SELECT pg_notify(:channel, :payload)")
+_SESSION = {
+    "application_name": "berth",
+    # A server that is paused in a transaction holds the lock that every write needs.
+    "idle_in_transaction_session_timeout": "4s",
+}
+
+
+class Postgres(Database):
+    is_shared = True
+    _OUTAGES = (
+        *Database._OUTAGES,
+        asyncpg.PostgresError,
+        asyncpg.InterfaceError,
+        asyncpg.InternalClientError,
+    )
+
+    def __init__(self, engine: AsyncEngine) -> None:
+        super().__init__(engine)
+        self._sender = secrets.token_hex(8)
+
+    def insert_new(self, table: sa.Table) -> sa.Executable:
+        return insert(table).on_conflict_do_nothing()
+
+    async def publish(self, connection: AsyncConnection, topics: Collection[str]) -> None:
+        listed = list(topics)
+        for start in range(0, len(listed), _TOPICS_A_MESSAGE):
+            payload = " ".join([self._sender, *listed[start : start + _TOPICS_A_MESSAGE]])
+            await connection.execute(_NOTIFY, {"channel": _CHANNEL, "payload": payload})
+
+    async def listen(self, connect: Connect) -> None:
+        delays = backoff(longest=1)
+        while True:
+            with contextlib.suppress(*self._OUTAGES):
+                connection = await connect()
+                try:
+                    await connection.add_listener(_CHANNEL, self._heard)
+                    self.signals.send_all()  # Anything may have happened while no one listened.
+                    while True:
+                        await asyncio.sleep(_PING_SECONDS)
+                        await connection.execute("SELECT 1", timeout=5)
+                finally:
+                    connection.terminate()
+            await asyncio.sleep(next(delays))
+
+    def _heard(self, _connection: object, _pid: int, _channel: str, payload: object) -> None:
+        sender, *topics = str(payload).split()
+        if sender != self._sender:
+            self.signals.send(topics)
+
+    async def _begin(self, connection: AsyncConnection) -> None:
+        await connection.execution_options(isolation_level="READ COMMITTED")
+
+
+@contextlib.asynccontextmanager
+async def open_postgres(url: str) -> AsyncIterator[Database]:
+    """The URL is libpq's, so `sslmode` and the PG* variables work as they do for psql."""
+
+    async def connect() -> asyncpg.Connection[asyncpg.Record]:
+        try:
+            return await asyncpg.connect(
+                url, timeout=5, command_timeout=15, server_settings=_SESSION
+            )
+        except ValueError:
+            fix = "Write `postgresql://USER:PASSWORD@HOST:5432/NAME`."
+            raise InvalidInput.of("This is no PostgreSQL URL.", fix, path=("database",)) from None
+
+    engine = create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=connect,
+        isolation_level="AUTOCOMMIT",  # A read is then one round trip, not three.
+        pool_size=8,
+        max_overflow=0,
+        pool_timeout=10,
+    )
+    async with contextlib.AsyncExitStack() as stack:
+        database = await stack.enter_async_context(contextlib.aclosing(Postgres(engine)))
+        async with database.writing() as connection:
+            await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            await connection.run_sync(migrate)
+        stack.push_async_callback(cancel_all, asyncio.create_task(database.listen(connect)))
+        yield database
