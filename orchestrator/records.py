@@ -50,7 +50,7 @@ class AttemptRecord(AttemptStatus):
     preferred_node: str | None = None
     timeout: float | None = None
     cleanup_after: float = 0
-    launched: bool = False  # Once true, nothing of this attempt is ever created again.
+    launched_at: datetime | None = None  # Once set, nothing of this attempt is ever created again.
     starved: Blame | None = None
     starved_since: datetime | None = None
     reclaimed: int = 0

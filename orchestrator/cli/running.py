@@ -38,6 +38,13 @@ async def run(
         file, args, changes, [options.data_dir.resolve()] if options.data_dir else []
     )
 
+    if (
+        config
+        and config.backend in ("direct", "operator")
+        and any(each.job.cleanup_after for each in packed)
+    ):
+        console.warn("This command ends before `cleanupAfter`, so it leaves the job's pods behind.")
+
     async with contextlib.AsyncExitStack() as stack:
         interrupted = stack.enter_context(interruption())
         if config:

@@ -87,10 +87,6 @@ def cancel(job: JobRecord, now: datetime) -> JobRecord:
     return _finish(job, State.CANCELLED, CANCELLED, now) if job.state is State.QUEUED else job
 
 
-def mark_launched(job: JobRecord) -> JobRecord:
-    return _with_attempt(job, launched=True)
-
-
 def mark_removed(job: JobRecord, number: int) -> JobRecord:
     return _with_attempt(job, removed=True) if job.attempt.number == number else job
 
@@ -100,6 +96,7 @@ def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
     if attempt.state.is_final:
         return job
     details = {
+        "launched_at": attempt.launched_at or now,
         "driver_node": seen.driver_node or attempt.driver_node,
         "executors": seen.executors or attempt.executors,
         "links": seen.links or attempt.links,
@@ -129,10 +126,19 @@ def next_deadline(job: JobRecord, config: Config) -> datetime | None:
     return min((deadline for deadline, _, _ in _deadlines(job, config)), default=None)
 
 
+def obey_cancel(job: JobRecord, now: datetime) -> JobRecord:
+    return (
+        conclude(job, State.CANCELLED, CANCELLED, Blame.JOB, now) if job.cancel_requested else job
+    )
+
+
 def enforce(job: JobRecord, config: Config, now: datetime) -> JobRecord:
-    """Conclude an attempt that was cancelled, or is out of time."""
+    """Conclude an attempt that was cancelled, or is out of time.
+
+    Observe it first: while no server was looking, it may have started, or ended well.
+    """
     if job.cancel_requested:
-        return conclude(job, State.CANCELLED, CANCELLED, Blame.JOB, now)
+        return obey_cancel(job, now)
     for deadline, blame, reason in _deadlines(job, config):
         if deadline <= now:
             return conclude(job, State.FAILED, reason, blame, now)
@@ -160,7 +166,7 @@ def _deadlines(job: JobRecord, config: Config) -> Iterator[tuple[datetime, Blame
     patience = timedelta(seconds=config.start_timeout)
     if attempt.state is State.STARTING:
         reason = _gave_up(f"The driver did not start within {limit}.", job.reason)
-        yield attempt.created_at + patience, Blame.JOB, reason
+        yield (attempt.launched_at or attempt.created_at) + patience, Blame.JOB, reason
     if attempt.started_at and attempt.timeout:
         message = f"The attempt ran past its `timeout` of {spell_seconds(attempt.timeout)}."
         reason = Reason("timeout", message, "Raise `timeout`, or give the job more executors.")

@@ -35,16 +35,20 @@ class LogPump:
         self._context, self._job, self._run, self._redactor = context, job, run, redactor
         self._has_news = has_news
         self._task: asyncio.Task[None] | None = None
+        self._copied = 0
         self.digest = DriverLog()
 
     def start(self) -> None:
         self._task = self._task or asyncio.create_task(self._pump())
 
     async def drain(self) -> None:
-        """Give the rest of an ended driver's output a moment to arrive."""
+        """Wait for the rest of an ended driver's output, for as long as more keeps coming."""
         self.start()
         assert self._task
-        await asyncio.wait([self._task], timeout=_DRAIN_SECONDS)
+        before = None
+        while not self._task.done() and before != self._copied:
+            before = self._copied
+            await asyncio.wait([self._task], timeout=_DRAIN_SECONDS)
         await self.aclose()
 
     async def aclose(self) -> None:
@@ -80,6 +84,7 @@ class LogPump:
             offset += len(heading) + len(data)
             chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
             await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
+            self._copied = offset
             if offset - forgotten > KEPT_BYTES + KEPT_BYTES // 16:
                 forgotten = offset - KEPT_BYTES
                 await logs.forget(self._job, before=forgotten)

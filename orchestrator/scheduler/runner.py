@@ -88,8 +88,8 @@ class Runner:
         await self._close(run)
 
     async def _launch(self, run: Run) -> None:
-        await self._apply(self._enforce)
-        if self._job.attempt.launched or self._job.attempt.state.is_final:
+        await self._apply(lambda job: lifecycle.obey_cancel(job, now()))
+        if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
         if isinstance(self._planned, Reason):
             await self._apply(self._failing(self._planned))
@@ -143,16 +143,18 @@ class Runner:
 
     def _observing(self, seen: Observation) -> Change:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
-        return lambda job: self._enforce(
-            lifecycle.observe(lifecycle.mark_launched(job), seen, now())
-        )
+        return lambda job: self._enforce(lifecycle.observe(job, seen, now()))
 
     def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Change:
         reason = self._redactor.reason(reason)
         return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, now())
 
     def _stalling(self, reason: Reason) -> Change:
-        return lambda job: self._enforce(lifecycle.stall(job, reason))
+        def change(job: JobRecord) -> JobRecord:
+            job = lifecycle.stall(job, reason)
+            return job if job.attempt.launched_at else self._enforce(job)  # Else it may be well.
+
+        return change
 
     def _enforce(self, job: JobRecord) -> JobRecord:
         return lifecycle.enforce(job, self._context.config, now())

@@ -73,6 +73,14 @@ async def test_a_driver_with_no_rights(lab):
     assert f"--serviceaccount {lab.namespace}:powerless" in reason.remedy
 
 
+async def test_a_driver_that_may_look_but_not_create_executors(lab):
+    await lab.create("serviceaccounts", "watcher")
+    await lab.grant("watcher", "view")
+    client = await lab.berth()
+    job_id = await lab.submit(client, COUNT, serviceAccount="watcher")
+    assert "right to " in (await reason_with(client, job_id, "rbac_denied")).remedy
+
+
 async def test_executors_refused_by_a_quota(lab):
     await lab.create("resourcequotas", "one-pod", spec={"hard": {"pods": "1"}})
     client = await lab.berth(placement="off")

@@ -69,7 +69,7 @@ async def test_internal_fields_stay_out_of_the_answer(http, berth):
     job = await berth.wait((await berth.submit(JOB)).id)
     _, body = await answer(http.get(f"/v1/jobs/{job.id}"))
     assert not {"failures", "notBefore"} & body.keys()
-    assert not {"launched", "planDigest"} & body["attempts"][0].keys()
+    assert not {"launchedAt", "planDigest"} & body["attempts"][0].keys()
 
 
 async def test_an_idempotency_key_gives_one_job_however_many_race(http):

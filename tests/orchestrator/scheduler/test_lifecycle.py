@@ -63,7 +63,7 @@ def test_unlimited_retries_back_off_up_to_a_cap_and_afresh_after_a_good_run():
 
 
 def test_a_stall_sets_the_reason_at_once_and_start_timeout_ends_it_with_that_cause():
-    job = lifecycle.observe(begun(record_of()), Observation(State.STARTING, STALL), at(1))
+    job = lifecycle.observe(begun(record_of()), Observation(State.STARTING, STALL), at(0))
     assert (job.reason, lifecycle.next_deadline(job, CONFIG)) == (STALL, at(10))
     assert lifecycle.enforce(job, CONFIG, at(9)) is job
     reason = lifecycle.settle(lifecycle.enforce(job, CONFIG, at(10)), at(10)).reason

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from orchestrator import Client
+from orchestrator.scheduler import log_pump
 from tests.support.artifacts import (
     SHIPPING,
     SPARK_HOME,
@@ -129,6 +130,17 @@ raise ValueError(os.environ["DATABASE"])
     assert "[redacted] and hunt\n" in log
     assert "ValueError: postgresql://etl:[redacted]@db/etl" in job.reason.message
     assert not re.search("hunter2|swordfish", log + job.model_dump_json())
+
+
+async def test_of_a_long_log_the_end_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(log_pump, "KEPT_BYTES", 2**20)
+    source = "for n in range(500_000): print(n, 'of many')\nraise KeyError('last')"
+    async with server(tmp_path) as client:
+        job = await client.wait(await submit(client, tmp_path, source))
+        log = await log_of(client, job.id)
+    assert 2**20 <= len(log) < 2**21
+    assert "499999 of many" in log
+    assert "KeyError: 'last'" in job.reason.message
 
 
 async def test_cancel_leaves_no_process(tmp_path):

@@ -2,16 +2,19 @@
 
 import asyncio
 import re
+from datetime import timedelta
 
 import pytest
 import pytest_asyncio
 
-from orchestrator import InvalidInput
+from orchestrator import InvalidInput, Unavailable
+from orchestrator.backends.cluster import run
 from orchestrator.backends.operator import backend
 from orchestrator.backends.operator.application import render
+from orchestrator.kube import Kube
 from orchestrator.plan import Attempt
 from orchestrator.records import now
-from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler import lifecycle, runner
 from orchestrator.store import Store
 from tests.support import crds
 from tests.support.artifacts import write_files
@@ -197,6 +200,51 @@ async def test_a_crash_on_either_side_of_the_create_gives_one_application(
         await reaches(client, "j1", "running")
     (after,) = await objects_of(plane, operator.path, "j1")
     assert after["metadata"]["uid"] == (before or application)["metadata"]["uid"]
+
+
+async def test_a_job_that_ended_well_while_no_server_ran_has_not_timed_out(
+    plane, namespace, operator, tmp_path, monkeypatch
+):
+    async with berth(plane, tmp_path, namespace) as client:
+        job_id = await submit(client, timeout="1h")
+        await operator.set_state(application := await operator.application(job_id), "RUNNING")
+        await reaches(client, job_id, "running")
+    await operator.set_state(application, "COMPLETED")
+    monkeypatch.setattr(runner, "now", lambda: now() + timedelta(days=1))
+    async with berth(plane, tmp_path, namespace) as client:
+        assert (await client.wait(job_id)).state == "succeeded"
+
+
+async def test_a_create_whose_answer_is_lost_gives_one_application(
+    plane, client, operator, monkeypatch
+):
+    create, created = Kube.create, []
+
+    async def forgetful(*arguments):
+        created.append(await create(*arguments))
+        raise Unavailable("The answer was lost.", remedy="Try again.")
+
+    monkeypatch.setattr(Kube, "create", forgetful)
+    job_id = await submit(client)
+    await reason_with(client, job_id, "unavailable")
+    await operator.set_state(await operator.application(job_id), "COMPLETED")
+    assert ((await client.wait(job_id)).state, len(created)) == ("succeeded", 1)
+
+
+async def test_cancel_leaves_a_pod_its_grace_period_and_then_forces_it(
+    plane, namespace, client, operator, monkeypatch
+):
+    job_id = await submit(client, **pod_spec(nodeName="dead", terminationGracePeriodSeconds=3600))
+    await operator.make_pod(await operator.application(job_id))
+    cancelling = asyncio.create_task(client.cancel(job_id))
+
+    async def grace_given():
+        (pod,) = await objects_of(plane, f"/api/v1/namespaces/{namespace}/pods", job_id)
+        return pod["metadata"].get("deletionGracePeriodSeconds")
+
+    assert (await eventually(grace_given), cancelling.done()) == (3600, False)
+    monkeypatch.setattr(run, "now", lambda: now() + timedelta(hours=2))
+    assert (await cancelling).state == "cancelled"
 
 
 async def test_many_jobs_share_a_few_watches_and_poll_for_nothing(plane, client, operator):
