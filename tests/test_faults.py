@@ -71,7 +71,10 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
         ]
         tasks = []
         for wave in range(WAVES):
-            numbers, acknowledged = range(wave, JOBS, WAVES), asyncio.Queue()
+            numbers, acknowledged = (
+                range(wave * JOBS // WAVES, (wave + 1) * JOBS // WAVES),
+                asyncio.Queue(),
+            )
             before = len(launched)
             for number in numbers:
                 tasks.append(
@@ -81,9 +84,7 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
                 )
             for _ in range(chance.randrange(1, len(numbers))):
                 await acknowledged.get()
-            if (
-                wave % 2 == 0
-            ):  # Strike in the middle of the launches, rather than of the submissions.
+            if wave % 2 == 0:  # Strike amid the launches, rather than amid the submissions.
                 await eventually(lambda before=before: len(launched) > before + 2, 120)
             await faults[wave % len(faults)]()
         streams = dict(await asyncio.gather(*tasks))
