@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
+from orchestrator.diagnosis.refusals import find_refusal
 from orchestrator.errors import Reason
 
 _LONGEST_LINE = 2000
@@ -17,13 +18,6 @@ _NOISE = re.compile(
 )
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*(:.*)?$")
 _JVM_ERROR = re.compile(r'(?:Exception in thread "main" |Caused by: |Error: )(.+)')
-_REFUSAL = re.compile(
-    r"Message: (.*?(?:is forbidden|denied the request|is invalid).*?)\.? Received"
-)
-_FORBIDDEN = re.compile(
-    r'[\w.]+ (?:"[^"]*" )?is forbidden: User "[^"]+" cannot [^\n]*?"[^"]*"[^\n.]*'
-)
-_WORTH_A_LOOK = re.compile("is forbidden|denied the request|is invalid")
 
 
 class DriverLog:
@@ -38,11 +32,7 @@ class DriverLog:
         self._partial, had_refusal = rest[: _LONGEST_LINE * 4], self.refusal is not None
         for raw in whole:
             line = raw[:_LONGEST_LINE].decode(errors="replace").rstrip()
-            if _WORTH_A_LOOK.search(line):
-                if match := _REFUSAL.search(line):
-                    self.refusal = match[1]
-                elif not self.refusal and (match := _FORBIDDEN.search(line)):
-                    self.refusal = match[0]
+            self.refusal = find_refusal(line) or self.refusal
             if not _NOISE.match(line):
                 self._lines.append(line)
         return self.refusal is not None and not had_refusal

@@ -11,6 +11,19 @@ _RBAC = re.compile(
 )
 _ACCOUNT = re.compile(r"error looking up service account ([\w.-]+)/([\w.-]+)")
 _NAMESPACE = re.compile(r'namespaces "([^"]+)" not found')
+# Spark 3.5 puts a guess of its own before the API server's words, and 4 puts a dump after them.
+_QUOTED = re.compile(
+    r'((?:[\w.]+ (?:"[^"]*" )?is (?:forbidden|invalid)|namespaces "[^"]*" not found'
+    r"|admission webhook).*?)(?:\.? Received status|$)",
+    re.MULTILINE,
+)
+
+
+def find_refusal(text: str) -> str | None:
+    """Return the API server's words, if the text holds an error of Spark's Kubernetes client."""
+    _, found, rest = text.partition("Failure executing: ")
+    match = _QUOTED.search(rest) if found else None
+    return match[1] if match else None
 
 
 def explain_refusal(subject: str, answer: str) -> Reason:

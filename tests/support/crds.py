@@ -10,7 +10,7 @@ NAME = "sparkapplications.sparkoperator.k8s.io"
 PERMISSIVE = {
     "apiVersion": "apiextensions.k8s.io/v1",
     "kind": "CustomResourceDefinition",
-    "metadata": {"name": NAME},
+    "metadata": {"name": NAME, "annotations": {"api-approved.kubernetes.io": "unapproved, tests"}},
     "spec": {
         "group": "sparkoperator.k8s.io",
         "scope": "Namespaced",

@@ -13,7 +13,7 @@ from orchestrator.backends.cluster.rules import cluster_faults
 from orchestrator.backends.cluster.run import Cluster, ClusterRun
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.backends.operator.plain_fields import render_plain, without_working_dir
-from orchestrator.diagnosis.refusals import explain_refusal
+from orchestrator.diagnosis.refusals import explain_refusal, find_refusal
 from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.kube import KubeError
 from orchestrator.plan import Plan
@@ -180,8 +180,8 @@ def _lacks_crd(error: BerthError) -> bool:
 
 
 def _failure(state: str, error: str) -> Reason:
-    if refusal := re.search(r"Message: (.*?)\.? Received status", error, re.DOTALL):
-        return explain_refusal("the driver", refusal[1])
+    if refusal := find_refusal(error):
+        return explain_refusal("the driver", refusal)
     if state == "SUBMISSION_FAILED" or "spark-submit" in error:
         gist = re.search(r'(?:Exception in thread "main"|Error:) (.*)', error)
         message = f"The operator's spark-submit failed: {gist[1] if gist else error[-1500:]}"

@@ -13,7 +13,7 @@ TASK_LOST = (
     'Exception in thread "main" org.apache.spark.SparkException: ExecutorLostFailure (executor 1)\n'
 )
 OWN_ERROR = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1\n'
-QUOTA = 'Message: pods "e" is forbidden: exceeded quota: team. Received status: Status(code=403)\n'
+QUOTA = 'Failure executing: POST. Message: pods "e" is forbidden: exceeded quota: team.\n'
 
 
 def pod(role, status, uid="", **metadata):
