@@ -14,8 +14,9 @@ from orchestrator.backends.operator import application
 from orchestrator.diagnosis.refusals import explain_refusal, grant_command
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError, Reflector
-from orchestrator.plan import Attempt, Plan, make_plan, predict_pod
-from orchestrator.spec import Config, Job
+from orchestrator.plan import Attempt, Plan, predict_pod
+from orchestrator.plan.planner import bare_plan
+from orchestrator.spec import Config
 from orchestrator.spec.fields import Json
 from orchestrator.timing import cancel_all, wait_for
 
@@ -74,7 +75,8 @@ def _machine(*, is_needed: bool) -> Finding:
 
 async def _cluster(kube: Kube, config: Config) -> AsyncIterator[Finding]:
     backend = config.backend if config.backend in BERTHS_RIGHTS else "operator"
-    plans = [_probe(config, queue) for queue in (None, *config.queues)]
+    attempt = Attempt(f"d{secrets.token_hex(4)}")
+    plans = [bare_plan(config, queue, attempt) for queue in (None, *config.queues)]
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
         check = f"Berth's RBAC in {namespace}"
         if lacking := await _lacking(kube, BERTHS_RIGHTS[backend], namespace):
@@ -95,11 +97,6 @@ async def _cluster(kube: Kube, config: Config) -> AsyncIterator[Finding]:
         for plan in {each.namespace: each for each in plans}.values():
             async for finding in _operator(kube, plan):
                 yield finding
-
-
-def _probe(config: Config, queue: str | None) -> Plan:
-    job = {"name": "berth-doctor", "main": "local:///doctor.py", "image": "spark", "queue": queue}
-    return make_plan(config, Job.model_validate(job), Attempt(f"d{secrets.token_hex(4)}"))
 
 
 async def _lacking(kube: Kube, rights: Rights, namespace: str, subject: Json | None = None) -> str:

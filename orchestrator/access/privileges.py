@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from orchestrator.access.identity import Grant
 from orchestrator.errors import Forbidden
-from orchestrator.plan import Plan, make_plan, predict_pod
+from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan.planner import bare_plan
 from orchestrator.plan.staging import INIT_CONTAINER
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json
@@ -33,8 +34,7 @@ def authorise(grant: Grant, config: Config, plan: Plan) -> None:
     """Raise Forbidden. What the platform's own defaults give every job is always allowed."""
     grant.require_submitter()
     _require("queue", plan.policy.queue, grant.queues)
-    bare = {"main": "local:///bare.py", "queue": plan.policy.queue}
-    given = None if grant.role == "admin" else make_plan(config, Job.model_validate(bare))
+    given = None if grant.role == "admin" else bare_plan(config, plan.policy.queue)
     _require("namespace", plan.namespace, grant.namespaces or ((given.namespace,) if given else ()))
     for role in ROLES:
         usual = (given.role(role).service_account or "default",) if given else ()

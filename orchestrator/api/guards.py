@@ -94,7 +94,8 @@ def _refuse_other_origins(request: web.Request) -> None:
 
 
 def _refuse_forms(request: web.Request) -> None:
-    if request.method == "POST" and request.body_exists and request.content_type in _FORM_TYPES:
+    takes_a_job = request.method == "POST" and not request.path.endswith("/cancel")
+    if takes_a_job and request.body_exists and request.content_type in _FORM_TYPES:
         raise UnsupportedType(
             f"The body is marked as {request.content_type}.",
             remedy="Send `Content-Type: application/json` or `application/yaml`.",

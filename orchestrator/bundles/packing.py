@@ -55,7 +55,7 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
 
 
 def _locate(location: str, base: Path) -> Path:
-    if location.startswith("file:"):
+    if location[:5].lower() == "file:":
         location = unquote(urlsplit(location).path)
     # Links stay unresolved, so that a linked `main` still brings the folder that it is linked in.
     return Path(os.path.normpath(base.absolute() / os.path.expanduser(location)))  # noqa: PTH111

@@ -29,7 +29,7 @@ async def check(
     file: str, changes: Changes, platform: Platform, server: str | None, output: str
 ) -> int:
     config, documents = load_config(platform), load_jobs(file, (), changes).documents
-    if server and not (platform.cluster or platform.kubeconfig):
+    if server and not (platform.cluster or platform.kubeconfig or platform.config):
         reports = await _on_server(server, documents)
     else:
         plans = [_plan(config, each) for each in documents]  # Bad input needs no cluster to show.

@@ -31,6 +31,8 @@ async def run(
     if server and options.backend:
         problem = f"--backend is for a server of this command's own, and {server} was given."
         raise InvalidInput.of(problem, "Drop --backend, or drop --server and BERTH_SERVER.")
+    if server and (options.config or options.cluster or options.kubeconfig):
+        console.warn(f"The job goes to {server}, whose own config and cluster hold.")
     if server and options.isolate:
         changes = replace(changes, master="local-cluster")
     config = None if server else load_config(options)

@@ -41,6 +41,12 @@ def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
     return draft_plan(config, job, attempt).plan
 
 
+def bare_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW) -> Plan:
+    """Plan a job that asks for nothing, to see what the platform gives every job of a queue."""
+    job = {"name": "berth-probe", "main": "local:///probe.py", "image": "spark", "queue": queue}
+    return make_plan(config, Job.model_validate(job), attempt)
+
+
 def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     layers = layers_of(config, job)
     sourced = spark_conf.merge_conf(layers, job)

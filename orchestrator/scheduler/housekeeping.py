@@ -9,10 +9,9 @@ from collections.abc import Coroutine
 import structlog
 
 from orchestrator.errors import BerthError, NotFound, Unavailable
-from orchestrator.plan import make_plan
+from orchestrator.plan.planner import bare_plan
 from orchestrator.records import now
 from orchestrator.scheduler.context import Context
-from orchestrator.spec import Job
 from orchestrator.timing import backoff, cancel_all
 
 _LONGEST_PAUSE = 3600
@@ -30,8 +29,7 @@ class Housekeeping:
         namespaces = {config.namespace}
         for queue in (None, *config.queues):
             with contextlib.suppress(BerthError):
-                bare = Job.model_validate({"main": "local:///bare.py", "queue": queue})
-                namespaces.add(make_plan(config, bare).namespace)
+                namespaces.add(bare_plan(config, queue).namespace)
         self._context.backend.report_strays(namespaces, self._on_stray)
         self._spawn("sweep", self._sweep())
 

@@ -25,7 +25,7 @@ from orchestrator.spec.fields import (
     Tolerations,
     empty_map,
 )
-from orchestrator.spec.findings import Findings, suggest
+from orchestrator.spec.findings import suggest, validated
 from orchestrator.spec.job import Job, Settings
 from orchestrator.spec.pod_schema import fold_maps, pod_part
 
@@ -55,13 +55,9 @@ class CapacityRules(Model):
     requirement: Requirement | None = None
 
 
-def _rules_or_flag(value: Any) -> CapacityRules | bool | None:
-    if not isinstance(value, dict | CapacityRules):
-        return values.boolean(value)
-    findings = Findings()
-    rules = findings.validate(CapacityRules, value)
-    findings.raise_refusal()
-    return rules
+def _rules_or_flag(value: Any) -> CapacityRules | bool:
+    is_rules = isinstance(value, dict | CapacityRules)
+    return validated(CapacityRules, value) if is_rules else values.boolean(value)
 
 
 class Defaults(Settings):

@@ -93,6 +93,14 @@ class Findings:
         return None
 
 
+def validated(model: type[M], content: Any) -> M:
+    """For a validator that chooses among types itself, where a union would blur the faults."""
+    result = (findings := Findings()).validate(model, content)
+    findings.raise_refusal()
+    assert result
+    return result
+
+
 def _discard(content: Any, path: FieldPath) -> None:
     for step, following in zip(path, (*path[1:], 0), strict=False):
         if not isinstance(content, dict) or step not in content:

@@ -39,7 +39,7 @@ from orchestrator.spec.fields import (
     Timeout,
     empty_map,
 )
-from orchestrator.spec.findings import Findings, refused
+from orchestrator.spec.findings import refused, validated
 from orchestrator.spec.operator_options import OperatorOptions
 from orchestrator.spec.pod_schema import fold_maps
 from orchestrator.spec.spark_conf import SparkConf
@@ -50,7 +50,7 @@ _TYPE_BY_SUFFIX: Mapping[str, JobType] = {".py": "Python", ".r": "R", ".jar": "S
 
 def is_shipped(location: str) -> bool:
     """Tell whether a `main` or a dependency is a file that has to travel in the bundle."""
-    is_url = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:/", location) and not location.startswith("file:")
+    is_url = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:/", location) and location[:5].lower() != "file:"
     return not is_url and location != "spark-internal"  # Spark's name for "no main file".
 
 
@@ -67,13 +67,10 @@ class SecretRef(Model):
     key: Line
 
 
-def _env_value(value: Any) -> str | SecretRef | None:
-    if not isinstance(value, dict | SecretRef):
-        return values.text(value)
-    findings = Findings()
-    reference = findings.validate(SecretRef, value)
-    findings.raise_refusal()
-    return reference
+def _env_value(value: Any) -> str | SecretRef:
+    return (
+        validated(SecretRef, value) if isinstance(value, dict | SecretRef) else values.text(value)
+    )
 
 
 def _env_map(value: Any) -> Any:

@@ -91,6 +91,7 @@ async def test_an_idempotency_key_gives_one_job_however_many_race(http):
         (b'{"main": ', 400, "not valid YAML or JSON"),
         (b"main: a.py\nmain: b.py", 400, "given twice"),
         (b"main: /etc/job.py", 422, "main: /etc/job.py is a path in a bundle"),
+        (b"main: FILE:///etc/job.py", 422, "is a path in a bundle"),
         (b"main: file:///etc/job.py", 422, "is a path in a bundle"),
         (b"main: local:///a.py\ndeps: {files: [a.csv]}", 422, "deps.files[0]"),
         (b"main: a.py\nbundle: " + b"a" * 64, 422, "no such bundle"),
