@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import orjson
 
+from orchestrator.backends.cluster.backend import ClusterBackend
 from orchestrator.backends.cluster.rules import cluster_conf, direct_faults
-from orchestrator.backends.cluster.run import Cluster, ClusterRun
+from orchestrator.backends.cluster.run import ClusterRun
 from orchestrator.backends.properties import to_properties
-from orchestrator.errors import InvalidInput, Reason
+from orchestrator.errors import Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
 from orchestrator.plan.conf_volumes import with_prefix
 from orchestrator.plan.sizing import default_factor
@@ -29,25 +28,14 @@ _VANISHED = Reason(
 )
 
 
-@dataclass(frozen=True)
-class DirectBackend:
-    cluster: Cluster
-
+class DirectBackend(ClusterBackend):
     name = "direct"
-    max_running = None
 
-    async def validate(self, plan: Plan) -> None:
-        if faults := direct_faults(plan):
-            raise InvalidInput(faults)
-        await self.cluster.shipper.validate(plan)
+    def _faults(self, plan: Plan) -> list[Fault]:
+        return direct_faults(plan)
 
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        self.cluster.tracker.report_strays(namespaces, to)
-
-    def attach(
-        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
-    ) -> AbstractAsyncContextManager[ClusterRun]:
-        return DirectRun(self.cluster, job_id, attempt).attached(changed)
+    def _run(self, job_id: str, attempt: AttemptRecord) -> ClusterRun:
+        return DirectRun(self.cluster, job_id, attempt)
 
 
 class DirectRun(ClusterRun):

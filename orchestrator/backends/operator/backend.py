@@ -5,16 +5,15 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
+from orchestrator.backends.cluster.backend import ClusterBackend
 from orchestrator.backends.cluster.rules import cluster_faults
-from orchestrator.backends.cluster.run import Cluster, ClusterRun
+from orchestrator.backends.cluster.run import ClusterRun
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.backends.operator.plain_fields import render_plain, without_working_dir
 from orchestrator.diagnosis.refusals import explain_refusal, find_refusal
-from orchestrator.errors import BerthError, InvalidInput, Reason
+from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.kube import KubeError
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord, Observation, now
@@ -35,26 +34,15 @@ _DELETED = Reason(
 )
 
 
-class OperatorBackend:
+class OperatorBackend(ClusterBackend):
     name = "operator"
-    max_running = None
+    crd_is_old_until = 0.0
 
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-        self.crd_is_old_until = 0.0
+    def _faults(self, plan: Plan) -> list[Fault]:
+        return cluster_faults(plan)
 
-    async def validate(self, plan: Plan) -> None:
-        if faults := cluster_faults(plan):
-            raise InvalidInput(faults)
-        await self.cluster.shipper.validate(plan)
-
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        self.cluster.tracker.report_strays(namespaces, to)
-
-    def attach(
-        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
-    ) -> AbstractAsyncContextManager[ClusterRun]:
-        return OperatorRun(self, job_id, attempt).attached(changed)
+    def _run(self, job_id: str, attempt: AttemptRecord) -> ClusterRun:
+        return OperatorRun(self, job_id, attempt)
 
 
 class OperatorRun(ClusterRun):
