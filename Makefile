@@ -4,13 +4,16 @@ BIN := .venv/bin
 PINS := .ci/constraints.txt
 PROGRAMS := $(BIN)/python -m tests.support.programs
 
-.PHONY: demo test test-cluster lint bench install java cluster-tools pin
+.PHONY: demo test test-outside test-cluster lint bench install java cluster-tools pin
 
 demo: java ## Run a real PySpark job through the API, the queue and the scheduler
 	$(BIN)/berth run examples/trips/job.yaml
 
 test: java ## Run the tests, on real Spark and a real Kubernetes control plane
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+test-outside: java ## Try Berth from outside: installed afresh, and under real Livy clients
+	$(BIN)/python -m pytest tests/outside $(ARGS)
 
 test-cluster: cluster-tools ## Run real pods on KUBECONFIG with SPARK_IMAGE, or on k3s in Docker
 	$(BIN)/python -m pytest tests/cluster $(ARGS)
@@ -34,7 +37,6 @@ cluster-tools: java
 	@$(PROGRAMS) s3 >/dev/null
 
 pin: install ## Move every dependency to its newest release
-	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--upgrade --no-header --no-annotate --quiet --output-file $(PINS)
 

@@ -7,6 +7,7 @@ import asyncio
 import orjson
 from aiohttp import web
 
+from orchestrator.api import livy
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import Gate
 from orchestrator.api.jobs import JobRoutes, json_response
@@ -50,6 +51,7 @@ def make_app(
             web.get("/v1/events", streams.all_events, allow_head=False),
             web.put("/v1/bundles/{sha256}", bundles.upload),
             web.head("/v1/bundles/{sha256}", bundles.exists),
+            *livy.routes(store, intake),
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
             web.get("/openapi.json", described),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import ipaddress
 import time
 from urllib.parse import urlsplit
@@ -67,8 +69,7 @@ class Gate:
                     "With no tokens, Berth answers only to loopback names.", remedy=remedy
                 )
             return ANYONE
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        secret = _secret(request.headers.get("Authorization", ""))
         if secret and (token := await self._store.tokens.find(secret)):
             return token
         raise Unauthenticated(
@@ -83,6 +84,15 @@ class Gate:
             message = f"This is over {self._rate:,.0f} requests a second."
             raise TooMany(message, remedy="Slow down, or follow events instead of polling.")
         self._allowances[user] = left - 1, moment
+
+
+def _secret(authorization: str) -> str:
+    """Livy's clients know only Basic, so a token may be the password, with any user's name."""
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(credentials).decode().partition(":")[2].strip()
+    return credentials.strip() if scheme.lower() == "bearer" else ""
 
 
 def _refuse_other_origins(request: web.Request) -> None:
