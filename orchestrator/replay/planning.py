@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from orchestrator.errors import InvalidInput
@@ -35,7 +36,11 @@ def plan_submission(config: Config, job: Job) -> Submission:
 
 
 def run_workload(
-    workload: Workload, config: Config, cluster: Cluster, policy: Literal["gang", "naive"]
+    workload: Workload,
+    config: Config,
+    cluster: Cluster,
+    policy: Literal["gang", "naive"],
+    on_progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     delays = workload.delays
     settings = Settings(
@@ -51,7 +56,7 @@ def run_workload(
         executor_delay=delays.executors,
         node_delay=delays.node,
     )
-    return replay(cluster, workload.submissions, workload.losses, settings)
+    return replay(cluster, workload.submissions, workload.losses, settings, on_progress)
 
 
 def live_retry_rules() -> RetryRules:

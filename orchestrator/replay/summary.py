@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from orchestrator.check.wording import counted, some_of
-from simulator.replay import JobResult, Phase, Result
+from simulator.replay import OUTCOMES, JobResult, Phase, Result
 
-OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED)
 _NO_PLACE = ("no_room", "no_spot", "start_timeout", "executors_refused")
 
 

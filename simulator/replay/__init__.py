@@ -1,10 +1,11 @@
 """Replays a workload in virtual time, through the admission policy that runs live."""
 
 from simulator.replay.engine import replay
-from simulator.replay.results import Change, JobResult, NodeResult, Phase, Result
+from simulator.replay.results import OUTCOMES, Change, JobResult, NodeResult, Phase, Result
 from simulator.replay.scenario import Blueprint, NodeLoss, RetryRules, Settings, Submission
 
 __all__ = [
+    "OUTCOMES",
     "Blueprint",
     "Change",
     "JobResult",

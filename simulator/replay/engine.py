@@ -1,8 +1,9 @@
 """Runs a workload until nothing more can happen."""
 
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from simulator.cluster import Cluster
 from simulator.replay.attempt import Attempt
@@ -21,9 +22,21 @@ def replay(
     submissions: Sequence[Submission],
     losses: Sequence[NodeLoss],
     settings: Settings,
+    on_progress: Callable[[int, int], None] | None = None,
 ) -> Result:
-    """Changes nothing, and gives equal results for equal inputs."""
-    return _Replay(cluster, settings).run(submissions, losses)
+    """Changes nothing, and gives equal results for equal inputs.
+
+    As each job reaches its outcome, `on_progress` is told how many have, and out of how many.
+    """
+    done = itertools.count(1)
+
+    def count_outcome() -> None:
+        if on_progress:
+            on_progress(next(done), len(submissions))
+
+    in_order = enumerate(sorted(submissions, key=lambda job: job.at))
+    jobs = [Job(number, submission, count_outcome) for number, submission in in_order]
+    return _Replay(cluster, settings).run(jobs, losses)
 
 
 class _Replay:
@@ -35,9 +48,8 @@ class _Replay:
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
         self._starting = 0
 
-    def run(self, submissions: Sequence[Submission], losses: Sequence[NodeLoss]) -> Result:
+    def run(self, jobs: Sequence[Job], losses: Sequence[NodeLoss]) -> Result:
         clock = self._clock
-        jobs = [Job(*it) for it in enumerate(sorted(submissions, key=lambda job: job.at))]
         for loss in losses:
             clock.after(loss.at, functools.partial(self._lose, loss.node))
         submit = self._backlog.submit if self._settings.policy == "gang" else self._launch

@@ -1,9 +1,10 @@
 """A job across its attempts: its timeline, and whether a failure is followed by another try."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
-from simulator.replay.results import Change, JobResult, Phase
+from simulator.replay.results import OUTCOMES, Change, JobResult, Phase
 from simulator.replay.scenario import Blame, RetryRules, Submission
 
 
@@ -14,13 +15,14 @@ class Failure(NamedTuple):
 
 
 class Job:
-    def __init__(self, number: int, submission: Submission) -> None:
+    def __init__(self, number: int, submission: Submission, on_outcome: Callable[[], None]) -> None:
         self.id, self.number, self.submission = f"replayed-{number}", number, submission
         self.attempts = 0
         self.fell_back = False
         self.driver_node: str | None = None  # The one that the latest driver was made to prefer.
         self.shape, self.gang = submission.blueprint.shape, submission.blueprint.gang_of(self.id)
         self.timeline: list[Change] = []
+        self._on_outcome = on_outcome
         self._failures: Counter[Blame] = Counter()
         self._failures_in_a_row = 0
         self._reclaimed = 0
@@ -31,6 +33,8 @@ class Job:
 
     def note(self, at: float, phase: Phase, cause: str = "", detail: str = "") -> None:
         self.timeline.append(Change(at, phase, cause, detail))
+        if phase in OUTCOMES:
+            self._on_outcome()
 
     def fall_back(self) -> None:
         blueprint = self.submission.on_demand

@@ -21,6 +21,9 @@ class Phase(StrEnum):
     STUCK = "stuck"
 
 
+OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED)
+
+
 class Change(NamedTuple):
     at: float
     phase: Phase

@@ -45,5 +45,5 @@ def submission(pods=None, *, name="job", at=0, duration=100, **fields):
     return Submission(name, at, duration, pods or blueprint(), **fields)
 
 
-def run(cluster, submissions, losses=(), **settings):
-    return replay(cluster, submissions, losses, Settings(retries=RETRIES, **settings))
+def run(cluster, submissions, losses=(), on_progress=None, **settings):
+    return replay(cluster, submissions, losses, Settings(retries=RETRIES, **settings), on_progress)

@@ -140,3 +140,11 @@ def test_a_rule_about_a_jobs_own_pods_does_not_reach_other_jobs():
 def test_a_backlog_longer_than_the_window_drains():
     result = run(nodes(*[64] * 8), [submission()] * 450, max_starting=1000)
     assert [sum(job.wait == wait for job in result.jobs) for wait in (15, 130)] == [256, 194]
+
+
+def test_progress_counts_each_job_once_whatever_its_outcome():
+    cluster, calls = nodes(4, others=[pod("tenant", 2, nodeName="n0")]), []
+    jobs = [submission(blueprint(n)) for n in (4, 3, 1)] + [submission(timeout=50, retries=1)]
+    result = run(cluster, jobs, on_progress=lambda *counts: calls.append(counts))
+    assert [phase for phase, _ in outcomes(result)] == ["refused", "stuck", "finished", "failed"]
+    assert calls == [(1, 4), (2, 4), (3, 4), (4, 4)]
