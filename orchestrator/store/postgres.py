@@ -22,13 +22,20 @@ Connect = Callable[[], Awaitable["asyncpg.Connection[asyncpg.Record]"]]
 _CHANNEL = "berth"
 _TOPICS_A_MESSAGE = 200  # A payload holds 8,000 bytes.
 _MIGRATION_LOCK = 0x6265727468
-_PING_SECONDS = 2
+_PING_SECONDS = 1
 _NOTIFY = sa.text("SELECT pg_notify(:channel, :payload)")
 _SESSION = {
     "application_name": "berth",
     # A server that is paused in a transaction holds the lock that every write needs.
     "idle_in_transaction_session_timeout": "4s",
 }
+# That timeout misses a server that is paused between two messages of one statement.
+_END_STALLED_WRITERS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'berth'
+      AND backend_xid IS NOT NULL AND state = 'active' AND wait_event_type = 'Client'
+      AND query_start < now() - interval '4 seconds'
+"""
 
 
 class Postgres(Database):
@@ -63,7 +70,7 @@ class Postgres(Database):
                     self.signals.send_all()  # Anything may have happened while no one listened.
                     while True:
                         await asyncio.sleep(_PING_SECONDS)
-                        await connection.execute("SELECT 1", timeout=5)
+                        await connection.execute(_END_STALLED_WRITERS, timeout=5)
                 finally:
                     connection.terminate()
             await asyncio.sleep(next(delays))

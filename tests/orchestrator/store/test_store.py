@@ -13,7 +13,7 @@ from orchestrator.plan import Attempt
 from orchestrator.records import now
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec.config import Retention
-from orchestrator.store import Store, signals
+from orchestrator.store import Store, schema, signals
 from orchestrator.store.logs import LogChunk
 from orchestrator.store.writer import Deposed
 from tests.support.postgres import new_database
@@ -189,3 +189,24 @@ async def test_a_second_server_on_one_sqlite_file_is_refused(tmp_path):
         with pytest.raises(Conflict, match="Another Berth server"):
             async with Store.open(url):
                 pass
+
+
+@pytest.mark.parametrize("is_mid_statement", [False, True])
+async def test_a_server_that_stalls_with_the_lock_does_not_stop_the_others(
+    postgres, is_mid_statement
+):
+    url = await new_database(postgres)
+    async with Store.open(url) as store, Store.open(url) as stalled:
+        with pytest.raises(Unavailable):  # noqa: PT012 - it learns of its loss on committing
+            async with stalled._database.writing() as connection:
+                await connection.execute(schema.ledger.update().values(last_job=99))
+                if (
+                    is_mid_statement
+                ):  # PostgreSQL now waits for the rest, and doesn't call that idle.
+                    await (await connection.get_raw_connection()).driver_connection.prepare(
+                        "SELECT 2"
+                    )
+                (added,) = await asyncio.gather(
+                    store.add(record_of(), "{}"), return_exceptions=True
+                )
+        assert added.number == 1
