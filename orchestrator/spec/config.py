@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.spec import values
+from orchestrator.spec import forms, values
 from orchestrator.spec.fields import (
     Count,
     DnsLabel,
@@ -26,6 +26,7 @@ from orchestrator.spec.fields import (
     empty_map,
 )
 from orchestrator.spec.findings import suggest, validated
+from orchestrator.spec.forms import accepting
 from orchestrator.spec.job import Job, Settings
 from orchestrator.spec.pod_schema import fold_maps, pod_part
 
@@ -55,6 +56,7 @@ class CapacityRules(Model):
     requirement: Requirement | None = None
 
 
+@accepting(lambda rules: forms.either(*rules["anyOf"], forms.form_of(values.boolean)))
 def _rules_or_flag(value: Any) -> CapacityRules | bool:
     is_rules = isinstance(value, dict | CapacityRules)
     return validated(CapacityRules, value) if is_rules else values.boolean(value)
@@ -104,11 +106,18 @@ class Retention(Model):
     bundles: Timeout = 86400
 
 
+@accepting(lambda split: forms.either(split, forms.form_of(values.seconds)))
 def _one_time_for_all(value: Any) -> Any:
     is_split = isinstance(value, dict | Retention)
     return value if is_split else dict.fromkeys(Retention.model_fields, value)
 
 
+def _switch_forms(names: forms.Schema) -> forms.Schema:
+    switches = forms.map_of(forms.form_of(values.boolean))
+    return forms.either(names, {**switches, "propertyNames": names["items"]})
+
+
+@accepting(_switch_forms)
 def _switched_on(value: Any) -> Any:
     """Also take `{hostPath: true}`."""
     return (
@@ -123,11 +132,13 @@ _privilege = values.one_of(
 )
 
 
+@accepting(forms.either(forms.choice("enforce", "warn", "off"), {"enum": [False, "false"]}))
 def _placement(value: Any) -> str:
     # Tools that follow YAML 1.1 read `off` as false, and write it back so.
     return values.one_of("enforce", "warn", "off")("off" if value in (False, "false") else value)
 
 
+@accepting(forms.or_null)
 def _or_plain(value: Any) -> Any:
     return {} if value is None else value
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from orchestrator.spec import values
+from orchestrator.spec import forms, values
 from orchestrator.spec.findings import refused
+from orchestrator.spec.forms import accepting
 from orchestrator.spec.pod_schema import fold_maps, pod_part
 
 Json = dict[str, Any]
@@ -44,11 +45,13 @@ def empty_map() -> Any:
     return Field(default_factory=dict)
 
 
+@accepting(forms.alone_or_listed)
 def _alone_or_listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 def _positive(parse: Callable[[Any], float]) -> Callable[[Any], float]:
+    @accepting(forms.form_of(parse))
     def check(value: Any) -> float:
         if not (amount := parse(value)):
             raise refused("This must be more than zero.", "Raise it, or leave it out.")

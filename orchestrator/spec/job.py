@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec import values
+from orchestrator.spec import forms, values
 from orchestrator.spec.fields import (
     Cores,
     Count,
@@ -40,6 +40,7 @@ from orchestrator.spec.fields import (
     empty_map,
 )
 from orchestrator.spec.findings import refused, validated
+from orchestrator.spec.forms import accepting
 from orchestrator.spec.operator_options import OperatorOptions
 from orchestrator.spec.pod_schema import fold_maps
 from orchestrator.spec.spark_conf import SparkConf
@@ -67,12 +68,19 @@ class SecretRef(Model):
     key: Line
 
 
+@accepting(lambda text_or_secret: forms.either(forms.TEXT, *text_or_secret["anyOf"]))
 def _env_value(value: Any) -> str | SecretRef:
     return (
         validated(SecretRef, value) if isinstance(value, dict | SecretRef) else values.text(value)
     )
 
 
+def _env_forms(variables: forms.Schema) -> forms.Schema:
+    pair = forms.fields({"name": forms.TEXT, "value": variables["additionalProperties"]})
+    return forms.either(variables, forms.list_of(forms.either(pair, variables)))
+
+
+@accepting(_env_forms)
 def _env_map(value: Any) -> Any:
     """Also take a container's spelling, a list of names and values."""
     if isinstance(value, list) and any(isinstance(each, dict) and "name" in each for each in value):
@@ -83,6 +91,7 @@ def _env_map(value: Any) -> Any:
     return fold_maps(value)
 
 
+@accepting({"enum": ["3", 3]})
 def _python_version(value: Any) -> str:
     if (version := values.text(value)) == "3":
         return version
@@ -92,6 +101,7 @@ def _python_version(value: Any) -> str:
     raise refused(f"{version!r} is not a major version.", fix)
 
 
+@accepting(forms.spelt(r"v?[0-9]+\.[0-9]+.*", "Write it as 3.5.3 or 4.0.0.", "number"))
 def _spark_version(value: Any) -> str:
     version = values.text(value).removeprefix("v")
     if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]+)?([-+.][\w.+-]{1,40})?", version):
@@ -101,18 +111,26 @@ def _spark_version(value: Any) -> str:
     return version
 
 
+@accepting(forms.either(forms.form_of(values.whole_number(0)), forms.choice("unlimited")))
 def _retries(value: Any) -> int | str:
     if values.text(value).lower() == "unlimited":
         return "unlimited"
     return values.whole_number(0, fix="Write a count, or `unlimited`.")(value)
 
 
+@accepting(forms.alone_or_listed)
 def _arguments(value: Any) -> Any:
     if isinstance(value, str) and len(value.split()) == 1:
         return [value]
     return value
 
 
+def _secret_name_forms(names: forms.Schema) -> forms.Schema:
+    named = {"type": "object", "properties": {"name": names["items"]}, "required": ["name"]}
+    return forms.alone_or_listed(forms.list_of(forms.either(names["items"], named)))
+
+
+@accepting(_secret_name_forms)
 def _secret_names(value: Any) -> Any:
     """Also take a pod's spelling, `[{name: ...}]`."""
     items = value if isinstance(value, list | tuple) else [value]
@@ -151,6 +169,7 @@ class SparkDeps(Model):
     FILE_LISTS: ClassVar = ("py_files", "files", "jars", "archives")
 
 
+@accepting(forms.alone_or_listed)
 def _requirements(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     listed = [re.sub(r"^(-r|--requirement)[ =]+", "", values.text(item)) for item in items]

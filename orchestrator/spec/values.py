@@ -9,7 +9,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from orchestrator.spec import forms
 from orchestrator.spec.findings import describe, refused, suggest
+from orchestrator.spec.forms import accepting, any_case
 from simulator.quantity import parse_quantity
 
 MIB = 2**20
@@ -27,7 +29,18 @@ _LABEL_PART = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
 
+_SIZE_FIX = "Write it as 512m, 4g or 4Gi."
+_QUANTITY_FIX = "Write it as 500m, 2 or 4Gi."
+_FACTOR_FIX = "Write a share of the heap, as 0.2."
+_DURATION_FIX = "Write it as 90s, 10m or 1h30m."
+_WHOLE_FORM = forms.spelt(r"\s*[+-]?[0-9]+(?:\.0*)?\s*", "Write a whole number.", "integer")
 
+
+def _amount(pattern: str, fix: str) -> forms.Schema:
+    return {**forms.spelt(rf"\s*(?:{pattern})\s*", fix, "number"), "minimum": 0}
+
+
+@accepting(forms.TEXT)
 def text(value: Any) -> str:
     if isinstance(value, str):
         if _UNWRITABLE.search(value):
@@ -41,6 +54,7 @@ def text(value: Any) -> str:
     raise refused(f"Expected text, but found {describe(value)}.", fix)
 
 
+@accepting(forms.spelt(any_case(*_TRUTH), "Write `true` or `false`.", "boolean"))
 def boolean(value: Any) -> bool:
     if (truth := _TRUTH.get(text(value).lower())) is None:
         raise refused(f"Expected true or false, but found {value!r}.", "Write `true` or `false`.")
@@ -48,6 +62,7 @@ def boolean(value: Any) -> bool:
 
 
 def whole_number(least: int, most: int = INT32_MAX, fix: str = "") -> Callable[[Any], int]:
+    @accepting({**_WHOLE_FORM, "minimum": least, "maximum": most})
     def parse(value: Any) -> int:
         match = re.fullmatch(r"([+-]?[0-9]{1,20})(?:\.0*)?", text(value).strip())
         if not match:
@@ -70,7 +85,7 @@ executors = whole_number(1, MAX_EXECUTORS)
 def mebibytes(value: Any, bare_unit: int = MIB) -> int:
     """Read a size as Spark does: suffixes are binary, and the result is rounded down."""
     if not (match := _SIZE.fullmatch(text(value).strip())):
-        raise refused(f"{describe(value)} is not a size.", "Write it as 512m, 4g or 4Gi.")
+        raise refused(f"{describe(value)} is not a size.", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
     if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
@@ -78,11 +93,13 @@ def mebibytes(value: Any, bare_unit: int = MIB) -> int:
     return amount
 
 
+@accepting(_amount(rf"{_NUMBER} ?(?:[KkMmGgTt][Ii]?)?[Bb]?", _SIZE_FIX))
 def size(value: Any, bare_unit: int = MIB) -> str:
     """Spell a size in the one way that every Spark version, and the JVM's -Xmx, reads alike."""
     return f"{mebibytes(value, bare_unit)}m"
 
 
+@accepting(_amount(r"[+-]?[0-9.]+(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?", _QUANTITY_FIX))
 def quantity(value: Any) -> str:
     spelt = text(value).strip()
     try:
@@ -90,16 +107,18 @@ def quantity(value: Any) -> str:
             return spelt
     except ValueError:
         pass
-    raise refused(f"{describe(value)} is not a quantity.", "Write it as 500m, 2 or 4Gi.")
+    raise refused(f"{describe(value)} is not a quantity.", _QUANTITY_FIX)
 
 
+@accepting(_amount(rf"{_NUMBER}(?:[eE]-?[0-9]+)?", _FACTOR_FIX))
 def factor(value: Any) -> str:
     spelt = text(value).strip()
     if not re.fullmatch(rf"{_NUMBER}(?:[eE]-?0?[0-9])?", spelt) or Decimal(spelt) > 100:
-        raise refused(f"{describe(value)} is not a factor.", "Write a share of the heap, as 0.2.")
+        raise refused(f"{describe(value)} is not a factor.", _FACTOR_FIX)
     return f"{Decimal(spelt).normalize():f}"
 
 
+@accepting(_amount(rf"{_NUMBER}|(?:{_NUMBER} ?(?:{any_case(*_SECONDS)}) ?)+", _DURATION_FIX))
 def seconds(value: Any) -> float:
     spelt = text(value).strip().lower()
     if re.fullmatch(_NUMBER, spelt):
@@ -107,7 +126,7 @@ def seconds(value: Any) -> float:
     elif spelt and not _DURATION_PART.sub("", spelt):
         total = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(spelt))
     else:
-        raise refused(f"{describe(value)} is not a duration.", "Write it as 90s, 10m or 1h30m.")
+        raise refused(f"{describe(value)} is not a duration.", _DURATION_FIX)
     if total > _MAX_SECONDS:
         raise refused(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
     return round(total, 3)
@@ -121,6 +140,7 @@ def spell_seconds(total: float) -> str:
 def one_of(*choices: str) -> Callable[[Any], str]:
     by_lower = {choice.lower(): choice for choice in choices}
 
+    @accepting(lambda _: forms.choice(*choices))
     def parse(value: Any) -> str:
         if (choice := by_lower.get(text(value).lower())) is None:
             raise refused(f"{describe(value)} is not allowed here.", suggest(text(value), choices))
@@ -132,6 +152,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
     compiled = re.compile(pattern)
 
+    @accepting(forms.spelt(pattern, fix, "number", "boolean"))
     def parse(value: Any) -> str:
         if not compiled.fullmatch(spelt := text(value)):
             raise refused(f"{describe(value)} is not {what}.", fix)
