@@ -1,0 +1,51 @@
+"""Measures Berth against baselines in the same run. A wrong result fails it, and no time does."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import uvloop
+
+from benchmarks import commands, events, launches, report, size, submissions
+from benchmarks.results import WrongResult
+
+_BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        launches.operator,
+        launches.direct,
+        submissions.submissions,
+        events.events,
+        commands.commands,
+        size.size,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"all by default: {', '.join(_BENCHMARKS)}")
+    parser.add_argument("--short", action="store_true", help="about a tenth of the size")
+    parser.add_argument("--json", type=Path, default=Path("build/benchmarks.json"))
+    options = parser.parse_args()
+    if unknown := set(options.names) - _BENCHMARKS.keys():
+        parser.error(f"there is no {', '.join(unknown)}. Choose from {', '.join(_BENCHMARKS)}.")
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    print(report.HEADING, flush=True)
+    rows = []
+    for name in options.names or _BENCHMARKS:
+        try:
+            measured = uvloop.run(_BENCHMARKS[name](options.short))
+        except WrongResult as error:
+            sys.exit(f"The benchmark `{name}` gave a wrong result. {error}")
+        print("\n".join(map(report.as_line, measured)), flush=True)
+        rows += measured
+        options.json.write_bytes(report.as_json(rows, short=options.short))
+    note = " The targets are for the full size." if options.short else ""
+    print(f"Wrote {options.json}.{note}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
