@@ -23,8 +23,9 @@ from orchestrator.backends.local.installation import NotInstalled, find_installa
 from orchestrator.cli import console
 from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Serving
+from orchestrator.cli.token_files import accept_token_files
 from orchestrator.errors import InvalidInput
-from orchestrator.server import Site, listen, serving
+from orchestrator.server import Site, database_url, listen, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
 
@@ -74,6 +75,7 @@ async def serve(options: Serving, host: str, port: int, cert: str | None, key: s
         except NotInstalled as error:
             console.warn(f"{error.message} Jobs will fail until then. {error.remedy}")
     site = _site(options, options.data_dir or default_data_dir())
+    await accept_token_files(database_url(config, site.data_dir), os.environ)
     with interruption() as interrupted:
         async with serving(config, site, listener):
             if not (config.tls or is_loopback(host)):

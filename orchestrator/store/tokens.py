@@ -8,7 +8,7 @@ import secrets
 import sqlalchemy as sa
 
 from orchestrator.access.identity import Grant, Token
-from orchestrator.errors import NotFound
+from orchestrator.errors import Conflict, NotFound
 from orchestrator.records import now
 from orchestrator.store.database import Database
 from orchestrator.store.schema import tokens
@@ -24,11 +24,26 @@ class TokenStore:
     async def create(self, grant: Grant) -> tuple[Token, str]:
         """Return the token's record, and its secret, which can never be had again."""
         token = Token(id=f"t{secrets.token_hex(5)}", created_at=now(), **dict(grant))
-        secret = f"berth_{secrets.token_urlsafe(32)}"
-        row = {"id": token.id, "hash": _hash(secret), "details": token.model_dump_json()}
+        secret = new_secret()
         async with self._database.writing() as connection:
-            await connection.execute(tokens.insert(), row)
+            await connection.execute(tokens.insert(), _row(token, secret))
         return token, secret
+
+    async def put(self, token_id: str, grant: Grant, secret: str) -> Token:
+        """Give the id this secret, in place of any other. If it has it already, nothing changes.
+
+        So replicas may race here, and a token that was revoked stays so until its secret is new.
+        """
+        row = _row(Token(id=token_id, created_at=now(), **dict(grant)), secret)
+        replaced = tokens.delete().where(tokens.c.id == token_id, tokens.c.hash != row["hash"])
+        async with self._database.writing() as connection:
+            await connection.execute(replaced)
+            await connection.execute(self._database.insert_new(tokens), row)
+            details = await connection.scalar(_BY_HASH, {"hash": row["hash"]})
+            if not details or (token := Token.model_validate_json(details)).id != token_id:
+                message = f"The secret of {token_id} clashes with another token's."
+                raise Conflict(message, remedy="Give each its own, the same on every replica.")
+        return token
 
     async def find(self, secret: str) -> Token | None:
         for row in await self._database.rows(_BY_HASH, hash=_hash(secret)):
@@ -61,6 +76,14 @@ class TokenStore:
         return revoked
 
 
+def new_secret() -> str:
+    return f"berth_{secrets.token_urlsafe(32)}"
+
+
+def _row(token: Token, secret: str) -> dict[str, str]:
+    return {"id": token.id, "hash": _hash(secret), "details": token.model_dump_json()}
+
+
 def _hash(secret: str) -> str:
-    """With 256 random bits there is nothing to guess, so a slow hash would buy nothing."""
+    """In a long random secret there is nothing to guess, so a slow hash would buy nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,55 @@
+"""Tokens that a server is given in files, for where no one can run `berth token create` first."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from orchestrator.access.identity import Grant, Role
+from orchestrator.cli import console
+from orchestrator.errors import InvalidInput
+from orchestrator.spec.documents import read_file
+from orchestrator.store import Store
+from orchestrator.store.tokens import new_secret
+
+_VARIABLES: Mapping[Role, str] = {
+    "admin": "BERTH_ADMIN_TOKEN_FILE",
+    "viewer": "BERTH_VIEWER_TOKEN_FILE",
+}
+_SHORTEST = 32  # Secrets are hashed quickly, so they must be too long to guess.
+_SECRET = re.compile(rf"[!-~]{{{_SHORTEST},}}")
+
+
+async def accept_token_files(database: str, environ: Mapping[str, str]) -> None:
+    files = {role: Path(environ[name]) for role, name in _VARIABLES.items() if environ.get(name)}
+    if not (secrets := {role: _secret_in(file) for role, file in files.items()}):
+        return
+    async with Store.open(database, as_server=False) as store:
+        for role, secret in secrets.items():
+            token = await store.tokens.put(f"{role}-file", Grant(user=role, role=role), secret)
+            if token.revoked_at:
+                console.warn(f"The token in {files[role]} is revoked. Put a new one there.")
+
+
+def _secret_in(file: Path) -> str:
+    if not os.path.lexists(file):
+        _create(file)
+    secret = read_file(file).decode("utf-8-sig", errors="replace").strip()
+    if not _SECRET.fullmatch(secret):
+        problem = f"A token is one word of at least {_SHORTEST} ASCII characters, and this is not."
+        raise InvalidInput.of(problem, "Use `openssl rand -hex 32`.", source=str(file))
+    return secret
+
+
+def _create(file: Path) -> None:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(f"{new_secret()}\n")
+    except OSError as error:
+        problem = f"There is no such file, and Berth cannot create it: {error.strerror}."
+        fix = "Put a token there, or name a path that Berth can write to."
+        raise InvalidInput.of(problem, fix, source=str(file)) from None
+    console.note(f"Berth wrote a new token to {file}.")
