@@ -22,6 +22,8 @@ from orchestrator.timing import cancel_all, wait_for
 
 OPERATOR_SECONDS = 30
 _APPLICATIONS = "sparkapplications.sparkoperator.k8s.io"
+_PRIORITIES = "priorityclasses.scheduling.k8s.io"
+_AS_ADMINISTRATOR = "Run `berth doctor` once as an administrator."
 _WATCH, _OWN = ("list", "watch"), ("create", "get", "delete")
 Rights = Mapping[str, tuple[str, ...]]
 
@@ -31,13 +33,13 @@ BERTHS_RIGHTS: Mapping[str, Rights] = {
     "operator": {**_COMMON, "pods": ("delete", *_WATCH), _APPLICATIONS: (*_OWN, *_WATCH)},
 }
 PLACEMENT_RIGHTS: Rights = dict.fromkeys(
-    ("nodes", "pods", "namespaces", "resourcequotas", "limitranges"), _WATCH
+    ("nodes", "pods", "namespaces", "resourcequotas", "limitranges", _PRIORITIES), _WATCH
 )
 DRIVERS_RIGHTS: Rights = {
     "pods": (*_OWN, *_WATCH, "patch", "deletecollection"),
     "configmaps": ("create", "deletecollection"),
     "services": ("deletecollection",),
-    "persistentvolumeclaims": ("list", "deletecollection"),
+    "persistentvolumeclaims": ("create", "list", "deletecollection"),
 }
 
 
@@ -134,8 +136,8 @@ async def _drivers_rights(kube: Kube, plan: Plan) -> Finding:
             return Finding(check, "failed", f"There is no service account `{account}`.", remedy)
         lacking = await _lacking(kube, DRIVERS_RIGHTS, namespace, subject)
     except KubeError:
-        remedy = "Run `berth doctor` once as an administrator."
-        return Finding(check, "warning", "Berth may not ask about others' rights.", remedy)
+        message = "Berth may not ask about others' rights."
+        return Finding(check, "warning", message, _AS_ADMINISTRATOR)
     if lacking:
         remedy = f"Set `defaults.serviceAccount` to an account that may, or run `{grant}`."
         return Finding(check, "failed", f"The account `{account}` may not {lacking}.", remedy)
@@ -199,6 +201,9 @@ async def _webhook_acts(kube: Kube, plan: Plan, mark: Json, *, is_needed: bool) 
         path = f"/api/v1/namespaces/{plan.namespace}/pods"
         admitted = await kube.call("POST", path, pod, dryRun="All")
     except BerthError as error:
+        if 'cannot create resource "pods"' in error.message:
+            message = "Berth may not create pods, which it needs only for this test."
+            return Finding(check, "warning", message, _AS_ADMINISTRATOR)
         return Finding(check, "warning", f"A dry run failed: {error.message}", "Mend that first.")
     if mark in admitted["spec"].get("tolerations", ()):
         return Finding(check, "ok", "It changes Spark's pods.")

@@ -131,7 +131,12 @@ class ControlPlane:
         """Create a service account, with no rights yet, and return a file that logs in as it."""
         accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
         await self.request("POST", accounts, {"metadata": {"name": account}})
-        issued = await self.request("POST", f"{accounts}/{account}/token", {"spec": {}})
+        return await self.log_in_as(namespace, account)
+
+    async def log_in_as(self, namespace, account):
+        """Return a kubeconfig of a service account that exists."""
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        issued = await self.request("POST", path, {"spec": {}})
         file = self.directory / f"{namespace}-{account}.json"
         file.write_text(self.kubeconfig.read_text().replace(self.token, issued["status"]["token"]))
         return file

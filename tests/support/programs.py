@@ -11,10 +11,14 @@ from pathlib import Path
 import rattler
 
 TOOLS = Path(__file__).parents[2] / ".tools"
+PYTHONS = ("3.11", "3.12", "3.13")
 PACKAGES = {
+    "compose": ["docker-compose 5.5.1.*"],
+    "helm": ["kubernetes-helm 4.2.0.*"],
     "java": ["openjdk 17.*"],
     "kubernetes": ["etcd 3.4.16.*", "kubernetes-server 1.34.3.*"],
     "postgresql": ["postgresql 18.*"],
+    **{f"python{version}": [f"python {version}.*"] for version in PYTHONS},
     "s3": ["seaweedfs 4.18.*"],
 }
 

@@ -1,0 +1,67 @@
+{{/* It leaves room for a suffix within a Service's 63 characters. */}}
+{{- define "berth.name" -}}
+{{- $own := ternary .Release.Name (printf "%s-berth" .Release.Name) (contains "berth" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $own | replace "." "-" | trunc 55 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "berth.selector" -}}
+app.kubernetes.io/name: berth
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "berth.labels" -}}
+{{ include "berth.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes the root, a name and a namespace. */}}
+{{- define "berth.metadata" -}}
+name: {{ index . 1 | quote }}
+{{- with index . 2 }}
+namespace: {{ quote . }}
+{{- end }}
+labels: {{- include "berth.labels" (first .) | nindent 2 }}
+{{- end }}
+
+{{- define "berth.account" -}}
+{{ .Values.serviceAccount.name | default (include "berth.name" .) }}
+{{- end }}
+
+{{- define "berth.driverAccount" -}}
+{{- $account := .Values.driverServiceAccount -}}
+{{ $account.name | default (ternary (printf "%s-driver" (include "berth.name" .)) "" $account.create) }}
+{{- end }}
+
+{{- define "berth.tokens" -}}
+{{ .Values.tokens.existingSecret | default (printf "%s-tokens" (include "berth.name" .)) }}
+{{- end }}
+
+{{- define "berth.scheme" -}}
+{{ if .Values.tls.existingSecret }}https{{ else }}http{{ end }}
+{{- end }}
+
+{{- define "berth.servesBundles" -}}
+{{ if and .Values.bundles.enabled (not .Values.config.bundleStore) }}true{{ end }}
+{{- end }}
+
+{{/* A JSON list. */}}
+{{- define "berth.jobNamespaces" -}}
+{{- $config := .Values.config -}}
+{{- $found := append .Values.jobNamespaces.extra (($config.defaults).namespace | default $config.namespace) -}}
+{{- range $config.queues }}{{ $found = append $found ((.).defaults).namespace }}{{ end -}}
+{{ $found | compact | toStrings | uniq | sortAlpha | toJson }}
+{{- end }}
+
+{{/* The user's config, over what the chart knows. */}}
+{{- define "berth.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- with include "berth.driverAccount" . -}}
+{{- $_ := set $config "defaults" (merge ($config.defaults | default dict) (dict "serviceAccount" .)) -}}
+{{- end -}}
+{{- if include "berth.servesBundles" . -}}
+{{- $url := printf "http://%s-bundles.%s.svc:%d" (include "berth.name" .) .Release.Namespace (int .Values.bundles.port) -}}
+{{- $_ := set $config "bundleStore" $url -}}
+{{- end -}}
+{{ toYaml $config }}
+{{- end }}

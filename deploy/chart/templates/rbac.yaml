@@ -1,0 +1,65 @@
+{{- /* A binding of the role of the same name. With no namespace, it is the cluster's. */ -}}
+{{- define "berth.binding" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- include "berth.metadata" (list .root .name .namespace) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote .name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ quote .account }}, namespace: {{ quote .home }}}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $name := include "berth.name" . }}
+{{- $berth := dict "root" . "account" (include "berth.account" .) "home" .Release.Namespace }}
+{{- range $namespace := include "berth.jobNamespaces" . | fromJsonArray }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.metadata" (list $ $name $namespace) | nindent 2 }}
+# `get` is for adopting an object when the answer to its `create` was lost.
+rules:
+  {{- if eq $.Values.config.backend "direct" }}
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
+  - {apiGroups: [""], resources: [services, configmaps], verbs: [create, get, delete]}
+  {{- else }}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [create, get, list, watch, delete]}
+  {{- end }}
+  - {apiGroups: [""], resources: [secrets], verbs: [create, get, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+---
+{{ include "berth.binding" (merge (dict "name" $name "namespace" $namespace) $berth) }}
+
+{{- with $account := include "berth.driverAccount" $ }}
+{{- $role := printf "%s-driver" $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.metadata" (list $ $role $namespace) | nindent 2 }}
+# Spark makes its executors, their conf and their claims, and deletes by label as it stops.
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete, deletecollection]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [create, deletecollection]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, list, deletecollection]}
+  - {apiGroups: [""], resources: [services], verbs: [deletecollection]}
+---
+{{ include "berth.binding" (dict "root" $ "name" $role "namespace" $namespace "account" $account "home" $namespace) }}
+{{- end }}
+{{- end }}
+
+{{- /* Helm reads a bare `off` as false. */}}
+{{- if not (has (toString .Values.config.placement) (list "off" "false")) }}
+{{- $role := printf "%s:%s" .Release.Namespace $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "berth.metadata" (list . $role "") | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods, namespaces, resourcequotas, limitranges], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+---
+{{ include "berth.binding" (merge (dict "name" $role "namespace" "") $berth) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,22 @@
+{{- $monitor := .Values.serviceMonitor }}
+{{- if $monitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "berth.name" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge (include "berth.labels" . | fromYaml) $monitor.labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {{- include "berth.selector" . | nindent 6 }}
+  endpoints:
+    - port: api
+      path: /metrics
+      scheme: {{ include "berth.scheme" . }}
+      interval: {{ $monitor.interval }}
+      authorization:
+        credentials: {name: {{ include "berth.tokens" . | quote }}, key: viewer}
+      {{- with $monitor.tlsConfig }}
+      tlsConfig: {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- end }}

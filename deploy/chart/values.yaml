@@ -1,0 +1,113 @@
+# Build it from deploy/Dockerfile, and push it to where the cluster can pull it.
+image:
+  repository: berth
+  tag: "" # The default is the chart's appVersion.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# More than one needs `database.existingSecret`.
+replicas: 1
+
+# The platform's config, as in docs/config.md. `database` and `tls` are set further down instead.
+config:
+  backend: direct # Or operator.
+  namespace: spark
+  placement: enforce # With "off", Berth gets no right outside the job namespaces.
+  defaults:
+    image: spark:4.0.0
+
+# Berth gets rights in every namespace that `config` names, and in these.
+jobNamespaces:
+  extra: []
+  create: true # Those that don't exist yet. They outlast the release.
+  # A job can mount any Secret of its namespace. In the release's, that includes the admin's token.
+  allowReleaseNamespace: false
+
+# A Secret with a postgresql:// URL. With none, Berth keeps a SQLite file on `persistence`.
+database:
+  existingSecret: ""
+  key: uri
+
+persistence:
+  enabled: true # The claim outlasts the release.
+  existingClaim: ""
+  storageClass: "" # The default is the cluster's.
+  size: 10Gi
+
+# A Secret with the keys `admin` and `viewer`: two different words of 32 random characters or more.
+# With none, the chart makes one. Give your own under `helm template` or Argo CD, which can't read
+# back what they made, and would make it anew each time.
+tokens:
+  existingSecret: ""
+
+# A Secret of type kubernetes.io/tls, to serve HTTPS.
+tls:
+  existingSecret: ""
+
+service:
+  type: ClusterIP
+  port: 8765
+  annotations: {}
+
+# Drivers fetch large bundles from this port, inside the cluster, unless `config.bundleStore` is set.
+bundles:
+  enabled: true
+  port: 8766
+
+# For the Prometheus operator, which scrapes each replica with the viewer's token.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+  tlsConfig: {}
+
+# It applies from two replicas on.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+rbac:
+  create: true
+
+# Berth's own account.
+serviceAccount:
+  create: true
+  name: "" # The default is the Deployment's name.
+  annotations: {}
+
+# The drivers' account in each job namespace, and the default of `config.defaults.serviceAccount`.
+driverServiceAccount:
+  create: true
+  name: "" # The default is the Deployment's name, and `-driver`.
+  annotations: {}
+
+resources:
+  requests: {cpu: 250m, memory: 512Mi}
+  limits: {memory: 2Gi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# For a bucket's AWS_* keys, say, or the authority that signed the database's certificate.
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+fullnameOverride: ""
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,121 @@
+"""What the chart makes of its values, with no cluster."""
+
+import re
+import textwrap
+import tomllib
+
+import pytest
+import yaml
+
+from orchestrator.spec import read_config
+from tests.support.chart import CHART, HelmError, config_in, helm, of_kind, render
+from tests.support.dockerfile import read_image
+from tests.support.shared import ROOT
+
+POSTGRES = {"database": {"existingSecret": "db"}}
+
+
+def examples(page):
+    return re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def pod_in(objects):
+    return of_kind(objects, "Deployment")[0]["spec"]["template"]
+
+
+async def test_it_passes_lint_and_runs_this_version_as_the_images_user():
+    await helm("lint", "--strict", CHART)
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    spec = pod_in(await render({}))["spec"]
+    assert spec["containers"][0]["image"] == f"berth:{version}"
+    assert "{runAsUser}:{runAsGroup}".format(**spec["securityContext"]) == read_image().user
+
+
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        ({"replicas": 2}, "SQLite serves only one. Set database.existingSecret"),
+        ({"replicaCount": 2}, "replicaCount"),
+        ({"config": {"backend": "local"}}, "direct"),
+        ({"config": {"database": "postgresql://db/berth"}}, "database.existingSecret"),
+        ({"config": {"tls": {"cert": "a", "key": "b"}}}, "tls.existingSecret"),
+        ({"config": {"bundleStore": "http://berth"}}, "bundles.port"),
+        ({"bundles": {"port": 8765}}, "are the same"),
+        ({"service": {"port": 80}}, "1,?024"),
+        ({"config": {"queues": {"a": {"defaults": {"namespace": "berth"}}}}}, "admin's token"),
+    ],
+)
+async def test_what_could_not_work_is_refused(values, said):
+    with pytest.raises(HelmError, match=said):
+        await render(values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [*examples("config.md"), "maxQueued: 20000000\nplacement: off\nqueues: {etl: , ml: {}}"],
+    ids=["queues", "buckets", "what YAML 1.1 bends"],
+)
+async def test_a_config_means_the_same_inside_the_chart(text):
+    inside = read_config(
+        config_in(await render(f"config:\n{textwrap.indent(text, '  ')}")).encode()
+    )
+    alone, keys = read_config(text.encode()).config, yaml.safe_load(text)
+    assert inside.warnings == ()
+    shown = [each.model_dump(by_alias=True) for each in (inside.config, alone)]
+    assert {key: shown[0][key] for key in keys} == {key: shown[1][key] for key in keys}
+
+
+async def test_every_job_namespace_gets_both_roles_and_the_drivers_account():
+    queues = {"a": {"defaults": {"namespace": "2026"}}, "b": None, "c": {"weight": 2}}
+    config = {"defaults": {"namespace": "default"}, "queues": queues}
+    objects = await render({"config": config, "jobNamespaces": {"extra": ["ml", "2026"]}})
+
+    def placed(kind):
+        return sorted(
+            (each["metadata"].get("namespace"), each["metadata"]["name"])
+            for each in of_kind(objects, kind)
+        )
+
+    spaces = ("2026", "default", "ml")
+    both = [(space, name) for space in spaces for name in ("berth", "berth-driver")]
+    assert placed("Role") == placed("RoleBinding") == both
+    assert placed("ServiceAccount") == sorted([("berth", "berth"), *both[1::2]])
+    assert placed("Namespace") == [(None, "2026"), (None, "ml")]
+
+
+async def test_a_new_config_replaces_the_pods_and_nothing_else_does():
+    first, again, other = [await render({"config": {"maxStarting": n}}) for n in (1, 1, 2)]
+    assert pod_in(first) == pod_in(again) != pod_in(other)
+
+
+async def test_what_the_user_brings_is_used_and_not_made():
+    objects = await render(
+        {
+            "config": {"bundleStore": "s3://code/bundles", "buckets": {"code": {}}},
+            "jobNamespaces": {"create": False},
+            "rbac": {"create": False},
+            "serviceAccount": {"create": False, "name": "own"},
+            "driverServiceAccount": {"create": False},
+            "persistence": {"existingClaim": "disk"},
+            "tokens": {"existingSecret": "keys"},
+        }
+    )
+    assert sorted(each["kind"] for each in objects) == ["Deployment", "Secret", "Service"]
+    spec = pod_in(objects)["spec"]
+    assert spec["serviceAccountName"] == "own"
+    assert {"name": "tokens", "secret": {"secretName": "keys"}} in spec["volumes"]
+    assert {"name": "data", "persistentVolumeClaim": {"claimName": "disk"}} in spec["volumes"]
+    assert "serviceAccount" not in config_in(objects)
+
+
+async def test_the_longest_release_name_gives_valid_names():
+    objects = await render({**POSTGRES, "replicas": 2}, release="a.b" + "c" * 50)
+    for service in of_kind(objects, "Service"):
+        assert re.fullmatch("[a-z][a-z0-9-]{0,62}", service["metadata"]["name"])
+
+
+async def test_the_manuals_values_render():
+    (text,) = examples("deployment.md")
+    objects = await render(text)
+    assert of_kind(objects, "PodDisruptionBudget")
+    assert read_config(config_in(objects).encode()).warnings == ()
