@@ -14,6 +14,8 @@ from orchestrator.errors import BerthError
 
 log = structlog.get_logger()
 
+_LIVY_PATHS = ("/batches", "/sessions", "/version")
+
 
 class BadRequest(BerthError):
     code = "bad_request"
@@ -42,11 +44,24 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
         log.exception("a request failed", method=request.method, path=request.path)
         remedy = "Report this, with the server's log."
         status, content = 500, BerthError("Berth failed.", remedy=remedy).to_json()
+    if request.path.startswith(_LIVY_PATHS):
+        status = 400 if status == 422 else status
+        content["msg"] = _in_one_text(content)
+        if status == 401:  # Java's and PowerShell's clients send a password only when asked so.
+            headers["WWW-Authenticate"] = 'Basic realm="Berth"'
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
     # Unlike orjson, this can write the half of a surrogate pair that a bad request may hold.
     body = json.dumps({**standard, "detail": content["message"], **content}).encode()
     return web.Response(
         body=body, status=status, headers=headers, content_type="application/problem+json"
+    )
+
+
+def _in_one_text(content: dict[str, Any]) -> str:
+    """Livy's clients show `msg` alone, so it holds each fault's remedy too."""
+    return "\n".join(
+        ": ".join(filter(None, (each.get("field"), f"{each['message']} {each['remedy']}")))
+        for each in content.get("errors") or [content]
     )
 
 
@@ -56,4 +71,7 @@ def _of_http_error(request: web.Request, error: web.HTTPError) -> dict[str, Any]
         message = f"The body is over {request.client_max_size // 1024:,} KiB."
         return BerthError(message, remedy="Put files in a bundle.", code="too_large").to_json()
     message = f"There is no route {request.method} {request.rel_url.raw_path}."
-    return BerthError(message, remedy="Jobs are at /v1/jobs.", code=code).to_json()
+    remedy = "Jobs are at /v1/jobs."
+    if request.path.startswith(_LIVY_PATHS):
+        remedy = "Of Livy's API, Berth has /batches, and no interactive sessions."
+    return BerthError(message, remedy=remedy, code=code).to_json()

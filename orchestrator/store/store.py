@@ -18,6 +18,7 @@ from orchestrator.spec.config import Retention
 from orchestrator.status import State
 from orchestrator.store import retention, rows
 from orchestrator.store.bundles import BundleStore
+from orchestrator.store.catalogue import Catalogue
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
 from orchestrator.store.logs import LogStore
@@ -56,6 +57,7 @@ class Store:
         self.bundles = BundleStore(database)
         self.leases = Leases(database)
         self.tokens = TokenStore(database)
+        self.catalogue = Catalogue(database)
 
     @classmethod
     @contextlib.asynccontextmanager

@@ -1,0 +1,187 @@
+"""The routes under /batches."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from orchestrator.api.guards import CALLER
+from orchestrator.api.jobs import json_response
+from orchestrator.api.livy import views
+from orchestrator.api.livy.output import Output
+from orchestrator.api.livy.views import DELETED
+from orchestrator.api.parameters import parameter
+from orchestrator.errors import BerthError, InvalidInput, NotFound
+from orchestrator.intake import Intake
+from orchestrator.records import JobRecord, now
+from orchestrator.scheduler import lifecycle
+from orchestrator.spec import values
+from orchestrator.spec.fields import Json
+from orchestrator.spec.livy import idempotency_key, read_batch
+from orchestrator.spec.livy_terms import in_livy_terms, respelt
+from orchestrator.store import Store, signals
+
+_PAGE = 100
+_LAST_LINES = 10
+_STOP_SECONDS = 20
+_integer = values.whole_number(-(2**62), 2**62)
+
+
+class BatchRoutes:
+    def __init__(self, store: Store, intake: Intake) -> None:
+        self._store, self._intake, self._output = store, intake, Output(store)
+
+    async def submit(self, request: web.Request) -> web.Response:
+        """A repeat gets 201 too, since some clients take nothing else for success."""
+        request[CALLER].require_submitter()
+        key = parameter(request.headers, "Idempotency-Key", idempotency_key, "") or None
+        user = parameter(request.query, "doAs", values.one_line, "") or None
+        body, config = await request.read(), self._intake.config
+        batch = await asyncio.to_thread(read_batch, body, config, do_as=user)
+        with _in_livy_terms():
+            accepted = await self._intake.submit(batch.job, request[CALLER], key=batch.key or key)
+        job = accepted.job
+        others = [each for each in job.warnings if each not in batch.repeated and each != DELETED]
+        warnings = tuple(dict.fromkeys([*map(str, batch.warnings), *others]))
+        if warnings != job.warnings:
+            job = await self._store.update(job.id, lambda job: _warned(job, warnings))
+        (shown,) = await self._shown(request, [job])
+        return json_response(orjson.dumps(shown), 201, Location=f"/batches/{job.number}")
+
+    async def page(self, request: web.Request) -> web.Response:
+        catalogue = self._store.catalogue
+        total = await catalogue.count(without=DELETED)
+        # Berth remembers far more jobs than Livy, and a client that doesn't page wants the latest.
+        usual = 0 if request.query.get("size") else -1
+        first, end = _window(request, total, usual)
+
+        async def batches() -> AsyncIterator[list[Json]]:
+            skip, after = first, 0
+            for start in range(first, end, _PAGE):
+                size = min(_PAGE, end - start)
+                if jobs := await catalogue.page(size, skip=skip, after=after, without=DELETED):
+                    yield await self._shown(request, jobs)
+                    skip, after = 0, jobs[-1].number
+
+        return _streamed({"from": first, "total": total}, "sessions", batches())
+
+    async def show(self, request: web.Request) -> web.Response:
+        (shown,) = await self._shown(request, [await self._job(request)])
+        return json_response(orjson.dumps(shown))
+
+    async def state(self, request: web.Request) -> web.Response:
+        job = await self._job(request)
+        return json_response(orjson.dumps({"id": job.number, "state": views.state_of(job)}))
+
+    async def log(self, request: web.Request) -> web.Response:
+        request[CALLER].require_owner(job := await self._job(request))
+        heading, index, ending = (
+            views.heading(job),
+            await self._output.index(job),
+            views.ending(job),
+        )
+        start = len(heading)
+        stop = start + await index.count(is_whole=job.state.is_final)
+        total = stop + len(ending)
+        first, end = _window(request, total, -1)
+
+        async def lines() -> AsyncIterator[list[str]]:
+            yield heading[first:end]
+            async for some in index.lines(max(first, start) - start, min(end, stop) - start):
+                yield some
+            yield ending[max(first, stop) - stop : max(end, stop) - stop]
+
+        return _streamed({"id": job.number, "from": first, "total": total}, "log", lines())
+
+    async def delete(self, request: web.Request) -> web.Response:
+        """Answer once nothing of the job runs, or after a while: the cancel is on disk by then."""
+        request[CALLER].require_submitter()
+        request[CALLER].require_owner(job := await self._job(request))
+        with self._store.signals.listen(signals.job_changed(job.id)) as changed:
+            await self._store.update(job.id, _deleted)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_STOP_SECONDS):
+                    while not (await self._store.get(job.id)).state.is_final:
+                        await changed.wait()
+                        changed.clear()
+        return json_response(orjson.dumps({"msg": "deleted"}))
+
+    async def _job(self, request: web.Request) -> JobRecord:
+        """Names may repeat, so one stands for its latest batch, and the caller's before others'."""
+        name = parameter(request.match_info, "id", values.one_line, "")
+        if name.isascii() and name.isdecimal() and len(name) < 19:
+            job = await self._store.catalogue.numbered(int(name))
+        else:
+            found = await self._store.catalogue.named(name, without=DELETED)
+            own = [job for job in found if job.user == request[CALLER].user]
+            job = next(reversed(own or found), None)
+        if job is None:
+            raise NotFound(f"There is no batch {name}.", remedy="GET /batches lists them.")
+        if DELETED in job.warnings:
+            remedy = f"Its job is kept: see `berth status {job.id}`."
+            raise NotFound(f"The batch {name} was deleted.", remedy=remedy)
+        return job
+
+    async def _shown(self, request: web.Request, jobs: Sequence[JobRecord]) -> list[Json]:
+        specs, origin, shown = await self._store.specs(jobs), _origin(request), []
+        for job in jobs:
+            log = await self._last_lines(job) if request[CALLER].may_read(job.user) else []
+            proxy_user = orjson.loads(specs.get(job.number, "{}")).get("proxyUser")
+            shown.append(views.batch_of(job, origin, proxy_user, log).model_dump())
+        return shown
+
+    async def _last_lines(self, job: JobRecord) -> list[str]:
+        output = await self._output.last(job, _LAST_LINES)
+        return [*views.heading(job), *output, *views.ending(job)][-_LAST_LINES:]
+
+
+def _warned(job: JobRecord, warnings: tuple[str, ...]) -> JobRecord:
+    return job.model_copy(update={"warnings": warnings})
+
+
+def _deleted(job: JobRecord) -> JobRecord:
+    return _warned(lifecycle.cancel(job, now()), tuple(dict.fromkeys((*job.warnings, DELETED))))
+
+
+def _origin(request: web.Request) -> str:
+    return f"{request.scheme}://{request.host.encode('ascii', 'replace').decode()}"
+
+
+def _window(request: web.Request, total: int, usual_start: int) -> tuple[int, int]:
+    """A negative `size` is everything, and a negative `from` is the last `size` items."""
+    size = parameter(request.query, "size", _integer, _PAGE)
+    size = total if size < 0 else size
+    first = parameter(request.query, "from", _integer, usual_start)
+    first = max(0, total - size) if first < 0 else first
+    return first, min(first + size, total)
+
+
+def _streamed(fields: Json, name: str, parts: AsyncIterator[list[Any]]) -> web.Response:
+    """Answer with an object whose last field is a list, which is never in memory whole."""
+
+    async def body() -> AsyncIterator[bytes]:
+        yield orjson.dumps({**fields, name: []}).removesuffix(b"]}")
+        separator = b""
+        async for part in parts:
+            if part:
+                yield separator + orjson.dumps(part)[1:-1]
+                separator = b","
+        yield b"]}"
+
+    return web.Response(body=body(), content_type="application/json")
+
+
+@contextlib.contextmanager
+def _in_livy_terms() -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(map(in_livy_terms, error.faults), code=error.code) from None
+    except BerthError as error:
+        error.remedy = respelt(error.remedy)
+        raise

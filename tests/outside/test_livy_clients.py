@@ -1,0 +1,108 @@
+"""Livy's real clients run real Spark jobs. They live in an environment of their own."""
+
+import asyncio
+import fcntl
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from orchestrator import Client
+from tests.support.commands import berth
+from tests.support.programs import TOOLS
+from tests.support.servers import server
+from tests.support.shared import ROOT
+
+pytestmark = pytest.mark.timeout(600)
+
+SCRIPTS = Path(__file__).parent / "livy_clients"
+JOB = """
+import sys
+from pyspark import SparkContext
+from squares import square
+
+for number in range(250):  # More than a page of Livy's.
+    print("line", number)
+count = int(sys.argv[1])
+with SparkContext() as spark:
+    print("sum", spark.range(count).map(square).sum(), "as", spark.sparkUser())
+"""
+
+
+@pytest.fixture(scope="session")
+def python():
+    folder = TOOLS / "livy-clients-{}.{}".format(*sys.version_info)
+    uv, python = (sys.executable, "-m", "uv", "--quiet"), folder / "bin" / "python"
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / "livy-clients.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not python.exists():
+            subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        pins = ROOT / ".ci" / "livy-clients.txt"
+        subprocess.run([*uv, "pip", "sync", "--python", python, pins], check=True)
+    return python
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (module := tmp_path / "lib" / "squares.py").write_text("def square(n):\n    return n * n\n")
+    (file := tmp_path / "job.py").write_text(JOB)
+    return str(file), str(module)
+
+
+@pytest.fixture
+async def served(tmp_path):
+    """Yield a client of a server on `local`, and the token that closes it."""
+    data = tmp_path / "data"
+    async with server(data, {"allow": ["local"]}) as anyone:
+        token = (await berth("token", "create", "airflow", "--data-dir", data)).out.strip()
+        async with Client(anyone.server, token=token) as client:
+            yield client, token
+
+
+async def output_of(*command, cwd, **env):
+    process = await asyncio.create_subprocess_exec(
+        *command, cwd=cwd, env=os.environ | env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    output = (await process.communicate())[0].decode()
+    assert process.returncode == 0, output
+    return output
+
+
+async def test_the_livy_package(python, files, served, tmp_path):
+    client, token = served
+    script = SCRIPTS / "with_livy.py"
+    output = await output_of(python, script, client.server, token, *files, cwd=tmp_path)
+    seen = json.loads(output.splitlines()[-1])
+    assert "sum 328350 as alice" in seen.pop("log")
+    assert seen == {"state": "success", "listed": True, "deleted": True}
+    assert [job.state async for job in client.jobs()] == ["cancelled", "succeeded"]
+
+
+async def test_airflows_operator_with_its_hook_and_its_trigger(python, files, served, tmp_path):
+    client, token = served
+    dag = SCRIPTS / "with_airflow.py"
+    host, _, port = client.server.removeprefix("http://").partition(":")
+    connection = {"host": host, "port": int(port), "login": "anyone", "password": token}
+    env = {
+        "AIRFLOW_HOME": str(tmp_path / "airflow"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(dag),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW_CONN_LIVY_DEFAULT": json.dumps({"conn_type": "livy", **connection}),
+        **dict(zip(("JOB_FILE", "JOB_MODULE"), files, strict=True)),
+    }
+    await output_of(python, "-m", "airflow", "db", "migrate", cwd=tmp_path, **env)
+    output = await output_of(python, dag, cwd=tmp_path, **env)
+
+    states = json.loads((tmp_path / "states.json").read_text())
+    successes = dict.fromkeys(("polling", "repeated", "deferred"), "success")
+    assert states == successes | {"failing": "failed"}, output
+    assert [job.state async for job in client.jobs()] == ["failed", "succeeded", "succeeded"]
+    assert "line 249" in output
+    assert "sum 328350" in output
+    # The trigger reads only the first page, which has to say why the job failed.
+    assert "failed. driver_failed: The driver exited with status 1: ValueError" in output
