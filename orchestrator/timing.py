@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import random
-from collections.abc import Awaitable, Iterable, Iterator
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -40,3 +41,30 @@ async def all_of(steps: Iterable[Awaitable[T]]) -> list[T]:
         if isinstance(result, BaseException):
             raise result
     return cast("list[T]", results)
+
+
+class SharedAnswers:
+    """Lets all who ask one question within a short time share the answer, or the wait for it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._answers: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}  # The oldest first.
+
+    async def get(self, question: Hashable, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        moment, answers = time.monotonic(), self._answers
+        while answers and answers[oldest := next(iter(answers))][0] <= moment:
+            del answers[oldest]
+        if question not in answers:
+            answers[question] = moment + self._seconds, (task := asyncio.create_task(ask()))
+            task.add_done_callback(_ignore_failure)
+        answer: T = await asyncio.shield(answers[question][1])
+        return answer
+
+    def forget(self) -> None:
+        self._answers.clear()
+
+
+def _ignore_failure(task: asyncio.Task[Any]) -> None:
+    """Those who asked may all have left, and then no one need hear of it."""
+    if not task.cancelled():
+        task.exception()

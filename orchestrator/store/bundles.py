@@ -15,6 +15,13 @@ from orchestrator.store.database import Database
 from orchestrator.store.schema import bundle_chunks, bundles
 
 _CHUNK = 2**20
+_IS_NAMED = bundles.c.digest == sa.bindparam("named")
+_SIZE = sa.select(bundles.c.size).where(_IS_NAMED)
+_FILES = sa.select(bundles.c.files).where(_IS_NAMED)
+_TOUCH = bundles.update().where(_IS_NAMED).returning(bundles.c.size)
+_DATA = sa.select(bundle_chunks.c.data).where(
+    bundle_chunks.c.digest == sa.bindparam("named"), bundle_chunks.c.number == sa.bindparam("which")
+)
 
 
 class BundleStore:
@@ -33,28 +40,22 @@ class BundleStore:
         )
 
     async def size(self, digest: str) -> int | None:
-        query = sa.select(bundles.c.size).where(bundles.c.digest == digest)
-        return next((row.size for row in await self._database.rows(query)), None)
+        return next((size for (size,) in await self._database.rows(_SIZE, named=digest)), None)
 
     async def touch(self, digest: str) -> bool:
         """Return whether it is there. If so, it now stays as long as a new upload would."""
-        async with self._database.writing() as connection:
-            update = bundles.update().where(bundles.c.digest == digest)
-            return bool((await connection.execute(update.values(uploaded_at=time.time()))).rowcount)
+        return bool(await self._database.write(_TOUCH, named=digest, uploaded_at=time.time()))
 
     async def files(self, digest: str) -> frozenset[str] | None:
-        query = sa.select(bundles.c.files).where(bundles.c.digest == digest)
-        found = await self._database.rows(query)
-        return frozenset(orjson.loads(found[0].files)) if found else None
+        found = await self._database.rows(_FILES, named=digest)
+        return frozenset(orjson.loads(found[0][0])) if found else None
 
     async def chunks(self, digest: str) -> AsyncIterator[bytes]:
         if (size := await self.size(digest)) is None:
             remedy = "Upload it again, and submit the job again."
             raise NotFound(f"There is no bundle {digest}.", remedy=remedy, code="no_such_bundle")
-        query = sa.select(bundle_chunks.c.data).where(bundle_chunks.c.digest == digest)
         for number in range(-(-size // _CHUNK)):
-            yield (await self._database.rows(query.where(bundle_chunks.c.number == number)))[0].data
+            yield (await self._database.rows(_DATA, named=digest, which=number))[0][0]
 
     async def _insert(self, table: sa.Table, **values: object) -> None:
-        async with self._database.writing() as connection:
-            await connection.execute(self._database.insert_new(table), values)
+        await self._database.write(self._database.insert_new(table), **values)

@@ -5,80 +5,87 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Iterator
-from typing import Any, ClassVar
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from orchestrator.errors import Unavailable
 from orchestrator.store.signals import Signals
+from orchestrator.store.statements import Parameters, Statement, Statements
+
+Rows = Sequence[Sequence[Any]]
+
+
+class Driver(Protocol):
+    async def fetch(self, sql: str, arguments: Sequence[Any]) -> Rows: ...
+
+    async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Transaction:
+    driver: Driver
+    statements: Statements
+
+    async def run(self, statement: Statement, **parameters: Any) -> Rows:
+        return await self.driver.fetch(*self.statements.bind(statement, parameters))
+
+    async def run_for_each(self, statement: Statement, rows: Sequence[Parameters]) -> None:
+        if rows:
+            await self.driver.repeat(*self.statements.bind_each(statement, rows))
 
 
 class Database(ABC):
     is_shared: ClassVar[bool]  # Several servers may use it at once.
-    _OUTAGES: ClassVar[tuple[type[Exception], ...]] = (sa.exc.SQLAlchemyError, OSError)
+    _OUTAGES: ClassVar[tuple[type[Exception], ...]] = (sa.exc.DBAPIError, OSError)
+    _REFUSALS: ClassVar[tuple[type[Exception], ...]]  # It is well, but dislikes what it was given.
 
-    def __init__(self, engine: AsyncEngine) -> None:
-        self._engine = engine
+    def __init__(self, dialect: sa.Dialect) -> None:
+        self._statements = Statements(dialect)
         self._writing = asyncio.Lock()  # Writers take turns in the database anyway.
-        self._reads: set[asyncio.Task[Any]] = set()
         self.signals = Signals()
 
     @abstractmethod
-    def insert_new(self, table: sa.Table) -> sa.Executable:
+    def insert_new(self, table: sa.Table) -> Statement:
         """An insert that passes over rows which are there already."""
 
     @abstractmethod
-    async def publish(self, connection: AsyncConnection, topics: Collection[str]) -> None:
+    async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """Tell other servers, if and when the transaction commits."""
 
     @abstractmethod
-    async def _begin(self, connection: AsyncConnection) -> None: ...
+    async def _read(self, sql: str, arguments: Sequence[Any]) -> Rows: ...
+
+    @abstractmethod
+    def _transaction(self) -> AbstractAsyncContextManager[Driver]: ...
+
+    async def rows(self, query: Statement, **parameters: Any) -> Rows:
+        """Read from the latest commit."""
+        with self.as_unavailable():
+            return await self._read(*self._statements.bind(query, parameters))
 
     @contextlib.asynccontextmanager
-    async def reading(self) -> AsyncIterator[AsyncConnection]:
-        """Each statement sees the latest commit."""
-        with self._as_unavailable():
-            async with self._engine.connect() as connection:
-                yield connection
-
-    @contextlib.asynccontextmanager
-    async def writing(self) -> AsyncIterator[AsyncConnection]:
+    async def writing(self) -> AsyncIterator[Transaction]:
         """One transaction, which is on disk when the block ends. After an error, it may be."""
-        with self._as_unavailable():
-            async with self._writing, self._engine.connect() as connection:
-                await self._begin(connection)
-                yield connection
-                await connection.commit()
+        with self.as_unavailable():
+            async with self._writing, self._transaction() as driver:
+                yield Transaction(driver, self._statements)
 
-    async def rows(self, query: sa.Executable, **parameters: Any) -> list[sa.Row[*tuple[Any, ...]]]:
-        async def fetch() -> list[sa.Row[*tuple[Any, ...]]]:
-            async with self.reading() as connection:
-                return list(await connection.execute(query, parameters))
+    async def write(self, statement: Statement, **parameters: Any) -> Rows:
+        async with self.writing() as transaction:
+            return await transaction.run(statement, **parameters)
 
-        # A reader is cancelled whenever its client leaves, which would cost the pool a connection.
-        task = asyncio.create_task(fetch())
-        self._reads.add(task)
-        task.add_done_callback(self._read_ended)
-        return await asyncio.shield(task)
-
-    async def aclose(self) -> None:
-        await asyncio.gather(*self._reads, return_exceptions=True)
-        await self._engine.dispose()
-
-    def _read_ended(self, task: asyncio.Task[Any]) -> None:
-        self._reads.remove(task)
-        if not task.cancelled():
-            task.exception()  # Its reader may have left, and then no one need hear of it.
-
+    @classmethod
     @contextlib.contextmanager
-    def _as_unavailable(self) -> Iterator[None]:
+    def as_unavailable(cls) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.IntegrityError, sa.exc.DataError):
-            raise  # The database is well, and has refused what it was given.
-        except self._OUTAGES as error:
+        except cls._REFUSALS:
+            raise
+        except cls._OUTAGES as error:
             cause = str(getattr(error, "orig", error)).rstrip(".") or type(error).__name__
             remedy = "Check the database and its disk, then try again."
             raise Unavailable(f"The database failed: {cause}.", remedy=remedy) from error

@@ -14,6 +14,12 @@ from orchestrator.store.schema import ledger
 
 LEASE_SECONDS = 6
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)  # One clock for all.
+_HAS_LAPSED = ledger.c.lease_until < _NOW
+_LAPSED = sa.select(ledger.c.id).where(_HAS_LAPSED)
+_ADVANCE = ledger.update().values(epoch=ledger.c.epoch + 1).returning(ledger.c.epoch)
+_TAKE = _ADVANCE.where(_HAS_LAPSED).values(lease_until=_NOW + LEASE_SECONDS)
+_OWN = ledger.update().where(ledger.c.epoch == sa.bindparam("own"))
+_RENEW = _OWN.values(lease_until=_NOW + LEASE_SECONDS).returning(ledger.c.epoch)
 
 
 @dataclass
@@ -33,32 +39,22 @@ class Leases:
         self._database = database
 
     async def acquire(self) -> Lease | None:
-        advance = ledger.update().values(epoch=ledger.c.epoch + 1)
         if not self._database.is_shared:  # The lock on the file has settled it.
-            return Lease(await self._apply(advance) or 0, math.inf)
-        has_lapsed = ledger.c.lease_until < _NOW
-        if not await self._database.rows(sa.select(ledger.c.id).where(has_lapsed)):
+            ((epoch,),) = await self._database.write(_ADVANCE)
+            return Lease(epoch, math.inf)
+        if not await self._database.rows(_LAPSED):
             return None
         began = time.monotonic()
-        epoch = await self._apply(
-            advance.where(has_lapsed).values(lease_until=_NOW + LEASE_SECONDS)
-        )
-        return Lease(epoch, began + LEASE_SECONDS) if epoch else None
+        taken = await self._database.write(_TAKE)
+        return Lease(taken[0][0], began + LEASE_SECONDS) if taken else None
 
     async def renew(self, lease: Lease) -> bool:
         """A lapsed lease can be renewed too, as long as no one else has led since."""
-        began, own = time.monotonic(), ledger.update().where(ledger.c.epoch == lease.epoch)
-        is_held = await self._apply(own.values(lease_until=_NOW + LEASE_SECONDS)) is not None
+        began = time.monotonic()
+        is_held = bool(await self._database.write(_RENEW, own=lease.epoch))
         lease.valid_until = began + LEASE_SECONDS if is_held else -math.inf
         return is_held
 
     async def release(self, lease: Lease) -> None:
         lease.valid_until = -math.inf
-        await self._apply(
-            ledger.update().where(ledger.c.epoch == lease.epoch).values(lease_until=0)
-        )
-
-    async def _apply(self, update: sa.Update) -> int | None:
-        async with self._database.writing() as connection:
-            epoch: int | None = await connection.scalar(update.returning(ledger.c.epoch))
-        return epoch
+        await self._database.write(_OWN.values(lease_until=0), own=lease.epoch)

@@ -14,6 +14,8 @@ from orchestrator.store.writer import AppendLog, Writer
 _CHUNKS = sa.select(logs.c.stop, logs.c.attempt, logs.c.cursor, logs.c.data).where(
     logs.c.job == sa.bindparam("job")
 )
+_AFTER = _CHUNKS.where(logs.c.stop > sa.bindparam("offset")).order_by(logs.c.stop).limit(8)
+_TAIL = _CHUNKS.order_by(logs.c.stop.desc()).limit(sa.bindparam("chunks"))
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,13 @@ class LogStore:
 
     async def after(self, job: JobRecord, offset: int) -> list[LogChunk]:
         """Return the next chunks that end past the offset."""
-        query = _CHUNKS.where(logs.c.stop > offset).order_by(logs.c.stop).limit(8)
-        return [LogChunk(*row) for row in await self._database.rows(query, job=job.number)]
+        found = await self._database.rows(_AFTER, job=job.number, offset=offset)
+        return [LogChunk(*row) for row in found]
 
     async def tail(self, job: JobRecord, chunks: int) -> list[LogChunk]:
-        query = _CHUNKS.order_by(logs.c.stop.desc()).limit(chunks)
-        return [LogChunk(*row) for row in await self._database.rows(query, job=job.number)][::-1]
+        found = await self._database.rows(_TAIL, job=job.number, chunks=chunks)
+        return [LogChunk(*row) for row in reversed(found)]
 
     async def forget(self, job: JobRecord, *, before: int) -> None:
-        async with self._database.writing() as connection:
-            await connection.execute(
-                logs.delete().where(logs.c.job == job.number, logs.c.stop <= before)
-            )
+        old = logs.delete().where(logs.c.job == job.number, logs.c.stop <= before)
+        await self._database.write(old)

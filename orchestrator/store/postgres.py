@@ -5,16 +5,19 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import asyncpg
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from orchestrator.errors import InvalidInput
-from orchestrator.store.database import Database
+from orchestrator.store.database import Database, Driver, Rows, Transaction
 from orchestrator.store.migrate import migrate
+from orchestrator.store.statements import Statement
 from orchestrator.timing import backoff, cancel_all
 
 Connect = Callable[[], Awaitable["asyncpg.Connection[asyncpg.Record]"]]
@@ -23,6 +26,7 @@ _CHANNEL = "berth"
 _TOPICS_A_MESSAGE = 200  # A payload holds 8,000 bytes.
 _MIGRATION_LOCK = 0x6265727468
 _PING_SECONDS = 1
+_CONNECTIONS, _POOL_SECONDS = 8, 10
 _NOTIFY = sa.text("SELECT pg_notify(:channel, :payload)")
 _SESSION = {
     "application_name": "berth",
@@ -38,6 +42,17 @@ _END_STALLED_WRITERS = """
 """
 
 
+@dataclass(frozen=True)
+class _Connection:
+    raw: asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+
+    async def fetch(self, sql: str, arguments: Sequence[Any]) -> Rows:
+        return cast("Rows", await self.raw.fetch(sql, *arguments))
+
+    async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
+        await self.raw.executemany(sql, arguments)
+
+
 class Postgres(Database):
     is_shared = True
     _OUTAGES = (
@@ -46,19 +61,21 @@ class Postgres(Database):
         asyncpg.InterfaceError,
         asyncpg.InternalClientError,
     )
+    _REFUSALS = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError)
 
-    def __init__(self, engine: AsyncEngine) -> None:
-        super().__init__(engine)
+    def __init__(self, dialect: sa.Dialect, pool: asyncpg.Pool[asyncpg.Record]) -> None:
+        super().__init__(dialect)
+        self._pool = pool
         self._sender = secrets.token_hex(8)
 
-    def insert_new(self, table: sa.Table) -> sa.Executable:
-        return insert(table).on_conflict_do_nothing()
+    def insert_new(self, table: sa.Table) -> Statement:
+        return postgresql.insert(table).on_conflict_do_nothing()
 
-    async def publish(self, connection: AsyncConnection, topics: Collection[str]) -> None:
+    async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         listed = list(topics)
         for start in range(0, len(listed), _TOPICS_A_MESSAGE):
             payload = " ".join([self._sender, *listed[start : start + _TOPICS_A_MESSAGE]])
-            await connection.execute(_NOTIFY, {"channel": _CHANNEL, "payload": payload})
+            await transaction.run(_NOTIFY, channel=_CHANNEL, payload=payload)
 
     async def listen(self, connect: Connect) -> None:
         delays = backoff(longest=1)
@@ -80,15 +97,24 @@ class Postgres(Database):
         if sender != self._sender:
             self.signals.send(topics)
 
-    async def _begin(self, connection: AsyncConnection) -> None:
-        await connection.execution_options(isolation_level="READ COMMITTED")
+    async def _read(self, sql: str, arguments: Sequence[Any]) -> Rows:
+        async with self._pool.acquire(timeout=_POOL_SECONDS) as connection:
+            return await _Connection(connection).fetch(sql, arguments)
+
+    @contextlib.asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[Driver]:
+        async with (
+            self._pool.acquire(timeout=_POOL_SECONDS) as connection,
+            connection.transaction(isolation="read_committed"),
+        ):
+            yield _Connection(connection)
 
 
 @contextlib.asynccontextmanager
 async def open_postgres(url: str) -> AsyncIterator[Database]:
     """The URL is libpq's, so `sslmode` and the PG* variables work as they do for psql."""
 
-    async def connect() -> asyncpg.Connection[asyncpg.Record]:
+    async def connect(*_: object, **__: object) -> asyncpg.Connection[asyncpg.Record]:
         try:
             return await asyncpg.connect(
                 url, timeout=5, command_timeout=15, server_settings=_SESSION
@@ -98,18 +124,28 @@ async def open_postgres(url: str) -> AsyncIterator[Database]:
             raise InvalidInput.of("This is no PostgreSQL URL.", fix, path=("database",)) from None
 
     engine = create_async_engine(
-        "postgresql+asyncpg://",
-        async_creator=connect,
-        isolation_level="AUTOCOMMIT",  # A read is then one round trip, not three.
-        pool_size=8,
-        max_overflow=0,
-        pool_timeout=10,
+        "postgresql+asyncpg://", async_creator=connect, poolclass=sa.NullPool
     )
-    async with contextlib.AsyncExitStack() as stack:
-        database = await stack.enter_async_context(contextlib.aclosing(Postgres(engine)))
-        async with database.writing() as connection:
-            await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-            await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            await connection.run_sync(migrate)
-        stack.push_async_callback(cancel_all, asyncio.create_task(database.listen(connect)))
+    with Postgres.as_unavailable():
+        await _migrate(engine)
+    pool = await asyncpg.create_pool(
+        connect=connect, reset=_leave_as_it_is, min_size=0, max_size=_CONNECTIONS
+    )
+    database = Postgres(engine.dialect, pool)
+    listening = asyncio.create_task(database.listen(connect))
+    try:
         yield database
+    finally:
+        await cancel_all(listening)
+        pool.terminate()
+
+
+async def _migrate(engine: AsyncEngine) -> None:
+    async with engine.begin() as connection:
+        await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        await connection.run_sync(migrate)
+
+
+async def _leave_as_it_is(_connection: object) -> None:
+    """Berth changes no session's settings, so the pool needn't spend a round trip on a reset."""

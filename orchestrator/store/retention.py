@@ -31,7 +31,7 @@ async def sweep(database: Database, keep: Retention, moment: datetime) -> None:
 
 async def _delete(database: Database, chosen: sa.Select[Any], *columns: sa.Column[Any]) -> None:
     while await database.rows(chosen):
-        async with database.writing() as connection:
-            keys = list(await connection.scalars(chosen))
+        async with database.writing() as transaction:
+            keys = [key for (key,) in await transaction.run(chosen)]
             for column in columns:
-                await connection.execute(column.table.delete().where(column.in_(keys)))
+                await transaction.run(column.table.delete().where(column.in_(keys)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -24,7 +24,7 @@ def select_jobs(chosen: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ..
     return sa.select(job.c.number, job.c.status, attempts.c.status).select_from(joined)
 
 
-def to_records(rows: Iterable[sa.Row[*tuple[Any, ...]]]) -> list[JobRecord]:
+def to_records(rows: Iterable[Sequence[Any]]) -> list[JobRecord]:
     found: dict[int, dict[str, Any]] = {}
     for number, status, attempt in rows:
         if number not in found:
@@ -37,11 +37,14 @@ def to_records(rows: Iterable[sa.Row[*tuple[Any, ...]]]) -> list[JobRecord]:
 
 
 def job_row(job: JobRecord) -> dict[str, Any]:
+    fixed = {"number": job.number, "id": job.id, "queue": job.queue, "rank": -job.priority}
+    return fixed | job_progress(job)
+
+
+def job_progress(job: JobRecord) -> dict[str, Any]:
+    """Return the columns that can change."""
     return {
-        "id": job.id,
-        "queue": job.queue,
         "state": job.state.value,
-        "rank": -job.priority,
         "is_open": job.is_open,
         "not_before": _seconds(job.not_before),
         "finished_at": _seconds(job.finished_at),

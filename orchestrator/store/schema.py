@@ -12,6 +12,12 @@ def _of_job() -> sa.Column[int]:
     return sa.Column("job", _Big, nullable=False, autoincrement=False)
 
 
+def _sparse(name: str, column: str, *, unique: bool = False) -> sa.Index:
+    """Most rows have no value there, and so cost the index nothing."""
+    is_set = sa.text(f"{column} IS NOT NULL")
+    return sa.Index(name, column, unique=unique, sqlite_where=is_set, postgresql_where=is_set)
+
+
 # One row. Every write locks it first, so ids follow commit order whichever server writes.
 ledger = sa.Table(
     "ledger",
@@ -40,10 +46,10 @@ jobs = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_state", "state", "number"),
-    sa.Index("jobs_by_queue", "queue", "number"),
+    sa.Index("jobs_by_queue", "queue", "state", "number"),
     sa.Index("jobs_in_line", "state", "queue", "rank", "number"),
-    sa.Index("jobs_by_backoff", "not_before"),
-    sa.Index("jobs_by_end", "finished_at"),
+    _sparse("jobs_by_backoff", "not_before"),
+    _sparse("jobs_by_end", "finished_at"),
     sa.Index("jobs_by_openness", "is_open"),
 )
 
@@ -56,8 +62,8 @@ specs = sa.Table(
     sa.Column("bundle", sa.Text),
     sa.Column("spec", sa.Text, nullable=False),
     sa.PrimaryKeyConstraint("job"),
-    sa.Index("specs_by_key", "idempotency_key", unique=True),
-    sa.Index("specs_by_bundle", "bundle"),
+    _sparse("specs_by_key", "idempotency_key", unique=True),
+    _sparse("specs_by_bundle", "bundle"),
 )
 
 attempts = sa.Table(

@@ -2,33 +2,69 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import fcntl
+import itertools
 import os
-from collections.abc import AsyncIterator, Collection
+import sqlite3
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import aiosqlite
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.dialects import sqlite
 
 from orchestrator.errors import Conflict, InvalidInput, Unavailable
-from orchestrator.store.database import Database
+from orchestrator.store.database import Database, Driver, Rows, Transaction
 from orchestrator.store.migrate import migrate
+from orchestrator.store.statements import Statement
+
+_READERS = 3  # Each has a thread, so one slow query holds up few others.
+_BUSY_SECONDS = 10
+_PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8000"
+
+
+@dataclass(frozen=True)
+class _Connection:
+    raw: aiosqlite.Connection
+
+    async def fetch(self, sql: str, arguments: Sequence[Any]) -> Rows:
+        return list(await self.raw.execute_fetchall(sql, arguments))
+
+    async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
+        await self.raw.executemany(sql, arguments)
 
 
 class Sqlite(Database):
     is_shared = False
+    _OUTAGES = (*Database._OUTAGES, sqlite3.Error)
+    _REFUSALS = (sqlite3.IntegrityError, sqlite3.DataError)
 
-    def insert_new(self, table: sa.Table) -> sa.Executable:
-        return insert(table).on_conflict_do_nothing()
+    def __init__(self, writer: _Connection, *readers: _Connection) -> None:
+        super().__init__(sqlite.dialect())
+        self._writer, self._readers = writer, itertools.cycle(readers)
 
-    async def publish(self, connection: AsyncConnection, topics: Collection[str]) -> None:
+    def insert_new(self, table: sa.Table) -> Statement:
+        return sqlite.insert(table).on_conflict_do_nothing()
+
+    async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """There is no other server to tell."""
 
-    async def _begin(self, connection: AsyncConnection) -> None:
-        await connection.exec_driver_sql("BEGIN IMMEDIATE")
+    async def _read(self, sql: str, arguments: Sequence[Any]) -> Rows:
+        return await next(self._readers).fetch(sql, arguments)
+
+    @contextlib.asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[Driver]:
+        try:
+            await self._writer.fetch("BEGIN IMMEDIATE", ())
+            yield self._writer
+            await self._writer.raw.commit()
+        except BaseException:
+            await self._writer.raw.rollback()
+            raise
 
 
 @contextlib.asynccontextmanager
@@ -36,19 +72,32 @@ async def open_sqlite(file: str, *, as_server: bool) -> AsyncIterator[Database]:
     path = Path(file).expanduser().resolve()  # noqa: ASYNC240 - nothing else runs yet
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(os.close, _prepare(path, exclusive=as_server))
-        address = sa.URL.create("sqlite+aiosqlite", database=str(path))
-        engine = create_async_engine(address, pool_size=4, max_overflow=0)
-        sa.event.listen(engine.sync_engine, "connect", _configure)
-        database = await stack.enter_async_context(contextlib.aclosing(Sqlite(engine)))
         try:
-            async with database.writing() as connection:
-                await connection.run_sync(migrate)
-            async with database.reading() as connection:
-                await connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            with Sqlite.as_unavailable():
+                await asyncio.to_thread(_migrate, path)
+                connections = [await _connect(path, stack) for _ in range(1 + _READERS)]
         except Unavailable as error:
             fix = "Give a Berth database, or a new path."
             raise InvalidInput.of(error.message, fix, source=str(path)) from None
-        yield database
+        yield Sqlite(*connections)
+
+
+def _migrate(path: Path) -> None:
+    address = sa.URL.create("sqlite", database=str(path))
+    options = {"isolation_level": None, "timeout": _BUSY_SECONDS}
+    with sa.create_engine(
+        address, poolclass=sa.NullPool, connect_args=options
+    ).begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        migrate(connection)
+
+
+async def _connect(path: Path, stack: contextlib.AsyncExitStack) -> _Connection:
+    """Transactions begin only where `_transaction` says so."""
+    connecting = aiosqlite.connect(path, isolation_level=None, timeout=_BUSY_SECONDS)
+    connection = await stack.enter_async_context(connecting)
+    await connection.executescript(_PRAGMAS)
+    return _Connection(connection)
 
 
 def _prepare(path: Path, *, exclusive: bool) -> int:
@@ -73,11 +122,3 @@ def _prepare(path: Path, *, exclusive: bool) -> int:
             code="database_in_use",
         ) from None
     return lock
-
-
-def _configure(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # Transactions begin only where `writing` says so.
-    cursor = connection.cursor()
-    cursor.execute("PRAGMA synchronous = FULL")
-    cursor.execute("PRAGMA busy_timeout = 10000")
-    cursor.close()

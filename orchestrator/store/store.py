@@ -10,33 +10,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import sqlalchemy as sa
-
 from orchestrator.errors import InvalidInput
 from orchestrator.records import JobRecord
 from orchestrator.spec.config import Retention
 from orchestrator.status import State
-from orchestrator.store import retention, rows
+from orchestrator.store import queries, retention, rows
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.catalogue import Catalogue
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
 from orchestrator.store.logs import LogStore
-from orchestrator.store.schema import events, jobs, ledger, specs
 from orchestrator.store.sqlite import open_sqlite
+from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
 from orchestrator.store.writer import Change, Insert, Update, Writer, no_such_job
 
-_EVENTS_A_PAGE = 500
-_BY_ID = rows.select_jobs(rows.JOBS.where(jobs.c.id == sa.bindparam("id")))
-_IS_QUEUED = jobs.c.state == State.QUEUED.value
-_EVENTS = (
-    sa.select(events.c.id, events.c.is_final, events.c.data)
-    .where(events.c.id > sa.bindparam("after"))
-    .order_by(events.c.id)
-    .limit(_EVENTS_A_PAGE)
-)
-_EVENTS_OF_JOB = _EVENTS.where(events.c.job == sa.bindparam("job"))
+_PAST_EVERY_JOB = 2**62
 
 
 @dataclass(frozen=True)
@@ -47,7 +36,7 @@ class StoredEvent:
 
 
 class Store:
-    EVENTS_A_PAGE = _EVENTS_A_PAGE
+    EVENTS_A_PAGE = queries.EVENTS_A_PAGE
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -87,23 +76,21 @@ class Store:
         return job
 
     async def get(self, job_id: str) -> JobRecord:
-        found = rows.to_records(await self._database.rows(_BY_ID, id=job_id))
+        found = await self._select(queries.BY_ID, id=job_id)
         if not found:
             raise no_such_job(job_id)
         return found[0]
 
     async def with_key(self, key: str) -> tuple[JobRecord, str] | None:
         """Return the job that was submitted under an idempotency key, and its spec."""
-        query = sa.select(jobs.c.id, specs.c.spec).join(specs, specs.c.job == jobs.c.number)
-        for job_id, spec in await self._database.rows(query.where(specs.c.idempotency_key == key)):
+        for job_id, spec in await self._database.rows(queries.WITH_KEY, key=key):
             return await self.get(job_id), spec
         return None
 
     async def specs(self, of: Collection[JobRecord]) -> dict[int, str]:
         """Return what was submitted, by job number."""
-        chosen = specs.c.job.in_([job.number for job in of])
-        found = await self._database.rows(sa.select(specs.c.job, specs.c.spec).where(chosen))
-        return {row.job: row.spec for row in found}
+        found = await self._database.rows(queries.SPECS, numbers=[job.number for job in of])
+        return {row[0]: row[1] for row in found}
 
     async def page(
         self,
@@ -114,62 +101,62 @@ class Store:
         before: int = 0,
     ) -> list[JobRecord]:
         """Return jobs, newest first."""
-        query = rows.JOBS.order_by(jobs.c.number.desc()).limit(limit)
-        if states:
-            query = query.where(jobs.c.state.in_([state.value for state in states]))
-        if queue:
-            query = query.where(jobs.c.queue == queue)
-        if before:
-            query = query.where(jobs.c.number < before)
-        return sorted(await self._select(query), key=lambda job: -job.number)
+        query = queries.page(frozenset(states), by_queue=bool(queue))
+        found = await self._select(
+            query, limit=limit, queue=queue, before=before or _PAST_EVERY_JOB
+        )
+        return sorted(found, key=lambda job: -job.number)
 
     async def waiting_queues(self) -> list[str]:
         """Name the queues that hold jobs, with one index seek each however long they are."""
-        first = sa.select(sa.func.min(jobs.c.queue)).where(_IS_QUEUED)
-        names: list[str] = []
-        while True:
-            query = first.where(jobs.c.queue > names[-1]) if names else first
-            if (name := (await self._database.rows(query))[0][0]) is None:
-                return names
+        names = [""]
+        while (name := await self._value(queries.NEXT_QUEUE, after=names[-1])) is not None:
             names.append(name)
+        return names[1:]
 
     async def in_line(self, queue: str, limit: int, moment: datetime) -> list[JobRecord]:
         """Return the queued jobs that aren't backing off: by priority, then oldest first."""
-        is_due = jobs.c.not_before.is_(None) | (jobs.c.not_before + 0 <= moment.timestamp())
-        query = rows.JOBS.where(_IS_QUEUED, jobs.c.queue == queue, is_due)
-        found = await self._select(query.order_by(jobs.c.rank, jobs.c.number).limit(limit))
-        return sorted(found, key=_place)
+        found = await self._select(
+            queries.IN_LINE, queue=queue, limit=limit, moment=moment.timestamp()
+        )
+        return sorted(found, key=lambda job: (-job.priority, job.number))
 
     async def position(self, job: JobRecord) -> int:
-        ahead = sa.tuple_(jobs.c.rank, jobs.c.number) < _place(job)
-        query = sa.select(sa.func.count()).where(_IS_QUEUED, jobs.c.queue == job.queue, ahead)
-        return int((await self._database.rows(query))[0][0]) + 1
+        place = {"queue": job.queue, "rank": -job.priority, "number": job.number}
+        return int(await self._value(queries.AHEAD, **place)) + 1
 
     async def next_retry(self, moment: datetime) -> datetime | None:
-        later = jobs.c.not_before > moment.timestamp()
-        due = (await self._database.rows(sa.select(sa.func.min(jobs.c.not_before)).where(later)))[0]
-        return datetime.fromtimestamp(due[0], UTC) if due[0] else None
+        due = await self._value(queries.NEXT_RETRY, moment=moment.timestamp())
+        return datetime.fromtimestamp(due, UTC) if due else None
 
     async def open_jobs(self) -> list[JobRecord]:
         """Return the jobs that a new leader has to adopt."""
-        return await self._select(rows.JOBS.where(jobs.c.is_open == sa.true()))
+        return await self._select(queries.OPEN)
+
+    async def count_unfinished(self) -> dict[tuple[State, str], int]:
+        """By state and queue."""
+        found = await self._database.rows(queries.UNFINISHED)
+        return {(State(state), queue): count for state, queue, count in found}
 
     async def events(self, after: int, job: JobRecord | None = None) -> list[StoredEvent]:
         """Return the next events, of one job or of all."""
         if job:
-            found = await self._database.rows(_EVENTS_OF_JOB, after=after, job=job.number)
+            found = await self._database.rows(queries.EVENTS_OF_JOB, after=after, job=job.number)
         else:
-            found = await self._database.rows(_EVENTS, after=after)
+            found = await self._database.rows(queries.EVENTS, after=after)
         return [StoredEvent(*row) for row in found]
 
     async def last_event_id(self) -> int:
-        return int((await self._database.rows(sa.select(ledger.c.last_event)))[0][0])
+        return int(await self._value(queries.LAST_EVENT))
 
     async def sweep(self, keep: Retention, moment: datetime) -> None:
         await retention.sweep(self._database, keep, moment)
 
-    async def _select(self, query: sa.Select[*tuple[Any, ...]]) -> list[JobRecord]:
-        return rows.to_records(await self._database.rows(rows.select_jobs(query)))
+    async def _select(self, query: Statement, **parameters: Any) -> list[JobRecord]:
+        return rows.to_records(await self._database.rows(query, **parameters))
+
+    async def _value(self, query: Statement, **parameters: Any) -> Any:
+        return (await self._database.rows(query, **parameters))[0][0]
 
 
 def _open_database(url: str, *, as_server: bool) -> AbstractAsyncContextManager[Database]:
@@ -183,7 +170,3 @@ def _open_database(url: str, *, as_server: bool) -> AbstractAsyncContextManager[
         return open_sqlite(rest[1:], as_server=as_server)
     fix = "Write `sqlite:///berth.db`, or `postgresql://USER:PASSWORD@HOST/NAME`."
     raise InvalidInput.of("Berth cannot use this database.", fix, path=("database",))
-
-
-def _place(job: JobRecord) -> tuple[int, int]:
-    return -job.priority, job.number

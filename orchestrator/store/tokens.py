@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import secrets
 
@@ -12,21 +13,26 @@ from orchestrator.errors import Conflict, NotFound
 from orchestrator.records import now
 from orchestrator.store.database import Database
 from orchestrator.store.schema import tokens
+from orchestrator.timing import SharedAnswers
 
 _BY_HASH = sa.select(tokens.c.details).where(tokens.c.hash == sa.bindparam("hash"))
 _ANY = sa.select(tokens.c.id).limit(1)
+_REWRITE = tokens.update().where(tokens.c.id == sa.bindparam("of"))
+# Servers reuse a lookup for so long. A change waits it out, and so holds everywhere on returning.
+_REUSE_SECONDS = 0.2
 
 
 class TokenStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._recent = SharedAnswers(_REUSE_SECONDS)
 
     async def create(self, grant: Grant) -> tuple[Token, str]:
         """Return the token's record, and its secret, which can never be had again."""
         token = Token(id=f"t{secrets.token_hex(5)}", created_at=now(), **dict(grant))
         secret = new_secret()
-        async with self._database.writing() as connection:
-            await connection.execute(tokens.insert(), _row(token, secret))
+        await self._database.write(tokens.insert(), **_row(token, secret))
+        await asyncio.sleep(_REUSE_SECONDS)
         return token, secret
 
     async def put(self, token_id: str, grant: Grant, secret: str) -> Token:
@@ -36,28 +42,32 @@ class TokenStore:
         """
         row = _row(Token(id=token_id, created_at=now(), **dict(grant)), secret)
         replaced = tokens.delete().where(tokens.c.id == token_id, tokens.c.hash != row["hash"])
-        async with self._database.writing() as connection:
-            await connection.execute(replaced)
-            await connection.execute(self._database.insert_new(tokens), row)
-            details = await connection.scalar(_BY_HASH, {"hash": row["hash"]})
-            if not details or (token := Token.model_validate_json(details)).id != token_id:
+        async with self._database.writing() as transaction:
+            await transaction.run(replaced)
+            await transaction.run(self._database.insert_new(tokens), **row)
+            found = await transaction.run(_BY_HASH, hash=row["hash"])
+            if not found or (token := Token.model_validate_json(found[0][0])).id != token_id:
                 message = f"The secret of {token_id} clashes with another token's."
                 raise Conflict(message, remedy="Give each its own, the same on every replica.")
+        await asyncio.sleep(_REUSE_SECONDS)
         return token
 
     async def find(self, secret: str) -> Token | None:
-        for row in await self._database.rows(_BY_HASH, hash=_hash(secret)):
-            token = Token.model_validate_json(row.details)
-            return None if token.revoked_at else token
-        return None
+        async def look_up() -> Token | None:
+            for (details,) in await self._database.rows(_BY_HASH, hash=_hash(secret)):
+                token = Token.model_validate_json(details)
+                return None if token.revoked_at else token
+            return None
+
+        return await self._recent.get(secret, look_up)
 
     async def exist(self) -> bool:
         """Revoked ones count, so that revoking the last doesn't open the server to all."""
-        return bool(await self._database.rows(_ANY))
+        return bool(await self._recent.get(None, lambda: self._database.rows(_ANY)))
 
     async def all(self) -> list[Token]:
         found = await self._database.rows(sa.select(tokens.c.details))
-        listed = (Token.model_validate_json(row.details) for row in found)
+        listed = (Token.model_validate_json(details) for (details,) in found)
         return sorted(listed, key=lambda token: token.created_at)
 
     async def revoke(self, name: str) -> list[Token]:
@@ -69,10 +79,10 @@ class TokenStore:
         revoked = [
             each.model_copy(update={"revoked_at": each.revoked_at or now()}) for each in chosen
         ]
-        async with self._database.writing() as connection:
-            for token in revoked:
-                row = tokens.update().where(tokens.c.id == token.id)
-                await connection.execute(row.values(details=token.model_dump_json()))
+        changed = [{"of": token.id, "details": token.model_dump_json()} for token in revoked]
+        async with self._database.writing() as transaction:
+            await transaction.run_for_each(_REWRITE, changed)
+        await asyncio.sleep(_REUSE_SECONDS)
         return revoked
 
 

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
 from orchestrator.records import JobRecord, now
 from orchestrator.status import Event, State
 from orchestrator.store import rows, signals
-from orchestrator.store.database import Database
+from orchestrator.store.database import Database, Transaction
 from orchestrator.store.schema import attempts, events, jobs, ledger, logs, specs
 
 MAX_GROUP = 256
@@ -52,7 +51,8 @@ class AppendLog:
 
 Write = Insert | Update | AppendLog
 
-_LOCK_LEDGER = sa.select(ledger).with_for_update()
+_COUNTERS = ledger.c.epoch, ledger.c.last_job, ledger.c.last_event, ledger.c.queued
+_LOCK_LEDGER = sa.select(*_COUNTERS).with_for_update()
 _BY_IDS = rows.select_jobs(rows.JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
 _KEYS_TAKEN = sa.select(specs.c.idempotency_key).where(
     specs.c.idempotency_key.in_(sa.bindparam("keys", expanding=True))
@@ -101,11 +101,11 @@ class Writer:
     async def _commit(self, writes: Sequence[Write]) -> list[Any]:
         """Return each write's result or error."""
         try:
-            async with self._database.writing() as connection:
-                group = await _Group.load(connection, writes)
+            async with self._database.writing() as transaction:
+                group = await _Group.load(transaction, writes)
                 results = [group.apply(write) for write in writes]
-                await group.save(connection)
-                await self._database.publish(connection, group.topics)
+                await group.save(transaction)
+                await self._database.publish(transaction, group.topics)
         except Exception as error:
             if isinstance(error, Unavailable):  # It may have committed all the same.
                 self._database.signals.send_all()
@@ -132,17 +132,15 @@ class _Group:
     topics: set[str] = field(default_factory=set)
 
     @classmethod
-    async def load(cls, connection: AsyncConnection, writes: Sequence[Write]) -> _Group:
-        counters = (await connection.execute(_LOCK_LEDGER)).one()
-        group = cls(
-            counters.epoch, counters.last_job, counters.last_event, counters.queued, {}, set()
-        )
+    async def load(cls, transaction: Transaction, writes: Sequence[Write]) -> _Group:
+        ((epoch, last_job, last_event, queued),) = await transaction.run(_LOCK_LEDGER)
+        group = cls(epoch, last_job, last_event, queued, {}, set())
         if ids := [each.job_id for each in writes if isinstance(each, Update)]:
-            found = rows.to_records(await connection.execute(_BY_IDS, {"ids": ids}))
+            found = rows.to_records(await transaction.run(_BY_IDS, ids=ids))
             group.before = {job.id: job for job in found}
         keys = [each.idempotency_key for each in writes if isinstance(each, Insert)]
         if any(keys):
-            group.keys_taken = set(await connection.scalars(_KEYS_TAKEN, {"keys": keys}))
+            group.keys_taken = {key for (key,) in await transaction.run(_KEYS_TAKEN, keys=keys)}
         return group
 
     def apply(self, write: Write) -> JobRecord | Exception | None:
@@ -177,7 +175,7 @@ class _Group:
             self.keys_taken.add(key)
         self.last_job += 1
         job = write.job.model_copy(update={"number": self.last_job})
-        self._add(jobs, {"number": job.number, **rows.job_row(job)})
+        self._add(jobs, rows.job_row(job))
         spec = {"idempotency_key": key, "bundle": write.bundle, "spec": write.spec}
         self._add(specs, {"job": job.number, **spec})
         self._report(None, job)
@@ -211,7 +209,7 @@ class _Group:
     def _add(self, table: sa.Table, row: dict[str, Any]) -> None:
         self.new_rows.setdefault(table, []).append(row)
 
-    async def save(self, connection: AsyncConnection) -> None:
+    async def save(self, transaction: Transaction) -> None:
         changed_attempts = []
         for job in self.after.values():
             stored = {attempt.number: attempt for attempt in self.before[job.id].attempts}
@@ -221,19 +219,15 @@ class _Group:
                 elif attempt is not stored[attempt.number]:
                     where = {"of": job.number, "which": attempt.number}
                     changed_attempts.append({**where, "status": attempt.model_dump_json()})
-        changed_jobs = [{"of": job.number, **rows.job_row(job)} for job in self.after.values()]
-        statements: list[tuple[sa.Executable, list[dict[str, Any]]]] = [
-            *((_INSERT[table], new) for table, new in self.new_rows.items()),
-            (_UPDATE_JOB, changed_jobs),
-            (_UPDATE_ATTEMPT, changed_attempts),
-        ]
+        changed_jobs = [{"of": job.number, **rows.job_progress(job)} for job in self.after.values()]
+        for table, new in self.new_rows.items():
+            await transaction.run_for_each(_INSERT[table], new)
+        await transaction.run_for_each(_UPDATE_JOB, changed_jobs)
+        await transaction.run_for_each(_UPDATE_ATTEMPT, changed_attempts)
         if events in self.new_rows:
-            counters = {
-                "last_job": self.last_job,
-                "last_event": self.last_event,
-                "queued": self.queued,
-            }
-            statements.append((_UPDATE_LEDGER, [counters]))
-        for statement, parameters in statements:
-            if parameters:
-                await connection.execute(statement, parameters)
+            await transaction.run(
+                _UPDATE_LEDGER,
+                last_job=self.last_job,
+                last_event=self.last_event,
+                queued=self.queued,
+            )

@@ -3,11 +3,11 @@
 import asyncio
 
 import pytest
-import sqlalchemy as sa
 
 from orchestrator import BerthError, InvalidInput, Unavailable
 from orchestrator.backends.simulated import SimulatedRun
 from orchestrator.store import Store
+from orchestrator.store.statements import Statements
 from tests.support.servers import event_where, eventually, log_of, reaches, reason_with
 from tests.support.specs import MAIN, node, record_of, rule, write_snapshot
 
@@ -80,26 +80,24 @@ async def test_one_bad_job_never_stops_the_others(simulated, monkeypatch, tmp_pa
     assert len(jobs[3].attempts) == 1
 
 
-async def test_a_scheduler_with_nothing_new_asks_the_database_nothing(simulated):
-    statements = []
+async def test_a_scheduler_with_nothing_new_asks_the_database_nothing(simulated, monkeypatch):
+    statements, bind = [], Statements.bind
 
-    def count(*arguments):
-        statements.append(arguments[2])
+    def counted(self, statement, parameters):
+        statements.append(statement)
+        return bind(self, statement, parameters)
 
     async def a_quiet_spell():
         statements.clear()
         await asyncio.sleep(1.2)  # What is tested is that nothing happens.
         return not statements
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", count)
-    try:
-        async with simulated(job_seconds=600) as client:
-            await reaches(client, await submit(client, cores=7, instances=2), "running")
-            await event_where(client, await submit(client, cores=7), lambda event: event.reason)
-            assert statements
-            assert await a_quiet_spell() or await a_quiet_spell()
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", count)
+    monkeypatch.setattr(Statements, "bind", counted)
+    async with simulated(job_seconds=600) as client:
+        await reaches(client, await submit(client, cores=7, instances=2), "running")
+        await event_where(client, await submit(client, cores=7), lambda event: event.reason)
+        assert statements
+        assert await a_quiet_spell() or await a_quiet_spell()
 
 
 async def test_never_is_refused_at_submission_with_the_explanation(simulated):

@@ -1,8 +1,10 @@
 import asyncio
 import contextlib
 import io
+import sqlite3
 from datetime import timedelta
 
+import asyncpg
 import pytest
 import sqlalchemy as sa
 
@@ -73,15 +75,15 @@ async def test_one_bad_write_does_not_take_its_neighbours_with_it(store):
         store.add(record_of("fine"), "{}"),
         return_exceptions=True,
     )
-    assert list(map(type, results[:3])) == [sa.exc.IntegrityError, ZeroDivisionError, NotFound]
+    assert isinstance(results[0], sqlite3.IntegrityError | asyncpg.UniqueViolationError)
+    assert list(map(type, results[1:3])) == [ZeroDivisionError, NotFound]
     assert [job.id for job in await store.page(10)] == ["fine", "taken"]
     assert await states(store) == ["queued", "queued"]
 
 
 async def test_a_state_is_not_saved_without_its_event(store):
     job = await store.add(record_of(), "{}")
-    async with store._database.writing() as connection:
-        await connection.exec_driver_sql("ALTER TABLE events RENAME TO unwritable")
+    await store._database.write(sa.text("ALTER TABLE events RENAME TO unwritable"))
     with pytest.raises(Unavailable):
         await store.update(job.id, begin)
     assert await store.get(job.id) == job
@@ -198,14 +200,12 @@ async def test_a_server_that_stalls_with_the_lock_does_not_stop_the_others(
     url = await new_database(postgres)
     async with Store.open(url) as store, Store.open(url) as stalled:
         with pytest.raises(Unavailable):  # noqa: PT012 - it learns of its loss on committing
-            async with stalled._database.writing() as connection:
-                await connection.execute(schema.ledger.update().values(last_job=99))
+            async with stalled._database.writing() as transaction:
+                await transaction.run(schema.ledger.update().values(last_job=99))
                 if (
                     is_mid_statement
                 ):  # PostgreSQL now waits for the rest, and doesn't call that idle.
-                    await (await connection.get_raw_connection()).driver_connection.prepare(
-                        "SELECT 2"
-                    )
+                    await transaction.driver.raw.prepare("SELECT 2")
                 (added,) = await asyncio.gather(
                     store.add(record_of(), "{}"), return_exceptions=True
                 )

@@ -55,11 +55,11 @@ def upgrade() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
     )
-    op.create_index("jobs_by_backoff", "jobs", ["not_before"])
-    op.create_index("jobs_by_end", "jobs", ["finished_at"])
+    _create_sparse_index("jobs_by_backoff", "jobs", "not_before")
+    _create_sparse_index("jobs_by_end", "jobs", "finished_at")
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
     op.create_index("jobs_by_openness", "jobs", ["is_open"])
-    op.create_index("jobs_by_queue", "jobs", ["queue", "number"])
+    op.create_index("jobs_by_queue", "jobs", ["queue", "state", "number"])
     op.create_index("jobs_by_state", "jobs", ["state", "number"])
     op.create_index("jobs_in_line", "jobs", ["state", "queue", "rank", "number"])
     op.create_table(
@@ -89,8 +89,8 @@ def upgrade() -> None:
         sa.Column("spec", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job"),
     )
-    op.create_index("specs_by_bundle", "specs", ["bundle"])
-    op.create_index("specs_by_key", "specs", ["idempotency_key"], unique=True)
+    _create_sparse_index("specs_by_bundle", "specs", "bundle")
+    _create_sparse_index("specs_by_key", "specs", "idempotency_key", unique=True)
     op.create_table(
         "tokens",
         sa.Column("id", sa.Text(), nullable=False),
@@ -100,3 +100,10 @@ def upgrade() -> None:
     )
     op.create_index("tokens_by_hash", "tokens", ["hash"], unique=True)
     op.execute("INSERT INTO ledger (id, epoch, last_job, last_event) VALUES (1, 0, 0, 0)")
+
+
+def _create_sparse_index(name: str, table: str, column: str, *, unique: bool = False) -> None:
+    is_set = sa.text(f"{column} IS NOT NULL")
+    op.create_index(
+        name, table, [column], unique=unique, sqlite_where=is_set, postgresql_where=is_set
+    )
