@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,17 +17,20 @@ from orchestrator.backends.base import Backend
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
 from orchestrator.placement.advisor import Advisor
-from orchestrator.plan import Plan, make_plan
+from orchestrator.plan import Plan
+from orchestrator.plan.patterns import Pattern, Planner
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler.admission import check_queue_limits
 from orchestrator.spec import Config, Job, read_jobs
-from orchestrator.spec.job_reader import JobDocument
+from orchestrator.spec.job_reader import JobDocument, JobFile
+from orchestrator.spec.like_jobs import JobReader
 from orchestrator.status import State
 from orchestrator.store import Store
 
 T = TypeVar("T")
 
 _QUICK_BYTES = 8 * 1024
+_VETTED_KEPT = 256
 _ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
 
 
@@ -40,39 +44,41 @@ async def _off_the_loop_if_large(body: bytes, work: Callable[[], T]) -> T:
     return work() if len(body) <= _QUICK_BYTES else await asyncio.to_thread(work)
 
 
-async def read_body(body: bytes) -> tuple[JobDocument, list[Fault]]:
+async def read_body(
+    body: bytes, read: Callable[[bytes], JobFile] = read_jobs
+) -> tuple[JobDocument, list[Fault]]:
     """Return the one job that a request holds, and its warnings."""
-    file = await _off_the_loop_if_large(body, lambda: read_jobs(body))
+    file = await _off_the_loop_if_large(body, lambda: read(body))
     if len(file.documents) > 1:
         problem = f"The request holds {len(file.documents)} jobs."
         raise InvalidInput.of(problem, "Send one a request, as `berth submit` does.")
     return file.documents[0], list(file.warnings)
 
 
-@dataclass(frozen=True)
 class Intake:
-    config: Config
-    store: Store
-    backend: Backend
-    advisor: Advisor
+    def __init__(self, config: Config, store: Store, backend: Backend, advisor: Advisor) -> None:
+        self.config, self.store, self.backend, self.advisor = config, store, backend, advisor
+        self._reader, self._planner = JobReader(), Planner(config)
+        self._vet = functools.lru_cache(_VETTED_KEPT)(self._vet_afresh)
 
     async def submit(
         self, body: bytes, caller: Grant, *, key: str | None, dry_run: bool = False
     ) -> Accepted:
         caller.require_submitter()
-        document, warnings = await read_body(body)
+        document, warnings = await read_body(body, self._reader.read)
         job = with_default_queue(document.job, caller)
-        spec = orjson.dumps(job.to_json()).decode()
+        spec = orjson.dumps(content := job.to_json()).decode()
         key = key and f"{caller.user or ''}\n{key}"  # One user's key can't find another's job.
         # A repeat is answered before any check, which a config or a cluster may since have changed.
         if key and (earlier := await self._repeated(key, spec)):
             return earlier
         with document.locating():
-            plan = await _off_the_loop_if_large(body, lambda: make_plan(self.config, job))
-            authorise(caller, self.config, plan)
-            warnings += map(document.locate, await self._check_files(job, plan))
+            pattern = await _off_the_loop_if_large(
+                body, lambda: self._planner.pattern(content, job)
+            )
+            self._vet(caller, pattern)
+            warnings += map(document.locate, await self._check_files(job, plan := pattern.plan))
             await self.backend.validate(plan)
-            check_queue_limits(self.config, plan)
         record = _new_record(
             job, plan, caller.user, [*map(str, warnings), *await self.advisor.screen(job, plan)]
         )
@@ -84,6 +90,10 @@ class Intake:
         earlier = await self._repeated(key or "", spec)  # It lost a race for the key.
         assert earlier
         return earlier
+
+    def _vet_afresh(self, caller: Grant, pattern: Pattern) -> None:
+        authorise(caller, self.config, pattern.plan)
+        check_queue_limits(self.config, pattern.plan)
 
     async def _repeated(self, key: str, spec: str) -> Accepted | None:
         if not (found := await self.store.with_key(key)):

@@ -20,7 +20,6 @@ from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import BerthError
 from orchestrator.records import JobRecord
-from orchestrator.status import Event
 from orchestrator.store import Store, signals
 from orchestrator.store.store import StoredEvent
 from orchestrator.timing import wait_for
@@ -52,9 +51,7 @@ class StreamRoutes:
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
         request[CALLER].require_owner(job := await job_of(request, self.store))
-        start = parameter(request.query, "offset", offset, 0)
-        if kept := await self.store.logs.after(job, start):
-            start = max(start, kept[0].start)
+        start = await self._first_kept(job, parameter(request.query, "offset", offset, 0))
         headers = {"Content-Type": "text/plain; charset=utf-8", LOG_OFFSET: str(start)}
         pieces = self._log(job, start, follow=flag(request.query, "follow"))
         return await self._send(request, pieces, headers)
@@ -62,6 +59,10 @@ class StreamRoutes:
     async def close(self, _app: web.Application) -> None:
         for task in self._open:
             task.cancel()
+
+    async def _first_kept(self, job: JobRecord, wanted: int) -> int:
+        kept = await self.store.logs.after(job, wanted)
+        return max(wanted, kept[0].start) if kept else wanted
 
     async def _events(
         self, after: int, job: JobRecord | None, caller: Grant
@@ -93,7 +94,8 @@ class StreamRoutes:
                 changed.clear()
                 is_whole = not follow or (await self.store.get(job.id)).state.is_final
                 while chunks := await self.store.logs.after(job, start):
-                    yield b"".join(each.data[max(0, start - each.start) :] for each in chunks)
+                    for chunk in chunks:
+                        yield chunk.data[max(0, start - chunk.start) :]
                     start = chunks[-1].stop
                 if is_whole:
                     return
@@ -121,10 +123,8 @@ class StreamRoutes:
 
 def _frame(stored: StoredEvent, caller: Grant) -> str:
     data = stored.data
-    if caller.role != "admin" and not caller.may_read(
-        (event := Event.model_validate_json(data)).user
-    ):
-        data = for_others(event).model_dump_json()
+    if caller.role != "admin" and not caller.may_read(stored.event.user) and stored.event.reason:
+        data = for_others(stored.event).model_dump_json()
     return f"id: {stored.id}\ndata: {data}\n\n"
 
 

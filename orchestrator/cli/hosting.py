@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import hashlib
 import logging
 import os
@@ -80,6 +81,7 @@ async def serve(options: Serving, host: str, port: int, cert: str | None, key: s
         async with serving(config, site, listener):
             if not (config.tls or is_loopback(host)):
                 console.warn("With no TLS, tokens cross the network in the clear. Set `tls`.")
+            _calm_the_collector()
             console.note(f"Berth is listening on {url}, with the {config.backend} backend.")
             await interrupted
     return 0
@@ -105,6 +107,12 @@ async def private_server(config: Config, options: Serving, key: str | None) -> A
         site = replace(site, working_dir=Path.cwd(), is_temporary=data_dir is None)
         async with serving(config, site, listener):
             yield f"unix:{path}"
+
+
+def _calm_the_collector() -> None:
+    """Most of what a server holds lives for hours, and each look at it stops the event loop."""
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 50)
 
 
 def _site(options: Serving, data_dir: Path) -> Site:

@@ -7,6 +7,8 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from kubernetes_asyncio import config as kube_config
@@ -63,11 +65,13 @@ class Credentials:
             await kube_config.load_kube_config(files, None, settings, persist_config=False)
         else:
             kube_config.load_incluster_config(client_configuration=settings)
+        settings.trust_env = False  # Or else each request would read the environment, in a thread.
         transport = await self._transport(settings)
         token = await settings.get_api_key_with_prefix("BearerToken")
         headers = {"User-Agent": "berth", **({"Authorization": token} if token else {})}
         url, session = str(settings.host).rstrip("/"), transport.pool_manager
-        return Connection(url, session, headers, settings.proxy, settings.tls_server_name)
+        proxy = settings.proxy or await asyncio.to_thread(_proxy_for, url)
+        return Connection(url, session, headers, proxy, settings.tls_server_name)
 
     def _find_files(self) -> str | None:
         given = self._kubeconfig or os.environ.get("KUBECONFIG")
@@ -86,3 +90,8 @@ class Credentials:
             # No limit here: long streams would otherwise use up the pool and starve the calls.
             self._transports[identity] = RESTClientObject(settings, maxsize=0)
         return self._transports[identity]
+
+
+def _proxy_for(url: str) -> str | None:
+    address = urlsplit(url)
+    return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)

@@ -99,18 +99,18 @@ class Plan:
     def runs_on_jvm(self) -> bool:
         return self.type in ("Java", "Scala")
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Changes if the pods would."""
         templates = [self.driver.template, self.executor.template]
-        return hashlib.sha256(orjson.dumps(templates)).hexdigest()[:16]
+        return hashlib.sha256(orjson.dumps(templates, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
     @cached_property
     def shape(self) -> str:
         """Equal for plans whose pods differ only in their names, and so land alike."""
         roles = [(role.template, role.size) for role in (self.driver, self.executor)]
         sums = self.namespace, self.spark_version, self.instances, self.min_instances
-        text = orjson.dumps([roles, sums, self.conf])
+        text = orjson.dumps([roles, sums, self.conf], option=orjson.OPT_SORT_KEYS)
         for own in (self.name, self.attempt.job_id):
             text = text.replace(own.encode(), b"")
         return hashlib.sha256(text).hexdigest()[:24]

@@ -72,7 +72,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
             faults += error.faults
             continue
         faults += template_faults(template, role, size)
-        parts[role].append(Part(BERTH, _of_attempt(attempt, role)))
+        parts[role].append(Part(BERTH, attempt_template(attempt, role)))
         lay_over(template, parts[role][-1].template)
         env = fresh(spark_container(template).get("env", []))
         if staging.is_needed:
@@ -113,7 +113,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     return Draft(plan, layers, sourced, parts)
 
 
-def _of_attempt(attempt: Attempt, role: RoleName) -> Json:
+def attempt_template(attempt: Attempt, role: RoleName) -> Json:
     template: Json = {"metadata": {"labels": attempt.labels}}
     if role == "driver" and attempt.driver_node:
         template["spec"] = {"affinity": {"nodeAffinity": preference_for(attempt.driver_node)}}

@@ -82,6 +82,10 @@ def orders_name(plan_name: str) -> str:
     return f"{plan_name}-files"
 
 
+def orders_volume(plan_name: str) -> Json:
+    return {"name": "berth-orders", "secret": {"secretName": orders_name(plan_name)}}
+
+
 def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
     """Return the bucket and key, if the URL is in a bucket that the config names."""
     scheme, _, rest = location.partition("://")
@@ -138,7 +142,7 @@ def staging_template(
         mounts.append(inbox)
         spec["volumes"] += [
             {"name": "berth-inbox", "emptyDir": {}},
-            {"name": "berth-orders", "secret": {"secretName": orders_name(plan_name)}},
+            orders_volume(plan_name),
         ]
         spec["initContainers"] = [_init_container(spark, fresh(mounts))]
     return {"spec": spec}

@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+import orjson
+
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.placement.advisor import Advisor
-from orchestrator.plan import Attempt, Plan, make_plan, predict_pod
+from orchestrator.plan import Attempt, Plan, predict_pod
+from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config, Job
 from simulator import Gang, NodePool
@@ -26,13 +29,12 @@ class Planned:
     plan: Plan
 
     @classmethod
-    def of(cls, config: Config, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
-        job = Job.model_validate_json(spec)
-        return cls(record, job, make_plan(config, job, attempt))
+    def of(cls, planner: Planner, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
+        return cls(record, *planner.plan(orjson.loads(spec), attempt))
 
-    def preferring(self, config: Config, node: str) -> Planned:
+    def preferring(self, planner: Planner, node: str) -> Planned:
         attempt = replace(self.plan.attempt, driver_node=node)
-        return Planned(self.record, self.job, make_plan(config, self.job, attempt))
+        return Planned(self.record, *planner.plan(self.job.to_json(), attempt))
 
     @cached_property
     def gang(self) -> Gang:

@@ -8,7 +8,7 @@ is settled only once nothing of the attempt runs.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -20,6 +20,8 @@ from orchestrator.scheduler import retries
 from orchestrator.spec import Config
 from orchestrator.spec.values import spell_seconds
 from orchestrator.status import State
+
+Explain = Callable[[JobRecord, Config], Reason]
 
 CANCELLED = Reason("cancelled", "The job was cancelled.", "Submit it again to run it.")
 
@@ -139,9 +141,9 @@ def enforce(job: JobRecord, config: Config, now: datetime) -> JobRecord:
     """
     if job.cancel_requested:
         return obey_cancel(job, now)
-    for deadline, blame, reason in _deadlines(job, config):
+    for deadline, blame, explain in _deadlines(job, config):
         if deadline <= now:
-            return conclude(job, State.FAILED, reason, blame, now)
+            return conclude(job, State.FAILED, explain(job, config), blame, now)
     return job
 
 
@@ -161,23 +163,42 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
     return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, now))
 
 
-def _deadlines(job: JobRecord, config: Config) -> Iterator[tuple[datetime, Blame, Reason]]:
-    attempt, limit = job.attempt, f"`startTimeout` ({spell_seconds(config.start_timeout)})"
-    patience = timedelta(seconds=config.start_timeout)
+def _deadlines(job: JobRecord, config: Config) -> Iterator[tuple[datetime, Blame, Explain]]:
+    attempt, patience = job.attempt, timedelta(seconds=config.start_timeout)
     if attempt.state is State.STARTING:
-        reason = _gave_up(f"The driver did not start within {limit}.", job.reason)
-        yield (attempt.launched_at or attempt.created_at) + patience, Blame.JOB, reason
+        yield (attempt.launched_at or attempt.created_at) + patience, Blame.JOB, _no_driver
     if attempt.started_at and attempt.timeout:
-        message = f"The attempt ran past its `timeout` of {spell_seconds(attempt.timeout)}."
-        reason = Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
-        yield attempt.started_at + timedelta(seconds=attempt.timeout), Blame.JOB, reason
+        yield attempt.started_at + timedelta(seconds=attempt.timeout), Blame.JOB, _timed_out
     if attempt.starved and attempt.starved_since:
-        blame, summary = attempt.starved, f"No executor started within {limit}."
-        if attempt.on_spot and blame is Blame.NO_ROOM:
-            patience = min(patience, timedelta(seconds=config.spot_fallback_after))
-            waited = spell_seconds(patience.total_seconds())
-            blame, summary = Blame.NO_SPOT, f"Spot nodes had no room for an executor for {waited}."
-        yield attempt.starved_since + patience, blame, _gave_up(summary, job.reason)
+        if attempt.on_spot and attempt.starved is Blame.NO_ROOM:
+            patience = timedelta(seconds=_spot_patience(config))
+            yield attempt.starved_since + patience, Blame.NO_SPOT, _no_spot
+        else:
+            yield attempt.starved_since + patience, attempt.starved, _no_executor
+
+
+def _spot_patience(config: Config) -> float:
+    return min(config.start_timeout, config.spot_fallback_after)
+
+
+def _no_driver(job: JobRecord, config: Config) -> Reason:
+    limit = spell_seconds(config.start_timeout)
+    return _gave_up(f"The driver did not start within `startTimeout` ({limit}).", job.reason)
+
+
+def _timed_out(job: JobRecord, _config: Config) -> Reason:
+    message = f"The attempt ran past its `timeout` of {spell_seconds(job.attempt.timeout or 0)}."
+    return Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
+
+
+def _no_executor(job: JobRecord, config: Config) -> Reason:
+    limit = spell_seconds(config.start_timeout)
+    return _gave_up(f"No executor started within `startTimeout` ({limit}).", job.reason)
+
+
+def _no_spot(job: JobRecord, config: Config) -> Reason:
+    waited = spell_seconds(_spot_patience(config))
+    return _gave_up(f"Spot nodes had no room for an executor for {waited}.", job.reason)
 
 
 def _gave_up(summary: str, stall: Reason | None) -> Reason:

@@ -47,7 +47,7 @@ class Runner:
         self._number = job.attempt.number
         self.key = job.id, self._number
         self._wake = asyncio.Event()
-        self._may_be_cancelled = True  # One may have come before this runner was listening.
+        self._may_be_cancelled = False
         self.is_cleaning_up = False
 
     async def run(self) -> None:
@@ -89,6 +89,7 @@ class Runner:
 
     async def _launch(self, run: Run) -> None:
         await self._apply(lambda job: lifecycle.obey_cancel(job, now()))
+        self._may_be_cancelled = True  # One may have come before this runner was listening.
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
         if isinstance(self._planned, Reason):

@@ -13,6 +13,7 @@ import structlog
 
 from orchestrator.errors import Conflict, Reason, Unavailable
 from orchestrator.plan import Attempt
+from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission, Planned
@@ -26,6 +27,9 @@ from orchestrator.store.writer import Deposed
 from orchestrator.timing import all_of, backoff, cancel_all, wait_for
 
 LOOK_AHEAD = 200  # Of each queue, how many jobs may pass those that wait ahead of them.
+# With so many launches waiting their turn at the backend, more would only hold memory, and make
+# an urgent job wait behind them.
+_LAUNCH_BACKLOG = 200
 _CLEAN_UP_SECONDS = 10
 
 log = structlog.get_logger()
@@ -35,6 +39,7 @@ class Scheduler:
     def __init__(self, context: Context) -> None:
         self._context, self._config, self._store = context, context.config, context.store
         self._admission = Admission(context.config, context.advisor)
+        self._planner = Planner(context.config)
         self._holding = Holding(context)
         self._housekeeping = Housekeeping(context)
         self._wake = asyncio.Event()
@@ -42,6 +47,7 @@ class Scheduler:
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._live: set[str] = set()
         self._starting: set[str] = set()
+        self._launching: set[str] = set()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -154,14 +160,14 @@ class Scheduler:
                 outcome: Planned | Reason
                 try:
                     outcome = Planned.of(
-                        self._config, record, specs[record.number], attempt_of(record)
+                        self._planner, record, specs[record.number], attempt_of(record)
                     )
                 except Exception as error:
                     outcome = reason_of(error)
                 yield record, outcome
 
     async def _launch(self, planned: Planned, driver_node: str | None) -> None:
-        planned = planned.preferring(self._config, driver_node) if driver_node else planned
+        planned = planned.preferring(self._planner, driver_node) if driver_node else planned
         backend = self._context.backend.name
         job = await self._context.update(
             planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())
@@ -183,13 +189,18 @@ class Scheduler:
         task.add_done_callback(self._runners.pop)
 
     def _room(self) -> int:
+        if len(self._launching) >= _LAUNCH_BACKLOG:
+            return 0
         room = self._config.max_starting - len(self._starting)
         most = self._config.max_running or self._context.backend.max_running
         return min(room, most - len(self._live)) if most else room
 
     def _note(self, job: JobRecord) -> None:
         was_full = self._room() <= 0
-        (self._starting.add if job.state is State.STARTING else self._starting.discard)(job.id)
+        is_starting = job.state is State.STARTING
+        is_launching = is_starting and not (job.attempt.launched_at or job.reason)
+        (self._starting.add if is_starting else self._starting.discard)(job.id)
+        (self._launching.add if is_launching else self._launching.discard)(job.id)
         if job.state.is_live:
             self._live.add(job.id)
         elif job.id in self._live:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
@@ -47,14 +48,16 @@ from orchestrator.spec.spark_conf import SparkConf
 
 JobType = Literal["Python", "Java", "Scala", "R"]
 _TYPE_BY_SUFFIX: Mapping[str, JobType] = {".py": "Python", ".r": "R", ".jar": "Scala"}
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:/")
 
 
 def is_shipped(location: str) -> bool:
     """Tell whether a `main` or a dependency is a file that has to travel in the bundle."""
-    is_url = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:/", location) and location[:5].lower() != "file:"
+    is_url = _URL.match(location) and location[:5].lower() != "file:"
     return not is_url and location != "spark-internal"  # Spark's name for "no main file".
 
 
+@functools.lru_cache(maxsize=256)
 def type_of(main: str) -> JobType | None:
     return _TYPE_BY_SUFFIX.get(_file_of(main).suffix.lower())
 
@@ -268,14 +271,22 @@ class Settings(Scope, SparkSettings):
         return self.driver if name == "driver" else self.executor
 
 
-class Job(Settings):
-    main: Line
+class OwnFields(Model):
+    """What tells like jobs apart. No check across fields and no pod template looks at these."""
+
     name: Line | None = None
+    args: Arguments = ()
+
+
+OWN_FIELDS = tuple(OwnFields.model_fields)
+
+
+class Job(OwnFields, Settings):
+    main: Line
     code: Line | None = None
     bundle: Digest | None = None
     type: TypeName | None = None
     main_class: Line | None = None
-    args: Arguments = ()
     interruptible: Flag | None = None
     # Remedies are spelt to match, and a manifest has one executor by default, as on the operator.
     written_as: Literal["Job", "SparkApplication"] = "Job"

@@ -36,8 +36,8 @@ _INDIVISIBLE = frozenset(
 def fresh(value: T) -> T:
     """Copy JSON-like data, several times faster than `deepcopy` does."""
     copy: Any = value
-    if isinstance(value, dict):
-        copy = {key: fresh(item) for key, item in value.items()}
+    if isinstance(value, dict):  # Most values are text, and a call for each would double the time.
+        copy = {key: it if type(it) is str else fresh(it) for key, it in value.items()}
     elif isinstance(value, list | tuple):
         copy = [fresh(item) for item in value]
     return copy  # type: ignore[no-any-return]
@@ -61,7 +61,9 @@ def overlay(*templates: Json) -> Json:
 def lay_over(base: Json, patch: Json) -> None:
     """Change `base`, which the caller must own."""
     for key, new in patch.items():
-        if isinstance(new, dict) and key not in _INDIVISIBLE:
+        if type(new) is str:
+            base[key] = new
+        elif isinstance(new, dict) and key not in _INDIVISIBLE:
             lay_over(base.setdefault(key, {}), new)
         elif isinstance(new, list | tuple) and key not in _INDIVISIBLE:
             base[key] = _join(key, base.get(key, []), new)

@@ -88,7 +88,8 @@ def mebibytes(value: Any, bare_unit: int = MIB) -> int:
         raise refused(f"{describe(value)} is not a size.", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
-    if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
+    exact = int(number) if number.isdecimal() else Fraction(number)
+    if (amount := int(exact * unit // MIB)) > _MAX_MIB:
         raise refused(f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB.")
     return amount
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager
@@ -13,19 +14,22 @@ from typing import Any
 from orchestrator.errors import InvalidInput
 from orchestrator.records import JobRecord
 from orchestrator.spec.config import Retention
-from orchestrator.status import State
+from orchestrator.status import Event, State
 from orchestrator.store import queries, retention, rows
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.catalogue import Catalogue
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
 from orchestrator.store.logs import LogStore
+from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
 from orchestrator.store.writer import Change, Insert, Update, Writer, no_such_job
+from orchestrator.timing import SharedAnswers
 
 _PAST_EVERY_JOB = 2**62
+_PAGE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class StoredEvent:
     is_final: bool
     data: str
 
+    @functools.cached_property
+    def event(self) -> Event:
+        return Event.model_validate_json(self.data)
+
 
 class Store:
     EVENTS_A_PAGE = queries.EVENTS_A_PAGE
@@ -41,6 +49,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._writer = Writer(database)
+        self._pages = SharedAnswers(_PAGE_SECONDS)
         self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
         self.bundles = BundleStore(database)
@@ -54,7 +63,8 @@ class Store:
         async with _open_database(url, as_server=as_server) as database:
             store = cls(database)
             async with contextlib.aclosing(store._writer):
-                yield store
+                with store.signals.calling(store._pages.forget, EVENTS):
+                    yield store
 
     async def add(
         self,
@@ -141,10 +151,9 @@ class Store:
     async def events(self, after: int, job: JobRecord | None = None) -> list[StoredEvent]:
         """Return the next events, of one job or of all."""
         if job:
-            found = await self._database.rows(queries.EVENTS_OF_JOB, after=after, job=job.number)
-        else:
-            found = await self._database.rows(queries.EVENTS, after=after)
-        return [StoredEvent(*row) for row in found]
+            return await self._events(queries.EVENTS_OF_JOB, after=after, job=job.number)
+        # Every stream that is up to date wakes at the same commit, and asks for the same page.
+        return await self._pages.get(after, lambda: self._events(queries.EVENTS, after=after))
 
     async def last_event_id(self) -> int:
         return int(await self._value(queries.LAST_EVENT))
@@ -154,6 +163,9 @@ class Store:
 
     async def _select(self, query: Statement, **parameters: Any) -> list[JobRecord]:
         return rows.to_records(await self._database.rows(query, **parameters))
+
+    async def _events(self, query: Statement, **parameters: Any) -> list[StoredEvent]:
+        return [StoredEvent(*row) for row in await self._database.rows(query, **parameters)]
 
     async def _value(self, query: Statement, **parameters: Any) -> Any:
         return (await self._database.rows(query, **parameters))[0][0]
