@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.plan.affinity import REQUIRED
 from orchestrator.plan.layers import BERTH, JOB
+from orchestrator.plan.model import Attempt
 from orchestrator.plan.parts import SPARK, Part
 from orchestrator.plan.planner import Draft, draft_plan
 from orchestrator.spec import Config, Job
@@ -27,8 +28,8 @@ class Origin:
     source: str
 
 
-def explain(config: Config, job: Job) -> list[Origin]:
-    draft = draft_plan(config, job)
+def explain(config: Config, job: Job, attempt: Attempt | None = None) -> list[Origin]:
+    draft = draft_plan(config, job, attempt or Attempt())
     plan = draft.plan
     origins = list(_job_origins(draft, config))
     origins += (Origin(f"sparkConf.{key}", *draft.conf[key]) for key in sorted(plan.conf))
@@ -59,7 +60,8 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
     yield Origin("namespace", *draft.conf.get(f"{K8S}.namespace", (plan.namespace, given)))
     if pull_policy := draft.conf.get(f"{K8S}.container.image.pullPolicy"):
         yield Origin("imagePullPolicy", *pull_policy)
-    yield Origin("main", plan.main, JOB)
+    own = {"main": plan.main, "mainClass": plan.main_class, "args": list(plan.args)}
+    yield from (Origin(field, value, JOB) for field, value in own.items() if value)
     for field, value in {
         "type": plan.type,
         "spark_version": plan.spark_version,

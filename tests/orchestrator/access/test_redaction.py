@@ -1,6 +1,10 @@
+import orjson
+
 from orchestrator import Reason
-from orchestrator.access.redaction import Redactor, for_others
-from tests.support.specs import plan_of, record_of
+from orchestrator.access.redaction import Redactor, for_others, without_secrets
+from orchestrator.plan import explain, make_plan
+from orchestrator.spec import read_config
+from tests.support.specs import job_of, plan_of, pod_spec, record_of
 
 
 def test_secrets_are_known_by_their_names_and_within_urls_and_options():
@@ -25,3 +29,37 @@ def test_others_see_why_a_job_failed_but_nothing_of_its_log():
     )
     job = for_others(record_of(reason=Reason("driver_failed", message, "Mend it.")))
     assert job.reason.message == "Attempt 1 failed. The driver exited with status 1."
+
+
+def test_a_config_shows_no_secret_wherever_it_was_put():
+    platform = b"defaults: {envFromEnv: {INNOCENT: OURS}}"
+    config = read_config(platform, environ={"OURS": "hush"}).config
+    header = {"name": "Authorization", "value": "Bearer hush"}
+    sidecar = {
+        "name": "token-refresher",
+        "image": "seen-1",
+        "args": ["--api-key", "hush", "--mode", "seen-2"],
+        "env": [{"name": "TOKEN", "value": "hush"}],
+        "readinessProbe": {"httpGet": {"port": 80, "httpHeaders": [header]}},
+    }
+    volumes = [
+        {"name": "a", "secret": {"secretName": "seen-3"}},
+        {"name": "b", "csi": {"driver": "d", "volumeAttributes": {"password": "hush"}}},
+    ]
+    job = job_of(
+        main="https://example.com/seen-4.py?X-Amz-Signature=hush",
+        args=["--password", "hush", "--token=hush", '{"secret": "a hush"}', "hush-again", "seen-5"],
+        env={"PASSWORD": "hush-again", "DB": {"secret": "seen-6", "key": "password"}},
+        sparkConf={
+            "spark.hadoop.fs.azure.account.key.store": "hush",
+            "spark.db": "jdbc:postgresql://seen-7:hush@db/a",
+            "spark.jaas": 'Plain required username="seen-8" password="a hush";',
+        },
+        deps={"pip": ["git+https://hush@example.com/seen-9"]},
+        imagePullSecrets=["seen-10"],
+        driver={"podTemplate": {"metadata": {"annotations": {"example.com/token": "hush"}}}},
+        **pod_spec(containers=[sidecar], volumes=volumes),
+    )
+    shown = without_secrets(explain(config, job), make_plan(config, job), config)
+    assert [each for each in shown if "hush" in str(each.value)] == []
+    assert [n for n in range(1, 11) if f"seen-{n}".encode() not in orjson.dumps(shown)] == []
