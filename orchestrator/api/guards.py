@@ -1,4 +1,4 @@
-"""Who gets in: tokens, a limit on their rate, and no web pages."""
+"""Who gets in: tokens, a limit on their rate, and no web page but Berth's own."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ from orchestrator.store import Store
 
 CALLER = web.RequestKey("caller", Grant)
 
-_OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json")
+# Routes that tell nothing of any job, as the table of routes spells them.
+OPEN_PATHS = frozenset(
+    {"/healthz", "/readyz", "/openapi.json", "/schemas/job.json", "/schemas/config.json"}
+    | {"/", "/assets/{file}"}
+)
 # A page may send these to another origin without asking first.
 _FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data", "text/plain")
 _BURST_SECONDS = 2
@@ -49,7 +53,8 @@ class Gate:
 
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path not in _OPEN_PATHS:
+        resource = request.match_info.route.resource
+        if resource is None or resource.canonical not in OPEN_PATHS:
             _refuse_other_origins(request)
             request[CALLER] = caller = await self._identify(request)
             self._charge(caller.user)

@@ -23,6 +23,7 @@ from orchestrator.spec import values
 from orchestrator.status import State
 from orchestrator.store import Store, signals
 
+LAST_EVENT = "Berth-Last-Event-ID"
 _CANCEL_SECONDS = 20
 _ADMISSION_SECONDS = 3  # A job with no reason by then is one that admission has not reached.
 _limit = values.whole_number(1, 1000)
@@ -68,6 +69,7 @@ class JobRoutes:
     async def page(self, request: web.Request) -> web.Response:
         query = request.query
         limit = parameter(query, "limit", _limit, 100)
+        last_event = await self.store.last_event_id()  # First, so that the page is no older.
         jobs = await self.store.page(
             limit + 1,
             states=parameter(query, "state", _states, []),
@@ -76,7 +78,8 @@ class JobRoutes:
         )
         items = [orjson.Fragment(_as_seen_by(request, job)) for job in jobs[:limit]]
         cursor = str(jobs[limit - 1].number) if len(jobs) > limit else None
-        return json_response(orjson.dumps({"items": items, "next": cursor}))
+        body = orjson.dumps({"items": items, "next": cursor})
+        return json_response(body, 200, **{LAST_EVENT: str(last_event)})
 
     async def show(self, request: web.Request) -> web.Response:
         job = await job_of(request, self.store)

@@ -3,88 +3,126 @@
 from __future__ import annotations
 
 import functools
+import re
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from typing import Any
 
 import orjson
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from orchestrator.api import livy
-from orchestrator.api.describing import FLAG, OFFSET, TEXT, as_json, parameter, ref, route
+from orchestrator.api import answers, livy, operations
+from orchestrator.api.guards import OPEN_PATHS
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
-from orchestrator.status import Event, JobStatus, State
+from orchestrator.spec.json_schema import definitions
+from orchestrator.spec.manifest import Manifest
+from orchestrator.status import Event
 
-_PROBLEM = {
-    "type": "object",
-    "required": ["status", "code", "message", "remedy"],
-    "properties": {
-        "status": {"type": "integer"},
-        **dict.fromkeys(("type", "title", "detail", "code", "message", "remedy"), TEXT),
-        "errors": {"type": "array", "items": {"type": "object"}},
-    },
+_SCHEMAS = "#/components/schemas/"
+_TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
+    "Jobs": ("Submit, list, show and cancel jobs.", operations.jobs),
+    "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
+    "Placement": ("Where pods would land, and the nodes that there are.", operations.placement),
+    "Bundles": ("The code that jobs ship.", operations.bundles),
+    "Livy": ("Livy's batch API, for the clients that speak it.", livy.paths),
+    "Server": ("Probes, schemas and the web page.", operations.server),
 }
+_ANSWERS = (
+    *(answers.JobList, Event, answers.JobConfig, answers.CheckReport, answers.NodeList),
+    *(answers.StoredBundle, answers.Health, answers.Problem),
+)
+_SECURITY = {
+    "token": {"scheme": "bearer", "description": "A token from `berth token create`."},
+    "password": {"scheme": "basic", "description": "The token as the password, with any user."},
+}
+_ABOUT = (
+    "Runs Spark jobs on Kubernetes, or on a laptop, and never leaves one in limbo. "
+    "A server that has no tokens asks for none, and answers only on loopback. "
+    "Every error is a problem document, with a code, a message and a remedy."
+)
+# The status models say nothing of the API that sends them, so their less obvious fields are here.
+_NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
+    "JobStatus": (
+        "A job, as it is now.",
+        {
+            "number": "Counts jobs from 1. It is the job's id in Livy's API.",
+            "user": "Whose token submitted it. Null on a server that had no tokens.",
+            "reason": "Why it waits, stalls or has failed.",
+            "position": "Its place in its queue, from 1. Given only for a single, queued job.",
+            "executors": "Those of the latest attempt.",
+            "attempts": "The last 20, oldest first.",
+        },
+    ),
+    "AttemptStatus": (
+        "One run of a job's driver.",
+        {"name": "The name of its Kubernetes objects.", "onSpot": "Its executors need spot nodes."},
+    ),
+    "Event": (
+        "Sent whenever a job's state, reason or executors change.",
+        {"id": "Follows commit order, over all jobs.", "attempt": "The latest attempt's number."},
+    ),
+    "Executors": ("An attempt's executors.", {"nodes": "How many have landed on each node."}),
+    "Links": ("Spark's own pages for an attempt.", {}),
+    "State": ("`succeeded`, `failed` and `cancelled` never change.", {}),
+    "Reason": ("Why a job waits or failed, and what to do about it.", {}),
+    "Verdict": ("`wait` and `never` keep a job from launching.", {}),
+}
+
+
+class _Untitled(GenerateJsonSchema):
+    """Client generators make a class of every field that has a title."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
 
 
 @functools.cache
 def openapi_json() -> bytes:
-    models: Any = [(Job, "validation"), (JobStatus, "serialization"), (Event, "serialization")]
-    models += livy.MODELS
-    schemas = models_json_schema(models, ref_template="#/components/schemas/{model}")[1]["$defs"]
     return orjson.dumps(
         {
             "openapi": "3.1.0",
-            "info": {"title": "Berth", "version": metadata.version("spark-berth")},
-            "security": [{"token": []}, {}],
-            "paths": _paths() | livy.paths(),
+            "info": {
+                "title": "Berth",
+                "version": metadata.version("spark-berth"),
+                "description": _ABOUT,
+            },
+            "tags": [{"name": tag, "description": about} for tag, (about, _) in _TAGS.items()],
+            "security": [*({name: []} for name in _SECURITY), {}],
+            "paths": _paths(),
             "components": {
-                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-                "schemas": {**schemas, "Problem": _PROBLEM},
+                "securitySchemes": {name: {"type": "http", **it} for name, it in _SECURITY.items()},
+                "schemas": definitions(Job, Manifest, prefix=_SCHEMAS) | _answer_schemas(),
             },
         }
     )
 
 
 def _paths() -> Json:
-    job, job_id = as_json(ref("JobStatus")), parameter("id", "path")
-    job_file = {f"application/{form}": {"schema": ref("Job")} for form in ("json", "yaml")}
-    stream = {"text/event-stream": {"schema": TEXT}}
-    resume = [parameter("Last-Event-ID", "header", OFFSET), parameter("after", "query", OFFSET)]
-    digest = [parameter("sha256", "path", {**TEXT, "pattern": "^[0-9a-f]{64}$"})]
-    archive = {"application/octet-stream": {"schema": {**TEXT, "format": "binary"}}}
-    items = {
-        "items": {"type": "array", "items": ref("JobStatus")},
-        "next": {"type": ["string", "null"]},
-    }
-    filters = [
-        parameter("state", "query", {"enum": list(State)}),
-        parameter("queue", "query"),
-        parameter("limit", "query", {"type": "integer", "minimum": 1, "maximum": 1000}),
-        parameter("cursor", "query"),
-    ]
-    submission = [parameter("Idempotency-Key", "header"), parameter("dryRun", "query", FLAG)]
-    in_log = [job_id, parameter("follow", "query", FLAG), parameter("offset", "query", OFFSET)]
-    thing = as_json({"type": "object"})
-    return {
-        "/v1/jobs": {
-            "post": route("Queue a job", submission, {201: job, 200: job}, job_file),
-            "get": route("List jobs, newest first", filters, {200: as_json({"properties": items})}),
-        },
-        "/v1/jobs/{id}": {"get": route("Show a job", [job_id], {200: job})},
-        "/v1/jobs/{id}/cancel": {"post": route("Stop a job", [job_id], {200: job, 202: job})},
-        "/v1/jobs/{id}/events": {
-            "get": route("Follow a job's events, each an Event", [job_id, *resume], {200: stream})
-        },
-        "/v1/jobs/{id}/logs": {
-            "get": route("Read the driver's output", in_log, {200: {"text/plain": {}}})
-        },
-        "/v1/events": {"get": route("Follow the events of all jobs", resume, {200: stream})},
-        "/v1/check": {"post": route("Say where a job would land", [], {200: thing}, job_file)},
-        "/v1/bundles/{sha256}": {
-            "put": route("Upload a tar.gz", digest, {201: thing, 200: thing}, archive),
-            "head": route("Say whether a bundle is there", digest, {200: {}}),
-        },
-        "/healthz": {"get": route("The process is up", [], {200: thing})},
-        "/readyz": {"get": route("The database answers", [], {200: thing})},
-        "/openapi.json": {"get": route("This description", [], {200: thing})},
-    }
+    paths: Json = {}
+    for tag, (_, described) in _TAGS.items():
+        for path, methods in described().items():
+            common = {"tags": [tag], **({"security": []} if path in OPEN_PATHS else {})}
+            paths[path] = {
+                method: {"operationId": _name_of(method, path), **operation, **common}
+                for method, operation in methods.items()
+            }
+    return paths
+
+
+def _name_of(method: str, path: str) -> str:
+    """For an operation that gives none: `GET /batches/{id}/log` is `getBatchesByIdLog`."""
+    return method + "".join(map(str.title, re.findall(r"\w+", path.replace("{", "by/"))))
+
+
+def _answer_schemas() -> Json:
+    models: Any = [*((model, "serialization") for model in _ANSWERS), *livy.MODELS]
+    _, found = models_json_schema(
+        models, ref_template=_SCHEMAS + "{model}", schema_generator=_Untitled
+    )
+    schemas: Json = found["$defs"]
+    for name, (about, fields) in _NOTES.items():
+        schemas[name]["description"] = about
+        for field, note in fields.items():
+            schemas[name]["properties"][field]["description"] = note
+    return schemas

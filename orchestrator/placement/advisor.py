@@ -17,6 +17,11 @@ from simulator import Cluster, Verdict
 
 T = TypeVar("T")
 _SHARED_SECONDS = 1.0
+NO_CLUSTER = Reason(
+    "no_cluster",
+    "This server sees no cluster: its backend is `local`, or it may not read nodes and pods.",
+    "Serve with --cluster SNAPSHOT, or run `berth check --cluster SNAPSHOT` yourself.",
+)
 
 
 class NoPlace(BerthError):
@@ -51,9 +56,9 @@ class Advisor:
         return cluster if cluster and (cluster.nodes or self._config.node_pools) else None
 
     async def check(self, job: Job) -> Report:
-        admitted = await self.view.dry_run(make_plan(self._config, job))
+        admitted = await self.view.dry_run(await asyncio.to_thread(make_plan, self._config, job))
         if (cluster := await self.view.snapshot()) is None:
-            raise self.view.outage or _no_cluster()
+            raise self.view.outage or Conflict(**NO_CLUSTER.to_json())
         return await asyncio.to_thread(check_job, self._config, job, cluster, admitted=admitted)
 
     async def screen(self, job: Job, plan: Plan) -> list[str]:
@@ -119,11 +124,3 @@ class Advisor:
             self._answers[key] = moment + _SHARED_SECONDS, asyncio.create_task(ask())
         answer: T = await asyncio.shield(self._answers[key][1])
         return answer
-
-
-def _no_cluster() -> BerthError:
-    return Conflict(
-        "This server sees no cluster: its backend is `local`, or it may not read nodes and pods.",
-        remedy="Serve with --cluster SNAPSHOT, or run `berth check --cluster SNAPSHOT` yourself.",
-        code="no_cluster",
-    )

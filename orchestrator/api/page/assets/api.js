@@ -1,0 +1,51 @@
+// Calls the API. Paths are relative, so the page also works beneath a proxy's prefix.
+
+import { token } from "./token.js";
+
+/** A problem document. A server that cannot be reached has the status 0. */
+export class Problem extends Error {
+  constructor({ status, code, message, remedy, errors = [] }) {
+    super(message);
+    Object.assign(this, { status, code, remedy, errors });
+  }
+
+  get mayPass() {
+    return [0, 429, 502, 503, 504].includes(this.status);
+  }
+}
+
+export function unreachable() {
+  const remedy = "Check that it is running, and try again.";
+  return new Problem({ status: 0, code: "unreachable", message: "Berth does not answer.", remedy });
+}
+
+/** Await a step of a request, and turn a failure of the network into a Problem. */
+export async function overNetwork(step) {
+  try {
+    return await step;
+  } catch (error) {
+    throw error instanceof TypeError ? unreachable() : error;
+  }
+}
+
+/** Return a successful response, or throw a Problem. */
+export async function request(path, { headers, ...options } = {}) {
+  const credentials = token && { Authorization: `Bearer ${token}` };
+  const response = await overNetwork(
+    fetch(path, { ...options, cache: "no-store", headers: { ...credentials, ...headers } }),
+  );
+  if (response.ok) return response;
+  const ofProxy = {
+    code: "bad_answer",
+    message: `The server answered with status ${response.status}.`,
+    remedy: "Check whatever stands between this browser and Berth.",
+  };
+  const content = await response.json().catch(() => ({}));
+  throw new Problem({ ...ofProxy, ...content, status: response.status });
+}
+
+export async function json(path, options) {
+  return overNetwork((await request(path, options)).json());
+}
+
+export const jobPath = (id) => `v1/jobs/${encodeURIComponent(id)}`;

@@ -1,0 +1,93 @@
+// "Will it run?": sends a job file to be checked, and shows the answer.
+
+import { Problem, json } from "./api.js";
+import { announce, mount, patch } from "./dom.js";
+import { emptyState, problemCards } from "./parts.js";
+import { drawReport } from "./report.js";
+import { persist } from "./streams.js";
+
+// What was typed outlives a visit to another view. It may hold secrets, so it is stored nowhere.
+let draft = `name: nightly-etl
+main: local:///opt/app/etl.py
+image: spark:4.0.0
+executor:
+  instances: 4
+  cores: 2
+  memory: 4g
+`;
+
+export async function showCheck(main, { signal }) {
+  const find = mount(main, "check-view");
+  const [form, source, answer] = [find("form"), find("#source"), find("#answer")];
+  let asking = null;
+
+  async function check() {
+    asking?.abort();
+    asking = new AbortController();
+    const options = { signal: AbortSignal.any([signal, asking.signal]) };
+    const file = { method: "POST", body: source.value, headers: { "Content-Type": "application/yaml" } };
+    answer.ariaBusy = true;
+    try {
+      const [report, { items }] = await Promise.all([
+        json("v1/check", { ...options, ...file }),
+        json("v1/nodes", options),
+      ]);
+      patch(answer, drawReport(report, items));
+      announce(answer.firstChild.innerText);
+    } catch (error) {
+      if (options.signal.aborted) return;
+      if (!(error instanceof Problem) || error.status === 401) throw error;
+      patch(answer, problemCards(error));
+      announce(error.message);
+    }
+    answer.ariaBusy = false;
+    answer.firstChild.scrollIntoView({ block: "nearest" });
+  }
+
+  async function open(file) {
+    draft = source.value = await textOf(file);
+    form.requestSubmit();
+  }
+
+  source.value = draft;
+  source.addEventListener("input", () => (draft = source.value));
+  source.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+    if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
+  });
+  source.addEventListener("drop", (event) => {
+    if (!event.dataTransfer.files.length) return;
+    event.preventDefault();
+    open(event.dataTransfer.files[0]);
+  });
+  find("#open").addEventListener("click", () => find("#file").click());
+  find("#file").addEventListener("change", async ({ target }) => {
+    if (target.files.length) await open(target.files[0]);
+    target.value = ""; // So that the same file, once edited, can be opened again.
+  });
+  const checking = new Promise((_, reject) => {
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      check().catch(reject);
+    });
+  });
+
+  async function introduce() {
+    const { reason } = await persist(signal, (turn) => json("v1/nodes", { signal: turn }));
+    if (asking) return;
+    patch(answer, reason
+      ? emptyState("No cluster to check against", reason.message, reason.remedy)
+      : emptyState("Paste, drop or open a job file", "It is planned with this server's config, and placed by the simulator."));
+  }
+
+  await Promise.all([introduce(), checking]);
+}
+
+/** Unlike `file.text()`, a FileReader heeds the byte order mark of a file saved as UTF-16. */
+function textOf(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.addEventListener("load", () => resolve(reader.result));
+    reader.addEventListener("error", () => reject(reader.error));
+    reader.readAsText(file);
+  });
+}

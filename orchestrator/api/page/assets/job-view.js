@@ -1,0 +1,126 @@
+// One job: its state, its reason and remedy, and a tab with more.
+
+import { Problem, jobPath, json, unreachable } from "./api.js";
+import { showConfig } from "./config-panel.js";
+import { h, mount, patch } from "./dom.js";
+import { elapsed, isFinal, number } from "./format.js";
+import { showLog } from "./log-panel.js";
+import { factList, problemCards, reasonCard, stateBadge, time } from "./parts.js";
+import { events, persist, sleep } from "./streams.js";
+import { Timeline } from "./timeline.js";
+
+const PANELS = { log: showLog, config: showConfig };
+const BATCH_MS = 200;
+const QUEUE_MS = 3000; // A job moves up its queue with no event of its own.
+
+let lastSeen = null; // So that a change of tab does not blank the page.
+
+export async function showJob(main, { steps: [id, tab], query, signal, listAddress }) {
+  const find = mount(main, "job-view");
+  const showPanel = Object.hasOwn(PANELS, tab) ? PANELS[tab] : null;
+  const timeline = new Timeline();
+  let job = lastSeen?.id === id ? lastSeen : null;
+  let asked = 0;
+
+  function draw() {
+    document.title = `${job.name} · Berth`;
+    patch(find("h1"), job.name);
+    patch(find("#state"), stateBadge(job.state));
+    patch(find("#summary"), summary(job));
+    patch(find("#cancel"), job.cancelRequested ? "Cancelling…" : "Cancel job");
+    find("#cancel").hidden = isFinal(job.state);
+    if (!showPanel) patch(find("#panel"), timeline.draw(job));
+  }
+
+  async function refresh(turn) {
+    const question = ++asked;
+    const answer = await json(jobPath(id), { signal: turn });
+    if (question !== asked && job) return; // A later answer is on its way.
+    lastSeen = job = answer;
+    draw();
+  }
+
+  async function followEvents(turn) {
+    for await (const batch of events(`${jobPath(id)}/events`, timeline.lastId, turn)) {
+      timeline.add(batch);
+      await refresh(turn);
+      await sleep(BATCH_MS, turn);
+    }
+    await refresh(turn);
+    if (!timeline.hasEnded) throw unreachable();
+  }
+
+  async function keepTime() {
+    while (!isFinal(job.state)) {
+      await sleep(job.state === "queued" ? QUEUE_MS : 1000, signal);
+      job.state === "queued" ? await persist(signal, refresh) : draw();
+    }
+  }
+
+  /** A panel that this user may not see says so in its own place. */
+  const showingIn = (box) => (error) => {
+    if (!(error instanceof Problem) || error.status === 401) throw error;
+    patch(box, problemCards(error));
+  };
+
+  find("#back").href = listAddress;
+  linkTabs(find, id, showPanel ? tab : "timeline");
+  if (job) draw();
+  await persist(signal, refresh);
+  const cancelling = onCancel(find, async () => {
+    patch(find("#refusal"));
+    await json(`${jobPath(id)}/cancel`, { method: "POST", signal })
+      .then(() => refresh(signal))
+      .catch(showingIn(find("#refusal")));
+  });
+  const panel = showPanel?.(find("#panel"), { id, query, signal }).catch(showingIn(find("#panel")));
+  await Promise.all([persist(signal, followEvents), keepTime(), panel, cancelling]);
+}
+
+function linkTabs(find, id, current) {
+  for (const tab of ["timeline", ...Object.keys(PANELS)]) {
+    const link = find(`#tab-${tab}`);
+    link.href = `#/jobs/${id}${tab in PANELS ? `/${tab}` : ""}`;
+    link.ariaCurrent = tab === current ? "page" : null;
+  }
+}
+
+/** Ask before cancelling. The promise only ever rejects, with what `cancel` throws. */
+function onCancel(find, cancel) {
+  const dialog = find("dialog");
+  find("#cancel").addEventListener("click", () => dialog.showModal());
+  find("#keep").addEventListener("click", () => dialog.close());
+  return new Promise((_, reject) => {
+    find("#stop").addEventListener("click", () => {
+      dialog.close();
+      find("h1").focus(); // The button is about to go.
+      cancel().catch(reject);
+    });
+  });
+}
+
+function summary(job) {
+  const { executors, links, reason, state } = job;
+  const tone = { failed: "bad", cancelled: "plain" }[state] ?? "warn";
+  return [
+    factList([
+      ["Id", h("code", {}, job.id)],
+      ["Queue", job.queue],
+      ["Place in queue", job.position && number(job.position)],
+      ["Priority", job.priority || null],
+      ["User", job.user],
+      ["Submitted", time(job.submittedAt)],
+      ["Elapsed", elapsed(job.submittedAt, job.finishedAt)],
+      ["Executors", executors && !isFinal(state) && `${executors.running} of ${executors.wanted} running`],
+      ["Spark UI", outwardLink(links?.sparkUi)],
+      ["History server", outwardLink(links?.history)],
+    ]),
+    reason && reasonCard(reason, tone),
+    job.warnings.map((message) => reasonCard({ code: "warning", message }, "warn")),
+  ];
+}
+
+function outwardLink(url) {
+  if (!/^https?:\/\//.test(url)) return url;
+  return h("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open");
+}

@@ -1,0 +1,66 @@
+// The driver's output, followed. Only its end is kept, however long it grows.
+
+import { jobPath, overNetwork, request } from "./api.js";
+import { h, mount } from "./dom.js";
+import { chunks, persist } from "./streams.js";
+
+const MOST_CHARACTERS = 250_000;
+const DRAW_MS = 100;
+const COLOURS = /\x1b\[[0-9;]*[A-Za-z]/g;
+
+export async function showLog(panel, { id, signal }) {
+  const find = mount(panel, "log-panel");
+  const [box, status, path] = [find("#log"), find("#log-status"), `${jobPath(id)}/logs`];
+  const shown = box.appendChild(new Text());
+  const decoder = new TextDecoder();
+  let [offset, pending, timer, isCut, hasEnded] = [0, "", null, false, false];
+
+  function draw() {
+    timer = null;
+    const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+    shown.appendData(pending.replace(COLOURS, ""));
+    pending = "";
+    const excess = shown.length - MOST_CHARACTERS;
+    if (excess > 0) {
+      const restOfLine = shown.substringData(excess, 1000).indexOf("\n") + 1;
+      shown.deleteData(0, excess + restOfLine);
+      isCut = true;
+    }
+    if (wasAtEnd) box.scrollTop = box.scrollHeight;
+    const text = describe(shown.length > 0, hasEnded, isCut);
+    if (status.textContent !== text) status.textContent = text;
+  }
+
+  async function follow(turn) {
+    const response = await request(`${path}?follow=true&offset=${offset}`, { signal: turn });
+    const start = Number(response.headers.get("Berth-Log-Offset"));
+    if (start > offset) pending += "[The server no longer has the output before this.]\n";
+    offset = start;
+    for await (const bytes of chunks(response)) {
+      offset += bytes.length;
+      pending = (pending + decoder.decode(bytes, { stream: true })).slice(-2 * MOST_CHARACTERS);
+      timer ??= setTimeout(draw, DRAW_MS);
+    }
+  }
+
+  find("#download").addEventListener("click", () => {
+    download(path, `${id}.log`).catch((problem) => (status.textContent = problem.message));
+  });
+  draw();
+  await persist(signal, follow);
+  hasEnded = true;
+  draw();
+}
+
+function describe(hasOutput, hasEnded, isCut) {
+  if (!hasOutput) return hasEnded ? "There is no saved output." : "Waiting for the driver's output…";
+  const extent = isCut ? " Only the end is shown: download it for the rest." : "";
+  return (hasEnded ? "The job has ended." : "Following the driver's output.") + extent;
+}
+
+/** A plain link could not carry the token. */
+async function download(path, name) {
+  const url = URL.createObjectURL(await overNetwork((await request(path)).blob()));
+  h("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+}

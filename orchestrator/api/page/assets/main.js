@@ -1,0 +1,104 @@
+// Shows the view that the address names, and asks for a token when the server wants one.
+
+import { Problem } from "./api.js";
+import { showCheck } from "./check-view.js";
+import { h, mount } from "./dom.js";
+import { JobIndex } from "./job-index.js";
+import { showJob } from "./job-view.js";
+import { showJobs } from "./jobs-view.js";
+import { showNodes } from "./nodes-view.js";
+import { problemCards } from "./parts.js";
+import { showOutage } from "./streams.js";
+import { forgetToken, keepToken, token } from "./token.js";
+
+const main = document.querySelector("main");
+const signOut = document.getElementById("sign-out");
+
+let visit = null; // Aborting it stops all that the view does.
+let index = new JobIndex();
+let listAddress = "#/jobs";
+
+function viewOf(section, steps) {
+  if (section === "jobs") return steps.length ? showJob : showJobs;
+  return new Map([["nodes", showNodes], ["check", showCheck]]).get(section) ?? showNowhere;
+}
+
+function route() {
+  const isFirst = !visit;
+  visit?.abort();
+  const { signal } = (visit = new AbortController());
+  const [path, search] = location.hash.slice(1).split(/\?(.*)/);
+  const [section = "jobs", ...steps] = path.split("/").filter(Boolean);
+  const focusedId = document.activeElement.id;
+  for (const link of document.querySelectorAll(".top nav a")) {
+    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  }
+  signOut.hidden = !token;
+  showOutage(null);
+  const context = { steps, query: new URLSearchParams(search), signal, index, listAddress };
+  viewOf(section, steps)(main, context).catch((error) => signal.aborted || fail(error));
+  arrive(isFirst ? null : focusedId);
+}
+
+/** Name the view, and put the focus in it: on the tab that was chosen, or else on its heading. */
+function arrive(focusedId) {
+  const heading = main.querySelector("h1");
+  heading.tabIndex = -1;
+  document.title = `${heading.textContent} · Berth`;
+  if (focusedId === null) return;
+  (main.querySelector(`.tabs [id="${focusedId}"]`) ?? heading).focus({ preventScroll: true });
+  if (document.activeElement === heading) scrollTo(0, 0);
+}
+
+function fail(error) {
+  visit.abort();
+  if (!(error instanceof Problem)) {
+    reportError(error);
+    error = new Problem({ message: `The page failed: ${error}`, remedy: "Reload it, and report this." });
+  }
+  if (error.status === 401) return askForToken(error);
+  showError(error.status === 404 ? "Not found" : "This cannot be shown", error);
+  arrive("");
+}
+
+function showError(title, problem) {
+  main.replaceChildren(h("div", { class: "stack" }, h("h1", {}, title), problemCards(problem)));
+}
+
+async function showNowhere() {
+  showError("Not found", new Problem({ message: "There is no such page.", remedy: "Choose one above." }));
+}
+
+function askForToken(problem) {
+  const find = mount(main, "sign-in-view");
+  find("#rejection").textContent = token ? problem.message : "";
+  forgetToken();
+  signOut.hidden = true;
+  index = new JobIndex(); // The next user may see less of each job.
+  arrive(null);
+  find("#token").focus();
+  find("form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    keepToken(find("#token").value.trim(), { onDevice: find("#remember").checked });
+    route();
+  });
+}
+
+signOut.addEventListener("click", () => {
+  forgetToken();
+  location.reload();
+});
+document.getElementById("skip").addEventListener("click", () => main.querySelector("h1").focus());
+document.addEventListener("keydown", (event) => {
+  const search = main.querySelector("input[type=search]");
+  const isTyping = event.target.matches("textarea, select, input:not([type=radio])");
+  if (event.key !== "/" || !search || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  search.focus();
+});
+addEventListener("hashchange", ({ oldURL }) => {
+  const { hash } = new URL(oldURL);
+  if (/^#\/jobs(\?|$)/.test(hash)) listAddress = hash;
+  route();
+});
+route();

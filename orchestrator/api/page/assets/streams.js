@@ -1,0 +1,88 @@
+// Follows streams through outages. They are read with fetch, since EventSource can't send a token.
+
+import { Problem, overNetwork, request, unreachable } from "./api.js";
+
+const LONGEST_WAIT_MS = 5000;
+const SILENCE_MS = 45_000; // Three of the server's heartbeats.
+
+/**
+ * Run `work` until it returns, starting it again after each outage.
+ *
+ * A browser gives all tabs six connections to a server, so a hidden tab lets go of its own.
+ */
+export async function persist(signal, work) {
+  for (let wait = 250; ; wait = Math.min(wait * 2, LONGEST_WAIT_MS)) {
+    while (document.hidden) await until(onVisibilityChange, signal);
+    signal.throwIfAborted();
+    const turn = new AbortController();
+    document.addEventListener("visibilitychange", () => turn.abort(), { signal: turn.signal });
+    try {
+      const result = await work(AbortSignal.any([signal, turn.signal]));
+      showOutage(null);
+      return result;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (turn.signal.aborted) continue;
+      if (!(error instanceof Problem && error.mayPass)) throw error;
+      showOutage(error);
+    } finally {
+      turn.abort();
+    }
+    await sleep(wait, signal);
+  }
+}
+
+export function showOutage(problem) {
+  const text = problem ? `${problem.message} What you see may be out of date. Trying again…` : "";
+  const banner = document.getElementById("outage");
+  if (banner.textContent !== text) banner.textContent = text;
+}
+
+export function sleep(ms, signal) {
+  return until((done) => setTimeout(done, ms), signal);
+}
+
+/** Yield a response's bytes as they come. */
+export async function* chunks(response) {
+  showOutage(null);
+  const reader = response.body.getReader();
+  for (let piece; !(piece = await overNetwork(reader.read())).done; ) yield piece.value;
+}
+
+/** Yield the events that follow the id `after`, in batches. */
+export async function* events(path, after, signal) {
+  const silence = new AbortController();
+  const response = await request(path, {
+    headers: { "Last-Event-ID": after },
+    signal: AbortSignal.any([signal, silence.signal]),
+  });
+  const watch = () => setTimeout(() => silence.abort(unreachable()), SILENCE_MS);
+  const decoder = new TextDecoder();
+  let [timer, rest] = [watch(), ""];
+  try {
+    for await (const bytes of chunks(response)) {
+      clearTimeout(timer);
+      const lines = (rest + decoder.decode(bytes, { stream: true })).split("\n");
+      rest = lines.pop();
+      const data = lines.filter((line) => line.startsWith("data:"));
+      if (data.length) yield data.map((line) => JSON.parse(line.slice("data:".length)));
+      timer = watch();
+    }
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function onVisibilityChange(listener) {
+  document.addEventListener("visibilitychange", listener, { once: true });
+}
+
+/** Wait until `start` calls back, or throw if the signal comes first. */
+function until(start, signal) {
+  const waiting = new AbortController();
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason), { signal: waiting.signal });
+    start(resolve);
+  }).finally(() => waiting.abort());
+}

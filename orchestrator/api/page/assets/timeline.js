@@ -1,0 +1,87 @@
+// A job's history: the steps that its events tell of, and its attempts.
+
+import { h } from "./dom.js";
+import { counted, elapsed, headline, isFinal } from "./format.js";
+import { emptyState, prose, reasonCard, stateBadge, time, toneOf } from "./parts.js";
+
+const MOST_STEPS = 100; // A streaming job may be retried for years.
+const MOST_NODES = 6;
+
+export class Timeline {
+  lastId = 0;
+  #steps = [];
+  #dropped = 0;
+
+  get hasEnded() {
+    return isFinal(this.#steps.at(-1)?.state);
+  }
+
+  /** Events that differ only in their executors, or in a reason's figures, are one step. */
+  add(events) {
+    for (const event of events) {
+      const last = this.#steps.at(-1);
+      if (last && gist(last) === gist(event)) last.reason = event.reason;
+      else this.#steps.push(event);
+      this.lastId = event.id;
+    }
+    this.#dropped += this.#steps.splice(0, this.#steps.length - MOST_STEPS).length;
+  }
+
+  draw(job) {
+    const steps = this.#steps.map((step, at) => drawStep(step, this.#steps[at + 1]));
+    const attempts = job.attempts.toReversed().map(drawAttempt);
+    return h("div", { class: "columns" },
+      h("section", { class: "stack" },
+        h("h2", {}, "Events"),
+        this.#dropped > 0 && h("p", { class: "faint" }, `After ${counted(this.#dropped, "earlier step")}:`),
+        h("ol", { class: "timeline card" }, steps),
+      ),
+      h("section", { class: "stack" },
+        h("h2", {}, "Attempts"),
+        attempts.length ? attempts : h("div", { class: "card" }, emptyState("The job has not been launched")),
+      ),
+    );
+  }
+}
+
+const gist = ({ state, attempt, reason }) => [state, attempt, reason?.code].join();
+
+function drawStep(step, next) {
+  const isLive = step.state === "starting" || step.state === "running";
+  return h("li", { "data-key": step.id },
+    time(step.time),
+    h("div", {},
+      stateBadge(step.state),
+      isLive && h("span", { class: "aside" }, `attempt ${step.attempt}`),
+      step.reason && prose(headline(step.reason.message)),
+    ),
+    h("span", { class: "faint" }, !isFinal(step.state) && elapsed(step.time, next?.time)),
+  );
+}
+
+function drawAttempt(attempt) {
+  const { executors, reason, state } = attempt;
+  const facts = [
+    ["Name", h("code", {}, `${attempt.namespace}/${attempt.name}`)],
+    ["Driver", attempt.driverNode],
+    ["Executors", executors && places(executors, attempt.onSpot)],
+    ["Launched", time(attempt.createdAt)],
+    ["Ran for", attempt.startedAt && elapsed(attempt.startedAt, attempt.finishedAt)],
+    ["Exit code", attempt.exitCode?.toString()],
+  ];
+  return h("article", { class: "attempt card", "data-key": attempt.number },
+    h("header", {}, h("h3", {}, `Attempt ${attempt.number}`), stateBadge(state)),
+    h("dl", {}, facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)])),
+    reason && h("details", {},
+      h("summary", {}, "Why it ended"),
+      reasonCard(reason, toneOf(state)),
+    ),
+  );
+}
+
+function places({ wanted, nodes }, onSpot) {
+  const busiest = Object.entries(nodes).sort(([, a], [, b]) => b - a);
+  const named = busiest.slice(0, MOST_NODES).map(([node, count]) => `${count} on ${node}`);
+  if (busiest.length > MOST_NODES) named.push(`more on ${counted(busiest.length - MOST_NODES, "node")}`);
+  return `${wanted} wanted${onSpot ? ", on spot nodes" : ""}${named.length ? ": " : ""}${named.join(", ")}`;
+}

@@ -1,0 +1,55 @@
+import pytest
+from playwright.async_api import expect
+
+from tests.support.browser import in_browser
+from tests.support.specs import MAIN
+
+pytestmark = in_browser
+
+# The text that falls short of WCAG's 4.5 to 1. A canvas blends whatever lies behind it.
+FAINT_TEXT = """() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const luminance = (colours) => {
+    for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((byte) => byte / 255)
+      .map((it) => (it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (it) =>
+    it ? [...behind(it.parentElement), getComputedStyle(it).backgroundColor] : [];
+  return [...document.querySelectorAll("body *")]
+    .filter((it) => [...it.childNodes].some((child) => child.data?.trim()) && it.checkVisibility())
+    .filter((it) => {
+      const ratio = luminance(behind(it)) / luminance([getComputedStyle(it).color]);
+      return Math.max(ratio, 1 / ratio) < 4.5;
+    })
+    .map((it) => it.textContent);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("scheme", "width", "ground"),
+    [("light", 320, "rgb(245, 246, 248)"), ("dark", 900, "rgb(17, 21, 27)")],
+)
+async def test_every_view_is_legible_and_fits_the_width(visiting, scheme, width, ground):
+    async with visiting(job_seconds=30) as (page, client):
+        job = await client.submit({"main": MAIN, "name": "long" * 50, "timeout": "50ms"})
+        await client.wait(job.id)
+        await page.emulate_media(color_scheme=scheme)
+        await page.set_viewport_size({"width": width, "height": 700})
+        await expect(page.locator("body")).to_have_css("background-color", ground)
+        for address, last_to_load in {
+            "jobs": ".why",
+            f"jobs/{job.id}": ".timeline .failed",
+            f"jobs/{job.id}/log": "#log:has-text('Simulated')",
+            f"jobs/{job.id}/config": "td.setting",
+            "nodes": "td .gauge",
+            "check": ".empty",
+        }.items():
+            await page.goto(f"{client.server}/#/{address}")
+            await expect(page.locator(last_to_load).first).to_be_visible()
+            if address == "check":
+                await page.get_by_role("button", name="Check").click()
+                await expect(page.locator(".landing")).to_be_visible()
+            assert await page.evaluate(FAINT_TEXT) == [], address
+            assert await page.evaluate("document.documentElement.scrollWidth") <= width, address

@@ -1,0 +1,59 @@
+from playwright.async_api import expect
+
+from orchestrator import Client
+from orchestrator.access.identity import Grant
+from tests.support.browser import in_browser
+from tests.support.specs import MAIN
+
+pytestmark = in_browser
+
+
+async def test_a_deep_link_asks_for_a_token_which_never_goes_in_a_url(visiting, stored, tab):
+    tab.expected = "401", "403"
+    async with stored() as store:
+        _, owner = await store.tokens.create(Grant(user="etl", role="submitter"))
+        _, viewer = await store.tokens.create(Grant(user="wall", role="viewer"))
+
+    async def sign_in(secret):
+        await expect(page.get_by_label("Token")).to_be_focused()
+        await page.keyboard.type(f"{secret}\n")
+
+    async with visiting() as (page, anyone), Client(anyone.server, token=owner) as client:
+        job = await client.submit({"main": MAIN})
+        await tab.close()
+        await page.goto(f"{client.server}/#/jobs/{job.id}/config")
+        await sign_in("berth_mistyped")
+        await expect(page.get_by_role("alert")).to_have_text("This token is unknown, or revoked.")
+
+        await sign_in(viewer)
+        await expect(page.locator("#state")).to_have_text("Running")
+        await expect(page.locator("#panel")).to_contain_text("is not wall's")
+        await page.get_by_role("button", name="Cancel job").click()
+        await page.get_by_role("button", name="Yes, cancel it").click()
+        await expect(page.get_by_role("alert")).to_contain_text("A viewer may only look")
+
+        await page.get_by_role("button", name="Sign out").click()
+        await sign_in(f" {owner} ")
+        await expect(page.get_by_role("cell", name=MAIN)).to_be_visible()
+        await page.reload()
+        await expect(page.get_by_role("cell", name=MAIN)).to_be_visible()
+        assert await page.evaluate("localStorage.length") == 0
+
+        async with stored() as store:
+            await store.tokens.revoke("etl")
+        await page.get_by_role("link", name="Nodes").click()
+        await expect(page.get_by_role("alert")).to_have_text("This token is unknown, or revoked.")
+    assert [each.url for each in tab.requests if "berth_" in each.url] == []
+
+
+async def test_a_remembered_token_serves_another_tab(visiting, stored, tab):
+    tab.expected = ("401",)
+    async with stored() as store:
+        _, secret = await store.tokens.create(Grant(user="ops", role="admin"))
+    async with visiting("#/nodes") as (page, client):
+        await page.get_by_label("Token").fill(secret)
+        await page.get_by_label("Remember it").check()
+        await page.get_by_role("button", name="Sign in").click()
+        async with await page.context.new_page() as other:
+            await other.goto(f"{client.server}/#/nodes")
+            await expect(other.locator("summary")).to_have_text(["a", "b"])
