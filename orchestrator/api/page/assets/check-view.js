@@ -25,7 +25,11 @@ export async function showCheck(main, { signal }) {
     asking?.abort();
     asking = new AbortController();
     const options = { signal: AbortSignal.any([signal, asking.signal]) };
-    const file = { method: "POST", body: source.value, headers: { "Content-Type": "application/yaml" } };
+    const file = {
+      method: "POST",
+      body: source.value,
+      headers: { "Content-Type": "application/yaml" },
+    };
     answer.ariaBusy = true;
     try {
       const [report, { items }] = await Promise.all([
@@ -74,9 +78,15 @@ export async function showCheck(main, { signal }) {
   async function introduce() {
     const { reason } = await persist(signal, (turn) => json("v1/nodes", { signal: turn }));
     if (asking) return;
-    patch(answer, reason
-      ? emptyState("No cluster to check against", reason.message, reason.remedy)
-      : emptyState("Paste, drop or open a job file", "It is planned with this server's config, and placed by the simulator."));
+    patch(
+      answer,
+      reason
+        ? emptyState("No cluster to check against", reason.message, reason.remedy)
+        : emptyState(
+            "Paste, drop or open a job file",
+            "It is planned with this server's config, and placed by the simulator.",
+          ),
+    );
   }
 
   await Promise.all([introduce(), checking]);

@@ -6,10 +6,15 @@ import { Listing } from "./listing.js";
 import { emptyState, reasonCard, table } from "./parts.js";
 import { persist } from "./streams.js";
 
-const COLUMNS = [["Setting", "setting"], ["Value", "value"], ["From", "source-column"]];
+const COLUMNS = [
+  ["Setting", "setting"],
+  ["Value", "value"],
+  ["From", "source-column"],
+];
 const DRIFT = {
   code: "config_changed",
-  message: "The server's config has changed since this job was launched, and its pods had other settings.",
+  message:
+    "The server's config has changed since this job was launched, and its pods had other settings.",
 };
 
 export async function showConfig(panel, { id, query, signal }) {
@@ -23,7 +28,11 @@ export async function showConfig(panel, { id, query, signal }) {
 
   function draw() {
     const source = listing.filter("source");
-    listing.offer("source", "All sources", values.map((each) => each.source));
+    listing.offer(
+      "source",
+      "All sources",
+      values.map((each) => each.source),
+    );
     const found = listing.search(values).filter((each) => !source || each.source === source);
     listing.show(found, valueTable, emptyState("No setting matches"));
   }
@@ -33,10 +42,18 @@ export async function showConfig(panel, { id, query, signal }) {
 }
 
 function valueTable(values) {
-  return table("Each value and its source", COLUMNS, values.map(({ key, path, spelt, source }) => [
-    key,
-    h("code", {}, path),
-    h("code", {}, spelt),
-    h("span", { class: `tag ${{ job: "busy", berth: "plain", spark: "plain" }[source] ?? "good"}` }, source),
-  ]));
+  return table(
+    "Each value and its source",
+    COLUMNS,
+    values.map(({ key, path, spelt, source }) => [
+      key,
+      h("code", {}, path),
+      h("code", {}, spelt),
+      h(
+        "span",
+        { class: `tag ${{ job: "busy", berth: "plain", spark: "plain" }[source] ?? "good"}` },
+        source,
+      ),
+    ]),
+  );
 }

@@ -10,7 +10,12 @@ const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const TODAY = new Intl.DateTimeFormat(undefined, CLOCK);
 const ANY_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
-const SECONDS = [["d", 86_400], ["h", 3600], ["m", 60], ["s", 1]];
+const SECONDS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
+];
 
 export const number = (value) => NUMBER.format(value);
 

@@ -72,7 +72,7 @@ export class JobIndex {
   }
 
   async #loadLive(signal) {
-    for (let cursor = this.#cursor; cursor; ) {
+    for (let cursor = this.#cursor; cursor;) {
       const page = await listJobs({ limit: 1000, cursor, state: "starting,running" }, signal);
       this.#add(page);
       cursor = page.next;
@@ -129,7 +129,24 @@ async function listJobs(query, signal) {
 function toRow(job, asOf) {
   const { id, number, name, user, queue, state, attempt, submittedAt, finishedAt } = job;
   const why = headline(job.reason?.message ?? "").slice(0, 300);
-  const executors = job.executors && { running: job.executors.running, wanted: job.executors.wanted };
+  const executors = job.executors && {
+    running: job.executors.running,
+    wanted: job.executors.wanted,
+  };
   const text = [id, name, user, queue, job.reason?.code, why].join(" ").toLowerCase();
-  return { id, number, name, user, queue, state, attempt, submittedAt, finishedAt, why, executors, text, asOf };
+  return {
+    id,
+    number,
+    name,
+    user,
+    queue,
+    state,
+    attempt,
+    submittedAt,
+    finishedAt,
+    why,
+    executors,
+    text,
+    asOf,
+  };
 }

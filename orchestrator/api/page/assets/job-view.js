@@ -111,7 +111,10 @@ function summary(job) {
       ["User", job.user],
       ["Submitted", time(job.submittedAt)],
       ["Elapsed", elapsed(job.submittedAt, job.finishedAt)],
-      ["Executors", executors && !isFinal(state) && `${executors.running} of ${executors.wanted} running`],
+      [
+        "Executors",
+        executors && !isFinal(state) && `${executors.running} of ${executors.wanted} running`,
+      ],
       ["Spark UI", outwardLink(links?.sparkUi)],
       ["History server", outwardLink(links?.history)],
     ]),

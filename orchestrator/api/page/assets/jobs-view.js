@@ -31,12 +31,23 @@ export async function showJobs(main, { query, signal, index }) {
     for (const choice of states.elements) {
       patch(choice.parentNode.lastChild, number(byState[choice.value]?.length ?? 0));
     }
-    listing.offer("queue", "All queues", index.rows.map((job) => job.queue));
-    listing.offer("user", "All users", index.rows.map((job) => job.user));
+    listing.offer(
+      "queue",
+      "All queues",
+      index.rows.map((job) => job.queue),
+    );
+    listing.offer(
+      "user",
+      "All users",
+      index.rows.map((job) => job.user),
+    );
     listing.show(byState[STATES.includes(state) ? state : ""] ?? [], jobTable, nothing(index));
     listing.box.ariaBusy = index.isLoading;
     find("#window").hidden = !index.hasOlder;
-    patch(find("#window span"), `Filters cover the ${counted(index.rows.length, "job")} loaded so far.`);
+    patch(
+      find("#window span"),
+      `Filters cover the ${counted(index.rows.length, "job")} loaded so far.`,
+    );
   }
 
   let restart;
@@ -58,7 +69,9 @@ export async function showJobs(main, { query, signal, index }) {
 }
 
 function stateChoice(state) {
-  return h("label", {},
+  return h(
+    "label",
+    {},
     h("input", { type: "radio", name: "state", value: state, checked: !state }),
     `${capital(state || "all")} `,
     h("span", { class: "count" }),
@@ -68,26 +81,34 @@ function stateChoice(state) {
 function jobTable(jobs) {
   const hasUsers = jobs.some((job) => job.user);
   const columns = hasUsers ? COLUMNS : COLUMNS.with(3, ["User", "absent"]);
-  return table("Jobs, newest first", columns, jobs.map((job) => [
-    job.id,
-    stateBadge(job.state),
-    nameCell(job),
-    job.queue,
-    job.user,
-    job.executors && !isFinal(job.state) && `${job.executors.running} of ${job.executors.wanted}`,
-    time(job.submittedAt),
-    elapsed(job.submittedAt, job.finishedAt),
-  ]));
+  return table(
+    "Jobs, newest first",
+    columns,
+    jobs.map((job) => [
+      job.id,
+      stateBadge(job.state),
+      nameCell(job),
+      job.queue,
+      job.user,
+      job.executors && !isFinal(job.state) && `${job.executors.running} of ${job.executors.wanted}`,
+      time(job.submittedAt),
+      elapsed(job.submittedAt, job.finishedAt),
+    ]),
+  );
 }
 
 function nameCell({ id, name, attempt, state, why }) {
   return [
-    h("div", { class: "one-line" },
+    h(
+      "div",
+      { class: "one-line" },
       h("a", { href: `#/jobs/${id}`, title: name }, name),
       h("code", { class: "aside wide-only" }, id),
       attempt > 1 && h("span", { class: "aside" }, `attempt ${attempt}`),
     ),
-    why && state !== "cancelled" ? h("div", { class: "one-line why", title: why }, why.replaceAll("`", "")) : null,
+    why && state !== "cancelled"
+      ? h("div", { class: "one-line why", title: why }, why.replaceAll("`", ""))
+      : null,
   ];
 }
 

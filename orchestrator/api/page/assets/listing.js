@@ -47,7 +47,10 @@ export class Listing {
     const known = [...new Set(values)].filter(Boolean).slice(0, MOST_OPTIONS);
     const options = [...new Set(["", chosen, ...known])].sort();
     const select = this.form.elements[name];
-    patch(select, options.map((value) => h("option", { value, "data-key": value }, value || anyLabel)));
+    patch(
+      select,
+      options.map((value) => h("option", { value, "data-key": value }, value || anyLabel)),
+    );
     if (select.value !== chosen) select.value = chosen;
     select.hidden = options.length === 1;
   }
@@ -59,15 +62,24 @@ export class Listing {
     const page = Math.min(Math.max(1, parseInt(this.filter("page")) || 1), last);
     const start = (page - 1) * this.pageSize;
     const shown = items.slice(start, start + this.pageSize);
-    if (last > 1) this.summary = `${number(start + 1)}–${number(start + shown.length)} of ${this.summary}`;
+    if (last > 1)
+      this.summary = `${number(start + 1)}–${number(start + shown.length)} of ${this.summary}`;
     // A button that is really disabled would drop the focus that it has.
     const turn = (label, to) =>
-      h("button", { type: "button", "data-page": to, "aria-disabled": String(to < 1 || to > last) }, label);
-    patch(this.box,
+      h(
+        "button",
+        { type: "button", "data-page": to, "aria-disabled": String(to < 1 || to > last) },
+        label,
+      );
+    patch(
+      this.box,
       drawTable(shown),
-      h("footer", {},
+      h(
+        "footer",
+        {},
         h("span", { class: "faint" }, this.summary),
-        last > 1 && h("nav", { "aria-label": "Pages" }, turn("Previous", page - 1), turn("Next", page + 1)),
+        last > 1 &&
+          h("nav", { "aria-label": "Pages" }, turn("Previous", page - 1), turn("Next", page + 1)),
       ),
     );
   }

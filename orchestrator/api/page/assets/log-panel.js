@@ -53,7 +53,8 @@ export async function showLog(panel, { id, signal }) {
 }
 
 function describe(hasOutput, hasEnded, isCut) {
-  if (!hasOutput) return hasEnded ? "There is no saved output." : "Waiting for the driver's output…";
+  if (!hasOutput)
+    return hasEnded ? "There is no saved output." : "Waiting for the driver's output…";
   const extent = isCut ? " Only the end is shown: download it for the rest." : "";
   return (hasEnded ? "The job has ended." : "Following the driver's output.") + extent;
 }

@@ -20,7 +20,12 @@ let listAddress = "#/jobs";
 
 function viewOf(section, steps) {
   if (section === "jobs") return steps.length ? showJob : showJobs;
-  return new Map([["nodes", showNodes], ["check", showCheck]]).get(section) ?? showNowhere;
+  return (
+    new Map([
+      ["nodes", showNodes],
+      ["check", showCheck],
+    ]).get(section) ?? showNowhere
+  );
 }
 
 function route() {
@@ -54,7 +59,10 @@ function fail(error) {
   visit.abort();
   if (!(error instanceof Problem)) {
     reportError(error);
-    error = new Problem({ message: `The page failed: ${error}`, remedy: "Reload it, and report this." });
+    error = new Problem({
+      message: `The page failed: ${error}`,
+      remedy: "Reload it, and report this.",
+    });
   }
   if (error.status === 401) return askForToken(error);
   showError(error.status === 404 ? "Not found" : "This cannot be shown", error);
@@ -66,7 +74,10 @@ function showError(title, problem) {
 }
 
 async function showNowhere() {
-  showError("Not found", new Problem({ message: "There is no such page.", remedy: "Choose one above." }));
+  showError(
+    "Not found",
+    new Problem({ message: "There is no such page.", remedy: "Choose one above." }),
+  );
 }
 
 function askForToken(problem) {

@@ -16,9 +16,13 @@ export function useOf(node, resource, label) {
 
 export function taintsOf({ taints, cordoned }) {
   const toneOf = ({ key }) => (key.startsWith("node.kubernetes.io/") ? "warn" : "plain");
-  return h("span", { class: "tags" },
+  return h(
+    "span",
+    { class: "tags" },
     cordoned && h("span", { class: "tag warn" }, "cordoned"),
-    taints.map((taint) => h("span", { class: `tag ${toneOf(taint)}` }, breakable(spellTaint(taint)))),
+    taints.map((taint) =>
+      h("span", { class: `tag ${toneOf(taint)}` }, breakable(spellTaint(taint))),
+    ),
   );
 }
 

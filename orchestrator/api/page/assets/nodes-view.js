@@ -47,13 +47,20 @@ export async function showNodes(main, { query, signal }) {
 
 function searchable(node) {
   const labels = Object.entries(node.labels).map(([key, value]) => `${key}=${value}`);
-  const words = [node.name, node.cordoned ? "cordoned" : "", ...labels, ...node.taints.map(spellTaint)];
+  const words = [
+    node.name,
+    node.cordoned ? "cordoned" : "",
+    ...labels,
+    ...node.taints.map(spellTaint),
+  ];
   return { ...node, labels, text: words.join(" ").toLowerCase() };
 }
 
 function totals(nodes) {
-  const sum = (part, resource) => nodes.reduce((total, node) => total + (node[part][resource] ?? 0), 0);
-  const use = (resource) => gauge(resource, sum("requested", resource), sum("allocatable", resource));
+  const sum = (part, resource) =>
+    nodes.reduce((total, node) => total + (node[part][resource] ?? 0), 0);
+  const use = (resource) =>
+    gauge(resource, sum("requested", resource), sum("allocatable", resource));
   const devices = [...new Set(nodes.flatMap(devicesOf))].slice(0, MOST_DEVICES);
   return factList([
     ["Nodes", number(nodes.length)],
@@ -64,14 +71,18 @@ function totals(nodes) {
 }
 
 function nodeTable(nodes) {
-  return table("Nodes, and what their pods request", COLUMNS, nodes.map((node) => [
-    node.name,
-    nameCell(node),
-    taintsOf(node),
-    useOf(node, "cpu"),
-    useOf(node, "memory"),
-    number(node.requested.pods ?? 0),
-  ]));
+  return table(
+    "Nodes, and what their pods request",
+    COLUMNS,
+    nodes.map((node) => [
+      node.name,
+      nameCell(node),
+      taintsOf(node),
+      useOf(node, "cpu"),
+      useOf(node, "memory"),
+      number(node.requested.pods ?? 0),
+    ]),
+  );
 }
 
 function nameCell(node) {
@@ -79,7 +90,9 @@ function nameCell(node) {
     h("span", { class: "aside" }, `${node.requested[name]} of ${node.allocatable[name]} ${name}`),
   );
   return [
-    h("details", {},
+    h(
+      "details",
+      {},
       h("summary", {}, h("strong", {}, node.name), devices),
       h("pre", { class: "labels" }, node.labels.join("\n") || counted(0, "label")),
     ),

@@ -24,7 +24,9 @@ export function time(moment) {
 
 /** A reason or a problem: what is wrong, and what to do. */
 export function reasonCard({ code, message, remedy }, tone) {
-  return h("div", { class: `reason ${tone}` },
+  return h(
+    "div",
+    { class: `reason ${tone}` },
     code && h("code", { class: "code" }, code),
     prose(message),
     Boolean(remedy) && h("div", { class: "remedy" }, h("strong", {}, "Remedy"), prose(remedy)),
@@ -33,7 +35,9 @@ export function reasonCard({ code, message, remedy }, tone) {
 
 export function problemCards(problem) {
   if (!problem.errors.length) return reasonCard(problem, "bad");
-  return problem.errors.map(({ field, ...fault }) => reasonCard({ ...fault, code: field || null }, "bad"));
+  return problem.errors.map(({ field, ...fault }) =>
+    reasonCard({ ...fault, code: field || null }, "bad"),
+  );
 }
 
 /** Berth's messages have `code` in backticks, lists, indented YAML, and a driver's last lines. */
@@ -48,7 +52,14 @@ function proseBlock(block) {
     line.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
   if (block.startsWith("  ")) return h("pre", {}, block.replace(/^ {2}/gm, "").trimEnd());
   if (!block.startsWith("- ")) return h("p", {}, inline(block.trim()));
-  return h("ul", {}, block.trim().split("\n").map((line) => h("li", {}, inline(line.slice(2)))));
+  return h(
+    "ul",
+    {},
+    block
+      .trim()
+      .split("\n")
+      .map((line) => h("li", {}, inline(line.slice(2)))),
+  );
 }
 
 export function emptyState(title, ...lines) {
@@ -59,9 +70,15 @@ export function emptyState(title, ...lines) {
 export function table(caption, columns, rows) {
   const headings = columns.map(([text, kind]) => h("th", { scope: "col", class: kind }, text));
   const body = rows.map(([key, ...cells]) =>
-    h("tr", { "data-key": key }, cells.map((cell, at) => h("td", { class: columns[at][1] }, cell))),
+    h(
+      "tr",
+      { "data-key": key },
+      cells.map((cell, at) => h("td", { class: columns[at][1] }, cell)),
+    ),
   );
-  return h("table", {},
+  return h(
+    "table",
+    {},
     h("caption", { class: "unseen" }, caption),
     h("thead", {}, h("tr", {}, headings)),
     h("tbody", {}, body),
@@ -71,15 +88,21 @@ export function table(caption, columns, rows) {
 /** `facts` are [name, value], and those with no value are left out. */
 export function factList(facts) {
   const given = facts.filter(([, value]) => value || value === 0);
-  return h("dl", { class: "facts card" },
-    given.map(([name, value]) => h("div", { "data-key": name }, h("dt", {}, name), h("dd", {}, value))),
+  return h(
+    "dl",
+    { class: "facts card" },
+    given.map(([name, value]) =>
+      h("div", { "data-key": name }, h("dt", {}, name), h("dd", {}, value)),
+    ),
   );
 }
 
 /** How full something is. It is an SVG because the page's policy forbids inline styles. */
 export function gauge(resource, used, total, label = "") {
   const percent = total ? Math.min(100, Math.round((100 * used) / total)) : 0;
-  return h("span", { class: `gauge ${percent >= 90 ? "warn" : "busy"}` },
+  return h(
+    "span",
+    { class: `gauge ${percent >= 90 ? "warn" : "busy"}` },
     h("span", {}, label, share(resource, used, total)),
     h("svg", { "aria-hidden": "true" }, h("rect", { width: `${percent}%`, height: "100%" })),
   );

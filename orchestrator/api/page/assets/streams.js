@@ -46,7 +46,7 @@ export function sleep(ms, signal) {
 export async function* chunks(response) {
   showOutage(null);
   const reader = response.body.getReader();
-  for (let piece; !(piece = await overNetwork(reader.read())).done; ) yield piece.value;
+  for (let piece; !(piece = await overNetwork(reader.read())).done;) yield piece.value;
 }
 
 /** Yield the events that follow the id `after`, in batches. */

@@ -30,15 +30,24 @@ export class Timeline {
   draw(job) {
     const steps = this.#steps.map((step, at) => drawStep(step, this.#steps[at + 1]));
     const attempts = job.attempts.toReversed().map(drawAttempt);
-    return h("div", { class: "columns" },
-      h("section", { class: "stack" },
+    return h(
+      "div",
+      { class: "columns" },
+      h(
+        "section",
+        { class: "stack" },
         h("h2", {}, "Events"),
-        this.#dropped > 0 && h("p", { class: "faint" }, `After ${counted(this.#dropped, "earlier step")}:`),
+        this.#dropped > 0 &&
+          h("p", { class: "faint" }, `After ${counted(this.#dropped, "earlier step")}:`),
         h("ol", { class: "timeline card" }, steps),
       ),
-      h("section", { class: "stack" },
+      h(
+        "section",
+        { class: "stack" },
         h("h2", {}, "Attempts"),
-        attempts.length ? attempts : h("div", { class: "card" }, emptyState("The job has not been launched")),
+        attempts.length
+          ? attempts
+          : h("div", { class: "card" }, emptyState("The job has not been launched")),
       ),
     );
   }
@@ -48,9 +57,13 @@ const gist = ({ state, attempt, reason }) => [state, attempt, reason?.code].join
 
 function drawStep(step, next) {
   const isLive = step.state === "starting" || step.state === "running";
-  return h("li", { "data-key": step.id },
+  return h(
+    "li",
+    { "data-key": step.id },
     time(step.time),
-    h("div", {},
+    h(
+      "div",
+      {},
       stateBadge(step.state),
       isLive && h("span", { class: "aside" }, `attempt ${step.attempt}`),
       step.reason && prose(headline(step.reason.message)),
@@ -69,19 +82,23 @@ function drawAttempt(attempt) {
     ["Ran for", attempt.startedAt && elapsed(attempt.startedAt, attempt.finishedAt)],
     ["Exit code", attempt.exitCode?.toString()],
   ];
-  return h("article", { class: "attempt card", "data-key": attempt.number },
+  return h(
+    "article",
+    { class: "attempt card", "data-key": attempt.number },
     h("header", {}, h("h3", {}, `Attempt ${attempt.number}`), stateBadge(state)),
-    h("dl", {}, facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)])),
-    reason && h("details", {},
-      h("summary", {}, "Why it ended"),
-      reasonCard(reason, toneOf(state)),
+    h(
+      "dl",
+      {},
+      facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
     ),
+    reason && h("details", {}, h("summary", {}, "Why it ended"), reasonCard(reason, toneOf(state))),
   );
 }
 
 function places({ wanted, nodes }, onSpot) {
   const busiest = Object.entries(nodes).sort(([, a], [, b]) => b - a);
   const named = busiest.slice(0, MOST_NODES).map(([node, count]) => `${count} on ${node}`);
-  if (busiest.length > MOST_NODES) named.push(`more on ${counted(busiest.length - MOST_NODES, "node")}`);
+  if (busiest.length > MOST_NODES)
+    named.push(`more on ${counted(busiest.length - MOST_NODES, "node")}`);
   return `${wanted} wanted${onSpot ? ", on spot nodes" : ""}${named.length ? ": " : ""}${named.join(", ")}`;
 }

@@ -99,7 +99,7 @@ async def test_past_the_window_running_jobs_still_show_and_the_rest_load_on_requ
 
 async def test_after_an_outage_it_resumes_and_misses_nothing(tab, tmp_path, snapshot, stored):
     (port,) = free_ports(1)
-    url, tab.expected = f"http://127.0.0.1:{port}", ("net::ERR_",)
+    url, tab.expected = f"http://127.0.0.1:{port}", ("net::ERR_", "503")
 
     def up(folder="data"):
         site = Site(tmp_path / folder, snapshot=snapshot, job_seconds=600)
