@@ -19,11 +19,12 @@ from orchestrator.errors import (
 )
 
 if TYPE_CHECKING:
-    from orchestrator.client import Client
+    from orchestrator.client import BlockingClient, Client
     from orchestrator.status import Event, JobStatus, State
 
 __all__ = [
     "BerthError",
+    "BlockingClient",
     "Client",
     "Conflict",
     "Event",
@@ -41,5 +42,5 @@ def __getattr__(name: str) -> Any:
     """Load the client on first use, so that `berth --help` doesn't wait for aiohttp."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "client" if name == "Client" else "status"
+    module = "client" if name.endswith("Client") else "status"
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

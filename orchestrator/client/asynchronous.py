@@ -1,13 +1,12 @@
-"""The Python client. The command line does all of its work through it."""
+"""The client for asyncio. The blocking one and the command line do all their work through it."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import hashlib
-import io
 import os
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -15,26 +14,18 @@ from urllib.parse import quote
 import aiohttp
 import orjson
 
-from orchestrator.errors import (
-    BerthError,
-    Conflict,
-    Fault,
-    Forbidden,
-    InvalidInput,
-    NotFound,
-    TooLarge,
-    Unavailable,
-)
+from orchestrator.client import failures
+from orchestrator.client.failures import DEFAULT_SERVER, Retry
+from orchestrator.errors import NotFound
 from orchestrator.status import Event, JobStatus, State
-from orchestrator.timing import backoff
 
-DEFAULT_SERVER = "http://127.0.0.1:8765"
+OnProgress = Callable[[int, int], object]
 
-_PATIENCE_SECONDS = 120  # How long a broken stream is tried again, as during a restart.
+_PIECE_BYTES = 2**18
+_JSON = {"Content-Type": "application/json"}
 _CALL = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 _EVENTS = aiohttp.ClientTimeout(sock_connect=10, sock_read=45)  # Three missed heartbeats.
 _LOGS = aiohttp.ClientTimeout(sock_connect=10)
-_ERRORS = {each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, Unavailable)}
 
 
 class Client:
@@ -47,23 +38,21 @@ class Client:
     def __init__(self, server: str | None = None, *, token: str | None = None) -> None:
         self.server = server or os.environ.get("BERTH_SERVER") or DEFAULT_SERVER
         self._token = token or os.environ.get("BERTH_TOKEN")
+        self._url = _url_of(self.server)
+        self._session: aiohttp.ClientSession | None = None
 
     async def __aenter__(self) -> Self:
-        connector: aiohttp.BaseConnector
-        if self.server.startswith("unix:"):
-            connector = aiohttp.UnixConnector(self.server.removeprefix("unix:"), limit=0)
-            self._url = "http://localhost"
-        else:
-            connector = aiohttp.TCPConnector(limit=0)
-            self._url = (self.server if "://" in self.server else f"http://{self.server}").rstrip(
-                "/"
-            )
-        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        self._session = aiohttp.ClientSession(connector=connector, headers=headers, timeout=_CALL)
+        if self._session and self._session.closed:
+            self._session = None
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        """Close the connections. Jobs carry on."""
+        if self._session:
+            await self._session.close()
 
     async def submit(
         self,
@@ -72,36 +61,44 @@ class Client:
         base: str | Path | None = None,
         idempotency_key: str | None = None,
         dry_run: bool = False,
+        on_progress: OnProgress | None = None,
     ) -> JobStatus:
-        """Queue a job, given as a job file's content. With `base`, the folder that its paths are
-        relative to, its code is shipped too. A dry run checks the job and stores nothing of it.
+        """Queue a job, given as a job file's content.
+
+        With `base`, the folder that its paths are relative to, its code is shipped too, and
+        `on_progress` is that of `upload`. A repeat with the same `idempotency_key` returns the
+        first job. A dry run checks the job and queues nothing.
         """
-        body = orjson.dumps(job, default=str)
+        body = _to_json(job)
         if base is not None:
             body, archive = await asyncio.to_thread(_packed, body, Path(base))
             if archive:
-                await self.upload(archive)
-        headers = {"Content-Type": "application/json"}
-        headers |= {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+                await self.upload(archive, on_progress=on_progress)
+        headers = _JSON | ({"Idempotency-Key": idempotency_key} if idempotency_key else {})
         query = {"dryRun": "true"} if dry_run else {}
         answer = await self._call("POST", "/v1/jobs", data=body, headers=headers, params=query)
         return JobStatus.model_validate(answer)
 
-    async def upload(self, archive: bytes) -> str:
-        """Store a tar.gz, unless the server has it, and return the digest for a job's `bundle`."""
+    async def upload(self, archive: bytes, *, on_progress: OnProgress | None = None) -> str:
+        """Store a tar.gz, unless the server has it, and return the digest for a job's `bundle`.
+
+        As it goes, `on_progress(sent, total)` is called with counts of bytes, on the event loop.
+        """
         digest = (await asyncio.to_thread(hashlib.sha256, archive)).hexdigest()
         try:
             async with self._request("HEAD", f"/v1/bundles/{digest}"):
                 return digest
         except NotFound:
-            await self._call("PUT", f"/v1/bundles/{digest}", data=io.BytesIO(archive))
+            pieces, size = _in_pieces(archive, on_progress), {"Content-Length": str(len(archive))}
+            await self._call("PUT", f"/v1/bundles/{digest}", data=pieces, headers=size)
             return digest
 
     async def check(self, job: Mapping[str, Any]) -> dict[str, Any]:
-        """Ask where a job would land on the server's cluster."""
-        return await self._call("POST", "/v1/check", json=job)
+        """Ask where a job would land on the server's cluster, as `berth check -o json` does."""
+        return await self._call("POST", "/v1/check", data=_to_json(job), headers=_JSON)
 
     async def get(self, job_id: str) -> JobStatus:
+        """Return a job as it is now."""
         return JobStatus.model_validate(await self._call("GET", _path(job_id)))
 
     async def jobs(
@@ -111,7 +108,8 @@ class Client:
         queue: str | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[JobStatus]:
-        """Yield jobs, newest first."""
+        """Yield jobs, newest first: all of them, or those in the given states and queue."""
+        states = [states] if isinstance(states, str) else states
         query, left = {"state": ",".join(states), "queue": queue or "", "cursor": ""}, limit
         while query["cursor"] is not None and left != 0:
             size = {"limit": str(min(left or 1000, 1000))}
@@ -125,15 +123,19 @@ class Client:
         job = JobStatus.model_validate(await self._call("POST", f"{_path(job_id)}/cancel"))
         return job if job.state.is_final else await self.wait(job_id)
 
-    async def wait(self, job_id: str) -> JobStatus:
-        """Return the job once it has ended, however it ends."""
-        async for _ in self.events(job_id):
-            pass
+    async def wait(self, job_id: str, *, timeout: float | None = None) -> JobStatus:  # noqa: ASYNC109
+        """Return the job once it has ended, however it ends.
+
+        After `timeout` seconds this raises TimeoutError, and the job carries on.
+        """
+        async with asyncio.timeout(timeout):
+            async for _ in self.events(job_id):
+                pass
         return await self.get(job_id)
 
     async def events(self, job_id: str, *, after: int = 0) -> AsyncIterator[Event]:
         """Yield a job's events up to its last. A broken stream resumes with no gap or repeat."""
-        path, retry = f"{_path(job_id)}/events", _Retry()
+        path, retry = f"{_path(job_id)}/events", Retry()
         while True:
             async with retry:
                 headers = {"Last-Event-ID": str(after)}
@@ -152,7 +154,7 @@ class Client:
 
     async def logs(self, job_id: str, *, follow: bool = False) -> AsyncIterator[bytes]:
         """Yield the driver's output: what there is now or, with `follow`, until the job ends."""
-        path, retry, position = f"{_path(job_id)}/logs", _Retry(), 0
+        path, retry, position = f"{_path(job_id)}/logs", Retry(), 0
         while True:
             async with retry:
                 query = {"follow": str(follow).lower(), "offset": str(position)}
@@ -170,79 +172,49 @@ class Client:
         try:
             return dict(orjson.loads(body))
         except (ValueError, TypeError):
-            raise self._not_berth(response.status) from None
+            raise failures.not_berth(self.server, response.status) from None
 
     @contextlib.asynccontextmanager
     async def _request(
         self, method: str, path: str, **options: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        try:
+        self._session = self._session or self._connect()
+        with failures.explained(self.server):
             async with self._session.request(method, self._url + path, **options) as response:
                 if not response.ok:
-                    raise self._error(response.status, await response.read())
+                    raise failures.refusal(self.server, response.status, await response.read())
                 yield response
-        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
-            problem = f"{self.server} is not a server's URL."
-            raise InvalidInput.of(problem, f"Write it as {DEFAULT_SERVER}.") from None
-        except aiohttp.ClientConnectorCertificateError as error:
-            message = f"Cannot trust {self.server}: {error.certificate_error}"
-            remedy = "Set SSL_CERT_FILE to the certificate of its authority."
-            raise BerthError(message, remedy=remedy, code="untrusted_server") from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            cause = os.strerror(n) if (n := getattr(error, "errno", None)) and n > 1 else error
-            raise Unavailable(
-                f"Cannot reach Berth at {self.server}: {str(cause) or 'it does not answer'}.",
-                remedy="Start one with `berth serve`, or set --server or BERTH_SERVER.",
-            ) from None
 
-    def _error(self, status: int, body: bytes) -> BerthError:
-        try:
-            problem = orjson.loads(body)
-            if listed := problem.get("errors"):
-                faults = (Fault(tuple(e["path"]), e["message"], e["remedy"]) for e in listed)
-                return InvalidInput(faults, code=problem["code"])
-            kind = _ERRORS.get(status, BerthError)
-            error = kind(problem["message"], remedy=problem["remedy"], code=problem["code"])
-        except (ValueError, LookupError, AttributeError):
-            return self._not_berth(status)
-        error.status = status
-        return error
-
-    def _not_berth(self, status: int) -> BerthError:
-        kind = Unavailable if status in (502, 504) else _ERRORS.get(status, BerthError)
-        message = f"{self.server} answered {status}, and not as Berth does."
-        return kind(message, remedy="Check --server or BERTH_SERVER.")
+    def _connect(self) -> aiohttp.ClientSession:
+        connector: aiohttp.BaseConnector
+        if self.server.startswith("unix:"):
+            connector = aiohttp.UnixConnector(self.server.removeprefix("unix:"), limit=0)
+        else:
+            connector = aiohttp.TCPConnector(limit=0)
+        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        return aiohttp.ClientSession(connector=connector, headers=headers, timeout=_CALL)
 
 
-class _Retry:
-    """Swallows an outage and pauses, once a stream has worked and until patience runs out."""
+def _url_of(server: str) -> str:
+    if server.startswith("unix:"):
+        return "http://localhost"
+    return (server if "://" in server else f"http://{server}").rstrip("/")
 
-    def __init__(self) -> None:
-        self._delays = backoff(longest=3)
-        self._patience = 0.0
-        self._last_end: int | None = None
 
-    def connected(self) -> None:
-        self._delays, self._patience = backoff(longest=3), _PATIENCE_SECONDS
-
-    def ended_at(self, event_id: int) -> bool:
-        """Tell whether the stream ended here the last time too."""
-        is_same, self._last_end = self._last_end == event_id, event_id
-        return is_same
-
-    async def __aenter__(self) -> None:
-        pass
-
-    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
-        if not isinstance(error, Unavailable) or self._patience <= 0:
-            return False
-        self._patience -= (delay := next(self._delays))
-        await asyncio.sleep(delay)
-        return True
+async def _in_pieces(data: bytes, on_progress: OnProgress | None) -> AsyncIterator[bytes]:
+    for start in range(0, len(data), _PIECE_BYTES):
+        yield data[start : start + _PIECE_BYTES]
+        if on_progress:
+            on_progress(min(start + _PIECE_BYTES, len(data)), len(data))
 
 
 def _path(job_id: str) -> str:
     return f"/v1/jobs/{quote(job_id or ' ', safe='')}"
+
+
+def _to_json(job: Mapping[str, Any]) -> bytes:
+    """Paths, decimals and the like go as their text."""
+    return orjson.dumps(job, default=lambda it: dict(it) if isinstance(it, Mapping) else str(it))
 
 
 def _packed(body: bytes, base: Path) -> tuple[bytes, bytes | None]:

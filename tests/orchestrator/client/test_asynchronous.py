@@ -1,0 +1,42 @@
+import datetime
+import random
+from pathlib import PurePosixPath
+from types import MappingProxyType
+
+import pytest
+
+from orchestrator import Client
+from tests.support.specs import MAIN
+
+
+async def test_an_upload_reports_its_progress_unless_the_server_has_it(simulated, tmp_path):
+    (folder := tmp_path / "code").mkdir()
+    (folder / "job.py").touch()
+    (folder / "model").write_bytes(random.randbytes(2**20))
+    first, second = [], []
+    async with simulated() as client:
+        await client.submit({"main": "job.py"}, base=folder, on_progress=lambda *p: first.append(p))
+        await client.submit(
+            {"main": "job.py"}, base=folder, on_progress=lambda *p: second.append(p)
+        )
+    sent, (total,) = [each[0] for each in first], {each[1] for each in first}
+    assert (sent == sorted(set(sent)), len(sent) > 2, sent[-1], second) == (True, True, total, [])
+
+
+async def test_a_job_may_hold_pythons_own_values(simulated):
+    args = [datetime.date(2026, 1, 31), PurePosixPath("/data")]
+    job = MappingProxyType({"main": MAIN, "args": args})
+    async with simulated(job_seconds=600) as served:
+        client = Client(served.server)
+        assert (await client.check(job))["verdict"] == "fits"
+        await client.cancel((await client.submit(job)).id)
+        assert [job.state async for job in client.jobs(states="cancelled")] == ["cancelled"]
+        await client.aclose()
+
+
+async def test_a_wait_that_times_out_leaves_the_job_running(simulated):
+    async with simulated(job_seconds=600) as client:
+        job = await client.submit({"main": MAIN})
+        with pytest.raises(TimeoutError):
+            await client.wait(job.id, timeout=0.05)
+        assert not (await client.get(job.id)).state.is_final

@@ -1,0 +1,157 @@
+import asyncio
+import gc
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+import pytest_asyncio
+
+from orchestrator import BerthError, BlockingClient, Client, InvalidInput, NotFound
+from tests.support.servers import eventually, server_process
+from tests.support.shared import ROOT
+from tests.support.specs import MAIN, node, write_snapshot
+
+JOB = {"main": MAIN}
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def url(tmp_path_factory):
+    """A server in a process of its own, since these tests block. Its jobs run until cancelled."""
+    folder = tmp_path_factory.mktemp("server")
+    cluster = write_snapshot(folder / "cluster.yaml", node("a", cpu=999, memory="9Ti"))
+    flags = "--backend=simulated", "--cluster", cluster, "--data-dir", folder, "--job-seconds=600"
+    async with server_process(*flags) as (_, url):
+        yield url
+
+
+def connections(url):
+    port = int(url.rpartition(":")[2])
+    return [each for each in psutil.Process().net_connections() if each.raddr[1:] == (port,)]
+
+
+def client_threads():
+    return [each for each in threading.enumerate() if each.name == "berth-client"]
+
+
+def script(url, text):
+    prologue = "from orchestrator import BlockingClient\nberth = BlockingClient()\n"
+    return subprocess.Popen(
+        [sys.executable, "-X", "dev", "-W", "ignore::DeprecationWarning", "-c", prologue + text],
+        env=os.environ | {"BERTH_SERVER": url},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def test_it_has_every_method_of_the_async_client():
+    def methods(kind):
+        return {name for name in vars(kind) if not name.startswith("_")}
+
+    assert methods(BlockingClient) ^ methods(Client) == {"close", "aclose"}
+
+
+async def test_a_jobs_whole_life_from_inside_a_running_loop(url):
+    with BlockingClient(url) as berth:
+        job, states = berth.submit(JOB), []
+        for event in berth.events(job.id):
+            states.append(event.state)
+            if event.state == "running":
+                berth.cancel(job.id)
+        assert list(dict.fromkeys(states)) == ["queued", "starting", "running", "cancelled"]
+        assert berth.wait(job.id).state == "cancelled"
+        assert b"".join(berth.logs(job.id)).startswith(b"Simulated")
+        assert next(berth.jobs()).id == job.id
+        with pytest.raises(InvalidInput, match="mian"):
+            berth.submit({"mian": MAIN})
+        with pytest.raises(NotFound):
+            list(berth.events("none"))
+    assert client_threads() == []
+
+
+def test_threads_share_it(url):
+    with BlockingClient(url) as berth, ThreadPoolExecutor(8) as pool:
+        jobs = pool.map(lambda n: berth.cancel(berth.submit(JOB | {"name": n}).id), range(16))
+        assert [(job.name, job.state) for job in jobs] == [(str(n), "cancelled") for n in range(16)]
+        assert len(client_threads()) == 1
+
+
+async def test_a_stream_that_is_left_early_hangs_up(url):
+    with BlockingClient(url) as berth:
+        for _ in berth.events(berth.submit(JOB).id):
+            assert connections(url)
+            break
+        await eventually(lambda: not connections(url))
+
+
+async def test_closing_ends_the_calls_of_other_threads(url):
+    berth = BlockingClient(url)
+    job = berth.submit(JOB)
+    events = berth.events(job.id)
+    next(events)
+    waiting = asyncio.create_task(asyncio.to_thread(berth.wait, job.id))
+    await eventually(lambda: len(connections(url)) == 2)
+    berth.close()
+    berth.close()
+    for call in (waiting, asyncio.to_thread(list, events), asyncio.to_thread(berth.get, job.id)):
+        with pytest.raises(BerthError, match="closed"):
+            await call
+
+
+def test_one_that_is_dropped_closes_itself(url):
+    assert list(BlockingClient(url).jobs(queue="none")) == []
+    gc.collect()
+    assert client_threads() == []
+
+
+def test_a_callback_that_calls_back_is_refused_and_does_not_hang(url):
+    with BlockingClient(url) as berth, pytest.raises(BerthError, match="callback"):
+        berth.upload(b"new", on_progress=lambda *_: berth.get("j1"))
+
+
+def test_ctrl_c_ends_a_call_and_the_client_goes_on(url):
+    text = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+job = berth.submit({JOB})
+try:
+    for event in berth.events(job.id):
+        if event.state == "running":
+            print("waiting", flush=True)
+except KeyboardInterrupt:
+    print(berth.cancel(job.id).state)
+"""
+    with script(url, text) as process:
+        assert process.stdout.readline() == "waiting\n"
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+    assert (out.split()[-1], err, process.returncode) == ("cancelled", "", 0)
+
+
+def test_it_works_on_both_sides_of_a_fork(url):
+    text = f"""
+import multiprocessing
+def state(job_id):
+    return str(berth.cancel(job_id).state)
+job = berth.submit({JOB})
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(state, [job.id]), state(job.id))
+"""
+    with script(url, text) as process:
+        assert process.communicate() == ("cancelled cancelled\n", "")
+
+
+def test_a_type_checker_sees_its_signatures(tmp_path):
+    (file := tmp_path / "use.py").write_text(
+        "from orchestrator import BlockingClient\n"
+        "state: str = next(BlockingClient().events('j', after=1)).state\n"
+        "BlockingClient().get(1)\n"
+    )
+    command = sys.executable, "-m", "mypy", "--follow-imports=silent", file
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert [line.split(":")[1] for line in said.splitlines() if "error:" in line] == ["3"]
