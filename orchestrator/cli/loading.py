@@ -14,7 +14,7 @@ import orjson
 from orchestrator.bundles import Bundle, check_contents, pack_job
 from orchestrator.cli.console import warn
 from orchestrator.cli.edits import edit_job
-from orchestrator.cli.options import Changes, Platform
+from orchestrator.cli.options import STDIN, Changes, Platform
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Config, Job, read_config, read_jobs
@@ -45,7 +45,7 @@ def load_jobs(file: str, args: Sequence[str], changes: Changes) -> JobFile:
     if type_of(file) or not is_shipped(file):
         data = orjson.dumps({"main": Path(file).name if is_shipped(file) else file})
     else:
-        data = sys.stdin.buffer.read() if file == "-" else read_file(Path(file))
+        data = sys.stdin.buffer.read() if file in (STDIN, "-") else read_file(Path(file))
     jobs = read_jobs(data, file, edit=functools.partial(edit_job, changes=changes, args=args))
     warn(*jobs.warnings)
     return jobs
@@ -55,7 +55,8 @@ def pack_jobs(
     file: str, args: Sequence[str], changes: Changes, skip: Collection[Path] = ()
 ) -> list[Packed]:
     """Raise the faults of all of a file's jobs before any of them is sent."""
-    jobs, base = load_jobs(file, args, changes), Path(file if is_shipped(file) else "").parent
+    jobs = load_jobs(file, args, changes)
+    base = Path(file).parent if is_shipped(file) and file != STDIN else Path()
     packed, faults = [], list[Fault]()
     for document in jobs.documents:
         try:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+STDIN = "/dev/stdin"
+
 _PLATFORM = Group("Platform", sort_key=1)
 _JOB = Group("Changes to the job, as with spark-submit", sort_key=2)
+
+if TYPE_CHECKING:
+    PathText = str
+else:  # It stays text, as a Path would spoil a URL, and yet shells complete it as a path.
+    PathText = str | Path
 
 Output = Annotated[
     Literal["text", "yaml", "json"],
@@ -17,12 +24,12 @@ Output = Annotated[
 ]
 Server = Annotated[str | None, Parameter(env_var="BERTH_SERVER", help="The server's URL.")]
 File = Annotated[
-    str,
+    PathText,
     Parameter(
         help="A job file, a SparkApplication, a `.py` or a `.jar`. `-` reads standard input."
     ),
 ]
-Arguments = Annotated[str, Parameter(name="ARG", help="After `--`: the job's arguments.")]
+Arguments = Annotated[PathText, Parameter(name="ARG", help="After `--`: the job's arguments.")]
 IdempotencyKey = Annotated[
     str | None,
     Parameter(help="A repeat with the same key finds the same job, and starts no other."),
@@ -40,7 +47,7 @@ class Platform:
     "A database's URL. The default is a SQLite file in the data folder."
     data_dir: Annotated[Path | None, Parameter(env_var="BERTH_DATA_DIR")] = None
     "Where Berth keeps its data."
-    kubeconfig: str | None = None
+    kubeconfig: PathText | None = None
     "The default is $KUBECONFIG, then ~/.kube/config, then the pod's own account."
     cluster: Path | None = None
     "A snapshot, to stand for the live cluster."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Literal
 
 import orjson
 
@@ -11,12 +12,17 @@ from orchestrator.check import load_cluster
 from orchestrator.cli.console import note, warn
 from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Platform
+from orchestrator.cli.progress import progress_bar
 from orchestrator.errors import InvalidInput
 from orchestrator.spec.documents import read_file
 
 
 def simulate(
-    workload: Path, platform: Platform, policy: str, html: Path | None, output: str
+    workload: Path,
+    platform: Platform,
+    policy: Literal["gang", "naive"],
+    html: Path | None,
+    output: str,
 ) -> int:
     if platform.cluster is None:
         fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
@@ -24,7 +30,8 @@ def simulate(
     config, cluster = load_config(platform), load_cluster(platform.cluster)
     planned = replay.read_workload(read_file(workload), str(workload), config, cluster)
     warn(*planned.warnings)
-    result = replay.run_workload(planned, config, cluster, "naive" if policy == "naive" else "gang")
+    with progress_bar("Replaying") as advance:
+        result = replay.run_workload(planned, config, cluster, policy, advance)
     if output == "json":
         print(orjson.dumps(replay.to_json(result, policy)).decode())
     else:

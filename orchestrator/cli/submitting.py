@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from orchestrator.cli import console
 from orchestrator.cli.loading import Packed, pack_jobs
 from orchestrator.cli.options import Changes
+from orchestrator.cli.progress import progress_bar
 from orchestrator.client import Client
 from orchestrator.errors import InvalidInput
 from orchestrator.status import JobStatus
@@ -35,7 +36,8 @@ async def submit_all(
         raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
     for each in packed:
         if each.bundle:
-            await client.upload(each.bundle.data)
+            with progress_bar("Uploading", in_bytes=True) as advance:
+                await client.upload(each.bundle.data, on_progress=advance)
     for dry_run in (True, False) if len(packed) > 1 else (False,):
         for number, each in enumerate(packed):
             own_key = f"{key}/{number}" if key and number else key

@@ -1,0 +1,36 @@
+"""The `berth` program, to which each command adds itself."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine
+from typing import Any
+
+from cyclopts import App, Group, Parameter
+
+JOBS = Group("Run jobs", sort_key=1)
+PLANNING = Group("Look before you run", sort_key=2)
+SETUP = Group("Set up", sort_key=3)
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    return metadata.version("spark-berth")
+
+
+app = App(
+    name="berth",
+    help="Runs Spark jobs on Kubernetes, or on this machine, and never leaves one in limbo.",
+    help_epilogue="Exit status: 0 good, 1 the job failed or has no place, 2 bad input.",
+    default_parameter=Parameter(negative=(), show_default=False),
+    help_format="plaintext",  # Loading Markdown would be a quarter of the time that help takes.
+    result_action="return_value",
+    version=_version,
+)
+app["--help"].group = app["--version"].group = SETUP
+
+
+def run_async(command: Coroutine[Any, Any, int]) -> int:
+    import uvloop
+
+    return uvloop.run(command)
