@@ -12,6 +12,7 @@ import pytest
 
 from orchestrator import Client
 from tests.support.commands import berth
+from tests.support.manual import BLOCKS
 from tests.support.programs import TOOLS
 from tests.support.servers import server
 from tests.support.shared import ROOT
@@ -64,6 +65,16 @@ async def served(tmp_path):
             yield client, token
 
 
+def airflow_env(client, token, folder):
+    host, _, port = client.server.removeprefix("http://").partition(":")
+    connection = {"host": host, "port": int(port), "login": "anyone", "password": token}
+    return {
+        "AIRFLOW_HOME": str(folder / "airflow"),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW_CONN_LIVY_DEFAULT": json.dumps({"conn_type": "livy", **connection}),
+    }
+
+
 async def output_of(*command, cwd, **env):
     process = await asyncio.create_subprocess_exec(
         *command, cwd=cwd, env=os.environ | env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -86,15 +97,8 @@ async def test_the_livy_package(python, files, served, tmp_path):
 async def test_airflows_operator_with_its_hook_and_its_trigger(python, files, served, tmp_path):
     client, token = served
     dag = SCRIPTS / "with_airflow.py"
-    host, _, port = client.server.removeprefix("http://").partition(":")
-    connection = {"host": host, "port": int(port), "login": "anyone", "password": token}
-    env = {
-        "AIRFLOW_HOME": str(tmp_path / "airflow"),
-        "AIRFLOW__CORE__DAGS_FOLDER": str(dag),
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        "AIRFLOW_CONN_LIVY_DEFAULT": json.dumps({"conn_type": "livy", **connection}),
-        **dict(zip(("JOB_FILE", "JOB_MODULE"), files, strict=True)),
-    }
+    env = airflow_env(client, token, tmp_path) | {"AIRFLOW__CORE__DAGS_FOLDER": str(dag)}
+    env["JOB_FILE"], env["JOB_MODULE"] = files
     await output_of(python, "-m", "airflow", "db", "migrate", cwd=tmp_path, **env)
     output = await output_of(python, dag, cwd=tmp_path, **env)
 
@@ -106,3 +110,16 @@ async def test_airflows_operator_with_its_hook_and_its_trigger(python, files, se
     assert "sum 328350" in output
     # The trigger reads only the first page, which has to say why the job failed.
     assert "failed. driver_failed: The driver exited with status 1: ValueError" in output
+
+
+@pytest.mark.parametrize(
+    "block",
+    [each for each in BLOCKS if each.language == "python" and "airflow" in each.text],
+    ids=str,
+)
+async def test_the_manuals_operator_submits_a_batch(block, python, tmp_path):
+    script = f"{block.text}\netl.hook.post_batch(**etl.spark_params)"
+    cluster = ROOT / "examples/deadlock/cluster.yaml"
+    async with server(tmp_path / "data", {"backend": "simulated"}, snapshot=cluster) as client:
+        await output_of(python, "-c", script, cwd=tmp_path, **airflow_env(client, "", tmp_path))
+        assert [job.name async for job in client.jobs()] == ["etl"]

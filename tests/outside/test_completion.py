@@ -1,0 +1,36 @@
+"""Presses Tab in real shells, set up as the manual says."""
+
+import asyncio
+import os
+import re
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from tests.support import programs
+from tests.support.shared import ROOT
+from tests.support.terminals import terminal
+
+FLAGS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
+
+
+@pytest.fixture(scope="module")
+def path():
+    with mock.patch.dict(programs.PACKAGES, shells=["fish 4.6.*", "zsh 5.9.*"]):
+        shells = asyncio.run(programs.install("shells"))
+    return os.pathsep.join(map(str, (Path(sys.executable).parent, shells, os.environ["PATH"])))
+
+
+@pytest.mark.parametrize("shell", FLAGS)
+def test_tab_completes_commands_flags_choices_and_files(shell, path, tmp_path):
+    setup = re.search(rf"\| {shell} \|.*?\| `(.*)` \|", (ROOT / "docs/api.md").read_text())[1]
+    (tmp_path / "nightly.yaml").write_text("main: local:///job.py")
+    env = {"PATH": path, "HOME": str(tmp_path), "TERM": "dumb"}
+    with terminal(shell, *FLAGS[shell], "-i", env=env, cwd=tmp_path) as screen:
+        screen.type("autoload compinit; compinit -u\n" if shell == "zsh" else "")
+        screen.type(setup.replace("\\|", "|") + "; echo REA''DY\n")
+        screen.read(until="READY")
+        screen.type("berth rend\tnigh\t--outp\tjs\t--executor-memo\t3g; echo DO''NE\n")
+        assert '"memory":"3072m"' in screen.read(until="DONE")
