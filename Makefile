@@ -24,8 +24,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: install
-	$(BIN)/python -m benchmarks.simulator $(ARGS)
+bench: java ## Measure Berth against its baselines; ARGS=--short is CI's form
+	$(BIN)/python -m benchmarks $(ARGS)
 
 install: .venv/installed
 
@@ -34,6 +34,7 @@ java: install
 	@$(BIN)/python -m tests.support.jdk
 
 cluster-tools: java
+	@$(PROGRAMS) helm >/dev/null
 	@$(PROGRAMS) s3 >/dev/null
 
 pin: install ## Move every dependency to its newest release

@@ -2,6 +2,7 @@
 
 They need KUBECONFIG, SPARK_IMAGE and HOST_IP, or else a Docker engine on which to start k3s.
 They taint and label every node while they run, so give them a cluster of their own.
+Berth and its drivers have the accounts of the Helm chart, and so only the rights that it gives.
 """
 
 import os

@@ -14,6 +14,7 @@ import yaml
 
 from orchestrator.kube import Kube, Reflector
 from orchestrator.timing import cancel_all
+from tests.cluster.accounts import DRIVER, create_accounts
 from tests.support import crds
 from tests.support.artifacts import SPARK_HOME, write_files
 from tests.support.servers import config_of, eventually, server
@@ -48,8 +49,6 @@ class Lab:
             lab = cls(site, kube, folder, f"berth-test-{secrets.token_hex(3)}", stack)
             await kube.call("POST", "/api/v1/namespaces", {"metadata": {"name": lab.namespace}})
             stack.push_async_callback(kube.delete, lab.core)
-            await lab.create("serviceaccounts", "spark")
-            await lab.grant("spark", "edit")
 
             def remember(pod):
                 lab.pods.setdefault(pod["metadata"]["name"], pod)
@@ -71,7 +70,7 @@ class Lab:
         defaults = {
             "image": self.site.image,
             "sparkVersion": self.site.spark_version,
-            "serviceAccount": "spark",
+            "serviceAccount": DRIVER,
             "retryDelay": "0s",
             "driver": small,
             "executor": {**small, "instances": 1},
@@ -79,7 +78,8 @@ class Lab:
         }
         config = {"backend": "direct", "namespace": self.namespace, "defaults": defaults, **config}
         self.config = config_of(**config)
-        running = server(self.folder / "data", config, kubeconfig=self.site.kubeconfig)
+        kubeconfig = await create_accounts(self, self.config.backend, self.config.placement)
+        running = server(self.folder / "data", config, kubeconfig=kubeconfig)
         client = await self.stack.enter_async_context(running)
         self.stack.push_async_callback(_cancel_everything, client)
         return client

@@ -1,6 +1,7 @@
 import pytest
 
 from orchestrator.doctor import examine
+from tests.cluster.accounts import DRIVER, create_accounts
 from tests.support.servers import config_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -8,7 +9,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 @pytest.mark.usefixtures("operator")
 async def test_the_real_operator_answers_the_probe_and_no_pod_comes_of_it(lab):
-    defaults = {"serviceAccount": "spark"}
+    await create_accounts(lab, "operator")
+    defaults = {"serviceAccount": DRIVER}
     config = config_of(backend="operator", namespace=lab.namespace, defaults=defaults)
     findings = {each.check: each async for each in examine(config, lab.site.kubeconfig)}
     assert {each.status for each in findings.values()} == {"ok"}

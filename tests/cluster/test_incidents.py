@@ -16,7 +16,7 @@ from simulator.quantity import parse_quantity
 from tests.cluster.support import SLEEP, Lab, real_operator
 from tests.support.artifacts import SHIPPING, file_server, tar_of, wheel_of, write_files, zip_of
 from tests.support.s3 import BUCKET, s3_server
-from tests.support.servers import event_where, eventually, log_matching, reaches
+from tests.support.servers import event_where, eventually, log_matching, log_of, reaches
 
 pytestmark = [pytest.mark.asyncio(loop_scope="session"), pytest.mark.timeout(600)]
 
@@ -52,6 +52,7 @@ class Ran:
     predicted: dict
     leftovers: list
     busiest: JobStatus
+    log: str
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session", params=["direct", "operator"])
@@ -91,6 +92,7 @@ async def ran(request, site, kube, tmp_path_factory):
             {role: predict_pod(plan, role) for role in roles},
             await lab.leftovers(job_id),
             busiest,
+            await log_of(client, job_id),
         )
 
 
@@ -198,6 +200,12 @@ async def test_real_pods_are_the_predicted_ones_on_either_backend(ran, role):
         }
 
     assert essentials(ran.pods[role]) == essentials(ran.predicted[role])
+
+
+async def test_the_charts_rights_do_for_a_driver_to_its_very_end(ran):
+    """Spark only logs a refusal to label or to delete, and succeeds all the same."""
+    assert "Shutting down all executors" in ran.log
+    assert "is forbidden" not in ran.log
 
 
 async def test_arguments_stay_text(ran):
