@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.support.servers import eventually
 
-_OUTER = ("BERTH_", "KUBE", "PG", "PYTHONPATH", "SPARK_HOME", "VIRTUAL_ENV")
+_OUTER = ("BERTH_", "KUBE", "PG", "PYTHON", "SPARK_HOME", "VIRTUAL_ENV")
 
 
 def outside_env():
