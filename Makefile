@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PINS := .ci/constraints.txt
+PIN := $(BIN)/uv pip compile --universal --python-version 3.11 --upgrade --no-header --no-annotate --quiet
+LIVY_CLIENTS := apache-airflow-providers-apache-livy livy
 PROGRAMS := $(BIN)/python -m tests.support.programs
 
 .PHONY: demo test test-outside test-cluster lint bench install java cluster-tools pin
@@ -38,8 +40,8 @@ cluster-tools: java
 	@$(PROGRAMS) s3 >/dev/null
 
 pin: install ## Move every dependency to its newest release
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--upgrade --no-header --no-annotate --quiet --output-file $(PINS)
+	$(PIN) pyproject.toml --all-extras --output-file $(PINS)
+	printf '%s\n' $(LIVY_CLIENTS) | $(PIN) - --output-file .ci/livy-clients.txt
 
 .venv/installed: pyproject.toml $(PINS)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
