@@ -32,8 +32,9 @@ if TYPE_CHECKING:
     from simulator.apiserver.quotas import OverQuota, Unspecified
     from simulator.cluster import Cluster, InvalidObject
     from simulator.framework import Evaluation
+    from simulator.gang.gang import Gang
     from simulator.gang.obstacles import Obstacle, Rejection, Shortfall
-    from simulator.gang.placement import Gang, Placement, Verdict, place
+    from simulator.gang.placement import Placement, Verdict, place
     from simulator.gang.pools import NodePool
     from simulator.gang.seating import Role
     from simulator.model.labels import Requirement

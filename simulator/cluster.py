@@ -42,6 +42,8 @@ class Cluster:
     def __init__(self, state: ClusterState | None = None, policies: Policies | None = None) -> None:
         self.state = state or ClusterState(NodeTable())
         self.policies = policies or Policies()
+        self.layout = object()
+        """Like `version`, but ordinary pods and the use of quotas may come and go."""
         self._at_rest: Cluster | None = None
 
     @classmethod
@@ -68,6 +70,11 @@ class Cluster:
 
     def node(self, name: str) -> Node:
         return self.nodes[self.state.nodes.rows[name]]
+
+    @property
+    def version(self) -> object:
+        """The very same object until anything changes, in this cluster and in its copies."""
+        return self.state.memory
 
     def evaluate(self, pod: Json) -> Evaluation:
         """What kube-scheduler would make of the pod. Changes nothing."""
@@ -104,7 +111,7 @@ class Cluster:
 
     def add_nodes(self, nodes: Iterable[Node]) -> None:
         if self.state.add_nodes(nodes):
-            self._at_rest = None
+            self._layout_changed()
 
     def remove(self, obj: Json) -> None:
         """Forget an object, if it is known. A node's pods stay until they are removed too."""
@@ -122,13 +129,26 @@ class Cluster:
                 self.policies.quotas.pop(key, None)
             case "PriorityClass":
                 self.policies.priority_classes.pop(name, None)
-        self._at_rest = None
+        self._layout_changed()
         return None
+
+    def add_pod(self, pod: Pod) -> None:
+        known = self.state.pods.get((pod.namespace, pod.name))
+        if known != pod:
+            self.state.add_pod(pod)
+            if pod.is_permanent or (known and known.is_permanent):
+                self._layout_changed()
 
     def remove_pod(self, namespace: str, name: str) -> None:
         pod = self.state.remove_pod(namespace, name)
         if pod is not None and pod.is_permanent:
-            self._at_rest = None
+            self._layout_changed()
+
+    def follow_quotas(self, other: "Cluster") -> bool:
+        """Take the use of quotas from a cluster of the same layout, and say if it differed."""
+        if differs := self.policies.quotas != other.policies.quotas:
+            self.policies, self.state.memory = other.policies.copy(), {}
+        return differs
 
     def evictions(self) -> Iterator[tuple[Pod, Eviction]]:
         """The pods that a NoExecute taint will drive off their nodes."""
@@ -140,7 +160,7 @@ class Cluster:
     def copy(self) -> "Cluster":
         """An independent cluster, for asking "what if". Nodes and pods are shared, not copied."""
         twin = Cluster(self.state.copy(), self.policies.copy())
-        twin._at_rest = self._at_rest
+        twin.layout, twin._at_rest = self.layout, self._at_rest
         return twin
 
     def keeping(self, keep: Callable[[Pod], bool], nodes: Iterable[Node] = ()) -> "Cluster":
@@ -156,8 +176,9 @@ class Cluster:
         """A copy in which all that can end has ended: pods, cordons and node conditions."""
         if self._at_rest is None:
             recovered = (node.recovered() for node in self.nodes)
-            self._at_rest = self.keeping(lambda pod: pod.is_permanent, recovered)
-            self._at_rest.policies = self.policies.with_quotas_freed()
+            state = self.keeping(lambda pod: pod.is_permanent, recovered).state
+            # Threads may share it: a fresh copy is not altered by being copied in turn.
+            self._at_rest = Cluster(state.copy(), self.policies.with_quotas_freed())
         return self._at_rest.copy()
 
     def candidate(self, pod: Json) -> Candidate:
@@ -178,11 +199,8 @@ class Cluster:
     def _add_pod(self, obj: Json) -> None:
         if (obj.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
             self.remove_pod(*_key(obj))
-            return
-        pod = Pod.parse(obj)
-        self.state.add_pod(pod)
-        if self._at_rest is not None and pod.is_permanent:
-            self._at_rest = None
+        else:
+            self.add_pod(Pod.parse(obj))
 
     def _add_policy(self, obj: Json) -> None:
         match obj["kind"]:
@@ -192,10 +210,17 @@ class Cluster:
             case "LimitRange":
                 self.policies.limit_ranges[_key(obj)] = LimitRange.parse(obj)
             case "ResourceQuota":
-                self.policies.quotas[_key(obj)] = Quota.parse(obj)
+                known, quota = self.policies.quotas.get(_key(obj)), Quota.parse(obj)
+                self.policies.quotas[_key(obj)] = quota
+                if known and known.freed() == quota.freed():  # Its status follows every pod.
+                    self.state.memory = {}
+                    return
             case "PriorityClass":
                 self.policies.priority_classes[obj["metadata"]["name"]] = PriorityClass.parse(obj)
-        self._at_rest = None
+        self._layout_changed()
+
+    def _layout_changed(self) -> None:
+        self.layout, self.state.memory, self._at_rest = object(), {}, None
 
 
 def _key(obj: Json) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulator import ranking
 from simulator.causes import Insufficient, NotNamed
 from simulator.model.constraints import Constraints
 from simulator.model.node_table import NodeTable, remembered
@@ -39,14 +40,13 @@ _OCCUPANCY_FILTERS = (
     pod_topology_spread.vetoes,
     inter_pod_affinity.vetoes,
 )
-_WEIGHTED_SCORERS = (
+_PEER_FILTERS = tuple(it for it in _OCCUPANCY_FILTERS if it is not node_resources_fit.vetoes)
+# These score a node against the other feasible ones. The rest, whose weight is 1, score it alone.
+_RELATIVE_SCORERS = (
     (3, taint_toleration.score),
     (2, node_affinity.score),
-    (1, node_resources_fit.score),
     (2, pod_topology_spread.score),
     (2, inter_pod_affinity.score),
-    (1, balanced_allocation.score),
-    (1, image_locality.score),
 )
 
 
@@ -71,10 +71,27 @@ def evaluate(state: ClusterState, pod: Candidate) -> Evaluation:
 
 def best_node(state: ClusterState, pod: Candidate) -> str | None:
     """A node with the top score. kube-scheduler breaks ties at random; this takes the first."""
-    feasible = feasible_nodes(state, pod)
-    if not np.count_nonzero(feasible):
+    if not state.nodes.nodes:
         return None
-    return state.nodes.names[np.where(feasible, scores(state, pod, feasible), -1.0).argmax()]
+    head_start, has_preferences = _standing(state.nodes, pod.constraints)
+    totals = ranking.points(state, pod) + head_start
+    if has_preferences or has_peers(state, pod):
+        for nodes in _vetoed_by_peers(state, pod):
+            totals[nodes] = ranking.NO_PLACE
+        if not np.count_nonzero(feasible := totals >= 0):
+            return None
+        for weight, scorer in _RELATIVE_SCORERS:
+            if not isinstance(score := scorer(state, pod, feasible), float):
+                totals += weight * score
+    row = totals.argmax()
+    return state.nodes.names[row] if totals[row] >= 0 else None
+
+
+def has_peers(state: ClusterState, pod: Candidate) -> bool:
+    """Whether other pods matter to its place by more than the resources that they take."""
+    if pod.footprint.terms or pod.footprint.ports or pod.constraints.spread:
+        return True
+    return bool(state.terms_selecting(pod.namespace, pod.labels))
 
 
 def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
@@ -86,10 +103,10 @@ def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
 
 
 def feasible_nodes(state: ClusterState, pod: Candidate) -> Mask:
-    excluded = unsuitable_nodes(state.nodes, pod.constraints).copy()
-    for occupancy_filter in _OCCUPANCY_FILTERS:
-        for _, nodes in occupancy_filter(state, pod):
-            excluded |= nodes
+    excluded = node_resources_fit.short_nodes(state, pod)
+    excluded |= unsuitable_nodes(state.nodes, pod.constraints)
+    for nodes in _vetoed_by_peers(state, pod) if has_peers(state, pod) else ():
+        excluded |= nodes
     return ~excluded
 
 
@@ -104,15 +121,11 @@ def unsuitable_nodes(nodes: NodeTable, pod: Constraints) -> Mask:
 
 
 def scores(state: ClusterState, pod: Candidate, feasible: Mask) -> Vector:
-    totals, uniform = None, 0.0
-    for weight, scorer in _WEIGHTED_SCORERS:
-        score = scorer(state, pod, feasible)
-        if isinstance(score, float):  # Most are, and adding to an array costs far more.
-            uniform += weight * score
-        else:
-            weighted = score if weight == 1 else weight * score
-            totals = weighted if totals is None else totals + weighted
-    return np.full(len(feasible), uniform) if totals is None else totals + uniform
+    totals = node_resources_fit.score(state, pod) + balanced_allocation.score(state, pod)
+    totals += image_locality.score(state.nodes, pod.constraints)
+    for weight, scorer in _RELATIVE_SCORERS:
+        totals += weight * scorer(state, pod, feasible)
+    return totals
 
 
 def failure_message(state: ClusterState, pod: Candidate) -> str:
@@ -133,3 +146,16 @@ def failure_message(state: ClusterState, pod: Candidate) -> str:
             undecided &= ~nodes
     parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
     return f"{opening} {', '.join(parts)}."
+
+
+def _vetoed_by_peers(state: ClusterState, pod: Candidate) -> list[Mask]:
+    return [nodes for peer_filter in _PEER_FILTERS for _, nodes in peer_filter(state, pod)]
+
+
+@remembered
+def _standing(nodes: NodeTable, pod: Constraints) -> tuple[Vector, bool]:
+    """Each node's points whatever runs on it, and whether labels or taints also earn some."""
+    points = np.where(unsuitable_nodes(nodes, pod), ranking.NO_PLACE, 0.0)
+    points += image_locality.score(nodes, pod)
+    is_discouraged = taint_toleration.discouragements(nodes, pod) is not None
+    return points, is_discouraged or bool(pod.preferred_terms)

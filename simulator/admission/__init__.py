@@ -1,8 +1,17 @@
 """Which waiting jobs launch now. The live scheduler and replay both ask `decide`."""
 
 from simulator.admission.jobs import Decision, Live, QueueRules, Waiting
+from simulator.admission.ledger import Ledger, prepare
 from simulator.admission.policy import decide
-from simulator.admission.reservations import prepare
 from simulator.admission.shares import exceeds_limits
 
-__all__ = ["Decision", "Live", "QueueRules", "Waiting", "decide", "exceeds_limits", "prepare"]
+__all__ = [
+    "Decision",
+    "Ledger",
+    "Live",
+    "QueueRules",
+    "Waiting",
+    "decide",
+    "exceeds_limits",
+    "prepare",
+]

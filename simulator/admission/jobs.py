@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from simulator.gang.placement import Gang, Placement
+from simulator.gang.gang import Gang
+from simulator.gang.placement import Placement
 
 JOB_LABEL = "berth.dev/job-id"
 ROLE_LABEL = "spark-role"
@@ -45,8 +46,7 @@ class Live:
     """A streaming job: nobody is held back to wait for its room."""
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     id: str
     action: Action
     cause: str

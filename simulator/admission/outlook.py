@@ -6,10 +6,13 @@ from functools import cached_property
 
 from simulator import framework
 from simulator.admission.jobs import Live, Waiting
+from simulator.admission.ledger import Ledger
 from simulator.admission.reservations import Reservations
 from simulator.cluster import Cluster
 from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.pools import NodePool
+from simulator.model.constraints import Constraints
+from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
 from simulator.model.types import Mask
 
@@ -17,13 +20,9 @@ from simulator.model.types import Mask
 @dataclass
 class Outlook:
     cluster: Cluster
-    live: Sequence[Live]
+    ledger: Ledger
     pools: Sequence[NodePool]
-    job_label: str
     _fits_drained: dict[Hashable, bool] = field(default_factory=dict)
-
-    def reserve(self) -> Reservations:
-        return Reservations.of(self.cluster, self.live, self.pools, self.job_label)
 
     def is_safe_gamble(self, job: Waiting, stranded: Sequence[Live | Waiting]) -> bool:
         """Whether a job with no known place can launch and not deadlock, should none turn up.
@@ -38,13 +37,13 @@ class Outlook:
         ]
         if not rivals:
             return True
-        launched = [Live(it.id, it.queue, it.gang, it.shape) for it in rivals]
-        later = Reservations.of(self._drained, launched, self.pools, self.job_label)
+        claims = [self.ledger.claim_when_drained(it) for it in rivals]
+        later = Reservations.of(self.ledger.drained(), claims, self.pools)
         return not later.stranded and later.including(job)[1]
 
     def lands_well_later(self, job: Waiting) -> bool:
         """Whether kube-scheduler's own choices seat the job once Berth's others have ended."""
-        return Reservations(self._drained, self.pools).including(job)[1]
+        return Reservations(self.ledger.drained(), self.pools).including(job)[1]
 
     def would_delay(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
         """Whether `job` could take room that `held` is waiting for, with the cluster as `now`."""
@@ -66,22 +65,14 @@ class Outlook:
     def _is_worth_draining_for(self, job: Waiting) -> bool:
         """Idling does nothing for a job that waits for a cordon or another tenant's pods."""
         if job.shape not in self._fits_drained:
-            fits = can_seat_grown(
-                self._drained, job.gang.pods(self.cluster), job.gang.needed, self.pools
-            )
+            pods = job.gang.pods(self.cluster)
+            fits = can_seat_grown(self.ledger.drained(), pods, job.gang.needed, self.pools)
             self._fits_drained[job.shape] = fits
         return self._fits_drained[job.shape]
 
     def _share_nodes(self, one: Candidate, other: Candidate) -> bool:
         alike = one.constraints is other.constraints  # Even if no such node exists yet.
-        return alike or bool((_suitable(self._grown, one) & _suitable(self._grown, other)).any())
-
-    @cached_property
-    def _drained(self) -> Cluster:
-        ending = {job.id for job in self.live if not job.endless}
-        drained = self.cluster.keeping(lambda pod: pod.labels.get(self.job_label) not in ending)
-        drained.policies = drained.policies.with_quotas_freed()
-        return drained
+        return alike or _overlap(self._grown.state.nodes, one.constraints, other.constraints)
 
     @cached_property
     def _grown(self) -> Cluster:
@@ -94,15 +85,21 @@ class Outlook:
         return grown
 
 
-def _suitable(cluster: Cluster, pod: Candidate) -> Mask:
-    return ~framework.unsuitable_nodes(cluster.state.nodes, pod.constraints)
+@remembered
+def _overlap(nodes: NodeTable, one: Constraints, other: Constraints) -> bool:
+    return bool((_suitable(nodes, one) & _suitable(nodes, other)).any())
+
+
+def _suitable(nodes: NodeTable, pod: Constraints) -> Mask:
+    return ~framework.unsuitable_nodes(nodes, pod)
 
 
 def _lacking_devices(cluster: Cluster, pod: Candidate, count: int) -> set[str]:
     """The extended resources, such as GPUs, of which too few are free for `count` such pods."""
-    nodes = _suitable(cluster, pod)
+    state = cluster.state
     return {
         name
         for name, amount in pod.footprint.requests.items()
-        if "/" in name and (cluster.state.free(name)[nodes] // amount).sum() < count
+        if "/" in name
+        and (state.free(name)[_suitable(state.nodes, pod.constraints)] // amount).sum() < count
     }

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from simulator.admission.jobs import JOB_LABEL, Action, Decision, Live, QueueRules, Waiting
+from simulator.admission.ledger import Ledger
 from simulator.admission.outlook import Outlook
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Shares
@@ -28,6 +29,7 @@ _DETAILS: Mapping[str, str] = {
     "behind": "Room is being kept for a larger job that is ahead of this one and has waited.",
 }
 
+_NO_ROOM = (Verdict.WAIT.value, "reserved")
 _DISPLACING = "kube-scheduler may put the driver where its executors need to go."
 _UNTIL_JOBS_END = "That will not be so once other jobs have ended."
 
@@ -43,12 +45,13 @@ class _Answer(NamedTuple):
 
 
 _UNPLACED = _Answer("launch", Verdict.UNKNOWN.value, None, "Placement is off.")
+_BEHIND = _Answer("hold", "behind", None, _DETAILS["behind"])
 
 
 def decide(
     cluster: Cluster | None,
     waiting: Sequence[Waiting],
-    live: Sequence[Live],
+    live: Sequence[Live] | Ledger,
     *,
     queues: Mapping[str, QueueRules],
     pools: Sequence[NodePool] = (),
@@ -56,35 +59,56 @@ def decide(
     now: float,
     job_label: str = JOB_LABEL,
 ) -> list[Decision]:
-    """Decide on jobs in their turn, until `slots` of them launch. Changes nothing.
+    """Decide on jobs in their turn, until `slots` of them launch.
 
-    `live` is in launch order. With no `cluster`, only order, shares and queue limits apply.
+    `live` is in launch order. A ledger of them is brought up to date, and nothing else changes.
+    With no `cluster`, only order, shares and queue limits apply.
     """
     if not waiting or slots < 1:
         return []
-    shares = Shares(cluster or Cluster(), live, queues)
-    room = _Room(Outlook(cluster, live, pools, job_label)) if cluster else None
-    draining: set[str] = set()  # Queues in which an overdue job waits to get under the limit.
+    ledger = live if isinstance(live, Ledger) else Ledger(live, job_label)
+    shares = Shares(cluster or Cluster(), ledger.catch_up(cluster, pools), queues)
+    limits = _Limits(shares)
+    room = _Room(Outlook(cluster, ledger, pools)) if cluster else None
     decisions = []
     for job in shares.in_turn(waiting):
         is_overdue = now - job.since >= PATIENCE
-        if excess := shares.excess(job):
-            answer = _Answer("refuse", "queue_limit", None, excess)
-        elif resource := shares.limit_reached(job):
-            detail = f"The job would take the queue {job.queue} past its limit on {resource}."
-            answer = _Answer("hold", "queue_limit", None, detail)
-            if is_overdue and not shares.limit_reached(job, for_good=True):
-                draining.add(job.queue)
-        elif job.queue in draining:
-            answer = _answer("hold", "behind")
-        else:
-            answer = room.ask(job, is_overdue=is_overdue) if room else _UNPLACED
-        decisions.append(Decision(job.id, *answer))
+        answer = limits.ask(job, is_overdue) if job.queue in shares.limits else None
+        answer = answer or (room.ask(job, is_overdue) if room else _UNPLACED)
+        decisions.append(Decision._make((job.id, *answer)))
         if answer.action == "launch":
-            shares.charge(job)
+            limits.charge(job)
             if (slots := slots - 1) == 0:
                 break
     return decisions
+
+
+class _Limits:
+    """Keeps queues within their limits."""
+
+    def __init__(self, shares: Shares) -> None:
+        self._shares = shares
+        self._draining: set[str] = set()  # Queues in which an overdue job waits to get under.
+        self._answers: dict[Hashable, _Answer | None] = {}  # Since the last launch.
+
+    def ask(self, job: Waiting, is_overdue: bool) -> _Answer | None:
+        if (kind := (job.queue, job.shape, is_overdue)) not in self._answers:
+            self._answers[kind] = self._try(job, is_overdue)
+        return self._answers[kind] or (_BEHIND if job.queue in self._draining else None)
+
+    def charge(self, job: Waiting) -> None:
+        self._shares.charge(job)
+        self._answers.clear()
+
+    def _try(self, job: Waiting, is_overdue: bool) -> _Answer | None:
+        if excess := self._shares.excess(job):
+            return _Answer("refuse", "queue_limit", None, excess)
+        if not (resource := self._shares.limit_reached(job)):
+            return None
+        if is_overdue and not self._shares.limit_reached(job, for_good=True):
+            self._draining.add(job.queue)
+        detail = f"The job would take the queue {job.queue} past its limit on {resource}."
+        return _Answer("hold", "queue_limit", None, detail)
 
 
 class _Room:
@@ -97,13 +121,14 @@ class _Room:
 
     @cached_property
     def _reservations(self) -> Reservations:
-        return self._outlook.reserve()
+        return self._outlook.ledger.reservations()
 
-    def ask(self, job: Waiting, *, is_overdue: bool) -> _Answer:
-        answer = self._denied.get(job.shape) or self._try(job)
-        if answer.action != "launch":
-            self._denied[job.shape] = answer
-        if is_overdue and answer.cause in (Verdict.WAIT, "reserved"):
+    def ask(self, job: Waiting, is_overdue: bool) -> _Answer:
+        if (answer := self._denied.get(job.shape)) is None:
+            answer = self._try(job)
+            if answer.action != "launch":
+                self._denied[job.shape] = answer
+        if is_overdue and answer.cause in _NO_ROOM:
             self._overdue.setdefault(job.shape, job)
         return answer
 
@@ -112,7 +137,7 @@ class _Room:
         if not may_launch(before.cluster, job.gang, outlook.pools):
             return self._deny(job)
         if any(outlook.would_delay(job, held, before.cluster) for held in self._overdue.values()):
-            return _answer("hold", "behind")
+            return _BEHIND
         placement = place(before.cluster, job.gang, outlook.pools)
         if not placement.verdict.launches:
             return self._deny(job)

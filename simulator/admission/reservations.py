@@ -4,145 +4,140 @@ Pods are booked in the order in which kube-scheduler meets them: every driver, a
 executors, which appear only once their driver runs.
 """
 
-import copy
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
 
 from simulator import framework
-from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL, Live, Waiting
+from simulator.admission.bookings import Bookings
+from simulator.admission.claims import Claim
+from simulator.admission.jobs import Live, Waiting
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler
 from simulator.gang.pools import NodePool
-from simulator.model.pod import Candidate, Pod
-
-
-def prepare(cluster: Cluster, job_label: str = JOB_LABEL) -> None:
-    """Call this before copying a cluster for `decide`, so that no copy looks at every pod again."""
-    cluster.state.census(job_label, ROLE_LABEL)
-    cluster.at_rest()
-
-
-class _Booking(NamedTuple):
-    candidate: Candidate
-    pod: Pod
+from simulator.model.pod import Pod, PodKey
 
 
 class Reservations:
     def __init__(self, cluster: Cluster, pools: Sequence[NodePool]) -> None:
-        self.cluster = cluster
-        """With every booked pod bound, and every node that pools will add for them."""
         self.stranded: tuple[Live | Waiting, ...] = ()
         """Launched jobs whose driver or minimum of executors has no place even so."""
         self.is_empty = True
+        self._bookings = Bookings(cluster, pools)
         self._with_drivers = cluster  # What the next driver will find when it arrives.
-        self._pools = pools
-        self._executors_on: dict[str, tuple[_Booking, ...]] = {}
-        self._placeless: set[object] = set()
+        self._short: set[str] = set()  # Jobs with any pod that has no place.
+        self._excused: set[str] = set()  # Those that were so before `release`.
+        self._fragile: set[str] = set()  # Jobs whose place any other pod may bear on.
+
+    @property
+    def cluster(self) -> Cluster:
+        """With every booked pod bound, and every node that pools will add for them."""
+        return self._bookings.cluster
 
     @classmethod
-    def of(
-        cls, cluster: Cluster, live: Sequence[Live], pools: Sequence[NodePool], job_label: str
-    ) -> Self:
-        bound = cluster.state.census(job_label, ROLE_LABEL).get
-        incomplete = [
-            job
-            for job in live
-            if bound((job.id, "executor"), 0) < job.gang.executors or not bound((job.id, "driver"))
-        ]
-        if not incomplete:
+    def of(cls, cluster: Cluster, claims: Sequence[Claim], pools: Sequence[NodePool]) -> Self:
+        if not claims:
             return cls(cluster, pools)
-        pending = defaultdict(list)
-        for pod in cluster.state.unbound.values():
-            pending[pod.labels.get(job_label), pod.labels.get(ROLE_LABEL)].append(pod)
-
         self = cls(cluster.copy(), pools)
         self.is_empty = False
-        driverless = {
-            job.id
-            for job in incomplete
-            if not bound((job.id, "driver"))
-            and not self._book(job.gang.pods(cluster).driver, 1, pending[job.id, "driver"])
-        }
+        drivers = [it.has_driver or bool(self._bookings.book(it, "driver", 1)) for it in claims]
         self._with_drivers = self.cluster.copy()
-        for job in incomplete:
-            have, executor = bound((job.id, "executor"), 0), job.gang.pods(cluster).executor
-            missing = job.gang.executors - have
-            have += self._book_executors(executor, missing, pending[job.id, "executor"])
-            if job.id in driverless or have < job.gang.needed:
-                self.stranded += (job,)
+        for claim, has_driver in zip(claims, drivers, strict=True):
+            self._seat_executors(claim, has_driver)
         return self
 
-    def including(self, job: Waiting) -> tuple[Self, bool]:
-        """The reservations once the job is launched, and whether everyone's room still holds.
+    def has_grown(self, cluster: Cluster) -> bool:
+        return self.cluster.state.nodes is not cluster.state.nodes
 
-        Its driver goes where kube-scheduler will put it, which knows nothing of executors to come.
+    def including(self, job: Waiting) -> tuple["Reservations", bool]:
+        """The reservations once the job is launched, and whether everyone's room still holds."""
+        after = Reservations(self._with_drivers.copy(), ())
+        after._bookings, after.stranded, after.is_empty = (
+            self._bookings.copy(),
+            self.stranded,
+            False,
+        )
+        return after, after._seat(Claim(job))
+
+    def release(self, now: Cluster, changed: Sequence[Pod], jobs: set[str]) -> set[str] | None:
+        """Take in the pods that have come or gone, and cancel the bookings that they put in doubt.
+
+        Return the jobs to `rebook`, `jobs` among them, or None if nothing can be kept.
         """
-        after = copy.copy(self)
-        after.cluster, after.is_empty = self.cluster.copy(), False
-        after._with_drivers = self._with_drivers.copy()
-        after._executors_on, after._placeless = dict(self._executors_on), set(self._placeless)
-        driver, executor = job.gang.pods(self.cluster)
-
-        displaced: list[_Booking] = []
-        if node := framework.best_node(after._with_drivers.state, driver):
-            displaced = after._make_way(driver, node)
-            pod = driver.bound(f"driver of {job.id}", node)
-            after._with_drivers.state.add_pod(pod)
-            after.cluster.state.add_pod(pod)
-        has_driver = bool(node or after._book(driver, 1))
-        moved = sum(after._book_executors(it.candidate, 1, [it.pod]) for it in displaced)
-        booked = after._book_executors(executor, job.gang.executors)
-        is_seated = has_driver and booked >= job.gang.needed
-        if not is_seated:
-            after.stranded += (job,)
-        return after, is_seated and moved == len(displaced)
-
-    def _make_way(self, driver: Candidate, node: str) -> list[_Booking]:
-        """Unbind executors that are booked on the node until the driver fits there."""
-        state, displaced = self.cluster.state, []
-        staying = list(self._executors_on.get(node, ()))
-        while staying and not framework.feasible_nodes(state, driver)[state.nodes.rows[node]]:
-            displaced.append(staying.pop())
-            state.add_pod(displaced[-1].pod._replace(node=None))
-            self._placeless.clear()
-        self._executors_on[node] = tuple(staying)
-        return displaced
-
-    def _book_executors(self, executor: Candidate, count: int, pending: Sequence[Pod] = ()) -> int:
-        pods = self._book(executor, count, pending)
-        for pod in pods:
-            node = str(pod.node)
-            self._executors_on[node] = (*self._executors_on.get(node, ()), _Booking(executor, pod))
-        return len(pods)
-
-    def _book(self, candidate: Candidate, count: int, pending: Sequence[Pod] = ()) -> list[Pod]:
-        """Bind up to `count` pods, first those that exist, so that no quota is charged twice."""
-        policies, booked = self.cluster.policies, []
-        if policies.quotas:
-            allowed = policies.allowance(self.cluster.state, candidate).pods
-            count = min(count, len(pending) + allowed)
-        for index in range(count):
-            node = self._node_for(candidate)
-            if node is None and not policies.quotas:
-                break
-            # A pod with no node is created all the same, and counts towards quotas.
-            name = f"booked #{len(self.cluster.state.pods)}"
-            pod = pending[index] if index < len(pending) else candidate.bound(name, "")
-            pod = pod._replace(node=node)
-            self.cluster.state.add_pod(pod)
-            if node:
-                booked.append(pod)
-        return booked
-
-    def _node_for(self, pod: Candidate) -> str | None:
-        kind = pod.footprint, pod.constraints
-        if kind in self._placeless:
+        if self.is_empty:
             return None
-        if node := framework.best_node(self.cluster.state, pod):
-            return node
-        if self._pools and (grown := Autoscaler(self.cluster, self._pools).grown_for(pod)):
-            self.cluster = grown
-            return grown.nodes[-1].name
-        self._placeless.add(kind)
-        return None
+        quotas_moved = self.cluster.follow_quotas(now)
+        if not (changed or jobs or quotas_moved):
+            return jobs
+        bound = [pod for pod in changed if pod.node]
+        arrived = [pod for pod in bound if now.state.pods.get((pod.namespace, pod.name)) is pod]
+        if any(it.is_required and not it.attracts for pod in arrived for it in pod.footprint.terms):
+            return None
+        if self.has_grown(now) and len(arrived) < len(bound):
+            return None  # A pool may no longer need to grow as far.
+
+        self._excused = set(self._short)
+        jobs = jobs | self._short | self._fragile
+        self._cancel(jobs, now)
+        self._copy_pods(((pod.namespace, pod.name) for pod in changed), now)
+        crowded_out = set(self._crowded_out(arrived))
+        self._cancel(crowded_out, now)
+        self._bookings.room_freed()
+        return jobs | crowded_out
+
+    def rebook(self, claims: Sequence[Claim]) -> bool:
+        """Say whether all are as well off as before. If not, fresh bookings may do better."""
+        for claim in claims:
+            self._seat(claim)
+        return self._short <= self._excused
+
+    def _seat(self, claim: Claim) -> bool:
+        """The driver goes where kube-scheduler will put it, which knows of no executors to come."""
+        bookings, has_driver, displaced = self._bookings, claim.has_driver, []
+        if not has_driver:
+            driver = claim.job.gang.pods(self.cluster).driver
+            if node := framework.best_node(self._with_drivers.state, driver):
+                displaced = bookings.make_way(driver, node)
+            booked = bookings.book(claim, "driver", 1, node)
+            if node:
+                self._with_drivers.state.add_pod(*booked)
+            has_driver = bool(booked)
+        unmoved = [it.job for it in displaced if not bookings.move(it)]
+        self._short.update(unmoved)
+        self._excused.difference_update(unmoved)
+        return self._seat_executors(claim, has_driver) and not unmoved
+
+    def _seat_executors(self, claim: Claim, has_driver: bool) -> bool:
+        job, gang = claim.job, claim.job.gang
+        booked = self._bookings.book(claim, "executor", gang.executors - claim.executors)
+        executors = claim.executors + len(booked)
+        if not has_driver or executors < gang.executors:
+            self._short.add(job.id)
+        if any(pod.has_hard_rules for pod in gang.pods(self.cluster)):
+            self._fragile.add(job.id)
+        is_seated = has_driver and executors >= gang.needed
+        if not is_seated:
+            self.stranded += (job,)
+        return is_seated
+
+    def _cancel(self, jobs: set[str], now: Cluster) -> None:
+        for job in sorted(jobs):
+            self._copy_pods(self._bookings.cancel(job), now)
+        self._short -= jobs
+        self._fragile -= jobs
+        self.stranded = tuple(job for job in self.stranded if job.id not in jobs)
+
+    def _copy_pods(self, keys: Iterable[PodKey], now: Cluster) -> None:
+        for key in keys:
+            pod = now.state.pods.get(key)
+            for cluster in (self.cluster, self._with_drivers):
+                if pod:
+                    cluster.add_pod(pod)
+                else:
+                    cluster.remove_pod(*key)
+
+    def _crowded_out(self, arrived: Iterable[Pod]) -> Iterator[str]:
+        state = self.cluster.state
+        for pod in arrived:
+            if bookings := self._bookings.on(str(pod.node)):
+                row = state.nodes.rows[str(pod.node)]
+                if any(state.free(name)[row] < 0 for name in pod.footprint.requests):
+                    yield from (it.job for it in bookings)

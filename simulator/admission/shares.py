@@ -2,12 +2,14 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from simulator.admission.jobs import Live, QueueRules, Waiting
 from simulator.apiserver.quotas import charges
 from simulator.cluster import Cluster
-from simulator.gang.placement import Gang
+from simulator.gang.gang import Gang
+from simulator.model.footprint import Footprint
 from simulator.model.resources import Amounts, from_scheduler_units, parse_amounts
 from simulator.quantity import format_quantity
 
@@ -19,25 +21,34 @@ def exceeds_limits(gang: Gang, rules: QueueRules) -> str | None:
     return _excess(_demand(gang, Cluster()), _limits(rules)) if rules.limits else None
 
 
-class Shares:
-    """A job counts with its driver and all the executors that it wants, bound or not."""
+class Usage:
+    """What live jobs hold. Each counts with all the pods that it wants, bound or not."""
 
-    def __init__(
-        self, cluster: Cluster, live: Sequence[Live], queues: Mapping[str, QueueRules]
-    ) -> None:
+    def __init__(self, cluster: Cluster) -> None:
+        self.used: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.kept: defaultdict[str, Counter[str]] = defaultdict(Counter)  # By endless jobs.
+        self._defaults = Cluster(policies=cluster.policies.copy())
+
+    def holds_for(self, cluster: Cluster) -> bool:
+        return cluster.policies.limit_ranges == self._defaults.policies.limit_ranges
+
+    def count(self, job: Live, sign: int) -> None:
+        for totals in (self.used, self.kept) if job.endless else (self.used,):
+            own = totals[job.queue]
+            for name, amount in _demand(job.gang, self._defaults).items():
+                own[name] += sign * amount
+
+
+class Shares:
+    """One cycle's view of the usage, with the jobs that it launches."""
+
+    def __init__(self, cluster: Cluster, usage: Usage, queues: Mapping[str, QueueRules]) -> None:
+        self.limits = {name: _limits(rules) for name, rules in queues.items() if rules.limits}
         self._cluster = cluster
         self._weights = {name: rules.weight for name, rules in queues.items()}
-        self._limits = {name: _limits(rules) for name, rules in queues.items()}
-        self._demands: dict[Hashable, Amounts] = {}
-        self._used: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._kept: defaultdict[str, Counter[str]] = defaultdict(Counter)  # By endless jobs.
-        samples = {job.shape: job for job in live}
-        kinds = Counter((job.queue, job.shape, job.endless) for job in live)
-        for (queue, shape, endless), count in kinds.items():
-            amounts = {name: count * n for name, n in self._demand(samples[shape]).items()}
-            self._used[queue].update(amounts)
-            if endless:
-                self._kept[queue].update(amounts)
+        self._used = defaultdict(Counter, {name: it.copy() for name, it in usage.used.items()})
+        self._kept = usage.kept
+        self._shares: dict[str, float] = {}
 
     def in_turn(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
         """Always the first job of the queue with the least share, counting each `charge`."""
@@ -45,14 +56,17 @@ class Shares:
         for job in sorted(waiting, key=lambda job: (job.priority, -job.number)):
             lines[job.queue].append(job)
         if len(lines) == 1:
-            yield from reversed(*lines.values())
-            return
-        whole = self._whole(waiting)
+            return reversed(*lines.values())
+        return self._interleaved(lines, self._whole(waiting))
 
+    def _interleaved(self, lines: dict[str, list[Waiting]], whole: Amounts) -> Iterator[Waiting]:
         def turn(queue: str) -> tuple[float, int, int, str]:
-            used, first = self._used[queue], lines[queue][-1]
-            dominant = max((used[name] / amount for name, amount in whole.items()), default=0)
-            return dominant / self._weights.get(queue, 1), -first.priority, first.number, queue
+            if queue not in self._shares:
+                used = self._used[queue]
+                dominant = max((used[name] / amount for name, amount in whole.items()), default=0)
+                self._shares[queue] = dominant / self._weights.get(queue, 1)
+            first = lines[queue][-1]
+            return self._shares[queue], -first.priority, first.number, queue
 
         turns = sorted(map(turn, lines))
         while turns:
@@ -63,23 +77,21 @@ class Shares:
 
     def charge(self, job: Waiting) -> None:
         self._used[job.queue].update(self._demand(job))
+        self._shares.pop(job.queue, None)
 
     def excess(self, job: Waiting) -> str | None:
-        limits = self._limits.get(job.queue)
-        return _excess(self._demand(job), limits) if limits else None
+        return _excess(self._demand(job), self.limits[job.queue])
 
     def limit_reached(self, job: Waiting, *, for_good: bool = False) -> str | None:
         """A resource whose limit the job would pass now, or beside endless jobs alone."""
         used = (self._kept if for_good else self._used)[job.queue]
-        for name, limit in self._limits.get(job.queue, {}).items():
+        for name, limit in self.limits[job.queue].items():
             if (wanted := self._demand(job).get(name, 0)) and used[name] + wanted > limit:
                 return name
         return None
 
-    def _demand(self, job: Waiting | Live) -> Amounts:
-        if job.shape not in self._demands:
-            self._demands[job.shape] = _demand(job.gang, self._cluster)
-        return self._demands[job.shape]
+    def _demand(self, job: Waiting) -> Amounts:
+        return _demand(job.gang, self._cluster)
 
     def _whole(self, waiting: Sequence[Waiting]) -> dict[str, int]:
         """What shares are fractions of: the nodes' room or, where none shows, all that is asked."""
@@ -95,11 +107,15 @@ class Shares:
 
 
 def _demand(gang: Gang, cluster: Cluster) -> Amounts:
+    driver, executor = gang.pods(cluster)
+    return _charged(driver.footprint, executor.footprint, gang.executors)
+
+
+@lru_cache(maxsize=1024)
+def _charged(driver: Footprint, executor: Footprint, executors: int) -> Amounts:
     demand: Counter[str] = Counter()
-    for pod, count in zip(gang.pods(cluster), (1, gang.executors), strict=True):
-        demand.update(
-            {name.removeprefix(_REQUESTS): n * count for name, n in charges(pod.footprint).items()}
-        )
+    for pod, count in ((driver, 1), (executor, executors)):
+        demand.update({name.removeprefix(_REQUESTS): n * count for name, n in charges(pod).items()})
     return demand
 
 

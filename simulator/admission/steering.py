@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from simulator.gang.placement import Gang, Placement
+from simulator.gang.gang import Gang
+from simulator.gang.placement import Placement
 from simulator.model.types import Json
 
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

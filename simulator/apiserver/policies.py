@@ -46,12 +46,14 @@ class Policies:
         return Policies(self.limit_ranges.copy(), self.quotas.copy(), self.priority_classes.copy())
 
     def with_quotas_freed(self) -> "Policies":
-        freed = {key: replace(quota, reported={}) for key, quota in self.quotas.items()}
+        freed = {key: quota.freed() for key, quota in self.quotas.items()}
         return replace(self.copy(), quotas=freed)
 
     def candidate(self, pod: Json) -> Candidate:
         """The pod as the scheduler would get it, with every default filled in."""
-        candidate = Candidate.parse(pod)
+        return self.with_defaults(Candidate.parse(pod))
+
+    def with_defaults(self, candidate: Candidate) -> Candidate:
         if ranges := self._ranges_in(candidate.namespace):
             footprint = limit_ranges.with_defaults(candidate.footprint, ranges)
             return candidate._replace(footprint=footprint)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -62,6 +62,9 @@ class Quota:
             tuple(scopes),
         )
 
+    def freed(self) -> Self:
+        return replace(self, reported={})
+
     def covers(self, pod: Footprint) -> bool:
         return pod.namespace == self.namespace and all(_in_scope(it, pod) for it in self.scopes)
 
@@ -69,8 +72,8 @@ class Quota:
         """The status lags behind the pods, and a snapshot may leave pods out: trust the larger."""
         real: Counter[str] = Counter()
         simulated: Counter[str] = Counter()
-        population = state.population + Counter((pod, True) for pod in extra)
-        for (pod, is_simulated), count in population.items():
+        population = [*state.population.items(), *(((pod, True), 1) for pod in extra)]
+        for (pod, is_simulated), count in population:
             if self.covers(pod):
                 for resource, amount in charges(pod).items():
                     (simulated if is_simulated else real)[resource] += amount * count

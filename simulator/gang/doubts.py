@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from simulator.cluster import Cluster
 from simulator.gang.growth import Autoscaler
@@ -12,6 +13,7 @@ from simulator.model.footprint import Footprint
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
+from simulator.model.state import AUTOSCALER_NAME, Priority
 from simulator.model.taints import Toleration
 from simulator.model.types import Json
 
@@ -20,7 +22,6 @@ _SYSTEM_PRIORITIES = {
     "system-cluster-critical": 2 * 10**9,
     "system-node-critical": 2 * 10**9 + 1000,
 }
-_AUTOSCALER_NAMES = ("cluster-autoscaler", "clusterautoscaler", "karpenter")
 _TOLERATE_ALL = Toleration(key="", any_value=True, value="", effect="")
 
 
@@ -56,22 +57,13 @@ class Doubts:
     ) -> None:
         self._manifests = manifests
         self._pools = pools
-        self._priorities = _Priorities(cluster)
+        signs = cluster.state.recall((_Signs, *pools), lambda: _signs(cluster, tuple(pools)))
+        self._priorities, self._open_autoscaler, self._groups = signs
         self._rank = max(
-            self._priorities.preempts_below(manifests[role], pod.footprint)
-            for role, pod in pods.by_role().items()
+            self._priorities.preempts_below(manifests["driver"], pods.driver.footprint),
+            self._priorities.preempts_below(manifests["executor"], pods.executor.footprint),
         )
-        self._has_victims = any(self._is_victim(pod) for pod, _ in cluster.state.population)
-        labels, self._groups = _undeclared(cluster.state.nodes, tuple(pools))
-        # Karpenter makes nodes of any shape. So may a node group that is at zero and unseen,
-        # unless the pools are declared.
-        self._open_autoscaler = _label_among(labels, KARPENTER_LABELS)
-        if not pools:
-            self._open_autoscaler = (
-                self._open_autoscaler
-                or _label_among(labels, NODE_GROUP_LABELS)
-                or _autoscaler_trace(cluster, labels)
-            )
+        self._has_victims = self._priorities.lowest < self._rank
 
     def __iter__(self) -> Iterator[str]:
         if self._has_victims:
@@ -91,7 +83,9 @@ class Doubts:
             return False
         if self._open_autoscaler or any(map(_other_scheduler, self._manifests.values())):
             return True
-        hopeful = Pods(*(self._at_best(role, pod) for role, pod in pods.by_role().items()))
+        hopeful = Pods(
+            self._at_best("driver", pods.driver), self._at_best("executor", pods.executor)
+        )
         if hopeful == pods and not self._has_victims and not self._groups:
             return False
         if self._has_victims:
@@ -114,25 +108,43 @@ class _Priorities:
     """A snapshot seldom holds PriorityClasses, but a pod shows the value of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._classes = cluster.policies.priority_classes
+        self._classes = cluster.policies.priority_classes.copy()
         self._values: dict[str | None, int] = {None: 0} | _SYSTEM_PRIORITIES
-        for pod, _ in cluster.state.population:
-            if pod.priority_class and pod.priority is not None:
-                self._values[pod.priority_class] = pod.priority
+        for value, name in cluster.state.priorities:
+            if name and value is not None:
+                self._values[name] = value
         for name, declared in self._classes.items():
             self._values[name] = declared.value
             if declared.is_default:
                 self._values[None] = declared.value
+        self.lowest = min(map(self._value, cluster.state.priorities), default=sys.maxsize)
 
     def of(self, pod: Footprint) -> int:
-        if pod.priority is not None:
-            return pod.priority
-        return self._values.get(pod.priority_class, _HIGHEST_USER_PRIORITY)
+        return self._value((pod.priority, pod.priority_class))
 
     def preempts_below(self, manifest: Json, pod: Footprint) -> int:
         declared = self._classes.get(pod.priority_class or "")
         polite = manifest["spec"].get("preemptionPolicy") == "Never"
         return -sys.maxsize if polite or (declared and not declared.preempts) else self.of(pod)
+
+    def _value(self, priority: Priority) -> int:
+        value, name = priority
+        return self._values.get(name, _HIGHEST_USER_PRIORITY) if value is None else value
+
+
+class _Signs(NamedTuple):
+    """What a cluster shows of the unseen, whatever the job."""
+
+    priorities: _Priorities
+    open_autoscaler: str | None
+    groups: list[NodePool]
+
+
+def _signs(cluster: Cluster, pools: tuple[NodePool, ...]) -> _Signs:
+    autoscaler, groups = _undeclared(cluster.state.nodes, pools)
+    if not (autoscaler or pools) and (pods := cluster.state.autoscaler_pods):
+        autoscaler = f"the pod {next(iter(pods))[1]}"
+    return _Signs(_Priorities(cluster), autoscaler, groups)
 
 
 def _other_scheduler(pod: Json) -> str | None:
@@ -150,25 +162,23 @@ def _label_among(labels: Collection[str], keys: Sequence[str]) -> str | None:
 
 
 @remembered
-def _undeclared(
-    nodes: NodeTable, pools: tuple[NodePool, ...]
-) -> tuple[Collection[str], list[NodePool]]:
-    """The label keys and the node groups of the nodes that belong to no declared pool."""
+def _undeclared(nodes: NodeTable, pools: tuple[NodePool, ...]) -> tuple[str | None, list[NodePool]]:
+    """The trace of an autoscaler that may make any node, and the groups of no declared pool."""
     others = members(nodes, pools)[None] if pools else nodes.nodes
-    return dict.fromkeys(key for node in others for key in node.labels), _node_groups(others)
+    labels = dict.fromkeys(key for node in others for key in node.labels)
+    # Karpenter makes nodes of any shape. So may a node group that is at zero and unseen,
+    # unless the pools are declared.
+    trace = _label_among(labels, KARPENTER_LABELS)
+    if not pools:
+        trace = trace or _label_among(labels, NODE_GROUP_LABELS) or _autoscaler_trace(nodes, labels)
+    return trace, _node_groups(others)
 
 
-def _autoscaler_trace(cluster: Cluster, labels: Collection[str]) -> str | None:
-    traces = (
-        ("node label", labels),
-        ("taint", [taint.key for taint in cluster.state.nodes.tainted()]),
-        ("pod", [name for _, name in cluster.state.pods]),
-    )
-    for kind, names in traces:
-        text = " ".join(names).lower()  # One search of all names costs far less than one of each.
-        for word in _AUTOSCALER_NAMES:
-            if word in text:
-                return f"the {kind} {next(name for name in names if word in name.lower())}"
+def _autoscaler_trace(nodes: NodeTable, labels: Collection[str]) -> str | None:
+    for kind, names in (("node label", labels), ("taint", [it.key for it in nodes.tainted()])):
+        for name in names:
+            if AUTOSCALER_NAME.search(name.lower()):
+                return f"the {kind} {name}"
     return None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from simulator import framework
@@ -91,8 +91,25 @@ class Autoscaler:
 
 def can_seat_grown(cluster: Cluster, pods: Pods, count: int, pools: Sequence[NodePool]) -> bool:
     """Whether the driver and `count` executors have a place, now or once pools have grown."""
+    state = cluster.state
+    question = (_likeness(state, pods), count, *pools)
+    return state.recall(question, lambda: _can_seat_grown(cluster, pods, count, pools))
+
+
+def _likeness(state: ClusterState, pods: Pods) -> Hashable:
+    """Equal for pods that land alike. Labels, which name their job, seldom count."""
+    driver, executor = pods
+    kinds = driver.footprint, driver.constraints, executor.footprint, executor.constraints
+    if framework.has_peers(state, driver) or framework.has_peers(state, executor):
+        return kinds, tuple(driver.labels.items()), tuple(executor.labels.items())
+    return kinds
+
+
+def _can_seat_grown(cluster: Cluster, pods: Pods, count: int, pools: Sequence[NodePool]) -> bool:
     if can_seat(cluster, pods, count):
         return True
+    if not pools:
+        return False
     autoscaler = Autoscaler(cluster, pools)
     return autoscaler.can_grow and autoscaler.seat(pods, count).size >= count
 

@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
 
 from simulator.cluster import Cluster
 from simulator.gang.doubts import Doubts, caveats
+from simulator.gang.gang import Gang
 from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.obstacles import Obstacle, obstacles
 from simulator.gang.pools import NodePool
-from simulator.gang.seating import Pods, Role, Seating, can_seat, seat
+from simulator.gang.seating import Pods, Role, Seating, seat
 from simulator.model.labels import Requirement
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
 from simulator.model.taints import Eviction, eviction
-from simulator.model.types import Json
 from simulator.plugins.inter_pod_affinity import query_for, required_affinity
 
 
@@ -37,35 +36,6 @@ class Verdict(StrEnum):
     def is_better_than(self, other: "Verdict") -> bool:
         order = list(Verdict)
         return order.index(self) < order.index(other)
-
-
-@dataclass(frozen=True)
-class Gang:
-    """A driver pod, and an executor pod to run `executors` times, or at least `min_executors`."""
-
-    driver: Json
-    executor: Json
-    executors: int
-    min_executors: int = 1
-
-    @property
-    def needed(self) -> int:
-        """The executors without which the job gets nowhere."""
-        return min(self.min_executors, self.executors)
-
-    @property
-    def manifests(self) -> dict[Role, Json]:
-        return {"driver": self.driver, "executor": self.executor}
-
-    def pods(self, cluster: Cluster) -> Pods:
-        if cluster.policies.limit_ranges:
-            return Pods(cluster.candidate(self.driver), cluster.candidate(self.executor))
-        return self._pods_without_defaults
-
-    @cached_property
-    def _pods_without_defaults(self) -> Pods:
-        """Admission asks in every cycle for as long as the job waits."""
-        return Pods(*map(Cluster().candidate, (self.driver, self.executor)))
 
 
 @dataclass(frozen=True)
@@ -128,7 +98,7 @@ def may_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> 
 def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
     """For a job that may not launch now, whether its verdict is `wait` rather than `never`."""
     pods = gang.pods(cluster)
-    if can_seat(cluster.at_rest(), _patient(cluster, pods), gang.needed):
+    if can_seat_grown(cluster.at_rest(), _patient(cluster, pods), gang.needed, ()):
         return True
     doubts = Doubts(cluster, gang.manifests, pods, pools)
     return _fits_at_rest(cluster, pods, gang.needed, pools, doubts)
@@ -144,7 +114,7 @@ def _fits_at_rest(
 
 
 def _patient(cluster: Cluster, pods: Pods) -> Pods:
-    return Pods(*(_with_company(cluster, pod, pods.driver) for pod in pods))
+    return Pods(*[_with_company(cluster, pod, pods.driver) for pod in pods])
 
 
 def _with_company(cluster: Cluster, pod: Candidate, driver: Candidate) -> Candidate:

@@ -1,5 +1,6 @@
 """Finding a node for the driver and for as many executors as can be."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -10,6 +11,7 @@ from simulator import framework
 from simulator.apiserver.policies import Allowance
 from simulator.causes import AntiAffinityUnmet, PortTaken, Repelled
 from simulator.cluster import Cluster
+from simulator.framework import has_peers
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
@@ -94,9 +96,9 @@ def seat(cluster: Cluster, pods: Pods, wanted: int) -> Seating:
         seating.seat_executors(allowed)
         return seating
 
-    room = executor_room(cluster.state, pods)
     best = seating_from(first_choice)
     if best.size < allowed:
+        room = executor_room(cluster.state, pods)
         for node, most_executors in _other_driver_nodes(cluster.state, pods, room):
             if min(most_executors, allowed) > best.size and node != first_choice:
                 other = seating_from(node)
@@ -110,26 +112,29 @@ def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
     if pods.admissible(cluster, count) != count:
         return False
     state = cluster.state
-    if not (driver_nodes := framework.feasible_nodes(state, pods.driver)).any():
+    room = executor_room(state, pods)
+    if (total := room.sum()) < count:
         return False
-    if (room := executor_room(state, pods)).sum() < count:
+    if not np.count_nonzero(driver_nodes := framework.feasible_nodes(state, pods.driver)):
         return False
-    if any(pod.footprint.terms or pod.footprint.ports or pod.constraints.spread for pod in pods):
+    if pods.driver.has_hard_rules or pods.executor.has_hard_rules:
         return seat(cluster, pods, count).size == count
-    if room.sum() - room[driver_nodes].min() >= count:  # Even if the driver took a whole node.
+    if total - room[driver_nodes].min() >= count:  # Even if the driver took a whole node.
         return True
     displaced = room - executor_room(state, pods, beside_driver=True)
-    return bool(room.sum() - displaced[driver_nodes].min() >= count)
+    return bool(total - displaced[driver_nodes].min() >= count)
 
 
 def executor_room(state: ClusterState, pods: Pods, *, beside_driver: bool = False) -> Vector:
     """An upper bound on the executors that each node can take, exact if only resources matter."""
-    taken = pods.driver.footprint.requests if beside_driver else {}
-    requests = pods.executor.footprint.requests.items()
-    by_resource = [(state.free(name) - taken.get(name, 0)) / amount for name, amount in requests]
-    room: Vector = np.maximum(np.floor(np.min(by_resource, axis=0)), 0)
-    room[framework.unsuitable_nodes(state.nodes, pods.executor.constraints)] = 0
-    for cause, nodes in framework.vetoes(state, pods.executor):
+    executor, taken = pods.executor, pods.driver.footprint.requests if beside_driver else {}
+    by_resource = [
+        (state.free(name) - taken[name] if name in taken else state.free(name)) / amount
+        for name, amount in executor.footprint.requests.items()
+    ]
+    room: Vector = np.floor(functools.reduce(np.minimum, by_resource))
+    room[(room < 0) | framework.unsuitable_nodes(state.nodes, executor.constraints)] = 0
+    for cause, nodes in framework.vetoes(state, executor) if has_peers(state, executor) else ():
         if isinstance(cause, PortTaken | AntiAffinityUnmet | Repelled):  # More pods won't help.
             room[nodes] = 0
     return room

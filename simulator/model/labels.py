@@ -82,6 +82,14 @@ class Selector(NamedTuple):
         )
         return selector if selector is NOTHING else cls((*selector.requirements, *narrowing))
 
+    @property
+    def needed_label(self) -> tuple[str, str] | None:
+        """A label that all that it selects must have: the last, as label keys narrow it most."""
+        for key, operator, values in reversed(self.requirements):
+            if operator == "In" and len(values) == 1:
+                return key, values[0]
+        return None
+
     def matches(self, labels: Labels) -> bool:
         for requirement in self.requirements:
             if not requirement.accepts(labels.get(requirement.key)):
@@ -108,11 +116,11 @@ class SelectorIndex(Generic[T]):
         self._by_label: dict[tuple[str, str] | None, frozenset[T]] = {}
 
     def add(self, selector: Selector, item: T) -> None:
-        label = self._needed_label(selector)
+        label = selector.needed_label
         self._by_label[label] = self._by_label.get(label, frozenset()) | {item}
 
     def remove(self, selector: Selector, item: T) -> None:
-        label = self._needed_label(selector)
+        label = selector.needed_label
         if others := self._by_label.pop(label) - {item}:
             self._by_label[label] = others
 
@@ -121,13 +129,6 @@ class SelectorIndex(Generic[T]):
         return [it for label in (None, *labels.items()) if label in filed for it in filed[label]]
 
     def copy(self) -> "SelectorIndex[T]":
-        twin = SelectorIndex[T]()
+        twin: SelectorIndex[T] = object.__new__(SelectorIndex)
         twin._by_label = self._by_label.copy()
         return twin
-
-    @staticmethod
-    def _needed_label(selector: Selector) -> tuple[str, str] | None:
-        for key, operator, values in selector.requirements:
-            if operator == "In" and len(values) == 1:
-                return key, values[0]
-        return None

@@ -1,10 +1,12 @@
 """A pod that exists, and a pod that is looking for a node."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.constraints import Constraints, constraints_of
 from simulator.model.footprint import Footprint, footprint_of
 from simulator.model.types import Json, Labels
+
+PodKey: TypeAlias = tuple[str, str]  # The namespace and the name.
 
 
 class Pod(NamedTuple):
@@ -56,5 +58,11 @@ class Candidate(NamedTuple):
         footprint = footprint_of(namespace, labels, spec, {})
         return cls(namespace, labels, footprint, constraints_of(labels, spec))
 
-    def bound(self, name: str, node: str) -> Pod:
-        return Pod(self.namespace, name, self.labels, self.footprint, node, is_simulated=True)
+    @property
+    def has_hard_rules(self) -> bool:
+        """Whether a port, or a rule of its own about other pods, can keep it off a node."""
+        rules = self.footprint.terms + self.constraints.spread
+        return bool(self.footprint.ports or (rules and any(it.is_required for it in rules)))
+
+    def bound(self, name: str, node: str | None) -> Pod:
+        return Pod(self.namespace, name, self.labels, self.footprint, node, False, None, True)

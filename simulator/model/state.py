@@ -1,41 +1,29 @@
 """Which pods are on which nodes, with running totals that make each question cheap."""
 
-import copy
-from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple, Self, TypeAlias, TypeVar
+import re
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from simulator.model.affinity import AffinityTerm
 from simulator.model.footprint import Footprint, HostPort
-from simulator.model.labels import Selector, SelectorIndex
+from simulator.model.journal import Journal, Mark
+from simulator.model.labels import SelectorIndex
+from simulator.model.layered import Layered
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
-from simulator.model.pod import Pod
+from simulator.model.pod import Pod, PodKey
+from simulator.model.tallies import Subject, Tallies
 from simulator.model.types import Labels, Vector
 
-_MOST_TALLIES = 256
+AUTOSCALER_NAME = re.compile("cluster-?autoscaler|karpenter")
+_MOST_TOUCHED = 512
+_MOST_REMEMBERED = 1024
 
 K = TypeVar("K")
-
-
-class PodQuery(NamedTuple):
-    selector: Selector
-    namespaces: frozenset[str] | None  # None is all of them.
-    with_terminating: bool = True
-
-    def selects(self, namespace: str, labels: Labels) -> bool:
-        in_scope = self.namespaces is None or namespace in self.namespaces
-        return in_scope and self.selector.matches(labels)
-
-    def counts(self, pod: Pod) -> bool:
-        wanted = self.with_terminating or not pod.is_terminating
-        return wanted and self.selects(pod.namespace, pod.labels)
-
-
-Subject: TypeAlias = PodQuery | AffinityTerm | HostPort
-Census: TypeAlias = Counter[tuple[str | None, ...]]
+T = TypeVar("T")
+Priority: TypeAlias = tuple[int | None, str | None]  # A pod's value, and the name of its class.
 
 
 class ClusterState:
@@ -43,46 +31,80 @@ class ClusterState:
 
     def __init__(self, nodes: NodeTable) -> None:
         self.nodes = nodes
-        self.pods: dict[tuple[str, str], Pod] = {}
-        self.unbound: dict[tuple[str, str], Pod] = {}
+        self.pods = Layered[PodKey, Pod]()
         self.namespaces: dict[str, Labels] = {}
         # How many pods there are of each footprint, apart from and among the simulated ones.
-        self.population: Counter[tuple[Footprint, bool]] = Counter()
-        self.ports: Counter[HostPort] = Counter()
-        self._terms: Counter[AffinityTerm] = Counter()
+        self.population: dict[tuple[Footprint, bool], int] = {}
+        self.priorities: dict[Priority, int] = {}
+        self.ports: dict[HostPort, int] = {}
+        self.autoscaler_pods: dict[PodKey, int] = {}
+        self.memory: dict[Hashable, Any] = {}
+        """Answers that hold until anything changes. Copies share it until then."""
+        self.mark: Mark | None = None
+        """The moment of the last `take_mark`, unless a pod has come or gone since."""
+        self.touched: list[int] = []
+        """The rows of the nodes whose pods changed lately, in order."""
+        self.rankings: dict[Footprint, tuple[Vector, int]] = {}
+        """See `simulator.ranking`. Each was right when `touched` had that length."""
+        self._terms: dict[AffinityTerm, int] = {}
         self._term_index = SelectorIndex[AffinityTerm]()
-        self._pods_by_node: dict[str, tuple[Pod, ...]] = {}
+        self._pods_by_node = Layered[str, tuple[Pod, ...]]()
         self._requested: dict[str, Vector] = {}
-        self._tallies: dict[Subject, Vector] = {}
-        self._query_index = SelectorIndex[PodQuery]()
-        self._censuses: dict[tuple[str, ...], Census] = {}
+        self._tallies = Tallies()
+        self._journal: Journal | None = None
 
-    def copy(self) -> Self:
-        twin = copy.copy(self)
-        for name, part in vars(self).items():
-            if part is not self.nodes:
-                setattr(twin, name, part.copy())
+    def copy(self) -> "ClusterState":
+        twin: ClusterState = object.__new__(ClusterState)
+        twin.nodes, twin.memory, twin.mark, twin._journal = self.nodes, self.memory, self.mark, None
+        twin.pods, twin._pods_by_node = self.pods.copy(), self._pods_by_node.copy()
+        twin.namespaces, twin.ports = self.namespaces.copy(), self.ports.copy()
+        twin.population, twin.priorities = self.population.copy(), self.priorities.copy()
+        twin.autoscaler_pods = self.autoscaler_pods.copy()
+        twin.touched, twin.rankings = self.touched.copy(), self.rankings.copy()
+        twin._terms, twin._term_index = self._terms.copy(), self._term_index.copy()
         twin._requested = {name: vector.copy() for name, vector in self._requested.items()}
-        twin._tallies = {subject: vector.copy() for subject, vector in self._tallies.items()}
-        twin._censuses = {keys: census.copy() for keys, census in self._censuses.items()}
+        twin._tallies = self._tallies.copy()
         return twin
 
+    def take_mark(self) -> None:
+        """Set `mark`, and from now on keep a journal, so that two marks can be compared."""
+        self._journal = self._journal or Journal()
+        self.mark = self._journal.mark()
+
+    def recall(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Work an answer out once for as long as nothing changes. It must not be None."""
+        memory = self.memory
+        known: T | None = memory.get(question)
+        if known is None:
+            if len(memory) >= _MOST_REMEMBERED:
+                memory.clear()
+            known = memory[question] = answer()
+        return known
+
     def requested(self, resource: str) -> Vector:
-        if resource not in self._requested:
-            self._requested[resource] = np.zeros(len(self.nodes))
-        return self._requested[resource]
+        if (vector := self._requested.get(resource)) is None:
+            vector = self._requested[resource] = np.zeros(len(self.nodes))
+        return vector
 
     def free(self, resource: str) -> Vector:
-        return self.nodes.allocatable(resource) - self.requested(resource)
+        """Callers must not alter it."""
+        free: Vector | None = self.memory.get(resource)
+        if free is None:
+            free = self.nodes.allocatable(resource) - self.requested(resource)
+            self.memory[resource] = free
+        return free
 
     def pods_on(self, node: str) -> tuple[Pod, ...]:
-        return self._pods_by_node.get(node, ())
+        pods: tuple[Pod, ...] = self._pods_by_node.get(node, ())
+        return pods
 
     def namespace_labels(self, name: str) -> Labels:
         return self.namespaces.get(name) or {"kubernetes.io/metadata.name": name}
 
     def terms_selecting(self, namespace: str, labels: Labels) -> list[AffinityTerm]:
         """The affinity and anti-affinity terms of bound pods that apply to such a pod."""
+        if not self._terms:
+            return []
         return [
             term
             for term in self._term_index.candidates(labels)
@@ -94,74 +116,29 @@ class ClusterState:
 
         The first call looks at every pod. From then on the answer is kept up to date.
         """
-        if (known := self._tallies.get(subject)) is not None:
+        if (known := self._tallies.known.get(subject)) is not None:
             return known
-        if len(self._tallies) >= _MOST_TALLIES:
-            self._tallies, self._query_index = {}, SelectorIndex()
-        pods = self.pods.values()
-        if isinstance(subject, PodQuery):
-            self._query_index.add(subject.selector, subject)
-            names = [pod.node for pod in pods if subject.counts(pod)]
-        else:
-            names = [
-                pod.node
-                for pod in pods
-                for held in pod.footprint.terms + pod.footprint.ports
-                if held == subject
-            ]
-        rows = [self.nodes.rows[name] for name in names if name in self.nodes.rows]
-        counts = np.bincount(np.array(rows, np.intp), minlength=len(self.nodes))
-        tally = self._tallies[subject] = counts.astype(np.float64)
-        return tally
-
-    def census(self, *keys: str) -> Census:
-        """How many bound pods that are not terminating have each set of values for these labels.
-
-        Like a tally, it is kept up to date from the first call on.
-        """
-        if keys not in self._censuses:
-            staying = (pod for pod in self.pods.values() if pod.node and not pod.is_terminating)
-            self._censuses[keys] = Counter(tuple(map(pod.labels.get, keys)) for pod in staying)
-        return self._censuses[keys]
+        return self._tallies.start(subject, self.pods.values(), self.nodes)
 
     def add_pod(self, pod: Pod) -> None:
-        key = pod.namespace, pod.name
+        key, node = (pod.namespace, pod.name), pod.node
         if key in self.pods:
             self.remove_pod(*key)
-        self.pods[key] = pod
-        self.population[pod.footprint, pod.is_simulated] += 1
-        if pod.node is None:
-            self.unbound[key] = pod
-            return
-        for keys, census in self._censuses.items() if not pod.is_terminating else ():
-            census[tuple(map(pod.labels.get, keys))] += 1
-        self._pods_by_node[pod.node] = (*self.pods_on(pod.node), pod)
-        for port in pod.footprint.ports:
-            self.ports[port] += 1
-        for term in pod.footprint.terms:
-            if term not in self._terms:
-                self._term_index.add(term.selector, term)
-            self._terms[term] += 1
-        self._count(pod, pod.node, 1)
+        self.pods.put(key, pod)
+        if node is not None:
+            self._pods_by_node.put(node, (*self._pods_by_node.get(node, ()), pod))
+        self._count(pod, 1)
 
     def remove_pod(self, namespace: str, name: str) -> Pod | None:
-        pod = self.pods.pop((namespace, name), None)
+        pod = self.pods.discard((namespace, name))
         if pod is None:
             return None
-        _decrement(self.population, (pod.footprint, pod.is_simulated))
-        if pod.node is None:
-            return self.unbound.pop((namespace, name))
-        for keys, census in self._censuses.items() if not pod.is_terminating else ():
-            _decrement(census, tuple(map(pod.labels.get, keys)))
-        if others := tuple(it for it in self._pods_by_node.pop(pod.node) if it is not pod):
-            self._pods_by_node[pod.node] = others
-        for port in pod.footprint.ports:
-            _decrement(self.ports, port)
-        for term in pod.footprint.terms:
-            _decrement(self._terms, term)
-            if term not in self._terms:
-                self._term_index.remove(term.selector, term)
-        self._count(pod, pod.node, -1)
+        if pod.node is not None:
+            if others := [it for it in self.pods_on(pod.node) if it is not pod]:
+                self._pods_by_node.put(pod.node, tuple(others))
+            else:
+                self._pods_by_node.discard(pod.node)
+        self._count(pod, -1)
         return pod
 
     def add_nodes(self, nodes: Iterable[Node]) -> bool:
@@ -174,39 +151,57 @@ class ClusterState:
         }
         if not changed:
             return False
-        self.nodes = NodeTable((dict(zip(old.names, old.nodes, strict=True)) | changed).values())
-        extra = np.zeros(len(self.nodes) - len(old))
-        self._requested = {k: np.append(it, extra) for k, it in self._requested.items()}
-        self._tallies = {k: np.append(it, extra) for k, it in self._tallies.items()}
-        for name in self.nodes.names[len(old) :]:
-            for pod in self.pods_on(name):
-                self._count(pod, name, 1)
+        table = NodeTable((dict(zip(old.names, old.nodes, strict=True)) | changed).values())
+        extra = np.zeros(len(table) - len(old))
+        self._set_nodes(table, lambda vector: np.concatenate((vector, extra)))
+        for row in range(len(old), len(table)):
+            for pod in self.pods_on(table.names[row]):
+                self._count_on_node(pod, row, 1)
         return True
 
     def remove_node(self, name: str) -> None:
         if (row := self.nodes.rows.get(name)) is not None:
-            self.nodes = NodeTable(node for node in self.nodes.nodes if node.name != name)
-            self._requested = {k: np.delete(it, row) for k, it in self._requested.items()}
-            self._tallies = {k: np.delete(it, row) for k, it in self._tallies.items()}
+            table = NodeTable(node for node in self.nodes.nodes if node.name != name)
+            self._set_nodes(table, lambda vector: np.delete(vector, row))
 
-    def _count(self, pod: Pod, node: str, sign: int) -> None:
-        row = self.nodes.rows.get(node)
-        if row is None:
+    def _set_nodes(self, nodes: NodeTable, resized: Callable[[Vector], Vector]) -> None:
+        self.nodes, self.memory, self.touched, self.rankings = nodes, {}, [], {}
+        self._requested = {name: resized(vector) for name, vector in self._requested.items()}
+        self._tallies.resize(resized)
+
+    def _count(self, pod: Pod, sign: int) -> None:
+        self.memory, self.mark, footprint = {}, None, pod.footprint
+        if self._journal:
+            self._journal.note(pod)
+        if _step(self.population, (footprint, pod.is_simulated), sign):
+            _step(self.priorities, (footprint.priority, footprint.priority_class), sign)
+        if not pod.is_simulated and AUTOSCALER_NAME.search(pod.name.lower()):
+            _step(self.autoscaler_pods, (pod.namespace, pod.name), sign)
+        if pod.node is None:
             return
-        footprint = pod.footprint
-        for resource, amount in footprint.usage:
+        for port in footprint.ports:
+            _step(self.ports, port, sign)
+        for term in footprint.terms:
+            if _step(self._terms, term, sign):
+                (self._term_index.add if sign > 0 else self._term_index.remove)(term.selector, term)
+        if (row := self.nodes.rows.get(pod.node)) is not None:
+            self._count_on_node(pod, row, sign)
+
+    def _count_on_node(self, pod: Pod, row: int, sign: int) -> None:
+        for resource, amount in pod.footprint.usage:
             self.requested(resource)[row] += sign * amount
-        if not self._tallies:
-            return
-        for held in footprint.terms + footprint.ports:
-            if held in self._tallies:
-                self._tallies[held][row] += sign
-        for query in self._query_index.candidates(pod.labels):
-            if query.counts(pod):
-                self._tallies[query][row] += sign
+        if self._tallies.known:
+            self._tallies.count(pod, row, sign)
+        if len(self.touched) >= _MOST_TOUCHED:
+            self.touched, self.rankings = [], {}
+        self.touched.append(row)
 
 
-def _decrement(counter: Counter[K], key: K) -> None:
-    counter[key] -= 1
-    if not counter[key]:
-        del counter[key]
+def _step(counts: dict[K, int], key: K, sign: int) -> bool:
+    """Count one more or one fewer, and say whether it was the first or the last."""
+    before = counts.get(key, 0)
+    if before + sign:
+        counts[key] = before + sign
+        return not before
+    del counts[key]
+    return True

@@ -5,12 +5,12 @@ import numpy as np
 from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.model.types import Mask, Vector
+from simulator.model.types import Vector
 from simulator.plugins.base import MAX_SCORE, Score
 from simulator.plugins.node_resources_fit import divisor, has_cpu_and_memory
 
 
-def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
+def score(state: ClusterState, pod: Candidate) -> Score:
     """100 less the standard deviation of the two shares: 50% and 10% in use score 80."""
     requests = pod.footprint.requests
     cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
@@ -22,6 +22,19 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     balance: Vector = 1.0 - np.abs(deviation, out=deviation)
     balance *= MAX_SCORE
     return np.floor(balance, out=balance)
+
+
+def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
+    requests, allocatable = pod.footprint.requests, state.nodes.nodes[row].allocatable
+    cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
+    all_cpu, all_memory = allocatable.get("cpu", 0), allocatable.get("memory", 0)
+    if not cpu and not memory:
+        return 0.0
+    if all_cpu <= 0 or all_memory <= 0:
+        return MAX_SCORE
+    cpu = min((state.requested("cpu").item(row) + cpu) / all_cpu, 1.0)
+    memory = min((state.requested("memory").item(row) + memory) / all_memory, 1.0)
+    return int((1.0 - abs((cpu - memory) * 0.5)) * MAX_SCORE)
 
 
 def _share(state: ClusterState, resource: str, amount: float) -> Vector:

@@ -2,18 +2,16 @@
 
 import numpy as np
 
+from simulator.model.constraints import Constraints
 from simulator.model.node_table import NodeTable, remembered
-from simulator.model.pod import Candidate
-from simulator.model.state import ClusterState
-from simulator.model.types import Mask
 from simulator.plugins.base import MAX_SCORE, Score
 
 _LEAST_BYTES = 23 * 2**20
 _MOST_BYTES_PER_CONTAINER = 1000 * 2**20
 
 
-def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
-    return _score(state.nodes, pod.constraints.images)
+def score(nodes: NodeTable, pod: Constraints) -> Score:
+    return _score(nodes, pod.images)
 
 
 @remembered

@@ -8,7 +8,8 @@ from simulator.causes import AffinityUnmet, AntiAffinityUnmet, Repelled
 from simulator.model.affinity import AffinityTerm
 from simulator.model.labels import Requirement, Selector
 from simulator.model.pod import Candidate
-from simulator.model.state import ClusterState, PodQuery, Subject
+from simulator.model.state import ClusterState
+from simulator.model.tallies import PodQuery, Subject
 from simulator.model.types import Mask, Vector
 from simulator.plugins.base import MAX_SCORE, Score, Vetoes
 

@@ -1,5 +1,8 @@
 """NodeResourcesFit: the requests must fit, and the least allocated node is best."""
 
+import functools
+import operator
+
 import numpy as np
 
 from simulator.causes import Insufficient
@@ -8,7 +11,7 @@ from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, Score, Vetoes
+from simulator.plugins.base import MAX_SCORE, Vetoes
 
 
 def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
@@ -16,13 +19,37 @@ def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
         yield Insufficient(resource), state.free(resource) < amount
 
 
-def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
+def short_nodes(state: ClusterState, pod: Candidate) -> Mask:
+    """The nodes with any veto."""
+    requests = pod.footprint.requests.items()
+    return functools.reduce(operator.ior, [state.free(name) < n for name, n in requests])
+
+
+def fits_on(state: ClusterState, pod: Candidate, row: int) -> bool:
+    allocatable = state.nodes.nodes[row].allocatable
+    for resource, amount in pod.footprint.requests.items():
+        if allocatable.get(resource, 0) - state.requested(resource).item(row) < amount:
+            return False
+    return True
+
+
+def score(state: ClusterState, pod: Candidate) -> Vector:
     """The mean of the percentages of cpu and of memory that would be left, each rounded down."""
     cpu, memory = pod.footprint.scored
     left = _percent_left(state, "cpu", PADDED_CPU, cpu)
     left += _percent_left(state, "memory", PADDED_MEMORY, memory)
     left *= _weight_in_mean(state.nodes)
     return np.floor(left, out=left)
+
+
+def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
+    allocatable, (cpu, memory) = state.nodes.nodes[row].allocatable, pod.footprint.scored
+    all_cpu, all_memory = allocatable.get("cpu", 0), allocatable.get("memory", 0)
+    cpu = all_cpu - state.requested(PADDED_CPU).item(row) - cpu
+    memory = all_memory - state.requested(PADDED_MEMORY).item(row) - memory
+    left = int(cpu * MAX_SCORE / all_cpu) if cpu > 0 else 0
+    left += int(memory * MAX_SCORE / all_memory) if memory > 0 else 0
+    return left // 2 if all_cpu > 0 and all_memory > 0 else left
 
 
 def _percent_left(state: ClusterState, resource: str, tallied_as: str, amount: float) -> Vector:

@@ -10,7 +10,8 @@ from simulator.model.constraints import Constraints
 from simulator.model.labels import HOSTNAME
 from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
-from simulator.model.state import ClusterState, PodQuery
+from simulator.model.state import ClusterState
+from simulator.model.tallies import PodQuery
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_affinity, taint_toleration
 from simulator.plugins.base import MAX_SCORE, Score, Vetoes

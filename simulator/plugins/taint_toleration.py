@@ -19,12 +19,12 @@ def vetoes(nodes: NodeTable, pod: Constraints) -> Vetoes:
 
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
-    counts = _discouragements(state.nodes, pod.constraints)
+    counts = discouragements(state.nodes, pod.constraints)
     return MAX_SCORE if counts is None else MAX_SCORE - share_of_best(counts, feasible)
 
 
 @remembered
-def _discouragements(nodes: NodeTable, pod: Constraints) -> Vector | None:
+def discouragements(nodes: NodeTable, pod: Constraints) -> Vector | None:
     masks = [
         tainted
         for taint, tainted in nodes.tainted().items()

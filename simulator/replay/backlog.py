@@ -6,7 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from simulator.admission import Decision, Live, QueueRules, Waiting, decide, exceeds_limits
+from simulator.admission import (
+    Decision,
+    Ledger,
+    QueueRules,
+    Waiting,
+    decide,
+    exceeds_limits,
+    prepare,
+)
 from simulator.cluster import Cluster
 from simulator.gang.placement import Verdict, place
 from simulator.replay.clock import Clock, Timer
@@ -64,12 +72,17 @@ class Backlog:
         self._is_never.clear()
         self.is_stale = True
 
-    def admit(self, live: list[Live], slots: int) -> list[tuple[Job, Decision]]:
+    def admit(self, live: Ledger, slots: int) -> list[tuple[Job, Decision]]:
         """Take the jobs that launch off the queue."""
         self.is_stale = False
+        waiting: list[Waiting] = []
+        for line in self._lines.values():
+            waiting += line[:_WINDOW]
+        if waiting:
+            prepare(self._cluster)
         decisions = decide(
             self._cluster,
-            [job for line in self._lines.values() for job in line[:_WINDOW]],
+            waiting,
             live,
             queues=self._settings.queues,
             pools=self._settings.pools,

@@ -5,6 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from simulator.admission import Ledger
 from simulator.cluster import Cluster
 from simulator.replay.attempt import Attempt
 from simulator.replay.backlog import Backlog
@@ -46,6 +47,7 @@ class _Replay:
         self._plane = ControlPlane(cluster, settings, self._clock, self._nodes_changed)
         self._backlog = Backlog(self._plane.cluster, settings, self._clock)
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
+        self._live = Ledger()
         self._starting = 0
 
     def run(self, jobs: Sequence[Job], losses: Sequence[NodeLoss]) -> Result:
@@ -78,8 +80,7 @@ class _Replay:
         slots = self._settings.max_starting - self._starting
         if self._settings.max_running is not None:
             slots = min(slots, self._settings.max_running - len(self._attempts))
-        live = [attempt.live for attempt in self._attempts.values()]
-        for job, decision in self._backlog.admit(live, slots):
+        for job, decision in self._backlog.admit(self._live, slots):
             self._launch(job, decision.cause, decision.detail, decision.driver_node)
 
     def _launch(self, job: Job, cause: str = "", detail: str = "", node: str | None = None) -> None:
@@ -90,6 +91,7 @@ class _Replay:
         self._attempts[job.id] = Attempt(
             job, self._plane, self._clock, self._settings, self._started, self._ended
         )
+        self._live.add(self._attempts[job.id].live)
 
     def _started(self) -> None:
         self._starting -= 1
@@ -98,6 +100,7 @@ class _Replay:
     def _ended(self, attempt: Attempt, failure: Failure | None) -> None:
         job = attempt.job
         del self._attempts[job.id]
+        self._live.remove(job.id)
         self._starting -= attempt.started_at is None
         self._backlog.is_stale = True
         if failure is None:

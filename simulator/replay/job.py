@@ -15,7 +15,9 @@ class Failure(NamedTuple):
 
 
 class Job:
-    def __init__(self, number: int, submission: Submission, on_outcome: Callable[[], None]) -> None:
+    def __init__(
+        self, number: int, submission: Submission, on_outcome: Callable[[], None] = lambda: None
+    ) -> None:
         self.id, self.number, self.submission = f"replayed-{number}", number, submission
         self.attempts = 0
         self.fell_back = False

@@ -1,14 +1,13 @@
 """What a replay is given. Times are in seconds."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from simulator.admission import QueueRules
 from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
-from simulator.gang.placement import Gang
+from simulator.gang.gang import Gang
 from simulator.gang.pools import NodePool
-from simulator.model.types import Json
 
 Blame: TypeAlias = Literal["job", "disruption", "no_room", "no_spot"]
 
@@ -24,15 +23,8 @@ class Blueprint:
     shape: Hashable
 
     def gang_of(self, job_id: str) -> Gang:
-        def labelled(pod: Json, role: str) -> Json:
-            metadata = pod.get("metadata") or {}
-            own = {**dict.fromkeys(_OWN_LABELS, job_id), ROLE_LABEL: role}
-            return {**pod, "metadata": {**metadata, "labels": (metadata.get("labels") or {}) | own}}
-
-        driver, executor = self.gang.driver, self.gang.executor
-        return replace(
-            self.gang, driver=labelled(driver, "driver"), executor=labelled(executor, "executor")
-        )
+        own = dict.fromkeys(_OWN_LABELS, job_id)
+        return self.gang.labelled({**own, ROLE_LABEL: "driver"}, {**own, ROLE_LABEL: "executor"})
 
 
 @dataclass(frozen=True)

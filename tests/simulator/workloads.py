@@ -1,11 +1,23 @@
 """Short ways to write jobs, and to replay them."""
 
+import os
+
+from hypothesis import HealthCheck, settings
+
 from simulator import Cluster, Gang, NodePool
 from simulator.admission import Live, Waiting
 from simulator.replay import Blueprint, RetryRules, Settings, Submission, replay
 from tests.simulator.objects import node, pod
 
 RETRIES = RetryRules({"disruption": 5, "no_room": 3, "no_spot": 1}, 3, 300)
+
+thorough = settings(
+    max_examples=int(os.environ.get("BERTH_PROPERTY_CASES", "60")),
+    derandomize="BERTH_PROPERTY_CASES" not in os.environ,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 
 
 def nodes(*cpus, others=()):
@@ -45,5 +57,5 @@ def submission(pods=None, *, name="job", at=0, duration=100, **fields):
     return Submission(name, at, duration, pods or blueprint(), **fields)
 
 
-def run(cluster, submissions, losses=(), on_progress=None, **settings):
-    return replay(cluster, submissions, losses, Settings(retries=RETRIES, **settings), on_progress)
+def run(cluster, submissions, losses=(), on_progress=None, **options):
+    return replay(cluster, submissions, losses, Settings(retries=RETRIES, **options), on_progress)

@@ -1,25 +1,25 @@
 """What holds for any cluster and workload."""
 
-import os
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simulator import place
-from simulator.admission import QueueRules, exceeds_limits
+from simulator.admission import QueueRules, exceeds_limits, ledger
 from simulator.admission.policy import PATIENCE
 from simulator.gang.placement import may_ever_launch, may_launch
 from simulator.replay import NodeLoss, Phase
 from tests.simulator.objects import away_from, node, pod, quota
-from tests.simulator.workloads import blueprint, nodes, pool, run, submission
+from tests.simulator.workloads import blueprint, nodes, pool, run, submission, thorough
 
-thorough = settings(
-    max_examples=int(os.environ.get("BERTH_PROPERTY_CASES", "60")),
-    derandomize="BERTH_PROPERTY_CASES" not in os.environ,
-    deadline=None,
-    database=None,
-)
+
+@pytest.fixture(params=[ledger._FEW_BOOKINGS, 0], ids=["fresh", "kept"])
+def either_kind_of_booking(request, monkeypatch):
+    """These workloads are too small for bookings to be kept between cycles, unless forced."""
+    monkeypatch.setattr(ledger, "_FEW_BOOKINGS", request.param)
+
 
 sizes = st.lists(st.sampled_from([2, 3, 4, 6, 8, 16]), min_size=1, max_size=5)
 pools = st.lists(st.builds(pool, st.integers(0, 3), st.sampled_from([2, 4, 8])), max_size=1)
@@ -70,6 +70,7 @@ def cpu_of(job):
     return driver + gang.executors * executor
 
 
+@pytest.mark.usefixtures("either_kind_of_booking")
 @thorough
 @given(sizes, pools, queues, workloads(), st.lists(st.integers(0, 500), max_size=2))
 def test_no_node_pool_or_queue_is_taken_past_its_limit(sizes, pools, queues, jobs, loss_times):
@@ -89,6 +90,7 @@ def test_no_node_pool_or_queue_is_taken_past_its_limit(sizes, pools, queues, job
         assert all(used[name] <= float(it.limits.get("cpu", "inf")) for name, it in queues.items())
 
 
+@pytest.mark.usefixtures("either_kind_of_booking")
 @thorough
 @given(sizes, pools, queues, workloads())
 def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):

@@ -1,0 +1,58 @@
+"""Which pods of launched jobs have arrived, and which are still to come."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from simulator.admission.jobs import ROLE_LABEL, Live, Waiting
+from simulator.model.pod import Pod, PodKey
+from simulator.model.state import ClusterState
+
+
+class Claim(NamedTuple):
+    """A job that wants more pods than it has bound."""
+
+    job: Live | Waiting
+    has_driver: bool = False
+    executors: int = 0  # Those that are bound.
+    pending: tuple[Pod, ...] = ()
+
+    @property
+    def missing(self) -> int:
+        return max(self.job.gang.executors - self.executors, 0) + (not self.has_driver)
+
+    def pending_as(self, role: str) -> list[Pod]:
+        return [pod for pod in self.pending if pod.labels.get(ROLE_LABEL) == role]
+
+
+class Attendance:
+    """A cluster's pods, by the job that their label names."""
+
+    def __init__(self, job_label: str) -> None:
+        self._job_label = job_label
+        self._pods: dict[str, dict[PodKey, Pod]] = {}
+
+    def follow(self, state: ClusterState, changed: Iterable[Pod]) -> set[str]:
+        """Take in pods that have come or gone, and return their jobs."""
+        jobs = set()
+        for pod in changed:
+            if (job_id := pod.labels.get(self._job_label)) is None:
+                continue
+            jobs.add(job_id)
+            own, key = self._pods.setdefault(job_id, {}), (pod.namespace, pod.name)
+            if state.pods.get(key) is pod:
+                own[key] = pod
+            elif own.get(key) is pod:
+                del own[key]
+            if not own:
+                del self._pods[job_id]
+        return jobs
+
+    def pods_of(self, job_id: str) -> Collection[Pod]:
+        return self._pods.get(job_id, {}).values()
+
+    def claim_of(self, job: Live) -> Claim:
+        """A terminating pod does not count, as Spark will replace it."""
+        pods = self.pods_of(job.id)
+        bound = [pod.labels.get(ROLE_LABEL) for pod in pods if pod.node and not pod.is_terminating]
+        pending = tuple(pod for pod in pods if not pod.node)
+        return Claim(job, "driver" in bound, bound.count("executor"), pending)

@@ -1,0 +1,60 @@
+"""The pods of one job."""
+
+from dataclasses import dataclass, field
+
+from simulator.cluster import Cluster
+from simulator.gang.seating import Pods, Role
+from simulator.model.affinity import named_labels, raw_terms
+from simulator.model.pod import Candidate
+from simulator.model.types import Json, Labels
+
+
+@dataclass(frozen=True, slots=True)
+class Gang:
+    """A driver pod, and an executor pod to run `executors` times, or at least `min_executors`."""
+
+    driver: Json
+    executor: Json
+    executors: int
+    min_executors: int = 1
+    # Kept, since admission asks in every cycle for as long as the job waits.
+    _parsed: Pods | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def needed(self) -> int:
+        """The executors without which the job gets nowhere."""
+        return min(self.min_executors, self.executors)
+
+    @property
+    def manifests(self) -> dict[Role, Json]:
+        return {"driver": self.driver, "executor": self.executor}
+
+    def pods(self, cluster: Cluster) -> Pods:
+        pods = self._parsed or self._parse()
+        if cluster.policies.limit_ranges:
+            return Pods(*map(cluster.policies.with_defaults, pods))
+        return pods
+
+    def labelled(self, driver_labels: Labels, executor_labels: Labels) -> "Gang":
+        """A like job's gang. It shares all but its labels with this one, the parsing too."""
+        driver, executor = self._parsed or self._parse()
+        driver_pod, driver = _labelled(self.driver, driver, driver_labels)
+        executor_pod, executor = _labelled(self.executor, executor, executor_labels)
+        twin = Gang(driver_pod, executor_pod, self.executors, self.min_executors)
+        object.__setattr__(twin, "_parsed", Pods(driver, executor))
+        return twin
+
+    def _parse(self) -> Pods:
+        pods = Pods(*map(Cluster().candidate, (self.driver, self.executor)))
+        object.__setattr__(self, "_parsed", pods)
+        return pods
+
+
+def _labelled(pod: Json, parsed: Candidate, more: Labels) -> tuple[Json, Candidate]:
+    labels, spec = {**parsed.labels, **more}, pod["spec"]
+    pod = {**pod, "metadata": {**(pod.get("metadata") or {}), "labels": labels}}
+    if parsed.footprint.terms or parsed.constraints.spread:
+        terms = [term for term, _, _ in raw_terms(spec.get("affinity") or {})]
+        if named_labels([*terms, *(spec.get("topologySpreadConstraints") or ())], more):
+            return pod, Candidate.parse(pod)  # Its rules are narrowed by these labels.
+    return pod, Candidate(parsed.namespace, labels, parsed.footprint, parsed.constraints)

@@ -1,0 +1,79 @@
+"""What a cluster remembers never differs from what a new one would work out."""
+
+import random
+
+from simulator import Cluster, Gang, framework, ranking
+from simulator.gang.placement import may_ever_launch, may_launch
+from tests.simulator.objects import limit_range, node, pod, quota
+from tests.simulator.test_framework import recorded_cases
+
+
+def rebuilt(cluster):
+    return cluster.keeping(lambda _: True)
+
+
+def best_by_the_full_table(cluster, probe):
+    result = rebuilt(cluster).evaluate(probe)
+    in_order = [it.name for it in cluster.nodes if it.name in result.feasible]
+    return max(in_order, key=lambda name: result.scores.get(name, 0), default=None)
+
+
+def disturb(cluster, dice, case, probe):
+    """Change it in one of the ways that there are."""
+    some_node = dice.choice([it for it in case["objects"] if it["kind"] == "Node"])
+    namespace = {"namespace": probe["metadata"].get("namespace", "default"), "name": "policy"}
+    policy = dice.choice(
+        [
+            quota({"pods": "20"}, used={"pods": str(dice.choice([0, 18, 20]))}),
+            limit_range(defaultRequest={"cpu": "300m"}, min={"memory": "200Mi"}),
+        ]
+    ) | {"metadata": namespace}
+    match dice.randrange(16):
+        case 0:
+            cluster.remove(some_node)
+        case 1:
+            cluster.add(some_node)
+        case 2:
+            cluster.add(policy)
+        case 3:
+            cluster.remove(policy)
+        case 4 | 5 | 6 if cluster.state.pods:
+            cluster.remove_pod(*dice.choice(list(cluster.state.pods)))
+        case _:
+            cluster.schedule(probe)
+
+
+def test_answers_follow_every_change_to_a_cluster_and_to_its_copies():
+    dice = random.Random(0)
+    for case in recorded_cases()[:48]:
+        clusters = [Cluster.from_objects(case["objects"])]
+        probes = [it["pod"] for it in case["probes"][:3]]
+        for _ in range(40):
+            cluster, probe = dice.choice(clusters), dice.choice(probes)
+            if dice.random() < 0.05:
+                clusters.append(cluster.copy())
+            disturb(cluster, dice, case, probe)
+
+            chosen = framework.best_node(cluster.state, cluster.candidate(probe))
+            assert chosen == best_by_the_full_table(cluster, probe)
+            gang, fresh = Gang(probes[0], probe, 2, 2), rebuilt(cluster)
+            assert may_launch(cluster, gang) == may_launch(fresh, gang)
+            assert may_ever_launch(cluster, gang) == may_ever_launch(fresh, gang)
+
+
+def test_one_node_scores_as_it_does_among_all():
+    """With sizes that round awkwardly, and nodes and pods that lack cpu or memory."""
+    dice = random.Random(0)
+    sizes = [("7910m", "29123456Ki"), (3, "7Gi"), (0, "8Gi"), (5, "0"), (64, "250Gi")]
+    cluster = Cluster.from_objects([node(f"n{n}", *size) for n, size in enumerate(sizes)])
+    probes = [pod(cpu=c, memory=m) for c in (0, "70m", "333m") for m in ("0", "97Mi", "1e9")]
+    bare = pod()
+    del bare["spec"]["containers"][0]["resources"]
+    for _ in range(700):  # Past the length at which `touched` starts again.
+        probe = dice.choice([*probes, bare])
+        if len(cluster.state.pods) > 60:
+            cluster.remove_pod(*dice.choice(list(cluster.state.pods)))
+        cluster.bind(probe, f"n{dice.randrange(len(sizes))}")
+        candidate = cluster.candidate(probe)
+        kept, fresh = (ranking.points(it.state, candidate) for it in (cluster, rebuilt(cluster)))
+        assert kept.tolist() == fresh.tolist()
