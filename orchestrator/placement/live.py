@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 from collections.abc import AsyncIterator
+from typing import TypeVar
 
 import orjson
 import structlog
@@ -17,6 +18,7 @@ from orchestrator.plan import Plan, predict_pod
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.timing import cancel_all
 from simulator import Cluster
+from simulator.model.node import Node
 
 _UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
 _SOURCES: dict[str, tuple[str, dict[str, str]]] = {
@@ -28,6 +30,8 @@ _SOURCES: dict[str, tuple[str, dict[str, str]]] = {
     "PriorityClass": ("/apis/scheduling.k8s.io/v1/priorityclasses", {}),
 }
 _ESSENTIAL = ("Node", "Pod")
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -75,7 +79,9 @@ class LiveView(ClusterView):
         self._kube = kube
         self._reflectors: dict[str, Reflector] = {}
         self._tasks: list[asyncio.Task[None]] = []
-        self._seen: dict[tuple[str, str | None, str], tuple[str, int]] = {}
+        self._uids: dict[tuple[str, str | None, str], str] = {}
+        self._gists: dict[str, int] = {}  # By uid, of all but pods.
+        self._new_nodes: dict[str, Node] = {}  # Adding a thousand costs as much as adding one.
         self._has_warned = False
 
     async def aclose(self) -> None:
@@ -93,7 +99,13 @@ class LiveView(ClusterView):
                     text = f"Berth may not read {kind.lower()}s, so it runs with `placement: warn`"
                     log.warning(text, cause=denial.message)
                 return None
+        self._picture.add_nodes(self._new_nodes.values())
+        self._new_nodes.clear()
         return None if self.outage else await super().snapshot()
+
+    @property
+    def version(self) -> object | None:
+        return None if self._new_nodes else super().version
 
     @property
     def outage(self) -> BerthError | None:
@@ -112,20 +124,51 @@ class LiveView(ClusterView):
             self._tasks.append(asyncio.create_task(reflector.run()))
 
     def _changed(self, item: Json) -> None:
-        kind, metadata, scrubbed = item["kind"], item["metadata"], scrub(item)
-        key = kind, metadata.get("namespace"), metadata["name"]
         # Heartbeats, and most of a pod's life, have no bearing on where another would land.
-        gist = (item["spec"].get("nodeName"), metadata.get("labels")) if kind == "Pod" else scrubbed
-        state = metadata["uid"], hash(orjson.dumps(gist))
-        is_news, self._seen[key] = self._seen.get(key) != state, state
-        self._picture.add(scrubbed)
-        if is_news:
+        kind, uid = item["kind"], item["metadata"]["uid"]
+        key = _key(kind, item["metadata"])
+        earlier, self._uids[key] = self._uids.get(key, uid), uid
+        if earlier != uid:
+            self._gists.pop(earlier, None)
+        if (self._add_pod(item) if kind == "Pod" else self._add_other(item)) or earlier != uid:
             self.on_change()
+
+    def _add_pod(self, item: Json) -> bool:
+        metadata, spec = item["metadata"], item["spec"]
+        labels = {_shared(key): _shared(it) for key, it in (metadata.get("labels") or {}).items()}
+        namespace, node = _shared(metadata["namespace"]), _shared(spec.get("nodeName"))
+        known = self._picture.state.pods.get((namespace, metadata["name"]))
+        metadata = {**metadata, "namespace": namespace, "labels": labels}
+        self._picture.add({**item, "metadata": metadata, "spec": {**spec, "nodeName": node}})
+        return known is None or (known.node, known.labels) != (node, labels)
+
+    def _add_other(self, item: Json) -> bool:
+        uid, scrubbed = item["metadata"]["uid"], scrub(item)
+        gist = hash(orjson.dumps(scrubbed))
+        if is_news := self._gists.get(uid) != gist:
+            if item["kind"] == "Node":
+                self._new_nodes[item["metadata"]["name"]] = Node.parse(scrubbed)
+            else:
+                self._picture.add(scrubbed)
+            self._gists[uid] = gist
+        return is_news
 
     def _deleted(self, kind: str, item: Json) -> None:
         metadata = item["metadata"]
-        key = kind, metadata.get("namespace"), metadata["name"]
-        if self._seen.get(key, (None,))[0] == metadata["uid"]:  # Else a namesake has its place.
-            del self._seen[key]
+        key = _key(kind, metadata)
+        if self._uids.get(key) == metadata["uid"]:  # Else a namesake has its place.
+            self._gists.pop(self._uids.pop(key), None)
+            if kind == "Node":
+                self._new_nodes.pop(metadata["name"], None)
             self._picture.remove({"kind": kind, "metadata": metadata})
             self.on_change()
+
+
+def _key(kind: str, metadata: Json) -> tuple[str, str | None, str]:
+    return _shared(kind), _shared(metadata.get("namespace")), metadata["name"]
+
+
+@functools.lru_cache(maxsize=8192)
+def _shared(text: T) -> T:
+    """One string for all the pods that say the same."""
+    return text

@@ -24,6 +24,11 @@ class ClusterView:
         return self.cluster.copy()
 
     @property
+    def version(self) -> object | None:
+        """The very same object for as long as the picture is unchanged and up to date."""
+        return None if self.cluster is None or self.outage else self.cluster.version
+
+    @property
     def outage(self) -> BerthError | None:
         """Why the picture is out of date for now, if it is."""
         return None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.scheduler import retries
-from orchestrator.scheduler.admission import gang_of
+from orchestrator.scheduler.gangs import gang_of
 from orchestrator.spec import Config, Job
 from simulator import Cluster, NodePool
 from simulator.admission import QueueRules

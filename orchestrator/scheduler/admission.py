@@ -12,12 +12,13 @@ import orjson
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.placement.advisor import Advisor
-from orchestrator.plan import Attempt, Plan, predict_pod
+from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord
+from orchestrator.scheduler.gangs import gang_of
 from orchestrator.spec import Config, Job
 from simulator import Gang, NodePool
-from simulator.admission import Decision, Live, QueueRules, Waiting, decide, exceeds_limits
+from simulator.admission import Decision, Ledger, Live, QueueRules, Waiting, decide, exceeds_limits
 
 
 @dataclass
@@ -45,11 +46,6 @@ class Planned:
         return self.record.not_before or self.record.submitted_at
 
 
-def gang_of(plan: Plan) -> Gang:
-    driver, executor = predict_pod(plan, "driver"), predict_pod(plan, "executor")
-    return Gang(driver, executor, plan.instances, plan.min_instances)
-
-
 def check_queue_limits(config: Config, plan: Plan) -> None:
     queue = config.queues.get(plan.policy.queue)
     if not (queue and queue.limits):
@@ -64,7 +60,8 @@ class Admission:
         self._advisor = advisor
         self._queues = {name: QueueRules(q.weight, q.limits) for name, q in config.queues.items()}
         self._pools = [NodePool.parse(pool.to_json()) for pool in config.node_pools]
-        self._live: dict[str, Live] = {}
+        self._ledger = Ledger()  # Only the thread that decides may touch it.
+        self._news: dict[str, Live | None] = {}  # Launches and ends that it has yet to hear of.
         self.places = config.placement == "enforce" and advisor.view.cluster is not None
         # With one queue and no cluster to look at, the order of the line is all that there is.
         self.is_plain = not (self.places or self._queues)
@@ -73,10 +70,12 @@ class Admission:
         if not self.is_plain:
             record = planned.record
             gang, shape, is_endless = planned.gang, planned.plan.shape, record.retries is None
-            self._live[record.id] = Live(record.id, record.queue, gang, shape, is_endless)
+            self._news.pop(record.id, None)
+            self._news[record.id] = Live(record.id, record.queue, gang, shape, is_endless)
 
     def ended(self, job_id: str) -> None:
-        self._live.pop(job_id, None)
+        if not self.is_plain:
+            self._news[job_id] = None
 
     async def decide(self, due: Sequence[Planned], slots: int, now: datetime) -> list[Decision]:
         """Raise Unavailable while the cluster can't be seen, rather than launch blind."""
@@ -86,9 +85,15 @@ class Admission:
         cluster = await self._advisor.cluster() if self.places else None
         if self.places and (outage := self._advisor.view.outage):
             raise outage
-        live = list(self._live.values())  # Taken with the cluster, before anything else can run.
+        news, self._news = self._news, {}  # Taken with the cluster, before anything else can run.
 
         def choose() -> list[Decision]:
+            live = self._ledger
+            for job_id, job in news.items():
+                if job:
+                    live.add(job)
+                else:
+                    live.remove(job_id)
             waiting = [_waiting(each) for each in due]
             queues, pools, at = self._queues, self._pools, now.timestamp()
             return decide(cluster, waiting, live, queues=queues, pools=pools, slots=slots, now=at)
