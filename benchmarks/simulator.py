@@ -1,67 +1,77 @@
-"""The simulator's speed, as ratios to baselines that are measured in the same run.
+"""The simulator's speed: binding pods, checking a job on a snapshot, and replaying a workload."""
 
-python -m benchmarks.simulator [--short]
-"""
+from __future__ import annotations
 
-import argparse
 import asyncio
+import gc
 import random
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import aiohttp
 import orjson
 
+from benchmarks import fleet
+from benchmarks.admission import admission_at_size
+from benchmarks.load import Json
+from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
+from orchestrator.replay import page, read_workload, run_workload
 from orchestrator.spec import Config, Job
 from simulator import Cluster
-from tests.simulator.objects import ZONE, away_from, node, pod, spread, taint
+from simulator.replay import Phase, Result
 from tests.support.control_plane import control_plane
 
-Json = dict[str, Any]
+__all__ = ["admission_at_size", "replay", "scheduling", "snapshot"]
 
-SHAPES, SHAPES_WITH_RULES, ROUNDS = 30, 10, 5
+_ROUNDS = 5
+_JOB_SHAPES = 10
 
 
-def make_nodes(count: int) -> list[Json]:
+async def scheduling(short: bool) -> list[Row]:
+    nodes = fleet.nodes(100 if short else 1000)
+    pods = [fleet.lean_pod(index) for index in range(3 * len(nodes))]
+    theirs = await _real_rate(nodes, pods)
+    ours = median(_simulated_rate(nodes, pods) for _ in range(_ROUNDS))
+    work = f"`Cluster.schedule`: {len(pods):,} pods on {len(nodes):,} nodes"
+    return [Row(work, "pods/s", ours, "kube-scheduler", theirs, at_least=30)]
+
+
+async def snapshot(short: bool) -> list[Row]:
+    nodes, dice = fleet.nodes(500 if short else 5000), random.Random(0)
+    names = (f"node-{dice.randrange(len(nodes))}" for _ in range(10 * len(nodes)))
+    lean = [fleet.lean_pod(index, nodeName=name) for index, name in enumerate(names)]
+    whole = [fleet.as_kubectl_prints(pod, index) for index, pod in enumerate(lean)]
+    size, executors = f"{len(nodes):,} nodes and {len(lean):,}", len(nodes) // 10
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {kind: Path(folder) / f"{kind}.json" for kind in ("lean", "whole")}
+        paths["lean"].write_bytes(orjson.dumps({"kind": "List", "items": nodes + lean}))
+        paths["whole"].write_bytes(orjson.dumps({"kind": "List", "items": nodes + whole}))
+        del nodes, lean, whole  # The collector would walk them in both figures.
+        for kind, path in paths.items():
+            for collector in ("on", "off"):
+                ours, theirs = _load_and_parse(path, executors, collector, 2 if short else _ROUNDS)
+                work = f"Loading {size} {kind} pods, and checking {executors} executors"
+                rows.append(
+                    Row(f"{work}, GC {collector}", "CPU s", ours, "orjson", theirs, at_most=5)
+                )
+    return rows
+
+
+async def replay(short: bool) -> list[Row]:
+    count = 500 if short else 10_000
     return [
-        node(
-            f"node-{index}",
-            *((16, "64Gi"), (32, "128Gi"), (48, "192Gi"))[index % 7 % 3],
-            labels={ZONE: f"zone-{index % 3}", "pool": f"pool-{index % 5}"},
-            taints=[taint("dedicated", "ml")] if index % 10 == 0 else [],
-        )
-        for index in range(count)
+        _replay(count, node_count=100, every=5, situation="a backlog"),
+        _replay(count, node_count=1000, every=20, situation="room for all"),
     ]
 
 
-def make_pod(index: int, **spec: Any) -> Json:
-    shape = index % SHAPES
-    app = {"app": f"app-{shape}"}
-    if shape < SHAPES_WITH_RULES:
-        spec |= (
-            {"affinity": away_from(app)}
-            if shape % 2
-            else {"topologySpreadConstraints": spread(app)}
-        )
-    elif shape % 4 == 0:
-        spec["nodeSelector"] = {"pool": f"pool-{shape % 5}"}
-    cpu, memory = f"{100 + 50 * shape}m", f"{256 * (1 + shape % 8)}Mi"
-    return pod(f"pod-{index}", cpu, memory, labels=app | {"index": str(index)}, **spec)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-async def real_rate(nodes: list[Json], pods: list[Json]) -> float:
-    """Pods a second, from kube-scheduler's first binding to its last, with all of them waiting."""
+async def _real_rate(nodes: list[Json], pods: list[Json]) -> float:
+    """From kube-scheduler's first binding to its last, with all of the pods waiting."""
     async with control_plane() as plane:
         for batch in (nodes, pods):
             await asyncio.gather(*map(plane.create, batch))
@@ -75,65 +85,79 @@ async def real_rate(nodes: list[Json], pods: list[Json]) -> float:
                     bound_at.append(time.perf_counter())
                 if len(bound_at) == len(pods):
                     return (len(pods) - 1) / (bound_at[-1] - bound_at[0])
-    raise RuntimeError("the watch ended before every pod was bound")
+    raise WrongResult("The watch ended before kube-scheduler had bound every pod.")
 
 
-def simulated_rate(nodes: list[Json], pods: list[Json]) -> float:
+def _simulated_rate(nodes: list[Json], pods: list[Json]) -> float:
+    """By the clock, as kube-scheduler's is."""
     cluster = Cluster.from_objects(nodes)
     start = time.perf_counter()
-    chosen = [cluster.schedule(each) for each in pods]
+    chosen = [cluster.schedule(pod) for pod in pods]
     elapsed = time.perf_counter() - start
-    if None in chosen or any((cluster.state.free(it) < 0).any() for it in ("cpu", "memory")):
-        raise RuntimeError("a pod has no node, or a node is overcommitted")
+    if None in chosen:
+        raise WrongResult(f"{chosen.count(None)} pods have no node.")
+    fleet.require_no_overcommit(cluster)
     return len(pods) / elapsed
 
 
-def compare_scheduling(node_count: int, pod_count: int) -> None:
-    nodes, pods = make_nodes(node_count), [make_pod(index) for index in range(pod_count)]
-    real = asyncio.run(real_rate(nodes, pods))
-    simulated = median(simulated_rate(nodes, pods) for _ in range(ROUNDS))
-    print(
-        f"{pod_count:,} pods on {node_count:,} nodes: Cluster.schedule {simulated:,.0f}/s, "
-        f"kube-scheduler {real:,.0f}/s: {simulated / real:.1f} times its rate"
-    )
-
-
-def write_snapshot(path: Path, node_count: int, pod_count: int) -> None:
-    """The pods are as lean as can be, which makes the baseline as fast as it can be."""
-    dice = random.Random(0)
-    pods = [make_pod(n, nodeName=f"node-{dice.randrange(node_count)}") for n in range(pod_count)]
-    path.write_bytes(orjson.dumps({"kind": "List", "items": make_nodes(node_count) + pods}))
-
-
-def compare_loading(node_count: int, pod_count: int, executors: int) -> None:
+def _load_and_parse(path: Path, executors: int, collector: str, rounds: int) -> tuple[float, float]:
     size = {"instances": executors, "cores": 4, "memory": "8g"}
     job = Job.model_validate({"main": "local:///job.py", "image": "spark", "executor": size})
 
     def load_and_check() -> None:
-        if (report := check_job(Config(), job, load_cluster(path))).verdict != "fits":
-            raise RuntimeError(f"the job should fit:\n{report}")
+        report = check_job(Config(), job, load_cluster(path))
+        if (report.verdict, report.executors_placed) != ("fits", executors):
+            raise WrongResult(f"The job should fit.\n{report}")
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "cluster.json"
-        write_snapshot(path, node_count, pod_count)
-        rounds = [
-            (seconds(lambda: orjson.loads(path.read_bytes())), seconds(load_and_check))
-            for _ in range(ROUNDS)
-        ]
-    parse, check = map(median, zip(*rounds, strict=True))
-    print(
-        f"{node_count:,} nodes, {pod_count:,} pods and {executors} executors: load and check "
-        f"{check:.2f} s, orjson alone {parse:.2f} s: {check / parse:.1f} times its time"
-    )
+    def seconds(work: Callable[[], object]) -> float:
+        gc.collect()
+        if collector == "off":
+            gc.disable()
+        try:
+            start = time.process_time()
+            work()
+            return time.process_time() - start
+        finally:
+            gc.enable()
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--short", action="store_true", help="a tenth of the size")
-    share = 10 if parser.parse_args().short else 1
-    compare_scheduling(1000 // share, 3000 // share)
-    compare_loading(5000 // share, 50_000 // share, 500 // share)
+    pairs = [
+        (seconds(load_and_check), seconds(lambda: orjson.loads(path.read_bytes())))
+        for _ in range(rounds)
+    ]
+    ours, theirs = map(median, zip(*pairs, strict=True))
+    return ours, theirs
 
 
-if __name__ == "__main__":
-    main()
+def _replay(count: int, node_count: int, every: int, situation: str) -> Row:
+    entries = [
+        {
+            "at": f"{shape}s",
+            "count": count // _JOB_SHAPES,
+            "every": f"{every}s",
+            "duration": f"{120 + 67 * shape}s",
+            "job": {"main": "local:///job.py", "image": "spark", "executor": _executors(shape)},
+        }
+        for shape in range(_JOB_SHAPES)
+    ]
+    config, cluster = Config(), Cluster.from_objects(fleet.nodes(node_count))
+    start = time.process_time()
+    workload = read_workload(orjson.dumps({"jobs": entries}), "workload", config, cluster)
+    result = run_workload(workload, config, cluster, "gang")
+    page(result, "workload", "gang")
+    seconds = time.process_time() - start
+    _require_sound(result, count)
+    work = f"Replaying {count:,} jobs on {node_count:,} nodes with {situation}, and its page"
+    return Row(work, "CPU s", seconds, details={"makespan_seconds": result.makespan})
+
+
+def _executors(shape: int) -> Json:
+    return {"instances": 1 + shape, "cores": 1 + shape % 4, "memory": f"{2 + 2 * (shape % 5)}g"}
+
+
+def _require_sound(result: Result, count: int) -> None:
+    if (finished := len(result.ending(Phase.FINISHED))) != count:
+        raise WrongResult(f"{finished} of {count} jobs finished.")
+    for record in result.nodes:
+        room = record.node.allocatable
+        if any(it.cpu > room["cpu"] or it.memory > room["memory"] for it in record.levels):
+            raise WrongResult(f"{record.node.name} was overcommitted.")
