@@ -28,6 +28,8 @@ from orchestrator.scheduler.context import Context
 from orchestrator.scheduler.leadership import campaigning
 from orchestrator.spec import Config
 from orchestrator.store import Store
+from orchestrator.telemetry.logs import log_change
+from orchestrator.telemetry.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -52,19 +54,20 @@ async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncI
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
         tls, is_private = _tls(config), listener.family == socket.AF_UNIX
-        store = await stack.enter_async_context(Store.open(database_url(config, site.data_dir)))
+        metrics, url = Metrics(), database_url(config, site.data_dir)
+        store = await stack.enter_async_context(Store.open(url, metrics.note, log_change))
         if not is_private and not is_loopback(host := listener.getsockname()[0]):
             await _require_tokens(store, host)
-        backend, view = await _open_backend(config, site, store, stack)
+        backend, view = await _open_backend(config, site, store, metrics, stack)
         advisor = checker = Advisor(config, view)
         if site.snapshot and config.backend != "simulated":  # Real jobs don't run on a snapshot.
             checker = Advisor(config, ClusterView(load_cluster(site.snapshot)))
         if (address := urlsplit(config.bundle_store or "")).scheme == "http":
             await _serve(make_bundle_app(store), _bundle_listener(address), stack)
-        context_for = functools.partial(Context, config, store, backend, advisor)
+        context_for = functools.partial(Context, config, store, backend, advisor, metrics)
         await stack.enter_async_context(campaigning(store, context_for))
         app = make_app(
-            store, Intake(config, store, backend, advisor), checker, is_private=is_private
+            store, Intake(config, store, backend, advisor), checker, metrics, is_private=is_private
         )
         await _serve(app, listener, stack, None if is_private else tls)
         yield
@@ -95,7 +98,7 @@ def _tls(config: Config) -> ssl.SSLContext | None:
 
 
 async def _open_backend(
-    config: Config, site: Site, store: Store, stack: contextlib.AsyncExitStack
+    config: Config, site: Site, store: Store, metrics: Metrics, stack: contextlib.AsyncExitStack
 ) -> tuple[Backend, ClusterView]:
     """Each is imported only if chosen: the Kubernetes library alone takes half a second."""
     buckets = Buckets(config.buckets)
@@ -127,7 +130,7 @@ async def _open_backend(
     if site.is_temporary:  # A server rides out an outage, but someone is waiting for this one.
         await kube.call("GET", "/version")
     is_direct = config.backend == "direct"
-    tracker = Tracker(kube, None if is_direct else collection)
+    tracker = Tracker(kube, metrics, None if is_direct else collection)
     stack.push_async_callback(tracker.aclose)
     shipper = Shipper(store.bundles, buckets, config.bundle_store)
     cluster = Cluster(kube, tracker, shipper, config.history_server_url)

@@ -15,6 +15,7 @@ from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import Gate
 from orchestrator.api.inspection import InspectionRoutes
 from orchestrator.api.jobs import JobRoutes, json_response
+from orchestrator.api.metrics import MetricsRoute
 from orchestrator.api.openapi import openapi_json
 from orchestrator.api.problems import as_problems
 from orchestrator.api.streams import StreamRoutes
@@ -22,12 +23,13 @@ from orchestrator.intake import Intake
 from orchestrator.placement.advisor import Advisor
 from orchestrator.spec.json_schema import FileKind, json_schema
 from orchestrator.store import Store
+from orchestrator.telemetry.metrics import Metrics
 
 MAX_BODY = 2**20
 
 
 def make_app(
-    store: Store, intake: Intake, checker: Advisor, *, is_private: bool
+    store: Store, intake: Intake, checker: Advisor, metrics: Metrics, *, is_private: bool
 ) -> web.Application:
     jobs = JobRoutes(store, intake, checker)
     streams, bundles = StreamRoutes(store), BundleRoutes(store)
@@ -59,6 +61,7 @@ def make_app(
             *livy.routes(store, intake),
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
+            web.get("/metrics", MetricsRoute(store, intake.config, metrics).scrape),
             web.get("/openapi.json", _document(openapi_json)),
             web.get("/schemas/job.json", _document(lambda: _schema_json("job"))),
             web.get("/schemas/config.json", _document(lambda: _schema_json("config"))),

@@ -186,6 +186,7 @@ def server() -> Json:
     return {
         "/healthz": fixed("getHealth", "The process is up", "A liveness probe.", health),
         "/readyz": fixed("getReadiness", "The database answers", "A readiness probe.", health),
+        "/metrics": fixed("getMetrics", "Metrics", "In Prometheus's format.", {"text/plain": {}}),
         "/openapi.json": fixed("getOpenApi", "This description", "As OpenAPI 3.1.", document),
         "/schemas/job.json": fixed("getJobSchema", "The job file", for_editors, document),
         "/schemas/config.json": fixed("getConfigSchema", "The config file", for_editors, document),

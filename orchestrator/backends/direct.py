@@ -42,7 +42,7 @@ class DirectRun(ClusterRun):
     async def _create_all(self, plan: Plan) -> None:
         owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
         pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
-        self._tracker.introduce(pod)
+        self._tracker.created(pod)
         await all_of(self._create_owned(pod, plan, each) for each in owned)
 
     async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:

@@ -6,11 +6,9 @@ import asyncio
 import contextlib
 import gc
 import hashlib
-import logging
 import os
 import signal
 import socket
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
@@ -21,7 +19,6 @@ import structlog
 
 from orchestrator.api.guards import is_loopback
 from orchestrator.backends.local.installation import NotInstalled, find_installation
-from orchestrator.cli import console
 from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Serving
 from orchestrator.cli.token_files import accept_token_files
@@ -29,8 +26,11 @@ from orchestrator.errors import InvalidInput
 from orchestrator.server import Site, database_url, listen, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
+from orchestrator.telemetry.logs import logging_to_stderr
 
 _LONGEST_SOCKET_PATH = 100
+
+log = structlog.get_logger()
 
 
 def default_data_dir() -> Path:
@@ -66,7 +66,12 @@ async def serve(options: Serving, host: str, port: int, cert: str | None, key: s
         raise InvalidInput.of("--tls-cert and --tls-key go together.", "Give both.")
     if cert and key:
         config = config.model_copy(update={"tls": Tls(cert=cert, key=key)})
-    _log_from(logging.INFO)
+    with logging_to_stderr(os.environ, is_server=True):
+        await _serve(config, options, host, port)
+    return 0
+
+
+async def _serve(config: Config, options: Serving, host: str, port: int) -> None:
     listener = listen(host, port)
     scheme = "https" if config.tls else "http"
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -74,23 +79,21 @@ async def serve(options: Serving, host: str, port: int, cert: str | None, key: s
         try:
             find_installation(os.environ)
         except NotInstalled as error:
-            console.warn(f"{error.message} Jobs will fail until then. {error.remedy}")
+            log.warning(f"{error.message} Jobs will fail until then. {error.remedy}")
     site = _site(options, options.data_dir or default_data_dir())
     await accept_token_files(database_url(config, site.data_dir), os.environ)
     with interruption() as interrupted:
         async with serving(config, site, listener):
             if not (config.tls or is_loopback(host)):
-                console.warn("With no TLS, tokens cross the network in the clear. Set `tls`.")
+                log.warning("With no TLS, tokens cross the network in the clear. Set `tls`.")
             _calm_the_collector()
-            console.note(f"Berth is listening on {url}, with the {config.backend} backend.")
+            log.info(f"Berth is listening on {url}, with the {config.backend} backend.", url=url)
             await interrupted
-    return 0
 
 
 @contextlib.asynccontextmanager
 async def private_server(config: Config, options: Serving, key: str | None) -> AsyncIterator[str]:
     """Yield the address of a socket in a folder that no other user can open."""
-    _log_from(logging.ERROR)
     if config.backend == "local":
         find_installation(os.environ)
     data_dir = options.data_dir
@@ -100,7 +103,10 @@ async def private_server(config: Config, options: Serving, key: str | None) -> A
         )
         data_dir = default_data_dir() / own
     is_short = len(tempfile.gettempdir()) < _LONGEST_SOCKET_PATH - 30
-    with tempfile.TemporaryDirectory(prefix="berth-", dir=None if is_short else "/tmp") as folder:
+    with (
+        logging_to_stderr(os.environ, is_server=False),
+        tempfile.TemporaryDirectory(prefix="berth-", dir=None if is_short else "/tmp") as folder,
+    ):
         listener = socket.socket(socket.AF_UNIX)
         listener.bind(path := f"{folder}/socket")
         site = _site(options, data_dir or Path(folder))
@@ -117,18 +123,3 @@ def _calm_the_collector() -> None:
 
 def _site(options: Serving, data_dir: Path) -> Site:
     return Site(data_dir, options.kubeconfig, options.cluster, options.job_seconds, options.isolate)
-
-
-def _log_from(level: int) -> None:
-    renderer = structlog.dev.ConsoleRenderer(
-        colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
-    )
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("iso"),
-            renderer,
-        ],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )

@@ -12,6 +12,7 @@ from orchestrator.spec import Config
 from orchestrator.store import Store
 from orchestrator.store.leases import Lease
 from orchestrator.store.writer import Change
+from orchestrator.telemetry.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Context:
     store: Store
     backend: Backend
     advisor: Advisor
+    metrics: Metrics
     lease: Lease
 
     async def update(self, job_id: str, change: Change) -> JobRecord:

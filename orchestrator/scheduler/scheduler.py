@@ -7,6 +7,7 @@ import contextlib
 import functools
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import structlog
@@ -59,7 +60,8 @@ class Scheduler:
             scheduler._housekeeping.start()
             loop = asyncio.create_task(scheduler._run())
             try:
-                yield scheduler
+                with context.metrics.leader.track_inprogress():
+                    yield scheduler
             finally:
                 await cancel_all(loop)
 
@@ -173,7 +175,7 @@ class Scheduler:
             planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())
         )
         if job.state is State.STARTING:
-            self._start_runner(job, planned)
+            self._start_runner(job, replace(planned, record=job))
 
     async def _say(self, planned: Planned, reason: Reason) -> None:
         attempt = planned.plan.attempt

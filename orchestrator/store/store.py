@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
-from orchestrator.store.writer import Change, Insert, Update, Writer, no_such_job
+from orchestrator.store.writer import Change, Insert, Observer, Update, Writer, no_such_job
 from orchestrator.timing import SharedAnswers
 
 _PAST_EVERY_JOB = 2**62
@@ -46,9 +46,9 @@ class StoredEvent:
 class Store:
     EVENTS_A_PAGE = queries.EVENTS_A_PAGE
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, observers: Sequence[Observer]) -> None:
         self._database = database
-        self._writer = Writer(database)
+        self._writer = Writer(database, observers)
         self._pages = SharedAnswers(_PAGE_SECONDS)
         self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
@@ -59,9 +59,11 @@ class Store:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, url: str, *, as_server: bool = True) -> AsyncIterator[Store]:
+    async def open(
+        cls, url: str, *observers: Observer, as_server: bool = True
+    ) -> AsyncIterator[Store]:
         async with _open_database(url, as_server=as_server) as database:
-            store = cls(database)
+            store = cls(database, observers)
             async with contextlib.aclosing(store._writer):
                 with store.signals.calling(store._pages.forget, EVENTS):
                     yield store

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,8 @@ MAX_GROUP = 256
 
 # Given the job as it is at the moment of the commit. It declines by returning the same job.
 Change = Callable[[JobRecord], JobRecord]
+# Told of each committed change, with the job before it (None for a new one) and after.
+Observer = Callable[[JobRecord | None, JobRecord], None]
 
 
 class Deposed(Conflict):
@@ -70,8 +73,8 @@ def no_such_job(job_id: str) -> NotFound:
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, observers: Sequence[Observer]) -> None:
+        self._database, self._observers = database, observers
         self._waiting: list[tuple[Write, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -114,6 +117,8 @@ class Writer:
             # One write that the database refuses must not take the others with it.
             return [(await self._commit([write]))[0] for write in writes]
         self._database.signals.send(group.topics)
+        for observe, change in itertools.product(self._observers, group.changes):
+            observe(*change)
         return results
 
 
@@ -129,6 +134,7 @@ class _Group:
     keys_taken: set[str]
     after: dict[str, JobRecord] = field(default_factory=dict)
     new_rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=dict)
+    changes: list[tuple[JobRecord | None, JobRecord]] = field(default_factory=list)
     topics: set[str] = field(default_factory=set)
 
     @classmethod
@@ -182,6 +188,7 @@ class _Group:
         return job
 
     def _report(self, old: JobRecord | None, new: JobRecord) -> None:
+        self.changes.append((old, new))
         was_queued = old is not None and old.state is State.QUEUED
         self.queued += (new.state is State.QUEUED) - was_queued
         if was_queued != (new.state is State.QUEUED) and new.state is not State.STARTING:

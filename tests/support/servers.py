@@ -57,7 +57,8 @@ async def server_process(*flags, port=0):
             process.terminate()
         await process.wait()
         if draining:
-            sys.stderr.write((await draining).decode())
+            lines = (await draining).decode().splitlines(keepends=True)
+            sys.stderr.writelines(line for line in lines if '"level":"info"' not in line)
 
 
 async def event_where(client, job_id, condition):

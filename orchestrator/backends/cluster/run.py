@@ -30,6 +30,7 @@ from orchestrator.timing import backoff, wait_for
 # A pod that outstays its grace period by this much is on a node that no longer answers.
 _FORCE_AFTER = timedelta(seconds=15)
 _RECHECK_SECONDS = 3
+_LONGEST_LOG_PAUSE = 120  # Between tries at a log that can't be read. News of a pod cuts it short.
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class ClusterRun(ABC):
         return seen
 
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
-        delays = backoff()
+        delays = backoff(longest=_LONGEST_LOG_PAUSE)
         while True:
             self._news.clear()
             driver = self._sighting.history.driver
@@ -116,6 +117,7 @@ class ClusterRun(ABC):
                     pieces = read_log(self._kube, self._driver_path, driver.container, cursor)
                     async for data, cursor in pieces:
                         yield data, cursor
+                        delays = backoff(longest=_LONGEST_LOG_PAUSE)
                 if not is_last_pass and not self._has_ended():
                     await wait_for(self._news, next(delays))
             elif not is_last_pass:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, Reflector
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
 from orchestrator.spec.fields import Json
+from orchestrator.telemetry.metrics import Metrics
 from orchestrator.timing import cancel_all
 
 Key = tuple[str, str]  # A job's id and an attempt's number.
@@ -32,7 +34,9 @@ class Sighting:
 
 
 class Tracker:
-    def __init__(self, kube: Kube, applications: Callable[[str], str] | None = None) -> None:
+    def __init__(
+        self, kube: Kube, metrics: Metrics, applications: Callable[[str], str] | None = None
+    ) -> None:
         """`applications` gives the path of a namespace's SparkApplications, to watch them too."""
         self._kube, self._applications = kube, applications
         self._sightings: dict[Key, Sighting] = {}
@@ -40,6 +44,9 @@ class Tracker:
         self._on_stray: Callable[[str, int], None] = lambda job_id, attempt: None
         self._reflectors: dict[str, list[Reflector]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._awaited: dict[str, float] = {}  # By uid, since when the watch has owed news of it.
+        self._watch_lag = metrics.watch_lag
+        metrics.watches_down.set_function(self._count_failing)
 
     async def aclose(self) -> None:
         await cancel_all(*self._tasks)
@@ -75,6 +82,14 @@ class Tracker:
         if sighting and uid not in self._key_by_uid and uid not in sighting.gone:
             self._changed(item)
 
+    def created(self, item: Json) -> None:
+        """Introduce a new object, and time how far behind it the watch is."""
+        if is_known := (uid := item["metadata"]["uid"]) in self._key_by_uid:
+            self._watch_lag.observe(0)
+        self.introduce(item)
+        if uid in self._key_by_uid and not is_known:
+            self._awaited[uid] = time.monotonic()
+
     def forget(self, uid: str) -> None:
         self._deleted({"metadata": {"uid": uid}})
 
@@ -88,7 +103,7 @@ class Tracker:
             ]
             self._reflectors[namespace] = [
                 Reflector(
-                    self._kube, path, self._changed, self._deleted, labelSelector=JOB_ID_LABEL
+                    self._kube, path, self._watched, self._deleted, labelSelector=JOB_ID_LABEL
                 )
                 for path in paths
             ]
@@ -104,6 +119,14 @@ class Tracker:
         chosen = "type=Warning,involvedObject.kind=Pod"
         path = f"{core}/events"
         await Reflector(self._kube, path, self._warned, lambda _: None, fieldSelector=chosen).run()
+
+    def _count_failing(self) -> int:
+        return sum(bool(each.error) for listed in self._reflectors.values() for each in listed)
+
+    def _watched(self, item: Json) -> None:
+        if since := self._awaited.pop(item["metadata"]["uid"], None):
+            self._watch_lag.observe(time.monotonic() - since)
+        self._changed(item)
 
     def _changed(self, item: Json) -> None:
         key, uid = _key(item), item["metadata"]["uid"]
@@ -123,6 +146,7 @@ class Tracker:
             return
         sighting = self._sightings[key]
         sighting.gone.add(uid)
+        self._awaited.pop(uid, None)
         if last := sighting.history.pods.get(uid):
             sighting.history.record(PodView.of(item) if "spec" in item else last, is_gone=True)
         elif sighting.application and "spec" in item:

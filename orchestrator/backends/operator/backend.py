@@ -56,7 +56,7 @@ class OperatorRun(ClusterRun):
     async def _create_all(self, plan: Plan) -> None:
         owned = await self._orders(plan)
         application = await self._create_application(plan)
-        self._tracker.introduce(application)
+        self._tracker.created(application)
         for each in owned:
             await self._create_owned(application, plan, each)
 

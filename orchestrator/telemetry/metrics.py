@@ -1,0 +1,77 @@
+"""One server's Prometheus metrics. Each counts what it commits, so those of replicas add up."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from orchestrator.records import JobRecord
+from orchestrator.status import State
+
+_QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
+_SLOW = (0.1, 1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        counter, gauge, histogram = (
+            functools.partial(Counter, namespace="berth", registry=self.registry),
+            functools.partial(Gauge, namespace="berth", registry=self.registry),
+            functools.partial(Histogram, namespace="berth", registry=self.registry),
+        )
+        queue, outcome = ["queue"], ["queue", "state", "cause"]
+        self._jobs = gauge("jobs", "Unfinished jobs, in the whole database.", ["state", "queue"])
+        self._submitted = counter("jobs_submitted", "Jobs that were accepted.", queue)
+        self._ended = counter("jobs_ended", "Jobs that ended, by reason code.", outcome)
+        self._attempts_ended = counter("attempts_ended", "Attempts, by reason code.", outcome)
+        self._wait = histogram("queue_wait_seconds", "Time in the queue.", queue, buckets=_SLOW)
+        self._launch = histogram(
+            "launch_seconds", "From admission until the attempt's objects exist.", buckets=_QUICK
+        )
+        self._start = histogram(
+            "start_seconds", "From admission until the driver runs.", queue, buckets=_SLOW
+        )
+        self.watch_lag = histogram(
+            "watch_lag_seconds", "From a create's answer until a watch shows it.", buckets=_QUICK
+        )
+        self.watches_down = gauge("watches_down", "Watches of jobs' objects that are failing.")
+        self.leader = gauge("leader", "1 on the server that runs the scheduler.")
+
+    def count_jobs(self, counts: Mapping[tuple[State, str], int], queues: Iterable[str]) -> None:
+        """An empty queue shows as 0, so that an alert can tell it from a failed scrape."""
+        self._jobs.clear()
+        unfinished = [state for state in State if not state.is_final]
+        zeros = {(state, queue): 0 for queue in queues for state in unfinished}
+        for (state, queue), count in {**zeros, **counts}.items():
+            self._jobs.labels(state, queue).set(count)
+
+    def note(self, old: JobRecord | None, new: JobRecord) -> None:
+        if old is None:
+            self._submitted.labels(new.queue).inc()
+            return
+        if new.state.is_final and not old.state.is_final:
+            self._ended.labels(new.queue, new.state, new.reason.code if new.reason else "").inc()
+        if old.state is State.QUEUED and new.state is State.STARTING:
+            wait = _between(old.not_before or old.submitted_at, new.attempt.created_at)
+            self._wait.labels(new.queue).observe(wait)
+        elif old.attempts:
+            self._note_attempt(old, new)
+
+    def _note_attempt(self, old: JobRecord, new: JobRecord) -> None:
+        before, after = old.attempt, new.attempt
+        if after.launched_at and not before.launched_at:
+            self._launch.observe(_between(after.created_at, after.launched_at))
+        if after.started_at and not before.started_at:
+            self._start.labels(new.queue).observe(_between(after.created_at, after.started_at))
+        if after.state.is_final and not before.state.is_final:
+            cause = after.reason.code if after.reason else ""
+            self._attempts_ended.labels(new.queue, after.state, cause).inc()
+
+
+def _between(start: datetime, end: datetime) -> float:
+    return max(0, (end - start).total_seconds())  # Two replicas' clocks may have told them.

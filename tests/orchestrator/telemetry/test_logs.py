@@ -1,0 +1,54 @@
+import asyncio
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from structlog.testing import capture_logs
+
+from orchestrator import Client, InvalidInput
+from orchestrator.telemetry import logs
+from tests.support.servers import BERTH
+from tests.support.specs import MAIN
+
+
+async def test_a_server_logs_each_change_of_a_job_as_json_with_its_id(snapshot, tmp_path):
+    flags = "--backend=simulated", "--cluster", snapshot, "--data-dir", tmp_path, "--job-seconds=0"
+    process = await asyncio.create_subprocess_exec(
+        *BERTH, "serve", "--port=0", *flags, stderr=subprocess.PIPE
+    )
+    try:
+        url = json.loads(await process.stderr.readline())["url"]
+        async with Client(url) as client:
+            job = await client.wait((await client.submit({"main": MAIN, "name": "etl"})).id)
+    finally:
+        process.terminate()
+    lines = [json.loads(line) for line in (await process.communicate())[1].splitlines()]
+    assert [(each["job"], each["name"], each["state"]) for each in lines] == [
+        (job.id, "etl", state) for state in ("queued", "starting", "running", "succeeded")
+    ]
+
+
+def test_a_log_that_no_one_reads_drops_lines_rather_than_block_and_then_says_so():
+    reading, writing = os.pipe()
+    outlet, count = logs.Outlet(writing), 200_000  # More than a pipe and the outlet can hold.
+    with capture_logs() as said, os.fdopen(reading) as pipe, ThreadPoolExecutor(1) as thread:
+        for _ in range(count):
+            outlet.msg("a line")
+        text = thread.submit(pipe.read)
+        while outlet._dropped:
+            outlet.msg("a line")
+            count += 1
+        outlet.close()
+        os.close(writing)
+        written = len(text.result().splitlines())
+    assert 0 < sum(each["count"] for each in said) == count - written
+
+
+def test_a_wrong_setting_is_refused():
+    with (
+        pytest.raises(InvalidInput, match="BERTH_LOG_LEVEL is 'loud'"),
+        logs.logging_to_stderr({"BERTH_LOG_LEVEL": "loud"}, is_server=True),
+    ):
+        pass
