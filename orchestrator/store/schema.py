@@ -13,9 +13,9 @@ def _of_job() -> sa.Column[int]:
 
 
 def _sparse(name: str, column: str, *, unique: bool = False) -> sa.Index:
-    """Most rows have no value there, and so cost the index nothing."""
+    """Most rows have no value there, and so cost SQLite's index nothing."""
     is_set = sa.text(f"{column} IS NOT NULL")
-    return sa.Index(name, column, unique=unique, sqlite_where=is_set, postgresql_where=is_set)
+    return sa.Index(name, column, unique=unique, sqlite_where=is_set)
 
 
 # One row. Every write locks it first, so ids follow commit order whichever server writes.

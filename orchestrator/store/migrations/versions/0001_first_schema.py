@@ -104,6 +104,4 @@ def upgrade() -> None:
 
 def _create_sparse_index(name: str, table: str, column: str, *, unique: bool = False) -> None:
     is_set = sa.text(f"{column} IS NOT NULL")
-    op.create_index(
-        name, table, [column], unique=unique, sqlite_where=is_set, postgresql_where=is_set
-    )
+    op.create_index(name, table, [column], unique=unique, sqlite_where=is_set)
