@@ -6,6 +6,7 @@ import base64
 import contextlib
 import ipaddress
 import time
+from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -16,6 +17,8 @@ from orchestrator.errors import BerthError, Forbidden, TooMany
 from orchestrator.store import Store
 
 CALLER = web.RequestKey("caller", Grant)
+# For a request that lasts. It raises once the caller's token is revoked.
+IDENTIFY_AGAIN = web.RequestKey[Callable[[web.Request], Awaitable[Grant]]]("identify_again")
 
 # Routes that tell nothing of any job, as the table of routes spells them.
 OPEN_PATHS = frozenset(
@@ -57,6 +60,7 @@ class Gate:
         if resource is None or resource.canonical not in OPEN_PATHS:
             _refuse_other_origins(request)
             request[CALLER] = caller = await self._identify(request)
+            request[IDENTIFY_AGAIN] = self._identify
             self._charge(caller.user)
             _refuse_forms(request)
         return await handler(request)

@@ -113,6 +113,9 @@ def streams() -> Json:
             _ID,
             parameter("follow", "query", FLAG, "Go on until the job ends."),
             parameter("offset", "query", OFFSET, "The byte to start from."),
+            parameter(
+                "tail", "query", {**OFFSET, "minimum": 1}, "Start at most so many bytes back."
+            ),
         ],
         {200: {"text/plain": {"schema": TEXT}}},
         name="getJobLogs",

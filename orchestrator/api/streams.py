@@ -15,17 +15,19 @@ from aiohttp import web
 
 from orchestrator.access.identity import Grant
 from orchestrator.access.redaction import for_others
-from orchestrator.api.guards import CALLER
+from orchestrator.api.guards import CALLER, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import BerthError
 from orchestrator.records import JobRecord
+from orchestrator.spec import values
 from orchestrator.store import Store, signals
 from orchestrator.store.store import StoredEvent
 from orchestrator.timing import wait_for
 
 LOG_OFFSET = "Berth-Log-Offset"
 _HEARTBEAT_SECONDS = 15
+_tail = values.whole_number(1, 2**62)
 _UNBUFFERED = {
     "Cache-Control": "no-cache",
     "X-Accel-Buffering": "no",
@@ -51,7 +53,10 @@ class StreamRoutes:
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
         request[CALLER].require_owner(job := await job_of(request, self.store))
-        start = await self._first_kept(job, parameter(request.query, "offset", offset, 0))
+        start = parameter(request.query, "offset", offset, 0)
+        if tail := parameter(request.query, "tail", _tail, 0):
+            start = max([start, *(it.stop - tail for it in await self.store.logs.tail(job, 1))])
+        start = await self._first_kept(job, start)
         headers = {"Content-Type": "text/plain; charset=utf-8", LOG_OFFSET: str(start)}
         pieces = self._log(job, start, follow=flag(request.query, "follow"))
         return await self._send(request, pieces, headers)
@@ -112,6 +117,7 @@ class StreamRoutes:
             await response.prepare(request)
             async with contextlib.aclosing(pieces):
                 async for piece in pieces:
+                    await request[IDENTIFY_AGAIN](request)
                     await response.write(piece)
         except (BerthError, ConnectionError):
             if request.transport:  # A clean end would tell the reader that it has had everything.

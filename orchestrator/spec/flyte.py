@@ -17,7 +17,7 @@ _REQUIREMENT = "NodeSelectorRequirement"
 HISTORY_SERVER = "historyServerUrl"
 
 # By plugin and key: the value's type, and its place in Berth's `defaults`.
-_KEYS: Mapping[str, Mapping[str, tuple[str, FieldPath]]] = {
+KEYS: Mapping[str, Mapping[str, tuple[str, FieldPath]]] = {
     "k8s": {
         "default-affinity": ("Affinity", (*_POD, "affinity")),
         "default-annotations": ("{str}", (*_METADATA, "annotations")),
@@ -61,15 +61,15 @@ def read_plugins(block: Any, findings: Findings) -> Json:
     layer: Json = {}
     reader = PodReader(findings, flyte_forms=True)
     for plugin, settings in _entries(block, ("plugins",), findings).items():
-        if plugin not in _KEYS:
-            _leave_out(("plugins", plugin), _KEYS, findings)
+        if plugin not in KEYS:
+            _leave_out(("plugins", plugin), KEYS, findings)
             continue
         for key, value in _entries(settings, ("plugins", plugin), findings).items():
             path, faults_before = ("plugins", plugin, key), len(findings.faults)
-            if key not in _KEYS[plugin]:
-                _leave_out(path, _KEYS[plugin], findings)
+            if key not in KEYS[plugin]:
+                _leave_out(path, KEYS[plugin], findings)
             elif value not in (None, "", [], {}):
-                kind, place = _KEYS[plugin][key]
+                kind, place = KEYS[plugin][key]
                 typed = reader.read(value, kind, path)
                 if len(findings.faults) == faults_before:
                     _put(layer, place, typed)
@@ -78,7 +78,7 @@ def read_plugins(block: Any, findings: Findings) -> Json:
 
 def in_flyte_terms(fault: Fault) -> Fault:
     """Give a fault in the layer the path that it has in the block that the layer came from."""
-    for plugin, keys in _KEYS.items():
+    for plugin, keys in KEYS.items():
         for key, (_, place) in keys.items():
             if fault.path[: len(place) + 1] == ("plugins", *place):
                 rest = fault.path[len(place) + 1 :]

@@ -7,7 +7,6 @@ accept. They flag unknown keys and ill-formed values, and leave rules across fie
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Mapping
 from copy import deepcopy
 from importlib import resources
@@ -24,7 +23,7 @@ from orchestrator.spec.forms import Schema
 from orchestrator.spec.job import Job
 from orchestrator.spec.manifest import Manifest
 from orchestrator.spec.pod_forms import PodForms
-from orchestrator.spec.pod_schema import fold_maps, pod_part
+from orchestrator.spec.pod_schema import fold_maps
 from orchestrator.spec.spark_conf import SparkConf
 
 FileKind = Literal["job", "config"]
@@ -119,8 +118,6 @@ class _Generator(GenerateJsonSchema):
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
         parse, inner = schema["function"]["function"], self.generate_inner(schema["schema"])
-        if parse.__qualname__.startswith(pod_part.__name__):
-            return {"podType": inspect.getclosurevars(parse).nonlocals["kind"]}
         if parse in _FOLDING:
             return forms.whole_or_in_pieces(inner)
         return dict(forms.form_of(parse, inner))

@@ -41,7 +41,7 @@ class PodForms:
     def plugins(self) -> Schema:
         """Flyte has many more keys, which Berth leaves out, so only a near miss is flagged."""
         blocks = {}
-        for plugin, keys in flyte._KEYS.items():
+        for plugin, keys in flyte.KEYS.items():
             properties = {
                 key: _or_empty(self.of(kind, flyte_forms=True)) | self.describe(plugin, key)
                 for key, (kind, _) in keys.items()
@@ -56,7 +56,11 @@ class PodForms:
         return _or_empty(forms.whole_or_in_pieces({"type": "object", "properties": blocks}))
 
     def _object(self, kind: str, flyte_forms: bool) -> Schema:
-        kinds, rules, properties = pod_schema._types()[kind], pod_rules.FIELDS.get(kind, {}), {}
+        kinds, rules, properties = (
+            pod_schema.field_types()[kind],
+            pod_rules.FIELDS.get(kind, {}),
+            {},
+        )
         for name, field_kind in kinds.items():
             form = self.of(field_kind.rstrip("!"), flyte_forms=flyte_forms)
             form = forms.form_of(rules[name], form) if name in rules else form

@@ -18,6 +18,7 @@ import orjson
 from orchestrator.errors import FieldPath
 from orchestrator.spec import pod_rules, values
 from orchestrator.spec.findings import Findings, describe, refused, suggest
+from orchestrator.spec.forms import accepting
 
 _int64 = values.whole_number(-(2**63), 2**63 - 1)
 
@@ -43,7 +44,7 @@ _SCALARS: Mapping[str, Callable[[Any], Any]] = {
 
 
 @functools.cache
-def _types() -> Mapping[str, Mapping[str, str]]:
+def field_types() -> Mapping[str, Mapping[str, str]]:
     """By type, each field's type: `[T]` is a list, `{T}` a map, and a final `!` means required."""
     file = resources.files(__package__) / "pod_types.json"
     table: Mapping[str, Mapping[str, str]] = orjson.loads(file.read_bytes())
@@ -91,7 +92,7 @@ class PodReader:
         return [self.read(item, kind, (*path, index)) for index, item in enumerate(value)]
 
     def _object(self, value: dict[str, Any], kind: str, path: FieldPath) -> dict[str, Any]:
-        fields, result, faults_before = _types()[kind], {}, len(self.findings.faults)
+        fields, result, faults_before = field_types()[kind], {}, len(self.findings.faults)
         for name, item in value.items():
             if name not in fields:
                 self._unknown(str(name), kind, path)
@@ -113,14 +114,14 @@ class PodReader:
     def _unknown(self, name: str, kind: str, path: FieldPath) -> None:
         if kind == "PodTemplateSpec" and name in ("apiVersion", "kind"):
             return  # Spark's own template files are whole Pods.
-        if kind == "PodTemplateSpec" and name in _types()["PodSpec"]:
+        if kind == "PodTemplateSpec" and name in field_types()["PodSpec"]:
             fix = f"It belongs at `spec.{name}`."
-        elif kind == "PodSecurityContext" and name in _types()["SecurityContext"]:
+        elif kind == "PodSecurityContext" and name in field_types()["SecurityContext"]:
             fix = "It belongs in a container's `securityContext`."
-        elif kind == "PodSpec" and name in _types()["Container"]:
+        elif kind == "PodSpec" and name in field_types()["Container"]:
             fix = "It belongs in `containers`, in the entry named `spark`."
         else:
-            fix = suggest(name, _types()[kind])
+            fix = suggest(name, field_types()[kind])
         if self.drops_unknown_fields:
             self.findings.warn(
                 (*path, name), f"A {kind} has no such field, so it is left out.", fix
@@ -132,6 +133,7 @@ class PodReader:
 def pod_part(kind: str, *, flyte_forms: bool = False) -> Callable[[Any], Any]:
     """Return a validator for one type, such as `Affinity` or `[Toleration]`."""
 
+    @accepting({"podType": kind})  # The schema of the file puts that type in its place.
     def parse(value: Any) -> Any:
         reader = PodReader(Findings(), flyte_forms=flyte_forms)
         result = reader.read(value, kind)

@@ -25,6 +25,10 @@ async def status_of(call):
     return refusal.value.status
 
 
+async def drained(stream):
+    return [each async for each in stream]
+
+
 async def test_tokens_close_a_running_server_and_each_role_keeps_to_its_own(simulated, tmp_path):
     async def token(*arguments):
         return await berth("token", *arguments, "--data-dir", tmp_path / "data")
@@ -59,7 +63,11 @@ async def test_tokens_close_a_running_server_and_each_role_keeps_to_its_own(simu
         assert await log_of(etl, job.id) == await log_of(ops, job.id)
         assert (await ops.cancel(job.id)).state == "cancelled"
 
+        later = await etl.submit(JOB)
+        await anext(stream := etl.events(later.id))
         assert (await token("revoke", "etl")).status == 0
+        await ops.cancel(later.id)
+        assert await status_of(drained(stream)) == 401
         assert await status_of(etl.get(job.id)) == 401
         listed = await token("list")
         assert (listed.out.count("valid"), listed.out.count("revoked"), "berth_" in listed.out) == (

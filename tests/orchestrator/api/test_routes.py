@@ -183,6 +183,10 @@ async def test_logs_follow_to_the_end_and_resume_from_an_offset(http, berth):
         whole = await response.text()
     async with http.get(f"{path}?offset=11") as response:
         assert whole == "Simulated: " + await response.text()
+    for tail in (5, 10**6):
+        async with http.get(f"{path}?tail={tail}") as response:
+            assert await response.text() == whole[-tail:]
+            assert response.headers["Berth-Log-Offset"] == str(len(whole[:-tail]))
 
 
 @pytest.mark.parametrize("berth", [{"job_seconds": 600}], indirect=True)

@@ -13,7 +13,7 @@ from orchestrator import InvalidInput
 from orchestrator.spec import read_config, read_jobs
 from orchestrator.spec.documents import parse_documents
 from orchestrator.spec.json_schema import _descriptions, json_schema
-from orchestrator.spec.pod_schema import _types
+from orchestrator.spec.pod_schema import field_types
 from tests.orchestrator.spec.test_config_reader import FLYTE
 from tests.orchestrator.spec.test_job_reader import EVERY_FIELD
 from tests.support.junk import spoil
@@ -163,7 +163,7 @@ def test_each_of_berths_fields_has_a_description_and_none_is_left_over():
         f"{name}.{field}"
         for name, each in named.items()
         for field, form in each["properties"].items()
-        if "description" not in form and name.removeprefix("Flyte") not in _types()
+        if "description" not in form and name.removeprefix("Flyte") not in field_types()
     ] == []
     both = json.dumps([job_file, config])
     texts = [text for fields in _descriptions().values() for text in fields.values()]

@@ -32,9 +32,13 @@ export async function showLog(panel, { id, signal }) {
   }
 
   async function follow(turn) {
-    const response = await request(`${path}?follow=true&offset=${offset}`, { signal: turn });
+    const query = `follow=true&offset=${offset}&tail=${2 * MOST_CHARACTERS}`;
+    const response = await request(`${path}?${query}`, { signal: turn });
     const start = Number(response.headers.get("Berth-Log-Offset"));
-    if (start > offset) pending += "[The server no longer has the output before this.]\n";
+    if (start > offset) {
+      pending += "[Earlier output is left out.]\n";
+      isCut = true;
+    }
     offset = start;
     for await (const bytes of chunks(response)) {
       offset += bytes.length;
