@@ -18,6 +18,8 @@ MODELS: tuple[tuple[type, str], ...] = (
     (BatchState, "serialization"),
 )
 _INTEGER = {"type": "integer"}
+_NO_BATCH = {404: "There is no such batch, or it was deleted."}
+_OWNERS_ONLY = {403: "The batch is another user's.", **_NO_BATCH}
 
 
 def routes(store: Store, intake: Intake) -> list[web.RouteDef]:
@@ -35,25 +37,64 @@ def routes(store: Store, intake: Intake) -> list[web.RouteDef]:
 
 
 def paths() -> Json:
-    batch, batch_id = as_json(ref("Batch")), parameter("id", "path")
-    window = [parameter("from", "query", _INTEGER), parameter("size", "query", _INTEGER)]
+    batch, one = as_json(ref("Batch")), [parameter("id", "path", TEXT, "Its number, or its name.")]
+    window = [
+        parameter("from", "query", _INTEGER, "The first to give, from 0. Negative: the last ones."),
+        parameter("size", "query", _INTEGER, "How many, 100 unless given. Negative: all."),
+    ]
     place = {"from": _INTEGER, "total": _INTEGER}
-    listing = _object(**place, sessions={"type": "array", "items": ref("Batch")})
-    log = _object(id=_INTEGER, **place, log={"type": "array", "items": TEXT})
-    submission = [parameter("Idempotency-Key", "header"), parameter("doAs", "query")]
-    state, request = as_json(ref("BatchState")), as_json(ref("BatchRequest"))
-    batches = {
-        "post": route("Livy: queue a batch", submission, {201: batch}, request),
-        "get": route("Livy: list batches, oldest first", window, {200: listing}),
-    }
-    return {
-        "/batches": batches,
-        "/batches/{id}": {
-            "get": route("Livy: show a batch, by number or name", [batch_id], {200: batch}),
-            "delete": route("Livy: stop and hide a batch", [batch_id], {200: _object(msg=TEXT)}),
+    submit = route(
+        "Queue a batch",
+        [
+            parameter("Idempotency-Key", "header", TEXT, "As the conf `berth.idempotencyKey`."),
+            parameter("doAs", "query", TEXT, "Takes the place of `proxyUser`."),
+        ],
+        {201: batch},
+        as_json(ref("BatchRequest")),
+        name="submitBatch",
+        meanings={
+            201: "The batch is on disk, now or from an earlier request with its key.",
+            400: "The batch is invalid, or can never run on this cluster.",
+            409: "This key belongs to a different batch.",
         },
-        "/batches/{id}/state": {"get": route("Livy: a batch's state", [batch_id], {200: state})},
-        "/batches/{id}/log": {"get": route("Livy: a batch's log", [batch_id, *window], {200: log})},
+        headers={"Location": "The batch's path."},
+    )
+    page = route(
+        "List batches",
+        window,
+        {200: _object(**place, sessions={"type": "array", "items": ref("Batch")})},
+        name="listBatches",
+        description="Oldest first. With neither parameter, the latest 100.",
+    )
+    show = route("Show a batch", one, {200: batch}, name="getBatch", meanings=_NO_BATCH)
+    delete = route(
+        "Stop a batch, and hide it",
+        one,
+        {200: _object(msg=TEXT)},
+        name="deleteBatch",
+        description="Its job stays under /v1.",
+        meanings=_OWNERS_ONLY,
+    )
+    state = route(
+        "Show a batch's state",
+        one,
+        {200: as_json(ref("BatchState"))},
+        name="getBatchState",
+        meanings=_NO_BATCH,
+    )
+    log = route(
+        "Read a batch's log",
+        [*one, *window],
+        {200: _object(id=_INTEGER, **place, log={"type": "array", "items": TEXT})},
+        name="getBatchLog",
+        description="With no `from`, the last lines. Berth's own start with `berth:`.",
+        meanings=_OWNERS_ONLY,
+    )
+    return {
+        "/batches": {"post": submit, "get": page},
+        "/batches/{id}": {"get": show, "delete": delete},
+        "/batches/{id}/state": {"get": state},
+        "/batches/{id}/log": {"get": log},
     }
 
 

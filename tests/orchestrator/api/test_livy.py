@@ -236,7 +236,8 @@ def test_a_retry_does_not_take_a_batch_back():
 async def test_a_token_is_a_password_and_its_limits_hold(simulated, tmp_path):
     async with simulated(job_seconds=600, queues={"etl": {}}) as client:
         grants = [["etl", "--queue=etl"], ["ads"], ["wall", "--role=viewer"]]
-        made = [await berth("token", "create", *g, "--data-dir", tmp_path / "data") for g in grants]
+        create = "token", "create", "--data-dir", tmp_path / "data"
+        made = await asyncio.gather(*(berth(*create, *grant) for grant in grants))
         etl, ads, wall = (Livy(client.server, each.out.strip()) for each in made)
         assert (await etl.post(name="same"))["owner"] == "etl"
         await ads.post(name="same")
