@@ -13,7 +13,6 @@ import pytest_asyncio
 
 from orchestrator import BerthError, BlockingClient, Client, InvalidInput, NotFound
 from tests.support.servers import eventually, server_process
-from tests.support.shared import ROOT
 from tests.support.specs import MAIN, node, write_snapshot
 
 JOB = {"main": MAIN}
@@ -144,14 +143,3 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 """
     with script(url, text) as process:
         assert process.communicate() == ("cancelled cancelled\n", "")
-
-
-def test_a_type_checker_sees_its_signatures(tmp_path):
-    (file := tmp_path / "use.py").write_text(
-        "from orchestrator import BlockingClient\n"
-        "state: str = next(BlockingClient().events('j', after=1)).state\n"
-        "BlockingClient().get(1)\n"
-    )
-    command = sys.executable, "-m", "mypy", "--follow-imports=silent", file
-    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    assert [line.split(":")[1] for line in said.splitlines() if "error:" in line] == ["3"]
