@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -62,7 +62,13 @@ class Intake:
         self._vet = functools.lru_cache(_VETTED_KEPT)(self._vet_afresh)
 
     async def submit(
-        self, body: bytes, caller: Grant, *, key: str | None, dry_run: bool = False
+        self,
+        body: bytes,
+        caller: Grant,
+        *,
+        key: str | None,
+        dry_run: bool = False,
+        edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
     ) -> Accepted:
         caller.require_submitter()
         document, warnings = await read_body(body, self._reader.read)
@@ -79,9 +85,8 @@ class Intake:
             self._vet(caller, pattern)
             warnings += map(document.locate, await self._check_files(job, plan := pattern.plan))
             await self.backend.validate(plan)
-        record = _new_record(
-            job, plan, caller.user, [*map(str, warnings), *await self.advisor.screen(job, plan)]
-        )
+        said = edit_warnings([*map(str, warnings), *await self.advisor.screen(job, plan)])
+        record = _new_record(job, plan, caller.user, said)
         if dry_run:
             return Accepted(record, is_new=False)
         most = self.config.max_queued
@@ -129,7 +134,7 @@ def _refuse_loose_files(job: Job) -> None:
         raise InvalidInput(Fault(field, problem.format(path), fix) for field, path in loose)
 
 
-def _new_record(job: Job, plan: Plan, user: str | None, warnings: list[str]) -> JobRecord:
+def _new_record(job: Job, plan: Plan, user: str | None, warnings: Sequence[str]) -> JobRecord:
     policy, number = plan.policy, secrets.randbits(64)
     letters = (_ID_ALPHABET[number // 27**place % 27] for place in range(12))
     return JobRecord(

@@ -67,6 +67,7 @@ class JobRecord(JobStatus):
     reclaimed: int = 0
     on_demand: bool = False
     not_before: datetime | None = None
+    is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
 
     @property
     def attempt(self) -> AttemptRecord:

@@ -22,13 +22,13 @@ from orchestrator.scheduler import lifecycle
 from orchestrator.spec import values
 from orchestrator.status import State
 from orchestrator.store import Store, signals
+from orchestrator.store.writer import Change
 
 LAST_EVENT = "Berth-Last-Event-ID"
 _CANCEL_SECONDS = 20
 _ADMISSION_SECONDS = 3  # A job with no reason by then is one that admission has not reached.
 _limit = values.whole_number(1, 1000)
 _state = values.one_of(*State)
-_key = values.matching("[ -~]{1,255}", "an idempotency key", "Use up to 255 ASCII characters.")
 _IN_LINE = Reason(
     "in_line",
     "The job is waiting for its turn.",
@@ -48,7 +48,7 @@ class JobRoutes:
     checker: Advisor
 
     async def submit(self, request: web.Request) -> web.Response:
-        key = parameter(request.headers, "Idempotency-Key", _key, "") or None
+        key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
         dry_run = flag(request.query, "dryRun")
         accepted = await self.intake.submit(
             await request.read(), request[CALLER], key=key, dry_run=dry_run
@@ -94,15 +94,21 @@ class JobRoutes:
         """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
         request[CALLER].require_submitter()
         request[CALLER].require_owner(job := await job_of(request, self.store))
-        with self.store.signals.listen(signals.job_changed(job.id)) as changed:
-            job = await self.store.update(job.id, lambda job: lifecycle.cancel(job, now()))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_CANCEL_SECONDS):
-                    while not job.state.is_final:
-                        await changed.wait()
-                        changed.clear()
-                        job = await self.store.get(job.id)
+        job = await cancel_job(self.store, job.id)
         return json_response(job.to_public_json(), 200 if job.state.is_final else 202)
+
+
+async def cancel_job(store: Store, job_id: str, also: Change = lambda job: job) -> JobRecord:
+    """Return the job once nothing of it runs, or after a while: the cancel is on disk by then."""
+    with store.signals.listen(signals.job_changed(job_id)) as changed:
+        job = await store.update(job_id, lambda job: also(lifecycle.cancel(job, now())))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CANCEL_SECONDS):
+                while not job.state.is_final:
+                    await changed.wait()
+                    changed.clear()
+                    job = await store.get(job_id)
+    return job
 
 
 async def job_of(request: web.Request, store: Store) -> JobRecord:

@@ -34,8 +34,6 @@ _YARN_ALIASES = {
     f"{_YARN}principal": "spark.kerberos.principal",
 }
 
-idempotency_key = values.matching("[ -~]{1,255}", "a key", "Use up to 255 ASCII characters.")
-
 
 def _without_blanks(value: Any) -> Any:
     return [each for each in value if each != ""] if isinstance(value, list) else value
@@ -121,7 +119,7 @@ class _Reader:
 
     def key(self) -> str | None:
         with self._findings.at("conf", _KEY):
-            return idempotency_key(self._conf.pop(_KEY)) if _KEY in self._conf else None
+            return values.idempotency_key(self._conf.pop(_KEY)) if _KEY in self._conf else None
         return None
 
     def job(self) -> Json:

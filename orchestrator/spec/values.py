@@ -183,3 +183,4 @@ one_line = matching(
 )
 pull_policy = one_of("Always", "IfNotPresent", "Never")
 sha256 = matching("[0-9a-f]{64}", "a SHA-256", "Give the tar.gz's 64 lower-case hex digits.")
+idempotency_key = matching("[ -~]{1,255}", "a key", "Use up to 255 ASCII characters.")

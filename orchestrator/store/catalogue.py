@@ -4,46 +4,51 @@ from __future__ import annotations
 
 from typing import Any
 
-import orjson
 import sqlalchemy as sa
 
 from orchestrator.records import JobRecord
 from orchestrator.store import rows
 from orchestrator.store.database import Database
 from orchestrator.store.schema import jobs
+from orchestrator.store.statements import Statement
 
 _NAMESAKES = 100
+_IS_SHOWN = jobs.c.is_hidden == sa.false()
+_NUMBERED = rows.select_jobs(rows.JOBS.where(jobs.c.number == sa.bindparam("number")))
+_NAMED = rows.select_jobs(
+    rows.JOBS.where(jobs.c.name == sa.bindparam("name"), _IS_SHOWN)
+    .order_by(jobs.c.number.desc())
+    .limit(_NAMESAKES)
+)
+_COUNT = sa.select(sa.func.count()).select_from(jobs).where(_IS_SHOWN)
+_PAGE = rows.select_jobs(
+    rows.JOBS.where(jobs.c.number > sa.bindparam("after"), _IS_SHOWN)
+    .order_by(jobs.c.number)
+    .offset(sa.bindparam("skip"))
+    .limit(sa.bindparam("limit"))
+)
 
 
 class Catalogue:
-    """`without` is a warning: the jobs that carry it are passed over."""
+    """Only its number finds a hidden job."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def numbered(self, number: int) -> JobRecord | None:
-        return next(iter(await self._select(rows.JOBS.where(jobs.c.number == number))), None)
+        return next(iter(await self._select(_NUMBERED, number=number)), None)
 
-    async def named(self, name: str, *, without: str) -> list[JobRecord]:
+    async def named(self, name: str) -> list[JobRecord]:
         """Return the latest jobs of that name, oldest first. No index holds names."""
-        query = rows.JOBS.where(_holds(name), ~_holds(without))
-        found = await self._select(query.order_by(jobs.c.number.desc()).limit(_NAMESAKES))
-        return [job for job in found if job.name == name]
+        return await self._select(_NAMED, name=name)
 
-    async def count(self, *, without: str) -> int:
-        query = sa.select(sa.func.count()).select_from(jobs).where(~_holds(without))
-        return int((await self._database.rows(query))[0][0])
+    async def count(self) -> int:
+        return int((await self._database.rows(_COUNT))[0][0])
 
-    async def page(self, limit: int, *, skip: int, after: int, without: str) -> list[JobRecord]:
+    async def page(self, limit: int, *, skip: int, after: int) -> list[JobRecord]:
         """Return jobs, oldest first, from `skip` places past the job numbered `after`."""
-        query = rows.JOBS.where(jobs.c.number > after, ~_holds(without))
-        return await self._select(query.order_by(jobs.c.number).offset(skip).limit(limit))
+        return await self._select(_PAGE, limit=limit, skip=skip, after=after)
 
-    async def _select(self, query: sa.Select[*tuple[Any, ...]]) -> list[JobRecord]:
-        found = rows.to_records(await self._database.rows(rows.select_jobs(query)))
+    async def _select(self, query: Statement, **parameters: Any) -> list[JobRecord]:
+        found = rows.to_records(await self._database.rows(query, **parameters))
         return sorted(found, key=lambda job: job.number)
-
-
-def _holds(text: str) -> sa.ColumnElement[bool]:
-    """Select the jobs whose record has the text as one of its values."""
-    return jobs.c.status.contains(orjson.dumps(text).decode(), autoescape=True)

@@ -37,8 +37,8 @@ def to_records(rows: Iterable[Sequence[Any]]) -> list[JobRecord]:
 
 
 def job_row(job: JobRecord) -> dict[str, Any]:
-    fixed = {"number": job.number, "id": job.id, "queue": job.queue, "rank": -job.priority}
-    return fixed | job_progress(job)
+    fixed = {"number": job.number, "id": job.id, "name": job.name, "queue": job.queue}
+    return fixed | {"rank": -job.priority} | job_progress(job)
 
 
 def job_progress(job: JobRecord) -> dict[str, Any]:
@@ -46,6 +46,7 @@ def job_progress(job: JobRecord) -> dict[str, Any]:
     return {
         "state": job.state.value,
         "is_open": job.is_open,
+        "is_hidden": job.is_hidden,
         "not_before": _seconds(job.not_before),
         "finished_at": _seconds(job.finished_at),
         "last_attempt": job.attempt.number if job.attempts else 0,

@@ -36,10 +36,12 @@ jobs = sa.Table(
     metadata,
     sa.Column("number", _Big, primary_key=True, autoincrement=False),
     sa.Column("id", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
     sa.Column("queue", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("rank", _Big, nullable=False),  # The priority, negated, so that one index sorts.
     sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("is_hidden", sa.Boolean, nullable=False),
     sa.Column("not_before", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Column("last_attempt", sa.Integer, nullable=False),

@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -18,8 +17,7 @@ FLAGS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
 @pytest.fixture(scope="module")
 def path():
-    with mock.patch.dict(programs.PACKAGES, shells=["fish 4.6.*", "zsh 5.9.*"]):
-        shells = asyncio.run(programs.install("shells"))
+    shells = asyncio.run(programs.install("shells"))
     return os.pathsep.join(map(str, (Path(sys.executable).parent, shells, os.environ["PATH"])))
 
 

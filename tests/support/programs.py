@@ -20,6 +20,7 @@ PACKAGES = {
     "postgresql": ["postgresql 18.*"],
     **{f"python{version}": [f"python {version}.*"] for version in PYTHONS},
     "s3": ["seaweedfs 4.18.*"],
+    "shells": ["fish 4.6.*", "zsh 5.9.*"],
 }
 
 

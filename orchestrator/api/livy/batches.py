@@ -11,24 +11,21 @@ import orjson
 from aiohttp import web
 
 from orchestrator.api.guards import CALLER
-from orchestrator.api.jobs import json_response
+from orchestrator.api.jobs import cancel_job, json_response
 from orchestrator.api.livy import views
 from orchestrator.api.livy.output import Output
-from orchestrator.api.livy.views import DELETED
 from orchestrator.api.parameters import parameter
 from orchestrator.errors import BerthError, InvalidInput, NotFound
 from orchestrator.intake import Intake
-from orchestrator.records import JobRecord, now
-from orchestrator.scheduler import lifecycle
+from orchestrator.records import JobRecord
 from orchestrator.spec import values
 from orchestrator.spec.fields import Json
-from orchestrator.spec.livy import idempotency_key, read_batch
+from orchestrator.spec.livy import read_batch
 from orchestrator.spec.livy_terms import in_livy_terms, respelt
-from orchestrator.store import Store, signals
+from orchestrator.store import Store
 
 _PAGE = 100
 _LAST_LINES = 10
-_STOP_SECONDS = 20
 _integer = values.whole_number(-(2**62), 2**62)
 
 
@@ -39,23 +36,27 @@ class BatchRoutes:
     async def submit(self, request: web.Request) -> web.Response:
         """A repeat gets 201 too, since some clients take nothing else for success."""
         request[CALLER].require_submitter()
-        key = parameter(request.headers, "Idempotency-Key", idempotency_key, "") or None
+        key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
         user = parameter(request.query, "doAs", values.one_line, "") or None
         body, config = await request.read(), self._intake.config
         batch = await asyncio.to_thread(read_batch, body, config, do_as=user)
+
+        def with_own(warnings: Sequence[str]) -> Sequence[str]:
+            others = (each for each in warnings if each not in batch.repeated)
+            return tuple(dict.fromkeys([*map(str, batch.warnings), *others]))
+
         with _in_livy_terms():
-            accepted = await self._intake.submit(batch.job, request[CALLER], key=batch.key or key)
-        job = accepted.job
-        others = [each for each in job.warnings if each not in batch.repeated and each != DELETED]
-        warnings = tuple(dict.fromkeys([*map(str, batch.warnings), *others]))
-        if warnings != job.warnings:
-            job = await self._store.update(job.id, lambda job: _warned(job, warnings))
+            accepted = await self._intake.submit(
+                batch.job, request[CALLER], key=batch.key or key, edit_warnings=with_own
+            )
+        if (job := accepted.job).is_hidden:
+            job = await self._store.update(job.id, lambda job: _hidden(job, False))
         (shown,) = await self._shown(request, [job])
         return json_response(orjson.dumps(shown), 201, Location=f"/batches/{job.number}")
 
     async def page(self, request: web.Request) -> web.Response:
         catalogue = self._store.catalogue
-        total = await catalogue.count(without=DELETED)
+        total = await catalogue.count()
         # Berth remembers far more jobs than Livy, and a client that doesn't page wants the latest.
         usual = 0 if request.query.get("size") else -1
         first, end = _window(request, total, usual)
@@ -64,7 +65,7 @@ class BatchRoutes:
             skip, after = first, 0
             for start in range(first, end, _PAGE):
                 size = min(_PAGE, end - start)
-                if jobs := await catalogue.page(size, skip=skip, after=after, without=DELETED):
+                if jobs := await catalogue.page(size, skip=skip, after=after):
                     yield await self._shown(request, jobs)
                     skip, after = 0, jobs[-1].number
 
@@ -102,13 +103,7 @@ class BatchRoutes:
         """Answer once nothing of the job runs, or after a while: the cancel is on disk by then."""
         request[CALLER].require_submitter()
         request[CALLER].require_owner(job := await self._job(request))
-        with self._store.signals.listen(signals.job_changed(job.id)) as changed:
-            await self._store.update(job.id, _deleted)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_STOP_SECONDS):
-                    while not (await self._store.get(job.id)).state.is_final:
-                        await changed.wait()
-                        changed.clear()
+        await cancel_job(self._store, job.id, also=lambda job: _hidden(job, True))
         return json_response(orjson.dumps({"msg": "deleted"}))
 
     async def _job(self, request: web.Request) -> JobRecord:
@@ -117,12 +112,12 @@ class BatchRoutes:
         if name.isascii() and name.isdecimal() and len(name) < 19:
             job = await self._store.catalogue.numbered(int(name))
         else:
-            found = await self._store.catalogue.named(name, without=DELETED)
+            found = await self._store.catalogue.named(name)
             own = [job for job in found if job.user == request[CALLER].user]
             job = next(reversed(own or found), None)
         if job is None:
             raise NotFound(f"There is no batch {name}.", remedy="GET /batches lists them.")
-        if DELETED in job.warnings:
+        if job.is_hidden:
             remedy = f"Its job is kept: see `berth status {job.id}`."
             raise NotFound(f"The batch {name} was deleted.", remedy=remedy)
         return job
@@ -140,12 +135,8 @@ class BatchRoutes:
         return [*views.heading(job), *output, *views.ending(job)][-_LAST_LINES:]
 
 
-def _warned(job: JobRecord, warnings: tuple[str, ...]) -> JobRecord:
-    return job.model_copy(update={"warnings": warnings})
-
-
-def _deleted(job: JobRecord) -> JobRecord:
-    return _warned(lifecycle.cancel(job, now()), tuple(dict.fromkeys((*job.warnings, DELETED))))
+def _hidden(job: JobRecord, is_hidden: bool) -> JobRecord:
+    return job.model_copy(update={"is_hidden": is_hidden})
 
 
 def _origin(request: web.Request) -> str:

@@ -12,9 +12,6 @@ from orchestrator.status import JobStatus, Shape, State
 
 StateName = Literal["starting", "running", "success", "dead", "killed"]
 
-# Livy forgets a batch that is deleted. Berth keeps the job, and this warning hides it from Livy.
-DELETED = "A Livy client deleted this batch, so it no longer shows under /batches."
-
 _FINAL: dict[State, StateName] = {
     State.SUCCEEDED: "success",
     State.FAILED: "dead",
