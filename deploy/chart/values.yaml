@@ -59,7 +59,7 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
-  tlsConfig: {}
+  tlsConfig: {} # With `tls`. Its `serverName` defaults to the Service's name.
 
 # It applies from two replicas on.
 podDisruptionBudget:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+import structlog
+
 from orchestrator.access.identity import Grant, Role
-from orchestrator.cli import console
 from orchestrator.errors import InvalidInput
 from orchestrator.spec.documents import read_file
 from orchestrator.store import Store
@@ -21,6 +22,8 @@ _VARIABLES: Mapping[Role, str] = {
 _SHORTEST = 32  # Secrets are hashed quickly, so they must be too long to guess.
 _SECRET = re.compile(rf"[!-~]{{{_SHORTEST},}}")
 
+log = structlog.get_logger()
+
 
 async def accept_token_files(database: str, environ: Mapping[str, str]) -> None:
     files = {role: Path(environ[name]) for role, name in _VARIABLES.items() if environ.get(name)}
@@ -30,7 +33,7 @@ async def accept_token_files(database: str, environ: Mapping[str, str]) -> None:
         for role, secret in secrets.items():
             token = await store.tokens.put(f"{role}-file", Grant(user=role, role=role), secret)
             if token.revoked_at:
-                console.warn(f"The token in {files[role]} is revoked. Put a new one there.")
+                log.warning(f"The token in {files[role]} is revoked. Put a new one there.")
 
 
 def _secret_in(file: Path) -> str:
@@ -52,4 +55,4 @@ def _create(file: Path) -> None:
         problem = f"There is no such file, and Berth cannot create it: {error.strerror}."
         fix = "Put a token there, or name a path that Berth can write to."
         raise InvalidInput.of(problem, fix, source=str(file)) from None
-    console.note(f"Berth wrote a new token to {file}.")
+    log.info(f"Berth wrote a new token to {file}.")

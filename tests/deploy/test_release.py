@@ -80,6 +80,7 @@ async def test_replicas_on_postgresql_with_tls_and_given_tokens(release, postgre
 
     objects = await render({**values, "serviceMonitor": {"enabled": True}})
     (scrape,) = of_kind(objects, "ServiceMonitor")[0]["spec"]["endpoints"]
+    assert scrape["tlsConfig"] == {"serverName": "berth.berth.svc"}
     source = scrape["authorization"]["credentials"]
     scraper = bearer((await release.secret(source["name"]))[source["key"]])
     async with release.pod() as pod:
@@ -90,8 +91,8 @@ async def test_replicas_on_postgresql_with_tls_and_given_tokens(release, postgre
         admin = bearer(tokens["admin"])
         async with pod.session.post(f"{url}/v1/jobs", json=job, headers=admin) as response:
             assert response.status == 201
-        async with pod.session.get(url + "/v1/jobs", headers=scraper) as response:
-            assert response.status == 200
+        async with pod.session.get(url + scrape["path"], headers=scraper) as response:
+            assert "# TYPE berth_" in await response.text()
 
 
 async def test_the_namespace_of_these_tests_does_refuse_a_pod_that_is_not_restricted(release):

@@ -37,6 +37,8 @@ async def test_it_passes_lint_and_runs_this_version_as_the_images_user():
         ({"replicas": 2}, "SQLite serves only one. Set database.existingSecret"),
         ({"replicaCount": 2}, "replicaCount"),
         ({"config": {"backend": "local"}}, "direct"),
+        ({"config": None}, "missing property 'config'"),
+        ({"config": {"queues": {"etl": 3}}}, "/config/queues/etl"),
         ({"config": {"database": "postgresql://db/berth"}}, "database.existingSecret"),
         ({"config": {"tls": {"cert": "a", "key": "b"}}}, "tls.existingSecret"),
         ({"config": {"bundleStore": "http://berth"}}, "bundles.port"),

@@ -6,8 +6,9 @@ A virtual environment stands in for the image, and this machine's Java for Debia
 import asyncio
 import re
 import shutil
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
+import aiohttp
 import asyncpg
 import pytest
 from docker.utils.build import exclude_paths
@@ -84,4 +85,13 @@ async def test_compose_up_runs_the_demo_and_the_token_and_the_job_outlast_a_rest
             await asyncio.to_thread(check_the_demo, programs / "berth", tmp_path, env)
         async with up(service, container, *service["ports"]), Client(url, token=token) as client:
             assert [job.state async for job in client.jobs()] == ["succeeded"]
+            await _check_the_page(url, token)
     assert not list(tmp_path.rglob("berth.db"))
+
+
+async def _check_the_page(url, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with aiohttp.ClientSession(headers=headers, raise_for_status=True) as session:
+        page = await (await session.get(url)).text()
+        assert (script := re.search(r'<script[^>]* src="([^"]+)"', page))
+        assert await (await session.get(urljoin(url, script[1]))).read()

@@ -16,7 +16,9 @@ spec:
       interval: {{ $monitor.interval }}
       authorization:
         credentials: {name: {{ include "berth.tokens" . | quote }}, key: viewer}
-      {{- with $monitor.tlsConfig }}
-      tlsConfig: {{- toYaml . | nindent 8 }}
+      {{- if .Values.tls.existingSecret }}
+      {{- /* Prometheus calls a pod by its address, which no certificate names. */}}
+      {{- $host := printf "%s.%s.svc" (include "berth.name" .) .Release.Namespace }}
+      tlsConfig: {{- merge (dict) $monitor.tlsConfig (dict "serverName" $host) | toYaml | nindent 8 }}
       {{- end }}
 {{- end }}

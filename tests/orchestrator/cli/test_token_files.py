@@ -2,6 +2,7 @@ import asyncio
 import stat
 
 import pytest
+from structlog.testing import capture_logs
 
 from orchestrator import InvalidInput
 from orchestrator.cli.token_files import accept_token_files
@@ -40,12 +41,13 @@ async def test_a_new_secret_ends_the_old_one(start, store):
     assert await store.tokens.find(SECOND)
 
 
-async def test_a_restart_does_not_undo_a_revocation(start, store, capsys):
+async def test_a_restart_does_not_undo_a_revocation(start, store):
     await start(admin=FIRST)
     await store.tokens.revoke("admin")
-    await start(admin=FIRST)
+    with capture_logs() as said:
+        await start(admin=FIRST)
     assert await store.tokens.find(FIRST) is None
-    assert "is revoked" in capsys.readouterr().err
+    assert "is revoked" in said[0]["event"]
 
 
 async def test_the_viewer_cannot_be_given_the_admins_secret(start, store):
@@ -55,14 +57,14 @@ async def test_the_viewer_cannot_be_given_the_admins_secret(start, store):
     assert (await store.tokens.find(SECOND)).role == "viewer"
 
 
-async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, tmp_path, capsys):
+async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, tmp_path):
     file = tmp_path / "new" / "token"
-    for _ in range(2):
-        await accept_token_files(database, {"BERTH_ADMIN_TOKEN_FILE": str(file)})
-    secret, said = file.read_text().strip(), capsys.readouterr().err
-    assert (await store.tokens.find(secret)).role == "admin"
+    with capture_logs() as said:
+        for _ in range(2):
+            await accept_token_files(database, {"BERTH_ADMIN_TOKEN_FILE": str(file)})
+    assert (await store.tokens.find(file.read_text().strip())).role == "admin"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    assert said == f"Berth wrote a new token to {file}.\n"
+    assert [each["event"] for each in said] == [f"Berth wrote a new token to {file}."]
 
 
 @pytest.mark.parametrize("text", ["", "hunter2", f"{FIRST}\n{SECOND}", f"{FIRST}é"])
