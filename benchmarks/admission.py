@@ -24,7 +24,9 @@ from orchestrator.records import now
 from orchestrator.scheduler.admission import Admission, Planned
 from orchestrator.scheduler.scheduler import LOOK_AHEAD
 from orchestrator.spec import Config
+from orchestrator.spec.fields import ROLES, RoleName
 from simulator import Cluster
+from simulator.admission.jobs import ROLE_LABEL
 from tests.simulator.objects import node
 from tests.support.specs import record_of
 
@@ -90,8 +92,14 @@ def _roomy(jobs: int) -> int:
     return math.ceil(1.25 * jobs / _JOBS_ON_A_NODE)
 
 
+def _pods(job: Planned, role: RoleName) -> Iterator[Json]:
+    pod = predict_pod(job.plan, role)
+    for index in range(1 if role == "driver" else job.plan.instances):
+        yield pod | {"metadata": pod["metadata"] | {"name": f"{pod['metadata']['name']}-{index}"}}
+
+
 class _Site:
-    def __init__(self, nodes: int, roles: Sequence[str] = ("driver", "executor")) -> None:
+    def __init__(self, nodes: int, roles: Sequence[RoleName] = ROLES) -> None:
         objects = [node(f"node-{index}", 32, "128Gi") for index in range(nodes)]
         self._real, self._picture = Cluster.from_objects(objects), Cluster.from_objects(objects)
         self._config = Config.model_validate({"placement": "enforce", "defaults": load.PLATFORM})
@@ -99,6 +107,7 @@ class _Site:
         self._planner, self._roles = Planner(self._config), roles
         self._numbers = itertools.count()
         self._pods: dict[str, list[Json]] = {}  # Of live jobs, in launch order.
+        self._pending: list[tuple[str, Json]] = []
         self._seconds, self._launches = 0.0, 0
 
     def submit(self, count: int) -> list[Planned]:
@@ -115,8 +124,10 @@ class _Site:
                 raise WrongResult("Every job was held, though the cluster had room.")
 
     async def admit(self, waiting: Sequence[Planned]) -> set[str]:
-        by_id = {it.record.id: it for it in waiting}
+        by_id, pods = {it.record.id: it for it in waiting}, self._bind()
         with self._timed():
+            for pod in pods:
+                self._picture.add(pod)
             decisions = await self._admission.decide(waiting, len(waiting), now())
             launches = [it for it in decisions if it.action == "launch"]
         jobs = [
@@ -127,7 +138,9 @@ class _Site:
         ]
         for job in jobs:
             self._pods[job.record.id] = []
-        pods = [pod for role in self._roles for job in jobs for pod in self._bind(job, role)]
+        for role in self._roles:
+            self._pending += [(job.record.id, pod) for job in jobs for pod in _pods(job, role)]
+        pods = self._bind()
         with self._timed():
             for job in jobs:
                 self._admission.launched(job)
@@ -139,6 +152,7 @@ class _Site:
     def end(self, count: int) -> None:
         for job_id in list(itertools.islice(self._pods, count)):
             pods = self._pods.pop(job_id)
+            self._pending = [it for it in self._pending if it[0] != job_id]
             for pod in pods:
                 self._real.remove(pod)
             with self._timed():
@@ -162,16 +176,18 @@ class _Site:
             raise WrongResult("No job was launched.")
         return self._seconds * 1000 / self._launches
 
-    def _bind(self, job: Planned, role: str) -> Iterator[Json]:
-        template = predict_pod(job.plan, "driver" if role == "driver" else "executor")
-        for index in range(1 if role == "driver" else job.plan.instances):
-            name = f"{template['metadata']['name']}-{index}"
-            pod = template | {"metadata": template["metadata"] | {"name": name}}
+    def _bind(self) -> list[Json]:
+        """As kube-scheduler would, oldest first."""
+        bound, pending, self._pending = [], self._pending, []
+        for job_id, pod in pending:
             if node := self._real.schedule(pod):
-                self._pods[job.record.id].append(pod)
-                yield pod | {"spec": pod["spec"] | {"nodeName": node}}
-            elif role == "driver":
-                raise WrongResult(f"{job.record.id} was launched, and its driver has no place.")
+                self._pods[job_id].append(pod)
+                bound.append(pod | {"spec": pod["spec"] | {"nodeName": node}})
+            elif pod["metadata"]["labels"][ROLE_LABEL] == "driver":
+                raise WrongResult(f"{job_id} was launched, and its driver has no place.")
+            else:
+                self._pending.append((job_id, pod))
+        return bound
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -92,18 +91,18 @@ def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
             vetoed[AntiAffinityUnmet(term)] |= vetoed.pop(Repelled(term))
     if not vetoed:
         return ()
-    patterns, group = np.unique(list(vetoed.values()), axis=1, return_inverse=True)
     found = []
-    for index, pattern in enumerate(patterns.T):
-        if causes := tuple(compress(vetoed, pattern.tolist())):
-            found.append(_rejection(state, pod, causes, group.ravel() == index))
+    for group in state.nodes.alike_in(vetoed.values()):
+        row = group.argmax()
+        if causes := tuple(cause for cause, nodes in vetoed.items() if nodes[row]):
+            found.append(_rejection(state, pod, causes, group))
     return tuple(sorted(found, key=lambda it: (len(it.causes), -len(it.nodes), it.nodes)))
 
 
 def _rejection(
     state: ClusterState, pod: Candidate, causes: tuple[Cause, ...], group: Mask
 ) -> Rejection:
-    nodes = [state.nodes.nodes[row] for row in np.flatnonzero(group)]
+    nodes = [state.nodes.nodes[row] for row in np.flatnonzero(group).tolist()]
     shortfalls = []
     for resource in (cause.resource for cause in causes if isinstance(cause, Insufficient)):
         columns = state.free(resource), state.nodes.allocatable(resource)
@@ -112,7 +111,7 @@ def _rejection(
             Shortfall(resource, *(from_scheduler_units(resource, n) for n in amounts))
         )
     return Rejection(
-        tuple(sorted(node.name for node in nodes if node.pool is None)),
+        tuple(sorted([node.name for node in nodes if node.pool is None])),
         tuple(dict.fromkeys(node.pool for node in nodes if node.pool is not None)),
         causes,
         tuple(shortfalls),

@@ -178,9 +178,4 @@ def _domains(state: ClusterState, pods: Pods, nodes: Mask) -> Iterator[Mask]:
     keys = {it.topology_key for it in rules if it.is_required}
     keys |= {it.topology_key for it in pods.executor.constraints.spread if it.is_required}
     columns = [state.nodes.topology(key).domain for key in sorted(keys - {HOSTNAME})]
-    if not columns:
-        yield nodes
-        return
-    domain = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
-    for index in np.unique(domain[nodes]):
-        yield nodes & (domain == index)
+    return (domain for group in state.nodes.alike_in(columns) if (domain := group & nodes).any())

@@ -38,10 +38,13 @@ class Layered(Mapping[K, V]):
             return value
         return default if key in self._hidden else self._base.get(key, default)
 
-    def put(self, key: K, value: V) -> None:
-        if key not in self._changes and (key not in self._base or key in self._hidden):
+    def put(self, key: K, value: V) -> V | None:
+        """Set a key, and return the value that it had."""
+        old = self._changes.get(key)
+        if old is None and (old := None if key in self._hidden else self._base.get(key)) is None:
             self._size += 1
         self._changes[key] = value
+        return old
 
     def discard(self, key: K) -> V | None:
         """Remove a key, and return the value that it had."""

@@ -1,6 +1,6 @@
 """All nodes, as columns, so that a question about every node is a few array operations."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
@@ -78,6 +78,14 @@ class NodeTable:
         mask = ~self.everywhere()
         mask[[self.rows[name] for name in names if name in self.rows]] = True
         return mask
+
+    def alike_in(self, columns: Iterable[Mask | NDArray[np.intp]]) -> Iterator[Mask]:
+        """Split the nodes into groups that agree in every column, in the order of their values."""
+        group = np.zeros(len(self), np.intp)
+        for column in columns:
+            codes = group * (int(column.max(initial=0)) + 1) + column
+            group = np.unique(codes, return_inverse=True)[1]
+        return (group == index for index in range(group.max(initial=-1) + 1))
 
     @remembered
     def allocatable(self, resource: str) -> Vector:

@@ -15,6 +15,7 @@ from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
 from simulator.model.pod import Pod, PodKey
 from simulator.model.tallies import Subject, Tallies
+from simulator.model.totals import Totals
 from simulator.model.types import Labels, Vector
 
 AUTOSCALER_NAME = re.compile("cluster-?autoscaler|karpenter")
@@ -32,6 +33,7 @@ class ClusterState:
     def __init__(self, nodes: NodeTable) -> None:
         self.nodes = nodes
         self.pods = Layered[PodKey, Pod]()
+        self.totals = Totals(len(nodes))
         self.namespaces: dict[str, Labels] = {}
         # How many pods there are of each footprint, apart from and among the simulated ones.
         self.population: dict[tuple[Footprint, bool], int] = {}
@@ -49,7 +51,6 @@ class ClusterState:
         self._terms: dict[AffinityTerm, int] = {}
         self._term_index = SelectorIndex[AffinityTerm]()
         self._pods_by_node = Layered[str, tuple[Pod, ...]]()
-        self._requested: dict[str, Vector] = {}
         self._tallies = Tallies()
         self._journal: Journal | None = None
 
@@ -62,7 +63,7 @@ class ClusterState:
         twin.autoscaler_pods = self.autoscaler_pods.copy()
         twin.touched, twin.rankings = self.touched.copy(), self.rankings.copy()
         twin._terms, twin._term_index = self._terms.copy(), self._term_index.copy()
-        twin._requested = {name: vector.copy() for name, vector in self._requested.items()}
+        twin.totals = self.totals.mapped(np.ndarray.copy, len(self.nodes))
         twin._tallies = self._tallies.copy()
         return twin
 
@@ -82,9 +83,7 @@ class ClusterState:
         return known
 
     def requested(self, resource: str) -> Vector:
-        if (vector := self._requested.get(resource)) is None:
-            vector = self._requested[resource] = np.zeros(len(self.nodes))
-        return vector
+        return self.totals.vector(resource)
 
     def free(self, resource: str) -> Vector:
         """Callers must not alter it."""
@@ -122,23 +121,15 @@ class ClusterState:
 
     def add_pod(self, pod: Pod) -> None:
         key, node = (pod.namespace, pod.name), pod.node
-        if key in self.pods:
-            self.remove_pod(*key)
-        self.pods.put(key, pod)
+        if replaced := self.pods.put(key, pod):
+            self._forget(replaced)
         if node is not None:
             self._pods_by_node.put(node, (*self._pods_by_node.get(node, ()), pod))
         self._count(pod, 1)
 
     def remove_pod(self, namespace: str, name: str) -> Pod | None:
-        pod = self.pods.discard((namespace, name))
-        if pod is None:
-            return None
-        if pod.node is not None:
-            if others := [it for it in self.pods_on(pod.node) if it is not pod]:
-                self._pods_by_node.put(pod.node, tuple(others))
-            else:
-                self._pods_by_node.discard(pod.node)
-        self._count(pod, -1)
+        if pod := self.pods.discard((namespace, name)):
+            self._forget(pod)
         return pod
 
     def add_nodes(self, nodes: Iterable[Node]) -> bool:
@@ -166,8 +157,16 @@ class ClusterState:
 
     def _set_nodes(self, nodes: NodeTable, resized: Callable[[Vector], Vector]) -> None:
         self.nodes, self.memory, self.touched, self.rankings = nodes, {}, [], {}
-        self._requested = {name: resized(vector) for name, vector in self._requested.items()}
+        self.totals = self.totals.mapped(resized, len(nodes))
         self._tallies.resize(resized)
+
+    def _forget(self, pod: Pod) -> None:
+        if pod.node is not None:
+            if others := [it for it in self.pods_on(pod.node) if it is not pod]:
+                self._pods_by_node.put(pod.node, tuple(others))
+            else:
+                self._pods_by_node.discard(pod.node)
+        self._count(pod, -1)
 
     def _count(self, pod: Pod, sign: int) -> None:
         self.memory, self.mark, footprint = {}, None, pod.footprint
@@ -188,8 +187,9 @@ class ClusterState:
             self._count_on_node(pod, row, sign)
 
     def _count_on_node(self, pod: Pod, row: int, sign: int) -> None:
+        totals = self.totals
         for resource, amount in pod.footprint.usage:
-            self.requested(resource)[row] += sign * amount
+            totals[resource][row] += sign * amount
         if self._tallies.known:
             self._tallies.count(pod, row, sign)
         if len(self.touched) >= _MOST_TOUCHED:

@@ -32,8 +32,8 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
         return 0.0
     if all_cpu <= 0 or all_memory <= 0:
         return MAX_SCORE
-    cpu = min((state.requested("cpu").item(row) + cpu) / all_cpu, 1.0)
-    memory = min((state.requested("memory").item(row) + memory) / all_memory, 1.0)
+    cpu = min((state.totals["cpu"][row] + cpu) / all_cpu, 1.0)
+    memory = min((state.totals["memory"][row] + memory) / all_memory, 1.0)
     return int((1.0 - abs((cpu - memory) * 0.5)) * MAX_SCORE)
 
 

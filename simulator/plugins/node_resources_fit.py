@@ -28,7 +28,7 @@ def short_nodes(state: ClusterState, pod: Candidate) -> Mask:
 def fits_on(state: ClusterState, pod: Candidate, row: int) -> bool:
     allocatable = state.nodes.nodes[row].allocatable
     for resource, amount in pod.footprint.requests.items():
-        if allocatable.get(resource, 0) - state.requested(resource).item(row) < amount:
+        if allocatable.get(resource, 0) - state.totals[resource][row] < amount:
             return False
     return True
 
@@ -45,8 +45,8 @@ def score(state: ClusterState, pod: Candidate) -> Vector:
 def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
     allocatable, (cpu, memory) = state.nodes.nodes[row].allocatable, pod.footprint.scored
     all_cpu, all_memory = allocatable.get("cpu", 0), allocatable.get("memory", 0)
-    cpu = all_cpu - state.requested(PADDED_CPU).item(row) - cpu
-    memory = all_memory - state.requested(PADDED_MEMORY).item(row) - memory
+    cpu = all_cpu - state.totals[PADDED_CPU][row] - cpu
+    memory = all_memory - state.totals[PADDED_MEMORY][row] - memory
     left = int(cpu * MAX_SCORE / all_cpu) if cpu > 0 else 0
     left += int(memory * MAX_SCORE / all_memory) if memory > 0 else 0
     return left // 2 if all_cpu > 0 and all_memory > 0 else left

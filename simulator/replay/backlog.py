@@ -89,15 +89,14 @@ class Backlog:
             slots=slots,
             now=self._clock.now,
         )
-        launches = []
+        launches, stays = [], self._stays
         for decision in decisions:
-            stay = self._stays[decision.id]
             if decision.action == "launch":
-                launches.append((self._leave(stay), decision))
-            elif decision.cause != stay.cause:
-                self._hold(stay, decision)
+                launches.append((self._leave(stays[decision.id]), decision))
+            elif decision.cause != stays[decision.id].cause:
+                self._hold(stays[decision.id], decision)
         self.awaits_slots = len(launches) >= slots
-        self.awaits_bindings = any(it.cause == "reserved" for it in decisions)
+        self.awaits_bindings = "reserved" in [it.cause for it in decisions]
         return launches
 
     def reason_of(self, job: Job) -> tuple[str, str] | None:
@@ -112,6 +111,8 @@ class Backlog:
         if decision.cause not in stay.causes:
             stay.causes.add(decision.cause)
             job.note(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
+        if not (stay.refusal or decision.action == "refuse" or job.on_spot):
+            return
         refuse = functools.partial(self._refuse, stay, decision)
         stay.refusal = self._while(
             decision.action == "refuse", stay.refusal, self._settings.start_timeout, refuse

@@ -4,7 +4,6 @@ import functools
 import heapq
 import itertools
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
 
 from simulator import framework
 from simulator.cluster import Cluster
@@ -12,27 +11,21 @@ from simulator.gang.growth import Autoscaler
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.replay.clock import Clock
-from simulator.replay.results import METERED, Level, NodeResult
+from simulator.replay.results import Level, NodeResult
 from simulator.replay.scenario import Settings
 
 
-@dataclass(eq=False)
 class VirtualPod:
-    job: str
-    index: int  # The driver is 0, and executors count from 1.
-    candidate: Candidate
-    shape: Hashable
-    node: str | None = None
-    number: int = -1  # Its turn with the scheduler.
+    __slots__ = ("candidate", "index", "job", "kind", "name", "node", "number")
 
-    @property
-    def name(self) -> str:
-        return f"{self.job} {self.index}"  # No pod of the snapshot has a space in its name.
-
-    @property
-    def kind(self) -> Hashable:
+    def __init__(self, job: str, index: int, candidate: Candidate, shape: Hashable) -> None:
+        self.job, self.candidate = job, candidate
+        self.index = index  # The driver is 0, and executors count from 1.
+        self.name = f"{job} {index}"  # No pod of the snapshot has a space in its name.
+        self.kind: Hashable = shape, index == 0, candidate.footprint, candidate.constraints
         """If one pod has no place, nor has another of its kind."""
-        return self.shape, self.index == 0, self.candidate.footprint, self.candidate.constraints
+        self.node: str | None = None
+        self.number = -1  # Its turn with the scheduler.
 
 
 class ControlPlane:
@@ -156,8 +149,8 @@ class ControlPlane:
         state, levels = self.cluster.state, self._record_of[node].levels
         if levels and levels[-1].at == self._clock.now:
             levels.pop()
-        amounts = (float(state.requested(name)[state.nodes.rows[node]]) for name in METERED)
-        levels.append(Level(self._clock.now, *amounts))
+        row, totals = state.nodes.rows[node], state.totals
+        levels.append(Level(self._clock.now, totals["cpu"][row], totals["memory"][row]))
 
 
 def _is_allowed(cluster: Cluster, pod: Candidate) -> bool:

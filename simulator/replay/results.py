@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from simulator.model.node import Node
-
-METERED = ("cpu", "memory")
 
 
 class Phase(StrEnum):
@@ -99,10 +98,19 @@ class Result:
 
     def utilisation(self, resource: str) -> float:
         """The share of the nodes' cpu or memory that pods requested, from `start` to `end`."""
-        used = offered = 0.0
+        return self._utilisations[resource]
+
+    @cached_property
+    def _utilisations(self) -> dict[str, float]:
+        cpu = memory = all_cpu = all_memory = 0.0
+        start = self.start
         for record in self.nodes:
+            seconds = 0.0
             for level, stop in record.spans(self.end):
-                seconds = max(stop - max(level.at, self.start), 0)
-                used += getattr(level, resource) * seconds
-                offered += record.node.allocatable.get(resource, 0) * seconds
-        return used / offered if offered else 0
+                if stop > start:
+                    seconds += (length := stop - max(level.at, start))
+                    cpu += level.cpu * length
+                    memory += level.memory * length
+            all_cpu += record.node.allocatable.get("cpu", 0) * seconds
+            all_memory += record.node.allocatable.get("memory", 0) * seconds
+        return {"cpu": all_cpu and cpu / all_cpu, "memory": all_memory and memory / all_memory}

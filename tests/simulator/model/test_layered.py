@@ -14,7 +14,7 @@ def test_it_and_all_its_copies_behave_as_dicts_do(steps):
     for value, (action, which, key) in enumerate(steps):
         layered, plain = pairs[which % len(pairs)]
         if action == "put":
-            layered.put(key, value)
+            assert layered.put(key, value) == plain.get(key)
             plain[key] = value
         elif action == "discard":
             assert layered.discard(key) == plain.pop(key, None)
