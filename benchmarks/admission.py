@@ -10,7 +10,8 @@ import gc
 import itertools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 from benchmarks import fleet, load
@@ -35,57 +36,102 @@ _JOBS_ON_A_NODE = 8  # They take four cores each, on average.
 _BATCH = 20
 
 
+Step = Callable[[], Awaitable[object]]
+
+
 async def admission_at_size(short: bool) -> list[Row]:
-    live, sample = (50, 40) if short else (1000, 400)
+    live, steps = (50, 4) if short else (1000, 40)
+    burst, small_burst = 2 * live, max(live // 5, _BATCH)
+    cases = (
+        ("with room, with {:,} live", "{:,} live", _with_room, live * 10, live, steps),
+        ("on a full cluster, with {:,} live", "{:,} live", _when_full, live * 10, live, steps * 10),
+        (
+            "in a burst of {:,} that start no executor",
+            "Bursts of {:,}",
+            _in_bursts,
+            burst,
+            small_burst,
+            burst // _BATCH,
+        ),
+    )
     rows = []
-    for work, measure in (("with room", _with_room), ("on a full cluster", _when_full)):
-        usual, large = [await measure(count, sample) for count in (live, live * 10)]
-        name = f"An admission {work}, with {live * 10:,} live"
-        rows.append(Row(name, "CPU ms", large, f"{live:,} live", usual, at_most=1.5))
-    small, large = [await _burst(count) for count in (live * 2 // 5, live * 2)]
-    name = f"An admission in a burst of {live * 2:,} whose executors never appear"
-    return [*rows, Row(name, "CPU ms", large, f"A burst of {live * 2 // 5:,}", small, at_most=1.5)]
+    for work, baseline, scenario, large, usual, count in cases:
+        ours, theirs = await _compare(scenario, (large, usual), count)
+        work = f"An admission {work.format(large)}"
+        rows.append(Row(work, "CPU ms", ours, baseline.format(usual), theirs, at_most=1.5))
+    return rows
 
 
-async def _with_room(live: int, sample: int) -> float:
+async def _compare(
+    scenario: Callable[[int, _Meter], Awaitable[Step]], sizes: Sequence[int], count: int
+) -> list[float]:
+    """The sizes take turns, so that both meet the same noise."""
+    meters = [_Meter() for _ in sizes]
+    steps = [await scenario(size, meter) for size, meter in zip(sizes, meters, strict=True)]
+    for meter in meters:
+        meter.seconds = meter.launches = 0
+    gc.freeze()  # One full collection, mostly of the stand-in's objects, would swamp a figure.
+    try:
+        for step in steps * count:
+            await step()
+    finally:
+        gc.unfreeze()
+    if not all(meter.launches for meter in meters):
+        raise WrongResult("No job was launched.")
+    return [meter.seconds * 1000 / meter.launches for meter in meters]
+
+
+async def _with_room(live: int, meter: _Meter) -> Step:
     """Jobs end and others take their places, a batch at a time."""
-    site = _Site(nodes=_roomy(live))
+    site = _Site(meter, _roomy(live))
     await site.fill(live)
-    with site.sampling():
-        for _ in range(sample // _BATCH):
-            site.end(_BATCH)
-            if len(await site.admit(site.submit(_BATCH))) != _BATCH:
-                raise WrongResult("A job was held, though the cluster had room.")
-    return site.milliseconds_each()
+
+    async def step() -> None:
+        site.end(_BATCH)
+        await site.fill(live)
+
+    return step
 
 
-async def _when_full(live: int, sample: int) -> float:
+async def _when_full(live: int, meter: _Meter) -> Step:
     """A window of overdue jobs waits, and each cycle follows the end of one job."""
-    site = _Site(nodes=live // _JOBS_ON_A_NODE)
-    await site.fill(live * 9 // 10)
+    site = _Site(meter, live // _JOBS_ON_A_NODE)
+    await site.fill(live * 4 // 5)
     waiting = site.submit(LOOK_AHEAD)
 
-    async def cycle() -> int:
+    async def step(ends: int = 1) -> int:
+        site.end(ends)
         launched = await site.admit(waiting)
         waiting[:] = [it for it in waiting if it.record.id not in launched]
         waiting.extend(site.submit(len(launched)))
         return len(launched)
 
-    while await cycle():
+    while await step(ends=0):
         pass
-    with site.sampling():
-        for _ in range(sample):
-            site.end(1)
-            await cycle()
-    return site.milliseconds_each()
+    return step
 
 
-async def _burst(count: int) -> float:
+async def _in_bursts(size: int, meter: _Meter) -> Step:
     """With no kubelet, drivers are bound and every executor stays reserved."""
-    site = _Site(nodes=_roomy(count), roles=("driver",))
-    with site.sampling():
-        await site.fill(count, _BATCH)
-    return site.milliseconds_each()
+
+    def batches() -> Iterator[Awaitable[None]]:
+        while True:
+            site = _Site(meter, _roomy(size), roles=("driver",))
+            yield from map(site.fill, range(_BATCH, size + 1, _BATCH))
+
+    return batches().__next__
+
+
+@dataclass
+class _Meter:
+    seconds: float = 0
+    launches: int = 0
+
+    @contextlib.contextmanager
+    def timing(self) -> Iterator[None]:
+        start = time.process_time()
+        yield
+        self.seconds += time.process_time() - start
 
 
 def _roomy(jobs: int) -> int:
@@ -99,7 +145,7 @@ def _pods(job: Planned, role: RoleName) -> Iterator[Json]:
 
 
 class _Site:
-    def __init__(self, nodes: int, roles: Sequence[RoleName] = ROLES) -> None:
+    def __init__(self, meter: _Meter, nodes: int, roles: Sequence[RoleName] = ROLES) -> None:
         objects = [node(f"node-{index}", 32, "128Gi") for index in range(nodes)]
         self._real, self._picture = Cluster.from_objects(objects), Cluster.from_objects(objects)
         self._config = Config.model_validate({"placement": "enforce", "defaults": load.PLATFORM})
@@ -108,7 +154,7 @@ class _Site:
         self._numbers = itertools.count()
         self._pods: dict[str, list[Json]] = {}  # Of live jobs, in launch order.
         self._pending: list[tuple[str, Json]] = []
-        self._seconds, self._launches = 0.0, 0
+        self._meter = meter
 
     def submit(self, count: int) -> list[Planned]:
         long_ago, jobs = now() - timedelta(hours=1), []
@@ -118,14 +164,14 @@ class _Site:
             jobs.append(Planned.of(self._planner, record, spec, Attempt(record.id)))
         return jobs
 
-    async def fill(self, count: int, batch: int = LOOK_AHEAD) -> None:
+    async def fill(self, count: int) -> None:
         while missing := count - len(self._pods):
-            if not await self.admit(self.submit(min(missing, batch))):
+            if not await self.admit(self.submit(min(missing, LOOK_AHEAD))):
                 raise WrongResult("Every job was held, though the cluster had room.")
 
     async def admit(self, waiting: Sequence[Planned]) -> set[str]:
         by_id, pods = {it.record.id: it for it in waiting}, self._bind()
-        with self._timed():
+        with self._meter.timing():
             for pod in pods:
                 self._picture.add(pod)
             decisions = await self._admission.decide(waiting, len(waiting), now())
@@ -141,12 +187,13 @@ class _Site:
         for role in self._roles:
             self._pending += [(job.record.id, pod) for job in jobs for pod in _pods(job, role)]
         pods = self._bind()
-        with self._timed():
+        with self._meter.timing():
             for job in jobs:
                 self._admission.launched(job)
             for pod in pods:
                 self._picture.add(pod)
-        self._launches += len(jobs)
+        self._meter.launches += len(jobs)
+        fleet.require_no_overcommit(self._real)
         return {it.id for it in launches}
 
     def end(self, count: int) -> None:
@@ -155,26 +202,10 @@ class _Site:
             self._pending = [it for it in self._pending if it[0] != job_id]
             for pod in pods:
                 self._real.remove(pod)
-            with self._timed():
+            with self._meter.timing():
                 self._admission.ended(job_id)
                 for pod in pods:
                     self._picture.remove(pod)
-
-    @contextlib.contextmanager
-    def sampling(self) -> Iterator[None]:
-        """The collector is spared what came before, most of which is the stand-in's."""
-        self._seconds, self._launches = 0.0, 0
-        gc.freeze()
-        try:
-            yield
-        finally:
-            gc.unfreeze()
-
-    def milliseconds_each(self) -> float:
-        fleet.require_no_overcommit(self._picture)
-        if not self._launches:
-            raise WrongResult("No job was launched.")
-        return self._seconds * 1000 / self._launches
 
     def _bind(self) -> list[Json]:
         """As kube-scheduler would, oldest first."""
@@ -188,9 +219,3 @@ class _Site:
             else:
                 self._pending.append((job_id, pod))
         return bound
-
-    @contextlib.contextmanager
-    def _timed(self) -> Iterator[None]:
-        start = time.process_time()
-        yield
-        self._seconds += time.process_time() - start

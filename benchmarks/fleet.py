@@ -5,10 +5,11 @@ from __future__ import annotations
 import uuid
 from typing import Any
 
-from benchmarks.load import Json
 from benchmarks.results import WrongResult
 from simulator import Cluster
 from tests.simulator.objects import ZONE, away_from, node, pod, spread, taint
+
+Json = dict[str, Any]
 
 SHAPES, SHAPES_WITH_RULES = 30, 10
 _SIZES = ((16, "64Gi"), (32, "128Gi"), (48, "192Gi"))

@@ -54,7 +54,7 @@ async def snapshot(short: bool) -> list[Row]:
         del nodes, lean, whole  # The collector would walk them in both figures.
         for kind, path in paths.items():
             for collector in ("on", "off"):
-                ours, theirs = _load_and_parse(path, executors, collector, 2 if short else _ROUNDS)
+                ours, theirs = _load_and_parse(path, executors, collector, 1 if short else _ROUNDS)
                 work = f"Loading {size} {kind} pods, and checking {executors} executors"
                 rows.append(
                     Row(f"{work}, GC {collector}", "CPU s", ours, "orjson", theirs, at_most=5)

@@ -10,7 +10,7 @@ from simulator.apiserver.quotas import Quota
 from simulator.framework import Evaluation
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
-from simulator.model.pod import Candidate, Pod
+from simulator.model.pod import Candidate, Pod, PodKey
 from simulator.model.state import ClusterState
 from simulator.model.taints import Eviction, eviction
 from simulator.model.types import Json
@@ -49,17 +49,26 @@ class Cluster:
     @classmethod
     def from_objects(cls, objects: Iterable[Json]) -> Self:
         """Build a cluster, or raise InvalidObject. Kinds that have no bearing are passed over."""
-        cluster, nodes, others = cls(), [], []
+        nodes: dict[str, Node] = {}
+        pods: dict[PodKey, Pod] = {}
+        others = []
         for obj in objects:
             try:
                 if obj["kind"] == "Node":
-                    nodes.append(Node.parse(obj))
-                else:
+                    node = Node.parse(obj)
+                    nodes[node.name] = node
+                elif obj["kind"] != "Pod":
                     others.append(obj)
+                elif not _has_ended(obj):
+                    pod = Pod.parse(obj)
+                    pods[pod.namespace, pod.name] = pod
+                else:
+                    pods.pop(_key(obj), None)
             except _MALFORMED as error:
                 raise InvalidObject(obj, error) from error
         # Ties go to the first node, so the order of the input must not show.
-        cluster.add_nodes(sorted(nodes, key=lambda node: str(node.name)))
+        table = NodeTable(nodes[name] for name in sorted(nodes, key=str))
+        cluster = cls(ClusterState.of(table, pods))
         for obj in others:
             cluster.add(obj)
         return cluster
@@ -165,11 +174,10 @@ class Cluster:
 
     def keeping(self, keep: Callable[[Pod], bool], nodes: Iterable[Node] = ()) -> "Cluster":
         """A copy with only some of the pods, and with `nodes` in place of their namesakes."""
-        state = ClusterState(self.state.nodes)
+        kept = {key: pod for key, pod in self.state.pods.items() if keep(pod)}
+        state = ClusterState.of(self.state.nodes, kept)
         state.add_nodes(nodes)
         state.namespaces.update(self.state.namespaces)
-        for pod in filter(keep, self.state.pods.values()):
-            state.add_pod(pod)
         return Cluster(state, self.policies.copy())
 
     def at_rest(self) -> "Cluster":
@@ -177,8 +185,7 @@ class Cluster:
         if self._at_rest is None:
             recovered = (node.recovered() for node in self.nodes)
             state = self.keeping(lambda pod: pod.is_permanent, recovered).state
-            # Threads may share it: a fresh copy is not altered by being copied in turn.
-            self._at_rest = Cluster(state.copy(), self.policies.with_quotas_freed())
+            self._at_rest = Cluster(state, self.policies.with_quotas_freed())
         return self._at_rest.copy()
 
     def candidate(self, pod: Json) -> Candidate:
@@ -197,7 +204,7 @@ class Cluster:
         return name
 
     def _add_pod(self, obj: Json) -> None:
-        if (obj.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
+        if _has_ended(obj):
             self.remove_pod(*_key(obj))
         else:
             self.add_pod(Pod.parse(obj))
@@ -221,6 +228,10 @@ class Cluster:
 
     def _layout_changed(self) -> None:
         self.layout, self.state.memory, self._at_rest = object(), {}, None
+
+
+def _has_ended(pod: Json) -> bool:
+    return (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
 
 
 def _key(obj: Json) -> tuple[str, str]:

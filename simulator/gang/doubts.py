@@ -89,14 +89,18 @@ class Doubts:
         if hopeful == pods and not self._has_victims and not self._groups:
             return False
         if self._has_victims:
-            cluster = cluster.keeping(
-                lambda pod: pod.owner_kind == "Node" or not self._is_victim(pod.footprint)
-            )
+            cluster = self._preempted(cluster)
         autoscaler = Autoscaler(cluster, (*self._pools, *self._groups))
         return autoscaler.seat(hopeful, executors).size >= executors
 
-    def _is_victim(self, pod: Footprint) -> bool:
-        return self._priorities.of(pod) < self._rank
+    def _preempted(self, cluster: Cluster) -> Cluster:
+        state = cluster.state
+        lesser = {pod for pod, _ in state.population if self._priorities.of(pod) < self._rank}
+        after = cluster.copy()
+        for pod in state.pods.values():
+            if pod.footprint in lesser and pod.owner_kind != "Node":
+                after.remove_pod(pod.namespace, pod.name)
+        return after
 
     def _at_best(self, role: Role, pod: Candidate) -> Candidate:
         if not _unresolved_runtime_class(self._manifests[role]):

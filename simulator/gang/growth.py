@@ -23,8 +23,12 @@ class Autoscaler:
 
     @cached_property
     def templates(self) -> list[Template]:
-        state = self._cluster.state
-        return [it for pool in self._pools for it in templates(state, pool, self._own[pool.name])]
+        state, pools = self._cluster.state, self._pools
+        # They depend on the nodes and their DaemonSet pods alone.
+        return state.nodes.recall(
+            (Template, self._cluster.layout, *pools),
+            lambda: [it for pool in pools for it in templates(state, pool, self._own[pool.name])],
+        )
 
     @property
     def can_grow(self) -> bool:

@@ -15,11 +15,11 @@ class Layered(Mapping[K, V]):
 
     __slots__ = ("_base", "_changes", "_copied", "_hidden", "_size")
 
-    def __init__(self) -> None:
-        self._base: dict[K, V] = {}
+    def __init__(self, base: dict[K, V] | None = None) -> None:
+        self._base = base or {}
         self._changes: dict[K, V] = {}
         self._hidden: set[K] = set()  # Keys of the base that were removed.
-        self._size = 0
+        self._size = len(self._base)
         self._copied = 0  # Entries of `_changes` and `_hidden`, since the base was made.
 
     def copy(self) -> "Layered[K, V]":

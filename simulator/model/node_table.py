@@ -18,6 +18,16 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 
+def recalled(memory: dict[Hashable, Any], question: Hashable, answer: Callable[[], T]) -> T:
+    """Work an answer out once. It must not be None."""
+    known: T | None = memory.get(question)
+    if known is None:
+        if len(memory) >= _MOST_REMEMBERED:
+            memory.clear()
+        known = memory[question] = answer()
+    return known
+
+
 def remembered(function: Callable[["NodeTable", *Args], T]) -> Callable[["NodeTable", *Args], T]:
     """Keep a function's results with the table that they describe. Callers must not alter them."""
 
@@ -64,6 +74,10 @@ class NodeTable:
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def recall(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Like `remembered`, for an answer that needs more than the question to be worked out."""
+        return recalled(self.memory, question, answer)
 
     def names_of(self, mask: Mask) -> list[str]:
         return sorted(self.names[row] for row in np.flatnonzero(mask).tolist())

@@ -1,6 +1,7 @@
 """Which pods are on which nodes, with running totals that make each question cheap."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,7 +13,7 @@ from simulator.model.journal import Journal, Mark
 from simulator.model.labels import SelectorIndex
 from simulator.model.layered import Layered
 from simulator.model.node import Node
-from simulator.model.node_table import NodeTable
+from simulator.model.node_table import NodeTable, recalled
 from simulator.model.pod import Pod, PodKey
 from simulator.model.tallies import Subject, Tallies
 from simulator.model.totals import Totals
@@ -20,7 +21,6 @@ from simulator.model.types import Labels, Vector
 
 AUTOSCALER_NAME = re.compile("cluster-?autoscaler|karpenter")
 _MOST_TOUCHED = 512
-_MOST_REMEMBERED = 1024
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -54,6 +54,34 @@ class ClusterState:
         self._tallies = Tallies()
         self._journal: Journal | None = None
 
+    @classmethod
+    def of(cls, nodes: NodeTable, pods: dict[PodKey, Pod]) -> "ClusterState":
+        """What adding the pods one by one would give, much sooner. It takes the dict over."""
+        self, row_of = cls(nodes), nodes.rows.get
+        by_node: defaultdict[str, list[Pod]] = defaultdict(list)
+        rows: defaultdict[Footprint, list[int]] = defaultdict(list)
+        for pod in pods.values():
+            if pod.node is not None:
+                by_node[pod.node].append(pod)
+                rows[pod.footprint].append(row_of(pod.node, -1))
+        self.pods = Layered(pods)
+        self._pods_by_node = Layered({name: tuple(own) for name, own in by_node.items()})
+        for kind, count in Counter(
+            [(it.footprint, it.is_simulated) for it in pods.values()]
+        ).items():
+            self._count_kind(kind, count)
+        for footprint, own_rows in rows.items():
+            self._count_rules(footprint, len(own_rows))
+            known = [row for row in own_rows if row >= 0]
+            for resource, amount in footprint.usage:
+                totals = self.totals[resource]
+                for row in known:
+                    totals[row] += amount
+        # One search of all names costs far less than one of each.
+        if AUTOSCALER_NAME.search(" ".join([name for _, name in pods]).lower()):
+            self.autoscaler_pods = {key: 1 for key, pod in pods.items() if _is_autoscaler(pod)}
+        return self
+
     def copy(self) -> "ClusterState":
         twin: ClusterState = object.__new__(ClusterState)
         twin.nodes, twin.memory, twin.mark, twin._journal = self.nodes, self.memory, self.mark, None
@@ -73,14 +101,8 @@ class ClusterState:
         self.mark = self._journal.mark()
 
     def recall(self, question: Hashable, answer: Callable[[], T]) -> T:
-        """Work an answer out once for as long as nothing changes. It must not be None."""
-        memory = self.memory
-        known: T | None = memory.get(question)
-        if known is None:
-            if len(memory) >= _MOST_REMEMBERED:
-                memory.clear()
-            known = memory[question] = answer()
-        return known
+        """Work an answer out once for as long as nothing changes."""
+        return recalled(self.memory, question, answer)
 
     def requested(self, resource: str) -> Vector:
         return self.totals.vector(resource)
@@ -172,19 +194,30 @@ class ClusterState:
         self.memory, self.mark, footprint = {}, None, pod.footprint
         if self._journal:
             self._journal.note(pod)
-        if _step(self.population, (footprint, pod.is_simulated), sign):
-            _step(self.priorities, (footprint.priority, footprint.priority_class), sign)
-        if not pod.is_simulated and AUTOSCALER_NAME.search(pod.name.lower()):
+        self._count_kind((footprint, pod.is_simulated), sign)
+        if _is_autoscaler(pod):
             _step(self.autoscaler_pods, (pod.namespace, pod.name), sign)
         if pod.node is None:
             return
-        for port in footprint.ports:
-            _step(self.ports, port, sign)
-        for term in footprint.terms:
-            if _step(self._terms, term, sign):
-                (self._term_index.add if sign > 0 else self._term_index.remove)(term.selector, term)
+        if footprint.ports or footprint.terms:
+            self._count_rules(footprint, sign)
         if (row := self.nodes.rows.get(pod.node)) is not None:
             self._count_on_node(pod, row, sign)
+
+    def _count_kind(self, kind: tuple[Footprint, bool], change: int) -> None:
+        if _step(self.population, kind, change):
+            _step(
+                self.priorities, (kind[0].priority, kind[0].priority_class), 1 if change > 0 else -1
+            )
+
+    def _count_rules(self, footprint: Footprint, change: int) -> None:
+        for port in footprint.ports:
+            _step(self.ports, port, change)
+        for term in footprint.terms:
+            if _step(self._terms, term, change):
+                (self._term_index.add if change > 0 else self._term_index.remove)(
+                    term.selector, term
+                )
 
     def _count_on_node(self, pod: Pod, row: int, sign: int) -> None:
         totals = self.totals
@@ -197,11 +230,15 @@ class ClusterState:
         self.touched.append(row)
 
 
-def _step(counts: dict[K, int], key: K, sign: int) -> bool:
-    """Count one more or one fewer, and say whether it was the first or the last."""
+def _is_autoscaler(pod: Pod) -> bool:
+    return not pod.is_simulated and AUTOSCALER_NAME.search(pod.name.lower()) is not None
+
+
+def _step(counts: dict[K, int], key: K, change: int) -> bool:
+    """Change a count, and say whether that brought the key in or took it out."""
     before = counts.get(key, 0)
-    if before + sign:
-        counts[key] = before + sign
+    if before + change:
+        counts[key] = before + change
         return not before
     del counts[key]
     return True

@@ -1,7 +1,6 @@
 """What the pods on each node request, by resource."""
 
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 
@@ -21,7 +20,7 @@ class Totals(dict[str, "memoryview[float]"]):
         return view
 
     def vector(self, resource: str) -> Vector:
-        return cast(Vector, self[resource].obj)
+        return self[resource].obj  # type: ignore[return-value]
 
     def mapped(self, change: Callable[[Vector], Vector], length: int) -> "Totals":
         """`change` must return a new vector."""
@@ -32,4 +31,4 @@ class Totals(dict[str, "memoryview[float]"]):
 
 
 def _view(vector: Vector) -> "memoryview[float]":
-    return cast("memoryview[float]", vector.data)
+    return vector.data  # type: ignore[return-value]

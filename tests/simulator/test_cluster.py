@@ -4,6 +4,7 @@ import pytest
 
 from simulator import Cluster, InvalidObject
 from tests.simulator.objects import away_from, daemon, limit_range, node, pod, taint
+from tests.simulator.test_framework import recorded_cases
 
 
 def test_schedule_fills_the_cluster_and_then_says_why():
@@ -122,3 +123,16 @@ def test_a_no_execute_taint_evicts_when_the_toleration_runs_out(key, tolerations
 def test_a_malformed_object_is_named(obj, message):
     with pytest.raises(InvalidObject, match=message):
         Cluster.from_objects([obj])
+
+
+def test_loading_at_once_gives_what_adding_one_by_one_does():
+    extra = [pod("karpenter-1", nodeName="gone", priority=5), pod("pending"), pod("pending", 2)]
+    for case in recorded_cases()[:60]:
+        objects = [*case["objects"], *extra]
+        at_once, one_by_one = Cluster.from_objects(objects).state, Cluster()
+        for obj in sorted(objects, key=lambda it: it["metadata"]["name"]):
+            one_by_one.add(obj)
+        for part in ("pods", "population", "priorities", "ports", "autoscaler_pods"):
+            assert getattr(at_once, part) == getattr(one_by_one.state, part)
+        for resource in at_once.totals | one_by_one.state.totals:
+            assert at_once.totals[resource] == one_by_one.state.totals[resource]
