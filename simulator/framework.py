@@ -1,6 +1,7 @@
 """One scheduling cycle: the plugins in kube-scheduler's order, and with its weights."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,6 +86,18 @@ def best_node(state: ClusterState, pod: Candidate) -> str | None:
                 totals += weight * score
     row = totals.argmax()
     return state.nodes.names[row] if totals[row] >= 0 else None
+
+
+def best_nodes(state: ClusterState, pod: Candidate) -> Iterator[str]:
+    """`best_node` again and again, for a caller that binds one such pod there in between."""
+    head_start, has_preferences = _standing(state.nodes, pod.constraints)
+    if has_preferences or has_peers(state, pod) or not state.nodes.nodes:
+        yield from iter(lambda: best_node(state, pod), None)
+        return
+    totals = ranking.points(state, pod) + head_start
+    while totals[row := int(totals.argmax())] >= 0:
+        yield state.nodes.names[row]
+        totals[row] = ranking.of_one(state, pod, row) + head_start[row]
 
 
 def has_peers(state: ClusterState, pod: Candidate) -> bool:

@@ -19,14 +19,14 @@ def points(state: ClusterState, pod: Candidate) -> Vector:
     ranking, seen = state.rankings.get(pod.footprint, (None, 0))
     behind = len(state.touched) - seen
     # Beyond this many nodes, array operations on all of them cost less.
-    if ranking is None or behind > 6 + len(ranking) // 256:
+    if ranking is None or behind > 12 + len(ranking) // 128:
         if len(state.rankings) >= _MOST_RANKINGS:
             state.rankings.clear()
         ranking = _of_all(state, pod)
     elif behind:
         ranking = ranking.copy()  # Copies of the cluster share it.
-        for row in state.touched[seen:]:
-            ranking[row] = _of_one(state, pod, row)
+        for row in set(state.touched[seen:]):
+            ranking[row] = of_one(state, pod, row)
     state.rankings[pod.footprint] = ranking, len(state.touched)
     return ranking
 
@@ -37,7 +37,7 @@ def _of_all(state: ClusterState, pod: Candidate) -> Vector:
     return ranking
 
 
-def _of_one(state: ClusterState, pod: Candidate, row: int) -> float:
+def of_one(state: ClusterState, pod: Candidate, row: int) -> float:
     if not node_resources_fit.fits_on(state, pod, row):
         return NO_PLACE
     fit = node_resources_fit.score_on(state, pod, row)

@@ -1,6 +1,7 @@
 """A copy of the cluster, in which pods that have yet to arrive are bound."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from simulator import framework
@@ -50,10 +51,9 @@ class Bookings:
         if policies.quotas and not node:
             allowed = policies.allowance(self.cluster.state, candidate).pods
             count = min(count, len(pending) + allowed)
-        has_room = True
+        places = itertools.repeat(node) if node else self._nodes_for(candidate)
         for index in range(count):
-            place = node or (self._node_for(candidate) if has_room else None)
-            if not (has_room := place is not None) and not policies.quotas:
+            if (place := next(places, None)) is None and not policies.quotas:
                 break
             # A pod with no node is created all the same, and counts towards quotas.
             if index < len(pending):
@@ -81,7 +81,7 @@ class Bookings:
         return displaced
 
     def move(self, displaced: Booking) -> bool:
-        if node := self._node_for(displaced.candidate):
+        if node := next(self._nodes_for(displaced.candidate), None):
             self._enter(displaced._replace(pod=displaced.pod._replace(node=node)))
         return node is not None
 
@@ -99,7 +99,7 @@ class Bookings:
     def _enter(self, booking: Booking) -> None:
         self.cluster.state.add_pod(booking.pod)
         if node := booking.pod.node:
-            self._on_node.put(node, (*self.on(node), booking))
+            self._on_node.put(node, (*self._on_node.get(node, ()), booking))
 
     def _leave(self, pod: Pod) -> None:
         if pod.node:
@@ -107,15 +107,14 @@ class Bookings:
                 pod.node, tuple([it for it in self.on(pod.node) if it.pod is not pod])
             )
 
-    def _node_for(self, pod: Candidate) -> str | None:
-        kind = pod.footprint, pod.constraints
-        if kind in self._placeless:
-            return None
-        if node := framework.best_node(self.cluster.state, pod):
-            return node
-        if self._pools and (grown := Autoscaler(self.cluster, self._pools).grown_for(pod)):
+    def _nodes_for(self, pod: Candidate) -> Iterator[str]:
+        """A node for each such pod that the caller binds, with pools growing as they must."""
+        if (kind := (pod.footprint, pod.constraints)) in self._placeless:
+            return
+        yield from framework.best_nodes(self.cluster.state, pod)
+        while self._pools and (grown := Autoscaler(self.cluster, self._pools).grown_for(pod)):
             self.cluster = grown
-            return grown.nodes[-1].name
-        if not framework.has_peers(self.cluster.state, pod):  # Or else its labels may be the cause.
+            yield grown.nodes[-1].name
+            yield from framework.best_nodes(self.cluster.state, pod)
+        if not framework.has_peers(self.cluster.state, pod):  # Or its labels may be the cause.
             self._placeless.add(kind)
-        return None

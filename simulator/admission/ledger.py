@@ -12,8 +12,9 @@ from simulator.gang.pools import NodePool
 from simulator.model.journal import Mark
 from simulator.model.pod import Pod
 
-# Fresh bookings foretell kube-scheduler best, so up to this many are made afresh in each cycle.
-_FEW_BOOKINGS = 256
+# Fresh bookings foretell kube-scheduler best, so a few are made afresh in each cycle. That is
+# of no use beyond 100 nodes, where it scores only a sample of them.
+_FEW_BOOKINGS, _FEW_NODES = 256, 100
 
 
 def prepare(cluster: Cluster) -> None:
@@ -132,8 +133,8 @@ class Ledger:
                 drained.remove_pod(pod.namespace, pod.name)
 
     def _keep(self, reservations: Reservations, changed: list[Pod], affected: set[str]) -> bool:
-        some = itertools.islice(self._claims.values(), _FEW_BOOKINGS + 1)
-        if sum(claim.missing for claim in some) <= _FEW_BOOKINGS:
+        few = _FEW_BOOKINGS if len(self._cluster.nodes) <= _FEW_NODES else 0
+        if sum(claim.missing for claim in itertools.islice(self._claims.values(), few + 1)) <= few:
             return False
         has_any_ended = any(job_id not in self._live for job_id in affected)
         if has_any_ended and reservations.has_grown(self._cluster):

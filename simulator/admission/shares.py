@@ -46,7 +46,7 @@ class Shares:
         self.limits = {name: _limits(rules) for name, rules in queues.items() if rules.limits}
         self._cluster = cluster
         self._weights = {name: rules.weight for name, rules in queues.items()}
-        self._used = defaultdict(Counter, {name: it.copy() for name, it in usage.used.items()})
+        self._used = usage.used.copy()
         self._kept = usage.kept
         self._shares: dict[str, float] = {}
 
@@ -76,7 +76,8 @@ class Shares:
                 heapq.heappush(turns, turn(queue))
 
     def charge(self, job: Waiting) -> None:
-        self._used[job.queue].update(self._demand(job))
+        used = self._used[job.queue] = self._used[job.queue].copy()  # The usage keeps its own.
+        used.update(self._demand(job))
         self._shares.pop(job.queue, None)
 
     def excess(self, job: Waiting) -> str | None:

@@ -1,6 +1,7 @@
 """Finding a node for the driver and for as many executors as can be."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -70,10 +71,8 @@ class Seating:
         self._bind(self.pods.executor, node)
 
     def seat_executors(self, wanted: int) -> None:
-        while self.size < wanted:
-            node = framework.best_node(self.cluster.state, self.pods.executor)
-            if node is None:
-                return
+        nodes = framework.best_nodes(self.cluster.state, self.pods.executor)
+        for node in itertools.islice(nodes, max(wanted - self.size, 0)):
             self.seat_executor(node)
 
     def _bind(self, pod: Candidate, node: str) -> None:

@@ -1,6 +1,7 @@
 """What a cluster remembers never differs from what a new one would work out."""
 
 import random
+from itertools import islice
 
 from simulator import Cluster, Gang, framework, ranking
 from simulator.gang.placement import may_ever_launch, may_launch
@@ -77,3 +78,12 @@ def test_one_node_scores_as_it_does_among_all():
         candidate = cluster.candidate(probe)
         kept, fresh = (ranking.points(it.state, candidate) for it in (cluster, rebuilt(cluster)))
         assert kept.tolist() == fresh.tolist()
+
+
+def test_a_run_of_pods_lands_as_they_would_one_by_one():
+    for case in recorded_cases()[:40]:
+        for probe in (it["pod"] for it in case["probes"][:4]):
+            cluster = Cluster.from_objects(case["objects"])
+            for name in islice(framework.best_nodes(cluster.state, cluster.candidate(probe)), 6):
+                assert name == best_by_the_full_table(cluster, probe)
+                cluster.bind(probe, name)

@@ -10,6 +10,7 @@ from simulator import framework
 from simulator.admission import Ledger, QueueRules, decide, ledger, prepare
 from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
 from simulator.model import journal
+from simulator.model.pod import Candidate
 from tests.simulator.objects import away_from, daemon, limit_range, node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 
@@ -133,8 +134,8 @@ def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypa
 
 
 def test_a_burst_whose_executors_never_appear_books_each_a_few_times(monkeypatch):
-    asked, best_node = [], framework.best_node
-    monkeypatch.setattr(framework, "best_node", lambda *it: asked.append(1) or best_node(*it))
+    asked, bound = [], Candidate.bound
+    monkeypatch.setattr(Candidate, "bound", lambda *it: asked.append(1) or bound(*it))
     cluster, book, pods, counts = nodes(*[64] * 40), Ledger(), blueprint(3), []
     for first in range(0, 500, 10):
         queued = [waiting(n, pods) for n in range(first, first + 10)]
