@@ -90,8 +90,10 @@ def best_node(state: ClusterState, pod: Candidate) -> str | None:
 
 def best_nodes(state: ClusterState, pod: Candidate) -> Iterator[str]:
     """`best_node` again and again, for a caller that binds one such pod there in between."""
+    if not state.nodes.nodes:
+        return
     head_start, has_preferences = _standing(state.nodes, pod.constraints)
-    if has_preferences or has_peers(state, pod) or not state.nodes.nodes:
+    if has_preferences or has_peers(state, pod):
         yield from iter(lambda: best_node(state, pod), None)
         return
     totals = ranking.points(state, pod) + head_start
