@@ -87,3 +87,10 @@ def test_a_run_of_pods_lands_as_they_would_one_by_one():
             for name in islice(framework.best_nodes(cluster.state, cluster.candidate(probe)), 6):
                 assert name == best_by_the_full_table(cluster, probe)
                 cluster.bind(probe, name)
+
+
+def test_answers_follow_the_use_of_a_quota():
+    cluster, gang = Cluster.from_objects([node("a")]), Gang(pod(), pod(), 1)
+    for used, launches in (("0", True), ("1", False), ("0", True)):
+        cluster.add(quota({"pods": "2"}, used={"pods": used}))
+        assert may_launch(cluster, gang) == launches

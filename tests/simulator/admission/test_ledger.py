@@ -17,7 +17,7 @@ from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 SEEDS = range(int(os.environ.get("BERTH_PROPERTY_CASES", "8")))
 APART = away_from({ROLE_LABEL: "executor", JOB_LABEL: "job-3"})
 SHAPES = [blueprint(2), blueprint(3, 2, needed=1), blueprint(1, 5), blueprint(2, affinity=APART)]
-QUEUES = {"a": QueueRules(3, {"cpu": "30"}), "b": QueueRules()}
+QUEUES = {"a": QueueRules(3, {"cpu": "30", "limits.cpu": "70"}), "b": QueueRules()}
 
 
 class World:
@@ -50,7 +50,7 @@ class World:
         self.number += 1
         job = self.live.get(dice.choice([*self.live, None]))
         where = dice.choice(cluster.nodes).name
-        match dice.randrange(12):
+        match dice.randrange(13):
             case 0 | 1 | 2:
                 name = f"job-{(number := dice.randrange(12))}"
                 self._end(name)
@@ -72,11 +72,11 @@ class World:
             case 10:
                 rule = dice.choice([{}, {}, away_from({ROLE_LABEL: "executor"})])
                 cluster.add(pod(f"tenant-{self.number}", 2, nodeName=where, affinity=rule))
-            case 11:
+            case 11 | 12:
                 changes = [
                     node(where, dice.choice([4, 16]), "256Gi"),
                     daemon(f"agent-{where}", 1, where),
-                    limit_range(default={"ephemeral-storage": "0", "cpu": "9"}),
+                    limit_range(default={"cpu": dice.choice("59")}),
                     quota({"pods": "25"}, used={"pods": str(dice.choice([0, 20]))}),
                 ]
                 cluster.add(dice.choice(changes))
@@ -95,7 +95,9 @@ def test_with_few_bookings_it_decides_exactly_as_a_new_one_does(seed, monkeypatc
         assert decisions(world.ledger) == decisions(list(world.live.values()))
         afresh = Ledger(world.live.values())
         afresh.catch_up(world.cluster, world.pools)
-        assert world.ledger.drained().state.pods == afresh.drained().state.pods
+        kept, fresh = world.ledger.drained(), afresh.drained()
+        assert (kept.nodes, kept.policies) == (fresh.nodes, fresh.policies)
+        assert kept.state.pods == fresh.state.pods
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -131,6 +133,22 @@ def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypa
             name, role = _part(each)
             candidate = world.live[name].gang.pods(reserved).by_role()[role]
             assert each.node in framework.evaluate(without.state, candidate).feasible
+
+
+def test_a_kept_booking_moves_when_a_pod_that_it_must_avoid_arrives(monkeypatch):
+    monkeypatch.setattr(ledger, "_FEW_BOOKINGS", 0)
+    cluster = nodes(64, 8)
+    book = Ledger([live("shy", blueprint(affinity=away_from({"app": "db"})))])
+
+    def executor_nodes():
+        prepare(cluster)
+        book.catch_up(cluster, ())
+        pods = book.reservations().cluster.state.pods.values()
+        return [it.node for it in pods if _part(it) == ("shy", "executor")]
+
+    assert executor_nodes() == ["n0"]
+    cluster.add(pod("db", labels={"app": "db"}, nodeName="n0"))
+    assert executor_nodes() == ["n1"]
 
 
 def test_a_burst_whose_executors_never_appear_books_each_a_few_times(monkeypatch):
