@@ -82,7 +82,7 @@ async def test_a_driver_is_kept_off_the_only_node_that_its_executors_fit(tmp_pat
 
 
 async def test_without_the_right_to_read_nodes_berth_says_so_once_and_launches(
-    cluster, tmp_path, capsys
+    cluster, tmp_path, caplog
 ):
     plane, gate = cluster
     gate.set()
@@ -99,5 +99,4 @@ async def test_without_the_right_to_read_nodes_berth_says_so_once_and_launches(
     async with berth(plane, tmp_path, kubeconfig) as client:
         jobs = [await client.wait((await client.submit(JOB)).id) for _ in range(2)]
     assert [job.state for job in jobs] == ["succeeded"] * 2
-    said = capsys.readouterr()
-    assert (said.out + said.err).count("may not read nodes") == 1
+    assert caplog.text.count("may not read nodes") == 1
