@@ -1,5 +1,7 @@
 """Berth as a wheel, an sdist and a git URL, each installed afresh and used outside the checkout."""
 
+import functools
+import sys
 import tarfile
 import tomllib
 import zipfile
@@ -8,7 +10,7 @@ import pytest
 
 from tests.support.artifacts import write_files
 from tests.support.installs import PINS, UV, check_the_demo, find_python, run, spark_env
-from tests.support.programs import PYTHONS
+from tests.support.programs import PYTHONS, TOOLS
 from tests.support.shared import ROOT
 
 pytestmark = pytest.mark.timeout(900)
@@ -49,10 +51,19 @@ def committed(repository, *folders):
     return set(listing.splitlines())
 
 
+@functools.cache
+def wheelhouse():
+    """pyspark is published only as source, and uv may build its 450 MB anew for each install."""
+    where = (f"--wheel-dir={TOOLS / 'wheels'}", f"--constraint={PINS}")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", *where, "pyspark")
+    return TOOLS / "wheels"
+
+
 def install(requirement, version, folder):
     run(UV, "venv", "--python", find_python(version), folder / "venv", cwd=folder)
     python = folder / "venv" / "bin" / "python"
-    run(UV, "pip", "install", "--python", python, "--constraint", PINS, requirement, cwd=folder)
+    sources = (f"--constraint={PINS}", f"--find-links={wheelhouse()}")
+    run(UV, "pip", "install", "--python", python, *sources, requirement, cwd=folder)
     assert run(python, "--version").startswith(f"Python {version}.")
     return python.parent
 
