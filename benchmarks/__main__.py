@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import commands, events, launches, report, size, submissions
+from benchmarks import admission, commands, events, launches, report, simulator, size, submissions
 from benchmarks.results import WrongResult
 
 _BENCHMARKS = {
@@ -17,9 +17,13 @@ _BENCHMARKS = {
         launches.operator,
         launches.direct,
         submissions.submissions,
+        simulator.scheduling,
         events.events,
+        simulator.snapshot,
         commands.commands,
         size.size,
+        admission.admission_at_size,
+        simulator.replay,
     )
 }
 

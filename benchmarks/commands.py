@@ -33,7 +33,7 @@ def _compare(rounds: int) -> list[Row]:
     env |= {"JAVA_HOME": str(spark.java_home), "SPARK_HOME": str(spark.spark_home)}
     env |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     # Berth leaves the UI off, and it takes time to start.
-    submit = [spark.spark_home / "bin/spark-submit", "--conf=spark.ui.enabled=false"]
+    submit = spark.spark_home / "bin/spark-submit", "--conf=spark.ui.enabled=false"
 
     def seconds(expected: str, *command: str | Path) -> float:
         began = time.perf_counter()

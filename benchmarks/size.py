@@ -12,7 +12,7 @@ from benchmarks.load import Server
 from benchmarks.results import Row, WrongResult
 
 _QUEUED_FOR_EACH_LIVE = 10
-_PAGES = (
+_PAGES: tuple[dict[str, str], ...] = (
     {},
     {"state": "queued"},
     {"state": "running"},

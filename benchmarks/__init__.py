@@ -1,0 +1,1 @@
+"""Berth against baselines in the same run: `python -m benchmarks`."""
