@@ -50,11 +50,8 @@ class Reservations:
     def including(self, job: Waiting) -> tuple["Reservations", bool]:
         """The reservations once the job is launched, and whether everyone's room still holds."""
         after = Reservations(self._with_drivers.copy(), ())
-        after._bookings, after.stranded, after.is_empty = (
-            self._bookings.copy(),
-            self.stranded,
-            False,
-        )
+        after._bookings = self._bookings.copy()
+        after.stranded, after.is_empty = self.stranded, False
         return after, after._seat(Claim(job))
 
     def release(self, now: Cluster, changed: Sequence[Pod], jobs: set[str]) -> set[str] | None:
@@ -64,6 +61,7 @@ class Reservations:
         """
         if self.is_empty:
             return None
+        self._excused = set(self._short)
         quotas_moved = self.cluster.follow_quotas(now)
         if not (changed or jobs or quotas_moved):
             return jobs
@@ -74,7 +72,6 @@ class Reservations:
         if self.has_grown(now) and len(arrived) < len(bound):
             return None  # A pool may no longer need to grow as far.
 
-        self._excused = set(self._short)
         jobs = jobs | self._short | self._fragile
         self._cancel(jobs, now)
         self._copy_pods(((pod.namespace, pod.name) for pod in changed), now)

@@ -151,6 +151,16 @@ def test_a_kept_booking_moves_when_a_pod_that_it_must_avoid_arrives(monkeypatch)
     assert executor_nodes() == ["n1"]
 
 
+def test_with_no_change_bookings_are_kept_even_if_a_job_lacks_room(monkeypatch):
+    monkeypatch.setattr(ledger, "_FEW_BOOKINGS", 0)
+    cluster, book, found = nodes(4), Ledger([live("wide", blueprint(9, needed=1))]), []
+    for _ in range(2):
+        prepare(cluster)
+        book.catch_up(cluster, ())
+        found.append(book.reservations())
+    assert found[0] is found[1]
+
+
 def test_a_burst_whose_executors_never_appear_books_each_a_few_times(monkeypatch):
     asked, bound = [], Candidate.bound
     monkeypatch.setattr(Candidate, "bound", lambda *it: asked.append(1) or bound(*it))
