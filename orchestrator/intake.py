@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import secrets
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -59,6 +59,7 @@ class Intake:
     def __init__(self, config: Config, store: Store, backend: Backend, advisor: Advisor) -> None:
         self.config, self.store, self.backend, self.advisor = config, store, backend, advisor
         self._reader, self._planner = JobReader(), Planner(config)
+        self._dice = random.Random()  # Ids need only differ, and this saves a system call each.
         self._vet = functools.lru_cache(_VETTED_KEPT)(self._vet_afresh)
 
     async def submit(
@@ -86,7 +87,7 @@ class Intake:
             warnings += map(document.locate, await self._check_files(job, plan := pattern.plan))
             await self.backend.validate(plan)
         said = edit_warnings([*map(str, warnings), *await self.advisor.screen(job, plan)])
-        record = _new_record(job, plan, caller.user, said)
+        record = _new_record(self._new_id(), job, plan, caller.user, said)
         if dry_run:
             return Accepted(record, is_new=False)
         most = self.config.max_queued
@@ -95,6 +96,10 @@ class Intake:
         earlier = await self._repeated(key or "", spec)  # It lost a race for the key.
         assert earlier
         return earlier
+
+    def _new_id(self) -> str:
+        """With a letter first, YAML never takes it for a number."""
+        return "j" + "".join(self._dice.choices(_ID_ALPHABET, k=12))
 
     def _vet_afresh(self, caller: Grant, pattern: Pattern) -> None:
         authorise(caller, self.config, pattern.plan)
@@ -134,11 +139,12 @@ def _refuse_loose_files(job: Job) -> None:
         raise InvalidInput(Fault(field, problem.format(path), fix) for field, path in loose)
 
 
-def _new_record(job: Job, plan: Plan, user: str | None, warnings: Sequence[str]) -> JobRecord:
-    policy, number = plan.policy, secrets.randbits(64)
-    letters = (_ID_ALPHABET[number // 27**place % 27] for place in range(12))
+def _new_record(
+    job_id: str, job: Job, plan: Plan, user: str | None, warnings: Sequence[str]
+) -> JobRecord:
+    policy = plan.policy
     return JobRecord(
-        id="j" + "".join(letters),  # With a letter first, YAML never takes it for a number.
+        id=job_id,
         number=0,
         name=job.title,
         user=user,

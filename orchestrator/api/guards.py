@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import ipaddress
 import time
 from collections.abc import Awaitable, Callable
@@ -72,7 +73,7 @@ class Gate:
         self._has_tokens = self._has_tokens or await self._store.tokens.exist()
         if not self._has_tokens:
             # A site can point its own name at 127.0.0.1, and then counts as the same origin.
-            if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
+            if not _names_loopback(request.headers.get("Host", "localhost")):
                 remedy = "Use 127.0.0.1, or create a token."
                 raise Forbidden(
                     "With no tokens, Berth answers only to loopback names.", remedy=remedy
@@ -121,8 +122,9 @@ def _refuse_forms(request: web.Request) -> None:
         )
 
 
-def _hostname(host: str) -> str:
+@functools.lru_cache(maxsize=16)
+def _names_loopback(host: str) -> bool:
     try:
-        return urlsplit(f"//{host}").hostname or ""
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
     except ValueError:
-        return ""
+        return False
