@@ -16,14 +16,14 @@ import orjson
 
 from benchmarks import fleet
 from benchmarks.admission import admission_at_size
-from benchmarks.load import Json
+from benchmarks.load import PATIENCE_SECONDS, Json
 from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
 from orchestrator.replay import page, read_workload, run_workload
 from orchestrator.spec import Config, Job
 from simulator import Cluster
 from simulator.replay import Phase, Result
-from tests.support.control_plane import control_plane
+from tests.support.control_plane import ControlPlane, control_plane
 
 __all__ = ["admission_at_size", "replay", "scheduling", "snapshot"]
 
@@ -75,17 +75,24 @@ async def _real_rate(nodes: list[Json], pods: list[Json]) -> float:
     async with control_plane() as plane:
         for batch in (nodes, pods):
             await asyncio.gather(*map(plane.create, batch))
-        query = {"watch": "true", "fieldSelector": "spec.nodeName!=", "resourceVersion": "0"}
-        patience = aiohttp.ClientTimeout(sock_read=90)
-        async with plane.session.get("/api/v1/pods", params=query, timeout=patience) as watch:
+        bound_at: dict[str, float] = {}
+        async with asyncio.timeout(PATIENCE_SECONDS):
             await plane.start_scheduler()
-            bound_at = []
-            async for line in watch.content:
-                if line.startswith(b'{"type":"ADDED"'):
-                    bound_at.append(time.perf_counter())
-                if len(bound_at) == len(pods):
-                    return (len(pods) - 1) / (bound_at[-1] - bound_at[0])
-    raise WrongResult("The watch ended before kube-scheduler had bound every pod.")
+            while len(bound_at) < len(pods):  # The API server ends a watch that falls behind.
+                await _watch_bindings(plane, bound_at, len(pods))
+    return (len(pods) - 1) / (max(bound_at.values()) - min(bound_at.values()))
+
+
+async def _watch_bindings(plane: ControlPlane, bound_at: dict[str, float], count: int) -> None:
+    query = {"watch": "true", "fieldSelector": "spec.nodeName!=", "resourceVersion": "0"}
+    patience = aiohttp.ClientTimeout(sock_read=90)
+    async with plane.session.get("/api/v1/pods", params=query, timeout=patience) as watch:
+        async for line in watch.content:
+            if line.startswith(b'{"type":"ADDED"'):
+                name = orjson.loads(line)["object"]["metadata"]["name"]
+                bound_at.setdefault(name, time.perf_counter())
+            if len(bound_at) == count:
+                return
 
 
 def _simulated_rate(nodes: list[Json], pods: list[Json]) -> float:
