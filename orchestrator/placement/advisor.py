@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from orchestrator.check import Report, check_job, place_plan
 from orchestrator.errors import BerthError, Conflict, InvalidInput, Reason
+from orchestrator.placement.answers import Answers
 from orchestrator.placement.view import ClusterView
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.model import JOB_ID_LABEL
@@ -48,7 +49,7 @@ def as_reason(report: Report) -> Reason:
 class Advisor:
     def __init__(self, config: Config, view: ClusterView) -> None:
         self._config, self.view = config, view
-        self._answers: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
+        self._answers = Answers(view)
 
     async def cluster(self) -> Cluster | None:
         """With no nodes and no pools, something that Berth can't see must be making nodes."""
@@ -71,11 +72,16 @@ class Advisor:
             return []
         if is_enforced and verdict is Verdict.WAIT:
             return []  # The queue holds it, and says why.
-        # A refusal is never taken from an earlier answer: the cause may just have been mended.
-        if not (report := await self._report(job)):
+        # A remedy is spelt as the job is, so a shape is not enough of a key.
+        key = "screen", job.model_dump_json(exclude={"name", "args"})
+        report = await self._shared(key, lambda: self._report(job))
+        if is_enforced and report and report.verdict is Verdict.NEVER:
+            # The cause may just have been mended, so only the cluster as it is now can refuse.
+            report = await self._answers.get(key, lambda: self._report(job))
+        if not report:
             return []
         if is_enforced and report.verdict is Verdict.NEVER:
-            raise NoPlace(report)
+            raise NoPlace(replace(report, name=job.title))
         doubts = [f"Not modelled: {each}." for each in report.unmodelled]
         said = " ".join([*(reason.message for reason in report.reasons), *doubts])
         return [f"Placement is `{report.verdict}`, and the job is launched all the same. {said}"]
@@ -117,10 +123,5 @@ class Advisor:
         return await asyncio.to_thread(report)
 
     async def _shared(self, key: Hashable, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """A burst of like jobs asks once a second, not once each."""
-        moment = time.monotonic()
-        if key not in self._answers or self._answers[key][0] < moment:
-            self._answers = {k: answer for k, answer in self._answers.items() if answer[0] > moment}
-            self._answers[key] = moment + _SHARED_SECONDS, asyncio.create_task(ask())
-        answer: T = await asyncio.shield(self._answers[key][1])
-        return answer
+        """A burst of like jobs asks once a second, and only once if the cluster doesn't change."""
+        return await self._answers.get(key, ask, max_age=_SHARED_SECONDS)
