@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import orjson
 
@@ -19,38 +19,20 @@ _KEPT = 256
 _LARGEST_KEPT = 16 * 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Pattern:
-    """The job and the plan of one of the like jobs. Both are only ever read."""
-
-    job: Job
-    plan: Plan
-
-
-@dataclass(frozen=True)
-class _Likeness:
-    settings: bytes
-    on_demand: bool
-    job: Job | None = field(compare=False)  # Saves reading the settings again.
-
-
 class Planner:
-    """Gives what `make_plan` gives. A `spec` is a job's `to_json()`."""
+    """Gives what `make_plan` gives, from a pattern: a like job's plan, which is only ever read."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._kept = functools.lru_cache(_KEPT)(self._make)
-
-    def pattern(self, spec: Json, job: Job | None = None, *, on_demand: bool = False) -> Pattern:
-        settings = orjson.dumps({key: it for key, it in spec.items() if key not in OWN_FIELDS})
-        make = self._kept if len(settings) <= _LARGEST_KEPT else self._make
-        return make(_Likeness(settings, on_demand, job))
+        self._kept = functools.lru_cache(_KEPT)(self._pattern)
 
     def plan(self, spec: Json, attempt: Attempt) -> tuple[Job, Plan]:
-        """The plan is fresh: it shares nothing mutable with the pattern, or with another plan."""
-        pattern = self.pattern(spec, on_demand=attempt.on_demand)
+        """`spec` is a job's `to_json()`. The plan shares nothing mutable with any other."""
+        settings = orjson.dumps({key: it for key, it in spec.items() if key not in OWN_FIELDS})
+        find = self._kept if len(settings) <= _LARGEST_KEPT else self._pattern
+        like_job, like = find(settings, attempt.on_demand)
         own = {"name": spec.get("name"), "args": tuple(spec.get("args", ()))}
-        job, like = pattern.job.model_copy(update=own), pattern.plan
+        job = like_job.model_copy(update=own)
         name = attempt.object_name(job.title)
         return job, replace(
             like,
@@ -63,9 +45,9 @@ class Planner:
             operator_options=fresh(like.operator_options),
         )
 
-    def _make(self, likeness: _Likeness) -> Pattern:
-        job = likeness.job or Job.model_validate_json(likeness.settings)
-        return Pattern(job, make_plan(self._config, job, Attempt(on_demand=likeness.on_demand)))
+    def _pattern(self, settings: bytes, on_demand: bool) -> tuple[Job, Plan]:
+        job = Job.model_validate_json(settings)
+        return job, make_plan(self._config, job, Attempt(on_demand=on_demand))
 
 
 def _role_of(like: Plan, role: RoleName, attempt: Attempt, name: str) -> RolePlan:

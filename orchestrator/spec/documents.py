@@ -57,7 +57,9 @@ def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
         raise InvalidInput(located, code="malformed") from None
-    return [replace(each, source=source) for each in documents if each.content is not None]
+    return [
+        Document(each.content, source, each.lines) for each in documents if each.content is not None
+    ]
 
 
 def decode(data: bytes, source: str | None = None) -> str:
@@ -78,15 +80,14 @@ def _parse_json(text: str) -> list[Document]:
     text = text.lstrip()
     if not text.startswith(("{", "[")):
         return []
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
-    )
+    may_be_deep = text.count("{") + text.count("[") > MAX_DEPTH
     documents, position = [], 0
     try:
         while position < len(text):
-            content, position = decoder.raw_decode(text, position)
+            content, position = _JSON.raw_decode(text, position)
             position += len(next(_JSON_SEPARATOR.finditer(text, position))[0])
-            _limit_depth(content, MAX_DEPTH)
+            if may_be_deep:
+                _limit_depth(content, MAX_DEPTH)
             documents.append(Document(content))
     except json.JSONDecodeError:
         return []
@@ -104,6 +105,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
                 raise InvalidInput([_duplicate((key,))])
             seen.add(key)
     return mapping
+
+
+_JSON = json.JSONDecoder(
+    object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
+)
 
 
 def _limit_depth(value: Any, room: int) -> None:

@@ -38,7 +38,9 @@ class Model(BaseModel):
 
     def to_json(self) -> Json:
         """Return a fresh document that reads back as an equal model."""
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return self.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude_defaults=True
+        )
 
 
 def empty_map() -> Any:

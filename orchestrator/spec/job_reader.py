@@ -54,17 +54,11 @@ def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = Non
 
     `edit` changes each job, in Berth's own form, before it is checked.
     """
-    return jobs_in(parse_documents(data, source), source, edit)
-
-
-def jobs_in(
-    documents: list[Document], source: str | None = None, edit: Edit | None = None
-) -> JobFile:
     jobs: list[JobDocument] = []
     found = Findings()
-    for document in _unwrapped(documents):
+    for document in _unwrapped(parse_documents(data, source)):
         findings = Findings()
-        if job := read_job(document.content, edit, findings):
+        if job := _read(document.content, edit, findings):
             jobs.append(JobDocument(job, document))
         found.faults += map(document.locate, findings.faults)
         found.warnings += map(document.locate, findings.warnings)
@@ -88,7 +82,7 @@ def _unwrapped(documents: list[Document]) -> Iterator[Document]:
             yield document
 
 
-def read_job(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
+def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
     if not isinstance(content, dict):
         fix = "Write `key: value` pairs, with at least `main: job.py`."
         findings.refuse((), f"Expected a job, but found {describe(content)}.", fix)

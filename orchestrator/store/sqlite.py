@@ -35,7 +35,14 @@ class _Connection:
         return list(await self.raw.execute_fetchall(sql, arguments))
 
     async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
-        await self.raw.executemany(sql, arguments)
+        """A thread gives up the GIL at each step, so many rows go in as one."""
+        _, is_insert, row = sql.rpartition(" VALUES ")
+        if is_insert:
+            await self.fetch(
+                sql + f", {row}" * (len(arguments) - 1), [*itertools.chain(*arguments)]
+            )
+        else:
+            await self.raw.executemany(sql, arguments)
 
 
 class Sqlite(Database):

@@ -1,13 +1,11 @@
-"""Accepts a job: reads it, proves that it can be planned and run, and puts it on disk."""
+"""The steps from a request to a job on disk."""
 
 from __future__ import annotations
 
 import asyncio
-import functools
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import orjson
 
@@ -16,22 +14,19 @@ from orchestrator.access.privileges import authorise, with_default_queue
 from orchestrator.backends.base import Backend
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
+from orchestrator.intake.precedents import Case, Precedents
+from orchestrator.intake.reading import off_the_loop_if_large, read_body
 from orchestrator.placement.advisor import Advisor
-from orchestrator.plan import Plan
-from orchestrator.plan.patterns import Pattern, Planner
+from orchestrator.plan import Plan, make_plan
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler.admission import check_queue_limits
-from orchestrator.spec import Config, Job, read_jobs
-from orchestrator.spec.job_reader import JobDocument, JobFile
-from orchestrator.spec.like_jobs import JobReader
+from orchestrator.spec import Config, Job
+from orchestrator.spec.job_reader import JobDocument
 from orchestrator.status import State
 from orchestrator.store import Store
 
-T = TypeVar("T")
-
-_QUICK_BYTES = 8 * 1024
-_VETTED_KEPT = 256
-_ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
+_ID_ALPHABET = b"bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
+_AS_LETTERS = (_ID_ALPHABET * 10)[:256]
 
 
 @dataclass(frozen=True)
@@ -40,27 +35,11 @@ class Accepted:
     is_new: bool
 
 
-async def _off_the_loop_if_large(body: bytes, work: Callable[[], T]) -> T:
-    return work() if len(body) <= _QUICK_BYTES else await asyncio.to_thread(work)
-
-
-async def read_body(
-    body: bytes, read: Callable[[bytes], JobFile] = read_jobs
-) -> tuple[JobDocument, list[Fault]]:
-    """Return the one job that a request holds, and its warnings."""
-    file = await _off_the_loop_if_large(body, lambda: read(body))
-    if len(file.documents) > 1:
-        problem = f"The request holds {len(file.documents)} jobs."
-        raise InvalidInput.of(problem, "Send one a request, as `berth submit` does.")
-    return file.documents[0], list(file.warnings)
-
-
 class Intake:
     def __init__(self, config: Config, store: Store, backend: Backend, advisor: Advisor) -> None:
         self.config, self.store, self.backend, self.advisor = config, store, backend, advisor
-        self._reader, self._planner = JobReader(), Planner(config)
+        self._precedents = Precedents()
         self._dice = random.Random()  # Ids need only differ, and this saves a system call each.
-        self._vet = functools.lru_cache(_VETTED_KEPT)(self._vet_afresh)
 
     async def submit(
         self,
@@ -72,20 +51,28 @@ class Intake:
         edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
     ) -> Accepted:
         caller.require_submitter()
-        document, warnings = await read_body(body, self._reader.read)
-        job = with_default_queue(document.job, caller)
-        spec = orjson.dumps(content := job.to_json()).decode()
+        warnings: list[Fault] = []
+        case = Case.of(body, caller)
+        if case and (precedent := self._precedents.find(case)):
+            job, content = precedent.with_own(case.own)
+            document, plan = JobDocument(job, case.document), precedent.plan
+        else:
+            document, warnings = await read_body(body)
+            job = with_default_queue(document.job, caller)
+            content, plan = job.to_json(), None
+        spec = orjson.dumps(content).decode()
         key = key and f"{caller.user or ''}\n{key}"  # One user's key can't find another's job.
         # A repeat is answered before any check, which a config or a cluster may since have changed.
         if key and (earlier := await self._repeated(key, spec)):
             return earlier
         with document.locating():
-            pattern = await _off_the_loop_if_large(
-                body, lambda: self._planner.pattern(content, job)
-            )
-            self._vet(caller, pattern)
-            warnings += map(document.locate, await self._check_files(job, plan := pattern.plan))
-            await self.backend.validate(plan)
+            if plan is None:
+                plan = await off_the_loop_if_large(body, lambda: make_plan(self.config, job))
+                await self._vet(job, plan, caller)
+                if case and not warnings:
+                    self._precedents.add(case, job, content, plan)
+            if job.bundle:
+                warnings += map(document.locate, await self._check_bundle(job, plan))
         said = edit_warnings([*map(str, warnings), *await self.advisor.screen(job, plan)])
         record = _new_record(self._new_id(), job, plan, caller.user, said)
         if dry_run:
@@ -99,11 +86,17 @@ class Intake:
 
     def _new_id(self) -> str:
         """With a letter first, YAML never takes it for a number."""
-        return "j" + "".join(self._dice.choices(_ID_ALPHABET, k=12))
+        return "j" + self._dice.randbytes(12).translate(_AS_LETTERS).decode()
 
-    def _vet_afresh(self, caller: Grant, pattern: Pattern) -> None:
-        authorise(caller, self.config, pattern.plan)
-        check_queue_limits(self.config, pattern.plan)
+    async def _vet(self, job: Job, plan: Plan, caller: Grant) -> None:
+        """Make the checks whose answers never change, and so hold for every like job."""
+        authorise(caller, self.config, plan)
+        if job.bundle is None:
+            _refuse_loose_files(job)
+        elif await self.store.bundles.size(job.bundle) is None:
+            raise _no_such_bundle(job)
+        await self.backend.validate(plan)
+        check_queue_limits(self.config, plan)
 
     async def _repeated(self, key: str, spec: str) -> Accepted | None:
         if not (found := await self.store.with_key(key)):
@@ -117,14 +110,15 @@ class Intake:
             )
         return Accepted(job, is_new=False)
 
-    async def _check_files(self, job: Job, plan: Plan) -> list[Fault]:
-        if job.bundle is None:
-            _refuse_loose_files(job)
-            return []
-        if (files := await self.store.bundles.files(job.bundle)) is None:
-            fix = f"Upload it first, with PUT /v1/bundles/{job.bundle}."
-            raise InvalidInput.of("The server has no such bundle.", fix, path=("bundle",))
+    async def _check_bundle(self, job: Job, plan: Plan) -> list[Fault]:
+        if (files := await self.store.bundles.files(job.bundle or "")) is None:
+            raise _no_such_bundle(job)
         return await asyncio.to_thread(check_contents, job, plan.python_path, files)
+
+
+def _no_such_bundle(job: Job) -> InvalidInput:
+    fix = f"Upload it first, with PUT /v1/bundles/{job.bundle}."
+    return InvalidInput.of("The server has no such bundle.", fix, path=("bundle",))
 
 
 def _refuse_loose_files(job: Job) -> None:
