@@ -33,6 +33,7 @@ class Shape(BaseModel):
 
     model_config = ConfigDict(
         alias_generator=to_camel,
+        defer_build=True,
         frozen=True,
         serialize_by_alias=True,
         validate_by_name=True,

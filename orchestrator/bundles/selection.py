@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import fnmatch
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-_SECRETS = (".env", ".env.*", "*.env", ".envrc")
+_SECRET_NAME = re.compile(r"\.env\..*|.*\.env|\.envrc", re.DOTALL)
 _CLUTTER = frozenset({".git", ".hg", ".svn", "__pycache__", ".DS_Store"})
 # A virtual environment, a conda environment, or a cache (by the Cache Directory Tagging rule).
 _NOT_CODE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
@@ -24,8 +24,11 @@ class _Rules:
 
 
 def is_secret(path: Path) -> bool:
-    names = {path.name, path.resolve().name}
-    return any(fnmatch.filter(names, pattern) for pattern in _SECRETS)
+    return _is_named_as_secret(path, path.resolve())
+
+
+def _is_named_as_secret(path: Path, real: Path) -> bool:
+    return bool(_SECRET_NAME.fullmatch(path.name) or _SECRET_NAME.fullmatch(real.name))
 
 
 def select_files(root: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
@@ -34,14 +37,16 @@ def select_files(root: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
 
 
 def _walk(folder: Path, rules: list[_Rules], closed: set[Path]) -> Iterator[Path]:
-    rules = rules + _rules_in(folder)
+    rules, real_folder = rules + _rules_in(folder), folder.resolve()
     for path in sorted(folder.iterdir()):
-        if path.name in _CLUTTER or is_secret(path) or _is_ignored(path, rules):
+        real = path.resolve() if path.is_symlink() else real_folder / path.name
+        is_left_out = path.name in _CLUTTER or real in closed or _is_named_as_secret(path, real)
+        if is_left_out or (rules and _is_ignored(path, rules)):
             continue
-        if path.is_file() and path.resolve() not in closed:
+        if path.is_file():
             yield path
-        elif path.is_dir() and (real := path.resolve()) not in closed:
-            is_loop = folder.resolve().is_relative_to(real)
+        elif path.is_dir():
+            is_loop = real_folder.is_relative_to(real)
             if not is_loop and not any((path / marker).exists() for marker in _NOT_CODE):
                 yield from _walk(path, rules, closed | {real})
 

@@ -17,6 +17,7 @@ from orchestrator.errors import BerthError, InvalidInput
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # Loading modules makes many objects, and next to no garbage.
     atexit.register(gc.freeze)  # Else Python walks every object on its way out, to no purpose.
     try:
         tokens = _with_stdin_named(_command_first(sys.argv[1:] if argv is None else list(argv)))

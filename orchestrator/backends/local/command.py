@@ -96,6 +96,8 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
     env = {k: v for k, v in machine.environ.items() if not k.startswith(_NOT_INHERITED)}
     env |= {"JAVA_HOME": str(machine.java_home), "SPARK_HOME": str(layout.spark_home)}
     env |= {"PYSPARK_PYTHON": machine.python, "PYTHONUNBUFFERED": "1"}
+    # A JVM that only works out the real one's command line.
+    env.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     env.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     env["SPARK_LOCAL_DIRS"] = str(layout.root / "tmp")  # So that a killed job leaves none behind.
     if is_shipped(plan.main):
