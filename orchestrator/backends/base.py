@@ -10,6 +10,9 @@ from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord, Observation
 
+# Plans an attempt again, or gives None if the config has changed since its launch.
+PlanSource = Callable[[], Plan | None]
+
 
 class Run(Protocol):
     """One attempt. Every method is safe to call again, from this process or the next.
@@ -23,8 +26,8 @@ class Run(Protocol):
         `may_act` is called before each creation, and raises if this server may no longer lead.
         """
 
-    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
-        """Say how things stand now. `plan` is None if the config has changed since the launch."""
+    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
+        """Say how things stand now."""
 
     def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield the driver's output until it ends, each piece with the cursor that follows it."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import orjson
 
+from orchestrator.backends.base import PlanSource
 from orchestrator.backends.cluster.backend import ClusterBackend
 from orchestrator.backends.cluster.rules import cluster_conf, direct_faults
 from orchestrator.backends.cluster.run import ClusterRun
@@ -45,13 +46,13 @@ class DirectRun(ClusterRun):
         self._tracker.created(pod)
         await all_of(self._create_owned(pod, plan, each) for each in owned)
 
-    async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
+    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
         if self._sighting.history.driver is None:
             if not (pod := await self._kube.get(self._driver_path)):
                 return Observation(State.FAILED, _VANISHED)
             self._tracker.introduce(pod)
-        port = pods.ports(plan, "driver").get("spark-ui") if plan else None
-        if port and seen.state is State.RUNNING:
+        asked = plan() if seen.state is State.RUNNING else None
+        if asked and (port := pods.ports(asked, "driver").get("spark-ui")):
             host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
             return replace(seen, links=Links(spark_ui=f"http://{host}:{port}"))
         return seen

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from orchestrator.backends.base import PlanSource
 from orchestrator.check import place_plan
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
@@ -83,9 +84,9 @@ class SimulatedRun:
             self._plan = plan
             self._ask_for(0)
 
-    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
-        if plan:
-            self._begin(plan)  # The pods lived in the last server's memory: place them anew.
+    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
+        if asked := plan():
+            self._begin(asked)  # The pods lived in the last server's memory: place them anew.
         if self._plan is None:
             message = "The simulated pods went with the last server, and the config has changed."
             return Observation(State.FAILED, Reason("pod_deleted", message, "Submit it again."))

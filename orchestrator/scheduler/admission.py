@@ -26,16 +26,17 @@ class Planned:
     """A job, and the plan of one of its attempts."""
 
     record: JobRecord
+    spec: str
     job: Job
     plan: Plan
 
     @classmethod
     def of(cls, planner: Planner, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
-        return cls(record, *planner.plan(orjson.loads(spec), attempt))
+        return cls(record, spec, *planner.plan(orjson.loads(spec), attempt))
 
     def preferring(self, planner: Planner, node: str) -> Planned:
         attempt = replace(self.plan.attempt, driver_node=node)
-        return Planned(self.record, *planner.plan(self.job.to_json(), attempt))
+        return Planned.of(planner, self.record, self.spec, attempt)
 
     @cached_property
     def gang(self) -> Gang:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from orchestrator.backends.base import Backend
 from orchestrator.errors import BerthError, Reason
 from orchestrator.placement.advisor import Advisor
+from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config
 from orchestrator.store import Store
@@ -23,6 +25,10 @@ class Context:
     advisor: Advisor
     metrics: Metrics
     lease: Lease
+
+    @cached_property
+    def planner(self) -> Planner:
+        return Planner(self.config)
 
     async def update(self, job_id: str, change: Change) -> JobRecord:
         return await self.store.update(job_id, change, epoch=self.lease.epoch)

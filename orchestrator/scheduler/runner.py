@@ -15,6 +15,7 @@ from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.errors import BerthError, Reason, Unavailable
+from orchestrator.plan import Plan
 from orchestrator.records import Blame, JobRecord, Observation, now
 from orchestrator.scheduler import lifecycle, retries
 from orchestrator.scheduler.admission import Planned
@@ -37,7 +38,11 @@ class Runner:
         report: Callable[[JobRecord], None],
     ) -> None:
         """`planned` is a reason if the config has changed so that the job can't be planned."""
-        self._context, self._job, self._planned, self._report = context, job, planned, report
+        self._context, self._job, self._report = context, job, report
+        self._planned: Planned | Reason | None = planned
+        self._source = (
+            (planned.spec, planned.plan.attempt) if isinstance(planned, Planned) else None
+        )
         self._explained: tuple[Reason | None, Reason | None] = None, None
         self._redactor = (
             Redactor.for_plan(planned.plan, os.environ)
@@ -92,28 +97,28 @@ class Runner:
         self._may_be_cancelled = True  # One may have come before this runner was listening.
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
-        if isinstance(self._planned, Reason):
-            await self._apply(self._failing(self._planned))
+        if isinstance(planned := self._plan(), Reason):
+            await self._apply(self._failing(planned))
             return
         try:
-            await run.launch(self._planned.plan, self._context.lease.check)
+            await run.launch(planned.plan, self._context.lease.check)
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
             await self._apply(self._failing(error.reason, Blame.JOB))
 
     async def _follow(self, run: Run, pump: LogPump) -> None:
-        plan = self._planned.plan if isinstance(self._planned, Planned) else None
-        plan = plan if plan and plan.digest == self._job.attempt.plan_digest else None
         while not self._job.attempt.state.is_final:
             self._wake.clear()
-            seen = await run.observe(pump.digest, plan)
+            seen = await run.observe(pump.digest, self._launched_plan)
             if seen.state is State.RUNNING:
                 pump.start()
             elif seen.state.is_final and seen.exit_code is not None:
                 await pump.drain()  # The cause may be in its last lines.
-                seen = await run.observe(pump.digest, plan)
+                seen = await run.observe(pump.digest, self._launched_plan)
             await self._apply(self._observing(await self._explain(seen)))
+            if self._source:
+                self._planned = None  # It is seldom needed again, and thousands may be live.
             if not self._job.attempt.state.is_final:
                 deadline = lifecycle.next_deadline(self._job, self._context.config)
                 await wait_for(self._wake, _seconds_until(deadline))
@@ -133,14 +138,23 @@ class Runner:
 
     async def _explain(self, seen: Observation) -> Observation:
         """kube-scheduler doesn't even name the taint. The simulator does, and gives a remedy."""
-        stall, planned = seen.reason, self._planned
-        if not (stall and stall.code == UNSCHEDULABLE and isinstance(planned, Planned)):
+        if not ((stall := seen.reason) and stall.code == UNSCHEDULABLE):
             return seen
-        if self._explained[0] != stall:
+        if self._explained[0] != stall and isinstance(planned := self._plan(), Planned):
             why = await self._context.advisor.why_unschedulable(planned.job, planned.plan)
             full = why and Reason(stall.code, f"{stall.message}\n{why.message}", why.remedy)
             self._explained = stall, full
         return replace(seen, reason=self._explained[1] or stall)
+
+    def _plan(self) -> Planned | Reason:
+        if self._planned:
+            return self._planned
+        assert self._source
+        return Planned.of(self._context.planner, self._job, *self._source)
+
+    def _launched_plan(self) -> Plan | None:
+        plan = planned.plan if isinstance(planned := self._plan(), Planned) else None
+        return plan if plan and plan.digest == self._job.attempt.plan_digest else None
 
     def _observing(self, seen: Observation) -> Change:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))

@@ -7,14 +7,12 @@ import contextlib
 import functools
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 import structlog
 
 from orchestrator.errors import Conflict, Reason, Unavailable
 from orchestrator.plan import Attempt
-from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission, Planned
@@ -40,7 +38,6 @@ class Scheduler:
     def __init__(self, context: Context) -> None:
         self._context, self._config, self._store = context, context.config, context.store
         self._admission = Admission(context.config, context.advisor)
-        self._planner = Planner(context.config)
         self._holding = Holding(context)
         self._housekeeping = Housekeeping(context)
         self._wake = asyncio.Event()
@@ -162,20 +159,20 @@ class Scheduler:
                 outcome: Planned | Reason
                 try:
                     outcome = Planned.of(
-                        self._planner, record, specs[record.number], attempt_of(record)
+                        self._context.planner, record, specs[record.number], attempt_of(record)
                     )
                 except Exception as error:
                     outcome = reason_of(error)
                 yield record, outcome
 
     async def _launch(self, planned: Planned, driver_node: str | None) -> None:
-        planned = planned.preferring(self._planner, driver_node) if driver_node else planned
+        planned = planned.preferring(self._context.planner, driver_node) if driver_node else planned
         backend = self._context.backend.name
         job = await self._context.update(
             planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())
         )
         if job.state is State.STARTING:
-            self._start_runner(job, replace(planned, record=job))
+            self._start_runner(job, planned)
 
     async def _say(self, planned: Planned, reason: Reason) -> None:
         attempt = planned.plan.attempt

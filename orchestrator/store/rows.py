@@ -33,7 +33,10 @@ def to_records(rows: Iterable[Sequence[Any]]) -> list[JobRecord]:
             found[number]["attempts"].append(orjson.loads(attempt))
     for content in found.values():
         content["attempts"].sort(key=lambda attempt: attempt["number"])
-    return [JobRecord.model_validate(content) for content in found.values()]
+    records = [JobRecord.model_validate(content) for content in found.values()]
+    for each in (*records, *(attempt for job in records for attempt in job.attempts)):
+        each.model_fields_set.clear()  # Nothing reads it, and it is most of a record's memory.
+    return records
 
 
 def job_row(job: JobRecord) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -117,9 +116,14 @@ class Writer:
             # One write that the database refuses must not take the others with it.
             return [(await self._commit([write]))[0] for write in writes]
         self._database.signals.send(group.topics)
-        for observe, change in itertools.product(self._observers, group.changes):
-            observe(*change)
+        for observe in self._observers:  # Apart from this task, so that a failure fails no write.
+            asyncio.get_running_loop().call_soon(_tell, observe, group.changes)
         return results
+
+
+def _tell(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
+    for old, new in changes:
+        observe(old, new)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from orchestrator.backends.base import PlanSource
 from orchestrator.backends.cluster.orders import Shipper
 from orchestrator.backends.cluster.pod_logs import read_log
 from orchestrator.backends.cluster.tracker import Sighting, Tracker
@@ -59,7 +60,7 @@ class ClusterRun(ABC):
     async def _create_all(self, plan: Plan) -> None: ...
 
     @abstractmethod
-    async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
+    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
         """Add what the pods alone can't show."""
 
     @abstractmethod
@@ -89,7 +90,7 @@ class ClusterRun(ABC):
         if not self._sighting.gone:
             await self._create_all(plan)
 
-    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
+    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
         history, attempt = self._sighting.history, self._attempt
         seen = diagnose(history, log, attempt.instances, attempt.namespace)
         if lost := self._verify(plan):
@@ -154,11 +155,13 @@ class ClusterRun(ABC):
         driver = self._sighting.history.driver
         return driver is not None and (driver.is_over or driver.uid in self._sighting.gone)
 
-    def _verify(self, plan: Plan | None) -> Reason | None:
+    def _verify(self, plan: PlanSource) -> Reason | None:
         for role in ROLES:
             if pod := self._sighting.unverified.get(role):
                 self._sighting.unverified[role] = None
-                if plan and (lost := lost_settings(self._template(plan, role), pod, role)):
+                if (asked := plan()) and (
+                    lost := lost_settings(self._template(asked, role), pod, role)
+                ):
                     cause, remedy = self._why_lost()
                     message = f"The {role} pod was created without {', '.join(lost[:8])}. {cause}"
                     self._lost = self._lost or Reason("settings_lost", message, remedy)

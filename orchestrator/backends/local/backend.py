@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.backends.base import BundleSource
+from orchestrator.backends.base import BundleSource, PlanSource
 from orchestrator.backends.local import wrapper
 from orchestrator.backends.local.command import Command, Layout, Machine, build_command
 from orchestrator.backends.local.installation import NotInstalled, find_installation
@@ -86,7 +86,7 @@ class LocalRun:
             message = f"Cannot prepare the job in {layout.root}: {error}."
             raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
 
-    async def observe(self, log: DriverLog, plan: Plan | None) -> Observation:
+    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
         self._listen()
         if not self._ended.is_set():
             return Observation(State.RUNNING)

@@ -7,6 +7,7 @@ import re
 import time
 from dataclasses import replace
 
+from orchestrator.backends.base import PlanSource
 from orchestrator.backends.cluster.backend import ClusterBackend
 from orchestrator.backends.cluster.rules import cluster_faults
 from orchestrator.backends.cluster.run import ClusterRun
@@ -75,7 +76,7 @@ class OperatorRun(ClusterRun):
                 self._backend.crd_is_old_until = time.monotonic() + _OLD_CRD_SECONDS
         return await self._create(self._collection, render_plain(plan), subject)
 
-    async def _complete(self, seen: Observation, plan: Plan | None) -> Observation:
+    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
         if self._sighting.application is None and (found := await self._kube.get(self._path)):
             self._tracker.introduce(found)
         application, has_driver = self._sighting.application, bool(self._sighting.history.driver)

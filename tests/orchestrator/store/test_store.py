@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import io
+import itertools
 import sqlite3
 from datetime import timedelta
 
@@ -210,3 +211,30 @@ async def test_a_server_that_stalls_with_the_lock_does_not_stop_the_others(
                     store.add(record_of(), "{}"), return_exceptions=True
                 )
         assert added.number == 1
+
+
+async def test_observers_hear_of_each_change_and_one_that_fails_holds_up_no_write(tmp_path):
+    heard = []
+    observers = (lambda *_: 1 / 0), lambda old, new: heard.append((old and old.state, new.state))
+    async with Store.open(f"sqlite:///{tmp_path}/berth.db", *observers) as store:
+        await store.add(record_of("j1"), "{}")
+        for _ in range(2):
+            await store.update("j1", cancel)
+    assert heard == [(None, "queued"), ("queued", "cancelled")]
+
+
+async def test_a_page_is_the_newest_that_match_whatever_the_filter(store):
+    mix = itertools.product(range(3), ("a", "b"), (State.QUEUED, State.FAILED, State.CANCELLED))
+    jobs = [
+        await store.add(record_of(f"j{n}", queue=queue, state=state), "{}")
+        for n, (_, queue, state) in enumerate(mix)
+    ]
+    for states, queue, before in itertools.product(
+        ([], [State.FAILED], [State.QUEUED, State.CANCELLED]), (None, "b", "none"), (0, 9)
+    ):
+        expected = [
+            job
+            for job in reversed(jobs[: before - 1] if before else jobs)
+            if job.state in (states or State) and queue in (None, job.queue)
+        ]
+        assert await store.page(4, states=states, queue=queue, before=before) == expected[:4]
