@@ -55,8 +55,7 @@ class SharedAnswers:
         while answers and answers[oldest := next(iter(answers))][0] <= moment:
             del answers[oldest]
         if question not in answers:
-            answers[question] = moment + self._seconds, (task := asyncio.create_task(ask()))
-            task.add_done_callback(_ignore_failure)
+            answers[question] = moment + self._seconds, shared_task(ask())
         answer: T = await asyncio.shield(answers[question][1])
         return answer
 
@@ -64,7 +63,8 @@ class SharedAnswers:
         self._answers.clear()
 
 
-def _ignore_failure(task: asyncio.Task[Any]) -> None:
-    """Those who asked may all have left, and then no one need hear of it."""
-    if not task.cancelled():
-        task.exception()
+def shared_task(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Those who wait for it may all leave, and then no one need hear that it failed."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    return task

@@ -40,6 +40,8 @@ class DirectBackend(ClusterBackend):
 
 
 class DirectRun(ClusterRun):
+    _links: Links | None = None
+
     async def _create_all(self, plan: Plan) -> None:
         owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
         pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
@@ -51,11 +53,15 @@ class DirectRun(ClusterRun):
             if not (pod := await self._kube.get(self._driver_path)):
                 return Observation(State.FAILED, _VANISHED)
             self._tracker.introduce(pod)
-        asked = plan() if seen.state is State.RUNNING else None
-        if asked and (port := pods.ports(asked, "driver").get("spark-ui")):
-            host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
-            return replace(seen, links=Links(spark_ui=f"http://{host}:{port}"))
-        return seen
+        if seen.state is not State.RUNNING:
+            return seen
+        self._links = self._links or self._links_of(plan())
+        return replace(seen, links=self._links)
+
+    def _links_of(self, plan: Plan | None) -> Links | None:
+        port = plan and pods.ports(plan, "driver").get("spark-ui")
+        host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
+        return Links(spark_ui=f"http://{host}:{port}") if port else None
 
     def _why_lost(self) -> tuple[str, str]:
         cause = "Berth sent them, so an admission webhook or policy has probably removed them."

@@ -85,7 +85,7 @@ class SimulatedRun:
             self._ask_for(0)
 
     async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
-        if asked := plan():
+        if self._plan is None and (asked := plan()):
             self._begin(asked)  # The pods lived in the last server's memory: place them anew.
         if self._plan is None:
             message = "The simulated pods went with the last server, and the config has changed."

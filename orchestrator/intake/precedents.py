@@ -15,6 +15,7 @@ from orchestrator.spec import Job
 from orchestrator.spec.documents import Document, parse_documents
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import OWN_FIELDS, OwnFields
+from orchestrator.spec.job_reader import MAX_VALUES, count_values
 
 _KEPT = 256
 
@@ -29,9 +30,11 @@ class Case:
 
     @classmethod
     def of(cls, body: bytes, caller: Grant) -> Case | None:
-        """Only a small job in Berth's own form, and so one with too few values to be refused."""
+        """Return None unless it is one small job, in Berth's own form."""
         documents = parse_documents(body) if len(body) <= QUICK_BYTES else []
         if len(documents) != 1 or not isinstance(content := documents[0].content, dict):
+            return None
+        if documents[0].lines and count_values(content) > MAX_VALUES:  # Only YAML has aliases.
             return None
         settings = dict(content)
         own = {name: settings.pop(name) for name in OWN_FIELDS if name in settings}

@@ -41,7 +41,6 @@ class Reflector:
         self._known: dict[str, tuple[str, str | None]] = {}
         self._version: str | None = None
         self.settled = asyncio.Event()  # The first list has succeeded or failed.
-        self.is_listed = False
         self.error: BerthError | None = None
         self.on_health: Callable[[], None] = lambda: None
 
@@ -80,7 +79,7 @@ class Reflector:
             self._report(
                 "DELETED", {"metadata": {"name": name, "namespace": namespace, "uid": uid}}
             )
-        self._version, self.is_listed = version, True
+        self._version = version
         self._set_error(None)
 
     async def _watch(self) -> None:

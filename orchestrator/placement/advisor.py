@@ -14,6 +14,7 @@ from orchestrator.placement.view import ClusterView
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.model import JOB_ID_LABEL
 from orchestrator.spec import Config, Job
+from orchestrator.spec.job import OWN_FIELDS
 from simulator import Cluster, Verdict
 
 T = TypeVar("T")
@@ -46,6 +47,11 @@ def as_reason(report: Report) -> Reason:
     return Reason(report.reasons[0].code, "\n".join(messages), "\n".join(remedies))
 
 
+def _as_written(job: Job) -> str:
+    """A remedy is spelt as the job is, so jobs of one shape can't always share a report."""
+    return job.model_dump_json(exclude=set(OWN_FIELDS))
+
+
 class Advisor:
     def __init__(self, config: Config, view: ClusterView) -> None:
         self._config, self.view = config, view
@@ -72,8 +78,7 @@ class Advisor:
             return []
         if is_enforced and verdict is Verdict.WAIT:
             return []  # The queue holds it, and says why.
-        # A remedy is spelt as the job is, so a shape is not enough of a key.
-        key = "screen", job.model_dump_json(exclude={"name", "args"})
+        key = "screen", _as_written(job)
         report = await self._shared(key, lambda: self._report(job))
         if is_enforced and report and report.verdict is Verdict.NEVER:
             # The cause may just have been mended, so only the cluster as it is now can refuse.
@@ -87,7 +92,8 @@ class Advisor:
         return [f"Placement is `{report.verdict}`, and the job is launched all the same. {said}"]
 
     async def why_waiting(self, job: Job, plan: Plan) -> Reason | None:
-        report = await self._shared(("report", plan.shape), lambda: self._report(job, plan))
+        key = "report", plan.shape, _as_written(job)
+        report = await self._shared(key, lambda: self._report(job, plan))
         return as_reason(report) if report and not report.launches else None
 
     async def could_run_on_demand(self, job: Job) -> bool:

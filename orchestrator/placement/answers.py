@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from orchestrator.placement.view import ClusterView
+from orchestrator.timing import shared_task
 
 T = TypeVar("T")
 _MOST_ANSWERS = 1024
@@ -44,6 +45,6 @@ class Answers:
         if not (known and (is_current or moment - known.asked_at < max_age)):
             if len(self._answers) >= _MOST_ANSWERS:
                 self._answers.clear()
-            known = self._answers[key] = _Answer(asyncio.create_task(ask()), moment, version)
+            known = self._answers[key] = _Answer(shared_task(ask()), moment, version)
         answer: T = known.task.result() if known.task.done() else await asyncio.shield(known.task)
         return answer

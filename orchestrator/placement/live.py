@@ -105,15 +105,19 @@ class LiveView(ClusterView):
 
     @property
     def version(self) -> object | None:
-        return None if self._new_nodes else super().version
+        is_stale = self._new_nodes or any(each.error for each in self._essential())
+        return None if is_stale else super().version
 
     @property
     def outage(self) -> BerthError | None:
-        errors = (self._reflectors[kind].error for kind in _ESSENTIAL if self._reflectors)
+        errors = (each.error for each in self._essential())
         return next((error for error in errors if isinstance(error, Unavailable)), None)
 
     async def dry_run(self, plan: Plan) -> dict[RoleName, Json | str]:
         return await dry_run(self._kube, plan)
+
+    def _essential(self) -> list[Reflector]:
+        return [self._reflectors[kind] for kind in _ESSENTIAL if self._reflectors]
 
     def _start(self) -> None:
         for kind, (path, selectors) in _SOURCES.items():
@@ -140,7 +144,9 @@ class LiveView(ClusterView):
         known = self._picture.state.pods.get((namespace, metadata["name"]))
         metadata = {**metadata, "namespace": namespace, "labels": labels}
         self._picture.add({**item, "metadata": metadata, "spec": {**spec, "nodeName": node}})
-        return known is None or (known.node, known.labels) != (node, labels)
+        pod = self._picture.state.pods.get((namespace, metadata["name"]))
+        was_resized = known and pod and known.footprint.requests != pod.footprint.requests
+        return known is None or (known.node, known.labels) != (node, labels) or bool(was_resized)
 
     def _add_other(self, item: Json) -> bool:
         uid, scrubbed = item["metadata"]["uid"], scrub(item)

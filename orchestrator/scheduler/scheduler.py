@@ -210,5 +210,5 @@ class Scheduler:
             self._wake.set()
 
     def _look_again(self) -> None:
-        if self._holding:
+        if self._planned:  # Some are held, or are being decided on what was true a moment ago.
             self._wake.set()

@@ -87,7 +87,7 @@ def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
         fix = "Write `key: value` pairs, with at least `main: job.py`."
         findings.refuse((), f"Expected a job, but found {describe(content)}.", fix)
         return None
-    if _count_values(content) > MAX_VALUES:
+    if count_values(content) > MAX_VALUES:
         fix = "Put long lists in a file of the bundle."
         findings.refuse((), f"A job may hold {MAX_VALUES:,} values, and this holds more.", fix)
         return None
@@ -109,10 +109,10 @@ def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
     return job
 
 
-def _count_values(value: Any) -> int:
+def count_values(value: Any) -> int:
     if isinstance(value, dict):  # What kubectl prints beside a manifest is passed over.
         value = [item for key, item in value.items() if key not in ("managedFields", "status")]
-    return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
+    return 1 + sum(map(count_values, value)) if isinstance(value, list) else 1
 
 
 def _checked(job: Job | None, findings: Findings) -> Job | None:

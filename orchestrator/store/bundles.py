@@ -15,10 +15,14 @@ from orchestrator.store.database import Database
 from orchestrator.store.schema import bundle_chunks, bundles
 
 _CHUNK = 2**20
+_UNFINISHED = -1  # As its size, while a bundle is being stored.
+_LONGEST_UPLOAD_SECONDS = 3600
 _IS_NAMED = bundles.c.digest == sa.bindparam("named")
-_SIZE = sa.select(bundles.c.size).where(_IS_NAMED)
-_FILES = sa.select(bundles.c.files).where(_IS_NAMED)
-_TOUCH = bundles.update().where(_IS_NAMED).returning(bundles.c.size)
+_IS_WHOLE = bundles.c.size != _UNFINISHED
+_SIZE = sa.select(bundles.c.size).where(_IS_NAMED, _IS_WHOLE)
+_FILES = sa.select(bundles.c.files).where(_IS_NAMED, _IS_WHOLE)
+_UPDATE = bundles.update().where(_IS_NAMED)
+_TOUCH = _UPDATE.where(_IS_WHOLE).returning(bundles.c.size)
 _DATA = sa.select(bundle_chunks.c.data).where(
     bundle_chunks.c.digest == sa.bindparam("named"), bundle_chunks.c.number == sa.bindparam("which")
 )
@@ -30,13 +34,18 @@ class BundleStore:
 
     async def put(self, digest: str, archive: IO[bytes], files: Collection[str]) -> None:
         """Write a chunk a transaction, so that a large upload doesn't hold up the queue."""
-        size = 0
+        # The row comes first, so that retention finds the chunks of an upload that is cut short.
+        size, latest_end = 0, time.time() + _LONGEST_UPLOAD_SECONDS
+        await self._insert(
+            bundles, digest=digest, size=_UNFINISHED, uploaded_at=latest_end, files="[]"
+        )
+        await self._database.write(_UPDATE, named=digest, uploaded_at=latest_end)
         while data := await asyncio.to_thread(archive.read, _CHUNK):
             await self._insert(bundle_chunks, digest=digest, number=size // _CHUNK, data=data)
             size += len(data)
         listing = orjson.dumps(sorted(files)).decode()
-        await self._insert(
-            bundles, digest=digest, size=size, uploaded_at=time.time(), files=listing
+        await self._database.write(
+            _UPDATE, named=digest, size=size, uploaded_at=time.time(), files=listing
         )
 
     async def size(self, digest: str) -> int | None:

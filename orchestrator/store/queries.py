@@ -1,4 +1,4 @@
-"""How the store reads jobs. Each query seeks in an index, so a long queue makes it no slower."""
+"""How the store reads jobs. All but the counts seek in an index, however long the queue is."""
 
 from __future__ import annotations
 

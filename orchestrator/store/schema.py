@@ -99,7 +99,7 @@ logs = sa.Table(
     sa.PrimaryKeyConstraint("job", "stop"),
 )
 
-# A bundle exists once its row does, which is written after all of its chunks.
+# A bundle exists once its row has a size, which is written after all of its chunks.
 bundles = sa.Table(
     "bundles",
     metadata,

@@ -47,10 +47,20 @@ def logging_to_stderr(environ: Mapping[str, str], *, is_server: bool) -> Iterato
             logger_factory=lambda: outlet,
             cache_logger_on_first_use=is_server,
         )
+        logging.root.addHandler(forwarder := _Forwarder(logging.WARNING))
         try:
             yield
         finally:
+            logging.root.removeHandler(forwarder)
             structlog.reset_defaults()
+
+
+class _Forwarder(logging.Handler):
+    """Libraries, such as asyncio and aiohttp, log through the standard module."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
+        log.log(level, record.getMessage(), logger=record.name, exc_info=record.exc_info)
 
 
 def _setting(environ: Mapping[str, str], name: str, choices: tuple[str, ...], usual: str) -> str:

@@ -2,21 +2,19 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
-import yaml
 
 from orchestrator.kube import Kube, Reflector
 from orchestrator.timing import cancel_all
 from tests.cluster.accounts import DRIVER, create_accounts
 from tests.support import crds
-from tests.support.artifacts import SPARK_HOME, write_files
+from tests.support.artifacts import write_files
+from tests.support.operator import SIBLING_CRDS, running_operator
 from tests.support.servers import config_of, eventually, server
 
 # Two cores run the control plane too, and short jobs gain nothing from the optimising compiler.
@@ -155,44 +153,13 @@ async def _cancel_everything(client):
     await asyncio.gather(*map(client.cancel, live))
 
 
-def _sibling_crd(kind, version):
-    """The controller won't start without these two, though Berth makes neither."""
-    crd = json.loads(json.dumps(crds.PERMISSIVE))
-    crd["metadata"]["name"] = f"{kind.lower()}s.sparkoperator.k8s.io"
-    crd["spec"]["names"] = {"kind": kind, "plural": f"{kind.lower()}s"}
-    crd["spec"]["versions"][0]["name"] = version
-    return crd
-
-
 @contextlib.asynccontextmanager
 async def real_operator(lab):
     """Run the Kubeflow operator's controller for the lab's namespace. It has no webhook."""
     if not (binary := os.environ.get("SPARK_OPERATOR")):
         pytest.skip("needs the Kubeflow operator: set SPARK_OPERATOR to the path of its binary")
-    await lab.ensure_crd(crds.current())
-    await lab.ensure_crd(_sibling_crd("ScheduledSparkApplication", "v1beta2"))
-    await lab.ensure_crd(_sibling_crd("SparkConnect", "v1alpha1"))
-    kubeconfig = yaml.safe_load(await asyncio.to_thread(Path(lab.site.kubeconfig).read_text))
-    api = urlsplit(kubeconfig["clusters"][0]["cluster"]["server"])
-    env = {
-        **os.environ,
-        "KUBECONFIG": lab.site.kubeconfig,
-        "KUBERNETES_SERVICE_HOST": api.hostname,
-        "KUBERNETES_SERVICE_PORT": str(api.port or 443),
-        "SPARK_HOME": os.environ.get("SPARK_OPERATOR_SPARK_HOME", str(SPARK_HOME)),
-        "SPARK_SUBMIT_OPTS": QUICK_JVM,
-    }
-    with (lab.folder / "operator.log").open("wb") as log:
-        process = await asyncio.create_subprocess_exec(
-            *(binary, "controller", "start", f"--kubeconfig={lab.site.kubeconfig}"),
-            *(f"--namespaces={lab.namespace}", "--health-probe-bind-address=127.0.0.1:0"),
-            env=env,
-            stdout=log,
-            stderr=log,
-        )
-    try:
+    for crd in (crds.current(), *SIBLING_CRDS):
+        await lab.ensure_crd(crd)
+    place = lab.site.kubeconfig, lab.namespace, lab.folder
+    async with running_operator(binary, *place, SPARK_SUBMIT_OPTS=QUICK_JVM):
         yield
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.terminate()
-        await process.wait()

@@ -6,7 +6,7 @@ import yaml
 from orchestrator import BerthError, Forbidden
 from orchestrator.access.identity import ANYONE, Grant
 from orchestrator.backends.local import LocalBackend
-from orchestrator.intake import Intake, intake
+from orchestrator.intake import Intake, intake, precedents
 from orchestrator.placement.advisor import Advisor
 from orchestrator.placement.view import ClusterView
 from orchestrator.store import Store
@@ -73,3 +73,9 @@ async def test_one_callers_job_is_no_precedent_for_anothers(new_intake):
     await taker.submit(elsewhere, ANYONE, key=None)
     with pytest.raises(Forbidden):
         await taker.submit(elsewhere, etl, key=None)
+
+
+def test_aliases_are_counted_before_they_are_written_out(monkeypatch):
+    monkeypatch.delattr(precedents.orjson, "dumps")
+    body = f"a: &a [{'x,' * 100}]\nb: [{'*a,' * 100}]".encode()
+    assert precedents.Case.of(body, ANYONE) is None

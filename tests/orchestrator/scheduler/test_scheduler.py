@@ -6,6 +6,7 @@ import pytest
 
 from orchestrator import BerthError, InvalidInput, Unavailable
 from orchestrator.backends.simulated import SimulatedRun
+from orchestrator.scheduler.admission import Admission
 from orchestrator.store import Store
 from orchestrator.store.statements import Statements
 from tests.support.servers import event_where, eventually, log_of, reaches, reason_with
@@ -211,3 +212,24 @@ async def test_when_spot_has_no_room_the_job_runs_on_demand_and_says_why(
         job = await client.wait(job_id)
     assert (job.state, job.attempts[-1].on_spot) == ("succeeded", False)
     assert job.attempts[-1].executors.nodes == {"a": 1}
+
+
+async def test_a_job_that_ends_during_a_decision_has_the_held_one_looked_at_again(
+    simulated, monkeypatch
+):
+    decide, has_decided, may_go_on = Admission.decide, asyncio.Event(), asyncio.Event()
+
+    async def slowly(*arguments):
+        decisions = await decide(*arguments)
+        has_decided.set()
+        await may_go_on.wait()
+        return decisions
+
+    async with simulated(job_seconds=600, queues={"default": {"limits": {"cpu": 2}}}) as client:
+        await reaches(client, first := await submit(client), "running")
+        monkeypatch.setattr(Admission, "decide", slowly)
+        second = await submit(client)
+        await has_decided.wait()
+        await client.cancel(first)
+        may_go_on.set()
+        await reaches(client, second, "running")

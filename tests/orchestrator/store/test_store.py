@@ -238,3 +238,21 @@ async def test_a_page_is_the_newest_that_match_whatever_the_filter(store):
             if job.state in (states or State) and queue in (None, job.queue)
         ]
         assert await store.page(4, states=states, queue=queue, before=before) == expected[:4]
+
+
+async def test_an_upload_that_is_cut_short_is_no_bundle_and_is_swept_in_time(store):
+    class CutShort(io.BytesIO):
+        def read(self, size):
+            return super().read(size) or 1 / 0
+
+    async def chunks():
+        return await store._database.rows(sa.select(schema.bundle_chunks.c.number))
+
+    with pytest.raises(ZeroDivisionError):
+        await store.bundles.put("d", CutShort(b"half"), [])
+    found = store.bundles.size("d"), store.bundles.files("d"), store.bundles.touch("d")
+    assert await asyncio.gather(*found) == [None, None, False]
+    await store.sweep(Retention(bundles="1s"), now() + timedelta(minutes=1))
+    assert await chunks()  # It may still be under way.
+    await store.sweep(Retention(bundles="1s"), now() + timedelta(hours=2))
+    assert not await chunks()

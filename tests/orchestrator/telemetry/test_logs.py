@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -52,3 +53,10 @@ def test_a_wrong_setting_is_refused():
         logs.logging_to_stderr({"BERTH_LOG_LEVEL": "loud"}, is_server=True),
     ):
         pass
+
+
+def test_a_librarys_error_is_a_line_of_json_too(capfd):
+    with logs.logging_to_stderr({"BERTH_LOG_FORMAT": "json"}, is_server=False):
+        logging.getLogger("asyncio").error("a task failed", exc_info=ValueError("why"))
+    line = json.loads(capfd.readouterr().err)
+    assert (line["logger"], line["exception"]) == ("asyncio", "ValueError: why")
