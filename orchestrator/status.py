@@ -21,11 +21,11 @@ class State(StrEnum):
 
     @property
     def is_live(self) -> bool:
-        return self in (State.STARTING, State.RUNNING)
+        return self in ("starting", "running")
 
     @property
     def is_final(self) -> bool:
-        return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
+        return self in ("succeeded", "failed", "cancelled")
 
 
 class Shape(BaseModel):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -29,8 +29,7 @@ _ID_ALPHABET = b"bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look
 _AS_LETTERS = (_ID_ALPHABET * 10)[:256]
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(NamedTuple):
     job: JobRecord
     is_new: bool
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 from pydantic import ValidationError
@@ -20,8 +21,7 @@ from orchestrator.spec.job_reader import MAX_VALUES, count_values
 _KEPT = 256
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """A request, split into what like ones share and what is its own."""
 
     document: Document

@@ -57,9 +57,8 @@ def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
         raise InvalidInput(located, code="malformed") from None
-    return [
-        Document(each.content, source, each.lines) for each in documents if each.content is not None
-    ]
+    found = [each for each in documents if each.content is not None]
+    return [replace(each, source=source) for each in found] if source else found
 
 
 def decode(data: bytes, source: str | None = None) -> str:

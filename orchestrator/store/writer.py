@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -28,8 +28,7 @@ class Deposed(Conflict):
     code = "not_the_leader"
 
 
-@dataclass(frozen=True)
-class Insert:
+class Insert(NamedTuple):
     job: JobRecord
     spec: str
     bundle: str | None
@@ -37,15 +36,13 @@ class Insert:
     max_queued: float
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(NamedTuple):
     job_id: str
     change: Change
     epoch: int | None
 
 
-@dataclass(frozen=True)
-class AppendLog:
+class AppendLog(NamedTuple):
     job_id: str
     row: dict[str, Any]
     epoch: int | None
@@ -193,9 +190,9 @@ class _Group:
 
     def _report(self, old: JobRecord | None, new: JobRecord) -> None:
         self.changes.append((old, new))
-        was_queued = old is not None and old.state is State.QUEUED
-        self.queued += (new.state is State.QUEUED) - was_queued
-        if was_queued != (new.state is State.QUEUED) and new.state is not State.STARTING:
+        was_queued, is_queued = bool(old and old.state is State.QUEUED), new.state is State.QUEUED
+        self.queued += is_queued - was_queued
+        if was_queued != is_queued and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))
