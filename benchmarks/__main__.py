@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import uvloop
@@ -44,11 +45,12 @@ def main() -> None:
             measured = uvloop.run(_BENCHMARKS[name](options.short))
         except WrongResult as error:
             sys.exit(f"The benchmark `{name}` gave a wrong result. {error}")
+        if options.short:  # The targets are for the full size.
+            measured = [replace(row, at_least=None, at_most=None) for row in measured]
         print("\n".join(map(report.as_line, measured)), flush=True)
         rows += measured
         options.json.write_bytes(report.as_json(rows, short=options.short))
-    note = " The targets are for the full size." if options.short else ""
-    print(f"Wrote {options.json}.{note}", file=sys.stderr)
+    print(f"Wrote {options.json}.", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ async def start_jobs(namespace: Namespace, server: Server, count: int) -> dict[s
     names = dict(await namespace.names_by_job("sparkapplications"))
     await load.in_parallel(lambda it: namespace.set_state(it, "RUNNING"), names.values(), AT_ONCE)
     await server.quiet()
-    load.require_same(names, await server.ids("running"), "running")
+    load.require_same(names, await server.ids_once_there_are(count, "running"), "running")
     return names
 
 

@@ -31,6 +31,7 @@ PLATFORM = {
 }
 _JSON = {"Content-Type": "application/json"}
 _QUIET_SHARE = 0.02
+_SETTLING_SECONDS = 60
 
 
 def job(index: int, shapes: int = SHAPES) -> bytes:
@@ -106,6 +107,13 @@ class Server:
         while page["next"] is not None:
             page = await self.page(state=state, limit="1000", cursor=page["next"])
             found += (item["id"] for item in page["items"])
+        return found
+
+    async def ids_once_there_are(self, count: int, state: str) -> list[str]:
+        """A quiet server may only be waiting for a slow cluster, which makes no result wrong."""
+        give_up = time.monotonic() + _SETTLING_SECONDS
+        while len(found := await self.ids(state)) < count and time.monotonic() < give_up:  # noqa: ASYNC110
+            await asyncio.sleep(0.5)
         return found
 
     async def share_of_a_core(self, seconds: float) -> float:

@@ -72,8 +72,8 @@ async def _costs(live: int, sample: int, idle_seconds: float) -> Costs:
             }
             megabytes = server.megabytes
             load.require_same([*running, *queued], await server.ids(), "listed")
-            load.require_same(ending, await server.ids("succeeded"), "done")
-            if len(found := await server.ids("starting,running")) != live:
+            load.require_same(ending, await server.ids_once_there_are(sample, "succeeded"), "done")
+            if len(found := await server.ids_once_there_are(live, "starting,running")) != live:
                 raise WrongResult(f"{len(found)} jobs are live, and `maxRunning` is {live}.")
     return Costs(costs, megabytes, idle * 100)
 
