@@ -15,7 +15,7 @@ from orchestrator.plan import Plan
 from orchestrator.spec import Job
 from orchestrator.spec.documents import Document, parse_documents
 from orchestrator.spec.fields import Json
-from orchestrator.spec.job import OWN_FIELDS, OwnFields
+from orchestrator.spec.job import OWN_FIELDS, OwnFields, shared_settings
 from orchestrator.spec.job_reader import MAX_VALUES, count_values
 
 _KEPT = 256
@@ -36,8 +36,8 @@ class Case(NamedTuple):
             return None
         if documents[0].lines and count_values(content) > MAX_VALUES:  # Only YAML has aliases.
             return None
-        settings = dict(content)
-        own = {name: settings.pop(name) for name in OWN_FIELDS if name in settings}
+        settings = shared_settings(content)
+        own = {name: content[name] for name in OWN_FIELDS if name in content}
         try:
             if "kind" in settings or len(text := orjson.dumps(settings)) > QUICK_BYTES:
                 return None
@@ -70,5 +70,4 @@ class Precedents:
     def add(self, case: Case, job: Job, content: Json, plan: Plan) -> None:
         if len(self._known) >= _KEPT:
             del self._known[next(iter(self._known))]
-        settings = {name: value for name, value in content.items() if name not in OWN_FIELDS}
-        self._known[case.likeness] = Precedent(job, settings, plan)
+        self._known[case.likeness] = Precedent(job, shared_settings(content), plan)

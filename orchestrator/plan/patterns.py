@@ -12,7 +12,7 @@ from orchestrator.plan.planner import attempt_template, make_plan
 from orchestrator.plan.staging import orders_volume
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.job import OWN_FIELDS
+from orchestrator.spec.job import shared_settings
 from orchestrator.spec.merging import fresh, lay_over
 
 _KEPT = 256
@@ -28,7 +28,7 @@ class Planner:
 
     def plan(self, spec: Json, attempt: Attempt) -> tuple[Job, Plan]:
         """`spec` is a job's `to_json()`. The plan shares nothing mutable with any other."""
-        settings = orjson.dumps({key: it for key, it in spec.items() if key not in OWN_FIELDS})
+        settings = orjson.dumps(shared_settings(spec))
         find = self._kept if len(settings) <= _LARGEST_KEPT else self._pattern
         like_job, like = find(settings, attempt.on_demand)
         own = {"name": spec.get("name"), "args": tuple(spec.get("args", ()))}

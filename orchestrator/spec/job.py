@@ -281,6 +281,11 @@ class OwnFields(Model):
 OWN_FIELDS = tuple(OwnFields.model_fields)
 
 
+def shared_settings(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the part of a job's document that like jobs have in common."""
+    return {name: value for name, value in content.items() if name not in OWN_FIELDS}
+
+
 class Job(OwnFields, Settings):
     main: Line
     code: Line | None = None
