@@ -17,10 +17,9 @@ from datetime import timedelta
 from benchmarks import fleet, load
 from benchmarks.load import Json
 from benchmarks.results import Row, WrongResult
-from orchestrator.placement.advisor import Advisor
-from orchestrator.placement.view import ClusterView
+from orchestrator.clusters.placement import PlacementChecker
+from orchestrator.clusters.view import ClusterView
 from orchestrator.plan import Attempt, predict_pod
-from orchestrator.plan.patterns import Planner
 from orchestrator.records import now
 from orchestrator.scheduler.admission import Admission, Planned
 from orchestrator.scheduler.scheduler import LOOK_AHEAD
@@ -149,8 +148,10 @@ class _Site:
         objects = [node(f"node-{index}", 32, "128Gi") for index in range(nodes)]
         self._real, self._picture = Cluster.from_objects(objects), Cluster.from_objects(objects)
         self._config = Config.model_validate({"placement": "enforce", "defaults": load.PLATFORM})
-        self._admission = Admission(self._config, Advisor(self._config, ClusterView(self._picture)))
-        self._planner, self._roles = Planner(self._config), roles
+        self._admission = Admission(
+            self._config, PlacementChecker(self._config, ClusterView(self._picture))
+        )
+        self._roles = roles
         self._numbers = itertools.count()
         self._pods: dict[str, list[Json]] = {}  # Of live jobs, in launch order.
         self._pending: list[tuple[str, Json]] = []
@@ -161,7 +162,7 @@ class _Site:
         for number in itertools.islice(self._numbers, count):
             record = record_of(f"j{number:07}", number=number, not_before=long_ago)
             spec = load.job(number, _SHAPES).decode()
-            jobs.append(Planned.of(self._planner, record, spec, Attempt(record.id)))
+            jobs.append(Planned.of(self._config, record, spec, Attempt(record.id)))
         return jobs
 
     async def fill(self, count: int) -> None:
@@ -177,7 +178,7 @@ class _Site:
             decisions = await self._admission.decide(waiting, len(waiting), now())
             launches = [it for it in decisions if it.action == "launch"]
         jobs = [
-            by_id[it.id].preferring(self._planner, it.driver_node)
+            by_id[it.id].preferring(self._config, it.driver_node)
             if it.driver_node
             else by_id[it.id]
             for it in launches

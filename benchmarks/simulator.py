@@ -19,8 +19,8 @@ from benchmarks.admission import admission_at_size
 from benchmarks.load import PATIENCE_SECONDS, Json
 from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
-from orchestrator.replay import page, read_workload, run_workload
 from orchestrator.spec import Config, Job
+from orchestrator.workloads import page, read_workload, run_workload
 from simulator import Cluster
 from simulator.replay import Phase, Result
 from tests.support.control_plane import ControlPlane, control_plane

@@ -4,28 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import StrEnum
 
 from pydantic import Field, TypeAdapter
 
 from orchestrator.errors import Reason
 from orchestrator.status import AttemptStatus, Executors, JobStatus, Links, State
+from simulator.rules.retries import Blame
 
 _PUBLIC = TypeAdapter(JobStatus)
 
 
 def now() -> datetime:
     return datetime.now(UTC)
-
-
-class Blame(StrEnum):
-    """Why an attempt failed, which decides whether there is another and who pays for it."""
-
-    JOB = "job"  # Its code, image or size. Costs one of its `retries`.
-    DISRUPTION = "disruption"  # An eviction, a lost node or reclaimed spot capacity.
-    NO_ROOM = "no_room"  # No executor got a place.
-    NO_SPOT = "no_spot"  # No executor got a spot node, and on demand may do better.
-    PLATFORM = "platform"  # Another attempt would meet the same.
 
 
 @dataclass(frozen=True)

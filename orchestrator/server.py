@@ -20,12 +20,12 @@ from orchestrator.api.guards import is_loopback
 from orchestrator.backends.base import Backend
 from orchestrator.buckets import Buckets
 from orchestrator.check import load_cluster
+from orchestrator.clusters.placement import PlacementChecker
+from orchestrator.clusters.view import ClusterView
 from orchestrator.errors import InvalidInput
 from orchestrator.intake import Intake
-from orchestrator.placement.advisor import Advisor
-from orchestrator.placement.view import ClusterView
+from orchestrator.leader.election import campaigning
 from orchestrator.scheduler.context import Context
-from orchestrator.scheduler.leadership import campaigning
 from orchestrator.spec import Config
 from orchestrator.store import Store
 from orchestrator.telemetry.logs import log_change
@@ -33,7 +33,7 @@ from orchestrator.telemetry.metrics import Metrics
 
 
 @dataclass(frozen=True)
-class Site:
+class ServerOptions:
     """What the config file doesn't say: where this process runs."""
 
     data_dir: Path
@@ -50,7 +50,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @contextlib.asynccontextmanager
-async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(
+    config: Config, site: ServerOptions, listener: socket.socket
+) -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
         tls, is_private = _tls(config), listener.family == socket.AF_UNIX
@@ -59,9 +61,9 @@ async def serving(config: Config, site: Site, listener: socket.socket) -> AsyncI
         if not is_private and not is_loopback(host := listener.getsockname()[0]):
             await _require_tokens(store, host)
         backend, view = await _open_backend(config, site, store, metrics, stack)
-        advisor = checker = Advisor(config, view)
+        advisor = checker = PlacementChecker(config, view)
         if site.snapshot and config.backend != "simulated":  # Real jobs don't run on a snapshot.
-            checker = Advisor(config, ClusterView(load_cluster(site.snapshot)))
+            checker = PlacementChecker(config, ClusterView(load_cluster(site.snapshot)))
         if (address := urlsplit(config.bundle_store or "")).scheme == "http":
             await _serve(make_bundle_app(store), _bundle_listener(address), stack)
         context_for = functools.partial(Context, config, store, backend, advisor, metrics)
@@ -98,7 +100,11 @@ def _tls(config: Config) -> ssl.SSLContext | None:
 
 
 async def _open_backend(
-    config: Config, site: Site, store: Store, metrics: Metrics, stack: contextlib.AsyncExitStack
+    config: Config,
+    site: ServerOptions,
+    store: Store,
+    metrics: Metrics,
+    stack: contextlib.AsyncExitStack,
 ) -> tuple[Backend, ClusterView]:
     """Each is imported only if chosen: the Kubernetes library alone takes half a second."""
     buckets = Buckets(config.buckets)
@@ -108,8 +114,8 @@ async def _open_backend(
         if site.snapshot is None:
             problem = "The `simulated` backend needs a cluster to place pods on."
             raise InvalidInput.of(problem, "Give --cluster a snapshot, as `berth snapshot` prints.")
-        simulated = SimulatedBackend(config, load_cluster(site.snapshot), site.job_seconds)
-        return simulated, simulated.view
+        shown = ClusterView(nodes := load_cluster(site.snapshot))
+        return SimulatedBackend(config, nodes, site.job_seconds, lambda: shown.on_change()), shown
     if config.backend == "local":
         from orchestrator.backends.local import LocalBackend
 
@@ -117,14 +123,14 @@ async def _open_backend(
         options = site.isolate, site.working_dir, site.is_temporary
         return LocalBackend(folder, store.bundles, buckets, *options), ClusterView()
 
-    from orchestrator.backends.cluster.orders import Shipper
-    from orchestrator.backends.cluster.run import Cluster
-    from orchestrator.backends.cluster.tracker import Tracker
     from orchestrator.backends.direct import DirectBackend
+    from orchestrator.backends.kubernetes.fetch_secret import Shipper
+    from orchestrator.backends.kubernetes.run import Cluster
+    from orchestrator.backends.kubernetes.tracker import Tracker
     from orchestrator.backends.operator.application import collection
     from orchestrator.backends.operator.backend import OperatorBackend
+    from orchestrator.clusters.live import LiveView
     from orchestrator.kube import Kube
-    from orchestrator.placement.live import LiveView
 
     kube = await stack.enter_async_context(Kube.connect(site.kubeconfig))
     if site.is_temporary:  # A server rides out an outage, but someone is waiting for this one.

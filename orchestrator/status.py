@@ -28,7 +28,7 @@ class State(StrEnum):
         return self in ("succeeded", "failed", "cancelled")
 
 
-class Shape(BaseModel):
+class ApiModel(BaseModel):
     """Unknown fields are ignored, so an older client can read a newer server."""
 
     model_config = ConfigDict(
@@ -40,19 +40,19 @@ class Shape(BaseModel):
     )
 
 
-class Executors(Shape):
+class Executors(ApiModel):
     wanted: int
     pending: int = 0
     running: int = 0
     nodes: dict[str, int] = {}
 
 
-class Links(Shape):
+class Links(ApiModel):
     spark_ui: str | None = None
     history: str | None = None
 
 
-class AttemptStatus(Shape):
+class AttemptStatus(ApiModel):
     number: int
     name: str
     namespace: str
@@ -68,7 +68,7 @@ class AttemptStatus(Shape):
     links: Links | None = None
 
 
-class JobStatus(Shape):
+class JobStatus(ApiModel):
     id: str
     number: int
     name: str
@@ -87,7 +87,7 @@ class JobStatus(Shape):
     attempts: tuple[AttemptStatus, ...] = ()
 
 
-class Event(Shape):
+class Event(ApiModel):
     id: int
     job_id: str
     name: str

@@ -22,8 +22,8 @@ from cyclopts import CycloptsError
 from orchestrator import BerthError
 from orchestrator.cli.commands import app
 from orchestrator.plan import make_plan
-from orchestrator.replay import read_workload
 from orchestrator.spec import Config, read_config, read_jobs
+from orchestrator.workloads import read_workload
 from simulator import Cluster
 from tests.support.manual import BLOCKS, PAGES, Block, blocks_of, commands_in
 from tests.support.servers import server_process

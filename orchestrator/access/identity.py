@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Literal
 
 from orchestrator.errors import Forbidden
-from orchestrator.status import JobStatus, Shape
+from orchestrator.status import ApiModel, JobStatus
 
-Role = Literal["viewer", "submitter", "admin"]
+AccessRole = Literal["viewer", "submitter", "admin"]
 
 
-class Grant(Shape):
+class Grant(ApiModel):
     user: str | None  # None on a server that has no tokens.
-    role: Role
+    role: AccessRole
     queues: tuple[str, ...] = ()  # The first is the default. With none, any may be used.
     # With none, a submitter gets what the config gives, and an admin may choose.
     namespaces: tuple[str, ...] = ()

@@ -16,12 +16,12 @@ from orchestrator.api.guards import Gate
 from orchestrator.api.inspection import InspectionRoutes
 from orchestrator.api.jobs import JobRoutes, json_response
 from orchestrator.api.metrics import MetricsRoute
-from orchestrator.api.openapi import openapi_json
+from orchestrator.api.openapi.document import openapi_json
 from orchestrator.api.problems import as_problems
 from orchestrator.api.streams import StreamRoutes
+from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.intake import Intake
-from orchestrator.placement.advisor import Advisor
-from orchestrator.spec.json_schema import FileKind, json_schema
+from orchestrator.spec.schema.json_schema import FileKind, json_schema
 from orchestrator.store import Store
 from orchestrator.telemetry.metrics import Metrics
 
@@ -29,7 +29,7 @@ MAX_BODY = 2**20
 
 
 def make_app(
-    store: Store, intake: Intake, checker: Advisor, metrics: Metrics, *, is_private: bool
+    store: Store, intake: Intake, checker: PlacementChecker, metrics: Metrics, *, is_private: bool
 ) -> web.Application:
     jobs = JobRoutes(store, intake, checker)
     streams, bundles = StreamRoutes(store), BundleRoutes(store)

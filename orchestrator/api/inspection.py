@@ -9,11 +9,11 @@ import orjson
 from aiohttp import web
 
 from orchestrator.access.redaction import without_secrets
-from orchestrator.api.answers import ConfigValue, JobConfig, NodeList, NodeStatus, NodeTaint
 from orchestrator.api.guards import CALLER
 from orchestrator.api.jobs import job_of, json_response
+from orchestrator.api.responses import ConfigValue, JobConfig, NodeList, NodeStatus, NodeTaint
+from orchestrator.clusters.placement import NO_CLUSTER, PlacementChecker
 from orchestrator.errors import Conflict, InvalidInput, NotFound
-from orchestrator.placement.advisor import NO_CLUSTER, Advisor
 from orchestrator.plan import explain, make_plan
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
@@ -27,7 +27,7 @@ from simulator import Cluster
 class InspectionRoutes:
     store: Store
     config: Config
-    checker: Advisor
+    checker: PlacementChecker
 
     async def job_config(self, request: web.Request) -> web.Response:
         request[CALLER].require_owner(job := await job_of(request, self.store))

@@ -13,16 +13,16 @@ from orchestrator.access.privileges import authorise, with_default_queue
 from orchestrator.access.redaction import for_others
 from orchestrator.api.guards import CALLER
 from orchestrator.api.parameters import flag, offset, parameter
+from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.errors import Reason
 from orchestrator.intake import Intake, read_body
-from orchestrator.placement.advisor import Advisor
 from orchestrator.plan import make_plan
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec import values
 from orchestrator.status import State
 from orchestrator.store import Store, signals
-from orchestrator.store.writer import Change
+from orchestrator.store.writer import Transition
 
 LAST_EVENT = "Berth-Last-Event-ID"
 _CANCEL_SECONDS = 20
@@ -45,7 +45,7 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 class JobRoutes:
     store: Store
     intake: Intake
-    checker: Advisor
+    checker: PlacementChecker
 
     async def submit(self, request: web.Request) -> web.Response:
         key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
@@ -98,7 +98,7 @@ class JobRoutes:
         return json_response(job.to_public_json(), 200 if job.state.is_final else 202)
 
 
-async def cancel_job(store: Store, job_id: str, also: Change = lambda job: job) -> JobRecord:
+async def cancel_job(store: Store, job_id: str, also: Transition = lambda job: job) -> JobRecord:
     """Return the job once nothing of it runs, or after a while: the cancel is on disk by then."""
     with store.signals.listen(signals.job_changed(job_id)) as changed:
         job = await store.update(job_id, lambda job: also(lifecycle.cancel(job, now())))

@@ -7,9 +7,9 @@ from dataclasses import replace
 import orjson
 
 from orchestrator.backends.base import PlanSource
-from orchestrator.backends.cluster.backend import ClusterBackend
-from orchestrator.backends.cluster.rules import cluster_conf, direct_faults
-from orchestrator.backends.cluster.run import ClusterRun
+from orchestrator.backends.kubernetes.backend import ClusterBackend
+from orchestrator.backends.kubernetes.rules import cluster_conf, direct_faults
+from orchestrator.backends.kubernetes.run import ClusterRun
 from orchestrator.backends.properties import to_properties
 from orchestrator.errors import Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod

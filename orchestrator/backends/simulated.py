@@ -14,13 +14,13 @@ from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import Reason
-from orchestrator.placement.view import ClusterView
 from orchestrator.plan import Plan, predict_pod
-from orchestrator.records import AttemptRecord, Blame, Observation
+from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.status import Executors, State
 from simulator import Cluster
+from simulator.rules.retries import Blame
 
 # A driver asks for executors only once it is up. That gap is what lets a burst deadlock.
 _START_UP_SHARE = 0.1
@@ -30,9 +30,11 @@ class SimulatedBackend:
     name = "simulated"
     max_running = None
 
-    def __init__(self, config: Config, cluster: Cluster, job_seconds: float) -> None:
+    def __init__(
+        self, config: Config, cluster: Cluster, job_seconds: float, on_change: Callable[[], None]
+    ) -> None:
         self.config, self.cluster, self.job_seconds = config, cluster, job_seconds
-        self.view = ClusterView(cluster)
+        self._on_change = on_change
         self.runs: dict[str, SimulatedRun] = {}
         self.pending: dict[SimulatedRun, None] = {}  # Those with pods to place, oldest first.
         self._is_due = False
@@ -60,7 +62,7 @@ class SimulatedBackend:
         self._is_due = False
         for run in list(self.pending):
             run.place_pods()
-        self.view.on_change()
+        self._on_change()
 
 
 @dataclass(eq=False)

@@ -2,9 +2,9 @@
 
 from orchestrator.check.checker import check_files, check_job
 from orchestrator.check.report import Report
-from orchestrator.check.scrubbing import scrub
-from orchestrator.check.snapshot import load_cluster, read_snapshot
 from orchestrator.check.trial import place_plan
+from orchestrator.snapshots.reading import load_cluster, read_snapshot
+from orchestrator.snapshots.scrubbing import scrub
 
 __all__ = [
     "Report",

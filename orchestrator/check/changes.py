@@ -10,9 +10,9 @@ import yaml
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec import Job
 from orchestrator.spec.fields import ROLES, Json
-from orchestrator.spec.flyte import in_flyte_terms
 from orchestrator.spec.merging import fresh
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
+from orchestrator.spec.read.flyte import in_flyte_terms
 
 File = Literal["job", "config"]
 

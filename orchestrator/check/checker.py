@@ -7,12 +7,12 @@ from pathlib import Path
 from orchestrator.check.dry_run import read_refusal
 from orchestrator.check.reasons import reasons_for
 from orchestrator.check.report import Report
-from orchestrator.check.snapshot import load_cluster
 from orchestrator.check.trial import Trial
 from orchestrator.errors import InvalidInput, Reason
+from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
-from orchestrator.spec.documents import read_file
 from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.read.documents import read_file
 from simulator import Cluster
 
 

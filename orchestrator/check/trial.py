@@ -12,9 +12,10 @@ from orchestrator.check.changes import Change, apply
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.planner import Draft, draft_plan
+from orchestrator.plan.simulation import gang_of, node_pools
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from simulator import Cluster, Gang, NodePool, Placement, Verdict, place
+from simulator import Cluster, Placement, Verdict, place
 
 # By role: the pod that was sent to the API server, and the pod that it made of it.
 _Mutations = Mapping[RoleName, tuple[Json, Json]]
@@ -74,9 +75,7 @@ def place_plan(
     config: Config, plan: Plan, cluster: Cluster, pods: Mapping[RoleName, Json] | None = None
 ) -> Placement:
     """The verdict and the nodes alone, which cost far less than a report with remedies."""
-    driver, executor = (pods[role] if pods else predict_pod(plan, role) for role in ROLES)
-    pools = [NodePool.parse(pool.to_json()) for pool in config.node_pools]
-    return place(cluster, Gang(driver, executor, plan.instances, plan.min_instances), pools)
+    return place(cluster, gang_of(plan, pods), node_pools(config))
 
 
 def _mutate_alike(ours: Any, sent: Any, mutated: Any) -> Any:

@@ -11,10 +11,10 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.cli.options import Changes
 from orchestrator.errors import InvalidInput
-from orchestrator.spec.documents import decode, parse_documents, read_file
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import Deps, SparkDeps, is_shipped
 from orchestrator.spec.merging import fresh
+from orchestrator.spec.read.documents import decode, parse_documents, read_file
 from orchestrator.spec.spark_conf import FIELD_BY_KEY
 
 Steps = tuple[str, ...]

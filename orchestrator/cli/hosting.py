@@ -23,7 +23,7 @@ from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Serving
 from orchestrator.cli.token_files import accept_token_files
 from orchestrator.errors import InvalidInput
-from orchestrator.server import Site, database_url, listen, serving
+from orchestrator.server import ServerOptions, database_url, listen, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
 from orchestrator.telemetry.logs import logging_to_stderr
@@ -121,5 +121,7 @@ def _calm_the_collector() -> None:
     gc.set_threshold(10_000, 10, 50)
 
 
-def _site(options: Serving, data_dir: Path) -> Site:
-    return Site(data_dir, options.kubeconfig, options.cluster, options.job_seconds, options.isolate)
+def _site(options: Serving, data_dir: Path) -> ServerOptions:
+    return ServerOptions(
+        data_dir, options.kubeconfig, options.cluster, options.job_seconds, options.isolate
+    )

@@ -18,7 +18,7 @@ from orchestrator.cli.rendering import to_yaml
 from orchestrator.plan import Plan, make_plan
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json
-from orchestrator.spec.job_reader import JobDocument
+from orchestrator.spec.read.job import JobDocument
 from simulator import Cluster
 
 if TYPE_CHECKING:  # It takes half a second to load, and a check of a snapshot doesn't need it.
@@ -91,8 +91,8 @@ async def _on_server(server: str, documents: Sequence[JobDocument]) -> list[Repo
 async def _on_live_cluster(
     config: Config, kubeconfig: str | None, documents: Sequence[JobDocument], plans: Sequence[Plan]
 ) -> list[Report]:
+    from orchestrator.clusters.live import dry_run
     from orchestrator.kube import Kube
-    from orchestrator.placement.live import dry_run
 
     async with Kube.connect(kubeconfig) as kube:
         cluster = Cluster.from_objects(await _read_objects(kube))
@@ -103,9 +103,9 @@ async def _on_live_cluster(
 
 
 async def _read_objects(kube: Kube) -> list[Json]:
-    from orchestrator.placement.live import read_objects
+    from orchestrator.snapshots.making import make_snapshot
 
-    skipped: list[str] = []
-    items = [item async for item in read_objects(kube, skipped)]
-    console.warn(*(f"Berth may not list {kind} objects, so they are left out." for kind in skipped))
-    return items
+    made = await make_snapshot(kube)
+    for kind in made.forbidden_kinds:
+        console.warn(f"Berth may not list {kind} objects, so they are left out.")
+    return made.objects

@@ -18,9 +18,9 @@ from orchestrator.cli.options import STDIN, Changes, Platform
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Config, Job, read_config, read_jobs
-from orchestrator.spec.documents import read_file
 from orchestrator.spec.job import is_shipped, type_of
-from orchestrator.spec.job_reader import JobDocument, JobFile
+from orchestrator.spec.read.documents import read_file
+from orchestrator.spec.read.job import JobDocument, JobFile
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import orjson
 import yaml
 
 from orchestrator import plan as planning
-from orchestrator.backends.cluster.rules import cluster_faults, direct_faults
+from orchestrator.backends.kubernetes.rules import cluster_faults, direct_faults
 from orchestrator.backends.operator import application
 from orchestrator.cli import console
 from orchestrator.cli.loading import Packed, load_config, pack_jobs

@@ -7,14 +7,14 @@ from typing import Literal
 
 import orjson
 
-from orchestrator import replay
+from orchestrator import workloads
 from orchestrator.check import load_cluster
 from orchestrator.cli.console import note, warn
 from orchestrator.cli.loading import load_config
 from orchestrator.cli.options import Platform
 from orchestrator.cli.progress import progress_bar
 from orchestrator.errors import InvalidInput
-from orchestrator.spec.documents import read_file
+from orchestrator.spec.read.documents import read_file
 
 
 def simulate(
@@ -28,17 +28,17 @@ def simulate(
         fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
         raise InvalidInput.of("A replay needs a snapshot of a cluster.", fix)
     config, cluster = load_config(platform), load_cluster(platform.cluster)
-    planned = replay.read_workload(read_file(workload), str(workload), config, cluster)
+    planned = workloads.read_workload(read_file(workload), str(workload), config, cluster)
     warn(*planned.warnings)
     with progress_bar("Replaying") as advance:
-        result = replay.run_workload(planned, config, cluster, policy, advance)
+        result = workloads.run_workload(planned, config, cluster, policy, advance)
     if output == "json":
-        print(orjson.dumps(replay.to_json(result, policy)).decode())
+        print(orjson.dumps(workloads.to_json(result, policy)).decode())
     else:
-        print(replay.to_text(result, policy))
+        print(workloads.to_text(result, policy))
     if html:
-        _write(html, replay.page(result, workload.name, policy))
-    return 0 if replay.all_had_a_place(result) else 1
+        _write(html, workloads.page(result, workload.name, policy))
+    return 0 if workloads.all_had_a_place(result) else 1
 
 
 def _write(path: Path, page: str) -> None:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import structlog
 
-from orchestrator.access.identity import Grant, Role
+from orchestrator.access.identity import AccessRole, Grant
 from orchestrator.errors import InvalidInput
-from orchestrator.spec.documents import read_file
+from orchestrator.spec.read.documents import read_file
 from orchestrator.store import Store
 from orchestrator.store.tokens import new_secret
 
-_VARIABLES: Mapping[Role, str] = {
+_VARIABLES: Mapping[AccessRole, str] = {
     "admin": "BERTH_ADMIN_TOKEN_FILE",
     "viewer": "BERTH_VIEWER_TOKEN_FILE",
 }

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 
 import orjson
 
-from orchestrator.access.identity import Grant, Role, Token
+from orchestrator.access.identity import AccessRole, Grant, Token
 from orchestrator.cli import console
 from orchestrator.cli.hosting import default_data_dir
 from orchestrator.cli.loading import load_config
@@ -20,7 +20,7 @@ from orchestrator.store import Store
 
 
 async def create(
-    platform: Platform, user: str, role: Role, lists: Mapping[str, Sequence[str]], output: str
+    platform: Platform, user: str, role: AccessRole, lists: Mapping[str, Sequence[str]], output: str
 ) -> int:
     findings, scopes = Findings(), {}
     with findings.at("user"):

@@ -11,8 +11,9 @@ from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import Reason
-from orchestrator.records import Blame, Observation
+from orchestrator.records import Observation
 from orchestrator.status import Executors, State
+from simulator.rules.retries import Blame
 
 _KILLED = (137, 143)
 _EXECUTORS_KEPT_FAILING = 11  # Spark's own exit status for it.

@@ -7,7 +7,7 @@ import re
 from orchestrator.diagnosis.pod_view import ContainerNote, PodView
 from orchestrator.errors import Reason
 from orchestrator.plan.staging import INIT_CONTAINER
-from orchestrator.records import Blame
+from simulator.rules.retries import Blame
 
 UNSCHEDULABLE = "unschedulable"
 

@@ -13,15 +13,13 @@ from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise, with_default_queue
 from orchestrator.backends.base import Backend
 from orchestrator.bundles import check_contents
+from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.errors import Conflict, Fault, InvalidInput
-from orchestrator.intake.precedents import Case, Precedents
 from orchestrator.intake.reading import off_the_loop_if_large, read_body
-from orchestrator.placement.advisor import Advisor
 from orchestrator.plan import Plan, make_plan
 from orchestrator.records import JobRecord, now
 from orchestrator.scheduler.admission import check_queue_limits
 from orchestrator.spec import Config, Job
-from orchestrator.spec.job_reader import JobDocument
 from orchestrator.status import State
 from orchestrator.store import Store
 
@@ -35,9 +33,10 @@ class Accepted(NamedTuple):
 
 
 class Intake:
-    def __init__(self, config: Config, store: Store, backend: Backend, advisor: Advisor) -> None:
+    def __init__(
+        self, config: Config, store: Store, backend: Backend, advisor: PlacementChecker
+    ) -> None:
         self.config, self.store, self.backend, self.advisor = config, store, backend, advisor
-        self._precedents = Precedents()
         self._dice = random.Random()  # Ids need only differ, and this saves a system call each.
 
     async def submit(
@@ -50,26 +49,16 @@ class Intake:
         edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
     ) -> Accepted:
         caller.require_submitter()
-        warnings: list[Fault] = []
-        case = Case.of(body, caller)
-        if case and (precedent := self._precedents.find(case)):
-            job, content = precedent.with_own(case.own)
-            document, plan = JobDocument(job, case.document), precedent.plan
-        else:
-            document, warnings = await read_body(body)
-            job = with_default_queue(document.job, caller)
-            content, plan = job.to_json(), None
-        spec = orjson.dumps(content).decode()
+        document, warnings = await read_body(body)
+        job = with_default_queue(document.job, caller)
+        spec = orjson.dumps(job.to_json()).decode()
         key = key and f"{caller.user or ''}\n{key}"  # One user's key can't find another's job.
         # A repeat is answered before any check, which a config or a cluster may since have changed.
         if key and (earlier := await self._repeated(key, spec)):
             return earlier
         with document.locating():
-            if plan is None:
-                plan = await off_the_loop_if_large(body, lambda: make_plan(self.config, job))
-                await self._vet(job, plan, caller)
-                if case and not warnings:
-                    self._precedents.add(case, job, content, plan)
+            plan = await off_the_loop_if_large(body, lambda: make_plan(self.config, job))
+            await self._vet(job, plan, caller)
             if job.bundle:
                 warnings += map(document.locate, await self._check_bundle(job, plan))
         said = edit_warnings([*map(str, warnings), *await self.advisor.screen(job, plan)])

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec import read_jobs
-from orchestrator.spec.job_reader import JobDocument
+from orchestrator.spec.read.job import JobDocument
 
 T = TypeVar("T")
 

@@ -19,7 +19,7 @@ from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import is_shipped
 from orchestrator.spec.merging import fresh, lay_over, overlay
 from orchestrator.spec.spark_conf import K8S
-from simulator.admission.steering import preference_for
+from simulator.model.node_preference import preference_for
 
 DEFAULT_SPARK_VERSION = "4.0.0"
 DEFAULT_RETRY_DELAY = 2.0

@@ -20,7 +20,7 @@ from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.merging import fresh
 
 INBOX = "/opt/berth/inbox"
-ORDERS = "/opt/berth/orders"  # A Secret: the init container's script, and a small bundle.
+FETCH_SECRET_DIR = "/opt/berth/orders"  # A Secret: the init container's script, and a small bundle.
 WORK = "/opt/berth/work"  # One path in both roles, since pickled functions carry `__file__`.
 SCRIPT = "fetch.sh"
 INIT_CONTAINER = "berth-fetch"
@@ -78,12 +78,12 @@ class Staging:
         return arguments
 
 
-def orders_name(plan_name: str) -> str:
+def fetch_secret_name(plan_name: str) -> str:
     return f"{plan_name}-files"
 
 
-def orders_volume(plan_name: str) -> Json:
-    return {"name": "berth-orders", "secret": {"secretName": orders_name(plan_name)}}
+def fetch_secret_volume(plan_name: str) -> Json:
+    return {"name": "berth-orders", "secret": {"secretName": fetch_secret_name(plan_name)}}
 
 
 def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
@@ -142,7 +142,7 @@ def staging_template(
         mounts.append(inbox)
         spec["volumes"] += [
             {"name": "berth-inbox", "emptyDir": {}},
-            orders_volume(plan_name),
+            fetch_secret_volume(plan_name),
         ]
         spec["initContainers"] = [_init_container(spark, fresh(mounts))]
     return {"spec": spec}
@@ -152,11 +152,11 @@ def _init_container(spark: Json, mounts: list[Json]) -> Json:
     # Like Spark's container, it passes whatever quota and Pod Security level that one passes,
     # reaches the same proxies, and adds nothing to what the pod requests.
     shared = ("image", "imagePullPolicy", "securityContext", "resources", "env", "envFrom")
-    orders = {"name": "berth-orders", "mountPath": ORDERS}
+    orders = {"name": "berth-orders", "mountPath": FETCH_SECRET_DIR}
     return {
         "name": INIT_CONTAINER,
         **{key: fresh(spark[key]) for key in shared if spark.get(key)},
-        "command": ["sh", f"{ORDERS}/{SCRIPT}"],
+        "command": ["sh", f"{FETCH_SECRET_DIR}/{SCRIPT}"],
         "volumeMounts": [*fresh(spark.get("volumeMounts", [])), *mounts, orders],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

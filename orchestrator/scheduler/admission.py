@@ -10,12 +10,11 @@ from functools import cached_property
 
 import orjson
 
+from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.placement.advisor import Advisor
-from orchestrator.plan import Attempt, Plan
-from orchestrator.plan.patterns import Planner
+from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.plan.simulation import gang_of
 from orchestrator.records import JobRecord
-from orchestrator.scheduler.gangs import gang_of
 from orchestrator.spec import Config, Job
 from simulator import Gang, NodePool
 from simulator.admission import Decision, Ledger, Live, QueueRules, Waiting, decide, exceeds_limits
@@ -31,12 +30,13 @@ class Planned:
     plan: Plan
 
     @classmethod
-    def of(cls, planner: Planner, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
-        return cls(record, spec, *planner.plan(orjson.loads(spec), attempt))
+    def of(cls, config: Config, record: JobRecord, spec: str, attempt: Attempt) -> Planned:
+        job = Job.model_validate(orjson.loads(spec))
+        return cls(record, spec, job, make_plan(config, job, attempt))
 
-    def preferring(self, planner: Planner, node: str) -> Planned:
+    def preferring(self, config: Config, node: str) -> Planned:
         attempt = replace(self.plan.attempt, driver_node=node)
-        return Planned.of(planner, self.record, self.spec, attempt)
+        return Planned.of(config, self.record, self.spec, attempt)
 
     @cached_property
     def gang(self) -> Gang:
@@ -57,7 +57,7 @@ def check_queue_limits(config: Config, plan: Plan) -> None:
 
 
 class Admission:
-    def __init__(self, config: Config, advisor: Advisor) -> None:
+    def __init__(self, config: Config, advisor: PlacementChecker) -> None:
         self._advisor = advisor
         self._queues = {name: QueueRules(q.weight, q.limits) for name, q in config.queues.items()}
         self._pools = [NodePool.parse(pool.to_json()) for pool in config.node_pools]

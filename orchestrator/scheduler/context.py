@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from orchestrator.backends.base import Backend
+from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.errors import BerthError, Reason
-from orchestrator.placement.advisor import Advisor
-from orchestrator.plan.patterns import Planner
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config
 from orchestrator.store import Store
 from orchestrator.store.leases import Lease
-from orchestrator.store.writer import Change
+from orchestrator.store.writer import Transition
 from orchestrator.telemetry.metrics import Metrics
 
 
@@ -22,15 +20,11 @@ class Context:
     config: Config
     store: Store
     backend: Backend
-    advisor: Advisor
+    advisor: PlacementChecker
     metrics: Metrics
     lease: Lease
 
-    @cached_property
-    def planner(self) -> Planner:
-        return Planner(self.config)
-
-    async def update(self, job_id: str, change: Change) -> JobRecord:
+    async def update(self, job_id: str, change: Transition) -> JobRecord:
         return await self.store.update(job_id, change, epoch=self.lease.epoch)
 
 

@@ -15,11 +15,12 @@ from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
-from orchestrator.records import AttemptRecord, Blame, JobRecord, Observation
+from orchestrator.records import AttemptRecord, JobRecord, Observation
 from orchestrator.scheduler import retries
 from orchestrator.spec import Config
 from orchestrator.spec.values import spell_seconds
 from orchestrator.status import State
+from simulator.rules.retries import Blame
 
 Explain = Callable[[JobRecord, Config], Reason]
 

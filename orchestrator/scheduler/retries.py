@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from orchestrator.errors import Reason
-from orchestrator.records import Blame, JobRecord
+from orchestrator.records import JobRecord
 from orchestrator.spec.values import spell_seconds
+from simulator.rules.retries import Blame
 
 # Failures that aren't the job's own have budgets of their own.
 BUDGETS = {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}

@@ -16,15 +16,16 @@ from orchestrator.backends.base import Run
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
-from orchestrator.records import Blame, JobRecord, Observation, now
+from orchestrator.records import JobRecord, Observation, now
 from orchestrator.scheduler import lifecycle, retries
 from orchestrator.scheduler.admission import Planned
 from orchestrator.scheduler.context import Context, reason_of
 from orchestrator.scheduler.log_pump import LogPump
 from orchestrator.status import State
 from orchestrator.store import signals
-from orchestrator.store.writer import Change, Deposed
+from orchestrator.store.writer import Deposed, Transition
 from orchestrator.timing import backoff, wait_for
+from simulator.rules.retries import Blame
 
 log = structlog.get_logger()
 
@@ -150,21 +151,21 @@ class Runner:
         if self._planned:
             return self._planned
         assert self._source
-        return Planned.of(self._context.planner, self._job, *self._source)
+        return Planned.of(self._context.config, self._job, *self._source)
 
     def _launched_plan(self) -> Plan | None:
         plan = planned.plan if isinstance(planned := self._plan(), Planned) else None
         return plan if plan and plan.digest == self._job.attempt.plan_digest else None
 
-    def _observing(self, seen: Observation) -> Change:
+    def _observing(self, seen: Observation) -> Transition:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
         return lambda job: self._enforce(lifecycle.observe(job, seen, now()))
 
-    def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Change:
+    def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Transition:
         reason = self._redactor.reason(reason)
         return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, now())
 
-    def _stalling(self, reason: Reason) -> Change:
+    def _stalling(self, reason: Reason) -> Transition:
         def change(job: JobRecord) -> JobRecord:
             job = lifecycle.stall(job, reason)
             return job if job.attempt.launched_at else self._enforce(job)  # Else it may be well.
@@ -181,7 +182,7 @@ class Runner:
         self._may_be_cancelled = True
         self._wake.set()
 
-    async def _apply(self, change: Change) -> None:
+    async def _apply(self, change: Transition) -> None:
         """Only a cancel changes a live job from elsewhere, so most no-ops need no round trip."""
         if self._may_be_cancelled or change(self._job) is not self._job:
             self._may_be_cancelled = False  # If this fails, the job is read afresh.
@@ -199,7 +200,7 @@ class Runner:
     def _is_mine(self, job: JobRecord) -> bool:
         return job.attempt.number == self._number
 
-    async def _try_to(self, change: Change) -> None:
+    async def _try_to(self, change: Transition) -> None:
         with contextlib.suppress(BerthError):
             await self._apply(change)
 

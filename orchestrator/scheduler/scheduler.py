@@ -159,14 +159,14 @@ class Scheduler:
                 outcome: Planned | Reason
                 try:
                     outcome = Planned.of(
-                        self._context.planner, record, specs[record.number], attempt_of(record)
+                        self._context.config, record, specs[record.number], attempt_of(record)
                     )
                 except Exception as error:
                     outcome = reason_of(error)
                 yield record, outcome
 
     async def _launch(self, planned: Planned, driver_node: str | None) -> None:
-        planned = planned.preferring(self._context.planner, driver_node) if driver_node else planned
+        planned = planned.preferring(self._context.config, driver_node) if driver_node else planned
         backend = self._context.backend.name
         job = await self._context.update(
             planned.record.id, lambda job: lifecycle.begin(job, planned.plan, backend, now())

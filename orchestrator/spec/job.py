@@ -271,22 +271,9 @@ class Settings(Scope, SparkSettings):
         return self.driver if name == "driver" else self.executor
 
 
-class OwnFields(Model):
-    """What tells like jobs apart. No check across fields and no pod template looks at these."""
-
+class Job(Settings):
     name: Line | None = None
     args: Arguments = ()
-
-
-OWN_FIELDS = tuple(OwnFields.model_fields)
-
-
-def shared_settings(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the part of a job's document that like jobs have in common."""
-    return {name: value for name, value in content.items() if name not in OWN_FIELDS}
-
-
-class Job(OwnFields, Settings):
     main: Line
     code: Line | None = None
     bundle: Digest | None = None

@@ -17,15 +17,15 @@ from orchestrator.spec.config import Retention
 from orchestrator.status import Event, State
 from orchestrator.store import queries, retention, rows
 from orchestrator.store.bundles import BundleStore
-from orchestrator.store.catalogue import Catalogue
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
+from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
 from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
-from orchestrator.store.writer import Change, Insert, Observer, Update, Writer, no_such_job
+from orchestrator.store.writer import Insert, Observer, Transition, Update, Writer, no_such_job
 from orchestrator.timing import SharedAnswers
 
 _PAST_EVERY_JOB = 2**62
@@ -55,7 +55,7 @@ class Store:
         self.bundles = BundleStore(database)
         self.leases = Leases(database)
         self.tokens = TokenStore(database)
-        self.catalogue = Catalogue(database)
+        self.livy_index = LivyIndex(database)
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -82,7 +82,9 @@ class Store:
         added: JobRecord | None = await self._writer.write(insert)
         return added
 
-    async def update(self, job_id: str, change: Change, *, epoch: int | None = None) -> JobRecord:
+    async def update(
+        self, job_id: str, change: Transition, *, epoch: int | None = None
+    ) -> JobRecord:
         """Apply the change to the job as it then is, atomically, and return the result."""
         job: JobRecord = await self._writer.write(Update(job_id, change, epoch))
         return job

@@ -19,7 +19,7 @@ from orchestrator.store.schema import attempts, events, jobs, ledger, logs, spec
 MAX_GROUP = 256
 
 # Given the job as it is at the moment of the commit. It declines by returning the same job.
-Change = Callable[[JobRecord], JobRecord]
+Transition = Callable[[JobRecord], JobRecord]
 # Told of each committed change, with the job before it (None for a new one) and after.
 Observer = Callable[[JobRecord | None, JobRecord], None]
 
@@ -38,7 +38,7 @@ class Insert(NamedTuple):
 
 class Update(NamedTuple):
     job_id: str
-    change: Change
+    change: Transition
     epoch: int | None
 
 

@@ -2,7 +2,8 @@
 
 from simulator.replay.engine import replay
 from simulator.replay.results import OUTCOMES, Change, JobResult, NodeResult, Phase, Result
-from simulator.replay.scenario import Blueprint, NodeLoss, RetryRules, Settings, Submission
+from simulator.replay.scenario import Blueprint, NodeLoss, Settings, Submission
+from simulator.rules.retries import RetryRules
 
 __all__ = [
     "OUTCOMES",

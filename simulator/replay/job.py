@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from simulator.replay.results import OUTCOMES, Change, JobResult, Phase
-from simulator.replay.scenario import Blame, RetryRules, Submission
+from simulator.replay.scenario import Blame, Submission
+from simulator.rules.retries import RetryRules
 
 
 class Failure(NamedTuple):

@@ -8,6 +8,7 @@ from simulator.admission import QueueRules
 from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
 from simulator.gang.gang import Gang
 from simulator.gang.pools import NodePool
+from simulator.rules.retries import RetryRules
 
 Blame: TypeAlias = Literal["job", "disruption", "no_room", "no_spot"]
 
@@ -50,19 +51,9 @@ class NodeLoss:
     node: str
 
 
-@dataclass(frozen=True)
-class RetryRules:
-    budgets: Mapping[str, int]
-    """Further attempts, by blame, after failures that are not the job's own."""
-    reclaims_before_fallback: int
-    longest_delay: float
-    healthy_run: float = 600
-    """After an attempt this long, the backoff starts afresh."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    retries: RetryRules
+    retries: RetryRules = field(default_factory=RetryRules)
     policy: Literal["gang", "naive"] = "gang"
     """`naive` is plain submission: no queue, timeout, retry or fallback."""
     queues: Mapping[str, QueueRules] = field(default_factory=dict)

@@ -11,7 +11,7 @@ import pytest
 import pytest_asyncio
 
 from orchestrator.kube import Kube
-from tests.cluster.support import Lab, Site, real_operator
+from tests.cluster.support import Lab, ServerOptions, real_operator
 
 K3S_IMAGE = "rancher/k3s:v1.34.1-k3s1"
 
@@ -21,7 +21,7 @@ def site(tmp_path_factory):
     image = os.environ.get("SPARK_IMAGE", "spark:4.0.0")
     version = os.environ.get("SPARK_VERSION", "4.0.0")
     if kubeconfig := os.environ.get("KUBECONFIG"):
-        yield Site(kubeconfig, image, version, os.environ.get("HOST_IP"))
+        yield ServerOptions(kubeconfig, image, version, os.environ.get("HOST_IP"))
         return
     from testcontainers.community.k3s import K3SContainer
 
@@ -33,7 +33,7 @@ def site(tmp_path_factory):
         file = tmp_path_factory.mktemp("k3s") / "kubeconfig"
         file.write_text(k3s.config_yaml())
         gateway = k3s.get_docker_client().gateway_ip(k3s.get_wrapped_container().id)
-        yield Site(str(file), image, version, gateway)
+        yield ServerOptions(str(file), image, version, gateway)
     finally:
         k3s.stop()
 

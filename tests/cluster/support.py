@@ -23,7 +23,7 @@ SLEEP = "import time\nprint('ready', flush=True)\ntime.sleep(600)"
 
 
 @dataclass(frozen=True)
-class Site:
+class ServerOptions:
     kubeconfig: str
     image: str
     spark_version: str
@@ -32,7 +32,7 @@ class Site:
 
 @dataclass
 class Lab:
-    site: Site
+    site: ServerOptions
     kube: Kube
     folder: Path
     namespace: str

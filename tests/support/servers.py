@@ -9,7 +9,7 @@ import sys
 import orjson
 
 from orchestrator import Client
-from orchestrator.server import Site, listen, serving
+from orchestrator.server import ServerOptions, listen, serving
 from orchestrator.spec import read_config
 
 BERTH = (sys.executable, "-m", "orchestrator")
@@ -31,7 +31,7 @@ async def server(data_dir, config=None, **site):
     listener = listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     async with (
-        serving(config_of(**(config or {})), Site(data_dir, **site), listener),
+        serving(config_of(**(config or {})), ServerOptions(data_dir, **site), listener),
         Client(url) as client,
     ):
         yield client

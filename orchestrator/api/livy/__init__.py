@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from aiohttp import web
 
-from orchestrator.api.describing import TEXT, as_json, parameter, ref, route
 from orchestrator.api.livy.batches import BatchRoutes
 from orchestrator.api.livy.views import Batch, BatchState
+from orchestrator.api.openapi.builders import TEXT, as_json, parameter, ref, route
 from orchestrator.intake import Intake
 from orchestrator.spec.fields import Json
-from orchestrator.spec.livy import BatchRequest
+from orchestrator.spec.read.livy import BatchRequest
 from orchestrator.store import Store
 
 MODELS: tuple[tuple[type, str], ...] = (

@@ -20,8 +20,8 @@ from orchestrator.intake import Intake
 from orchestrator.records import JobRecord
 from orchestrator.spec import values
 from orchestrator.spec.fields import Json
-from orchestrator.spec.livy import read_batch
-from orchestrator.spec.livy_terms import in_livy_terms, respelt
+from orchestrator.spec.read.livy import read_batch
+from orchestrator.spec.read.livy_terms import in_livy_terms, respelt
 from orchestrator.store import Store
 
 _PAGE = 100
@@ -55,8 +55,8 @@ class BatchRoutes:
         return json_response(orjson.dumps(shown), 201, Location=f"/batches/{job.number}")
 
     async def page(self, request: web.Request) -> web.Response:
-        catalogue = self._store.catalogue
-        total = await catalogue.count()
+        livy_index = self._store.livy_index
+        total = await livy_index.count()
         # Berth remembers far more jobs than Livy, and a client that doesn't page wants the latest.
         usual = 0 if request.query.get("size") else -1
         first, end = _window(request, total, usual)
@@ -65,7 +65,7 @@ class BatchRoutes:
             skip, after = first, 0
             for start in range(first, end, _PAGE):
                 size = min(_PAGE, end - start)
-                if jobs := await catalogue.page(size, skip=skip, after=after):
+                if jobs := await livy_index.page(size, skip=skip, after=after):
                     yield await self._shown(request, jobs)
                     skip, after = 0, jobs[-1].number
 
@@ -110,9 +110,9 @@ class BatchRoutes:
         """Names may repeat, so one stands for its latest batch, and the caller's before others'."""
         name = parameter(request.match_info, "id", values.one_line, "")
         if name.isascii() and name.isdecimal() and len(name) < 19:
-            job = await self._store.catalogue.numbered(int(name))
+            job = await self._store.livy_index.numbered(int(name))
         else:
-            found = await self._store.catalogue.named(name)
+            found = await self._store.livy_index.named(name)
             own = [job for job in found if job.user == request[CALLER].user]
             job = next(reversed(own or found), None)
         if job is None:

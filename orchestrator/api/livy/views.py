@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from orchestrator.errors import Reason
-from orchestrator.spec.livy_terms import respelt
-from orchestrator.status import JobStatus, Shape, State
+from orchestrator.spec.read.livy_terms import respelt
+from orchestrator.status import ApiModel, JobStatus, State
 
 StateName = Literal["starting", "running", "success", "dead", "killed"]
 
@@ -19,12 +19,12 @@ _FINAL: dict[State, StateName] = {
 }
 
 
-class BatchState(Shape):
+class BatchState(ApiModel):
     id: int
     state: StateName
 
 
-class AppInfo(Shape):
+class AppInfo(ApiModel):
     driver_log_url: str
     spark_ui_url: str | None
 

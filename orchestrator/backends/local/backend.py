@@ -25,9 +25,10 @@ from orchestrator.bundles import unpack
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Reason
 from orchestrator.plan import Plan
-from orchestrator.records import AttemptRecord, Blame, Observation
+from orchestrator.records import AttemptRecord, Observation
 from orchestrator.status import State
 from orchestrator.timing import wait_for
+from simulator.rules.retries import Blame
 
 _LOG_POLL_SECONDS = 0.1  # A growing file sends no portable signal.
 _LOST = Reason(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic.alias_generators import to_camel
 
-from orchestrator.backends.cluster.rules import cluster_conf
+from orchestrator.backends.kubernetes.rules import cluster_conf
 from orchestrator.plan import Plan
 from orchestrator.plan.pods import as_literal
 from orchestrator.spec.fields import ROLES, Json, RoleName

@@ -8,9 +8,9 @@ import time
 from dataclasses import replace
 
 from orchestrator.backends.base import PlanSource
-from orchestrator.backends.cluster.backend import ClusterBackend
-from orchestrator.backends.cluster.rules import cluster_faults
-from orchestrator.backends.cluster.run import ClusterRun
+from orchestrator.backends.kubernetes.backend import ClusterBackend
+from orchestrator.backends.kubernetes.rules import cluster_faults
+from orchestrator.backends.kubernetes.run import ClusterRun
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.backends.operator.plain_fields import render_plain, without_working_dir
 from orchestrator.diagnosis.refusals import explain_refusal, find_refusal

@@ -7,7 +7,7 @@ from dataclasses import replace
 from orchestrator.backends.operator.application import render
 from orchestrator.errors import BerthError
 from orchestrator.plan import Plan, RolePlan
-from orchestrator.plan.staging import ORDERS, WORK
+from orchestrator.plan.staging import FETCH_SECRET_DIR, WORK
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.merging import distinct, fresh
 from orchestrator.spec.spark_conf import DYNAMIC
@@ -38,7 +38,7 @@ def without_working_dir(plan: Plan) -> Plan:
                 mount["mountPath"] = _STOCK_WORKING_DIR
         # The webhook adds only the volumes that Spark's own container mounts.
         if any(volume["name"] == "berth-orders" for volume in spec["volumes"]):
-            spark["volumeMounts"].append({"name": "berth-orders", "mountPath": ORDERS})
+            spark["volumeMounts"].append({"name": "berth-orders", "mountPath": FETCH_SECRET_DIR})
         for variable in spark.get("env", ()):
             if variable["name"] == "PYTHONPATH" and "value" in variable:
                 variable["value"] = variable["value"].replace(WORK, _STOCK_WORKING_DIR)

@@ -116,7 +116,7 @@ def schema(kind: Literal["job", "config"], /) -> int:
     """
     import json
 
-    from orchestrator.spec.json_schema import json_schema
+    from orchestrator.spec.schema.json_schema import json_schema
 
     print(json.dumps(json_schema(kind), indent=2))
     return 0

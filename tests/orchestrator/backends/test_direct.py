@@ -6,8 +6,8 @@ import pytest
 import pytest_asyncio
 
 from orchestrator import InvalidInput
-from orchestrator.backends.cluster.run import ClusterRun
 from orchestrator.backends.direct import driver_conf
+from orchestrator.backends.kubernetes.run import ClusterRun
 from tests.support.artifacts import write_files
 from tests.support.servers import eventually, reaches, server
 from tests.support.specs import MAIN, plan_of

@@ -3,7 +3,7 @@ import pytest
 from orchestrator.diagnosis.attempt import PodHistory, diagnose
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_view import PodView
-from orchestrator.records import Blame
+from simulator.rules.retries import Blame
 from tests.support.stand_ins import ended, running
 
 DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}

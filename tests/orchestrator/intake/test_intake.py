@@ -6,9 +6,9 @@ import yaml
 from orchestrator import BerthError, Forbidden
 from orchestrator.access.identity import ANYONE, Grant
 from orchestrator.backends.local import LocalBackend
-from orchestrator.intake import Intake, intake, precedents
-from orchestrator.placement.advisor import Advisor
-from orchestrator.placement.view import ClusterView
+from orchestrator.clusters.placement import PlacementChecker
+from orchestrator.clusters.view import ClusterView
+from orchestrator.intake import Intake
 from orchestrator.store import Store
 from tests.support.servers import config_of
 from tests.support.specs import MAIN
@@ -39,7 +39,7 @@ async def new_intake(tmp_path):
     config = config_of(allow=["local"], queues={"etl": {}})
     async with Store.open(f"sqlite:///{tmp_path}/berth.db") as store:
         backend = LocalBackend(tmp_path, store.bundles, None)
-        yield lambda: Intake(config, store, backend, Advisor(config, ClusterView()))
+        yield lambda: Intake(config, store, backend, PlacementChecker(config, ClusterView()))
 
 
 async def outcome(taker, data, caller=ANYONE):
@@ -58,24 +58,10 @@ async def test_a_job_fares_the_same_whatever_came_before_it(new_intake, write):
         assert await outcome(seasoned, data) == await outcome(new_intake(), data)
 
 
-async def test_like_jobs_are_planned_once(new_intake, monkeypatch):
-    taker = new_intake()
-    await outcome(taker, b"{main: 'local:///a.py', name: one}")
-    monkeypatch.delattr(intake, "make_plan")
-    spec, name, *_ = await outcome(taker, b"{main: 'local:///a.py', args: [2]}")
-    assert (spec, name) == ({"main": "local:///a.py", "args": ["2"]}, "a")
-
-
-async def test_one_callers_job_is_no_precedent_for_anothers(new_intake):
+async def test_one_callers_job_lets_no_other_caller_in(new_intake):
     taker, etl = new_intake(), Grant(user="etl", role="submitter", queues=("etl",))
     plain, elsewhere = (json.dumps({"main": MAIN} | it).encode() for it in ({}, {"namespace": "b"}))
     assert [(await outcome(taker, plain, each))[2] for each in (ANYONE, etl)] == ["default", "etl"]
     await taker.submit(elsewhere, ANYONE, key=None)
     with pytest.raises(Forbidden):
         await taker.submit(elsewhere, etl, key=None)
-
-
-def test_aliases_are_counted_before_they_are_written_out(monkeypatch):
-    monkeypatch.delattr(precedents.orjson, "dumps")
-    body = f"a: &a [{'x,' * 100}]\nb: [{'*a,' * 100}]".encode()
-    assert precedents.Case.of(body, ANYONE) is None

@@ -1,7 +1,6 @@
 """A plan is a function of its inputs, and shares nothing mutable with them or with another."""
 
 import dataclasses
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
@@ -9,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.backends.operator.application import render
-from orchestrator.plan import Attempt, make_plan, predict_pod
-from orchestrator.plan.patterns import Planner
+from orchestrator.plan import make_plan, predict_pod
 from tests.support.servers import config_of
 from tests.support.specs import MAIN, job_of, requiring, rule
 
@@ -110,22 +108,3 @@ def test_changing_a_plan_changes_no_input_and_no_other_plan(content, documents):
     assert (config, parsed, plans, twin.executor) == before
     wreck(twin)
     assert (config, parsed, plans) == before[:3]
-
-
-attempts = st.builds(
-    Attempt, st.sampled_from(["j1", "j2"]), st.integers(1, 2), st.booleans(), st.none() | words
-)
-own_fields = some_of(name=words, args=st.lists(words, max_size=2))
-
-
-@settings(max_examples=60, deadline=None)
-@given(configs, jobs, st.lists(st.tuples(own_fields, attempts), min_size=2, max_size=3))
-def test_a_plan_from_a_pattern_is_the_one_made_afresh_and_shares_nothing(content, documents, uses):
-    planner = Planner(config := config_of(**content))
-    for document, (own, attempt) in itertools.product(documents, uses):
-        job = job_of(**document, **own)
-        planned_job, plan = planner.plan(job.to_json(), attempt)
-        afresh = make_plan(config, job, attempt)
-        assert (planned_job.to_json(), plan, plan.digest) == (job.to_json(), afresh, afresh.digest)
-        assert (plan.attempt.driver_node, plan.shape) == (attempt.driver_node, afresh.shape)
-        wreck(plan)

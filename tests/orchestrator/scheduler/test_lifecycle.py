@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator import Reason, State
-from orchestrator.records import Blame, Observation
+from orchestrator.records import Observation
 from orchestrator.scheduler import lifecycle
+from simulator.rules.retries import Blame
 from tests.support.servers import config_of
 from tests.support.specs import plan_of, record_of
 

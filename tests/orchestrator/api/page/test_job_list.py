@@ -5,7 +5,7 @@ from playwright.async_api import expect
 from orchestrator import Client
 from orchestrator.records import now
 from orchestrator.scheduler import lifecycle
-from orchestrator.server import Site, listen, serving
+from orchestrator.server import ServerOptions, listen, serving
 from tests.support.browser import in_browser
 from tests.support.servers import config_of, eventually, free_ports, reaches
 from tests.support.specs import MAIN, record_of
@@ -102,7 +102,7 @@ async def test_after_an_outage_it_resumes_and_misses_nothing(tab, tmp_path, snap
     url, tab.expected = f"http://127.0.0.1:{port}", ("net::ERR_", "503")
 
     def up(folder="data"):
-        site = Site(tmp_path / folder, snapshot=snapshot, job_seconds=600)
+        site = ServerOptions(tmp_path / folder, snapshot=snapshot, job_seconds=600)
         return serving(config_of(backend="simulated"), site, listen("127.0.0.1", port))
 
     def streams():

@@ -8,7 +8,7 @@ import pytest
 import pytest_asyncio
 
 from orchestrator import InvalidInput, Unavailable
-from orchestrator.backends.cluster import run
+from orchestrator.backends.kubernetes import run
 from orchestrator.backends.operator import backend
 from orchestrator.backends.operator.application import render
 from orchestrator.kube import Kube

@@ -1,0 +1,129 @@
+"""The API's description. Its schemas come from the models that the routes really use."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from typing import Any
+
+import orjson
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from orchestrator.api import livy, responses
+from orchestrator.api.guards import OPEN_PATHS
+from orchestrator.api.openapi import operations
+from orchestrator.spec import Job
+from orchestrator.spec.fields import Json
+from orchestrator.spec.read.manifest import Manifest
+from orchestrator.spec.schema.json_schema import definitions
+from orchestrator.status import Event
+
+_SCHEMAS = "#/components/schemas/"
+_TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
+    "Jobs": ("Submit, list, show and cancel jobs.", operations.jobs),
+    "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
+    "Placement": ("Where pods would land, and the nodes that there are.", operations.placement),
+    "Bundles": ("The code that jobs ship.", operations.bundles),
+    "Livy": ("Livy's batch API, for the clients that speak it.", livy.paths),
+    "Server": ("Probes, schemas and the web page.", operations.server),
+}
+_ANSWERS = (
+    *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
+    *(responses.StoredBundle, responses.Health, responses.Problem),
+)
+_SECURITY = {
+    "token": {"scheme": "bearer", "description": "A token from `berth token create`."},
+    "password": {"scheme": "basic", "description": "The token as the password, with any user."},
+}
+_ABOUT = (
+    "Runs Spark jobs on Kubernetes, or on a laptop, and never leaves one in limbo. "
+    "A server that has no tokens asks for none, and answers only on loopback. "
+    "Every error is a problem document, with a code, a message and a remedy."
+)
+# The status models say nothing of the API that sends them, so their less obvious fields are here.
+_NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
+    "JobStatus": (
+        "A job, as it is now.",
+        {
+            "number": "Counts jobs from 1. It is the job's id in Livy's API.",
+            "user": "Whose token submitted it. Null on a server that had no tokens.",
+            "reason": "Why it waits, stalls or has failed.",
+            "position": "Its place in its queue, from 1. Given only for a single, queued job.",
+            "executors": "Those of the latest attempt.",
+            "attempts": "The last 20, oldest first.",
+        },
+    ),
+    "AttemptStatus": (
+        "One run of a job's driver.",
+        {"name": "The name of its Kubernetes objects.", "onSpot": "Its executors need spot nodes."},
+    ),
+    "Event": (
+        "Sent whenever a job's state, reason or executors change.",
+        {"id": "Follows commit order, over all jobs.", "attempt": "The latest attempt's number."},
+    ),
+    "Executors": ("An attempt's executors.", {"nodes": "How many have landed on each node."}),
+    "Links": ("Spark's own pages for an attempt.", {}),
+    "State": ("`succeeded`, `failed` and `cancelled` never change.", {}),
+    "Reason": ("Why a job waits or failed, and what to do about it.", {}),
+    "Verdict": ("`wait` and `never` keep a job from launching.", {}),
+}
+
+
+class _Untitled(GenerateJsonSchema):
+    """Client generators make a class of every field that has a title."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@functools.cache
+def openapi_json() -> bytes:
+    return orjson.dumps(
+        {
+            "openapi": "3.1.0",
+            "info": {
+                "title": "Berth",
+                "version": metadata.version("spark-berth"),
+                "description": _ABOUT,
+            },
+            "tags": [{"name": tag, "description": about} for tag, (about, _) in _TAGS.items()],
+            "security": [*({name: []} for name in _SECURITY), {}],
+            "paths": _paths(),
+            "components": {
+                "securitySchemes": {name: {"type": "http", **it} for name, it in _SECURITY.items()},
+                "schemas": definitions(Job, Manifest, prefix=_SCHEMAS) | _answer_schemas(),
+            },
+        }
+    )
+
+
+def _paths() -> Json:
+    paths: Json = {}
+    for tag, (_, described) in _TAGS.items():
+        for path, methods in described().items():
+            common = {"tags": [tag], **({"security": []} if path in OPEN_PATHS else {})}
+            paths[path] = {
+                method: {"operationId": _name_of(method, path), **operation, **common}
+                for method, operation in methods.items()
+            }
+    return paths
+
+
+def _name_of(method: str, path: str) -> str:
+    """For an operation that gives none: `GET /batches/{id}/log` is `getBatchesByIdLog`."""
+    return method + "".join(map(str.title, re.findall(r"\w+", path.replace("{", "by/"))))
+
+
+def _answer_schemas() -> Json:
+    models: Any = [*((model, "serialization") for model in _ANSWERS), *livy.MODELS]
+    _, found = models_json_schema(
+        models, ref_template=_SCHEMAS + "{model}", schema_generator=_Untitled
+    )
+    schemas: Json = found["$defs"]
+    for name, (about, fields) in _NOTES.items():
+        schemas[name]["description"] = about
+        for field, note in fields.items():
+            schemas[name]["properties"][field]["description"] = note
+    return schemas

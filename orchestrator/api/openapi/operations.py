@@ -1,0 +1,200 @@
+"""What each of Berth's own routes takes and gives, by tag."""
+
+from __future__ import annotations
+
+from orchestrator.api.jobs import LAST_EVENT
+from orchestrator.api.openapi.builders import FLAG, OFFSET, TEXT, as_json, parameter, ref, route
+from orchestrator.api.streams import LOG_OFFSET
+from orchestrator.spec.fields import Json
+from orchestrator.status import State
+
+_ID = parameter("id", "path", TEXT, "The job's id.")
+_JOB = as_json(ref("JobStatus"))
+_JOB_FILE = {
+    f"application/{form}": {"schema": {"anyOf": [ref("Job"), ref("Manifest")]}}
+    for form in ("json", "yaml")
+}
+_NO_JOB = {404: "There is no such job."}
+_OWNERS_ONLY = {403: "The job is another user's.", **_NO_JOB}
+
+
+def jobs() -> Json:
+    states = {"type": "array", "items": {"type": "string", "enum": list(State)}}
+    limit = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
+    submit = route(
+        "Queue a job",
+        [
+            parameter("Idempotency-Key", "header", TEXT, "Makes the request safe to repeat."),
+            parameter("dryRun", "query", FLAG, "Check the job, and store nothing."),
+        ],
+        {201: _JOB, 200: _JOB},
+        _JOB_FILE,
+        name="submitJob",
+        description="Takes one job or SparkApplication. Its paths are relative to its `bundle`.",
+        meanings={
+            201: "The job is on disk.",
+            200: "This key has queued this job before, or this is a dry run.",
+            409: "This key belongs to a different job.",
+            422: "The job is invalid, or can never run on this cluster.",
+            429: "The queue is full, or requests come too fast.",
+        },
+        headers={"Location": "The job's path."},
+    )
+    page = route(
+        "List jobs",
+        [
+            parameter("state", "query", states, "Only jobs in these states.") | {"explode": False},
+            parameter("queue", "query", TEXT, "Only this queue's jobs."),
+            parameter("limit", "query", limit, "The most jobs in a page."),
+            parameter("cursor", "query", TEXT, "The last page's `next`."),
+        ],
+        {200: as_json(ref("JobList"))},
+        name="listJobs",
+        description="Newest first, a page at a time.",
+        headers={LAST_EVENT: "Follow `/v1/events` from this id to miss no change to the page."},
+    )
+    show = route(
+        "Show a job",
+        [_ID],
+        {200: _JOB},
+        name="getJob",
+        description="With its last 20 attempts, and its position while it is queued.",
+        meanings=_NO_JOB,
+    )
+    cancel = route(
+        "Stop a job",
+        [_ID],
+        {200: _JOB, 202: _JOB},
+        name="cancelJob",
+        description="A job that has ended stays as it ended.",
+        meanings={200: "Nothing of it runs.", 202: "It is still stopping.", **_OWNERS_ONLY},
+    )
+    config = route(
+        "Show a job's effective config",
+        [_ID],
+        {200: as_json(ref("JobConfig"))},
+        name="getJobConfig",
+        description="Each value and its source, without secrets. For the job's owner and admins.",
+        meanings={409: "The server's config no longer plans the job.", **_OWNERS_ONLY},
+    )
+    return {
+        "/v1/jobs": {"post": submit, "get": page},
+        "/v1/jobs/{id}": {"get": show},
+        "/v1/jobs/{id}/cancel": {"post": cancel},
+        "/v1/jobs/{id}/config": {"get": config},
+    }
+
+
+def streams() -> Json:
+    # OpenAPI 3.1 has no word for the items of a stream.
+    events = {"text/event-stream": {"schema": TEXT, "x-event-data": ref("Event")}}
+    resume = [
+        parameter("Last-Event-ID", "header", OFFSET, "Start after this event."),
+        parameter("after", "query", OFFSET, "The same, for a client that cannot send the header."),
+    ]
+    of_job = route(
+        "Follow a job's events",
+        [_ID, *resume],
+        {200: events},
+        name="followJobEvents",
+        description="Server-sent events, each an Event, from its first to its final state.",
+        meanings=_NO_JOB,
+    )
+    of_all = route(
+        "Follow the events of all jobs",
+        resume,
+        {200: events},
+        name="followEvents",
+        description="Server-sent events, each an Event, from now on. It never ends.",
+    )
+    log = route(
+        "Read the driver's output",
+        [
+            _ID,
+            parameter("follow", "query", FLAG, "Go on until the job ends."),
+            parameter("offset", "query", OFFSET, "The byte to start from."),
+            parameter(
+                "tail", "query", {**OFFSET, "minimum": 1}, "Start at most so many bytes back."
+            ),
+        ],
+        {200: {"text/plain": {"schema": TEXT}}},
+        name="getJobLogs",
+        description="Over all attempts. For the job's owner and admins.",
+        meanings=_OWNERS_ONLY,
+        headers={LOG_OFFSET: "The byte at which the answer starts."},
+    )
+    return {
+        "/v1/jobs/{id}/events": {"get": of_job},
+        "/v1/jobs/{id}/logs": {"get": log},
+        "/v1/events": {"get": of_all},
+    }
+
+
+def placement() -> Json:
+    check = route(
+        "Say where a job would land",
+        [],
+        {200: as_json(ref("CheckReport"))},
+        _JOB_FILE,
+        name="checkJob",
+        description="Runs nothing. Every verdict, `never` included, comes with a 200.",
+        meanings={409: "The server sees no cluster.", 422: "The job is invalid."},
+    )
+    nodes = route(
+        "List nodes",
+        [],
+        {200: as_json(ref("NodeList"))},
+        name="listNodes",
+        description="The cluster that checks are made against, with each node's taints and use.",
+        meanings={503: "Kubernetes does not answer."},
+    )
+    return {"/v1/check": {"post": check}, "/v1/nodes": {"get": nodes}}
+
+
+def bundles() -> Json:
+    digest = parameter("sha256", "path", {**TEXT, "pattern": "^[0-9a-f]{64}$"}, "Of the tar.gz.")
+    stored = as_json(ref("StoredBundle"))
+    upload = route(
+        "Upload a bundle",
+        [digest],
+        {201: stored, 200: stored},
+        {"application/octet-stream": {"schema": {**TEXT, "format": "binary"}}},
+        name="uploadBundle",
+        description="A tar.gz of code, which a job then names in `bundle`.",
+        meanings={
+            201: "It is stored.",
+            200: "It was there already.",
+            413: "It is too large.",
+            422: "It is not a sound tar.gz, or has another digest.",
+        },
+    )
+    exists = route(
+        "Say whether a bundle is there",
+        [digest],
+        {200: {}, 404: {}},
+        name="hasBundle",
+        description="Asking also keeps it from retention, as an upload would.",
+    )
+    return {"/v1/bundles/{sha256}": {"put": upload, "head": exists}}
+
+
+def server() -> Json:
+    def fixed(name: str, summary: str, description: str, answer: Json, *parameters: Json) -> Json:
+        get = route(summary, [*parameters], {200: answer}, name=name, description=description)
+        return {"get": get}
+
+    health, document = as_json(ref("Health")), as_json({"type": "object"})
+    for_editors = "A JSON Schema, for editors."
+    file = parameter("file", "path", TEXT, "A script, a style sheet or an image.")
+    return {
+        "/healthz": fixed("getHealth", "The process is up", "A liveness probe.", health),
+        "/readyz": fixed("getReadiness", "The database answers", "A readiness probe.", health),
+        "/metrics": fixed("getMetrics", "Metrics", "In Prometheus's format.", {"text/plain": {}}),
+        "/openapi.json": fixed("getOpenApi", "This description", "As OpenAPI 3.1.", document),
+        "/schemas/job.json": fixed("getJobSchema", "The job file", for_editors, document),
+        "/schemas/config.json": fixed("getConfigSchema", "The config file", for_editors, document),
+        "/": fixed("getPage", "The web page", "It asks for a token itself.", {"text/html": {}}),
+        "/assets/{file}": fixed(
+            "getAsset", "A file of the page", "Any may change.", {"*/*": {}}, file
+        ),
+    }

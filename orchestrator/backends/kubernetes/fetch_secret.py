@@ -1,0 +1,98 @@
+"""The Secret that tells a driver's init container what to fetch, and carries a small bundle."""
+
+from __future__ import annotations
+
+import base64
+import posixpath
+import shlex
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from orchestrator.backends.base import BundleSource
+from orchestrator.buckets import Buckets
+from orchestrator.errors import InvalidInput
+from orchestrator.plan import Plan
+from orchestrator.plan.staging import CODE, FETCH_SECRET_DIR, INBOX, MAIN, PACKAGES, SCRIPT, WORK
+from orchestrator.spec.fields import Json
+
+# A Secret holds 1 MiB, and the script needs some of it.
+MAX_INLINE_BUNDLE = 1000 * 1024
+_ARCHIVE = f"{CODE}.tar.gz"
+
+_PREAMBLE = f"""\
+set -eu
+cd {INBOX}
+fetch() {{
+  mkdir -p "$(dirname "$2")"
+  if command -v curl >/dev/null; then curl -fsS --retry 3 -o "$2" "$1"
+  elif command -v python3 >/dev/null; then
+    python3 -I -c 'import sys, urllib.request as r; r.urlretrieve(*sys.argv[1:])' "$1" "$2"
+  else wget -q -O "$2" "$1"
+  fi || {{ echo "Cannot download ${{1%%\\?*}}" >&2; exit 1; }}
+}}"""
+
+
+@dataclass(frozen=True)
+class Shipper:
+    bundles: BundleSource
+    buckets: Buckets
+    bundle_store: str | None
+
+    async def validate(self, plan: Plan) -> None:
+        size = await self.bundles.size(plan.bundle) if plan.bundle else None
+        if size and size > MAX_INLINE_BUNDLE and not self.bundle_store:
+            raise InvalidInput.of(
+                f"The bundle is {size // 1024:,} KiB, and a Secret carries only "
+                f"{MAX_INLINE_BUNDLE // 1024:,} KiB to the pods.",
+                "Shrink it with .berthignore, or set `bundleStore` in the config.",
+                path=("code",),
+            )
+
+    async def orders(self, plan: Plan) -> Json:
+        """Return the Secret's data. It keeps signed URLs out of the pod and of Spark's conf."""
+        staging, files = plan.staging, {}
+        lines = [_PREAMBLE]
+        if plan.bundle:
+            if url := await self._bundle_url(plan.bundle):
+                lines.append(shlex.join(["fetch", url, _ARCHIVE]))
+            else:
+                files[_ARCHIVE] = b"".join(
+                    [each async for each in self.bundles.chunks(plan.bundle)]
+                )
+                lines.append(f"cp {FETCH_SECRET_DIR}/{_ARCHIVE} .")
+            lines.append(f"mkdir -p {CODE} && tar -xzf {_ARCHIVE} -C {CODE}")
+        for each in staging.downloads:
+            url = await self.buckets.signed_url(each.bucket, each.key)
+            lines.append(shlex.join(["fetch", url, each.path]))
+            if each.path.startswith(f"{MAIN}/"):
+                lines.append(f"tar -czf {MAIN}.tar.gz -C {MAIN} .")
+        if plan.runs_on_jvm and (main := staging.main_path):
+            # Spark looks for a main jar before it has unpacked any archive.
+            lines.append(shlex.join(["install", "-D", "-m", "644", main, f"{WORK}/{main}"]))
+        if staging.deps.pip:
+            lines += _pip_lines(plan)
+        files[SCRIPT] = "\n".join([*lines, ""]).encode()
+        return {name: base64.b64encode(content).decode() for name, content in files.items()}
+
+    async def _bundle_url(self, digest: str) -> str | None:
+        if not self.bundle_store or (await self.bundles.size(digest) or 0) <= MAX_INLINE_BUNDLE:
+            return None
+        store = urlsplit(self.bundle_store)
+        if store.scheme.startswith("http"):
+            return f"{self.bundle_store.rstrip('/')}/v1/bundles/{digest}"
+        key = posixpath.join(store.path.strip("/"), f"{digest}.tar.gz")
+        await self.buckets.ensure(store.netloc, key, self.bundles.chunks(digest))
+        return await self.buckets.signed_url(store.netloc, key)
+
+
+def _pip_lines(plan: Plan) -> list[str]:
+    """The image's own Python installs them, so that compiled packages suit it."""
+    chosen = plan.conf.get("spark.pyspark.python", "")
+    python = shlex.quote(chosen) if chosen.startswith("/") else '"${PYSPARK_PYTHON:-python3}"'
+    arguments = plan.staging.pip_arguments(f"{INBOX}/{CODE}", f"{INBOX}/{PACKAGES}")
+    return [
+        f"mkdir -p tmp {CODE} {PACKAGES}",
+        f"(cd {CODE} && TMPDIR={INBOX}/tmp {python} {shlex.join(arguments)} --no-cache-dir)",
+        f"tar -cf - -C {PACKAGES} . | gzip -1 >{PACKAGES}.tar.gz",
+        f"rm -rf tmp {PACKAGES}",
+    ]

@@ -1,0 +1,220 @@
+"""One attempt on a cluster, whatever creates its driver."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from orchestrator.backends.base import PlanSource
+from orchestrator.backends.kubernetes.fetch_secret import Shipper
+from orchestrator.backends.kubernetes.pod_logs import read_log
+from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
+from orchestrator.diagnosis.attempt import diagnose
+from orchestrator.diagnosis.delivery import lost_settings
+from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.diagnosis.refusals import explain_refusal
+from orchestrator.errors import BerthError, Reason, Unavailable
+from orchestrator.kube import Kube, KubeError
+from orchestrator.plan import Plan
+from orchestrator.plan.model import JOB_ID_LABEL
+from orchestrator.plan.staging import fetch_secret_name
+from orchestrator.records import AttemptRecord, Observation, now
+from orchestrator.spec.fields import ROLES, Json, RoleName
+from orchestrator.status import Links, State
+from orchestrator.timing import backoff, wait_for
+from simulator.rules.retries import Blame
+
+# A pod that outstays its grace period by this much is on a node that no longer answers.
+_FORCE_AFTER = timedelta(seconds=15)
+_RECHECK_SECONDS = 3
+_LONGEST_LOG_PAUSE = 120  # Between tries at a log that can't be read. News of a pod cuts it short.
+
+
+@dataclass(frozen=True)
+class Cluster:
+    kube: Kube
+    tracker: Tracker
+    shipper: Shipper
+    history_server: str | None
+
+
+class ClusterRun(ABC):
+    def __init__(self, cluster: Cluster, job_id: str, attempt: AttemptRecord) -> None:
+        self._cluster, self._kube, self._tracker = cluster, cluster.kube, cluster.tracker
+        self._job_id, self._attempt = job_id, attempt
+        self._key = job_id, str(attempt.number)
+        self._core = f"/api/v1/namespaces/{attempt.namespace}"
+        self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
+        self._sighting = ObservedAttempt()
+        self._news = asyncio.Event()
+        self._changed: Callable[[], None] = self._news.set
+        self._may_act: Callable[[], None] = lambda: None
+        self._lost: Reason | None = None
+        self._is_removed = False
+
+    @abstractmethod
+    async def _create_all(self, plan: Plan) -> None: ...
+
+    @abstractmethod
+    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
+        """Add what the pods alone can't show."""
+
+    @abstractmethod
+    def _why_lost(self) -> tuple[str, str]:
+        """Give the likely cause of a pod that lacks its settings, and the remedy."""
+
+    @abstractmethod
+    async def _delete_own_objects(self) -> None: ...
+
+    def _template(self, plan: Plan, role: RoleName) -> Json:
+        return plan.role(role).template
+
+    @contextlib.asynccontextmanager
+    async def attached(self, changed: Callable[[], None]) -> AsyncIterator[ClusterRun]:
+        def listener() -> None:
+            self._news.set()
+            changed()
+
+        self._changed = listener
+        async with self._tracker.following(self._key, self._attempt.namespace, listener) as seen:
+            self._sighting = seen
+            yield self
+
+    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+        self._may_act = may_act
+        # After a lost answer, the watch may have seen it come and go.
+        if not self._sighting.gone:
+            await self._create_all(plan)
+
+    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
+        history, attempt = self._sighting.history, self._attempt
+        seen = diagnose(history, log, attempt.instances, attempt.namespace)
+        if lost := self._verify(plan):
+            return Observation(State.FAILED, lost, Blame.PLATFORM, driver_node=seen.driver_node)
+        seen = await self._complete(seen, plan)
+        if not seen.state.is_final and (trouble := self._tracker.trouble(attempt.namespace)):
+            is_denied = isinstance(trouble, KubeError)
+            reason = (
+                explain_refusal("Berth's watch", trouble.message) if is_denied else trouble.reason
+            )
+            seen = replace(seen, reason=reason, starved=None)  # What was last seen may be stale.
+        if (driver := history.driver) and driver.app_id and (url := self._cluster.history_server):
+            link = {"history": f"{url.rstrip('/')}/history/{driver.app_id}"}
+            seen = replace(seen, links=(seen.links or Links()).model_copy(update=link))
+        return seen
+
+    async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        delays = backoff(longest=_LONGEST_LOG_PAUSE)
+        while True:
+            self._news.clear()
+            driver = self._sighting.history.driver
+            is_last_pass = self._is_removed or self._has_ended()
+            if driver and driver.has_started and driver.node:
+                with contextlib.suppress(KubeError, Unavailable):
+                    pieces = read_log(self._kube, self._driver_path, driver.container, cursor)
+                    async for data, cursor in pieces:
+                        yield data, cursor
+                        delays = backoff(longest=_LONGEST_LOG_PAUSE)
+                if not is_last_pass and not self._has_ended():
+                    await wait_for(self._news, next(delays))
+            elif not is_last_pass:
+                await self._news.wait()
+            if is_last_pass:
+                return
+
+    async def stop(self) -> None:
+        driver = self._sighting.history.driver
+        if not self._has_ended() or self._sighting.history.driver_was_taken:
+            await self.remove()
+        elif driver and driver.has_running_sidecar:
+            await self._delete(self._driver_path)
+
+    async def remove(self) -> None:
+        if self._is_removed:
+            return
+        await self._delete_own_objects()
+        await self._delete(f"{self._core}/secrets/{fetch_secret_name(self._attempt.name)}")
+        if driver := await self._delete(self._driver_path):
+            self._tracker.introduce(driver)
+        pods = self._sighting.history.pods
+        while pods:
+            await asyncio.gather(*map(self._delete_pod, list(pods.values())))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_RECHECK_SECONDS):
+                    while pods:
+                        self._news.clear()
+                        await self._news.wait()
+        self._is_removed = True
+        self._news.set()
+
+    def _has_ended(self) -> bool:
+        driver = self._sighting.history.driver
+        return driver is not None and (driver.is_over or driver.uid in self._sighting.gone)
+
+    def _verify(self, plan: PlanSource) -> Reason | None:
+        for role in ROLES:
+            if pod := self._sighting.unverified.get(role):
+                self._sighting.unverified[role] = None
+                if (asked := plan()) and (
+                    lost := lost_settings(self._template(asked, role), pod, role)
+                ):
+                    cause, remedy = self._why_lost()
+                    message = f"The {role} pod was created without {', '.join(lost[:8])}. {cause}"
+                    self._lost = self._lost or Reason("settings_lost", message, remedy)
+        return self._lost
+
+    async def _create(self, collection: str, manifest: Json, subject: str) -> Json:
+        """Create the object, or adopt it if an earlier try already has."""
+        try:
+            return await self._kube.create(collection, manifest, self._may_act)
+        except KubeError as error:
+            if error.http_status != 409:
+                reason = explain_refusal(subject, error.message)
+                raise BerthError(reason.message, remedy=reason.remedy, code=reason.code) from error
+            # A quota's own bookkeeping can conflict too, and then nothing was created.
+            if not (found := await self._kube.get(f"{collection}/{manifest['metadata']['name']}")):
+                raise Unavailable(error.message, remedy="Berth tries again.") from None
+        if found["metadata"].get("labels", {}).get(JOB_ID_LABEL) != self._job_id:
+            message = f"{found['kind']} {found['metadata']['name']} exists, and is not this job's."
+            raise BerthError(message, remedy="Submit the job again.", code="name_taken")
+        return found
+
+    async def _create_owned(self, owner: Json, plan: Plan, manifest: Json) -> None:
+        """The owner comes first, so that whenever Berth dies, nothing is left without one."""
+        reference = {key: owner[key] for key in ("apiVersion", "kind")}
+        reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+        metadata = manifest["metadata"]
+        metadata["labels"] = {**metadata.get("labels", {}), **plan.attempt.labels}
+        metadata["ownerReferences"] = [{**reference, "controller": True}]
+        kind = manifest["kind"]
+        collection = f"{self._core}/{kind.lower()}s"
+        await self._create(collection, {"apiVersion": "v1", **manifest}, f"the job's {kind}")
+
+    async def _orders(self, plan: Plan) -> list[Json]:
+        if not plan.staging.is_needed:
+            return []
+        secret = {
+            "kind": "Secret",
+            "metadata": {"name": fetch_secret_name(plan.name)},
+            "immutable": True,
+        }
+        return [{**secret, "data": await self._cluster.shipper.orders(plan)}]
+
+    async def _delete(self, path: str, **options: object) -> Json | None:
+        try:
+            return await self._kube.delete(path, **options)
+        except KubeError:
+            if self._sighting.history.pods and "/pods/" in path:
+                raise
+            return None  # What Berth may not delete it could not create, or goes with its owner.
+
+    async def _delete_pod(self, pod: PodView) -> None:
+        is_overdue = pod.delete_by is not None and now() > pod.delete_by + _FORCE_AFTER
+        options = {"gracePeriodSeconds": 0} if is_overdue else {}
+        if not await self._delete(f"{self._core}/pods/{pod.name}", **options):
+            self._tracker.forget(pod.uid)

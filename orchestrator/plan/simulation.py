@@ -1,0 +1,40 @@
+"""Turns a plan, the queues and the node pools into the simulator's terms.
+
+This module loads numpy, so the package does not import it: `berth submit` has no use for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from orchestrator.errors import Fault
+from orchestrator.plan.model import Plan
+from orchestrator.plan.pods import predict_pod
+from orchestrator.spec import Config
+from orchestrator.spec.fields import ROLES, Json, RoleName
+from simulator import Gang, NodePool
+from simulator.admission import QueueRules, exceeds_limits
+
+
+def gang_of(plan: Plan, pods: Mapping[RoleName, Json] | None = None) -> Gang:
+    """Return the plan's pods as a gang. `pods` replace the predicted ones, as after a dry run."""
+    driver, executor = (pods[role] if pods else predict_pod(plan, role) for role in ROLES)
+    return Gang(driver, executor, plan.instances, plan.min_instances)
+
+
+def queue_rules(config: Config) -> dict[str, QueueRules]:
+    return {name: QueueRules(queue.weight, queue.limits) for name, queue in config.queues.items()}
+
+
+def node_pools(config: Config) -> tuple[NodePool, ...]:
+    return tuple(NodePool.parse(pool.to_json()) for pool in config.node_pools)
+
+
+def queue_limit_fault(config: Config, plan: Plan) -> Fault | None:
+    """Say why the job would pass its queue's limits even with the queue to itself, if it would."""
+    name = plan.policy.queue
+    rules = queue_rules(config).get(name)
+    if rules and rules.limits and (excess := exceeds_limits(gang_of(plan), rules)):
+        fix = f"Ask for less, use another queue, or raise `queues.{name}.limits`."
+        return Fault(("queue",), excess, fix)
+    return None

@@ -1,0 +1,1 @@
+"""Cluster snapshots: reading one from a file, making one of a live cluster, and scrubbing it."""

@@ -1,0 +1,170 @@
+"""Reads a cluster from what kubectl prints, and refuses a part of one, which would mislead."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+import yaml
+
+from orchestrator.errors import Fault, InvalidInput
+from orchestrator.snapshots import bulk_yaml
+from orchestrator.spec.fields import Json
+from orchestrator.spec.read.documents import read_file
+from simulator import Cluster, InvalidObject
+
+_FIX = (
+    "Save a snapshot with `berth snapshot`, or with "
+    "`kubectl get nodes,pods,namespaces,resourcequotas,limitranges -A -o yaml`."
+)
+_KINDS = frozenset({"Node", "Pod", "Namespace", "ResourceQuota", "LimitRange"})
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_SPACE = re.compile(r"\s*")
+
+
+class _Unusable(Exception):
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        self.problem, self.line = problem, line
+
+
+def load_cluster(path: Path | str) -> Cluster:
+    """Raise InvalidInput unless the file is a whole snapshot."""
+    objects = read_snapshot(read_file(Path(path)), str(path))
+    try:
+        return Cluster.from_objects(objects)
+    except InvalidObject as error:
+        raise _refusal(_Unusable(f"{error}, so this is cut off or damaged."), str(path)) from None
+
+
+def read_snapshot(data: bytes, source: str) -> list[Json]:
+    """Return the objects in YAML or JSON documents, each of which is an object or a list."""
+    try:
+        objects = _read(data)
+        _require_cluster(objects)
+    except _Unusable as error:
+        raise _refusal(error, source) from None
+    return objects
+
+
+def _refusal(error: _Unusable, source: str) -> InvalidInput:
+    fault = Fault((), error.problem, _FIX, source, error.line)
+    return InvalidInput([fault], code="invalid_snapshot")
+
+
+def _read(data: bytes) -> list[Json]:
+    try:
+        documents = [orjson.loads(data)]  # The usual form of a large file, read without a copy.
+    except orjson.JSONDecodeError:
+        try:
+            text = data.decode(json.detect_encoding(data))
+        except UnicodeDecodeError:
+            raise _Unusable("This is not UTF-8 or UTF-16 text, or it is cut off.") from None
+        if not _JSON_START.match(text) or "\n---" in text:
+            return _read_yaml(text)
+        documents = list(_json_documents(text))
+    return [obj for document in documents for obj in _objects_in(document)]
+
+
+def _json_documents(text: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(), 0
+    try:
+        while (position := next(_SPACE.finditer(text, position)).end()) < len(text):
+            document, position = decoder.raw_decode(text, position)
+            yield document
+    except json.JSONDecodeError as error:
+        raise _Unusable(f"This JSON is cut off or damaged: {error.msg}.", error.lineno) from None
+
+
+def _read_yaml(text: str) -> list[Json]:
+    try:
+        documents = [each for each in bulk_yaml.load_all(text) if each is not None]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise _Unusable(f"This is cut off, or is not YAML: {error.problem}.", line) from None
+    except yaml.YAMLError:
+        raise _Unusable("This holds control characters, so it is not YAML or JSON.") from None
+    objects = [obj for document in documents for obj in _objects_in(document)]
+    for obj in objects:
+        _restore_text(obj)
+    # YAML has no closing bracket, but kubectl prints a list's `kind` after its items.
+    if objects and not ("items" in documents[-1] and list(documents[-1])[-1] != "items"):
+        _require_whole(objects[-1])
+    return objects
+
+
+def _objects_in(document: Any, kind: str | None = None) -> Iterator[Json]:
+    """`kind` is that of a typed list's items, which do not state their own."""
+    for item in document if isinstance(document, list) else [document]:
+        if not isinstance(item, dict):
+            raise _Unusable("This is not Kubernetes objects in YAML or JSON, or it is cut off.")
+        stated = item.get("kind") or kind
+        if "items" in item:
+            if not str(stated).endswith("List"):
+                raise _Unusable("This list has no `kind: List`, so it is cut off or damaged.")
+            yield from _objects_in(item["items"] or [], str(stated).removesuffix("List"))
+        elif stated == "Status":
+            raise _Unusable(f"This is an error from the API server: {item.get('message')}.")
+        elif stated and isinstance(stated, str) and _has_name(item):
+            item["kind"] = stated
+            yield item
+        else:
+            raise _Unusable(
+                "This holds something without a `kind` and a `metadata.name`, "
+                "so it is cut off or is not a snapshot."
+            )
+
+
+def _has_name(obj: Json) -> bool:
+    metadata = obj.get("metadata")
+    return isinstance(metadata, dict) and metadata.get("name") not in (None, "")
+
+
+def _restore_text(obj: Json) -> None:
+    """By hand, people leave the quotes off a `true` or a `1` that is meant as text."""
+    spec = obj.get("spec")
+    taints = spec.get("taints") if isinstance(spec, dict) else None
+    holders = [obj["metadata"].get("labels"), *(taints if isinstance(taints, list) else ())]
+    obj["metadata"]["name"] = str(obj["metadata"]["name"])
+    for holder in holders:
+        for key, value in holder.items() if isinstance(holder, dict) else ():
+            if not isinstance(value, str):
+                holder[key] = "" if value is None else json.dumps(value)
+
+
+def _require_whole(last: Json) -> None:
+    kind, metadata, status = last["kind"], last["metadata"], last.get("status")
+    if kind == "Node" and (missing := {"cpu", "memory", "pods"} - _room(last).keys()):
+        lack = f"allocatable {min(missing)}"
+    elif (
+        kind == "Pod" and "uid" in metadata and not (isinstance(status, dict) and "phase" in status)
+    ):
+        lack = "phase"  # The API server gives one to every pod.
+    else:
+        return
+    raise _Unusable(f"This is cut off: {kind} {metadata.get('name')} has no {lack}.")
+
+
+def _require_cluster(objects: list[Json]) -> None:
+    kinds = {obj["kind"] for obj in objects}
+    if not kinds:
+        raise _Unusable("This snapshot is empty: it holds no nodes.")
+    # Other kinds are passed over, but a mangled `Node` must not be.
+    for kind in sorted(kinds - _KINDS):
+        if not (kind.isascii() and kind.isalnum()) or kind.lower() in map(str.lower, _KINDS):
+            raise _Unusable(f"This is damaged: {kind!r} is not a kind of Kubernetes object.")
+    if "Node" in kinds:
+        if not any(obj["kind"] == "Node" and _room(obj) for obj in objects):
+            raise _Unusable("No node here has `status.allocatable`, so this is not a snapshot.")
+    # A cluster that has scaled to zero still has namespaces, and none of its pods has a node.
+    elif "Namespace" not in kinds or any("nodeName" in (it.get("spec") or ()) for it in objects):
+        raise _Unusable(
+            f"This is not a snapshot: it has no nodes, only {', '.join(sorted(kinds))}."
+        )
+
+
+def _room(node: Json) -> Json:
+    status = node.get("status")
+    room = (status.get("allocatable") or status.get("capacity")) if isinstance(status, dict) else {}
+    return room if isinstance(room, dict) else {}

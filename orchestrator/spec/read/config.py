@@ -1,0 +1,121 @@
+"""Makes a `Config` of a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.spec.config import DEFAULT_QUEUE, Config, Defaults
+from orchestrator.spec.findings import Findings, suggest
+from orchestrator.spec.job import Deps, is_pip_file, is_shipped
+from orchestrator.spec.layer_checks import check_layer
+from orchestrator.spec.read import flyte
+from orchestrator.spec.read.documents import UNRENDERED_FIX, Document, parse_documents
+from orchestrator.spec.spark_conf import DEPS_BY_KEY
+
+# Spark and the operator fill in the exceptions themselves.
+_PLACEHOLDER = re.compile(r"\{\{(?!APP_ID\}\}|EXECUTOR_ID\}\}|\s*\$app)[^{}]*\}\}")
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    config: Config
+    warnings: tuple[Fault, ...] = ()
+
+
+def read_config(
+    data: bytes, source: str | None = None, *, environ: Mapping[str, str] | None = None
+) -> ConfigFile:
+    """`envFromEnv` is resolved here, once, so that a plan depends on the config alone."""
+    documents = parse_documents(data, source)
+    if len(documents) > 1:
+        problem = f"A config is one document, and this holds {len(documents)}."
+        raise InvalidInput.of(problem, "Remove the `---` between them.", source=source)
+    document, findings = documents[0] if documents else Document({}, source), Findings()
+    if not documents:
+        findings.warn(
+            (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
+        )
+    config = _read(document.content, environ or {}, findings)
+
+    def located(faults: list[Fault]) -> Iterator[Fault]:
+        return (document.locate(flyte.in_flyte_terms(fault)) for fault in faults)
+
+    if findings.faults or config is None:
+        raise InvalidInput(located(findings.faults))
+    return ConfigFile(config, tuple(located(findings.warnings)))
+
+
+def _read(content: Any, environ: Mapping[str, str], findings: Findings) -> Config | None:
+    if isinstance(content, dict) and "plugins" in content:
+        plugins = flyte.read_plugins(content["plugins"], findings)
+        history = {flyte.HISTORY_SERVER: plugins.pop(flyte.HISTORY_SERVER, None)}
+        content = {**history, **content, "plugins": plugins}
+    for path, placeholder in _placeholders(content, ()):
+        findings.refuse(path, f"This holds an unrendered {placeholder}.", UNRENDERED_FIX)
+    if not (config := findings.validate(Config, content)):
+        return None
+
+    def resolved(layer: Defaults, *at: str) -> Defaults:
+        layer = _with_env_from_env(layer, environ, findings, at)
+        check_layer(layer, findings, at)
+        _refuse_shipped_files(layer, findings, at)
+        if layer.queue and at != ("defaults",):
+            findings.refuse((*at, "queue"), "A queue can't choose a queue.", "Remove it.")
+        return layer
+
+    queues = {
+        name: queue.model_copy(
+            update={"defaults": resolved(queue.defaults, "queues", name, "defaults")}
+        )
+        for name, queue in config.queues.items()
+    }
+    if (queue := config.defaults.queue or DEFAULT_QUEUE) not in (known := {DEFAULT_QUEUE, *queues}):
+        findings.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
+    store = urlsplit(config.bundle_store or "")
+    if store.scheme.startswith("s3") and store.netloc not in config.buckets:
+        fix = f"Add `{store.netloc}` to `buckets`."
+        findings.refuse(("bundleStore",), "The config does not name this bucket.", fix)
+    layers = {name: resolved(getattr(config, name), name) for name in ("plugins", "defaults")}
+    return config.model_copy(update={**layers, "queues": queues})
+
+
+def _placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+    if isinstance(value, str) and (match := _PLACEHOLDER.search(value)):
+        yield path, match[0]
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _placeholders(step, (*path, step))
+            yield from _placeholders(item, (*path, step))
+
+
+def _with_env_from_env(
+    layer: Defaults, environ: Mapping[str, str], findings: Findings, at: FieldPath
+) -> Defaults:
+    env = dict(layer.env)
+    for name, source in layer.env_from_env.items():
+        if source not in environ:
+            problem = f"${source} is not set for Berth, so pods get an empty {name}."
+            findings.warn((*at, "envFromEnv", name), problem, f"Export {source}.")
+        elif name in env and env[name] != environ[source]:
+            problem = f"{name} is also given a fixed value, which this replaces."
+            findings.warn((*at, "envFromEnv", name), problem, "Keep one of the two.")
+        env[name] = environ.get(source, "")
+    return layer.model_copy(update={"env": env})
+
+
+def _refuse_shipped_files(layer: Defaults, findings: Findings, at: FieldPath) -> None:
+    for file in filter(is_pip_file, layer.deps.pip):
+        fix = "List the packages themselves."
+        findings.refuse((*at, "deps", "pip"), f"Only a job can ship a file: {file}.", fix)
+    for key, name in DEPS_BY_KEY.items():
+        if name in Deps.FILE_LISTS:
+            in_conf = layer.spark_conf.get(key, "").replace(",", " ").split()
+            for location in filter(is_shipped, (*getattr(layer.deps, name), *in_conf)):
+                path = ("sparkConf", key) if location in in_conf else ("deps",)
+                fix = "Give a URL, or `local://` and a path where Spark runs."
+                findings.refuse((*at, *path), f"Only a job can ship a file: {location}.", fix)

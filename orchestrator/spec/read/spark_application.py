@@ -1,0 +1,249 @@
+"""Reads a SparkApplication as a job. What the operator's webhook would add goes in templates."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.errors import Fault, FieldPath
+from orchestrator.spec.fields import ROLES, Json, Model, RoleName
+from orchestrator.spec.findings import Findings
+from orchestrator.spec.job import Job, Sizes, SparkSettings
+from orchestrator.spec.merging import overlay
+from orchestrator.spec.operator_options import OperatorFeatures
+from orchestrator.spec.pod_schema import PodReader
+from orchestrator.spec.pod_settings import spark_containers
+from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
+from orchestrator.spec.spark_conf import K8S
+
+_RENAMED = {"main": "mainApplicationFile", "args": "arguments", "podTemplate": "template"}
+_CREDENTIAL_FILES = {
+    "GCPServiceAccount": ("GOOGLE_APPLICATION_CREDENTIALS", "key.json"),
+    "HadoopDelegationToken": ("HADOOP_TOKEN_FILE_LOCATION", "hadoop.token"),
+}
+_POD_FIELDS = (
+    *("affinity", "dnsConfig", "hostAliases", "hostNetwork", "initContainers", "nodeSelector"),
+    *("priorityClassName", "schedulerName", "shareProcessNamespace", "tolerations"),
+    "terminationGracePeriodSeconds",
+)
+_CONTAINER_FIELDS = ("env", "envFrom", "lifecycle", "ports", "securityContext", "volumeMounts")
+
+
+def in_manifest_terms(fault: Fault) -> Fault:
+    """Give a fault in a job the path that it has in the manifest that the job came from."""
+    if not fault.path or fault.path[0] in ("name", "namespace", "labels"):
+        return replace(fault, path=("metadata", *fault.path) if fault.path else ())
+    return replace(fault, path=("spec", *(_RENAMED.get(str(step), step) for step in fault.path)))
+
+
+def read_manifest(content: Json, findings: Findings) -> Job | None:
+    content = {key: value for key, value in content.items() if key != "status"}
+    if isinstance(metadata := content.get("metadata"), dict):
+        content["metadata"] = {k: v for k, v in metadata.items() if k != "managedFields"}
+    if not (manifest := findings.validate(Manifest, content)):
+        return None
+    spec, metadata = manifest.spec, manifest.metadata
+    if not (spec.main_application_file or spec.main_class):
+        findings.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
+    _warn_of_ignored_fields(spec, findings)
+    labels = metadata.get("labels", {})
+    for_kueue = {key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")}
+    annotations = dict(metadata.get("annotations", {}))
+    annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+    roles: dict[str, Json] = {role: _role(spec, role, findings) for role in ROLES}
+    _warn_of_unmounted_volumes(spec, roles, findings)
+    job = {
+        **_part(spec, SparkSettings),
+        **_restarts(spec, findings),
+        **roles,
+        "writtenAs": "SparkApplication",
+        "name": metadata.get("name") or metadata.get("generateName", "").rstrip("-") or None,
+        "namespace": metadata.get("namespace") or None,
+        "labels": {key: value for key, value in labels.items() if key not in for_kueue},
+        "main": spec.main_application_file or "spark-internal",
+        "bundle": manifest.bundle,
+        "type": spec.type,
+        "mainClass": spec.main_class or None,
+        "args": spec.arguments,
+        "image": spec.image,
+        "deps": spec.deps.to_json(),
+        "sparkConf": _conf(spec, findings),
+        "cleanupAfter": spec.time_to_live_seconds,
+        "podTemplate": {"spec": {"nodeSelector": spec.node_selector}} if spec.node_selector else {},
+        "operator": {
+            **_part(spec, OperatorFeatures),
+            "labels": for_kueue,
+            "annotations": annotations,
+            "driverMemoryLimit": spec.driver.memory_limit,
+            "executorMemoryLimit": spec.executor.memory_limit,
+        },
+    }
+    own = Findings()
+    result = own.validate(Job, job)
+    findings.faults += map(in_manifest_terms, own.faults)
+    return result
+
+
+def _part(model: Model, base: type[Model]) -> Json:
+    aliases = {field.alias for field in base.model_fields.values()}
+    return {key: value for key, value in model.to_json().items() if key in aliases}
+
+
+def _warn_of_ignored_fields(spec: ManifestSpec, findings: Findings) -> None:
+    if spec.mode == "client":
+        findings.warn(("spec", "mode"), "Berth runs the driver in a pod.", "Write `cluster`.")
+    if spec.driver.pod_name:
+        problem = "Berth names the driver anew for each attempt."
+        fix = "Remove it, and find pods by the label `berth.dev/job-id`."
+        findings.warn(("spec", "driver", "podName"), problem, fix)
+    for name in {"failureRetries", "retryInterval"} & spec.to_json().keys():
+        findings.warn(("spec", name), "The operator ignores this too.", "Use `restartPolicy`.")
+
+
+def _warn_of_unmounted_volumes(
+    spec: ManifestSpec, roles: dict[str, Json], findings: Findings
+) -> None:
+    pods = (role["podTemplate"].get("spec", {}) for role in roles.values())
+    used = {volume["name"] for pod in pods for volume in pod.get("volumes", ())}
+    for index, volume in enumerate(spec.volumes or ()):
+        if volume["name"] not in used:
+            problem = "No container mounts this volume, so it is left out."
+            findings.warn(("spec", "volumes", index), problem, "Add it to a role's `volumeMounts`.")
+
+
+def _restarts(spec: ManifestSpec, findings: Findings) -> Json:
+    if (policy := spec.restart_policy) is None:
+        return {}
+    if policy.type == "Never":
+        return {"retries": 0}
+    delay = policy.on_failure_retry_interval or policy.on_submission_failure_retry_interval
+    if policy.type == "Always":
+        problem = "Berth retries a failure without limit, but does not rerun a job that succeeds."
+        findings.warn(("spec", "restartPolicy", "type"), problem, "To rerun it, submit it again.")
+        return {"retries": "unlimited", "retryDelay": delay}
+    if policy.on_submission_failure_retries not in (0, policy.on_failure_retries):
+        findings.warn(
+            ("spec", "restartPolicy", "onSubmissionFailureRetries"),
+            "Berth has one count, `onFailureRetries`, for failed runs and failed submissions.",
+            "Set that to the number you want.",
+        )
+    return {"retries": policy.on_failure_retries, "retryDelay": delay}
+
+
+def _conf(spec: ManifestSpec, findings: Findings) -> dict[str, str]:
+    conf = dict(spec.spark_conf)
+    for key, value, path in _conf_in_fields(spec):
+        if conf.setdefault(key, value) != value:
+            problem = f"This disagrees with `sparkConf.{key}`."
+            findings.refuse(("spec", *path), problem, "Keep one of the two.")
+    return conf
+
+
+def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
+    driver = spec.driver
+    for key, value in spec.hadoop_conf.items():
+        yield f"spark.hadoop.{key}", value, ("hadoopConf", key)
+    for key, value in driver.service_labels.items():
+        yield f"{K8S}.driver.service.label.{key}", value, ("driver", "serviceLabels", key)
+    for key, value in driver.service_annotations.items():
+        yield f"{K8S}.driver.service.annotation.{key}", value, ("driver", "serviceAnnotations", key)
+    if driver.kubernetes_master:
+        yield f"{K8S}.driver.master", driver.kubernetes_master, ("driver", "kubernetesMaster")
+    if (delete := spec.executor.delete_on_termination) is not None:
+        path = ("executor", "deleteOnTermination")
+        yield f"{K8S}.executor.deleteOnTermination", str(delete).lower(), path
+
+
+def _role(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json:
+    role: ManifestRole = getattr(spec, name)
+    template = overlay(_own_template(role, name, findings), *_fields_as_templates(spec, role))
+    _attach_volumes(template, spec, name, findings)
+    if role.service_account:  # It beats the template's, as it does in Spark.
+        template.get("spec", {}).pop("serviceAccountName", None)
+    return {
+        **_part(role, Sizes),
+        **({"instances": spec.executor.instances} if name == "executor" else {}),
+        "image": role.image,
+        "serviceAccount": role.service_account,
+        "podTemplate": template,
+    }
+
+
+def _own_template(role: ManifestRole, name: RoleName, findings: Findings) -> Json:
+    if role.template is None:
+        return {}
+    reader, faults_before = PodReader(findings, drops_unknown_fields=True), len(findings.faults)
+    template: Json = reader.read(role.template, "PodTemplateSpec", ("spec", name, "template"))
+    if len(findings.faults) > faults_before:
+        return {}
+    if containers := template.get("spec", {}).get("containers"):
+        # When no name says otherwise, Spark takes the first container for its own.
+        _, container = next(spark_containers(template), (0, containers[0]))
+        container["name"] = "spark"
+    return template
+
+
+def _fields_as_templates(spec: ManifestSpec, role: ManifestRole) -> Iterator[Json]:
+    given = role.to_json()
+    if metadata := {key: given[key] for key in ("labels", "annotations") if key in given}:
+        yield {"metadata": metadata}
+    pod = {key: given[key] for key in _POD_FIELDS if given.get(key, "") != ""}
+    for field, key in (("podSecurityContext", "securityContext"), ("sidecars", "containers")):
+        if field in given:
+            pod[key] = given[field]
+    if pod:
+        yield {"spec": pod}
+
+    for name, value in role.env_vars.items():
+        yield _in_spark_container(env=[{"name": name, "value": value}])
+    for name, secret in role.env_secret_key_refs.items():
+        source = {"secretKeyRef": secret.to_json()}
+        yield _in_spark_container(env=[{"name": name, "valueFrom": source}])
+    if container := {key: given[key] for key in _CONTAINER_FIELDS if key in given}:
+        yield _in_spark_container(**container)
+
+    for mounted in role.secrets:
+        yield _mount(f"{mounted.name}-volume", mounted.path, secret={"secretName": mounted.name})
+        if credentials := _CREDENTIAL_FILES.get(mounted.secret_type):
+            location = posixpath.join(mounted.path, credentials[1])
+            yield _in_spark_container(env=[{"name": credentials[0], "value": location}])
+    for each in role.config_maps:
+        yield _mount(f"{each.name}-vol", each.path, configMap={"name": each.name})
+    for tool, source_name in (("spark", spec.spark_config_map), ("hadoop", spec.hadoop_config_map)):
+        if source_name:
+            folder = f"/etc/{tool}/conf"
+            yield _mount(f"{tool}-configmap-volume", folder, configMap={"name": source_name})
+            yield _in_spark_container(env=[{"name": f"{tool.upper()}_CONF_DIR", "value": folder}])
+
+
+def _in_spark_container(**fields: Any) -> Json:
+    return {"spec": {"containers": [{"name": "spark", **fields}]}}
+
+
+def _mount(name: str, path: str, **source: Json) -> Json:
+    if len(name) > 63 or "." in name:
+        name = f"{name.replace('.', '-')[:50]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    template = _in_spark_container(volumeMounts=[{"name": name, "mountPath": path}])
+    template["spec"]["volumes"] = [{"name": name, **source}]
+    return template
+
+
+def _attach_volumes(template: Json, spec: ManifestSpec, role: RoleName, findings: Findings) -> None:
+    """Give a role the volumes that it mounts, and no others: a claim may suit only one node."""
+    pod = template.get("spec", {})
+    declared = {volume["name"]: volume for volume in spec.volumes or ()}
+    present = {volume["name"] for volume in pod.get("volumes", ())}
+    for container in (*pod.get("containers", ()), *pod.get("initContainers", ())):
+        for mount in container.get("volumeMounts", ()):
+            if mount["name"] in declared and mount["name"] not in present:
+                pod.setdefault("volumes", []).append(declared[mount["name"]])
+                present.add(mount["name"])
+    for index, mount in enumerate(getattr(spec, role).volume_mounts or ()):
+        if mount["name"] not in present:
+            problem = f"There is no volume `{mount['name']}`, so this mount is left out."
+            findings.warn(("spec", role, "volumeMounts", index), problem, "Add it to `volumes`.")
+            for _, container in spark_containers(template):
+                container["volumeMounts"] = [m for m in container["volumeMounts"] if m != mount]

@@ -1,0 +1,1 @@
+"""JSON Schemas of the job file and the config file, for editors."""

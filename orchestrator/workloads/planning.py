@@ -1,0 +1,67 @@
+"""Puts jobs and the platform's config into the replay's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from orchestrator.errors import InvalidInput
+from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.plan.simulation import gang_of, node_pools, queue_rules
+from orchestrator.spec import Config, Job
+from simulator import Cluster
+from simulator.replay import Blueprint, Result, Settings, Submission, replay
+
+if TYPE_CHECKING:
+    from orchestrator.workloads.workload import Workload
+
+
+def plan_submission(config: Config, job: Job) -> Submission:
+    """The job with no times yet. A plan is pure, so one stands for every attempt like it."""
+    plan = make_plan(config, job)
+    return Submission(
+        name=job.title,
+        at=0,
+        duration=0,
+        blueprint=_blueprint(plan),
+        on_demand=_on_demand(config, job) if plan.on_spot else None,
+        queue=plan.policy.queue,
+        priority=plan.policy.priority,
+        retries=plan.policy.retries,
+        retry_delay=plan.policy.retry_delay,
+        timeout=plan.policy.timeout,
+    )
+
+
+def run_workload(
+    workload: Workload,
+    config: Config,
+    cluster: Cluster,
+    policy: Literal["gang", "naive"],
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    delays = workload.delays
+    settings = Settings(
+        policy=policy,
+        queues=queue_rules(config),
+        pools=node_pools(config),
+        max_starting=config.max_starting,
+        max_running=config.max_running,
+        start_timeout=config.start_timeout,
+        spot_fallback_after=config.spot_fallback_after,
+        driver_delay=delays.driver,
+        executor_delay=delays.executors,
+        node_delay=delays.node,
+    )
+    return replay(cluster, workload.submissions, workload.losses, settings, on_progress)
+
+
+def _on_demand(config: Config, job: Job) -> Blueprint | None:
+    try:
+        return _blueprint(make_plan(config, job, Attempt(on_demand=True)))
+    except InvalidInput:  # The job's own rules ask for spot nodes.
+        return None
+
+
+def _blueprint(plan: Plan) -> Blueprint:
+    return Blueprint(gang_of(plan), plan.shape)

@@ -1,0 +1,37 @@
+"""Says how long each stage of an attempt may take, and what is blamed when it takes longer."""
+
+from dataclasses import dataclass
+
+from simulator.rules.retries import Blame
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    seconds: float
+    blame: Blame
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """The config's `startTimeout` and `spotFallbackAfter`, and the job's `timeout`."""
+
+    start: float
+    spot_fallback: float
+    run: float | None = None
+
+    def for_driver(self) -> TimeLimit:
+        """Return the limit from the launch until the driver runs."""
+        return TimeLimit(self.start, Blame.JOB)
+
+    def for_run(self) -> TimeLimit | None:
+        """Return the limit from when the driver runs until it ends."""
+        return TimeLimit(self.run, Blame.JOB) if self.run else None
+
+    def for_executors(self, cause: Blame, *, on_spot: bool) -> TimeLimit:
+        """Return the limit on having no executor at all.
+
+        `cause` is NO_ROOM if no node takes them, and JOB if they are refused or cannot start.
+        """
+        if on_spot and cause is Blame.NO_ROOM:
+            return TimeLimit(min(self.start, self.spot_fallback), Blame.NO_SPOT)
+        return TimeLimit(self.start, cause)

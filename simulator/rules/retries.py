@@ -1,0 +1,91 @@
+"""Decides whether a failed attempt is followed by another, when, and on which kind of node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from types import MappingProxyType
+
+
+class Blame(StrEnum):
+    """Why an attempt failed, which decides the budget that its retry is taken from."""
+
+    JOB = "job"  # Its code, image or size. Costs one of its `retries`.
+    DISRUPTION = "disruption"  # An eviction, a lost node or reclaimed spot capacity.
+    NO_ROOM = "no_room"  # No executor got a place.
+    NO_SPOT = "no_spot"  # No executor got a spot node, and on demand may do better.
+    PLATFORM = "platform"  # Another attempt would fail in the same way.
+
+
+_BUDGETS: Mapping[str, int] = MappingProxyType(
+    {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
+)
+_AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)  # Waiting for executors is not running.
+_MOST_DOUBLINGS = 20  # Keeps the power small for a job that has failed for years.
+
+
+@dataclass(frozen=True)
+class RetryRules:
+    """The limits on retries that a job cannot set. The defaults are the live scheduler's."""
+
+    budgets: Mapping[str, int] = field(default_factory=lambda: _BUDGETS)
+    """Further attempts, by blame, after failures that are not the job's own."""
+    reclaims_before_fallback: int = 3
+    """After losing so many executors on spot nodes, a job runs on demand."""
+    longest_delay: float = 300
+    healthy_run: float = 600
+    """After an attempt this long, the backoff starts afresh."""
+
+
+@dataclass(frozen=True)
+class FailureHistory:
+    """What a job's earlier attempts have used up."""
+
+    by_blame: Mapping[Blame, int] = field(default_factory=dict)
+    in_a_row: int = 0
+    reclaimed: int = 0
+    """Executors that were lost on spot nodes."""
+
+
+@dataclass(frozen=True)
+class FailedAttempt:
+    blame: Blame
+    ran_for: float = 0
+    on_spot: bool = False
+    reclaimed: int = 0
+
+
+@dataclass(frozen=True)
+class Retry:
+    delay: float
+    falls_back: bool
+    """The next attempt runs on demand, instead of on spot nodes."""
+    history: FailureHistory
+    """With the failed attempt counted."""
+
+
+def next_retry(
+    failed: FailedAttempt,
+    history: FailureHistory,
+    rules: RetryRules,
+    *,
+    retries: int | None,
+    retry_delay: float,
+) -> Retry | None:
+    """Return the retry that follows the failure, or None if its budget is spent.
+
+    `retries` and `retry_delay` are the job's own. None is unlimited.
+    """
+    blame, spent = failed.blame, history.by_blame.get(failed.blame, 0)
+    is_unlimited = retries is None and blame in _AFTER_RUNNING
+    if not is_unlimited and spent >= rules.budgets.get(blame, retries or 0):
+        return None
+    ran_well = failed.ran_for > rules.healthy_run and blame in _AFTER_RUNNING
+    in_a_row = 0 if ran_well else history.in_a_row
+    backoff = retry_delay * 2.0 ** min(in_a_row, _MOST_DOUBLINGS)
+    reclaimed = history.reclaimed + (failed.reclaimed if failed.on_spot else 0)
+    gives_up_spot = blame is Blame.NO_SPOT or reclaimed >= rules.reclaims_before_fallback
+    return Retry(
+        delay=min(backoff, max(rules.longest_delay, retry_delay)),
+        falls_back=failed.on_spot and gives_up_spot,
+        history=FailureHistory({**history.by_blame, blame: spent + 1}, in_a_row + 1, reclaimed),
+    )

@@ -1,0 +1,170 @@
+import contextlib
+import functools
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestrator import InvalidInput
+from orchestrator.spec import read_config, read_jobs
+from orchestrator.spec.pod_schema import field_types
+from orchestrator.spec.read.documents import parse_documents
+from orchestrator.spec.schema.json_schema import _descriptions, json_schema
+from tests.orchestrator.spec.read.test_config import FLYTE
+from tests.orchestrator.spec.read.test_job import EVERY_FIELD
+from tests.support.junk import spoil
+from tests.support.shared import ROOT, UPSTREAM, needs_upstream
+
+READERS = {"job": read_jobs, "config": read_config}
+MANIFEST = "apiVersion: sparkoperator.k8s.io/v1beta2\nkind: SparkApplication\n"
+
+
+@functools.cache
+def validator(kind):
+    return jsonschema.Draft7Validator(json_schema(kind))
+
+
+def is_read(kind, text):
+    with contextlib.suppress(InvalidInput):
+        return bool(READERS[kind](text.encode()))
+    return False
+
+
+def complaints(kind, text):
+    """Editors differ in which scalars they take for numbers and flags, so try both extremes."""
+    typed = json.loads(json.dumps(list(yaml.safe_load_all(text)), default=str))
+    as_text = [each.content for each in parse_documents(text.encode())]
+    errors = (error for each in (*typed, *as_text) for error in validator(kind).iter_errors(each))
+    return [f"{error.json_path}: {error.message[:200]}" for error in errors]
+
+
+def accepted(kind, texts):
+    return [text for text in texts if is_read(kind, text)]
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_it_is_a_valid_schema_and_each_caller_gets_its_own(kind):
+    jsonschema.Draft7Validator.check_schema(schema := json_schema(kind))
+    before = json.dumps(schema)
+    schema["definitions"]["Toleration"]["properties"]["key"]["type"].clear()
+    assert json.dumps(json_schema(kind)) == before
+
+
+@pytest.mark.parametrize(("kind", "at_least"), [("job", 15), ("config", 6)])
+def test_every_example_case_and_block_of_the_manual_that_berth_reads_is_valid(kind, at_least):
+    files = [*(ROOT / "examples").rglob("*.yaml"), *(ROOT / "tests/data").rglob("*.yaml")]
+    texts = [each.read_text() for each in files] + [EVERY_FIELD.decode(), FLYTE.decode()]
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
+    texts = accepted(kind, texts)
+    assert len(texts) >= at_least
+    assert [each for text in texts for each in complaints(kind, text)] == []
+
+
+@needs_upstream
+def test_the_operators_own_examples_are_valid():
+    texts = accepted("job", (each.read_text() for each in UPSTREAM.glob("examples/**/*.yaml")))
+    assert len(texts) > 10
+    assert [each for text in texts for each in complaints("job", text)] == []
+
+
+def job(text):
+    return "job", f"main: a.py\n{text}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        job("driver: {memory: 4096, memoryOverhead: 1.5 GiB, coreRequest: 0.5, cores: '2'}"),
+        job("retries: Unlimited\ntimeout: 1H 30min\nretryDelay: 5\ntype: python"),
+        job("sparkVersion: 3.5\nname: 2026\nargs: [1, true, 2026-01-31]\ninterruptible: yes"),
+        job("env: [{name: A, value: 1}, {name: B, value: {secret: s, key: k}}]"),
+        job("env: [{A: 1}]\nsparkConf: [{spark.a: 1}]\nlabels: [{a: 1}]"),
+        job("imagePullSecrets: [{name: a}, b]\npythonPath: src\nargs: x\ndeps: {jars: a.jar}"),
+        job("driver:\nexecutor: {gpu: , podTemplate: }\nenv:\npythonVersion:\nretries:"),
+        job("podTemplate: {apiVersion: v1, kind: Pod, metadata: , spec: {hostNetwork: 'on'}}"),
+        job("podTemplate: {spec: {volumes: [{name: a, secret: {defaultMode: 0o400}}]}}"),
+        job("operator: {batchScheduler: volcano, sparkUIOptions: {servicePort: 80}}"),
+        job("---\n{apiVersion: v1, kind: ConfigMap, data: {}}\n---"),
+        ("job", "[{main: a.py}, {main: b.py}]"),
+        ("job", "{kind: List, items: [{main: a.py}]}"),
+        ("job", MANIFEST + "spec: {mainClass: A, driver: {template: {spec: {x: 1}}}}\nstatus: {}"),
+        ("config", ""),
+        ("config", "placement: off\nretention: 7d\nallow: {hostPath: true}\nbuckets: {a: }"),
+        ("config", "allow: [local]\nretention: {logs: 1d}\nqueues: {a: {weight: 0.5}, b: }"),
+        ("config", "defaults: {interruptible: true}\nplugins:"),
+        ("config", "plugins: {k8s: [{default-labels: ''}, {default-tolerations: {key: a}}]}"),
+        ("config", "plugins: {k8s: {default-memory: 1Gi, co-pilot: {}}, spark: , ray: {}}"),
+    ],
+)
+def test_each_spelling_that_berth_reads_is_valid(kind, text):
+    assert is_read(kind, text)
+    assert complaints(kind, text) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("job", "name: no-main"),
+        job("retrys: 2"),
+        job("executor: {instance: 2}"),
+        job("executor: {instances: 0}"),
+        job("executor: {cores: 1.5}"),
+        job("driver: {memory: lots}"),
+        job("driver: {coreLimit: 2 cores}"),
+        job("timeout: soon"),
+        job("retries: always"),
+        job("type: Pyhton"),
+        job("interruptible: maybe"),
+        job("namespace: Data_Team"),
+        job("labels: {a b: c}"),
+        job("env: {A: {secrets: s, key: k}}"),
+        job("podTemplate: {spec: {toleration: []}}"),
+        job("podTemplate: {spec: {tolerations: [{key: a, efect: NoSchedule}]}}"),
+        job("podTemplate: {spec: {containers: [{image: a}]}}"),
+        ("job", "[{main: a.py, nmae: a}]"),
+        ("job", MANIFEST + "spec: {mainClass: A, executor: {tolerations: [{kye: a}]}}"),
+        ("job", MANIFEST + "spec: {mainClass: A, argumnets: []}"),
+        ("job", MANIFEST.replace("SparkApplication", "SparkAplication") + "spec: {mainClass: A}"),
+        ("config", "backend: kubernetes"),
+        ("config", "maxStartng: 2"),
+        ("config", "defaults: {main: a.py}"),
+        ("config", "queues: {a: {weight: 0}}"),
+        ("config", "queues: {a: {defaults: {interruptible: {requirements: {}}}}}"),
+        ("config", "nodePools: [{name: a, maxNodes: 1, allocatable: {}, taints: [{key: a}]}]"),
+        ("config", "allow: [hostPaths]"),
+        ("config", "plugins: {k8s: {default-toleratons: []}}"),
+        ("config", "plugins: {k8s: {defaultTolerations: []}}"),
+        ("config", "plugins: {k8s: {default-tolerations: [{kye: a}]}}"),
+    ],
+)
+def test_a_slip_that_berth_refuses_is_flagged(kind, text):
+    assert not is_read(kind, text)
+    assert complaints(kind, text)
+
+
+@pytest.mark.parametrize(("kind", "sample"), [("job", EVERY_FIELD), ("config", FLYTE)], ids=READERS)
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.data())
+def test_whatever_berth_still_reads_after_a_change_is_valid(kind, sample, data):
+    text = spoil(parse_documents(sample)[0].content, data).decode()
+    if is_read(kind, text):
+        validator(kind).validate(json.loads(text))
+
+
+def test_each_of_berths_fields_has_a_description_and_none_is_left_over():
+    job_file, config = json_schema("job"), json_schema("config")
+    named = {**job_file["definitions"], **config["definitions"], "Config": config}
+    assert [
+        f"{name}.{field}"
+        for name, each in named.items()
+        for field, form in each["properties"].items()
+        if "description" not in form and name.removeprefix("Flyte") not in field_types()
+    ] == []
+    both = json.dumps([job_file, config])
+    texts = [text for fields in _descriptions().values() for text in fields.values()]
+    assert [text for text in texts if json.dumps(text) not in both] == []
