@@ -1,4 +1,4 @@
-"""How jobs and events read in a terminal."""
+"""Prints notices and warnings, and formats jobs, events and tables for a terminal."""
 
 from __future__ import annotations
 
@@ -16,37 +16,47 @@ if TYPE_CHECKING:
     from orchestrator.status import Event, Executors, JobStatus
 
 _COLOURS = {"running": 36, "succeeded": 32, "failed": 31, "cancelled": 33, "warning": 33}
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A log's text must not drive a terminal.
+# A reason may quote a job's log, whose escape sequences must not reach the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def note(text: str) -> None:
+    """Print to stderr, which leaves stdout for results."""
     print(text, file=sys.stderr, flush=True)
 
 
 def warn(*warnings: object) -> None:
     for warning in warnings:
-        note(f"{paint('warning', sys.stderr)}: {warning}")
+        note(f"{colour_word('warning', sys.stderr)}: {warning}")
 
 
-def paint(word: str, stream: TextIO) -> str:
+def colour_word(word: str, stream: TextIO) -> str:
+    """Colour a state or a status, if `stream` is a terminal and NO_COLOR is not set."""
     colour = _COLOURS.get(word) if stream.isatty() and not os.environ.get("NO_COLOR") else None
     return f"\x1b[{colour}m{word}\x1b[0m" if colour else word
 
 
+def print_json(jobs: Sequence[JobStatus]) -> None:
+    """Print each job as one line of JSON."""
+    for job in jobs:
+        print(job.model_dump_json(), flush=True)
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Nothing is cut or wrapped, so the lines suit `grep` and `awk` as well as people."""
+    """Align rows in columns. Nothing is cut or wrapped, so `grep` and `awk` work on the lines."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def event_text(event: Event) -> str:
-    line = f"{event.name} {paint(event.state, sys.stderr)}"
+    line = f"{event.name} {colour_word(event.state, sys.stderr)}"
     if event.state.is_live and event.attempt and event.attempt > 1:
         line += f", attempt {event.attempt}"
     if event.state.is_live and event.executors:
-        line += f", executors: {_executors(event.executors)}"
-    has_news = event.reason and event.reason.code != "cancelled"
-    return f"{line}\n{_reason(event.reason)}" if event.reason and has_news else line
+        line += f", executors: {_executors_text(event.executors)}"
+    if event.reason and event.reason.code != "cancelled":  # That would only repeat the state.
+        line += f"\n{_reason_text(event.reason)}"
+    return line
 
 
 def job_text(job: JobStatus) -> str:
@@ -56,51 +66,54 @@ def job_text(job: JobStatus) -> str:
 def job_rows(jobs: Sequence[JobStatus]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [("ID", "NAME", "QUEUE", "STATE", "AGE", "REASON")]
     for job in jobs:
-        age, reason = _span(job.submitted_at, None), job.reason.code if job.reason else ""
+        age, reason = _duration_text(job.submitted_at, None), job.reason.code if job.reason else ""
         rows.append((job.id, job.name, job.queue, job.state, age, reason))
     return rows
 
 
 def _job_lines(job: JobStatus) -> Iterator[str]:
     links = job.links
-    facts = {
+    fields = {
         "id": job.id,
         "name": job.name,
         "user": job.user,
-        "state": paint(job.state, sys.stdout),
+        "state": colour_word(job.state, sys.stdout),
         "queue": job.queue + (f", position {job.position}" if job.position else ""),
         "submitted": f"{job.submitted_at.astimezone():%Y-%m-%d %H:%M:%S}",
-        "executors": _executors(job.executors) if job.executors and job.state.is_live else None,
+        "executors": _executors_text(job.executors)
+        if job.executors and job.state.is_live
+        else None,
         "spark ui": links.spark_ui if links else None,
         "history": links.history if links else None,
     }
-    rows = [(name, value) for name, value in facts.items() if value]
+    rows = [(name, value) for name, value in fields.items() if value]
     for attempt in job.attempts:
         parts = [
             f"{attempt.state} {'after' if attempt.state.is_final else 'for'} "
-            f"{_span(attempt.created_at, attempt.finished_at)}"
+            f"{_duration_text(attempt.created_at, attempt.finished_at)}"
         ]
         parts += [attempt.reason.code] if attempt.reason else []
         parts += [f"driver on {attempt.driver_node}"] if attempt.driver_node else []
         rows.append((f"attempt {attempt.number}", f"{attempt.name}: {', '.join(parts)}"))
     yield table(rows + [("warning", warning) for warning in job.warnings])
     if job.reason:
-        yield f"\n{_reason(job.reason)}"
+        yield f"\n{_reason_text(job.reason)}"
 
 
-def _reason(reason: Reason) -> str:
+def _reason_text(reason: Reason) -> str:
     text = f"{reason.code}: {reason.message}\nRemedy: {reason.remedy}"
-    return textwrap.indent(_CONTROLS.sub("", text), "  ")
+    return textwrap.indent(_CONTROL_CHARACTERS.sub("", text), "  ")
 
 
-def _executors(executors: Executors) -> str:
+def _executors_text(executors: Executors) -> str:
     nodes = list(executors.nodes)
     where = f" on {', '.join(nodes[:3])}{f' and {len(nodes) - 3} more' if nodes[3:] else ''}"
     pending = f", {executors.pending} pending" if executors.pending else ""
     return f"{executors.running} of {executors.wanted} running{pending}{where if nodes else ''}"
 
 
-def _span(start: datetime, end: datetime | None) -> str:
+def _duration_text(start: datetime, end: datetime | None) -> str:
+    """Format the time from `start` to `end`, or to now, in one unit: `90s`, `5m`, `3d`."""
     seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * length:

@@ -1,9 +1,7 @@
-"""Runs a command, and turns however it ends into an exit status."""
+"""The entry point: runs a command, and turns its result or its error into an exit status."""
 
 from __future__ import annotations
 
-import atexit
-import gc
 import os
 import sys
 import textwrap
@@ -17,26 +15,27 @@ from orchestrator.errors import BerthError, InvalidInput
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    gc.set_threshold(50_000)  # Loading modules makes many objects, and next to no garbage.
-    atexit.register(gc.freeze)  # Else Python walks every object on its way out, to no purpose.
+    """Run `berth` with `argv`, or with the process's own arguments, and exit."""
     try:
-        tokens = _with_stdin_named(_command_first(sys.argv[1:] if argv is None else list(argv)))
+        tokens = _replace_stdin_dash(
+            _move_command_first(sys.argv[1:] if argv is None else list(argv))
+        )
         exit_status = app(tokens, exit_on_error=False) or 0
         sys.stdout.flush()
-    except CycloptsError:  # It has been printed.
+    except CycloptsError:  # cyclopts has already printed it.
         exit_status = 2
     except BerthError as error:
-        exit_status = _report(error)
+        exit_status = _print_error(error)
     except KeyboardInterrupt:
         exit_status = 130
-    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+    except BrokenPipeError:  # The reader, such as `head`, closed the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         exit_status = 141
     sys.exit(exit_status)
 
 
-def _command_first(tokens: list[str]) -> list[str]:
-    """Let shared flags come before the command too, as kubectl's do."""
+def _move_command_first(tokens: list[str]) -> list[str]:
+    """Move the command's name to the front, so that flags may precede it, as with kubectl."""
     for index, token in enumerate(tokens):
         if token in app and not token.startswith("-") and not _follows_flag(tokens, index):
             end = index + (2 if token == "token" else 1)
@@ -44,11 +43,13 @@ def _command_first(tokens: list[str]) -> list[str]:
     return tokens
 
 
-def _with_stdin_named(tokens: list[str]) -> list[str]:
-    """cyclopts would take a bare `-` for a flag."""
-    own = tokens.index("--") if "--" in tokens else len(tokens)
+def _replace_stdin_dash(tokens: list[str]) -> list[str]:
+    """Replace a positional `-` with the path of stdin, since cyclopts would take it for a flag."""
+    options_end = tokens.index("--") if "--" in tokens else len(tokens)
     return [
-        STDIN if token == "-" and index < own and not _follows_flag(tokens, index) else token
+        STDIN
+        if token == "-" and index < options_end and not _follows_flag(tokens, index)
+        else token
         for index, token in enumerate(tokens)
     ]
 
@@ -57,7 +58,8 @@ def _follows_flag(tokens: list[str], index: int) -> bool:
     return index > 0 and tokens[index - 1].startswith("-") and "=" not in tokens[index - 1]
 
 
-def _report(error: BerthError) -> int:
+def _print_error(error: BerthError) -> int:
+    """Print each problem with its fix. Return 2 if the input was wrong, and otherwise 1."""
     if isinstance(error, InvalidInput):
         pairs = [(fault.summary, fault.fix) for fault in error.faults]
     else:

@@ -10,12 +10,13 @@ from cyclopts import Group, Parameter
 
 STDIN = "/dev/stdin"
 
-_PLATFORM = Group("Platform", sort_key=1)
-_JOB = Group("Changes to the job, as with spark-submit", sort_key=2)
+_PLATFORM_GROUP = Group("Platform", sort_key=1)
+_OVERRIDES_GROUP = Group("Changes to the job, as with spark-submit", sort_key=2)
 
 if TYPE_CHECKING:
     PathText = str
-else:  # It stays text, as a Path would spoil a URL, and yet shells complete it as a path.
+else:
+    # cyclopts passes a str, which keeps a URL intact. `Path` makes shells complete file names.
     PathText = str | Path
 
 Output = Annotated[
@@ -36,9 +37,11 @@ IdempotencyKey = Annotated[
 ]
 
 
-@Parameter(name="*", group=_PLATFORM)
+@Parameter(name="*", group=_PLATFORM_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class Platform:
+class PlatformOptions:
+    """The flags that say which config, database and cluster to use."""
+
     config: Annotated[Path | None, Parameter(env_var="BERTH_CONFIG")] = None
     "The platform's config file."
     backend: Literal["local", "operator", "direct", "simulated"] | None = None
@@ -53,18 +56,22 @@ class Platform:
     "A snapshot, to stand for the live cluster."
 
 
-@Parameter(name="*", group=_PLATFORM)
+@Parameter(name="*", group=_PLATFORM_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class Serving(Platform):
+class ServeOptions(PlatformOptions):
+    """The flags of a command that starts a server."""
+
     isolate: bool = False
     "On `local`, give executors processes of their own, as on a cluster."
     job_seconds: float = 1
     "On `simulated`, how long each job runs."
 
 
-@Parameter(name="*", group=_JOB)
+@Parameter(name="*", group=_OVERRIDES_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class Changes:
+class JobOverrides:
+    """The flags that change a job: `--set`, and those of spark-submit."""
+
     set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
     "PATH=VALUE sets any field, as in `executor.memory=4g`."
     conf: Annotated[list[str], Parameter(alias="-c", json_list=False)] = field(default_factory=list)
@@ -93,4 +100,6 @@ class Changes:
     num_executors: str | None = None
 
 
-DEFAULT_PLATFORM, DEFAULT_SERVING, NO_CHANGES = Platform(), Serving(), Changes()
+DEFAULT_PLATFORM_OPTIONS = PlatformOptions()
+DEFAULT_SERVE_OPTIONS = ServeOptions()
+NO_OVERRIDES = JobOverrides()

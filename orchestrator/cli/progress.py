@@ -1,4 +1,4 @@
-"""A progress bar on stderr, for a person at a terminal and no one else."""
+"""A progress bar on stderr, shown only on a terminal."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """Yield `advance(done, total)`. Work of one step shows no bar, and a bar leaves no trace."""
+    """Yield `advance(done, total)`, which draws a bar that is erased at the end.
+
+    No bar appears if the first call already reports the work as done.
+    """
     bar: Progress | None = None
-    is_watched = sys.stderr.isatty()
+    is_terminal = sys.stderr.isatty()
 
     def advance(done: int, total: int) -> None:
         nonlocal bar
         if bar:
             bar.update(bar.task_ids[0], completed=done)
-        elif is_watched and done < total:
+        elif is_terminal and done < total:
             bar = _new_bar(in_bytes)
             bar.add_task(title, completed=done, total=total)
             stack.enter_context(bar)

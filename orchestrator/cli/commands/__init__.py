@@ -1,6 +1,37 @@
-"""The commands and their flags. Each loads its own code only when it runs, so help is instant."""
+"""Declares each command's name, flags and help text. Importing a module here adds it to `app`.
 
-from orchestrator.cli.commands import jobs, planning, setup
-from orchestrator.cli.commands.program import app
+A command imports the file of the same name in `handlers/` only when it runs. That keeps `--help`
+fast, and keeps each command from loading the libraries of the others.
+"""
 
-__all__ = ["app", "jobs", "planning", "setup"]
+from orchestrator.cli.commands import (
+    check,
+    completion,
+    doctor,
+    jobs,
+    render,
+    run,
+    schema,
+    serve,
+    simulate,
+    snapshot,
+    submit,
+    tokens,
+)
+from orchestrator.cli.program import app
+
+__all__ = [
+    "app",
+    "check",
+    "completion",
+    "doctor",
+    "jobs",
+    "render",
+    "run",
+    "schema",
+    "serve",
+    "simulate",
+    "snapshot",
+    "submit",
+    "tokens",
+]

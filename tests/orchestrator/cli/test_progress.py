@@ -10,8 +10,8 @@ from tests.support.shared import ROOT
 from tests.support.terminals import terminal
 
 
-def watched(*arguments):
-    """Return what a terminal on stderr shows, and stdout."""
+def run_on_terminal(*arguments):
+    """Run `berth` with a terminal as its stderr. Return what the terminal shows, and stdout."""
     with terminal(*BERTH, *arguments, stdout=subprocess.PIPE) as screen:
         return screen.read(), screen.process.stdout.read().decode()
 
@@ -21,9 +21,9 @@ async def test_a_large_upload_shows_a_bar_only_on_a_terminal(simulated, tmp_path
     (folder / "job.py").touch()
     async with simulated() as client:
         command = "submit", folder / "job.py", "--server", client.server
-        assert (await asyncio.to_thread(watched, *command))[0] == ""
+        assert (await asyncio.to_thread(run_on_terminal, *command))[0] == ""
         (folder / "model").write_bytes(random.randbytes(2**21))
-        shown, out = await asyncio.to_thread(watched, *command)
+        shown, out = await asyncio.to_thread(run_on_terminal, *command)
         assert re.search(r"Uploading.*2\.0/2\.0 MiB", shown)
         assert await client.get(out.strip())
         (folder / "model").write_bytes(random.randbytes(2**21))
@@ -33,5 +33,5 @@ async def test_a_large_upload_shows_a_bar_only_on_a_terminal(simulated, tmp_path
 def test_a_replay_counts_its_jobs():
     example = ROOT / "examples" / "deadlock"
     flags = "--cluster", example / "cluster.yaml", "-o", "json"
-    shown, out = watched("simulate", example / "workload.yaml", *flags)
+    shown, out = run_on_terminal("simulate", example / "workload.yaml", *flags)
     assert re.search("Replaying.*{jobs}/{jobs}".format(**json.loads(out)), shown)

@@ -5,7 +5,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from orchestrator import InvalidInput
-from orchestrator.cli.token_files import accept_token_files
+from orchestrator.cli.token_files import register_token_files
 from orchestrator.errors import Conflict
 
 FIRST, SECOND = "a1" * 16, "b2" * 16
@@ -19,7 +19,7 @@ def start(database, tmp_path):
         for role, text in texts.items():
             (tmp_path / role).write_text(text)
         environ = {f"BERTH_{role.upper()}_TOKEN_FILE": str(tmp_path / role) for role in texts}
-        await accept_token_files(database, environ)
+        await register_token_files(database, environ)
 
     return start
 
@@ -61,7 +61,7 @@ async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, 
     file = tmp_path / "new" / "token"
     with capture_logs() as said:
         for _ in range(2):
-            await accept_token_files(database, {"BERTH_ADMIN_TOKEN_FILE": str(file)})
+            await register_token_files(database, {"BERTH_ADMIN_TOKEN_FILE": str(file)})
     assert (await store.tokens.find(file.read_text().strip())).role == "admin"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert [each["event"] for each in said] == [f"Berth wrote a new token to {file}."]
@@ -71,7 +71,7 @@ async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, 
 async def test_what_is_no_token_is_refused_and_not_shown(text, tmp_path):
     (file := tmp_path / "token").write_text(text)
     with pytest.raises(InvalidInput, match="at least 32") as refusal:
-        await accept_token_files("sqlite:///unused", {"BERTH_ADMIN_TOKEN_FILE": str(file)})
+        await register_token_files("sqlite:///unused", {"BERTH_ADMIN_TOKEN_FILE": str(file)})
     assert not text or text not in str(refusal.value)
 
 
@@ -79,4 +79,4 @@ async def test_a_file_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "plain").touch()
     environ = {"BERTH_ADMIN_TOKEN_FILE": str(tmp_path / "plain" / "token")}
     with pytest.raises(InvalidInput, match=r"plain/token.*cannot create it"):
-        await accept_token_files("sqlite:///unused", environ)
+        await register_token_files("sqlite:///unused", environ)

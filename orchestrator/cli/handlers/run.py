@@ -1,4 +1,8 @@
-"""`run`."""
+"""`berth run`: submits a file's jobs, follows them to their end, and exits with their result.
+
+The first signal cancels the jobs and waits for them to stop, and a second one exits at once.
+After an error, jobs on the command's private server are cancelled; those on another carry on.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.cli import console, jobs
-from orchestrator.cli.hosting import interruption, private_server
-from orchestrator.cli.loading import load_config, pack_jobs
-from orchestrator.cli.options import Changes, Serving
-from orchestrator.cli.submitting import submit_all
+from orchestrator.cli import console
+from orchestrator.cli.config_file import load_config
+from orchestrator.cli.following import copy_log, exit_status, follow_events
+from orchestrator.cli.job_files import pack_jobs
+from orchestrator.cli.options import JobOverrides, ServeOptions
+from orchestrator.cli.signals import stop_signal
+from orchestrator.cli.submission import submit_all
 from orchestrator.client import Client
 from orchestrator.errors import InvalidInput
 from orchestrator.status import JobStatus
@@ -22,10 +28,10 @@ from orchestrator.timing import cancel_all
 async def run(
     file: str,
     args: Sequence[str],
-    changes: Changes,
-    options: Serving,
+    overrides: JobOverrides,
+    options: ServeOptions,
     server: str | None,
-    key: str | None,
+    idempotency_key: str | None,
     output: str,
 ) -> int:
     if server and options.backend:
@@ -34,10 +40,10 @@ async def run(
     if server and (options.config or options.cluster or options.kubeconfig):
         console.warn(f"The job goes to {server}, whose own config and cluster hold.")
     if server and options.isolate:
-        changes = replace(changes, master="local-cluster")
+        overrides = replace(overrides, master="local-cluster")
     config = None if server else load_config(options)
     packed = pack_jobs(
-        file, args, changes, [options.data_dir.resolve()] if options.data_dir else []
+        file, args, overrides, [options.data_dir.resolve()] if options.data_dir else []
     )
 
     if (
@@ -48,14 +54,19 @@ async def run(
         console.warn("This command ends before `cleanupAfter`, so it leaves the job's pods behind.")
 
     async with contextlib.AsyncExitStack() as stack:
-        interrupted = stack.enter_context(interruption())
+        interrupted = stack.enter_context(stop_signal())
         if config:
-            server = await stack.enter_async_context(private_server(config, options, key))
+            # Imported here, so that `run --server` loads none of the server's libraries.
+            from orchestrator.cli.private_server import private_server
+
+            server = await stack.enter_async_context(
+                private_server(config, options, idempotency_key)
+            )
         client = await stack.enter_async_context(Client(server))
         ids: list[str] = []
         following: asyncio.Task[list[JobStatus]] | None = None
         try:
-            async for job in submit_all(client, packed, key):
+            async for job in submit_all(client, packed, idempotency_key):
                 ids.append(job.id)
             following = asyncio.create_task(_follow(client, ids, output))
             await asyncio.wait([following, interrupted], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
@@ -66,27 +77,27 @@ async def run(
         except BaseException:
             if following:
                 await cancel_all(following)
-            if config:  # Whatever went wrong, such as a closed pipe, no one else would stop them.
+            if config:  # The private server ends with this command, so its jobs must end first.
                 await asyncio.gather(*map(client.cancel, ids), return_exceptions=True)
             raise
         if output != "text":
-            jobs.print_json(ended)
-        return 128 + interrupted.result() if interrupted.done() else jobs.exit_status(ended)
+            console.print_json(ended)
+        return 128 + interrupted.result() if interrupted.done() else exit_status(ended)
 
 
 async def _follow(client: Client, ids: list[str], output: str) -> list[JobStatus]:
-    """Events show as they come. Each job's output shows whole, in the order of the file."""
+    """Print events as they come, and each job's whole log in turn. Return the ended jobs."""
     stream = sys.stdout if output == "text" else sys.stderr
     copied = [asyncio.get_running_loop().create_future() for _ in ids]
 
     async def copy_logs() -> None:
         for job_id, done in zip(ids, copied, strict=True):
-            await jobs.copy_log(client, job_id, stream, follow=True)
+            await copy_log(client, job_id, stream, follow=True)
             done.set_result(None)
 
     copying = asyncio.create_task(copy_logs())
     watching = [
-        asyncio.create_task(jobs.follow_events(client, job_id, done))
+        asyncio.create_task(follow_events(client, job_id, done))
         for job_id, done in zip(ids, copied, strict=True)
     ]
     try:

@@ -1,37 +1,25 @@
-"""`submit`."""
+"""Sends a file's jobs and their bundles to a server, for `submit` and `run`."""
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Sequence
 
 from orchestrator.cli import console
-from orchestrator.cli.loading import Packed, pack_jobs
-from orchestrator.cli.options import Changes
+from orchestrator.cli.job_files import PackedJob
 from orchestrator.cli.progress import progress_bar
 from orchestrator.client import Client
 from orchestrator.errors import InvalidInput
 from orchestrator.status import JobStatus
 
 
-async def submit(
-    file: str,
-    args: Sequence[str],
-    changes: Changes,
-    server: str | None,
-    key: str | None,
-    output: str,
-) -> int:
-    packed = pack_jobs(file, args, changes)
-    async with Client(server) as client:
-        async for job in submit_all(client, packed, key):
-            print(job.id if output == "text" else job.model_dump_json(), flush=True)
-    return 0
-
-
 async def submit_all(
-    client: Client, packed: Sequence[Packed], key: str | None
+    client: Client, packed: Sequence[PackedJob], key: str | None
 ) -> AsyncIterator[JobStatus]:
-    """Submit all of a file's jobs or, if the server would refuse one, none."""
+    """Upload the bundles, submit the jobs in order, and yield each as it is accepted.
+
+    Several jobs are all dry-run first, so that if the server refuses one, none is queued. `key` is
+    the first job's idempotency key, and later jobs get `KEY/1`, `KEY/2` and so on.
+    """
     if key and not (key.isascii() and key.isprintable()):
         raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
     for each in packed:
@@ -40,12 +28,18 @@ async def submit_all(
                 await client.upload(each.bundle.data, on_progress=advance)
     for dry_run in (True, False) if len(packed) > 1 else (False,):
         for number, each in enumerate(packed):
-            own_key = f"{key}/{number}" if key and number else key
+            job_key = f"{key}/{number}" if key and number else key
             with each.document.locating():
                 job = await client.submit(
-                    each.job.to_json(), idempotency_key=own_key, dry_run=dry_run
+                    each.job.to_json(), idempotency_key=job_key, dry_run=dry_run
                 )
             if not dry_run:
-                known = [fault.problem for fault in each.warnings]
-                console.warn(*(w for w in job.warnings if not any(p in w for p in known)))
+                _print_new_warnings(job, each)
                 yield job
+
+
+def _print_new_warnings(job: JobStatus, packed: PackedJob) -> None:
+    """Print the server's warnings, except those that reading the file has already printed."""
+    for warning in job.warnings:
+        if not any(fault.problem in warning for fault in packed.warnings):
+            console.warn(warning)

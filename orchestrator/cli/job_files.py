@@ -1,9 +1,8 @@
-"""Reads the files that a command is given, and prints their warnings."""
+"""Reads a command's job file, packs its code, and prints its warnings."""
 
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,49 +12,50 @@ import orjson
 
 from orchestrator.bundles import Bundle, check_contents, pack_job
 from orchestrator.cli.console import warn
-from orchestrator.cli.edits import edit_job
-from orchestrator.cli.options import STDIN, Changes, Platform
+from orchestrator.cli.options import STDIN, JobOverrides
+from orchestrator.cli.overrides import apply_overrides
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
-from orchestrator.spec import Config, Job, read_config, read_jobs
+from orchestrator.spec import Job, read_jobs
 from orchestrator.spec.job import is_shipped, type_of
 from orchestrator.spec.read.documents import read_file
 from orchestrator.spec.read.job import JobDocument, JobFile
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedJob:
+    """One job of a file, with its code in a bundle, ready to submit."""
+
     document: JobDocument
-    job: Job  # With its paths as they are in the bundle.
+    job: Job  # Its paths are relative to the bundle's root.
     bundle: Bundle | None
-    warnings: tuple[Fault, ...]  # They have been printed.
+    warnings: tuple[Fault, ...]  # Already printed.
 
 
-def load_config(platform: Platform) -> Config:
-    config = Config()
-    if platform.config:
-        file = read_config(read_file(platform.config), str(platform.config), environ=os.environ)
-        warn(*file.warnings)
-        config = file.config
-    flags = {"backend": platform.backend, "database": platform.database}
-    return config.model_copy(update={name: value for name, value in flags.items() if value})
+def load_jobs(file: str, args: Sequence[str], overrides: JobOverrides) -> JobFile:
+    """Read the jobs of a file or of stdin, with the command line's overrides applied.
 
-
-def load_jobs(file: str, args: Sequence[str], changes: Changes) -> JobFile:
+    A script, a jar or a URL stands for a job that has it as its `main`.
+    """
     if type_of(file) or not is_shipped(file):
         data = orjson.dumps({"main": Path(file).name if is_shipped(file) else file})
     else:
         data = sys.stdin.buffer.read() if file in (STDIN, "-") else read_file(Path(file))
-    jobs = read_jobs(data, file, edit=functools.partial(edit_job, changes=changes, args=args))
+    jobs = read_jobs(
+        data, file, edit=functools.partial(apply_overrides, overrides=overrides, args=args)
+    )
     warn(*jobs.warnings)
     return jobs
 
 
 def pack_jobs(
-    file: str, args: Sequence[str], changes: Changes, skip: Collection[Path] = ()
-) -> list[Packed]:
-    """Raise the faults of all of a file's jobs before any of them is sent."""
-    jobs = load_jobs(file, args, changes)
+    file: str, args: Sequence[str], overrides: JobOverrides, skip: Collection[Path] = ()
+) -> list[PackedJob]:
+    """Read a file's jobs, and pack and check the code of each, leaving out the paths in `skip`.
+
+    The faults of all the jobs are raised together.
+    """
+    jobs = load_jobs(file, args, overrides)
     base = Path(file).parent if is_shipped(file) and file != STDIN else Path()
     packed, faults = [], list[Fault]()
     for document in jobs.documents:
@@ -63,12 +63,12 @@ def pack_jobs(
             with document.locating():
                 job, bundle = pack_job(document.job, base, skip)
                 roots = import_roots(job, job.python_path)
-                found = check_contents(job, roots, bundle.files) if bundle else []
+                warnings = check_contents(job, roots, bundle.files) if bundle else []
         except InvalidInput as error:
             faults += error.faults
         else:
-            warn(*map(document.locate, found))
-            packed.append(Packed(document, job, bundle, (*jobs.warnings, *found)))
+            warn(*map(document.locate, warnings))
+            packed.append(PackedJob(document, job, bundle, (*jobs.warnings, *warnings)))
     if faults:
         raise InvalidInput(faults)
     return packed

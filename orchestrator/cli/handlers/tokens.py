@@ -1,4 +1,4 @@
-"""`token create`, `list` and `revoke`. They work on the database, with or without a server."""
+"""`berth token create`, `list` and `revoke`. They use the database, and need no running server."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ import orjson
 
 from orchestrator.access.identity import AccessRole, Grant, Token
 from orchestrator.cli import console
-from orchestrator.cli.hosting import default_data_dir
-from orchestrator.cli.loading import load_config
-from orchestrator.cli.options import Platform
+from orchestrator.cli.config_file import default_data_dir, load_config
+from orchestrator.cli.options import PlatformOptions
 from orchestrator.errors import InvalidInput
 from orchestrator.server import database_url
 from orchestrator.spec import values
@@ -19,19 +18,24 @@ from orchestrator.spec.findings import Findings
 from orchestrator.store import Store
 
 
-async def create(
-    platform: Platform, user: str, role: AccessRole, lists: Mapping[str, Sequence[str]], output: str
+async def create_token(
+    options: PlatformOptions,
+    user: str,
+    role: AccessRole,
+    given_scopes: Mapping[str, Sequence[str]],
+    output: str,
 ) -> int:
+    """Store a new token, and print its secret. A scope's values may be comma-separated lists."""
     findings, scopes = Findings(), {}
     with findings.at("user"):
         values.one_line(user)
-    for name, given in lists.items():
+    for name, given in given_scopes.items():
         with findings.at(name):
             parse = values.one_line if name == "queues" else values.dns_name
             scopes[name] = tuple(parse(item) for each in given for item in each.split(","))
     if findings.faults:
         raise InvalidInput(findings.faults)
-    async with _open(platform) as store:
+    async with _open_store(options) as store:
         token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes))
     console.note(f"This is {user}'s token {token.id}. It is shown only now.")
     shown = {**token.model_dump(mode="json"), "token": secret}
@@ -39,24 +43,24 @@ async def create(
     return 0
 
 
-async def list_tokens(platform: Platform, output: str) -> int:
-    async with _open(platform) as store:
-        _print(await store.tokens.all(), output)
+async def list_tokens(options: PlatformOptions, output: str) -> int:
+    async with _open_store(options) as store:
+        _print_tokens(await store.tokens.all(), output)
     return 0
 
 
-async def revoke(platform: Platform, name: str, output: str) -> int:
-    async with _open(platform) as store:
-        _print(await store.tokens.revoke(name), output)
+async def revoke_token(options: PlatformOptions, name: str, output: str) -> int:
+    async with _open_store(options) as store:
+        _print_tokens(await store.tokens.revoke(name), output)
     return 0
 
 
-def _open(platform: Platform) -> AbstractAsyncContextManager[Store]:
-    url = database_url(load_config(platform), platform.data_dir or default_data_dir())
+def _open_store(options: PlatformOptions) -> AbstractAsyncContextManager[Store]:
+    url = database_url(load_config(options), options.data_dir or default_data_dir())
     return Store.open(url, as_server=False)
 
 
-def _print(tokens: Sequence[Token], output: str) -> None:
+def _print_tokens(tokens: Sequence[Token], output: str) -> None:
     if not tokens:
         console.note("There are no tokens.")
     elif output != "text":

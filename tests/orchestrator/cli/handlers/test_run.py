@@ -62,8 +62,3 @@ async def test_a_job_with_no_place_exits_1(snapshot):
         "run", MAIN, "--backend=simulated", "--cluster", snapshot, "--executor-cores", 99
     )
     assert (result.status, "can never run here" in result.err) == (1, True)
-
-
-async def test_with_no_tokens_serve_keeps_to_loopback():
-    result = await berth("serve", "--host", "0.0.0.0", "--port", "0")
-    assert (result.status, "berth token create" in result.err) == (2, True)

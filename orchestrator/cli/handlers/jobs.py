@@ -1,13 +1,13 @@
-"""`list`, `status`, `watch`, `logs` and `cancel`."""
+"""`berth list`, `status`, `watch`, `logs` and `cancel`: act on a server's jobs."""
 
 from __future__ import annotations
 
 import asyncio
 import sys
 from collections.abc import Sequence
-from typing import TextIO
 
 from orchestrator.cli import console
+from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.client import Client
 from orchestrator.status import JobStatus, State
 
@@ -22,7 +22,7 @@ async def list_jobs(
     elif output == "text":
         print(console.table(console.job_rows(jobs)))
     else:
-        print_json(jobs)
+        console.print_json(jobs)
     return 0
 
 
@@ -32,7 +32,7 @@ async def status(server: str | None, ids: Sequence[str], output: str) -> int:
     if output == "text":
         print("\n\n".join(map(console.job_text, jobs)))
     else:
-        print_json(jobs)
+        console.print_json(jobs)
     return 0
 
 
@@ -61,39 +61,8 @@ async def cancel(server: str | None, ids: Sequence[str], output: str) -> int:
     return 0
 
 
-async def follow_events(
-    client: Client, job_id: str, output_copied: asyncio.Future[None] | None = None
-) -> JobStatus:
-    shown = ""
-    async for event in client.events(job_id):
-        if event.state.is_final and output_copied:
-            await output_copied  # The verdict reads best last.
-        if (text := console.event_text(event)) != shown:
-            console.note(f"{event.time.astimezone():%H:%M:%S} {text}")
-        shown = text
-    return await client.get(job_id)
-
-
-async def copy_log(client: Client, job_id: str, stream: TextIO, *, follow: bool) -> None:
-    def write(data: bytes) -> None:
-        stream.buffer.write(data)
-        stream.buffer.flush()
-
-    async for data in client.logs(job_id, follow=follow):
-        await asyncio.to_thread(write, data)  # A full pipe must not stop the in-process server.
-
-
-def exit_status(jobs: Sequence[JobStatus]) -> int:
-    return 0 if all(job.state is State.SUCCEEDED for job in jobs) else 1
-
-
-def print_json(jobs: Sequence[JobStatus]) -> None:
-    for job in jobs:
-        print(job.model_dump_json(), flush=True)
-
-
 def _print_states(jobs: Sequence[JobStatus], output: str) -> None:
     if output == "text":
         print("\n".join(f"{job.id} {job.state}" for job in jobs))
     else:
-        print_json(jobs)
+        console.print_json(jobs)

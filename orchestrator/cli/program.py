@@ -1,4 +1,4 @@
-"""The `berth` program, to which each command adds itself."""
+"""The `berth` program, to which each module in `commands/` adds its commands."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ app = App(
     help="Runs Spark jobs on Kubernetes, or on this machine, and never leaves one in limbo.",
     help_epilogue="Exit status: 0 good, 1 the job failed or has no place, 2 bad input.",
     default_parameter=Parameter(negative=(), show_default=False),
-    help_format="plaintext",  # Loading Markdown would be a quarter of the time that help takes.
+    help_format="plaintext",  # The Markdown renderer is slow to import.
     result_action="return_value",
     version=_version,
 )
@@ -31,6 +31,7 @@ app["--help"].group = app["--version"].group = SETUP
 
 
 def run_async(command: Coroutine[Any, Any, int]) -> int:
+    """Run an asynchronous handler on a new event loop, and return its exit status."""
     import uvloop
 
     return uvloop.run(command)

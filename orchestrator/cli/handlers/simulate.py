@@ -1,4 +1,4 @@
-"""`berth simulate`."""
+"""`berth simulate`: replays a workload on a snapshot, and prints or draws the result."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import orjson
 
 from orchestrator import workloads
 from orchestrator.check import load_cluster
+from orchestrator.cli.config_file import load_config
 from orchestrator.cli.console import note, warn
-from orchestrator.cli.loading import load_config
-from orchestrator.cli.options import Platform
+from orchestrator.cli.options import PlatformOptions
 from orchestrator.cli.progress import progress_bar
 from orchestrator.errors import InvalidInput
 from orchestrator.spec.read.documents import read_file
@@ -19,15 +19,15 @@ from orchestrator.spec.read.documents import read_file
 
 def simulate(
     workload: Path,
-    platform: Platform,
+    options: PlatformOptions,
     policy: Literal["gang", "naive"],
     html: Path | None,
     output: str,
 ) -> int:
-    if platform.cluster is None:
+    if options.cluster is None:
         fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
         raise InvalidInput.of("A replay needs a snapshot of a cluster.", fix)
-    config, cluster = load_config(platform), load_cluster(platform.cluster)
+    config, cluster = load_config(options), load_cluster(options.cluster)
     planned = workloads.read_workload(read_file(workload), str(workload), config, cluster)
     warn(*planned.warnings)
     with progress_bar("Replaying") as advance:
@@ -37,11 +37,11 @@ def simulate(
     else:
         print(workloads.to_text(result, policy))
     if html:
-        _write(html, workloads.page(result, workload.name, policy))
+        _write_page(html, workloads.page(result, workload.name, policy))
     return 0 if workloads.all_had_a_place(result) else 1
 
 
-def _write(path: Path, page: str) -> None:
+def _write_page(path: Path, page: str) -> None:
     try:
         path.write_text(page, "utf-8", errors="replace")
     except OSError as error:

@@ -1,21 +1,21 @@
-"""`render`."""
+"""`berth render`: prints a job's SparkApplication, its pods, or the source of each setting."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import orjson
-import yaml
 
 from orchestrator import plan as planning
 from orchestrator.backends.kubernetes.rules import cluster_faults, direct_faults
 from orchestrator.backends.operator import application
 from orchestrator.cli import console
-from orchestrator.cli.loading import Packed, load_config, pack_jobs
-from orchestrator.cli.options import Changes, Platform
+from orchestrator.cli.config_file import load_config
+from orchestrator.cli.job_files import PackedJob, pack_jobs
+from orchestrator.cli.options import JobOverrides, PlatformOptions
+from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import InvalidInput
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json
@@ -24,8 +24,8 @@ from orchestrator.spec.fields import ROLES, Json
 def render(
     file: str,
     args: Sequence[str],
-    changes: Changes,
-    platform: Platform,
+    overrides: JobOverrides,
+    options: PlatformOptions,
     output: str,
     *,
     pods: bool,
@@ -33,12 +33,14 @@ def render(
 ) -> int:
     if pods and explain:
         raise InvalidInput.of("--pods and --explain each replace the output.", "Give one of them.")
-    config = load_config(platform)
-    documents = [_render(config, each, pods, explain) for each in pack_jobs(file, args, changes)]
+    config = load_config(options)
+    documents = [
+        _render_job(config, each, pods, explain) for each in pack_jobs(file, args, overrides)
+    ]
     if output == "json":
         print("\n".join(orjson.dumps(each).decode() for each in documents))
     elif explain and output == "text":
-        print("\n\n".join(_explanation(each["values"]) for each in documents))
+        print("\n\n".join(_origins_table(each["values"]) for each in documents))
     elif pods and output == "text":
         pretty = (orjson.dumps(each, option=orjson.OPT_INDENT_2).decode() for each in documents)
         print("\n---\n".join(pretty))
@@ -47,24 +49,7 @@ def render(
     return 0
 
 
-def to_yaml(documents: Sequence[Json]) -> str:
-    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Also quote what only kubectl's YAML takes for a number or a boolean: `1e3`, `y`."""
-        is_risky = re.fullmatch(r"[yYnN]|[-+]?[\d._]+([eE][-+]?\d+)?|0o\d+", data)
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style="'" if is_risky else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def _render(config: Config, packed: Packed, pods: bool, explain: bool) -> Json:
+def _render_job(config: Config, packed: PackedJob, pods: bool, explain: bool) -> Json:
     with packed.document.locating():
         plan = planning.make_plan(config, packed.job)
         faults = direct_faults(plan) if config.backend == "direct" else cluster_faults(plan)
@@ -79,7 +64,7 @@ def _render(config: Config, packed: Packed, pods: bool, explain: bool) -> Json:
     return application.render(plan)
 
 
-def _explanation(origins: list[Json]) -> str:
+def _origins_table(origins: list[Json]) -> str:
     def text(value: Any) -> str:
         return (
             value

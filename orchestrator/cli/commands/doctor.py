@@ -1,0 +1,18 @@
+"""Declares `berth doctor`."""
+
+from __future__ import annotations
+
+from orchestrator.cli.options import (
+    DEFAULT_PLATFORM_OPTIONS,
+    Output,
+    PlatformOptions,
+)
+from orchestrator.cli.program import SETUP, app, run_async
+
+
+@app.command(group=SETUP, sort_key=2)
+def doctor(*, output: Output = "text", options: PlatformOptions = DEFAULT_PLATFORM_OPTIONS) -> int:
+    """Test Java, credentials, RBAC and the operator, and say how to mend what fails."""
+    from orchestrator.cli.handlers import doctor as handler
+
+    return run_async(handler.doctor(options, output))

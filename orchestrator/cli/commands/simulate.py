@@ -1,0 +1,41 @@
+"""Declares `berth simulate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from orchestrator.cli.options import (
+    DEFAULT_PLATFORM_OPTIONS,
+    Output,
+    PlatformOptions,
+)
+from orchestrator.cli.program import PLANNING, app
+
+
+@app.command(group=PLANNING, sort_key=4)
+def simulate(
+    workload: Path,
+    /,
+    *,
+    policy: Literal["gang", "naive"] = "gang",
+    html: Path | None = None,
+    output: Output = "text",
+    options: PlatformOptions = DEFAULT_PLATFORM_OPTIONS,
+) -> int:
+    """Replay a workload on a snapshot, in virtual time.
+
+    Example: `berth simulate burst.yaml --cluster cluster.yaml --html replay.html`
+
+    Parameters
+    ----------
+    workload
+        A file of jobs, with when each arrives and how long it runs.
+    policy
+        `gang`, the default, is Berth's queue. `naive` is plain submission.
+    html
+        Also write a page with a timeline of jobs and of node use.
+    """
+    from orchestrator.cli.handlers import simulate as handler
+
+    return handler.simulate(workload, options, policy, html, output)

@@ -1,0 +1,65 @@
+"""`berth serve`: runs a server until a signal stops it."""
+
+from __future__ import annotations
+
+import gc
+import os
+
+import structlog
+
+from orchestrator.api.guards import is_loopback
+from orchestrator.backends.local.installation import NotInstalled, find_installation
+from orchestrator.cli.config_file import default_data_dir, load_config
+from orchestrator.cli.options import ServeOptions
+from orchestrator.cli.server_options import to_server_options
+from orchestrator.cli.signals import stop_signal
+from orchestrator.cli.token_files import register_token_files
+from orchestrator.errors import InvalidInput
+from orchestrator.server import database_url, listen, serving
+from orchestrator.spec import Config
+from orchestrator.spec.config import Tls
+from orchestrator.telemetry.logs import logging_to_stderr
+
+log = structlog.get_logger()
+
+
+async def serve(
+    options: ServeOptions, host: str, port: int, tls_cert: str | None, tls_key: str | None
+) -> int:
+    config = load_config(options)
+    if bool(tls_cert) != bool(tls_key):
+        raise InvalidInput.of("--tls-cert and --tls-key go together.", "Give both.")
+    if tls_cert and tls_key:
+        config = config.model_copy(update={"tls": Tls(cert=tls_cert, key=tls_key)})
+    with logging_to_stderr(os.environ, is_server=True):
+        await _serve(config, options, host, port)
+    return 0
+
+
+async def _serve(config: Config, options: ServeOptions, host: str, port: int) -> None:
+    listener = listen(host, port)
+    scheme = "https" if config.tls else "http"
+    url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    if config.backend == "local":
+        try:
+            find_installation(os.environ)
+        except NotInstalled as error:
+            log.warning(f"{error.message} Jobs will fail until then. {error.remedy}")
+    server_options = to_server_options(options, options.data_dir or default_data_dir())
+    await register_token_files(database_url(config, server_options.data_dir), os.environ)
+    with stop_signal() as stopped:
+        async with serving(config, server_options, listener):
+            if not (config.tls or is_loopback(host)):
+                log.warning("With no TLS, tokens cross the network in the clear. Set `tls`.")
+            _tune_garbage_collection()
+            log.info(f"Berth is listening on {url}, with the {config.backend} backend.", url=url)
+            await stopped
+
+
+def _tune_garbage_collection() -> None:
+    """Exempt what start-up created from garbage collection, and collect the rest less often.
+
+    A collection pauses the event loop, and most of a server's objects live for hours.
+    """
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 50)

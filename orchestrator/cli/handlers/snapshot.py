@@ -1,0 +1,23 @@
+"""`berth snapshot`: prints the live cluster's objects, for use with `--cluster`."""
+
+from __future__ import annotations
+
+import sys
+
+import orjson
+
+from orchestrator.cli.live_cluster import read_cluster_objects
+from orchestrator.cli.options import PlatformOptions
+from orchestrator.cli.yaml_output import to_yaml
+from orchestrator.kube import Kube
+
+
+async def snapshot(options: PlatformOptions, output: str) -> int:
+    async with Kube.connect(options.kubeconfig) as kube:
+        items = await read_cluster_objects(kube)
+    # `kind` comes last, so that a truncated file is not mistaken for a whole one.
+    listing = {"apiVersion": "v1", "items": items, "kind": "List"}
+    sys.stdout.write(
+        orjson.dumps(listing).decode() + "\n" if output == "json" else to_yaml([listing])
+    )
+    return 0
