@@ -11,7 +11,13 @@ from typing import Literal
 
 from orchestrator.backends.local.installation import find_installation
 from orchestrator.backends.operator import application
-from orchestrator.diagnosis.refusals import explain_refusal, grant_command
+from orchestrator.diagnosis.refusals import (
+    RbacDenied,
+    UnknownResource,
+    explain_refusal,
+    grant_command,
+    parse_refusal,
+)
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError, Reflector
 from orchestrator.plan import Attempt, Plan, predict_pod
@@ -153,7 +159,7 @@ async def _operator(kube: Kube, plan: Plan) -> AsyncIterator[Finding]:
         created = await kube.call("POST", collection, probe)
     except KubeError as error:
         remedy = "Install the Kubeflow Spark operator, or use `backend: direct`."
-        if error.http_status == 404 and "namespaces" not in error.message:
+        if isinstance(parse_refusal(error.message, error.http_status), UnknownResource):
             yield Finding("CRD", "failed", "There is no SparkApplication CRD.", remedy)
         else:
             reason = explain_refusal("a SparkApplication", error.message)
@@ -201,7 +207,7 @@ async def _webhook_acts(kube: Kube, plan: Plan, mark: Json, *, is_needed: bool) 
         path = f"/api/v1/namespaces/{plan.namespace}/pods"
         admitted = await kube.call("POST", path, pod, dryRun="All")
     except BerthError as error:
-        if 'cannot create resource "pods"' in error.message:
+        if isinstance(parse_refusal(error.message), RbacDenied):
             message = "Berth may not create pods, which it needs only for this test."
             return Finding(check, "warning", message, _AS_ADMINISTRATOR)
         return Finding(check, "warning", f"A dry run failed: {error.message}", "Mend that first.")

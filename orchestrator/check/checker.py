@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from orchestrator.check.dry_run import read_refusal
+from orchestrator.check.dry_run import explain_dry_run
 from orchestrator.check.reasons import reasons_for
 from orchestrator.check.report import Report
 from orchestrator.check.trial import Trial
@@ -39,7 +39,7 @@ def check_job(
     for role, answer in answers.items():
         if not isinstance(answer, str):
             continue
-        if (refused := read_refusal(trial, role, answer)) is None:
+        if (refused := explain_dry_run(trial, role, answer)) is None:
             unmodelled.append(f"admission of the {role}, as its dry run failed: {answer}")
         elif not (refused.is_simulated and foreseen):
             refusals.append(refused.reason)

@@ -1,80 +1,45 @@
-"""Makes sense of the API server's refusal of a dry run."""
+"""Turns the API server's refusal of a dry run into a verdict and a reason."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.check.changes import Change, instructions
 from orchestrator.check.trial import Trial
+from orchestrator.diagnosis import refusals
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
 from simulator import Verdict
-from simulator.quantity import parse_quantity
 
-# These say that the question could not be put, and nothing of the pod.
-_NO_ANSWER = re.compile(
-    r'failed calling webhook|does not support dry run|cannot create resource "pods"|already exists'
-)
-_MISSING = re.compile(
-    r'serviceaccount "(?P<serviceaccount>[^"]+)" not found'
-    r'|namespaces "(?P<namespace>[^"]+)" not found'
-    r"|no PriorityClass with name (?P<priorityclass>\S+) was found"
-    r'|RuntimeClass "(?P<runtimeclass>[^"]+)" not found'
-)
-_OVER_QUOTA = re.compile(r"exceeded quota: .*?, requested: (\S+), used: \S+, limited: (\S+)")
-_QUOTA_OR_RANGE = re.compile(
-    r"failed quota|usage per (Container|Pod)|limit to request ratio|less than or equal to \S+ limit"
-)
+_SIMULATED = (refusals.QuotaExceeded, refusals.QuotaNeedsResource, refusals.LimitRangeViolated)
 
 
 @dataclass(frozen=True)
-class Refused:
+class DryRunFailure:
+    """What the refusal of one role's pod means for the job."""
+
     verdict: Verdict
     reason: Reason
-    is_simulated: bool = False  # The simulator finds these too, if it can see the policy.
+    is_simulated: bool  # The simulator finds it too, if the snapshot has the quota or LimitRange.
 
 
-def read_refusal(trial: Trial, role: RoleName, message: str) -> Refused | None:
-    """Return None if the message is no answer about the pod."""
-    if _NO_ANSWER.search(message):
-        return None
-    said = f"The API server refuses the {role}: {message}"
-    if match := _MISSING.search(message):
-        kind = str(match.lastgroup)
-        code, remedy = _missing(kind, match[kind], trial.plan.namespace)
-        return Refused(Verdict.NEVER, Reason(code, said, remedy))
-    if match := re.search(r'violates PodSecurity "(\w+)', message):
-        return Refused(Verdict.NEVER, Reason("pod_security", said, _secure(trial, role, match[1])))
-    if "status unknown for quota" in message:
-        return Refused(Verdict.WAIT, Reason("quota_exceeded", said, "Wait for it to be counted."))
-    if match := _OVER_QUOTA.search(message):
-        wanted, hard = (dict(re.findall(r"([^=,]+)=([^,]+)", part)) for part in match.groups())
-        fits = all(parse_quantity(wanted[name]) <= parse_quantity(hard[name]) for name in wanted)
-        remedy = "Wait for other pods to end, or" if fits else f"Make the {role} smaller, or"
-        reason = Reason("quota_exceeded", said, f"{remedy} have the quota raised.")
-        return Refused(Verdict.WAIT if fits else Verdict.NEVER, reason, is_simulated=True)
-    remedy = f"Change what the message names. `berth render --pods` shows the {role}'s pod."
-    code = "webhook_denied" if "denied" in message else "pod_refused"
-    is_simulated = _QUOTA_OR_RANGE.search(message) is not None
-    return Refused(Verdict.NEVER, Reason(code, said, remedy), is_simulated)
+def explain_dry_run(trial: Trial, role: RoleName, message: str) -> DryRunFailure | None:
+    """Explain why a role's pod was refused, or return None if the pod itself was not judged."""
+    refusal = refusals.parse_refusal(message)
+    reason = refusal.reason(f"The API server refuses the {role}: {message}")
+    verdict = Verdict.NEVER
+    match refusal:
+        # Whoever checks may lack the right to create pods, which the launcher will have.
+        case refusals.NotEvaluated() | refusals.RbacDenied(verb="create", resource="pods"):
+            return None
+        case refusals.QuotaExceeded(fits_when_empty=True) | refusals.QuotaStatusUnknown():
+            verdict = Verdict.WAIT
+        case refusals.PodSecurityViolated(level):
+            reason = replace(reason, remedy=_pod_security_remedy(trial, role, level))
+    return DryRunFailure(verdict, reason, isinstance(refusal, _SIMULATED))
 
 
-def _missing(kind: str, name: str, namespace: str) -> tuple[str, str]:
-    if kind == "serviceaccount":
-        return "missing_service_account", (
-            f"Set `serviceAccount` to an account that exists in {namespace}, or create this one "
-            f"with `kubectl create serviceaccount {name} -n {namespace}` and let it manage pods."
-        )
-    if kind == "namespace":
-        return (
-            "missing_namespace",
-            f"Correct `namespace`, or run `kubectl create namespace {name}`.",
-        )
-    stem = kind.removesuffix("class")
-    return f"missing_{stem}_class", f"Set `{stem}ClassName` to one from `kubectl get {kind}`."
-
-
-def _secure(trial: Trial, role: RoleName, level: str) -> str:
+def _pod_security_remedy(trial: Trial, role: RoleName, level: str) -> str:
+    """Give the settings that `restricted` requires. `baseline` only forbids, so it has none."""
     others = "Remove anything else that the message names, or use another namespace."
     if level != "restricted":
         return others.replace("anything else that", "what")

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from orchestrator.check.sites import Sites
 from orchestrator.check.trial import Trial
+from orchestrator.diagnosis.refusals import from_simulator
 from orchestrator.spec.fields import RoleName
 from simulator import (
     Obstacle,
@@ -35,9 +36,6 @@ _CODES: Mapping[type, str] = {
     causes.AffinityUnmet: "pod_affinity",
     causes.AntiAffinityUnmet: "pod_anti_affinity",
     causes.Repelled: "pod_anti_affinity",
-    OutOfRange: "limit_range",
-    OverQuota: "quota_exceeded",
-    Unspecified: "quota_needs_resource",
 }
 
 
@@ -45,7 +43,7 @@ def describe(trial: Trial, obstacle: Obstacle) -> Iterator[tuple[str, str]]:
     """Yield a code and a message for each refusal, and for the nodes."""
     writer = _Writer(trial, obstacle)
     for refusal in obstacle.refusals:
-        yield _CODES[type(refusal)], writer.refusal(refusal)
+        yield from_simulator(refusal).code, writer.refusal(refusal)
     if obstacle.full_pools:
         yield "pool_at_maximum", writer.nodes()
     elif obstacle.rejections:

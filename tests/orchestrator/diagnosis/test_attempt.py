@@ -1,9 +1,7 @@
 import pytest
 
-from orchestrator.diagnosis.attempt import PodHistory, diagnose
-from orchestrator.diagnosis.driver_log import DriverLog
-from orchestrator.diagnosis.pod_view import PodView
 from simulator.rules.retries import Blame
+from tests.orchestrator.diagnosis.attempts import observe, pod
 from tests.support.stand_ins import ended, running
 
 DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
@@ -16,25 +14,11 @@ OWN_ERROR = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError
 QUOTA = 'Failure executing: POST. Message: pods "e" is forbidden: exceeded quota: team.\n'
 
 
-def pod(role, status, uid="", **metadata):
-    labels, spec = {"spark-role": role}, {"containers": [{"name": f"spark-kubernetes-{role}"}]}
-    metadata = {"name": role, "uid": role + uid, "labels": labels, **metadata}
-    return PodView.of({"metadata": metadata, "spec": spec, "status": status})
-
-
 def disrupted(status, reason):
     return {
         **status,
         "conditions": [{"type": "DisruptionTarget", "status": "True", "reason": reason}],
     }
-
-
-def seen(*pods, log=""):
-    history, digest = PodHistory(), DriverLog()
-    for each in (pod("driver", running()), *pods):
-        history.record(each)
-    digest.feed(log.encode())
-    return diagnose(history, digest, 2, "default")
 
 
 EVICTED = disrupted(ended(143), "EvictionByEvictionAPI")
@@ -80,19 +64,19 @@ OOM_ON_EXIT = pod("executor", {**ended(1, "OOMKilled", "executor"), "phase": "Su
     ],
 )
 def test_a_failure_is_put_down_to_what_caused_it(pods, log, code, blame):
-    outcome = seen(*pods, log=log)
+    outcome = observe(*pods, log=log)
     assert (outcome.state, outcome.reason.code, outcome.blame) == ("failed", code, blame)
 
 
 def test_a_driver_that_ends_well_has_succeeded_whatever_befell_its_executors():
-    outcome = seen(OOM_ON_EXIT, pod("driver", ended(0)), pod("driver", ended(0), **DELETING))
+    outcome = observe(OOM_ON_EXIT, pod("driver", ended(0)), pod("driver", ended(0), **DELETING))
     assert (outcome.state, outcome.reason) == ("succeeded", None)
 
 
 def test_a_job_is_starved_only_while_none_of_its_executors_can_start():
     pending = pod("executor", PENDING, "1")
-    assert seen(pending).starved is Blame.NO_ROOM
-    partial = seen(pending, pod("executor", running("executor"), "2"))
+    assert observe(pending).starved is Blame.NO_ROOM
+    partial = observe(pending, pod("executor", running("executor"), "2"))
     assert (partial.starved, partial.reason.code) == (None, "unschedulable")
     assert (partial.executors.pending, partial.executors.running) == (1, 1)
-    assert (seen(log=QUOTA).starved, seen().starved) == (Blame.JOB, None)
+    assert (observe(log=QUOTA).starved, observe().starved) == (Blame.JOB, None)
