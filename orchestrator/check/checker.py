@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from orchestrator.check.dry_run import explain_dry_run
+from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.reasons import reasons_for
 from orchestrator.check.report import Report
-from orchestrator.check.trial import Trial
 from orchestrator.errors import InvalidInput, Reason
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
@@ -30,29 +30,29 @@ def check_job(
     """
     answers = admitted or {}
     mutated = {role: answer for role, answer in answers.items() if not isinstance(answer, str)}
-    trial = Trial.run(config, job, cluster, mutated)
-    placement = trial.placement
-    verdict, unmodelled = placement.verdict, list(placement.unmodelled)
+    placed = PlacedJob.of(config, job, cluster, mutated)
+    placement = placed.placement
+    verdict, unmodelled = placed.verdict, list(placement.unmodelled)
 
     refusals: list[Reason] = []
-    foreseen = not verdict.launches and any(it.refusals for it in placement.obstacles)
+    simulator_refuses = not verdict.launches and any(it.refusals for it in placement.obstacles)
     for role, answer in answers.items():
         if not isinstance(answer, str):
             continue
-        if (refused := explain_dry_run(trial, role, answer)) is None:
+        if (failure := explain_dry_run(placed, role, answer)) is None:
             unmodelled.append(f"admission of the {role}, as its dry run failed: {answer}")
-        elif not (refused.is_simulated and foreseen):
-            refusals.append(refused.reason)
-            verdict = refused.verdict if verdict.is_better_than(refused.verdict) else verdict
+        elif not (failure.is_simulated and simulator_refuses):
+            refusals.append(failure.reason)
+            verdict = failure.verdict if verdict.is_better_than(failure.verdict) else verdict
 
     return Report(
         name=job.title,
         verdict=verdict,
         driver_node=placement.driver_node,
-        executors_wanted=trial.plan.instances,
+        executors_wanted=placed.plan.instances,
         executor_nodes=placement.executor_nodes,
-        # What the placement advises holds only if it is the placement that decides the verdict.
-        reasons=(*refusals, *(reasons_for(trial) if verdict is placement.verdict else ())),
+        # If a dry run made the verdict worse, the simulator's remedies would promise too much.
+        reasons=(*refusals, *(reasons_for(placed) if verdict is placed.verdict else ())),
         unmodelled=tuple(unmodelled),
     )
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from orchestrator.check.changes import Change, instructions
-from orchestrator.check.trial import Trial
+from orchestrator.check.edits import Edit, format_edits
+from orchestrator.check.placed_job import PlacedJob
 from orchestrator.diagnosis import refusals
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import Json, RoleName
@@ -22,7 +22,7 @@ class DryRunFailure:
     is_simulated: bool  # The simulator finds it too, if the snapshot has the quota or LimitRange.
 
 
-def explain_dry_run(trial: Trial, role: RoleName, message: str) -> DryRunFailure | None:
+def explain_dry_run(placed: PlacedJob, role: RoleName, message: str) -> DryRunFailure | None:
     """Explain why a role's pod was refused, or return None if the pod itself was not judged."""
     refusal = refusals.parse_refusal(message)
     reason = refusal.reason(f"The API server refuses the {role}: {message}")
@@ -34,11 +34,11 @@ def explain_dry_run(trial: Trial, role: RoleName, message: str) -> DryRunFailure
         case refusals.QuotaExceeded(fits_when_empty=True) | refusals.QuotaStatusUnknown():
             verdict = Verdict.WAIT
         case refusals.PodSecurityViolated(level):
-            reason = replace(reason, remedy=_pod_security_remedy(trial, role, level))
+            reason = replace(reason, remedy=_pod_security_remedy(placed, role, level))
     return DryRunFailure(verdict, reason, isinstance(refusal, _SIMULATED))
 
 
-def _pod_security_remedy(trial: Trial, role: RoleName, level: str) -> str:
+def _pod_security_remedy(placed: PlacedJob, role: RoleName, level: str) -> str:
     """Give the settings that `restricted` requires. `baseline` only forbids, so it has none."""
     others = "Remove anything else that the message names, or use another namespace."
     if level != "restricted":
@@ -46,15 +46,15 @@ def _pod_security_remedy(trial: Trial, role: RoleName, level: str) -> str:
     spec = (role, "podTemplate", "spec")
     pod = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
     container = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-    changes = [Change("job", (*spec, "securityContext", key), value) for key, value in pod.items()]
-    if trial.job.written_as == "SparkApplication":
-        changes.append(Change("job", (role, "securityContext"), container))
+    edits = [Edit("job", (*spec, "securityContext", key), value) for key, value in pod.items()]
+    if placed.job.written_as == "SparkApplication":
+        edits.append(Edit("job", (role, "securityContext"), container))
     else:
-        own = trial.job.role(role).pod_template.get("spec", {}).get("containers", [])
+        own = placed.job.role(role).pod_template.get("spec", {}).get("containers", [])
         spark: Json = next(
             (each for each in own if each["name"] in SPARK_CONTAINERS), {"name": "spark"}
         )
         secured = spark | {"securityContext": spark.get("securityContext", {}) | container}
         sidecars = [each for each in own if each is not spark]
-        changes.append(Change("job", (*spec, "containers"), [secured, *sidecars]))
-    return f"{instructions(changes, trial.job)}\n{others}"
+        edits.append(Edit("job", (*spec, "containers"), [secured, *sidecars]))
+    return f"{format_edits(edits, placed.job)}\n{others}"

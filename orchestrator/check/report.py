@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from orchestrator.check.wording import some_of
+from orchestrator.check.formatting import format_names
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import Json
 from simulator import Verdict
@@ -22,6 +22,13 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Report:
+    """What a check found: the verdict, where the pods would go, and what stands in their way.
+
+    `executor_nodes` counts executors by node. `reasons` may hold warnings even if the job fits.
+    `unmodelled` names what could change the verdict but is not simulated. `str()` gives the text
+    that `berth check` prints.
+    """
+
     name: str
     verdict: Verdict
     driver_node: str | None
@@ -32,6 +39,7 @@ class Report:
 
     @property
     def launches(self) -> bool:
+        """Whether Berth would launch the job now: true unless it is `wait` or `never`."""
         return self.verdict.launches
 
     @property
@@ -69,7 +77,7 @@ class Report:
 
     def _paragraphs(self) -> Iterator[str]:
         busiest = sorted(self.executor_nodes.items(), key=lambda entry: -entry[1])
-        nodes = some_of([f"{count} on {node}" for node, count in busiest], 4)
+        nodes = format_names([f"{count} on {node}" for node, count in busiest], 4)
         yield (
             f"{self.name}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
             f"  driver     {self.driver_node or 'no place'}\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from orchestrator.check.wording import counted, some_of
+from orchestrator.check.formatting import format_count, format_names
 from simulator.replay import OUTCOMES, JobResult, Phase, Result
 
 _NO_PLACE = ("no_room", "no_spot", "start_timeout", "executors_refused")
@@ -44,7 +44,7 @@ def to_text(result: Result, policy: str) -> str:
 def headline(result: Result) -> str:
     counts = ((len(result.ending(phase)), phase) for phase in OUTCOMES)
     parts = (f"{n:,} {phase}" for n, phase in counts if n or phase is Phase.FINISHED)
-    return f"{counted(len(result.jobs), 'job')}: {', '.join(parts)}"
+    return f"{format_count(len(result.jobs), 'job')}: {', '.join(parts)}"
 
 
 def facts(result: Result) -> Iterator[tuple[str, str]]:
@@ -57,7 +57,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
     if retries := _retries(result):
         yield "retries", f"{retries:,}"
     if fallbacks := sum(job.fell_back for job in result.jobs):
-        yield "spot", f"{counted(fallbacks, 'job')} fell back to on demand"
+        yield "spot", f"{format_count(fallbacks, 'job')} fell back to on demand"
     added = sum(it.node.pool is not None for it in result.nodes)
     lost = sum(it.removed is not None for it in result.nodes)
     if added or lost:
@@ -65,7 +65,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
     queues = _by_queue(result)
     for name, jobs in queues.items() if len(queues) > 1 else ():
         waits = _spelt_waits(jobs)
-        yield "queue", f"{name}: {counted(len(jobs), 'job')}{waits and f', wait {waits}'}"
+        yield "queue", f"{name}: {format_count(len(jobs), 'job')}{waits and f', wait {waits}'}"
 
 
 def troubles(result: Result) -> Iterator[str]:
@@ -75,7 +75,7 @@ def troubles(result: Result) -> Iterator[str]:
         if (outcome := job.outcome).phase is not Phase.FINISHED:
             names[outcome.phase, outcome.cause, outcome.detail].append(job.name)
     for (phase, cause, detail), jobs in names.items():
-        yield f"{len(jobs):,} {phase} ({cause}): {some_of(jobs)}. {detail}"
+        yield f"{len(jobs):,} {phase} ({cause}): {format_names(jobs)}. {detail}"
 
 
 def span(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""Each remedy is followed as text, on the user's own files, which are then read afresh."""
+"""Follows the text of each remedy as a user would, then checks the edited files again."""
 
 import pytest
 from hypothesis import event, given, settings
@@ -100,13 +100,13 @@ FAULTS = {
         {},
         "ScheduleAnyway",
     ),
-    "the driver shuns its executors": (
+    "the driver's anti-affinity is to its executors": (
         {"driver": in_pod(affinity=away_from(EXECUTORS))},
         ONE,
         {},
         "driver.podTemplate.spec.affinity.podAntiAffinity",
     ),
-    "executors shun each other": (
+    "executors have anti-affinity to each other": (
         executor(minInstances=2, **in_pod(affinity=away_from(EXECUTORS))),
         ONE,
         {},

@@ -1,4 +1,4 @@
-"""Changes to a job or a config, and how to tell the user to make them in their own file."""
+"""Edits to a job or a config, and the text that tells users how to make them in their files."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from orchestrator.spec.merging import fresh
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
 from orchestrator.spec.read.flyte import in_flyte_terms
 
-File = Literal["job", "config"]
+FileKind = Literal["job", "config"]
 
 # The parts of a pod's spec for which a SparkApplication's role has a field.
 _MANIFEST_FIELDS = {
@@ -25,42 +25,46 @@ _MANIFEST_FIELDS = {
 
 
 @dataclass(frozen=True)
-class Change:
-    """Lists are set whole, so a path holds only keys, and a snippet can be pasted over the old."""
+class Edit:
+    """Sets or removes one field.
 
-    file: File
+    A list is always set whole, so that the user can paste the new one over the old. The path
+    therefore holds keys only, and no index.
+    """
+
+    file: FileKind
     path: FieldPath
     value: Any  # None removes the field.
 
 
-def apply(changes: Iterable[Change], documents: dict[File, Json]) -> dict[File, Json]:
-    """Change the documents, which the caller must own."""
-    for change in changes:
-        _put(documents[change.file], change.path, change.value)
+def apply_edits(edits: Iterable[Edit], documents: dict[FileKind, Json]) -> dict[FileKind, Json]:
+    """Make the edits in place, and return the documents."""
+    for edit in edits:
+        _put(documents[edit.file], edit.path, edit.value)
     return documents
 
 
-def instructions(changes: Sequence[Change], job: Job) -> str:
-    """Say what to remove, and give YAML for what to set, in the spelling of the user's files."""
-    steps = []
-    snippets: Mapping[File, Json] = {"job": {}, "config": {}}
-    for change in {(each.file, each.path): each for each in changes}.values():
-        path, value = spelt(change.file, change.path, job), change.value
+def format_edits(edits: Sequence[Edit], job: Job) -> str:
+    """Say what to remove, and give YAML for what to set, in the format of the user's files."""
+    lines = []
+    snippets: Mapping[FileKind, Json] = {"job": {}, "config": {}}
+    for edit in {(each.file, each.path): each for each in edits}.values():
+        path, value = path_as_written(edit.file, edit.path, job), edit.value
         if path[-1] == "sidecars":
             value = [each for each in value if each["name"] not in SPARK_CONTAINERS]
         if value is not None:
-            _put(snippets[change.file], path, value)
+            _put(snippets[edit.file], path, value)
         else:
-            steps.append(f"In the {change.file}, remove `{path[-1]}` from `{dotted(path[:-1])}`.")
+            lines.append(f"In the {edit.file}, remove `{path[-1]}` from `{dotted(path[:-1])}`.")
     for file, snippet in snippets.items():
         if snippet:
             text = yaml.safe_dump(snippet, sort_keys=False, width=200)
-            steps.append(f"In the {file}, set:\n{textwrap.indent(text, '  ').rstrip()}")
-    return "\n".join(steps)
+            lines.append(f"In the {file}, set:\n{textwrap.indent(text, '  ').rstrip()}")
+    return "\n".join(lines)
 
 
-def spelt(file: File, path: FieldPath, job: Job) -> FieldPath:
-    """The path that a field of Berth's has in a SparkApplication, or in Flyte's block."""
+def path_as_written(file: FileKind, path: FieldPath, job: Job) -> FieldPath:
+    """Return where a field is in the user's file, which may be a SparkApplication or Flyte's."""
     if file == "config":
         return in_flyte_terms(Fault(path, "", "")).path
     if job.written_as == "Job":

@@ -1,4 +1,4 @@
-"""One job, planned under one config and placed on one cluster."""
+"""Plans a job and places it in the simulator, as it is or after an edit."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from orchestrator.check.changes import Change, apply
+from orchestrator.check.edits import Edit, apply_edits
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.planner import Draft, draft_plan
@@ -17,12 +17,14 @@ from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from simulator import Cluster, Placement, Verdict, place
 
-# By role: the pod that was sent to the API server, and the pod that it made of it.
+# By role: the pod that a dry run sent, and that pod as admission webhooks and defaults left it.
 _Mutations = Mapping[RoleName, tuple[Json, Json]]
 
 
 @dataclass(frozen=True)
-class Trial:
+class PlacedJob:
+    """One job, planned under one config and placed on one cluster. It may have found no place."""
+
     config: Config
     job: Job
     cluster: Cluster
@@ -32,9 +34,10 @@ class Trial:
     _mutations: _Mutations
 
     @classmethod
-    def run(
+    def of(
         cls, config: Config, job: Job, cluster: Cluster, admitted: Mapping[RoleName, Json]
-    ) -> Trial:
+    ) -> PlacedJob:
+        """Plan and place the job. `admitted` holds the pods that a dry run returned, if any."""
         draft = draft_plan(config, job)
         mutations = {role: (predict_pod(draft.plan, role), pod) for role, pod in admitted.items()}
         return _place(config, job, cluster, draft, mutations)
@@ -47,9 +50,9 @@ class Trial:
     def verdict(self) -> Verdict:
         return self.placement.verdict
 
-    def after(self, changes: Iterable[Change]) -> Trial | None:
-        """The trial of a changed job and config, or None if the changes make them invalid."""
-        documents = apply(changes, {"job": self.job.to_json(), "config": self.config.to_json()})
+    def after(self, edits: Iterable[Edit]) -> PlacedJob | None:
+        """Plan and place the job again with these edits. Return None if they make it invalid."""
+        documents = apply_edits(edits, {"job": self.job.to_json(), "config": self.config.to_json()})
         try:
             job = Job.model_validate(documents["job"])
             config = Config.model_validate(documents["config"])
@@ -61,12 +64,12 @@ class Trial:
 
 def _place(
     config: Config, job: Job, cluster: Cluster, draft: Draft, mutations: _Mutations
-) -> Trial:
+) -> PlacedJob:
     plan = draft.plan
     pods = {role: predict_pod(plan, role) for role in ROLES}
     for role, (sent, mutated) in mutations.items():
-        pods[role] = _mutate_alike(pods[role], sent, mutated)
-    return Trial(
+        pods[role] = _repeat_mutation(pods[role], sent, mutated)
+    return PlacedJob(
         config, job, cluster, draft, pods, place_plan(config, plan, cluster, pods), mutations
     )
 
@@ -74,18 +77,25 @@ def _place(
 def place_plan(
     config: Config, plan: Plan, cluster: Cluster, pods: Mapping[RoleName, Json] | None = None
 ) -> Placement:
-    """The verdict and the nodes alone, which cost far less than a report with remedies."""
+    """Place a plan's pods, and return only the verdict and the nodes.
+
+    This costs far less than `check_job`, which also searches for remedies and looks at the limits
+    of the job's queue. `pods` replace the predicted ones, as after a dry run.
+    """
     return place(cluster, gang_of(plan, pods), node_pools(config))
 
 
-def _mutate_alike(ours: Any, sent: Any, mutated: Any) -> Any:
-    """A three-way merge: do to `ours` what admission did to `sent`. In a conflict, ours wins."""
+def _repeat_mutation(ours: Any, sent: Any, mutated: Any) -> Any:
+    """Change `ours` as admission changed `sent` into `mutated`. In a conflict, `ours` wins.
+
+    This three-way merge lets an edited job keep a webhook's changes without another dry run.
+    """
     if ours == sent:
         return mutated
     if isinstance(ours, dict) and isinstance(mutated, dict):
         before = sent or {}
         merged = {
-            key: _mutate_alike(ours.get(key), before.get(key), mutated.get(key))
+            key: _repeat_mutation(ours.get(key), before.get(key), mutated.get(key))
             for key in mutated | ours
         }
         return {key: value for key, value in merged.items() if value is not None}
@@ -93,6 +103,6 @@ def _mutate_alike(ours: Any, sent: Any, mutated: Any) -> Any:
         lists = (ours, sent or [], mutated)
         if all(isinstance(item, dict) and "name" in item for items in lists for item in items):
             by_name = ({item["name"]: item for item in items} for items in lists)
-            return list(_mutate_alike(*by_name).values())
+            return list(_repeat_mutation(*by_name).values())
         return ours + [item for item in mutated if item not in ours + (sent or [])]
     return ours

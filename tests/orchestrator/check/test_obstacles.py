@@ -39,7 +39,7 @@ def test_a_reason_names_the_layer_that_brought_the_rule(job, config, place):
     assert f"from {place}" in check(job, [node("a")], config).reasons[0].message
 
 
-def test_the_memory_sum_is_spelt_out():
+def test_a_memory_request_is_shown_as_its_sum():
     sidecar = {"name": "proxy", "image": "proxy", "resources": {"requests": {"memory": "1Gi"}}}
     config = {"defaults": {"executor": {"memory": "12g", **in_pod(containers=[sidecar])}}}
 

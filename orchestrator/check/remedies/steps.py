@@ -1,0 +1,129 @@
+"""Ways to make a job smaller, each as a list of steps from the mildest to the most drastic."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from orchestrator.check.edits import Edit
+from orchestrator.check.placed_job import PlacedJob
+from orchestrator.spec.fields import RoleName
+from orchestrator.spec.layer_checks import field_value
+from orchestrator.spec.spark_conf import DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S
+from simulator import Verdict
+from simulator.quantity import format_quantity, to_millis
+
+Step = list[Edit]  # Edits that are made together, such as those that set memory to 4g.
+Steps = list[Step]  # Alternatives, of which a remedy takes one: 4g, 3g, 2g and so on.
+
+_MIN_HEAP_MIB = 512
+_MIN_EXTRA_MIB = 384
+
+
+def set_conf(placed: PlacedJob, key: str, value: Any) -> Step:
+    """Set a Spark property wherever the job has it now: in `sparkConf`, in its field, or both."""
+    in_conf = key in placed.job.spark_conf or key not in FIELD_BY_KEY
+    step = [Edit("job", ("sparkConf", key), str(value))] if in_conf else []
+    if key in FIELD_BY_KEY and (not in_conf or field_value(placed.job, key) is not None):
+        step.append(Edit("job", tuple(map(to_camel, FIELD_BY_KEY[key])), value))
+    return step
+
+
+def set_cpu_limit(placed: PlacedJob, role: RoleName, cpu: str) -> Step:
+    return set_conf(placed, f"{K8S}.{role}.limit.cores", cpu)
+
+
+def smaller(
+    placed: PlacedJob, role: RoleName, resource: str, *, limit: bool = False
+) -> list[Steps]:
+    """List the ways for a role to request less of a resource. `limit` lowers its cpu limit too."""
+    if resource == "memory":
+        ways = _less_memory(placed, role)
+    elif resource == "cpu":
+        ways = _less_cpu(placed, role, limit)
+    else:
+        ways = _fewer_gpus(placed, role, resource)
+    return [steps for steps in ways if steps]
+
+
+def fewer_executors(placed: PlacedJob) -> Steps:
+    """Lower the minimum of executors or, for a `partial` job, ask for only those that fit."""
+    plan = placed.plan
+    if placed.verdict is Verdict.PARTIAL:
+        return [_start_with(placed, placed.placement.placed)]
+    counts = range(plan.min_instances - 1, 0, -1)
+    if placed.job.written_as == "SparkApplication":  # It has no minimum of its own.
+        return [_start_with(placed, count) for count in counts]
+    return [[Edit("job", ("executor", "minInstances"), count)] for count in counts]
+
+
+def _start_with(placed: PlacedJob, count: int) -> Step:
+    keys = (INSTANCES, f"{DYNAMIC}.initialExecutors", f"{DYNAMIC}.minExecutors")
+    too_high = (key for key in keys if int(placed.plan.conf.get(key, 0)) > count)
+    return [edit for key in too_high for edit in set_conf(placed, key, count)]
+
+
+def _less_memory(placed: PlacedJob, role: RoleName) -> Iterator[Steps]:
+    size = placed.plan.role(role).size
+    parts = [
+        (size.heap_mib, f"spark.{role}.memory", _MIN_HEAP_MIB),
+        (size.off_heap_mib, "spark.memory.offHeap.size", _MIN_EXTRA_MIB),
+        (size.pyspark_mib, "spark.executor.pyspark.memory", _MIN_EXTRA_MIB),
+    ]
+    if (overhead := f"spark.{role}.memoryOverhead") in placed.plan.conf:
+        parts.append((size.overhead_mib, overhead, _MIN_EXTRA_MIB))
+    for current, key, least in sorted(parts, reverse=True):
+        round_sizes = (*range(least, 4096, 128), *range(4096, min(current, 2**22), 1024))
+        yield [
+            set_conf(placed, key, f"{mib}m" if mib % 1024 else f"{mib // 1024}g")
+            for mib in _below(placed, current, round_sizes)
+        ]
+
+
+def _less_cpu(placed: PlacedJob, role: RoleName, limit: bool) -> Iterator[Steps]:
+    size, request_key = placed.plan.role(role).size, f"{K8S}.{role}.request.cores"
+    request = to_millis(size.cpu_request)
+
+    def step(key: str, value: int | str) -> Step:
+        return set_conf(placed, key, value) + (
+            set_cpu_limit(placed, role, str(value)) if limit else []
+        )
+
+    if limit:
+        yield [set_cpu_limit(placed, role, size.cpu_request)]
+    if request_key not in placed.plan.conf:
+        least = math.ceil(float(placed.plan.conf.get("spark.task.cpus", 1)))
+        counts = range(least if role == "executor" else 1, min(size.cores, 1024))
+        yield [step(f"spark.{role}.cores", n) for n in _below(placed, size.cores, counts)]
+    millis = (*range(100, 4000, 100), *range(4000, min(request, 1_024_000), 500))
+    yield [step(request_key, format_quantity("cpu", n)) for n in _below(placed, request, millis)]
+
+
+def _fewer_gpus(placed: PlacedJob, role: RoleName, resource: str) -> Iterator[Steps]:
+    key = f"spark.{role}.resource.gpu.amount"
+    limits = (each["resources"].get("limits", {}) for each in _sized_containers(placed, role))
+    current = max((to_millis(each.get(resource, 0)) // 1000 for each in limits), default=0)
+    in_conf = key in placed.job.spark_conf
+
+    def step(count: int) -> Step:
+        edits = set_conf(placed, key, count) if in_conf else []
+        if not in_conf or placed.job.role(role).gpu:
+            edits.append(Edit("job", (role, "gpu"), {"name": resource, "quantity": count}))
+        return edits
+
+    if resource.endswith("/gpu"):
+        yield [step(count) for count in _below(placed, current, range(1, min(current, 64)))]
+
+
+def _sized_containers(placed: PlacedJob, role: RoleName) -> Iterator[Any]:
+    return (each for each in placed.pods[role]["spec"]["containers"] if "resources" in each)
+
+
+def _below(placed: PlacedJob, current: int, values: Iterable[int]) -> list[int]:
+    """Return the values below `current`, largest first.
+
+    A job that will run anyway, later or in part, is not asked to give up more than half.
+    """
+    least = 0 if placed.verdict in (Verdict.NEVER, Verdict.UNKNOWN) else current / 2
+    return sorted((value for value in values if least <= value < current), reverse=True)
