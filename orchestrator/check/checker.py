@@ -35,7 +35,9 @@ def check_job(
     verdict, unmodelled = placed.verdict, list(placement.unmodelled)
 
     refusals: list[Reason] = []
-    simulator_refuses = not verdict.launches and any(it.refusals for it in placement.obstacles)
+    simulator_refuses = not placement.verdict.launches and any(
+        it.refusals for it in placement.obstacles
+    )
     for role, answer in answers.items():
         if not isinstance(answer, str):
             continue

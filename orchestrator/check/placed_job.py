@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from orchestrator.check.edits import Edit, apply_edits
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.planner import Draft, draft_plan
-from orchestrator.plan.simulation import gang_of, node_pools
+from orchestrator.plan.simulation import gang_of, node_pools, queue_limit_fault
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from simulator import Cluster, Placement, Verdict, place
@@ -31,6 +31,7 @@ class PlacedJob:
     draft: Draft
     pods: Mapping[RoleName, Json]
     placement: Placement
+    queue_fault: Fault | None  # Why submission would refuse the job as too large for its queue.
     _mutations: _Mutations
 
     @classmethod
@@ -48,7 +49,8 @@ class PlacedJob:
 
     @property
     def verdict(self) -> Verdict:
-        return self.placement.verdict
+        """The placement's verdict, or `never` if the job's queue would refuse it."""
+        return Verdict.NEVER if self.queue_fault else self.placement.verdict
 
     def after(self, edits: Iterable[Edit]) -> PlacedJob | None:
         """Plan and place the job again with these edits. Return None if they make it invalid."""
@@ -69,9 +71,9 @@ def _place(
     pods = {role: predict_pod(plan, role) for role in ROLES}
     for role, (sent, mutated) in mutations.items():
         pods[role] = _repeat_mutation(pods[role], sent, mutated)
-    return PlacedJob(
-        config, job, cluster, draft, pods, place_plan(config, plan, cluster, pods), mutations
-    )
+    placement = place_plan(config, plan, cluster, pods)
+    queue_fault = queue_limit_fault(config, plan)
+    return PlacedJob(config, job, cluster, draft, pods, placement, queue_fault, mutations)
 
 
 def place_plan(

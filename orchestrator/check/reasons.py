@@ -28,30 +28,33 @@ def reasons_for(placed: PlacedJob) -> Iterator[Reason]:
 
 def _obstacles(placed: PlacedJob) -> Iterator[Reason]:
     """Yield a reason for each obstacle. They share a remedy, as the job must get past them all."""
-    obstacles = placed.placement.obstacles
-    described = [each for obstacle in obstacles for each in describe_obstacle(placed, obstacle)]
     remedy = _remedy_text(placed)
-    for code, message in described or [("no_nodes", "The cluster has no nodes.")]:
-        yield Reason(code, message, remedy)
+    if placed.queue_fault:
+        yield Reason("queue_limit", placed.queue_fault.problem, remedy)
+    if placed.verdict is placed.placement.verdict:
+        obstacles = placed.placement.obstacles
+        described = [each for it in obstacles for each in describe_obstacle(placed, it)]
+        for code, message in described or [("no_nodes", "The cluster has no nodes.")]:
+            yield Reason(code, message, remedy)
 
 
 def _remedy_text(placed: PlacedJob) -> str:
     if placed.verdict is Verdict.SCALE_UP:
         growth = Counter(node.pool for node in placed.placement.new_nodes).items()
-        added = " and ".join(
-            f"{format_count(count, 'node')} to pool {pool}" for pool, count in growth
-        )
+        added = " and ".join(f"{format_count(n, 'node')} to pool {pool}" for pool, n in growth)
         return f"Nothing needs to change: the autoscaler should add {added}."
-    remedy = find_remedy(placed)
-    if placed.verdict in _OUTCOME_WITHOUT_EDITS:
-        return _OUTCOME_WITHOUT_EDITS[placed.verdict] + (
-            f" To do better:\n{remedy}" if remedy else ""
-        )
+    remedy, queue_fault = find_remedy(placed), placed.queue_fault
+    if outcome := _OUTCOME_WITHOUT_EDITS.get(placed.verdict):
+        return outcome + (f" To do better:\n{remedy}" if remedy else "")
+    if queue_fault and placed.placement.verdict is not Verdict.NEVER:
+        return queue_fault.fix + (f" To ask for less:\n{remedy}" if remedy else "")
     if remedy:
         return str(remedy)
-    if not placed.placement.obstacles:
-        return "Add nodes, or declare the pools that can grow in the config's `nodePools`."
-    return f"No small change to the job helps. {_platform_remedy(placed.placement.obstacles[0])}"
+    if obstacles := placed.placement.obstacles:
+        text = f"No small change to the job helps. {_platform_remedy(obstacles[0])}"
+    else:
+        text = "Add nodes, or declare the pools that can grow in the config's `nodePools`."
+    return f"{text}\nThe job must also fit its queue. {queue_fault.fix}" if queue_fault else text
 
 
 def _platform_remedy(obstacle: Obstacle) -> str:

@@ -32,8 +32,23 @@ _CONTROL_PLANE_TAINTS = ("node-role.kubernetes.io/", "CriticalAddonsOnly")
 _SIDECAR_SIZE = {"cpu": "100m", "memory": "128Mi", "ephemeral-storage": "1Gi"}
 
 
-def candidates(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Candidate]:
-    """Yield the candidates for an obstacle, the most promising first."""
+def candidates(placed: PlacedJob) -> Iterator[Candidate]:
+    """Yield the candidates for the first thing in the job's way, the most promising first."""
+    if placed.queue_fault:
+        yield from ((way,) for way in _for_queue_limits(placed) if way)
+    elif placed.placement.obstacles:
+        yield from _for_obstacle(placed, placed.placement.obstacles[0])
+
+
+def _for_queue_limits(placed: PlacedJob) -> Iterator[Steps]:
+    yield steps.fewer_at_start(placed)
+    for limited in placed.config.queues[placed.plan.policy.queue].limits:
+        kind, resource = _split_quota_resource(limited)
+        for role in ("executor", "driver"):
+            yield from steps.smaller(placed, role, resource, limit=kind == "limits")
+
+
+def _for_obstacle(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Candidate]:
     builder = _CandidateBuilder(placed, obstacle.role)
     if obstacle.refusals:
         yield from ((way,) for way in builder.for_refusal(obstacle.refusals[0]))
@@ -84,9 +99,7 @@ class _CandidateBuilder:
         return [[Edit("config", ("nodePools",), raised(by))] for by in increases]
 
     def for_refusal(self, refusal: Refusal) -> Iterator[Steps]:
-        kind, _, resource = refusal.resource.partition(".")
-        if kind not in ("requests", "limits"):
-            kind, resource = "requests", refusal.resource
+        kind, resource = _split_quota_resource(refusal.resource)
         match refusal:
             case Unspecified(containers=names):
                 yield [[it for name in names for it in self._set_resource(name, kind, resource)]]
@@ -191,6 +204,12 @@ class _CandidateBuilder:
         may_choose = self._role == "executor" and self._placed.job.written_as == "Job"
         if may_choose and any(location.is_spot_rule for location in locations):
             yield [Edit("job", ("interruptible",), not self._placed.plan.on_spot)]
+
+
+def _split_quota_resource(name: str) -> tuple[str, str]:
+    """Split a name such as `limits.cpu` in two. A bare `cpu` means `requests.cpu`."""
+    kind, _, resource = name.partition(".")
+    return (kind, resource) if kind in ("requests", "limits") else ("requests", name)
 
 
 def _drop_requirements(location: SettingLocation, failed: set[Requirement | None]) -> Edit:

@@ -78,10 +78,9 @@ def _fewest_ways(start: PlacedJob) -> tuple[list[Steps], PlacedJob] | None:
     order = itertools.count()
 
     def push_candidates(ways: list[Steps], placed: PlacedJob) -> None:
-        for obstacle in placed.placement.obstacles[:1]:
-            for candidate in candidates(placed, obstacle):
-                if new := [steps for steps in candidate if steps[-1] and steps not in ways]:
-                    heapq.heappush(heap, (len(ways) + len(new), next(order), ways + new))
+        for candidate in candidates(placed):
+            if new := [steps for steps in candidate if steps[-1] and steps not in ways]:
+                heapq.heappush(heap, (len(ways) + len(new), next(order), ways + new))
 
     push_candidates([], start)
     for _ in range(_MAX_CANDIDATES_TRIED):
@@ -91,7 +90,8 @@ def _fewest_ways(start: PlacedJob) -> tuple[list[Steps], PlacedJob] | None:
         if result := start.after(_flatten([steps[-1] for steps in ways])):
             if result.verdict.is_better_than(start.verdict):
                 return ways, result
-            if result.placement.obstacles != start.placement.obstacles:
+            has_other_obstacles = result.placement.obstacles != start.placement.obstacles
+            if has_other_obstacles or result.queue_fault != start.queue_fault:
                 push_candidates(ways, result)
     return None
 

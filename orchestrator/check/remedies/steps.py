@@ -11,6 +11,7 @@ from orchestrator.check.placed_job import PlacedJob
 from orchestrator.spec.fields import RoleName
 from orchestrator.spec.layer_checks import field_value
 from orchestrator.spec.spark_conf import DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S
+from orchestrator.spec.values import MAX_EXECUTORS
 from simulator import Verdict
 from simulator.quantity import format_quantity, to_millis
 
@@ -58,10 +59,19 @@ def fewer_executors(placed: PlacedJob) -> Steps:
     return [[Edit("job", ("executor", "minInstances"), count)] for count in counts]
 
 
+def fewer_at_start(placed: PlacedJob) -> Steps:
+    """Lower the number of executors that the job asks for, and its minimum with it."""
+    counts = _below(placed, placed.plan.instances, (*range(1, 500), *range(500, MAX_EXECUTORS, 10)))
+    return [_start_with(placed, count) for count in counts]
+
+
 def _start_with(placed: PlacedJob, count: int) -> Step:
     keys = (INSTANCES, f"{DYNAMIC}.initialExecutors", f"{DYNAMIC}.minExecutors")
     too_high = (key for key in keys if int(placed.plan.conf.get(key, 0)) > count)
-    return [edit for key in too_high for edit in set_conf(placed, key, count)]
+    edits = [edit for key in too_high for edit in set_conf(placed, key, count)]
+    if (placed.job.executor.min_instances or 0) > count:
+        edits.append(Edit("job", ("executor", "minInstances"), count))
+    return edits
 
 
 def _less_memory(placed: PlacedJob, role: RoleName) -> Iterator[Steps]:

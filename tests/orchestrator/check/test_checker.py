@@ -7,7 +7,7 @@ import yaml
 
 from orchestrator.check import check_files
 from orchestrator.errors import InvalidInput
-from tests.orchestrator.check.jobs import check, in_pod
+from tests.orchestrator.check.jobs import BASE, check, follow, in_pod
 from tests.simulator.objects import node, pod, taint
 
 ROOT = Path(__file__).parents[3]
@@ -56,6 +56,20 @@ def test_a_declared_pool_scales_from_zero():
 def test_a_job_that_waits_is_held():
     report = check({}, [node("a"), pod("hog", 4, nodeName="a")])
     assert (report.verdict, report.launches) == ("wait", False)
+
+
+async def test_check_and_submission_agree_on_a_queue_s_limits(simulated):
+    job = BASE | {"queue": "etl", "executor": {"instances": 6}}
+    async with simulated(queues={"etl": {"limits": {"cpu": "4"}}}) as client:
+        report = await client.check(job)
+        with pytest.raises(InvalidInput) as refused:
+            await client.submit(job)
+        (reason,) = report["reasons"]
+        assert (report["verdict"], reason["code"]) == ("never", refused.value.code)
+        assert reason["message"] in refused.value.message
+
+        smaller, _ = follow(reason["remedy"], job)
+        assert (await client.wait((await client.submit(smaller)).id)).state == "succeeded"
 
 
 def test_a_toleration_that_runs_out_draws_a_warning():

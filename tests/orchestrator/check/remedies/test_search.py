@@ -4,8 +4,10 @@ import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
+from orchestrator.plan import make_plan
+from orchestrator.plan.simulation import queue_limit_fault
 from simulator import Verdict
-from tests.orchestrator.check.jobs import check, follow, in_pod, manifest, promised_verdict
+from tests.orchestrator.check.jobs import check, follow, in_pod, manifest, promised_verdict, read
 from tests.simulator.objects import (
     ZONE,
     away_from,
@@ -143,6 +145,8 @@ def assert_helps(report, job, objects, config):
     after = check(new_job, objects, new_config).verdict
     assert after == promised_verdict(remedy)
     assert after.is_better_than(report.verdict)
+    parsed_config, parsed_job = read(new_job, new_config)
+    assert queue_limit_fault(parsed_config, make_plan(parsed_config, parsed_job)) is None
 
 
 @pytest.mark.parametrize(("job", "objects", "config", "advice"), FAULTS.values(), ids=FAULTS)
@@ -151,6 +155,61 @@ def test_each_kind_of_fault_has_a_remedy(job, objects, config, advice):
     assert report.verdict == "never"
     assert advice in report.reasons[0].remedy
     assert_helps(report, job, objects, config)
+
+
+# The job, the queue's limits, the cluster, and what the remedy must say.
+TOO_LARGE_FOR_QUEUE = {
+    "too many executors": (executor(instances=6), {"cpu": "4"}, ONE, "instances: 3"),
+    "a minimum that must fall too": (
+        executor(instances=6, minInstances=5),
+        {"pods": "3"},
+        ONE,
+        "minInstances: 2",
+    ),
+    "dynamic allocation": (
+        {"dynamicAllocation": {"enabled": True, "minExecutors": 6}},
+        {"cpu": "4"},
+        ONE,
+        "minExecutors: 3",
+    ),
+    "one large executor": (executor(instances=1, memory="9g"), {"memory": "8Gi"}, ONE, "4g"),
+    "a large driver": ({"driver": {"cores": 5}}, {"requests.cpu": "4"}, ONE, "cores: 2"),
+    "a taint as well": (
+        executor(instances=6),
+        {"cpu": "4"},
+        [node("a", 8, taints=[taint("ml")])],
+        "operator: Exists",
+    ),
+}
+
+
+def with_queue_limits(limits):
+    return {"queues": {"default": {"limits": limits}}}
+
+
+@pytest.mark.parametrize(
+    ("job", "limits", "objects", "advice"), TOO_LARGE_FOR_QUEUE.values(), ids=TOO_LARGE_FOR_QUEUE
+)
+def test_a_job_that_is_too_large_for_its_queue_has_a_remedy(job, limits, objects, advice):
+    config = with_queue_limits(limits)
+    report = check(job, objects, config)
+    assert (report.verdict, report.reasons[0].code) == ("never", "queue_limit")
+    assert advice in report.reasons[0].remedy
+    assert_helps(report, job, objects, config)
+
+
+def test_a_remedy_that_makes_a_job_larger_keeps_it_within_its_queue():
+    job, objects = executor(instances=3), [*ONE, limit_range(min={"memory": "2Gi"})]
+    config = with_queue_limits({"memory": "8Gi"})
+    report = check(job, objects, config)
+    assert {reason.code for reason in report.reasons} == {"limit_range"}
+    assert "instances: 2" in report.reasons[0].remedy
+    assert_helps(report, job, objects, config)
+
+
+def test_no_edit_is_promised_if_no_job_fits_the_queue():
+    (reason,) = check({}, ONE, with_queue_limits({"pods": "1"})).reasons
+    assert reason.remedy == "Ask for less, use another queue, or raise `queues.default.limits`."
 
 
 def test_a_size_that_starts_now_beats_a_slightly_larger_one_that_waits():
@@ -216,6 +275,7 @@ sizes = st.fixed_dictionaries(
         "memory": st.sampled_from(["1g", "1g", "8g", "60g"]),
     }
 )
+queue_limits = st.sampled_from([{}, {}, {"cpu": "6"}, {"memory": "20Gi", "limits.cpu": "3"}])
 
 
 @st.composite
@@ -231,9 +291,10 @@ def jobs(draw):
 
 
 @settings(max_examples=100, deadline=None)
-@given(jobs(), nodes, others, rules)
-def test_following_a_remedy_improves_the_verdict(job, nodes, others, platform_rules):
+@given(jobs(), nodes, others, rules, queue_limits)
+def test_following_a_remedy_improves_the_verdict(job, nodes, others, platform_rules, limits):
     objects, config = nodes + others, {"defaults": in_pod(**platform_rules)}
+    config |= with_queue_limits(limits)
     report = check(job, objects, config)
     if report.verdict is Verdict.FITS:
         assert report.executors_placed == report.executors_wanted
