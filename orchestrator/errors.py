@@ -1,4 +1,4 @@
-"""What Berth says when something is wrong: always a cause and a remedy."""
+"""Berth's errors and reasons. Each has a cause and a remedy."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ FieldPath = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Reason:
-    """Why a job waits or failed, or why a request was refused."""
+    """Why a job waits or failed, or why a request was refused.
+
+    `code` is stable, for programs to match on. `message` and `remedy` are for people.
+    """
 
     code: str
     message: str
@@ -23,7 +26,12 @@ class Reason:
 
 @dataclass(frozen=True)
 class Fault:
-    """Something wrong, or worth a warning, at one place in a file."""
+    """An error or a warning about one field of a job, a config or a request.
+
+    `path` holds the keys and list indexes that lead to the field, and is empty for a whole
+    document. `problem` says what is wrong, and `fix` what to do. `source` and `line` give the file
+    and the line, where they are known. `str(fault)` has all of these.
+    """
 
     path: FieldPath
     problem: str
@@ -33,11 +41,13 @@ class Fault:
 
     @property
     def field(self) -> str:
+        """The path as text, such as `executor.memory` or `args[0]`."""
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
         return "".join(steps).removeprefix(".")
 
     @property
     def summary(self) -> str:
+        """The place and the problem, without the fix: `job.yaml:3: retries: ...`."""
         place = f"{self.source}:{self.line}" if self.source and self.line else self.source
         return ": ".join(part for part in (place, self.field, self.problem) if part)
 
@@ -46,7 +56,10 @@ class Fault:
 
 
 class BerthError(Exception):
-    """An error that the user can act on. The API and the command line render the same object."""
+    """The base of the errors that a user can act on. The API and the command line both show it.
+
+    `code` is stable, for programs to match on, and `status` is the HTTP status that it is sent as.
+    """
 
     code = "error"
     status = 500
@@ -66,7 +79,7 @@ class BerthError(Exception):
 
 
 class InvalidInput(BerthError):
-    """A file, a request or a flag is wrong. It carries every fault that was found."""
+    """A file, a request or a flag is wrong. `faults` holds everything that was found."""
 
     code = "invalid_input"
     status = 422
@@ -83,6 +96,7 @@ class InvalidInput(BerthError):
     def of(
         cls, problem: str, fix: str, *, path: FieldPath = (), source: str | None = None
     ) -> InvalidInput:
+        """Make the error for a single fault."""
         return cls([Fault(path, problem, fix, source)])
 
     def to_json(self) -> dict[str, Any]:
@@ -99,26 +113,36 @@ class InvalidInput(BerthError):
 
 
 class Forbidden(BerthError):
+    """The caller's token does not allow this."""
+
     code = "forbidden"
     status = 403
 
 
 class NotFound(BerthError):
+    """There is no such job, bundle or other resource."""
+
     code = "not_found"
     status = 404
 
 
 class Conflict(BerthError):
+    """The request conflicts with what is stored, as when a key is reused for another job."""
+
     code = "conflict"
     status = 409
 
 
 class TooLarge(BerthError):
+    """A request or a bundle is over its size limit."""
+
     code = "too_large"
     status = 413
 
 
 class TooMany(BerthError):
+    """A limit on requests or on queued jobs has been reached. Trying again later may work."""
+
     code = "too_many"
     status = 429
 

@@ -1,4 +1,4 @@
-"""Code shipping: a job's folder as a tar.gz that is named by its content."""
+"""Bundles: a job's code as a tar.gz, named by its SHA-256, for the driver and the executors."""
 
 from orchestrator.bundles.archive import MAX_PACKED, Bundle, list_files, unpack
 from orchestrator.bundles.checks import check_contents

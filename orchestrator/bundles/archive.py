@@ -16,22 +16,24 @@ from typing import IO
 from orchestrator.errors import InvalidInput, TooLarge
 
 MAX_PACKED = 512 * 2**20
-MAX_UNPACKED = 2 * 2**30
+MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_FILES = 50_000
 
 SHRINK = "List what the job doesn't need in .berthignore, or point `code` at a smaller folder."
-_FIXED_TIME = 946_684_800  # Any moment would do that a zip file can hold.
+_FIXED_MTIME = 946_684_800  # 2000-01-01. Not 0, since a zip can't hold dates before 1980.
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """A tar.gz, its SHA-256, and the names of the files in it."""
+
     digest: str
     data: bytes
     files: frozenset[str]
 
 
 def pack(files: Mapping[str, Path]) -> Bundle:
-    """Equal content gives equal bytes, whoever packs it and when."""
+    """Pack files under the given names. The same content always gives the same bytes."""
     _check_size(len(files), sum(path.stat().st_size for path in files.values()))
     folders = {str(parent) for name in files for parent in PurePosixPath(name).parents} - {"."}
     buffer = io.BytesIO()
@@ -41,7 +43,7 @@ def pack(files: Mapping[str, Path]) -> Bundle:
     ):
         for name in sorted({*folders, *files}):
             member = tarfile.TarInfo(name)
-            member.mtime, member.mode = _FIXED_TIME, 0o755
+            member.mtime, member.mode = _FIXED_MTIME, 0o755
             if name in folders:
                 member.type = tarfile.DIRTYPE
                 archive.addfile(member)
@@ -57,7 +59,10 @@ def pack(files: Mapping[str, Path]) -> Bundle:
 
 
 def list_files(packed: IO[bytes]) -> frozenset[str]:
-    """Refuse an archive that is damaged, too large, or could write outside its folder."""
+    """Validate an archive, and return the names of its files.
+
+    Refuse one that is damaged or too large, or that could write outside its folder.
+    """
     files: set[str] = set()
     links: set[str] = set()
     size = 0
@@ -65,7 +70,7 @@ def list_files(packed: IO[bytes]) -> frozenset[str]:
         with gzip.open(packed) as plain, tarfile.open(fileobj=plain, mode="r:") as archive:
             for count, member in enumerate(archive, start=1):
                 size += member.size
-                _check_size(count // 2, size)  # Folders are members too.
+                _check_size(count // 2, size)  # Members include folders, so allow twice as many.
                 name = posixpath.normpath(member.name)
                 if not _is_safe(member, name, files, links):
                     problem = f"The bundle's entry {member.name!r} is not a file within its folder."
@@ -74,7 +79,7 @@ def list_files(packed: IO[bytes]) -> frozenset[str]:
                     files.add(name)
                 if member.issym():
                     links.add(name)
-            plain.read(2**20)  # Reaches the checksum, which shows a cut or a flipped bit.
+            plain.read(2**20)  # Read on to gzip's checksum, to detect truncation or corruption.
     except (tarfile.TarError, OSError, EOFError, zlib.error, ValueError) as error:
         fix = "Pack it with `tar -czf code.tar.gz -C FOLDER .`."
         raise InvalidInput.of(f"The bundle is not a whole tar.gz: {error}.", fix) from None
@@ -88,20 +93,24 @@ def unpack(packed: IO[bytes], folder: Path) -> None:
 
 
 def is_outside(name: str) -> bool:
+    """Tell whether a path is absolute, or climbs out of the folder that it starts in."""
     name = posixpath.normpath(name)
     return name == ".." or name.startswith(("/", "../"))
 
 
 def _is_safe(member: tarfile.TarInfo, name: str, files: set[str], links: set[str]) -> bool:
+    """Tell whether a member stays inside the folder, given the files and links before it."""
     path = PurePosixPath(member.name)
     if path.is_absolute() or ".." in path.parts or not name.isprintable():
         return False
     if name in links or any(str(parent) in links for parent in path.parents):
         return False
     if member.issym():
-        # With `..` only at its start, a target can't leave by way of another link.
-        is_plain = posixpath.normpath(member.linkname) == member.linkname.removeprefix("./")
-        return is_plain and not is_outside(posixpath.join(posixpath.dirname(name), member.linkname))
+        # A normalised target has `..` only at its start, so it can't escape through another link.
+        is_normalised = posixpath.normpath(member.linkname) == member.linkname.removeprefix("./")
+        return is_normalised and not is_outside(
+            posixpath.join(posixpath.dirname(name), member.linkname)
+        )
     if member.islnk():
         target = posixpath.normpath(member.linkname)
         return target in files and target not in links
@@ -111,5 +120,5 @@ def _is_safe(member: tarfile.TarInfo, name: str, files: set[str], links: set[str
 def _check_size(files: int, size: int) -> None:
     if files > MAX_FILES:
         raise TooLarge(f"The bundle holds over {MAX_FILES:,} files.", remedy=SHRINK)
-    if size > MAX_UNPACKED:
-        raise TooLarge(f"The bundle unpacks to over {MAX_UNPACKED >> 30} GiB.", remedy=SHRINK)
+    if size > MAX_UNPACKED_BYTES:
+        raise TooLarge(f"The bundle unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB.", remedy=SHRINK)

@@ -1,4 +1,4 @@
-"""Packs what a job names on this machine, and rewrites the job to name it in the bundle."""
+"""Packs a job's local files into a bundle, and rewrites its paths to point into the bundle."""
 
 from __future__ import annotations
 
@@ -13,19 +13,23 @@ from orchestrator.bundles.archive import MAX_FILES, Bundle, pack
 from orchestrator.bundles.selection import is_secret, select_files
 from orchestrator.errors import FieldPath, InvalidInput
 from orchestrator.spec import Job
-from orchestrator.spec.findings import Findings, nearest
+from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import is_shipped
+from orchestrator.spec.messages import nearest
 
-_OUTSIDE = ".berth"  # Holds the dependencies that lie outside the folder.
+_EXTERNAL_FILES = ".berth"  # The bundle's folder for dependencies from outside `code`.
 
 
 def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bundle | None]:
-    """`base` is the job file's folder. Paths in `skip`, such as Berth's own data, stay behind."""
+    """Return the job with its paths in the bundle, and the bundle, if the job needs a new one.
+
+    The job's paths are relative to `base`. Paths in `skip`, such as Berth's data, are left out.
+    """
     if job.bundle or not job.ships_code:
         return job, None
     findings = Findings()
-    named = {field: _locate(location, base) for field, location in job.shipped_files()}
-    root = _locate(job.code, base) if job.code else None
+    named = {field: _absolute_path(location, base) for field, location in job.shipped_files()}
+    root = _absolute_path(job.code, base) if job.code else None
     if is_shipped(job.main):
         root = root or named["main",].parent
     for field, path in named.items():
@@ -43,9 +47,9 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
         for number, (field, path) in enumerate(named.items()):
             is_inside = root is not None and path.is_relative_to(root)
             inside = path.relative_to(root).as_posix() if root and is_inside else None
-            name = inside or f"{_OUTSIDE}/{number}/{path.name}"
-            files[name] = path  # Named outright, so it goes even if it is ignored.
-            _rename(document, field, name)
+            name = inside or f"{_EXTERNAL_FILES}/{number}/{path.name}"
+            files[name] = path  # The job names it, so it ships even if it is ignored.
+            _set_file_name(document, field, name)
         bundle = pack(files)
     except OSError as error:
         problem = f"Cannot ship {error.filename}: {error.strerror}."
@@ -54,17 +58,17 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
     return Job.model_validate(document), bundle
 
 
-def _locate(location: str, base: Path) -> Path:
+def _absolute_path(location: str, base: Path) -> Path:
     if location[:5].lower() == "file:":
         location = unquote(urlsplit(location).path)
-    # Links stay unresolved, so that a linked `main` still brings the folder that it is linked in.
+    # Links are not resolved: if `main` is a link, the folder to ship is the one that holds it.
     return Path(os.path.normpath(base.absolute() / os.path.expanduser(location)))  # noqa: PTH111
 
 
 def _check_file(field: FieldPath, path: Path, root: Path | None, findings: Findings) -> None:
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it never raises)
-        beside = (each.name for each in path.parent.glob("*")) if len(path.name) < 255 else ()
-        meant = nearest(path.name, beside, cutoff=0.8)
+        siblings = (each.name for each in path.parent.glob("*")) if len(path.name) < 255 else ()
+        meant = nearest(path.name, siblings, cutoff=0.8)
         fix = "Paths are relative to the job file. For a file in the image, write `local:///...`."
         fix = f"Did you mean {meant}?" if meant and meant != path.name else fix
         findings.refuse(field, f"There is no file {path}.", fix)
@@ -76,18 +80,22 @@ def _check_file(field: FieldPath, path: Path, root: Path | None, findings: Findi
 
 
 def _import_root(entry: str, root: Path | None, base: Path) -> str:
-    """An import root is a path in the bundle. One given from the job file's folder works too."""
-    from_base = _locate(entry, base)
-    is_in_bundle = root and not Path(entry).is_absolute() and _locate(entry, root).is_dir()
+    """Convert a `pythonPath` entry to a path in the bundle.
+
+    The entry may be relative to the shipped folder, `root`, or to the job file's, `base`.
+    """
+    from_base = _absolute_path(entry, base)
+    is_in_bundle = root and not Path(entry).is_absolute() and _absolute_path(entry, root).is_dir()
     if root and from_base.is_relative_to(root) and (not is_in_bundle or ".." in entry):
         return from_base.relative_to(root).as_posix()
     return entry
 
 
-def _rename(document: dict[str, Any], field: FieldPath, name: str) -> None:
-    holder: Any = document
+def _set_file_name(document: dict[str, Any], field: FieldPath, name: str) -> None:
+    """Set a file's path in the job's document, and keep the `#alias` of an archive or a file."""
+    parent: Any = document
     for step in field[:-1]:
-        holder = holder[step]
-    _, mark, alias = holder[field[-1]].partition("#")
+        parent = parent[step]
+    _, mark, alias = parent[field[-1]].partition("#")
     has_alias = field[1:2] in (("archives",), ("files",))
-    holder[field[-1]] = f"{name}{mark}{alias}" if has_alias else name
+    parent[field[-1]] = f"{name}{mark}{alias}" if has_alias else name

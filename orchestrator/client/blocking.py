@@ -1,4 +1,9 @@
-"""The client for plain code. It runs the asyncio one in a thread, and adds no logic to it."""
+"""The client for code without asyncio. It runs `Client` on a thread, and adds no logic to it.
+
+Any number of threads may share one client. Each process starts its own loop thread on first use,
+so a client also works after a fork. Closing it ends the calls in progress with a BerthError.
+Callbacks run on the loop thread, and one that calls the client gets an error, not a deadlock.
+"""
 
 from __future__ import annotations
 
@@ -20,16 +25,18 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Worker:
-    """A thread with an event loop and a client of its own, which any other thread may use."""
+class _LoopThread:
+    """A thread that runs an event loop and a `Client`, for other threads to send calls to."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._loop = client, asyncio.new_event_loop()
         self._stopping, self._is_open, self._lock = asyncio.Event(), True, threading.Lock()
-        self._thread = threading.Thread(target=self._serve, name="berth-client", daemon=True)
+        self._thread = threading.Thread(target=self._run_loop, name="berth-client", daemon=True)
         self._thread.start()
 
     def run(self, work: Callable[[Client], Awaitable[T]]) -> T:
+        """Run `work` on the loop, and block until it has a result."""
+
         async def start() -> T:
             return await work(self._client)
 
@@ -38,24 +45,25 @@ class _Worker:
             raise BerthError("A callback cannot call its own client.", remedy=remedy)
         with self._lock:
             if not self._is_open:
-                raise _closed()
+                raise _closed_error()
             future = asyncio.run_coroutine_threadsafe(start(), self._loop)
         try:
             return future.result()
         except concurrent.futures.CancelledError:
-            raise _closed() from None
+            raise _closed_error() from None
         finally:
-            future.cancel()  # After Ctrl-C, the call must not go on unseen.
+            future.cancel()  # After Ctrl-C, don't leave the call running on the loop.
 
     def stop(self) -> None:
         with self._lock:
             if self._is_open:
                 self._is_open = False
                 self._loop.call_soon_threadsafe(self._stopping.set)
-        if threading.current_thread() is not self._thread:  # Garbage is collected on any thread.
+        # The client's finalizer may run on the loop's own thread, which can't join itself.
+        if threading.current_thread() is not self._thread:
             self._thread.join()
 
-    def _serve(self) -> None:
+    def _run_loop(self) -> None:
         async def until_stopped() -> None:
             async with self._client:
                 await self._stopping.wait()
@@ -65,46 +73,50 @@ class _Worker:
             runner.run(until_stopped())
 
 
-def _call(
+def _blocking_call(
     method: Callable[Concatenate[Client, P], Awaitable[T]],
 ) -> Callable[Concatenate[BlockingClient, P], T]:
+    """Wrap a coroutine method of `Client` as a method that blocks."""
+
     @functools.wraps(method)
     def call(self: BlockingClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._worker().run(lambda client: method(client, *args, **kwargs))
+        return self._loop_thread().run(lambda client: method(client, *args, **kwargs))
 
     return call
 
 
-def _stream(
+def _blocking_stream(
     method: Callable[Concatenate[Client, P], AsyncIterator[T]],
 ) -> Callable[Concatenate[BlockingClient, P], Iterator[T]]:
+    """Wrap an async generator method of `Client` as a plain generator."""
+
     @functools.wraps(method)
     def stream(self: BlockingClient, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
-        """The loop closes a stream that is left early, as it does any async generator."""
-
+        # If the caller stops early, the event loop closes the abandoned async generator.
         async def begin(client: Client) -> AsyncIterator[T]:
             return method(client, *args, **kwargs)
 
-        worker = self._worker()
-        items = worker.run(begin)
+        thread = self._loop_thread()
+        items = thread.run(begin)
         with contextlib.suppress(StopAsyncIteration):
             while True:
-                yield worker.run(lambda _: anext(items))
+                yield thread.run(lambda _: anext(items))
 
     return stream
 
 
 class BlockingClient:
-    """`Client` with no `await`: for scripts, threads and notebooks. Streams are iterators.
+    """Has the methods of `Client`, without `await`: for scripts, threads and notebooks.
 
-    Use it as `with BlockingClient() as berth:`, or leave it to close when it is collected.
+    Streams are iterators. Use it as `with BlockingClient() as berth:`, or let it close when it is
+    garbage-collected.
     """
 
     def __init__(self, server: str | None = None, *, token: str | None = None) -> None:
         self.server = Client(server).server
         self._token, self._is_open, self._lock = token, True, threading.Lock()
-        self._workers_by_pid: dict[int, _Worker] = {}  # A fork has none of its parent's threads.
-        weakref.finalize(self, _stop, self._workers_by_pid)
+        self._threads_by_pid: dict[int, _LoopThread] = {}  # A forked child needs its own.
+        weakref.finalize(self, _stop_own_thread, self._threads_by_pid)
 
     def __enter__(self) -> Self:
         return self
@@ -113,34 +125,34 @@ class BlockingClient:
         self.close()
 
     def close(self) -> None:
-        """End the calls that other threads are in, with a BerthError. Jobs carry on."""
+        """Close the connections. Calls in other threads raise BerthError, and jobs carry on."""
         with self._lock:
             self._is_open = False
-        _stop(self._workers_by_pid)
+        _stop_own_thread(self._threads_by_pid)
 
-    submit = _call(Client.submit)
-    upload = _call(Client.upload)
-    check = _call(Client.check)
-    get = _call(Client.get)
-    cancel = _call(Client.cancel)
-    wait = _call(Client.wait)
-    jobs = _stream(Client.jobs)
-    events = _stream(Client.events)
-    logs = _stream(Client.logs)
+    submit = _blocking_call(Client.submit)
+    upload = _blocking_call(Client.upload)
+    check = _blocking_call(Client.check)
+    get = _blocking_call(Client.get)
+    cancel = _blocking_call(Client.cancel)
+    wait = _blocking_call(Client.wait)
+    jobs = _blocking_stream(Client.jobs)
+    events = _blocking_stream(Client.events)
+    logs = _blocking_stream(Client.logs)
 
-    def _worker(self) -> _Worker:
+    def _loop_thread(self) -> _LoopThread:
         with self._lock:
             if not self._is_open:
-                raise _closed()
-            if (pid := os.getpid()) not in self._workers_by_pid:
-                self._workers_by_pid[pid] = _Worker(Client(self.server, token=self._token))
-            return self._workers_by_pid[pid]
+                raise _closed_error()
+            if (pid := os.getpid()) not in self._threads_by_pid:
+                self._threads_by_pid[pid] = _LoopThread(Client(self.server, token=self._token))
+            return self._threads_by_pid[pid]
 
 
-def _stop(workers_by_pid: dict[int, _Worker]) -> None:
-    if worker := workers_by_pid.get(os.getpid()):
-        worker.stop()
+def _stop_own_thread(threads_by_pid: dict[int, _LoopThread]) -> None:
+    if thread := threads_by_pid.get(os.getpid()):
+        thread.stop()
 
 
-def _closed() -> BerthError:
+def _closed_error() -> BerthError:
     return BerthError("This client is closed.", remedy="Make a new BlockingClient.")

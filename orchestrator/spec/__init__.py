@@ -1,4 +1,7 @@
-"""Frozen jobs and configs, and the readers that make them from what users write."""
+"""The frozen models of jobs and configs, and what makes them from the files that users write.
+
+`read/` reads whole files, `parsers/` parses single fields, and `schema/` describes both to editors.
+"""
 
 from orchestrator.spec.config import Config
 from orchestrator.spec.job import Job

@@ -1,4 +1,4 @@
-"""The platform's config."""
+"""The model of the platform's config file."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.spec import forms, values
+from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Count,
     DnsLabel,
@@ -25,62 +25,64 @@ from orchestrator.spec.fields import (
     Tolerations,
     empty_map,
 )
-from orchestrator.spec.findings import suggest, validated
-from orchestrator.spec.forms import accepting
+from orchestrator.spec.findings import parse_model
 from orchestrator.spec.job import Job, Settings
-from orchestrator.spec.pod_schema import fold_maps, pod_part
+from orchestrator.spec.messages import suggest
+from orchestrator.spec.parsers.config import (
+    BundleStore,
+    HttpUrl,
+    PlacementMode,
+    Privileges,
+    null_as_empty,
+)
+from orchestrator.spec.parsers.pod import pod_parser
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.values import merge_map_list
 
 BackendName = Literal["local", "operator", "direct", "simulated"]
 DEFAULT_QUEUE = "default"
 
-HttpUrl = Annotated[
-    str, BeforeValidator(values.matching(r"https?://\S+", "a URL", "Start it with http(s)://."))
-]
-BundleStore = Annotated[
-    str,
-    BeforeValidator(
-        values.matching(
-            r"(https?|s3a?)://\S+",
-            "a place for bundles",
-            "Give `s3://BUCKET/PREFIX`, or the URL at which pods reach this server.",
-        )
-    ),
-]
-
 
 class CapacityRules(Model):
-    """How a pod gets onto spot nodes, or keeps off them."""
+    """The scheduling rules that put a pod on spot nodes, or keep it off them."""
 
     tolerations: Tolerations = ()
     node_selector: Labels = empty_map()
     requirement: Requirement | None = None
 
 
-@accepting(lambda rules: forms.either(*rules["anyOf"], forms.form_of(values.boolean)))
+@accepts(lambda rules: fragments.any_of(*rules["anyOf"], fragments.schema_of(values.boolean)))
 def _rules_or_flag(value: Any) -> CapacityRules | bool:
     is_rules = isinstance(value, dict | CapacityRules)
-    return validated(CapacityRules, value) if is_rules else values.boolean(value)
+    return parse_model(CapacityRules, value) if is_rules else values.boolean(value)
 
 
 class Defaults(Settings):
-    env_from_env: Annotated[dict[EnvName, EnvName], BeforeValidator(fold_maps)] = empty_map()
-    # The rules for spot nodes, or else the default of the job's own flag.
+    """A layer of settings beneath jobs, with the fields that only a config may set."""
+
+    env_from_env: Annotated[dict[EnvName, EnvName], BeforeValidator(merge_map_list)] = empty_map()
+    # Either the rules for spot nodes, or a default for the job's `interruptible` flag.
     interruptible: Annotated[CapacityRules | bool, BeforeValidator(_rules_or_flag)] | None = None
     non_interruptible: CapacityRules | None = None
     resource_tolerations: dict[LabelKey, Tolerations] = empty_map()
 
 
 class Queue(Model):
+    """A queue's share of the cluster, its resource limits, and its jobs' defaults."""
+
     weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1
     limits: Quantities = empty_map()
     defaults: Defaults = Field(default_factory=Defaults)
 
 
 class NodePool(Model):
+    """A group of identical nodes that an autoscaler can grow to `max_nodes`."""
+
     name: Line
     max_nodes: Count
     labels: Labels = empty_map()
-    taints: Annotated[tuple[Json, ...], BeforeValidator(pod_part("[Taint]"))] = ()
+    taints: Annotated[tuple[Json, ...], BeforeValidator(pod_parser("[Taint]"))] = ()
     allocatable: Quantities
 
 
@@ -94,62 +96,43 @@ class Bucket(Model):
 
 
 class Tls(Model):
+    """The paths of the server's PEM certificate and key."""
+
     cert: Line
     key: Line
 
 
 class Retention(Model):
-    """For how long each is kept: from the job's end, or from the upload once no job names it."""
+    """How long data is kept, in seconds.
+
+    Jobs and logs count from the job's end. A bundle counts from its upload, once no job names it.
+    """
 
     jobs: Timeout = 30 * 86400
     logs: Timeout = 14 * 86400
     bundles: Timeout = 86400
 
 
-@accepting(lambda split: forms.either(split, forms.form_of(values.seconds)))
-def _one_time_for_all(value: Any) -> Any:
+@accepts(lambda split: fragments.any_of(split, fragments.schema_of(values.seconds)))
+def _one_duration_for_all(value: Any) -> Any:
+    """Accept a single duration, which sets every kind of retention."""
     is_split = isinstance(value, dict | Retention)
     return value if is_split else dict.fromkeys(Retention.model_fields, value)
 
 
-def _switch_forms(names: forms.Schema) -> forms.Schema:
-    switches = forms.map_of(forms.form_of(values.boolean))
-    return forms.either(names, {**switches, "propertyNames": names["items"]})
-
-
-@accepting(_switch_forms)
-def _switched_on(value: Any) -> Any:
-    """Also take `{hostPath: true}`."""
-    return (
-        [key for key, on in value.items() if values.boolean(on)]
-        if isinstance(value, dict)
-        else value
-    )
-
-
-_privilege = values.one_of(
-    "hostPath", "privileged", "hostNamespaces", "nodeName", "submissionConf", "local"
-)
-
-
-@accepting(forms.either(forms.choice("enforce", "warn", "off"), {"enum": [False, "false"]}))
-def _placement(value: Any) -> str:
-    # Tools that follow YAML 1.1 read `off` as false, and write it back so.
-    return values.one_of("enforce", "warn", "off")("off" if value in (False, "false") else value)
-
-
-@accepting(forms.or_null)
-def _or_plain(value: Any) -> Any:
-    return {} if value is None else value
-
-
 class Config(Model):
+    """The platform's config: its backend, queues, node pools, limits and defaults for jobs.
+
+    `Config()` has Berth's defaults, and `read_config` makes one from a file. Attributes are the
+    file's fields in snake_case, and durations are seconds. A config is frozen.
+    """
+
     backend: Annotated[
         BackendName, BeforeValidator(values.one_of("local", "operator", "direct", "simulated"))
     ] = "local"
     database: Line | None = None
     namespace: DnsLabel = "default"
-    placement: Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement)] = "enforce"
+    placement: PlacementMode = "enforce"
     max_starting: Positive = 200
     max_running: Positive | None = None
     max_queued: Positive = 1_000_000
@@ -157,22 +140,21 @@ class Config(Model):
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
     history_server_url: Line | None = None
-    buckets: dict[Line, Annotated[Bucket, BeforeValidator(_or_plain)]] = empty_map()
+    buckets: dict[Line, Annotated[Bucket, BeforeValidator(null_as_empty)]] = empty_map()
     bundle_store: BundleStore | None = None
     pip_index: HttpUrl | None = None
     tls: Tls | None = None
-    allow: Annotated[
-        tuple[Annotated[str, BeforeValidator(_privilege)], ...], BeforeValidator(_switched_on)
-    ] = ()
-    retention: Annotated[Retention, BeforeValidator(_one_time_for_all)] = Field(
+    allow: Privileges = ()
+    retention: Annotated[Retention, BeforeValidator(_one_duration_for_all)] = Field(
         default_factory=Retention
     )
     defaults: Defaults = Field(default_factory=Defaults)
-    queues: dict[Line, Annotated[Queue, BeforeValidator(_or_plain)]] = empty_map()
+    queues: dict[Line, Annotated[Queue, BeforeValidator(null_as_empty)]] = empty_map()
     node_pools: tuple[NodePool, ...] = ()
-    plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, in Berth's terms.
+    plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, once converted.
 
     def queue_of(self, job: Job) -> str:
+        """Return the name of the job's queue. Raise InvalidInput if the config lacks it."""
         name = job.queue or self.defaults.queue or DEFAULT_QUEUE
         if name != DEFAULT_QUEUE and name not in self.queues:
             fix = suggest(name, {DEFAULT_QUEUE, *self.queues})

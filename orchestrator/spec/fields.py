@@ -1,4 +1,4 @@
-"""The base of every spec model, and the types of their fields."""
+"""The base class of every spec model, and the field types that several models use."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from orchestrator.spec import forms, values
-from orchestrator.spec.findings import refused
-from orchestrator.spec.forms import accepting
-from orchestrator.spec.pod_schema import fold_maps, pod_part
+from orchestrator.spec import values
+from orchestrator.spec.findings import Refused
+from orchestrator.spec.parsers.pod import pod_parser
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.values import merge_map_list
 
 Json = dict[str, Any]
 RoleName = Literal["driver", "executor"]
@@ -19,7 +21,10 @@ ROLES: tuple[RoleName, ...] = ("driver", "executor")
 
 
 class Model(BaseModel):
-    """Frozen, but only shallowly: whoever builds on a model copies its maps and lists."""
+    """A frozen model whose fields are written in camelCase, and which refuses unknown ones.
+
+    Its maps and lists are still mutable, so code that builds on them must copy them first.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True
@@ -28,6 +33,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_means_unset(cls, content: Any) -> Any:
+        """Drop known fields that are null, as YAML reads `driver:` with nothing after it."""
         if isinstance(content, dict):
             known = cls.model_fields.values()
             unset = [key for key, value in content.items() if value is None]
@@ -37,32 +43,30 @@ class Model(BaseModel):
         return content
 
     def to_json(self) -> Json:
-        """Return a fresh document that reads back as an equal model."""
-        return self.model_dump(
-            mode="json", by_alias=True, exclude_unset=True, exclude_defaults=True
-        )
+        """Return the fields that differ from their defaults, as a new document that reads back."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def empty_map() -> Any:
     return Field(default_factory=dict)
 
 
-@accepting(forms.alone_or_listed)
-def _alone_or_listed(value: Any) -> Any:
+@accepts(fragments.one_or_list)
+def _text_as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 def _positive(parse: Callable[[Any], float]) -> Callable[[Any], float]:
-    @accepting(forms.form_of(parse))
+    @accepts(fragments.schema_of(parse))
     def check(value: Any) -> float:
         if not (amount := parse(value)):
-            raise refused("This must be more than zero.", "Raise it, or leave it out.")
+            raise Refused.of("This must be more than zero.", "Raise it, or leave it out.")
         return amount
 
     return check
 
 
-_item = values.matching(
+_comma_free_item = values.matching(
     r"[^,\x00-\x1f]+", "one item", "Spark splits at commas, so list each item by itself."
 )
 
@@ -86,15 +90,15 @@ EnvName = Annotated[str, BeforeValidator(values.env_name)]
 LabelKey = Annotated[str, BeforeValidator(values.label_key)]
 LabelValue = Annotated[str, BeforeValidator(values.label_value)]
 
-Lines = Annotated[tuple[Line, ...], BeforeValidator(_alone_or_listed)]
+Lines = Annotated[tuple[Line, ...], BeforeValidator(_text_as_list)]
 Items = Annotated[
-    tuple[Annotated[str, BeforeValidator(_item)], ...], BeforeValidator(_alone_or_listed)
+    tuple[Annotated[str, BeforeValidator(_comma_free_item)], ...], BeforeValidator(_text_as_list)
 ]
-TextMap = Annotated[dict[Line, Text], BeforeValidator(fold_maps)]
-Labels = Annotated[dict[LabelKey, LabelValue], BeforeValidator(fold_maps)]
-Annotations = Annotated[dict[LabelKey, Text], BeforeValidator(fold_maps)]
+TextMap = Annotated[dict[Line, Text], BeforeValidator(merge_map_list)]
+Labels = Annotated[dict[LabelKey, LabelValue], BeforeValidator(merge_map_list)]
+Annotations = Annotated[dict[LabelKey, Text], BeforeValidator(merge_map_list)]
 Quantities = dict[LabelKey, Quantity]
 
-PodTemplate = Annotated[Json, BeforeValidator(pod_part("PodTemplateSpec"))]
-Tolerations = Annotated[tuple[Json, ...], BeforeValidator(pod_part("[Toleration]"))]
-Requirement = Annotated[Json, BeforeValidator(pod_part("NodeSelectorRequirement"))]
+PodTemplate = Annotated[Json, BeforeValidator(pod_parser("PodTemplateSpec"))]
+Tolerations = Annotated[tuple[Json, ...], BeforeValidator(pod_parser("[Toleration]"))]
+Requirement = Annotated[Json, BeforeValidator(pod_parser("NodeSelectorRequirement"))]

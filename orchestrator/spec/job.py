@@ -1,24 +1,26 @@
-"""A job, as its file gives it. A field that is None was left to the layers below."""
+"""The model of a job, and of the settings that a config may give every job.
+
+Settings come in layers: Flyte's block, the config's defaults, the queue's, and the job itself. A
+field that is None is not set in its layer, so an earlier layer or Berth's default decides it.
+"""
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec import forms, values
+from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Cores,
     Count,
     DnsLabel,
     DnsName,
-    EnvName,
     Executors,
     Factor,
     Flag,
@@ -40,127 +42,58 @@ from orchestrator.spec.fields import (
     Timeout,
     empty_map,
 )
-from orchestrator.spec.findings import refused, validated
-from orchestrator.spec.forms import accepting
 from orchestrator.spec.operator_options import OperatorOptions
-from orchestrator.spec.pod_schema import fold_maps
-from orchestrator.spec.spark_conf import SparkConf
+from orchestrator.spec.parsers.job import (
+    Arguments,
+    Digest,
+    Env,
+    ExecutorsOrZero,
+    PipRequirements,
+    Priority,
+    PullSecrets,
+    PythonVersion,
+    Retries,
+    SparkVersion,
+)
+from orchestrator.spec.parsers.spark_conf import SparkConf
 
 JobType = Literal["Python", "Java", "Scala", "R"]
+TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
 _TYPE_BY_SUFFIX: Mapping[str, JobType] = {".py": "Python", ".r": "R", ".jar": "Scala"}
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:/")
 
 
 def is_shipped(location: str) -> bool:
-    """Tell whether a `main` or a dependency is a file that has to travel in the bundle."""
+    """Tell whether a `main` or a dependency is a local file, which goes in the job's bundle."""
     is_url = _URL.match(location) and location[:5].lower() != "file:"
     return not is_url and location != "spark-internal"  # Spark's name for "no main file".
 
 
-@functools.lru_cache(maxsize=256)
+def is_pip_file(requirement: str) -> bool:
+    """Tell whether a pip requirement is a local requirements file or wheel, and not a name."""
+    return requirement.endswith((".txt", ".in", ".whl")) and "://" not in requirement
+
+
 def type_of(main: str) -> JobType | None:
-    return _TYPE_BY_SUFFIX.get(_file_of(main).suffix.lower())
+    """Return the language that a main file's suffix implies, if it implies one."""
+    return _TYPE_BY_SUFFIX.get(_path_of(main).suffix.lower())
 
 
-def _file_of(location: str) -> PurePosixPath:
+def _path_of(location: str) -> PurePosixPath:
+    """Return a location as a path, without a URL's query."""
     return PurePosixPath(location if is_shipped(location) else location.partition("?")[0])
 
 
-class SecretRef(Model):
-    secret: DnsName
-    key: Line
-
-
-@accepting(lambda text_or_secret: forms.either(forms.TEXT, *text_or_secret["anyOf"]))
-def _env_value(value: Any) -> str | SecretRef:
-    return (
-        validated(SecretRef, value) if isinstance(value, dict | SecretRef) else values.text(value)
-    )
-
-
-def _env_forms(variables: forms.Schema) -> forms.Schema:
-    pair = forms.fields({"name": forms.TEXT, "value": variables["additionalProperties"]})
-    return forms.either(variables, forms.list_of(forms.either(pair, variables)))
-
-
-@accepting(_env_forms)
-def _env_map(value: Any) -> Any:
-    """Also take a container's spelling, a list of names and values."""
-    if isinstance(value, list) and any(isinstance(each, dict) and "name" in each for each in value):
-        if not all(isinstance(each, dict) and set(each) == {"name", "value"} for each in value):
-            fix = "Write `NAME: text` or `NAME: {secret: ..., key: ...}`, or use `podTemplate`."
-            raise refused("In list form, each variable takes just `name` and `value`.", fix)
-        return {values.text(each["name"]): each["value"] for each in value}
-    return fold_maps(value)
-
-
-@accepting({"enum": ["3", 3]})
-def _python_version(value: Any) -> str:
-    if (version := values.text(value)) == "3":
-        return version
-    if version.startswith("2"):
-        raise refused("Spark dropped Python 2 in version 3.1.", 'Port the job, and write "3".')
-    fix = 'Write "3". The image, or `spark.pyspark.python`, picks the interpreter.'
-    raise refused(f"{version!r} is not a major version.", fix)
-
-
-@accepting(forms.spelt(r"v?[0-9]+\.[0-9]+.*", "Write it as 3.5.3 or 4.0.0.", "number"))
-def _spark_version(value: Any) -> str:
-    version = values.text(value).removeprefix("v")
-    if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]+)?([-+.][\w.+-]{1,40})?", version):
-        raise refused(f"{version!r} is not a Spark version.", "Write it as 3.5.3 or 4.0.0.")
-    if int(version.partition(".")[0]) < 3:
-        raise refused(f"Spark {version} has no pod templates.", "Use Spark 3.5 or 4.")
-    return version
-
-
-@accepting(forms.either(forms.form_of(values.whole_number(0)), forms.choice("unlimited")))
-def _retries(value: Any) -> int | str:
-    if values.text(value).lower() == "unlimited":
-        return "unlimited"
-    return values.whole_number(0, fix="Write a count, or `unlimited`.")(value)
-
-
-@accepting(forms.alone_or_listed)
-def _arguments(value: Any) -> Any:
-    if isinstance(value, str) and len(value.split()) == 1:
-        return [value]
-    return value
-
-
-def _secret_name_forms(names: forms.Schema) -> forms.Schema:
-    named = {"type": "object", "properties": {"name": names["items"]}, "required": ["name"]}
-    return forms.alone_or_listed(forms.list_of(forms.either(names["items"], named)))
-
-
-@accepting(_secret_name_forms)
-def _secret_names(value: Any) -> Any:
-    """Also take a pod's spelling, `[{name: ...}]`."""
-    items = value if isinstance(value, list | tuple) else [value]
-    return [each.get("name", each) if isinstance(each, dict) else each for each in items]
-
-
-Env = Annotated[
-    dict[EnvName, Annotated[str | SecretRef, BeforeValidator(_env_value)]],
-    BeforeValidator(_env_map),
-]
-Arguments = Annotated[tuple[Text, ...], BeforeValidator(_arguments)]
-PullSecrets = Annotated[tuple[DnsName, ...], BeforeValidator(_secret_names)]
-PythonVersion = Annotated[str, BeforeValidator(_python_version)]
-SparkVersion = Annotated[str, BeforeValidator(_spark_version)]
-Retries = Annotated[int | Literal["unlimited"], BeforeValidator(_retries)]
-ExecutorsOrNone = Annotated[int, BeforeValidator(values.whole_number(0, values.MAX_EXECUTORS))]
-Priority = Annotated[int, BeforeValidator(values.whole_number(-values.INT32_MAX))]
-TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
-Digest = Annotated[str, BeforeValidator(values.sha256)]
-
-
 class Gpu(Model):
+    """The devices that each pod of a role requests."""
+
     name: LabelKey = "nvidia.com/gpu"
     quantity: Count
 
 
 class SparkDeps(Model):
+    """The dependencies that spark-submit has flags for."""
+
     py_files: Items = ()
     files: Items = ()
     jars: Items = ()
@@ -172,35 +105,23 @@ class SparkDeps(Model):
     FILE_LISTS: ClassVar = ("py_files", "files", "jars", "archives")
 
 
-@accepting(forms.alone_or_listed)
-def _requirements(value: Any) -> Any:
-    items = value if isinstance(value, list | tuple) else [value]
-    listed = [re.sub(r"^(-r|--requirement)[ =]+", "", values.text(item)) for item in items]
-    if option := next((item for item in listed if item.startswith("-")), None):
-        raise refused(f"{option} is an option of pip's.", "Put it in a requirements file.")
-    return listed
-
-
-def is_pip_file(requirement: str) -> bool:
-    """Tell a requirements file or a wheel, which is shipped, from a package's name."""
-    return requirement.endswith((".txt", ".in", ".whl")) and "://" not in requirement
-
-
 class Deps(SparkDeps):
-    pip: Annotated[tuple[Line, ...], BeforeValidator(_requirements)] = ()
+    """A job's dependencies: Spark's own kinds, and pip requirements."""
+
+    pip: PipRequirements = ()
 
 
 class DynamicAllocation(Model):
     enabled: Flag | None = None
-    initial_executors: ExecutorsOrNone | None = None
-    min_executors: ExecutorsOrNone | None = None
+    initial_executors: ExecutorsOrZero | None = None
+    min_executors: ExecutorsOrZero | None = None
     max_executors: Positive | None = None
     shuffle_tracking_enabled: Flag | None = None
     shuffle_tracking_timeout: Count | None = None  # Milliseconds.
 
 
 class Scope(Model):
-    """What can be set for both roles, or for one."""
+    """The pod fields that can be set for both roles at once, or under `driver` or `executor`."""
 
     image: Image | None = None
     service_account: DnsName | None = None
@@ -208,7 +129,8 @@ class Scope(Model):
     labels: Labels = empty_map()
     pod_template: PodTemplate = empty_map()
 
-    belongs_at: ClassVar[Mapping[str, str]] = {
+    # Where the fields that users often put here belong, for the fault's fix.
+    field_hints: ClassVar[Mapping[str, str]] = {
         "annotations": "podTemplate.metadata.annotations",
         "template": "podTemplate",
         "sidecars": "podTemplate.spec.containers",
@@ -220,6 +142,8 @@ class Scope(Model):
 
 
 class Sizes(Model):
+    """The resources and JVM options of one role's pods."""
+
     cores: Cores | None = None
     core_request: Quantity | None = None
     core_limit: Quantity | None = None
@@ -229,17 +153,19 @@ class Sizes(Model):
     java_options: Text | None = None
 
 
-class Role(Scope, Sizes):
-    pass
+class RoleSettings(Scope, Sizes):
+    """The settings under `driver`, which `executor` extends."""
 
 
-class Executor(Role):
+class ExecutorSettings(RoleSettings):
+    """The settings under `executor`: those of any role, and the number of pods."""
+
     instances: Executors | None = None
     min_instances: Executors | None = None
 
 
 class SparkSettings(Model):
-    """The fields that a job file and a SparkApplication spell alike."""
+    """The fields that have the same name and meaning in a job file and a SparkApplication."""
 
     image_pull_policy: PullPolicy | None = None
     image_pull_secrets: PullSecrets = ()
@@ -252,7 +178,7 @@ class SparkSettings(Model):
 
 
 class Settings(Scope, SparkSettings):
-    """One layer: the fields that a platform may also set for all jobs."""
+    """One layer of settings: the fields of a job that a config's defaults may also set."""
 
     namespace: DnsLabel | None = None
     queue: Line | None = None
@@ -263,15 +189,22 @@ class Settings(Scope, SparkSettings):
     cleanup_after: Seconds | None = None
     python_path: Lines = ()
     deps: Deps = Field(default_factory=Deps)
-    driver: Role = Field(default_factory=Role)
-    executor: Executor = Field(default_factory=Executor)
+    driver: RoleSettings = Field(default_factory=RoleSettings)
+    executor: ExecutorSettings = Field(default_factory=ExecutorSettings)
     operator: OperatorOptions = Field(default_factory=OperatorOptions)
 
-    def role(self, name: RoleName) -> Role:
+    def role(self, name: RoleName) -> RoleSettings:
         return self.driver if name == "driver" else self.executor
 
 
 class Job(Settings):
+    """One Spark job, as its file describes it, before any of the config's defaults are applied.
+
+    Get one from `read_jobs`, which also checks the fields against each other. Attributes are the
+    file's fields in snake_case, with normalised values: `4Gi` of memory is `"4096m"`, and durations
+    are seconds. A job is frozen, and `to_json()` gives the document that a client submits.
+    """
+
     name: Line | None = None
     args: Arguments = ()
     main: Line
@@ -280,11 +213,12 @@ class Job(Settings):
     type: TypeName | None = None
     main_class: Line | None = None
     interruptible: Flag | None = None
-    # Remedies are spelt to match, and a manifest has one executor by default, as on the operator.
+    # The kind of document that the user wrote. Remedies use its field names, and a
+    # SparkApplication has the operator's default of one executor.
     written_as: Literal["Job", "SparkApplication"] = "Job"
 
-    belongs_at: ClassVar[Mapping[str, str]] = {
-        **Scope.belongs_at,
+    field_hints: ClassVar[Mapping[str, str]] = {
+        **Scope.field_hints,
         "arguments": "args",
         "conf": "sparkConf",
         "mainApplicationFile": "main",
@@ -292,10 +226,11 @@ class Job(Settings):
 
     @property
     def title(self) -> str:
-        return self.name or self.spark_conf.get("spark.app.name") or _file_of(self.main).stem
+        """The name to show: `name`, else `spark.app.name`, else the main file's stem."""
+        return self.name or self.spark_conf.get("spark.app.name") or _path_of(self.main).stem
 
     def shipped_files(self) -> Iterator[tuple[FieldPath, str]]:
-        """Yield each file that the job names and that has to be in its bundle."""
+        """Yield the field and the path of each local file that the job names."""
         if is_shipped(self.main):
             yield ("main",), self.main
         for name in Deps.FILE_LISTS:
@@ -309,8 +244,10 @@ class Job(Settings):
 
     @property
     def ships_code(self) -> bool:
+        """Whether the job has a bundle, or needs one."""
         return bool(self.bundle or self.code or any(self.shipped_files()))
 
     @property
     def language(self) -> JobType:
+        """`type`, else what the main file's suffix implies, else Scala."""
         return self.type or type_of(self.main) or "Scala"

@@ -1,4 +1,4 @@
-"""Lays one pod template over another. The result shares nothing mutable with either."""
+"""Merges pod templates. A result shares nothing mutable with the templates merged into it."""
 
 from __future__ import annotations
 
@@ -10,40 +10,44 @@ from orchestrator.spec.fields import Json
 T = TypeVar("T")
 
 
-def _by(*fields: str) -> Callable[[Json], Hashable]:
+def _key_of(*fields: str) -> Callable[[Json], Hashable]:
     return lambda item: tuple(item.get(field) for field in fields)
 
 
-# A later item takes the place of an earlier one with the same identity.
-_IDENTITY: Mapping[str, Callable[[Json], Hashable]] = {
-    "env": _by("name"),
-    "options": _by("name"),
+# By the name of a list, what identifies its items. A later item replaces one with the same key.
+_MERGE_KEYS: Mapping[str, Callable[[Json], Hashable]] = {
+    "env": _key_of("name"),
+    "options": _key_of("name"),
     "ports": lambda port: (port["containerPort"], port.get("protocol") or "TCP"),
-    "sysctls": _by("name"),
-    "topologySpreadConstraints": _by("topologyKey", "whenUnsatisfiable"),
-    "volumeDevices": _by("devicePath"),
-    "volumeMounts": _by("mountPath"),
-    "volumes": _by("name"),
+    "sysctls": _key_of("name"),
+    "topologySpreadConstraints": _key_of("topologyKey", "whenUnsatisfiable"),
+    "volumeDevices": _key_of("devicePath"),
+    "volumeMounts": _key_of("mountPath"),
+    "volumes": _key_of("name"),
 }
 _CONTAINER_LISTS = ("containers", "initContainers")
-# Half of one of these and half of another would be neither.
-_INDIVISIBLE = frozenset(
+# These are replaced whole, since a mix of two commands or two probes would make no sense.
+_REPLACED_WHOLE = frozenset(
     {"appArmorProfile", "args", "command", "postStart", "preStop", "seccompProfile"}
     | {"livenessProbe", "readinessProbe", "startupProbe"}
 )
 
 
 def fresh(value: T) -> T:
-    """Copy JSON-like data, several times faster than `deepcopy` does."""
+    """Return a deep copy of JSON-like data, with tuples as lists and no part shared.
+
+    Unlike `deepcopy`, it copies a value that appears twice into two separate values.
+    """
     copy: Any = value
-    if isinstance(value, dict):  # Most values are text, and a call for each would double the time.
-        copy = {key: it if type(it) is str else fresh(it) for key, it in value.items()}
+    if isinstance(value, dict):
+        copy = {key: fresh(item) for key, item in value.items()}
     elif isinstance(value, list | tuple):
         copy = [fresh(item) for item in value]
     return copy  # type: ignore[no-any-return]
 
 
 def distinct(items: Iterable[T]) -> list[T]:
+    """Drop repeated items, keeping the order. The items need not be hashable."""
     kept: list[T] = []
     for item in items:
         if item not in kept:
@@ -52,6 +56,7 @@ def distinct(items: Iterable[T]) -> list[T]:
 
 
 def overlay(*templates: Json) -> Json:
+    """Merge templates into a new one. Where they conflict, the later one wins."""
     merged: Json = {}
     for template in templates:
         lay_over(merged, template)
@@ -59,25 +64,26 @@ def overlay(*templates: Json) -> Json:
 
 
 def lay_over(base: Json, patch: Json) -> None:
-    """Change `base`, which the caller must own."""
+    """Merge `patch` into `base`, in place.
+
+    Maps merge by key, containers by name, and other lists are joined. Other values are replaced.
+    """
     for key, new in patch.items():
-        if type(new) is str:
-            base[key] = new
-        elif isinstance(new, dict) and key not in _INDIVISIBLE:
+        if isinstance(new, dict) and key not in _REPLACED_WHOLE:
             lay_over(base.setdefault(key, {}), new)
-        elif isinstance(new, list | tuple) and key not in _INDIVISIBLE:
-            base[key] = _join(key, base.get(key, []), new)
+        elif isinstance(new, list | tuple) and key not in _REPLACED_WHOLE:
+            base[key] = _merge_lists(key, base.get(key, []), new)
         else:
             base[key] = fresh(new)
 
 
-def _join(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:
+def _merge_lists(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:
     if key in _CONTAINER_LISTS:
         by_name = {container["name"]: container for container in old}
         for container in new:
             lay_over(by_name.setdefault(container["name"], {}), container)
         return list(by_name.values())
     items = [*old, *map(fresh, new)]
-    if identity := _IDENTITY.get(key):
-        return list({identity(item): item for item in items}.values())
+    if merge_key := _MERGE_KEYS.get(key):
+        return list({merge_key(item): item for item in items}.values())
     return distinct(items)

@@ -1,4 +1,4 @@
-"""What only the Kubeflow operator can do. Berth checks these fields and passes them on."""
+"""The fields that only the Kubeflow operator acts on. Berth checks them and passes them on."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class DriverIngress(UiOptions):
 
 
 class OperatorFeatures(Model):
-    """Spelt as in a SparkApplication's `spec`."""
+    """The operator's fields that have the same names in a SparkApplication's `spec`."""
 
     batch_scheduler: Line | None = None
     batch_scheduler_options: BatchSchedulerOptions | None = None
@@ -73,6 +73,8 @@ class OperatorFeatures(Model):
 
 
 class OperatorOptions(OperatorFeatures):
+    """A job's `operator` block."""
+
     labels: Labels = empty_map()  # On the SparkApplication, and not on its pods.
     annotations: Annotations = empty_map()
     driver_memory_limit: Line | None = None

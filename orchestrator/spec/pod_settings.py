@@ -1,4 +1,7 @@
-"""Pod settings that have several spellings: a field, a Spark conf key, a place in a template."""
+"""Finds the pod settings that a layer can give as a field, a Spark conf key or in a template.
+
+All three become a `PodSetting`, so that they can be compared and merged.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +16,14 @@ from orchestrator.spec.spark_conf import K8S
 
 SPARK_CONTAINERS = frozenset({"spark", "primary", *(f"spark-kubernetes-{role}" for role in ROLES)})
 
-_WHOLE_KEYS: Mapping[str, tuple[RoleName | None, str]] = {
+_SETTING_BY_KEY: Mapping[str, tuple[RoleName | None, str]] = {
     f"{K8S}.container.image": (None, "image"),
     f"{K8S}.scheduler.name": (None, "schedulerName"),
     **{f"{K8S}.{role}.container.image": (role, "image") for role in ROLES},
     **{f"{K8S}.{role}.scheduler.name": (role, "schedulerName") for role in ROLES},
     **{f"{K8S}.authenticate.{r}.serviceAccountName": (r, "serviceAccountName") for r in ROLES},
 }
-_PREFIXES: Mapping[str, tuple[RoleName | None, str]] = {
+_SETTING_BY_PREFIX: Mapping[str, tuple[RoleName | None, str]] = {
     f"{K8S}.node.selector.": (None, "nodeSelector"),
     f"{K8S}.driverEnv.": ("driver", "env"),
     "spark.executorEnv.": ("executor", "env"),
@@ -29,18 +32,21 @@ _PREFIXES: Mapping[str, tuple[RoleName | None, str]] = {
     **{f"{K8S}.{role}.annotation.": (role, "annotations") for role in ROLES},
     **{f"{K8S}.{role}.secretKeyRef.": (role, "env") for role in ROLES},
 }
-_ANY_PREFIX = tuple(_PREFIXES)
+_PREFIXES = tuple(_SETTING_BY_PREFIX)
 
 
 @dataclass(frozen=True)
 class PodSetting:
-    role: RoleName | None  # None is both.
-    kind: str
-    key: str | None
+    """One value that a layer sets on a pod, such as a label, a variable or the image."""
+
+    role: RoleName | None  # None means both roles.
+    kind: str  # Such as `labels`, `env` or `image`.
+    key: str | None  # The label's or the variable's name, for a kind that is a map.
     value: Any
-    path: FieldPath
+    path: FieldPath  # Where the layer sets it.
 
     def as_template(self) -> Json:
+        """Return a pod template that holds only this setting."""
         if self.kind in ("labels", "annotations"):
             return {"metadata": {self.kind: {self.key: self.value}}}
         if self.kind == "env":
@@ -52,18 +58,20 @@ class PodSetting:
 
 
 def is_reserved_label(key: str) -> bool:
-    sparks = ("spark-role", "spark-app-selector", "spark-exec-id")
-    return key in sparks or key.startswith("berth.dev/")
+    """Tell whether Spark or Berth sets this label, so that a user may not."""
+    spark_labels = ("spark-role", "spark-app-selector", "spark-exec-id")
+    return key in spark_labels or key.startswith("berth.dev/")
 
 
 def in_conf(conf: Mapping[str, str]) -> Iterator[PodSetting]:
+    """Yield the pod settings among Spark's conf keys."""
     for key, value in conf.items():
         path = ("sparkConf", key)
-        if key in _WHOLE_KEYS:
-            yield PodSetting(*_WHOLE_KEYS[key], None, value, path)
-        elif key.startswith(_ANY_PREFIX):
-            prefix = next(filter(key.startswith, _ANY_PREFIX))
-            role, kind = _PREFIXES[prefix]
+        if key in _SETTING_BY_KEY:
+            yield PodSetting(*_SETTING_BY_KEY[key], None, value, path)
+        elif key.startswith(_PREFIXES):
+            prefix = next(filter(key.startswith, _PREFIXES))
+            role, kind = _SETTING_BY_PREFIX[prefix]
             content: Any = value
             if ".secretKeyRef." in prefix:
                 content = _from_secret(*value.partition(":")[::2])
@@ -73,6 +81,7 @@ def in_conf(conf: Mapping[str, str]) -> Iterator[PodSetting]:
 
 
 def in_fields(scope: Scope, role: RoleName | None) -> Iterator[PodSetting]:
+    """Yield the pod settings in the fields `image`, `serviceAccount`, `labels` and `env`."""
     at = (role,) if role else ()
     if scope.image:
         yield PodSetting(role, "image", None, scope.image, (*at, "image"))
@@ -88,6 +97,7 @@ def in_fields(scope: Scope, role: RoleName | None) -> Iterator[PodSetting]:
 
 
 def in_template(template: Json, role: RoleName | None) -> Iterator[PodSetting]:
+    """Yield the settings in a pod template that a field or a conf key could also give."""
     at = (role, "podTemplate") if role else ("podTemplate",)
     for part, kinds in (("metadata", ("labels", "annotations")), ("spec", ("nodeSelector",))):
         for kind in kinds:
@@ -105,6 +115,7 @@ def in_template(template: Json, role: RoleName | None) -> Iterator[PodSetting]:
 
 
 def spark_containers(template: Json) -> Iterator[tuple[int, Json]]:
+    """Yield the index and the content of each container whose name marks it as Spark's."""
     for index, container in enumerate(template.get("spec", {}).get("containers", ())):
         if container["name"] in SPARK_CONTAINERS:
             yield index, container

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from orchestrator.spec import values
 from orchestrator.spec.fields import ROLES
-from orchestrator.spec.findings import Findings, describe, refused
-from orchestrator.spec.pod_schema import fold_maps
+
+if TYPE_CHECKING:
+    from orchestrator.spec.job import Settings
 
 K8S = "spark.kubernetes"
 INSTANCES = "spark.executor.instances"
 DYNAMIC = "spark.dynamicAllocation"
 
-# By conf key, the attribute of a layer that says the same.
+# By conf key, the path of the `Settings` attribute that sets the same thing.
 FIELD_BY_KEY: Mapping[str, tuple[str, ...]] = {
     f"{K8S}.namespace": ("namespace",),
     f"{K8S}.container.image.pullPolicy": ("image_pull_policy",),
@@ -44,7 +43,8 @@ FIELD_BY_KEY: Mapping[str, tuple[str, ...]] = {
     },
 }
 
-# Comma-separated keys, which join the list in `deps`: on a command line, one would hide the other.
+# By conf key, the list in `deps` that its comma-separated value is added to. If both reached
+# spark-submit, one would replace the other.
 DEPS_BY_KEY: Mapping[str, str] = {
     "spark.submit.pyFiles": "py_files",
     "spark.files": "files",
@@ -55,74 +55,20 @@ DEPS_BY_KEY: Mapping[str, str] = {
     "spark.jars.repositories": "repositories",
 }
 
+TEMPLATE_FILE_KEYS = tuple(f"{K8S}.{role}.podTemplateFile" for role in ROLES)
 
-def _role_factor(value: Any) -> str:
-    if (factor := values.factor(value)) == "0":
-        raise refused("Spark refuses a role's factor of 0.", "Raise it, or set `memoryOverhead`.")
-    return factor
-
-
-_count = values.whole_number(0)
-_executors = values.whole_number(0, values.MAX_EXECUTORS)
-_ROLE_PARSERS: Mapping[str, Callable[[Any], Any]] = {
-    "spark.{}.cores": values.cores,
-    "spark.{}.memory": values.size,
-    "spark.{}.memoryOverhead": values.size,
-    "spark.{}.minMemoryOverhead": values.size,
-    "spark.{}.memoryOverheadFactor": _role_factor,
-    "spark.{}.resource.gpu.amount": _count,
-    K8S + ".{}.request.cores": values.quantity,
-    K8S + ".{}.limit.cores": values.quantity,
-    K8S + ".{}.container.image": values.image,
-    K8S + ".authenticate.{}.serviceAccountName": values.dns_name,
-}
-_PARSERS: Mapping[str, Callable[[Any], Any]] = {
-    f"{K8S}.namespace": values.dns_label,
-    f"{K8S}.container.image": values.image,
-    f"{K8S}.container.image.pullPolicy": values.pull_policy,
-    f"{K8S}.memoryOverheadFactor": values.factor,
-    f"{K8S}.pyspark.pythonVersion": values.matching(
-        "3", "a Python that Spark runs: it dropped Python 2 in version 3.1", 'Write "3".'
-    ),
-    INSTANCES: _executors,
-    f"{DYNAMIC}.enabled": values.boolean,
-    f"{DYNAMIC}.initialExecutors": _executors,
-    f"{DYNAMIC}.minExecutors": _executors,
-    f"{DYNAMIC}.maxExecutors": values.whole_number(1),
-    f"{DYNAMIC}.shuffleTracking.enabled": values.boolean,
-    "spark.executor.pyspark.memory": values.size,
-    "spark.memory.offHeap.enabled": values.boolean,
-    "spark.memory.offHeap.size": functools.partial(values.size, bare_unit=1),
-    **{key.format(role): parse for role in ROLES for key, parse in _ROLE_PARSERS.items()},
-}
-KNOWN_KEYS = frozenset({*_PARSERS, *FIELD_BY_KEY, *DEPS_BY_KEY})
-_KEY_BY_LOWER_CASE = {key.lower(): key for key in KNOWN_KEYS}
-_key = values.matching(r"[^\s=\x00-\x1f]+", "a conf key", "Write `key: value`, with no `=`.")
+# The backend sets these keys itself, so a layer's values for them are left out of the plan.
+BACKEND_KEYS = frozenset(
+    {
+        "spark.submit.deployMode",
+        f"{K8S}.driver.pod.name",
+        *TEMPLATE_FILE_KEYS,
+        *(f"{K8S}.{role}.podTemplateContainerName" for role in ROLES),
+    }
+)
 
 
-def _entry(key: str, value: Any) -> str:
-    if (meant := _KEY_BY_LOWER_CASE.get(_key(key).lower(), key)) != key:
-        raise refused("Spark would ignore this key.", f"Did you mean `{meant}`?")
-    if key in _PARSERS:
-        return values.text(_PARSERS[key](value))
-    spelt = values.text(value)
-    is_switch = key.lower().endswith("enabled") or key == "spark.speculation"
-    if spelt in ("True", "False") or (is_switch and spelt.lower() in ("yes", "no", "on", "off")):
-        return values.text(values.boolean(spelt))
-    return spelt
-
-
-def _conf(content: Any) -> dict[str, str]:
-    content = fold_maps(content)
-    if not isinstance(content, dict):
-        problem = f"Expected a mapping, but found {describe(content)}."
-        raise refused(problem, "Write one `spark.key: value` a line.")
-    findings, conf = Findings(), {}
-    for key, value in content.items():
-        with findings.at(key):
-            conf[key] = _entry(key, value)
-    findings.raise_refusal()
-    return conf
-
-
-SparkConf = Annotated[dict[str, str], BeforeValidator(_conf)]
+def field_value(layer: Settings, key: str) -> str | None:
+    """Return the layer's value for the field that matches a conf key, as text, if it is set."""
+    value = functools.reduce(getattr, FIELD_BY_KEY[key], layer)
+    return None if value is None else values.text(value)

@@ -1,4 +1,4 @@
-"""Parsers for single values. Each accepts what has one meaning, and refuses the rest."""
+"""Parsers of the values that many fields share: text, numbers, sizes, durations and names."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from orchestrator.spec import forms
-from orchestrator.spec.findings import describe, refused, suggest
-from orchestrator.spec.forms import accepting, any_case
+from orchestrator.spec.findings import Refused
+from orchestrator.spec.messages import describe, suggest
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import accepts, any_case
 from simulator.quantity import parse_quantity
 
 MIB = 2**20
@@ -21,10 +22,10 @@ _MAX_SECONDS = 10 * 365 * 86400
 
 _NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
 _SIZE = re.compile(rf"({_NUMBER}) ?(?:([kmgt])(?:i?b?)|(b))?", re.IGNORECASE)
-_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_SECONDS_BY_UNIT = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(rf"({_NUMBER}) ?(ms|sec|min|[smhd]) ?")
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LABEL_PART = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
@@ -33,43 +34,52 @@ _SIZE_FIX = "Write it as 512m, 4g or 4Gi."
 _QUANTITY_FIX = "Write it as 500m, 2 or 4Gi."
 _FACTOR_FIX = "Write a share of the heap, as 0.2."
 _DURATION_FIX = "Write it as 90s, 10m or 1h30m."
-_WHOLE_FORM = forms.spelt(r"\s*[+-]?[0-9]+(?:\.0*)?\s*", "Write a whole number.", "integer")
+_WHOLE_NUMBER_SCHEMA = fragments.pattern(
+    r"\s*[+-]?[0-9]+(?:\.0*)?\s*", "Write a whole number.", "integer"
+)
 
 
-def _amount(pattern: str, fix: str) -> forms.Schema:
-    return {**forms.spelt(rf"\s*(?:{pattern})\s*", fix, "number"), "minimum": 0}
+def _amount_schema(pattern: str, fix: str) -> fragments.Schema:
+    return {**fragments.pattern(rf"\s*(?:{pattern})\s*", fix, "number"), "minimum": 0}
 
 
-@accepting(forms.TEXT)
+@accepts(fragments.TEXT)
 def text(value: Any) -> str:
+    """Read any scalar as text. Refuse characters that a database or a process can't take."""
     if isinstance(value, str):
-        if _UNWRITABLE.search(value):
-            raise refused("This holds a NUL or half a surrogate pair.", "Remove that character.")
+        if _UNSTORABLE.search(value):
+            raise Refused.of("This holds a NUL or half a surrogate pair.", "Remove that character.")
         return value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float | datetime.date):
         return str(value)
     fix = 'Write "" for empty text.' if value is None else "Write one value, in quotes if need be."
-    raise refused(f"Expected text, but found {describe(value)}.", fix)
+    raise Refused.of(f"Expected text, but found {describe(value)}.", fix)
 
 
-@accepting(forms.spelt(any_case(*_TRUTH), "Write `true` or `false`.", "boolean"))
+@accepts(fragments.pattern(any_case(*_BOOLEANS), "Write `true` or `false`.", "boolean"))
 def boolean(value: Any) -> bool:
-    if (truth := _TRUTH.get(text(value).lower())) is None:
-        raise refused(f"Expected true or false, but found {value!r}.", "Write `true` or `false`.")
-    return truth
+    if (result := _BOOLEANS.get(text(value).lower())) is None:
+        raise Refused.of(
+            f"Expected true or false, but found {value!r}.", "Write `true` or `false`."
+        )
+    return result
 
 
 def whole_number(least: int, most: int = INT32_MAX, fix: str = "") -> Callable[[Any], int]:
-    @accepting({**_WHOLE_FORM, "minimum": least, "maximum": most})
+    """Return a parser of whole numbers from `least` to `most`, inclusive."""
+
+    @accepts({**_WHOLE_NUMBER_SCHEMA, "minimum": least, "maximum": most})
     def parse(value: Any) -> int:
         match = re.fullmatch(r"([+-]?[0-9]{1,20})(?:\.0*)?", text(value).strip())
         if not match:
-            raise refused(f"{describe(value)} is not a whole number.", fix or "Write one, as in 2.")
+            raise Refused.of(
+                f"{describe(value)} is not a whole number.", fix or "Write one, as in 2."
+            )
         if not least <= (number := int(match[1])) <= most:
             bound = f"at least {least:,}" if number < least else f"at most {most:,}"
-            raise refused(f"{number} is out of range.", f"Use {bound}.")
+            raise Refused.of(f"{number} is out of range.", f"Use {bound}.")
         return number
 
     return parse
@@ -83,83 +93,102 @@ executors = whole_number(1, MAX_EXECUTORS)
 
 
 def mebibytes(value: Any, bare_unit: int = MIB) -> int:
-    """Read a size as Spark does: suffixes are binary, and the result is rounded down."""
+    """Read a size in MiB as Spark does: suffixes are binary, and the result is rounded down.
+
+    `bare_unit` is the unit, in bytes, of a number with no suffix.
+    """
     if not (match := _SIZE.fullmatch(text(value).strip())):
-        raise refused(f"{describe(value)} is not a size.", _SIZE_FIX)
+        raise Refused.of(f"{describe(value)} is not a size.", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
-    exact = int(number) if number.isdecimal() else Fraction(number)
-    if (amount := int(exact * unit // MIB)) > _MAX_MIB:
-        raise refused(f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB.")
+    if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
+        raise Refused.of(f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB.")
     return amount
 
 
-@accepting(_amount(rf"{_NUMBER} ?(?:[KkMmGgTt][Ii]?)?[Bb]?", _SIZE_FIX))
+@accepts(_amount_schema(rf"{_NUMBER} ?(?:[KkMmGgTt][Ii]?)?[Bb]?", _SIZE_FIX))
 def size(value: Any, bare_unit: int = MIB) -> str:
-    """Spell a size in the one way that every Spark version, and the JVM's -Xmx, reads alike."""
+    """Normalise a size to MiB, as `4096m`, which every Spark version and -Xmx read alike."""
     return f"{mebibytes(value, bare_unit)}m"
 
 
-@accepting(_amount(r"[+-]?[0-9.]+(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?", _QUANTITY_FIX))
+@accepts(_amount_schema(r"[+-]?[0-9.]+(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?", _QUANTITY_FIX))
 def quantity(value: Any) -> str:
-    spelt = text(value).strip()
+    """Check a Kubernetes quantity that is not negative, and return it as it was typed."""
+    typed = text(value).strip()
     try:
-        if len(spelt) < 40 and parse_quantity(spelt) >= 0:
-            return spelt
+        if len(typed) < 40 and parse_quantity(typed) >= 0:
+            return typed
     except ValueError:
         pass
-    raise refused(f"{describe(value)} is not a quantity.", _QUANTITY_FIX)
+    raise Refused.of(f"{describe(value)} is not a quantity.", _QUANTITY_FIX)
 
 
-@accepting(_amount(rf"{_NUMBER}(?:[eE]-?[0-9]+)?", _FACTOR_FIX))
+@accepts(_amount_schema(rf"{_NUMBER}(?:[eE]-?[0-9]+)?", _FACTOR_FIX))
 def factor(value: Any) -> str:
-    spelt = text(value).strip()
-    if not re.fullmatch(rf"{_NUMBER}(?:[eE]-?0?[0-9])?", spelt) or Decimal(spelt) > 100:
-        raise refused(f"{describe(value)} is not a factor.", _FACTOR_FIX)
-    return f"{Decimal(spelt).normalize():f}"
+    """Normalise a memory overhead factor to a plain decimal, as `0.2`."""
+    typed = text(value).strip()
+    if not re.fullmatch(rf"{_NUMBER}(?:[eE]-?0?[0-9])?", typed) or Decimal(typed) > 100:
+        raise Refused.of(f"{describe(value)} is not a factor.", _FACTOR_FIX)
+    return f"{Decimal(typed).normalize():f}"
 
 
-@accepting(_amount(rf"{_NUMBER}|(?:{_NUMBER} ?(?:{any_case(*_SECONDS)}) ?)+", _DURATION_FIX))
+@accepts(
+    _amount_schema(rf"{_NUMBER}|(?:{_NUMBER} ?(?:{any_case(*_SECONDS_BY_UNIT)}) ?)+", _DURATION_FIX)
+)
 def seconds(value: Any) -> float:
-    spelt = text(value).strip().lower()
-    if re.fullmatch(_NUMBER, spelt):
-        total = float(spelt)
-    elif spelt and not _DURATION_PART.sub("", spelt):
-        total = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(spelt))
+    """Read a duration such as `90`, `10m` or `1h30m`. A bare number is seconds."""
+    typed = text(value).strip().lower()
+    if re.fullmatch(_NUMBER, typed):
+        total = float(typed)
+    elif typed and not _DURATION_PART.sub("", typed):
+        total = sum(float(n) * _SECONDS_BY_UNIT[unit] for n, unit in _DURATION_PART.findall(typed))
     else:
-        raise refused(f"{describe(value)} is not a duration.", _DURATION_FIX)
+        raise Refused.of(f"{describe(value)} is not a duration.", _DURATION_FIX)
     if total > _MAX_SECONDS:
-        raise refused(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
+        raise Refused.of(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
     return round(total, 3)
 
 
 def spell_seconds(total: float) -> str:
-    unit = next((u for u in "dhm" if total and total % _SECONDS[u] == 0), "s")
-    return f"{total / _SECONDS[unit]:.10g}{unit}"
+    """Format a duration in the largest unit that divides it, as `90s` or `2h`."""
+    unit = next((u for u in "dhm" if total and total % _SECONDS_BY_UNIT[u] == 0), "s")
+    return f"{total / _SECONDS_BY_UNIT[unit]:.10g}{unit}"
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
+    """Return a parser that accepts one of `choices` in any case, and returns it as listed."""
     by_lower = {choice.lower(): choice for choice in choices}
 
-    @accepting(lambda _: forms.choice(*choices))
+    @accepts(lambda _: fragments.choice(*choices))
     def parse(value: Any) -> str:
         if (choice := by_lower.get(text(value).lower())) is None:
-            raise refused(f"{describe(value)} is not allowed here.", suggest(text(value), choices))
+            raise Refused.of(
+                f"{describe(value)} is not allowed here.", suggest(text(value), choices)
+            )
         return choice
 
     return parse
 
 
 def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
+    """Return a parser of text that matches `pattern` whole. Other text "is not `what`"."""
     compiled = re.compile(pattern)
 
-    @accepting(forms.spelt(pattern, fix, "number", "boolean"))
+    @accepts(fragments.pattern(pattern, fix, "number", "boolean"))
     def parse(value: Any) -> str:
-        if not compiled.fullmatch(spelt := text(value)):
-            raise refused(f"{describe(value)} is not {what}.", fix)
-        return spelt
+        if not compiled.fullmatch(typed := text(value)):
+            raise Refused.of(f"{describe(value)} is not {what}.", fix)
+        return typed
 
     return parse
+
+
+def merge_map_list(value: Any) -> Any:
+    """Merge a list of maps, as Flyte's configs have them, into one. Leave other values alone."""
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return {key: entry for item in value for key, entry in item.items()}
+    return value
 
 
 dns_label = matching(

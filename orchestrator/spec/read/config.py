@@ -1,4 +1,4 @@
-"""Makes a `Config` of a file."""
+"""Reads a config file."""
 
 from __future__ import annotations
 
@@ -10,19 +10,22 @@ from urllib.parse import urlsplit
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.config import DEFAULT_QUEUE, Config, Defaults
-from orchestrator.spec.findings import Findings, suggest
+from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Deps, is_pip_file, is_shipped
-from orchestrator.spec.layer_checks import check_layer
+from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import flyte
+from orchestrator.spec.read.consistency import check_layer
 from orchestrator.spec.read.documents import UNRENDERED_FIX, Document, parse_documents
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 
-# Spark and the operator fill in the exceptions themselves.
+# An unrendered `{{ ... }}`, other than those that Spark and the operator fill in themselves.
 _PLACEHOLDER = re.compile(r"\{\{(?!APP_ID\}\}|EXECUTOR_ID\}\}|\s*\$app)[^{}]*\}\}")
 
 
 @dataclass(frozen=True)
 class ConfigFile:
+    """What `read_config` returns: the config, and warnings about settings that may be mistakes."""
+
     config: Config
     warnings: tuple[Fault, ...] = ()
 
@@ -30,7 +33,12 @@ class ConfigFile:
 def read_config(
     data: bytes, source: str | None = None, *, environ: Mapping[str, str] | None = None
 ) -> ConfigFile:
-    """`envFromEnv` is resolved here, once, so that a plan depends on the config alone."""
+    """Read a config from the bytes of a YAML or JSON file.
+
+    Raise InvalidInput with every fault that is found. `source` is the file's name, for faults and
+    warnings. `envFromEnv` takes its values from `environ`, which is empty unless you pass one, such
+    as `os.environ`. They are read here, once, so that a plan depends on the config alone.
+    """
     documents = parse_documents(data, source)
     if len(documents) > 1:
         problem = f"A config is one document, and this holds {len(documents)}."
@@ -40,7 +48,7 @@ def read_config(
         findings.warn(
             (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
         )
-    config = _read(document.content, environ or {}, findings)
+    config = _read_document(document.content, environ or {}, findings)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:
         return (document.locate(flyte.in_flyte_terms(fault)) for fault in faults)
@@ -50,17 +58,17 @@ def read_config(
     return ConfigFile(config, tuple(located(findings.warnings)))
 
 
-def _read(content: Any, environ: Mapping[str, str], findings: Findings) -> Config | None:
+def _read_document(content: Any, environ: Mapping[str, str], findings: Findings) -> Config | None:
     if isinstance(content, dict) and "plugins" in content:
         plugins = flyte.read_plugins(content["plugins"], findings)
         history = {flyte.HISTORY_SERVER: plugins.pop(flyte.HISTORY_SERVER, None)}
         content = {**history, **content, "plugins": plugins}
-    for path, placeholder in _placeholders(content, ()):
+    for path, placeholder in _find_placeholders(content, ()):
         findings.refuse(path, f"This holds an unrendered {placeholder}.", UNRENDERED_FIX)
     if not (config := findings.validate(Config, content)):
         return None
 
-    def resolved(layer: Defaults, *at: str) -> Defaults:
+    def resolve_layer(layer: Defaults, *at: str) -> Defaults:
         layer = _with_env_from_env(layer, environ, findings, at)
         check_layer(layer, findings, at)
         _refuse_shipped_files(layer, findings, at)
@@ -70,7 +78,7 @@ def _read(content: Any, environ: Mapping[str, str], findings: Findings) -> Confi
 
     queues = {
         name: queue.model_copy(
-            update={"defaults": resolved(queue.defaults, "queues", name, "defaults")}
+            update={"defaults": resolve_layer(queue.defaults, "queues", name, "defaults")}
         )
         for name, queue in config.queues.items()
     }
@@ -80,22 +88,23 @@ def _read(content: Any, environ: Mapping[str, str], findings: Findings) -> Confi
     if store.scheme.startswith("s3") and store.netloc not in config.buckets:
         fix = f"Add `{store.netloc}` to `buckets`."
         findings.refuse(("bundleStore",), "The config does not name this bucket.", fix)
-    layers = {name: resolved(getattr(config, name), name) for name in ("plugins", "defaults")}
+    layers = {name: resolve_layer(getattr(config, name), name) for name in ("plugins", "defaults")}
     return config.model_copy(update={**layers, "queues": queues})
 
 
-def _placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+def _find_placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     if isinstance(value, str) and (match := _PLACEHOLDER.search(value)):
         yield path, match[0]
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _placeholders(step, (*path, step))
-            yield from _placeholders(item, (*path, step))
+            yield from _find_placeholders(step, (*path, step))
+            yield from _find_placeholders(item, (*path, step))
 
 
 def _with_env_from_env(
     layer: Defaults, environ: Mapping[str, str], findings: Findings, at: FieldPath
 ) -> Defaults:
+    """Return the layer with the variables of `envFromEnv` added to its `env`."""
     env = dict(layer.env)
     for name, source in layer.env_from_env.items():
         if source not in environ:
@@ -109,6 +118,7 @@ def _with_env_from_env(
 
 
 def _refuse_shipped_files(layer: Defaults, findings: Findings, at: FieldPath) -> None:
+    """Refuse local files among a layer's dependencies, since only a job has a bundle."""
     for file in filter(is_pip_file, layer.deps.pip):
         fix = "List the packages themselves."
         findings.refuse((*at, "deps", "pip"), f"Only a job can ship a file: {file}.", fix)

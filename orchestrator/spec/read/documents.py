@@ -18,7 +18,7 @@ import yaml
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 
 MAX_DEPTH = 64
-MAX_VALUES = 200_000  # Counted with aliases expanded.
+MAX_EXPANDED_VALUES = 200_000  # Counted with aliases expanded.
 
 UNRENDERED_FIX = "Render the template first, or write the value in its place."
 
@@ -30,18 +30,21 @@ _TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten
 
 @dataclass(frozen=True)
 class Document:
+    """One YAML or JSON document, with its file's name and, for YAML, the line of each field."""
+
     content: Any
     source: str | None = None
     lines: Mapping[FieldPath, int] = field(default_factory=dict)
 
     def locate(self, fault: Fault) -> Fault:
-        """Add the file, and the line of the field or of its nearest ancestor."""
+        """Return the fault with its file, and the line of its field or of the nearest ancestor."""
         ancestors = (fault.path[:length] for length in range(len(fault.path), -1, -1))
         line = next((self.lines[path] for path in ancestors if path in self.lines), None)
         return replace(fault, source=fault.source or self.source, line=fault.line or line)
 
 
 def read_file(path: Path) -> bytes:
+    """Return a file's bytes, or raise InvalidInput that names it."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -50,18 +53,21 @@ def read_file(path: Path) -> bytes:
 
 
 def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
-    """Return the documents that are not empty."""
+    """Parse YAML or JSON, and return the documents that are not empty.
+
+    `source` names the file in faults. Malformed text raises InvalidInput.
+    """
     try:
         text = decode(data)
         documents = _parse_json(text) or list(_parse_yaml(text))
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
         raise InvalidInput(located, code="malformed") from None
-    found = [each for each in documents if each.content is not None]
-    return [replace(each, source=source) for each in found] if source else found
+    return [replace(each, source=source) for each in documents if each.content is not None]
 
 
 def decode(data: bytes, source: str | None = None) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32 text, with or without a byte-order mark."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -70,23 +76,24 @@ def decode(data: bytes, source: str | None = None) -> str:
         raise InvalidInput([fault]) from None
 
 
-def _duplicate(path: FieldPath, line: int | None = None) -> Fault:
+def _duplicate_key_fault(path: FieldPath, line: int | None = None) -> Fault:
     return Fault(path, "This key is given twice.", "Keep one of the duplicates.", line=line)
 
 
 def _parse_json(text: str) -> list[Document]:
-    """Return nothing unless the text is JSON: flow-style YAML starts in the same way."""
+    """Parse one or more JSON values. Return none if the text is not JSON, as it may be YAML."""
     text = text.lstrip()
     if not text.startswith(("{", "[")):
         return []
-    may_be_deep = text.count("{") + text.count("[") > MAX_DEPTH
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
+    )
     documents, position = [], 0
     try:
         while position < len(text):
-            content, position = _JSON.raw_decode(text, position)
+            content, position = decoder.raw_decode(text, position)
             position += len(next(_JSON_SEPARATOR.finditer(text, position))[0])
-            if may_be_deep:
-                _limit_depth(content, MAX_DEPTH)
+            _check_depth(content, MAX_DEPTH)
             documents.append(Document(content))
     except json.JSONDecodeError:
         return []
@@ -101,27 +108,22 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: set[str] = set()
         for key, _ in pairs:
             if key in seen:
-                raise InvalidInput([_duplicate((key,))])
+                raise InvalidInput([_duplicate_key_fault((key,))])
             seen.add(key)
     return mapping
 
 
-_JSON = json.JSONDecoder(
-    object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
-)
-
-
-def _limit_depth(value: Any, room: int) -> None:
-    if room < 0:
+def _check_depth(value: Any, levels_left: int) -> None:
+    if levels_left < 0:
         raise InvalidInput([_TOO_DEEP])
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
-            _limit_depth(child, room - 1)
+            _check_depth(child, levels_left - 1)
 
 
 def _parse_yaml(text: str) -> Iterator[Document]:
     try:
-        # The composer recurses in C, where too deep a document would crash the process.
+        # Check the depth first: the composer recurses in C, and could overflow the stack.
         depth = 0
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent)
@@ -129,7 +131,7 @@ def _parse_yaml(text: str) -> Iterator[Document]:
             if depth > MAX_DEPTH:
                 raise InvalidInput([_TOO_DEEP])
         for root in yaml.compose_all(text, _Loader):
-            builder = _Builder()
+            builder = _ValueBuilder()
             content = builder.build(root, ())
             if builder.faults:
                 raise InvalidInput(builder.faults)
@@ -139,6 +141,7 @@ def _parse_yaml(text: str) -> Iterator[Document]:
 
 
 def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
+    """Describe a YAML syntax error, with a fix for its likeliest cause."""
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return Fault((), "This holds control characters.", "Give a YAML or JSON text file.")
     lines, index = text.split("\n"), error.problem_mark.line
@@ -157,18 +160,18 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
     return Fault((), f"This is not valid YAML or JSON: {error.problem}.", fix, line=index + 1)
 
 
-class _Builder:
-    """Makes plain values of one YAML document's nodes, and notes each field's line."""
+class _ValueBuilder:
+    """Converts one YAML document's nodes to plain values, and records each field's line."""
 
     def __init__(self) -> None:
         self.lines: dict[FieldPath, int] = {}
         self.faults: list[Fault] = []
-        self._values = 0
+        self._value_count = 0
 
     def build(self, node: yaml.Node, path: FieldPath, depth: int = 0) -> Any:
-        self._values += 1
-        if self._values > MAX_VALUES or depth > MAX_DEPTH:
-            problem = f"This expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels."
+        self._value_count += 1
+        if self._value_count > MAX_EXPANDED_VALUES or depth > MAX_DEPTH:
+            problem = f"This expands to over {MAX_EXPANDED_VALUES:,} values or {MAX_DEPTH} levels."
             raise InvalidInput.of(problem, "Use fewer aliases, and none inside its own anchor.")
         self.lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.MappingNode):
@@ -196,7 +199,7 @@ class _Builder:
                         fix = "Point it at the anchor of a mapping."
                         self.faults.append(Fault(path, "`<<` merges mappings.", fix, line=line))
             elif key.value in own:
-                self.faults.append(_duplicate((*path, key.value), line))
+                self.faults.append(_duplicate_key_fault((*path, key.value), line))
             else:
                 self.lines[*path, key.value] = line
                 own[key.value] = self.build(value, (*path, key.value), depth)

@@ -7,8 +7,10 @@ from typing import Any
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec.fields import Json
-from orchestrator.spec.findings import Findings, describe, nearest
-from orchestrator.spec.pod_schema import PodReader, fold_maps
+from orchestrator.spec.findings import Findings
+from orchestrator.spec.messages import describe, nearest
+from orchestrator.spec.parsers.pod import PodReader
+from orchestrator.spec.values import merge_map_list
 
 _POD = ("podTemplate", "spec")
 _METADATA = ("podTemplate", "metadata")
@@ -46,7 +48,7 @@ KEYS: Mapping[str, Mapping[str, tuple[str, FieldPath]]] = {
     },
 }
 _USE_ENV_FROM = "Put `envFrom` on the container `spark` in `defaults.podTemplate`."
-_WHAT_TO_USE = {
+_ALTERNATIVE_BY_KEY = {
     "default-cpus": "Spark sizes its own pods: set `defaults.executor.cores`.",
     "default-memory": "Spark sizes its own pods: set `defaults.executor.memory`.",
     "default-env-from-configmaps": _USE_ENV_FROM,
@@ -57,17 +59,20 @@ _WHAT_TO_USE = {
 
 
 def read_plugins(block: Any, findings: Findings) -> Json:
-    """Return the content of a `defaults` layer, with the history server's URL beside it."""
+    """Convert Flyte's block to the content of a `defaults` layer.
+
+    The result may also hold `HISTORY_SERVER`, which the caller moves to the config's top level.
+    """
     layer: Json = {}
-    reader = PodReader(findings, flyte_forms=True)
-    for plugin, settings in _entries(block, ("plugins",), findings).items():
+    reader = PodReader(findings, flyte_syntax=True)
+    for plugin, settings in _read_mapping(block, ("plugins",), findings).items():
         if plugin not in KEYS:
-            _leave_out(("plugins", plugin), KEYS, findings)
+            _report_unsupported_key(("plugins", plugin), KEYS, findings)
             continue
-        for key, value in _entries(settings, ("plugins", plugin), findings).items():
+        for key, value in _read_mapping(settings, ("plugins", plugin), findings).items():
             path, faults_before = ("plugins", plugin, key), len(findings.faults)
             if key not in KEYS[plugin]:
-                _leave_out(path, KEYS[plugin], findings)
+                _report_unsupported_key(path, KEYS[plugin], findings)
             elif value not in (None, "", [], {}):
                 kind, place = KEYS[plugin][key]
                 typed = reader.read(value, kind, path)
@@ -77,7 +82,7 @@ def read_plugins(block: Any, findings: Findings) -> Json:
 
 
 def in_flyte_terms(fault: Fault) -> Fault:
-    """Give a fault in the layer the path that it has in the block that the layer came from."""
+    """Change a fault's path from the converted layer to the Flyte key that the user wrote."""
     for plugin, keys in KEYS.items():
         for key, (_, place) in keys.items():
             if fault.path[: len(place) + 1] == ("plugins", *place):
@@ -86,20 +91,21 @@ def in_flyte_terms(fault: Fault) -> Fault:
     return fault
 
 
-def _entries(value: Any, path: FieldPath, findings: Findings) -> Json:
-    value = fold_maps(value or {})
+def _read_mapping(value: Any, path: FieldPath, findings: Findings) -> Json:
+    value = merge_map_list(value or {})
     if isinstance(value, dict):
         return value
     findings.refuse(path, f"Expected a mapping, but found {describe(value)}.", "Paste it whole.")
     return {}
 
 
-def _leave_out(path: FieldPath, known: Mapping[str, Any], findings: Findings) -> None:
+def _report_unsupported_key(path: FieldPath, known: Mapping[str, Any], findings: Findings) -> None:
+    """Refuse a key that looks like a misspelling of a known one, and warn of any other."""
     name = str(path[-1])
-    if name not in _WHAT_TO_USE and (meant := nearest(name, known, cutoff=0.88)):
+    if name not in _ALTERNATIVE_BY_KEY and (meant := nearest(name, known, cutoff=0.88)):
         findings.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
     else:
-        fix = _WHAT_TO_USE.get(name, "You can remove it.")
+        fix = _ALTERNATIVE_BY_KEY.get(name, "You can remove it.")
         findings.warn(path, "This does not concern Spark's pods, so it is left out.", fix)
 
 

@@ -1,4 +1,4 @@
-"""Makes jobs of a file, which may hold Berth's own documents and SparkApplications."""
+"""Reads a job file, which may hold Berth's own jobs and SparkApplications."""
 
 from __future__ import annotations
 
@@ -9,30 +9,34 @@ from typing import Any
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec.fields import Json
-from orchestrator.spec.findings import Findings, describe, nearest
+from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Job
-from orchestrator.spec.layer_checks import check_job
+from orchestrator.spec.messages import describe, nearest
+from orchestrator.spec.read.consistency import check_job_fields
 from orchestrator.spec.read.documents import Document, parse_documents
-from orchestrator.spec.read.spark_application import in_manifest_terms, read_manifest
+from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 
 Edit = Callable[[Json], Json]
-MAX_VALUES = 5_000
-_MANIFEST = "SparkApplication"
+MAX_JOB_VALUES = 5_000
+_MANIFEST_KIND = "SparkApplication"
 
 
 @dataclass(frozen=True)
 class JobDocument:
+    """A job, with the document that it was read from, so that faults can point at their lines."""
+
     job: Job
     document: Document
 
     def locate(self, fault: Fault) -> Fault:
-        """Point a fault in the job at the file, line and spelling that the user wrote."""
-        is_manifest = self.document.content.get("kind") == _MANIFEST
-        return self.document.locate(in_manifest_terms(fault) if is_manifest else fault)
+        """Return a fault in the job with the file, line and field name that the user wrote."""
+        is_manifest = self.document.content.get("kind") == _MANIFEST_KIND
+        return self.document.locate(as_manifest_fault(fault) if is_manifest else fault)
 
     @contextlib.contextmanager
     def locating(self) -> Iterator[None]:
+        """Apply `locate` to the faults of any InvalidInput that the block raises."""
         try:
             yield
         except InvalidInput as error:
@@ -41,40 +45,48 @@ class JobDocument:
 
 @dataclass(frozen=True)
 class JobFile:
+    """What `read_jobs` returns: a file's jobs, and warnings about settings that may be mistakes."""
+
     documents: tuple[JobDocument, ...]
     warnings: tuple[Fault, ...]
 
     @property
     def jobs(self) -> tuple[Job, ...]:
+        """The jobs, in the order of the file. There is at least one."""
         return tuple(each.job for each in self.documents)
 
 
 def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = None) -> JobFile:
-    """Return at least one job, or raise InvalidInput with the faults of every document.
+    """Read the jobs in the bytes of a YAML or JSON file.
 
-    `edit` changes each job, in Berth's own form, before it is checked.
+    Each document is a Berth job, a SparkApplication, or a list of them. Other Kubernetes objects
+    are skipped with a warning. Raise InvalidInput with the faults of every document, or if the file
+    holds no job.
+
+    `source` is the file's name, for faults and warnings. `edit` gets each job as a document with
+    Berth's field names, before it is checked, and returns the document to use in its place.
     """
     jobs: list[JobDocument] = []
-    found = Findings()
-    for document in _unwrapped(parse_documents(data, source)):
+    in_file = Findings()
+    for document in _expand_lists(parse_documents(data, source)):
         findings = Findings()
-        if job := _read(document.content, edit, findings):
+        if job := _read_document(document.content, edit, findings):
             jobs.append(JobDocument(job, document))
-        found.faults += map(document.locate, findings.faults)
-        found.warnings += map(document.locate, findings.warnings)
-    if not jobs and not found.faults:
+        in_file.faults += map(document.locate, findings.faults)
+        in_file.warnings += map(document.locate, findings.warnings)
+    if not jobs and not in_file.faults:
         fix = "Write at least `main: job.py`, or give a SparkApplication."
-        found.faults += [*found.warnings, Fault((), "This holds no job.", fix, source)]
-    if found.faults:
-        raise InvalidInput(found.faults)
-    return JobFile(tuple(jobs), tuple(found.warnings))
+        in_file.faults += [*in_file.warnings, Fault((), "This holds no job.", fix, source)]
+    if in_file.faults:
+        raise InvalidInput(in_file.faults)
+    return JobFile(tuple(jobs), tuple(in_file.warnings))
 
 
-def _unwrapped(documents: list[Document]) -> Iterator[Document]:
-    """Take jobs out of a JSON array, and out of the List that `kubectl get` prints."""
+def _expand_lists(documents: list[Document]) -> Iterator[Document]:
+    """Yield the items of an array, or of the List that `kubectl get` prints, as documents."""
     for document in documents:
         content = document.content
-        if isinstance(content, dict) and content.get("kind") in ("List", f"{_MANIFEST}List"):
+        if isinstance(content, dict) and content.get("kind") in ("List", f"{_MANIFEST_KIND}List"):
             content = content.get("items") or []
         if isinstance(content, list):
             yield from (replace(document, content=item, lines={}) for item in content)
@@ -82,46 +94,52 @@ def _unwrapped(documents: list[Document]) -> Iterator[Document]:
             yield document
 
 
-def _read(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
+def _read_document(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
     if not isinstance(content, dict):
         fix = "Write `key: value` pairs, with at least `main: job.py`."
         findings.refuse((), f"Expected a job, but found {describe(content)}.", fix)
         return None
-    if count_values(content) > MAX_VALUES:
+    if _count_values(content) > MAX_JOB_VALUES:
         fix = "Put long lists in a file of the bundle."
-        findings.refuse((), f"A job may hold {MAX_VALUES:,} values, and this holds more.", fix)
+        findings.refuse((), f"A job may hold {MAX_JOB_VALUES:,} values, and this holds more.", fix)
         return None
     if "kind" not in content and "apiVersion" not in content:
-        return _checked(findings.validate(Job, edit(content) if edit else content), findings)
-    if (kind := str(content.get("kind"))) != _MANIFEST:
-        if "kind" not in content or nearest(kind, [_MANIFEST], cutoff=0.9):
-            findings.refuse(("kind",), "This is missing or misspelt.", f"Write `{_MANIFEST}`.")
+        return _check_and_normalise(
+            findings.validate(Job, edit(content) if edit else content), findings
+        )
+    if (kind := str(content.get("kind"))) != _MANIFEST_KIND:
+        if "kind" not in content or nearest(kind, [_MANIFEST_KIND], cutoff=0.9):
+            findings.refuse(("kind",), "This is missing or misspelt.", f"Write `{_MANIFEST_KIND}`.")
         else:
             problem = f"A {kind} is not a job, so it is left out."
             findings.warn(("kind",), problem, "If the job needs it, apply it with kubectl.")
         return None
-    job, own = read_manifest(content, findings), Findings()
+    job, in_job = read_manifest(content, findings), Findings()
     if job and edit:
         job = findings.validate(Job, edit(job.to_json()))
-    job = _checked(job, own)
-    findings.faults += map(in_manifest_terms, own.faults)
-    findings.warnings += map(in_manifest_terms, own.warnings)
+    job = _check_and_normalise(job, in_job)
+    findings.faults += map(as_manifest_fault, in_job.faults)
+    findings.warnings += map(as_manifest_fault, in_job.warnings)
     return job
 
 
-def count_values(value: Any) -> int:
-    if isinstance(value, dict):  # What kubectl prints beside a manifest is passed over.
+def _count_values(value: Any) -> int:
+    if isinstance(value, dict):  # The reader ignores what `kubectl get` adds to a manifest.
         value = [item for key, item in value.items() if key not in ("managedFields", "status")]
-    return 1 + sum(map(count_values, value)) if isinstance(value, list) else 1
+    return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
 
 
-def _checked(job: Job | None, findings: Findings) -> Job | None:
+def _check_and_normalise(job: Job | None, findings: Findings) -> Job | None:
     if job is None:
         return None
-    check_job(job, findings)
+    check_job_fields(job, findings)
+    return _move_conf_files_to_deps(job)
+
+
+def _move_conf_files_to_deps(job: Job) -> Job:
+    """Move the items of keys such as `spark.jars` into `deps`, so that they are shipped too."""
     if not DEPS_BY_KEY.keys() & job.spark_conf.keys():
         return job
-    # Files named in the conf are shipped like any other.
     conf, deps = dict(job.spark_conf), {}
     for key, name in DEPS_BY_KEY.items():
         listed = filter(None, map(str.strip, conf.pop(key, "").split(",")))

@@ -15,15 +15,22 @@ from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec import values
 from orchestrator.spec.config import DEFAULT_QUEUE, Config
 from orchestrator.spec.fields import Cores, Json, Line, Lines, Model, Size, empty_map
-from orchestrator.spec.findings import Findings, refused, suggest
-from orchestrator.spec.job import Arguments, Deps, ExecutorsOrNone, is_shipped
+from orchestrator.spec.findings import Findings, Refused
+from orchestrator.spec.job import Deps, is_shipped
+from orchestrator.spec.messages import suggest
+from orchestrator.spec.parsers.job import Arguments, ExecutorsOrZero
+from orchestrator.spec.parsers.spark_conf import SparkConf
 from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.read.job import read_jobs
-from orchestrator.spec.read.livy_terms import KEY_BY_SIZE, OWN_FIELDS, in_livy_terms
-from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S, SparkConf
+from orchestrator.spec.read.livy_terms import (
+    BERTH_ONLY_FIELDS,
+    CONF_KEY_BY_SIZE_FIELD,
+    in_livy_terms,
+)
+from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 
-_KEY = "berth.idempotencyKey"
-_OWN_KEYS = (_KEY, *(f"berth.{name}" for name in OWN_FIELDS))
+_IDEMPOTENCY_KEY = "berth.idempotencyKey"
+_BERTH_KEYS = (_IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 _DEFAULT_FS = "spark.hadoop.fs.defaultFS"
 _YARN = "spark.yarn."
 _YARN_ENV = f"{_YARN}appMasterEnv."
@@ -47,6 +54,8 @@ Files = Annotated[Lines, BeforeValidator(_without_blanks)]
 
 
 class BatchRequest(Model):
+    """The body of `POST /batches`, with Livy's field names."""
+
     file: Line
     class_name: Line | None = None
     args: Arguments = ()
@@ -58,7 +67,7 @@ class BatchRequest(Model):
     driver_cores: Cores | None = None
     executor_memory: Size | None = None
     executor_cores: Cores | None = None
-    num_executors: ExecutorsOrNone | None = None
+    num_executors: ExecutorsOrZero | None = None
     queue: Line | None = None
     name: Line | None = None
     proxy_user: Line | None = None
@@ -67,7 +76,7 @@ class BatchRequest(Model):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_unset(cls, content: Any) -> Any:
-        """Forms and templates send "" for a field that was left empty."""
+        """Drop known fields that are "", which forms and templates send for an empty field."""
         if not isinstance(content, dict):
             return content
         known = {field.alias for field in cls.model_fields.values()}
@@ -75,17 +84,19 @@ class BatchRequest(Model):
 
 
 @dataclass(frozen=True)
-class Submission:
-    job: bytes  # In Berth's own form.
-    key: str | None
-    warnings: tuple[Fault, ...]  # In Livy's terms.
-    repeated: frozenset[str]  # What reading `job` warns of again, in Berth's terms.
+class ParsedBatch:
+    """A batch request, converted to a job."""
+
+    job: bytes  # A Berth job file, in JSON.
+    key: str | None  # The idempotency key.
+    warnings: tuple[Fault, ...]  # With Livy's field names.
+    repeated: frozenset[str]  # Those that reading `job` gives again, with Berth's field names.
 
 
-def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Submission:
-    """Raise InvalidInput with every fault, each under the name that the request gave it.
+def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> ParsedBatch:
+    """Convert a batch request to a job, or raise InvalidInput with Livy's names for the fields.
 
-    `do_as` is the user for whom a gateway such as Knox speaks. It beats `proxyUser`, as in Livy.
+    `do_as` is the user that a gateway such as Knox acts for. As in Livy, it overrides `proxyUser`.
     """
     documents, findings = parse_documents(data), Findings()
     if len(documents) != 1:
@@ -98,8 +109,8 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Subm
     if do_as and request.proxy_user not in (None, do_as):
         findings.warn(("proxyUser",), f"The URL's doAs={do_as} wins.", "Keep one of the two.")
     request = request.model_copy(update={"proxy_user": do_as or request.proxy_user})
-    reader = _Reader(request, config, findings)
-    key, job = reader.key(), orjson.dumps(reader.job())
+    converter = _BatchConverter(request, config, findings)
+    key, job = converter.idempotency_key(), orjson.dumps(converter.job())
     try:
         warnings = read_jobs(job).warnings
     except InvalidInput as error:
@@ -107,26 +118,33 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Subm
     if findings.faults:
         raise InvalidInput(findings.faults)
     findings.warnings += map(in_livy_terms, warnings)
-    return Submission(job, key, tuple(findings.warnings), frozenset(map(str, warnings)))
+    return ParsedBatch(job, key, tuple(findings.warnings), frozenset(map(str, warnings)))
 
 
-class _Reader:
-    """Takes out of the conf what Berth has a field for. The rest goes to Spark."""
+class _BatchConverter:
+    """Builds a job from a request, moving out of its conf each key that Berth has a field for.
+
+    The keys that remain become the job's `sparkConf`.
+    """
 
     def __init__(self, request: BatchRequest, config: Config, findings: Findings) -> None:
         self._request, self._config, self._findings = request, config, findings
         self._conf = dict(request.conf)
 
-    def key(self) -> str | None:
-        with self._findings.at("conf", _KEY):
-            return values.idempotency_key(self._conf.pop(_KEY)) if _KEY in self._conf else None
+    def idempotency_key(self) -> str | None:
+        with self._findings.at("conf", _IDEMPOTENCY_KEY):
+            return (
+                values.idempotency_key(self._conf.pop(_IDEMPOTENCY_KEY))
+                if _IDEMPOTENCY_KEY in self._conf
+                else None
+            )
         return None
 
     def job(self) -> Json:
         request, queue = self._request, self._queue()
         filesystem = self._default_filesystem(queue)
         job = {
-            "main": self._locate(request.file, ("file",), filesystem),
+            "main": self._to_url(request.file, ("file",), filesystem),
             "mainClass": request.class_name,
             "args": request.args,
             "name": request.name,
@@ -135,8 +153,8 @@ class _Reader:
             "deps": {to_camel(name): self._files(name, filesystem) for name in Deps.FILE_LISTS},
             "retries": self._yarn_retries(),
         }
-        self._leave_yarn()
-        return job | self._sizes() | self._own_fields() | {"sparkConf": self._conf}
+        self._convert_yarn_keys()
+        return job | self._sizes() | self._berth_fields() | {"sparkConf": self._conf}
 
     def _queue(self) -> str | None:
         in_conf = self._conf.pop(f"{_YARN}queue", None)
@@ -144,9 +162,9 @@ class _Reader:
         if not (name := self._request.queue or in_conf):
             return None
         if in_conf not in (None, name):
-            self._outvoted(f"{_YARN}queue", "queue")
+            self._warn_overridden(f"{_YARN}queue", "queue")
         known = {DEFAULT_QUEUE, *self._config.queues}
-        # YARN's queues form a tree, in which a leaf also goes by its last name.
+        # YARN's queues form a tree, and `root.teams.etl` may also be called `etl`.
         for each in (name, name.removeprefix("root."), name.rpartition(".")[2]):
             if each in known:
                 return each
@@ -160,8 +178,12 @@ class _Reader:
 
     def _default_filesystem(self, queue: str | None) -> str:
         config = self._config
-        own = config.queues.get(queue or config.defaults.queue or DEFAULT_QUEUE)
-        layers = (config.plugins, config.defaults, *([own.defaults] if own else []))
+        queue_config = config.queues.get(queue or config.defaults.queue or DEFAULT_QUEUE)
+        layers = (
+            config.plugins,
+            config.defaults,
+            *([queue_config.defaults] if queue_config else []),
+        )
         confs = (*(layer.spark_conf for layer in layers), self._conf)
         return next((c[_DEFAULT_FS] for c in reversed(confs) if _DEFAULT_FS in c), "")
 
@@ -173,11 +195,16 @@ class _Reader:
         keys = [key for key, each in DEPS_BY_KEY.items() if each == name]
         listed += [(("conf", k), self._conf.pop(k, "")) for k in (*keys, f"{_YARN}dist.{field}")]
         return [
-            self._locate(item, path, filesystem) for path, text in listed for item in _items(text)
+            self._to_url(item, path, filesystem)
+            for path, text in listed
+            for item in _split_commas(text)
         ]
 
-    def _locate(self, location: str, path: FieldPath, filesystem: str) -> str:
-        """Livy ships nothing, so a path names a file that is already somewhere."""
+    def _to_url(self, location: str, path: FieldPath, filesystem: str) -> str:
+        """Turn a path into a URL on the default filesystem, or else into a `local://` one.
+
+        A Livy client uploads nothing, so a path can only name a file that Spark can reach.
+        """
         if not is_shipped(location):
             return location
         url = filesystem.rstrip("/") if location.startswith("/") else ""
@@ -194,24 +221,24 @@ class _Reader:
     def _sizes(self) -> Json:
         roles: Json = {"driver": {}, "executor": {}}
         given = self._request.to_json()
-        for name, key in KEY_BY_SIZE.items():
+        for name, key in CONF_KEY_BY_SIZE_FIELD.items():
             if name in given:
                 if self._conf.pop(key, None) not in (None, str(given[name])):
-                    self._outvoted(key, name)
+                    self._warn_overridden(key, name)
                 role, field = FIELD_BY_KEY[key]
                 roles[role][field] = given[name]
-        if roles["executor"].get("instances") == 0:  # It suits dynamic allocation, as conf does.
+        if roles["executor"].get("instances") == 0:  # Only the conf key may be 0.
             self._conf[INSTANCES] = str(roles["executor"].pop("instances"))
         return roles
 
-    def _own_fields(self) -> Json:
+    def _berth_fields(self) -> Json:
         fields = {}
         for key in [key for key in self._conf if key.lower().startswith("berth.")]:
             value = self._conf.pop(key)
-            if key in _OWN_KEYS:
+            if key in _BERTH_KEYS:
                 fields[key.removeprefix("berth.")] = value
             else:
-                fix = suggest(key, _OWN_KEYS)
+                fix = suggest(key, _BERTH_KEYS)
                 self._findings.refuse(("conf", key), "Berth has no such key.", fix)
         return fields
 
@@ -221,24 +248,25 @@ class _Reader:
                 return values.whole_number(1)(self._conf.pop(key)) - 1
         return None
 
-    def _leave_yarn(self) -> None:
+    def _convert_yarn_keys(self) -> None:
+        """Replace each `spark.yarn.*` key with its equivalent, or drop it with a warning."""
         for key in [key for key in self._conf if key.startswith(_YARN)]:
-            value, twin = self._conf.pop(key), _YARN_ALIASES.get(key)
+            value, equivalent = self._conf.pop(key), _YARN_ALIASES.get(key)
             if key.startswith(_YARN_ENV):
-                twin = f"{K8S}.driverEnv.{key.removeprefix(_YARN_ENV)}"
-            if twin is None:
+                equivalent = f"{K8S}.driverEnv.{key.removeprefix(_YARN_ENV)}"
+            if equivalent is None:
                 problem = "Only YARN reads this, so it is left out."
                 self._findings.warn(("conf", key), problem, "Remove it.")
-            elif self._conf.setdefault(twin, value) != value:
-                self._outvoted(key, f"conf.{twin}")
+            elif self._conf.setdefault(equivalent, value) != value:
+                self._warn_overridden(key, f"conf.{equivalent}")
 
-    def _outvoted(self, key: str, winner: str) -> None:
+    def _warn_overridden(self, key: str, winner: str) -> None:
         problem = f"This disagrees with `{winner}`, which wins."
         self._findings.warn(("conf", key), problem, "Keep one of the two.")
 
 
-def _items(text: str) -> Iterable[str]:
-    """Livy joins a list with commas, so one entry may hold several files."""
+def _split_commas(text: str) -> Iterable[str]:
+    """Split an entry that holds several files, as Livy's comma-joined lists allow."""
     return filter(None, map(str.strip, text.split(",")))
 
 
@@ -249,5 +277,5 @@ def _absolute_path(location: str) -> str:
         path = slash + rest if host in ("", "localhost") else ""
     if not path.startswith("/"):
         fix = "Give a URL, or the absolute path of a file that is where Spark runs."
-        raise refused(f"{location} is not an absolute path.", fix)
+        raise Refused.of(f"{location} is not an absolute path.", fix)
     return path

@@ -1,4 +1,4 @@
-"""Respells what Berth says of a job, for a user who wrote it as a Livy batch."""
+"""Rewrites faults and remedies with Livy's field names, for a job that came as a batch."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec.job import Deps
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 
-# Fields of a job that Livy has no word for. A batch sets them in its conf, after `berth.`.
-OWN_FIELDS = ("interruptible", "priority", "retries", "sparkVersion", "timeout")
+# The fields of a job that Livy lacks. A batch sets them in its conf, as in `berth.priority`.
+BERTH_ONLY_FIELDS = ("interruptible", "priority", "retries", "sparkVersion", "timeout")
 
-KEY_BY_SIZE: Mapping[str, str] = {
+CONF_KEY_BY_SIZE_FIELD: Mapping[str, str] = {
     "driverMemory": "spark.driver.memory",
     "driverCores": "spark.driver.cores",
     "executorMemory": "spark.executor.memory",
@@ -25,12 +25,12 @@ KEY_BY_SIZE: Mapping[str, str] = {
     "numExecutors": INSTANCES,
 }
 
-_RENAMED: Mapping[FieldPath, FieldPath] = {
+_LIVY_PATH_BY_FIELD: Mapping[FieldPath, FieldPath] = {
     **{tuple(map(to_camel, field)): ("conf", key) for key, field in FIELD_BY_KEY.items()},
-    **{FIELD_BY_KEY[key]: (name,) for name, key in KEY_BY_SIZE.items()},
+    **{FIELD_BY_KEY[key]: (name,) for name, key in CONF_KEY_BY_SIZE_FIELD.items()},
     **{("deps", to_camel(name)): ("conf", key) for key, name in DEPS_BY_KEY.items()},
     **{("deps", to_camel(name)): (to_camel(name),) for name in Deps.FILE_LISTS},
-    **{(name,): ("conf", f"berth.{name}") for name in OWN_FIELDS},
+    **{(name,): ("conf", f"berth.{name}") for name in BERTH_ONLY_FIELDS},
     ("main",): ("file",),
     ("mainClass",): ("className",),
     ("type",): ("className",),  # A batch shows its language by its file, or by having a class.
@@ -44,37 +44,41 @@ _JOB_SNIPPET = re.compile(r"(?<=In the job, set:\n)(?:  .*\n)*  .*")
 
 
 def in_livy_terms(fault: Fault) -> Fault:
+    """Return the fault with Livy's field names in its path and its text."""
     return replace(
-        fault, path=_path(fault.path), problem=respelt(fault.problem), fix=respelt(fault.fix)
+        fault, path=_livy_path(fault.path), problem=respelt(fault.problem), fix=respelt(fault.fix)
     )
 
 
 def respelt(advice: str) -> str:
     """Rename the fields that a remedy quotes, and those in the YAML that it says to set."""
-    advice = _QUOTED_FIELD.sub(lambda name: _field(tuple(name[0].split("."))), advice)
-    return _JOB_SNIPPET.sub(lambda snippet: _as_settings(snippet[0]), advice)
+    advice = _QUOTED_FIELD.sub(lambda name: _livy_field(tuple(name[0].split("."))), advice)
+    return _JOB_SNIPPET.sub(lambda snippet: _livy_snippet(snippet[0]), advice)
 
 
-def _path(path: FieldPath) -> FieldPath:
+def _livy_path(path: FieldPath) -> FieldPath:
     for length in (3, 2, 1):
-        if renamed := _RENAMED.get(path[:length]):
+        if renamed := _LIVY_PATH_BY_FIELD.get(path[:length]):
             return *renamed, *path[length:]
     return path
 
 
-def _field(path: FieldPath) -> str:
-    return Fault(_path(path), "", "").field
+def _livy_field(path: FieldPath) -> str:
+    return Fault(_livy_path(path), "", "").field
 
 
-def _as_settings(snippet: str) -> str:
-    """A pod template has no place in a batch, so advice about one stays as it is."""
+def _livy_snippet(snippet: str) -> str:
+    """Rewrite a remedy's YAML as a batch's settings.
+
+    If a batch can't set one of its fields, such as a pod template, the YAML is left as it is.
+    """
     try:
         leaves = dict(_leaves(yaml.safe_load(snippet), ()))
     except yaml.YAMLError:
         return snippet
-    if any(_path(path) == path for path in leaves):
+    if any(_livy_path(path) == path for path in leaves):
         return snippet
-    return "\n".join(f"  {_field(path)}: {value}" for path, value in leaves.items())
+    return "\n".join(f"  {_livy_field(path)}: {value}" for path, value in leaves.items())
 
 
 def _leaves(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:

@@ -1,4 +1,7 @@
-"""The fields of a Kubeflow SparkApplication, as of the operator's v2.5."""
+"""The model of a Kubeflow SparkApplication, as of the operator's v2.5.
+
+`spark_application.py` converts it to a job.
+"""
 
 from __future__ import annotations
 
@@ -24,14 +27,17 @@ from orchestrator.spec.fields import (
     Tolerations,
     empty_map,
 )
-from orchestrator.spec.job import Arguments, Digest, Sizes, SparkDeps, SparkSettings, TypeName
+from orchestrator.spec.job import Sizes, SparkDeps, SparkSettings, TypeName
 from orchestrator.spec.operator_options import OperatorFeatures
-from orchestrator.spec.pod_schema import pod_part
+from orchestrator.spec.parsers.job import Arguments, Digest
+from orchestrator.spec.parsers.pod import pod_parser
 
-Containers = Annotated[list[Json], BeforeValidator(pod_part("[Container]"))]
+Containers = Annotated[list[Json], BeforeValidator(pod_parser("[Container]"))]
 
 
 class NamedPath(Model):
+    """A ConfigMap or a Secret, and where to mount it."""
+
     name: DnsName
     path: Line
 
@@ -46,10 +52,12 @@ class SecretKey(Model):
 
 
 class ManifestRole(Sizes):
+    """The fields that `spec.driver` and `spec.executor` have in common."""
+
     image: Image | None = None
     service_account: DnsName | None = None
     memory_limit: Line | None = None
-    template: Any = None  # Read apart, since an unknown field in it draws only a warning.
+    template: Any = None  # Parsed later, since an unknown field in it is only a warning.
     labels: Labels = empty_map()
     annotations: Annotations = empty_map()
     node_selector: Labels = empty_map()
@@ -65,18 +73,18 @@ class ManifestRole(Sizes):
     tolerations: Tolerations = ()
     sidecars: Containers | None = None
     init_containers: Containers | None = None
-    affinity: Annotated[Json, BeforeValidator(pod_part("Affinity"))] | None = None
-    dns_config: Annotated[Json, BeforeValidator(pod_part("PodDNSConfig"))] | None = None
-    env: Annotated[list[Json], BeforeValidator(pod_part("[EnvVar]"))] | None = None
-    env_from: Annotated[list[Json], BeforeValidator(pod_part("[EnvFromSource]"))] | None = None
-    host_aliases: Annotated[list[Json], BeforeValidator(pod_part("[HostAlias]"))] | None = None
-    lifecycle: Annotated[Json, BeforeValidator(pod_part("Lifecycle"))] | None = None
-    ports: Annotated[list[Json], BeforeValidator(pod_part("[ContainerPort]"))] | None = None
-    security_context: Annotated[Json, BeforeValidator(pod_part("SecurityContext"))] | None = None
+    affinity: Annotated[Json, BeforeValidator(pod_parser("Affinity"))] | None = None
+    dns_config: Annotated[Json, BeforeValidator(pod_parser("PodDNSConfig"))] | None = None
+    env: Annotated[list[Json], BeforeValidator(pod_parser("[EnvVar]"))] | None = None
+    env_from: Annotated[list[Json], BeforeValidator(pod_parser("[EnvFromSource]"))] | None = None
+    host_aliases: Annotated[list[Json], BeforeValidator(pod_parser("[HostAlias]"))] | None = None
+    lifecycle: Annotated[Json, BeforeValidator(pod_parser("Lifecycle"))] | None = None
+    ports: Annotated[list[Json], BeforeValidator(pod_parser("[ContainerPort]"))] | None = None
+    security_context: Annotated[Json, BeforeValidator(pod_parser("SecurityContext"))] | None = None
     pod_security_context: (
-        Annotated[Json, BeforeValidator(pod_part("PodSecurityContext"))] | None
+        Annotated[Json, BeforeValidator(pod_parser("PodSecurityContext"))] | None
     ) = None
-    volume_mounts: Annotated[list[Json], BeforeValidator(pod_part("[VolumeMount]"))] | None = None
+    volume_mounts: Annotated[list[Json], BeforeValidator(pod_parser("[VolumeMount]"))] | None = None
 
 
 class ManifestDriver(ManifestRole):
@@ -111,7 +119,7 @@ class ManifestSpec(SparkSettings, OperatorFeatures):
     hadoop_config_map: DnsName | None = None
     spark_config_map: DnsName | None = None
     node_selector: Labels = empty_map()
-    volumes: Annotated[list[Json], BeforeValidator(pod_part("[Volume]"))] | None = None
+    volumes: Annotated[list[Json], BeforeValidator(pod_parser("[Volume]"))] | None = None
     restart_policy: RestartPolicy | None = None
     failure_retries: Count | None = None
     retry_interval: Count | None = None
@@ -123,6 +131,6 @@ class ManifestSpec(SparkSettings, OperatorFeatures):
 class Manifest(Model):
     api_version: Annotated[str, BeforeValidator(values.one_of("sparkoperator.k8s.io/v1beta2"))]
     kind: Text
-    metadata: Annotated[Json, BeforeValidator(pod_part("ObjectMeta"))] = empty_map()
+    metadata: Annotated[Json, BeforeValidator(pod_parser("ObjectMeta"))] = empty_map()
     spec: ManifestSpec
-    bundle: Digest | None = None  # Berth's own, for a manifest that is sent over HTTP.
+    bundle: Digest | None = None  # Berth's addition: the code of a manifest sent over HTTP.

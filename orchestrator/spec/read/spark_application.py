@@ -1,4 +1,7 @@
-"""Reads a SparkApplication as a job. What the operator's webhook would add goes in templates."""
+"""Converts a SparkApplication to a job.
+
+The fields that the operator's webhook would apply to pods become part of the pod templates.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,16 @@ from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Job, Sizes, SparkSettings
 from orchestrator.spec.merging import overlay
 from orchestrator.spec.operator_options import OperatorFeatures
-from orchestrator.spec.pod_schema import PodReader
+from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.pod_settings import spark_containers
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
 from orchestrator.spec.spark_conf import K8S
 
-_RENAMED = {"main": "mainApplicationFile", "args": "arguments", "podTemplate": "template"}
+_MANIFEST_NAME_BY_FIELD = {
+    "main": "mainApplicationFile",
+    "args": "arguments",
+    "podTemplate": "template",
+}
 _CREDENTIAL_FILES = {
     "GCPServiceAccount": ("GOOGLE_APPLICATION_CREDENTIALS", "key.json"),
     "HadoopDelegationToken": ("HADOOP_TOKEN_FILE_LOCATION", "hadoop.token"),
@@ -32,14 +39,17 @@ _POD_FIELDS = (
 _CONTAINER_FIELDS = ("env", "envFrom", "lifecycle", "ports", "securityContext", "volumeMounts")
 
 
-def in_manifest_terms(fault: Fault) -> Fault:
-    """Give a fault in a job the path that it has in the manifest that the job came from."""
+def as_manifest_fault(fault: Fault) -> Fault:
+    """Change a fault's path from the job's field to the SparkApplication's."""
     if not fault.path or fault.path[0] in ("name", "namespace", "labels"):
         return replace(fault, path=("metadata", *fault.path) if fault.path else ())
-    return replace(fault, path=("spec", *(_RENAMED.get(str(step), step) for step in fault.path)))
+    return replace(
+        fault, path=("spec", *(_MANIFEST_NAME_BY_FIELD.get(str(step), step) for step in fault.path))
+    )
 
 
 def read_manifest(content: Json, findings: Findings) -> Job | None:
+    """Convert a SparkApplication document to a job, and record its faults and warnings."""
     content = {key: value for key, value in content.items() if key != "status"}
     if isinstance(metadata := content.get("metadata"), dict):
         content["metadata"] = {k: v for k, v in metadata.items() if k != "managedFields"}
@@ -50,19 +60,21 @@ def read_manifest(content: Json, findings: Findings) -> Job | None:
         findings.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
     _warn_of_ignored_fields(spec, findings)
     labels = metadata.get("labels", {})
-    for_kueue = {key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")}
+    kueue_labels = {
+        key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")
+    }
     annotations = dict(metadata.get("annotations", {}))
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
-    roles: dict[str, Json] = {role: _role(spec, role, findings) for role in ROLES}
+    roles: dict[str, Json] = {role: _role_fields(spec, role, findings) for role in ROLES}
     _warn_of_unmounted_volumes(spec, roles, findings)
     job = {
-        **_part(spec, SparkSettings),
-        **_restarts(spec, findings),
+        **_fields_of(spec, SparkSettings),
+        **_retry_fields(spec, findings),
         **roles,
         "writtenAs": "SparkApplication",
         "name": metadata.get("name") or metadata.get("generateName", "").rstrip("-") or None,
         "namespace": metadata.get("namespace") or None,
-        "labels": {key: value for key, value in labels.items() if key not in for_kueue},
+        "labels": {key: value for key, value in labels.items() if key not in kueue_labels},
         "main": spec.main_application_file or "spark-internal",
         "bundle": manifest.bundle,
         "type": spec.type,
@@ -70,24 +82,25 @@ def read_manifest(content: Json, findings: Findings) -> Job | None:
         "args": spec.arguments,
         "image": spec.image,
         "deps": spec.deps.to_json(),
-        "sparkConf": _conf(spec, findings),
+        "sparkConf": _merged_conf(spec, findings),
         "cleanupAfter": spec.time_to_live_seconds,
         "podTemplate": {"spec": {"nodeSelector": spec.node_selector}} if spec.node_selector else {},
         "operator": {
-            **_part(spec, OperatorFeatures),
-            "labels": for_kueue,
+            **_fields_of(spec, OperatorFeatures),
+            "labels": kueue_labels,
             "annotations": annotations,
             "driverMemoryLimit": spec.driver.memory_limit,
             "executorMemoryLimit": spec.executor.memory_limit,
         },
     }
-    own = Findings()
-    result = own.validate(Job, job)
-    findings.faults += map(in_manifest_terms, own.faults)
+    in_job = Findings()
+    result = in_job.validate(Job, job)
+    findings.faults += map(as_manifest_fault, in_job.faults)
     return result
 
 
-def _part(model: Model, base: type[Model]) -> Json:
+def _fields_of(model: Model, base: type[Model]) -> Json:
+    """Return, as JSON, those of a model's fields that its base class `base` declares."""
     aliases = {field.alias for field in base.model_fields.values()}
     return {key: value for key, value in model.to_json().items() if key in aliases}
 
@@ -114,7 +127,8 @@ def _warn_of_unmounted_volumes(
             findings.warn(("spec", "volumes", index), problem, "Add it to a role's `volumeMounts`.")
 
 
-def _restarts(spec: ManifestSpec, findings: Findings) -> Json:
+def _retry_fields(spec: ManifestSpec, findings: Findings) -> Json:
+    """Convert `restartPolicy` to a job's `retries` and `retryDelay`."""
     if (policy := spec.restart_policy) is None:
         return {}
     if policy.type == "Never":
@@ -133,7 +147,7 @@ def _restarts(spec: ManifestSpec, findings: Findings) -> Json:
     return {"retries": policy.on_failure_retries, "retryDelay": delay}
 
 
-def _conf(spec: ManifestSpec, findings: Findings) -> dict[str, str]:
+def _merged_conf(spec: ManifestSpec, findings: Findings) -> dict[str, str]:
     conf = dict(spec.spark_conf)
     for key, value, path in _conf_in_fields(spec):
         if conf.setdefault(key, value) != value:
@@ -143,6 +157,7 @@ def _conf(spec: ManifestSpec, findings: Findings) -> dict[str, str]:
 
 
 def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
+    """Yield the conf key, value and path of each field that only stands for a Spark conf key."""
     driver = spec.driver
     for key, value in spec.hadoop_conf.items():
         yield f"spark.hadoop.{key}", value, ("hadoopConf", key)
@@ -157,14 +172,14 @@ def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
         yield f"{K8S}.executor.deleteOnTermination", str(delete).lower(), path
 
 
-def _role(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json:
+def _role_fields(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json:
     role: ManifestRole = getattr(spec, name)
-    template = overlay(_own_template(role, name, findings), *_fields_as_templates(spec, role))
+    template = overlay(_read_template(role, name, findings), *_fields_as_templates(spec, role))
     _attach_volumes(template, spec, name, findings)
-    if role.service_account:  # It beats the template's, as it does in Spark.
+    if role.service_account:  # It overrides the template's, as it does in Spark.
         template.get("spec", {}).pop("serviceAccountName", None)
     return {
-        **_part(role, Sizes),
+        **_fields_of(role, Sizes),
         **({"instances": spec.executor.instances} if name == "executor" else {}),
         "image": role.image,
         "serviceAccount": role.service_account,
@@ -172,7 +187,7 @@ def _role(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json:
     }
 
 
-def _own_template(role: ManifestRole, name: RoleName, findings: Findings) -> Json:
+def _read_template(role: ManifestRole, name: RoleName, findings: Findings) -> Json:
     if role.template is None:
         return {}
     reader, faults_before = PodReader(findings, drops_unknown_fields=True), len(findings.faults)
@@ -180,13 +195,14 @@ def _own_template(role: ManifestRole, name: RoleName, findings: Findings) -> Jso
     if len(findings.faults) > faults_before:
         return {}
     if containers := template.get("spec", {}).get("containers"):
-        # When no name says otherwise, Spark takes the first container for its own.
+        # If no container has one of Spark's names, Spark uses the first.
         _, container = next(spark_containers(template), (0, containers[0]))
         container["name"] = "spark"
     return template
 
 
 def _fields_as_templates(spec: ManifestSpec, role: ManifestRole) -> Iterator[Json]:
+    """Yield pod templates that together do what the webhook does for a role's fields."""
     given = role.to_json()
     if metadata := {key: given[key] for key in ("labels", "annotations") if key in given}:
         yield {"metadata": metadata}
@@ -206,16 +222,20 @@ def _fields_as_templates(spec: ManifestSpec, role: ManifestRole) -> Iterator[Jso
         yield _in_spark_container(**container)
 
     for mounted in role.secrets:
-        yield _mount(f"{mounted.name}-volume", mounted.path, secret={"secretName": mounted.name})
+        yield _mount_template(
+            f"{mounted.name}-volume", mounted.path, secret={"secretName": mounted.name}
+        )
         if credentials := _CREDENTIAL_FILES.get(mounted.secret_type):
             location = posixpath.join(mounted.path, credentials[1])
             yield _in_spark_container(env=[{"name": credentials[0], "value": location}])
     for each in role.config_maps:
-        yield _mount(f"{each.name}-vol", each.path, configMap={"name": each.name})
+        yield _mount_template(f"{each.name}-vol", each.path, configMap={"name": each.name})
     for tool, source_name in (("spark", spec.spark_config_map), ("hadoop", spec.hadoop_config_map)):
         if source_name:
             folder = f"/etc/{tool}/conf"
-            yield _mount(f"{tool}-configmap-volume", folder, configMap={"name": source_name})
+            yield _mount_template(
+                f"{tool}-configmap-volume", folder, configMap={"name": source_name}
+            )
             yield _in_spark_container(env=[{"name": f"{tool.upper()}_CONF_DIR", "value": folder}])
 
 
@@ -223,7 +243,8 @@ def _in_spark_container(**fields: Any) -> Json:
     return {"spec": {"containers": [{"name": "spark", **fields}]}}
 
 
-def _mount(name: str, path: str, **source: Json) -> Json:
+def _mount_template(name: str, path: str, **source: Json) -> Json:
+    """Return a template that mounts a volume in Spark's container, under a valid name."""
     if len(name) > 63 or "." in name:
         name = f"{name.replace('.', '-')[:50]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     template = _in_spark_container(volumeMounts=[{"name": name, "mountPath": path}])
@@ -232,7 +253,10 @@ def _mount(name: str, path: str, **source: Json) -> Json:
 
 
 def _attach_volumes(template: Json, spec: ManifestSpec, role: RoleName, findings: Findings) -> None:
-    """Give a role the volumes that it mounts, and no others: a claim may suit only one node."""
+    """Add to a role's template the volumes that it mounts, and drop mounts that have none.
+
+    Other volumes are left out, since a claim may be usable on only one node.
+    """
     pod = template.get("spec", {})
     declared = {volume["name"]: volume for volume in spec.volumes or ()}
     present = {volume["name"] for volume in pod.get("volumes", ())}

@@ -47,7 +47,7 @@ Sizes:
   memoryOverhead: Memory requested beyond the heap. By default a share of it, and at least 384 MiB.
   gpu: Devices for each pod.
   javaOptions: Extra options for the JVM.
-Executor:
+ExecutorSettings:
   instances: How many executors to ask for. Default 2.
   minInstances: How many must have room before the job launches. Default 1.
 Gpu:
@@ -124,7 +124,7 @@ Manifest:
   metadata: The job's name, namespace and labels.
   spec: What to run.
   bundle: The SHA-256 of an uploaded tar.gz, which the job's paths are then relative to.
-  status: Berth passes over this.
+  status: Berth ignores this.
 ManifestSpec:
   mainApplicationFile: The file to run.
   type: The job's language.
@@ -167,7 +167,7 @@ ManifestRole:
   priorityClassName: The pods' priority class.
   schedulerName: The scheduler that places the pods.
   terminationGracePeriodSeconds: How long a pod has to stop.
-  tolerations: Taints that the pods put up with.
+  tolerations: Taints that the pods tolerate.
   sidecars: Containers that run beside Spark's.
   initContainers: Containers that run before Spark's.
   affinity: Rules about nodes, and about other pods.
@@ -212,7 +212,7 @@ Config:
   tls: A certificate and its key, to serve HTTPS.
   allow: What submitters may use that otherwise only admins may.
   retention: How long jobs, logs and bundles are kept. One duration sets all three.
-  defaults: Settings for every job, which a queue's defaults and the job itself lie over.
+  defaults: Settings for every job, which a queue's defaults and the job itself override.
   queues: Queues by name. `default` always exists.
   nodePools: Pools that an autoscaler can grow.
   plugins: Flyte's block, pasted as it is.
@@ -222,13 +222,13 @@ Defaults:
   nonInterruptible: How drivers, and all other executors, keep off spot nodes.
   resourceTolerations: Tolerations by resource, for each role that requests it.
 CapacityRules:
-  tolerations: Taints that these pods put up with.
+  tolerations: Taints that these pods tolerate.
   nodeSelector: Labels that their nodes must have.
-  requirement: A rule that goes into every term of their required node affinity.
+  requirement: A label rule that their nodes must meet, on top of the job's own node affinity.
 Queue:
   weight: Its share of the cluster, against other queues'. Default 1.
   limits: "The most that its jobs may request together, as in `{cpu: 200, memory: 1Ti}`."
-  defaults: Settings for this queue's jobs, over the config's `defaults`.
+  defaults: Settings for this queue's jobs, which override the config's `defaults`.
 NodePool:
   name: The pool's name.
   maxNodes: The most nodes that it can have.
@@ -276,8 +276,8 @@ spark:
 PodTemplateSpec:
   metadata: Labels and annotations for the pod.
   spec: The pod's own settings.
-  apiVersion: Passed over, so that a whole Pod can be pasted.
-  kind: Passed over, so that a whole Pod can be pasted.
+  apiVersion: Ignored, so that a whole Pod can be pasted.
+  kind: Ignored, so that a whole Pod can be pasted.
 PodSpec:
   affinity: Rules about nodes and other pods. Required node affinities of all layers must hold.
   containers: Merged by name. Spark's is `spark`, and any other is a sidecar.
@@ -286,7 +286,7 @@ PodSpec:
   priorityClassName: The pod's priority class.
   schedulerName: The scheduler that places the pod. Berth models only the default one.
   securityContext: Security settings for the whole pod.
-  tolerations: Taints that the pod puts up with, joined with those of other layers.
+  tolerations: Taints that the pod tolerates, joined with those of other layers.
   topologySpreadConstraints: How pods spread over zones or nodes.
   volumes: Volumes that containers may mount, merged by name.
 Container:

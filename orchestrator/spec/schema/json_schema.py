@@ -1,7 +1,7 @@
-"""JSON Schemas of the job file and the config file, for editors.
+"""Builds the JSON Schemas of the job file and the config file, for editors.
 
-They are made from the models and parsers that read those files. Whatever Berth accepts, they
-accept. They flag unknown keys and ill-formed values, and leave rules across fields to Berth.
+They come from the models and parsers that read those files, so they accept whatever Berth does.
+They flag unknown keys and ill-formed values, but not conflicts between fields.
 """
 
 from __future__ import annotations
@@ -10,61 +10,63 @@ import functools
 from collections.abc import Mapping
 from copy import deepcopy
 from importlib import resources
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import yaml
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core import core_schema
 
-from orchestrator.spec import forms
 from orchestrator.spec.config import Config
-from orchestrator.spec.forms import Schema
 from orchestrator.spec.job import Job
-from orchestrator.spec.pod_schema import fold_maps
+from orchestrator.spec.parsers.spark_conf import parse_conf
 from orchestrator.spec.read.manifest import Manifest
-from orchestrator.spec.schema.pod_forms import PodForms
-from orchestrator.spec.spark_conf import SparkConf
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import Schema
+from orchestrator.spec.schema.pods import PodSchemas
+from orchestrator.spec.values import merge_map_list
 
 FileKind = Literal["job", "config"]
 
-_DRAFT = "http://json-schema.org/draft-07/schema#"  # The newest that every editor knows.
-_HERE = "#/definitions/"
-_FOLDING = (fold_maps, get_args(SparkConf)[1].func)
+_DRAFT = "http://json-schema.org/draft-07/schema#"  # The newest that every editor supports.
+_DEFINITIONS = "#/definitions/"
+# Generated API clients name their classes after definitions, so these names must not change.
+_DEFINITION_BY_MODEL = {"RoleSettings": "Role", "ExecutorSettings": "Executor"}
+_MAP_LIST_PARSERS = (merge_map_list, parse_conf)
 
 
 def json_schema(kind: FileKind) -> Schema:
     """Return the schema of one document of a job file, or of a config file."""
     if kind == "job":
-        title, body = "Berth job", _job_file()
+        title, body = "Berth job", _job_file_schema()
     elif kind == "config":
-        title, body = "Berth config", _config_file()
+        title, body = "Berth config", _config_file_schema()
     else:
         raise ValueError(f"There is no schema named {kind!r}. Use 'job' or 'config'.")
     return deepcopy({"$schema": _DRAFT, **body, "title": title})
 
 
-def definitions(*models: type[BaseModel], prefix: str = _HERE) -> dict[str, Schema]:
-    """Describe these models and all that they hold, by name, as users may write them."""
-    pods = PodForms(lambda name: {"$ref": prefix + name}, _description)
+def definitions(*models: type[BaseModel], prefix: str = _DEFINITIONS) -> dict[str, Schema]:
+    """Return, by name, the schemas of these models and of every type that they refer to."""
+    pods = PodSchemas(lambda name: {"$ref": prefix + name}, _description)
     _, found = models_json_schema(
         [(model, "validation") for model in models],
         ref_template=prefix + "{model}",
-        schema_generator=_Generator,
+        schema_generator=_InputSchemaGenerator,
     )
     named: dict[str, Schema] = found["$defs"]
     if Config in models:
         named["Config"]["properties"]["plugins"] = pods.plugins() | _description(
             "Config", "plugins"
         )
-    resolved = {name: _resolved(each, pods) for name, each in named.items()}
+    resolved = {name: _with_pod_types(each, pods) for name, each in named.items()}
     return resolved | pods.definitions
 
 
-def _job_file() -> Schema:
-    """As in the reader, `kind` decides what a document is."""
-    job, manifest = {"$ref": f"{_HERE}Job"}, {"$ref": f"{_HERE}Manifest"}
-    jobs = forms.list_of({"$ref": "#"})
+def _job_file_schema() -> Schema:
+    """Describe a job, a SparkApplication or a list of them. As in the reader, `kind` decides."""
+    job, manifest = {"$ref": f"{_DEFINITIONS}Job"}, {"$ref": f"{_DEFINITIONS}Manifest"}
+    jobs = fragments.list_of({"$ref": "#"})
     named = definitions(Job, Manifest)
     named["Manifest"]["properties"]["status"] = _description("Manifest", "status")
 
@@ -81,14 +83,14 @@ def _job_file() -> Schema:
         "type": ["object", "array", "null"],
         "items": jobs["items"],
         "if": {"type": "object"},
-        "then": {"properties": {"kind": forms.no_typos(kinds)}, "allOf": by_kind},
+        "then": {"properties": {"kind": fragments.no_near_misses(kinds)}, "allOf": by_kind},
         "definitions": named,
     }
 
 
-def _config_file() -> Schema:
+def _config_file_schema() -> Schema:
     named = definitions(Config)
-    return {**forms.or_null(named.pop("Config")), "definitions": named}
+    return {**fragments.or_null(named.pop("Config")), "definitions": named}
 
 
 @functools.cache
@@ -99,47 +101,59 @@ def _descriptions() -> Mapping[str, Mapping[str, str]]:
 
 
 def _description(owner: str, field: str) -> Schema:
+    """Return a field's text from descriptions.yaml, as a schema to merge into the field's."""
     text = _descriptions().get(owner, {}).get(field)
     return {"description": text} if text else {}
 
 
-def _resolved(schema: Any, pods: PodForms) -> Any:
-    """Put in the pod types, which pydantic would take for references to models that it lacks."""
+def _with_pod_types(schema: Any, pods: PodSchemas) -> Any:
+    """Replace each `podType` marker with that type's schema.
+
+    Parsers can't give a `$ref` themselves, as pydantic would look for a model of that name.
+    """
     if isinstance(schema, list):
-        return [_resolved(each, pods) for each in schema]
+        return [_with_pod_types(each, pods) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    rest = {key: _resolved(value, pods) for key, value in schema.items() if key != "podType"}
+    rest = {key: _with_pod_types(value, pods) for key, value in schema.items() if key != "podType"}
     return pods.of(schema["podType"]) | rest if "podType" in schema else rest
 
 
-class _Generator(GenerateJsonSchema):
-    """Describes what a field's parser takes, where pydantic would describe what it gives."""
+class _InputSchemaGenerator(GenerateJsonSchema):
+    """Describes each field by what its parser accepts, and not by the type that it returns."""
+
+    def normalize_name(self, name: str) -> str:
+        return _DEFINITION_BY_MODEL.get(name) or super().normalize_name(name)
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
         parse, inner = schema["function"]["function"], self.generate_inner(schema["schema"])
-        if parse in _FOLDING:
-            return forms.whole_or_in_pieces(inner)
-        return dict(forms.form_of(parse, inner))
+        if parse in _MAP_LIST_PARSERS:
+            return fragments.map_or_list_of_maps(inner)
+        return dict(fragments.schema_of(parse, inner))
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
         described = super().model_schema(schema)
         owners = [each.__name__ for each in reversed(schema["cls"].__mro__)]
-        for name, form in described["properties"].items():
-            form = form if name in described.get("required", ()) else forms.or_null(form)
+        for name, field_schema in described["properties"].items():
+            field_schema = (
+                field_schema
+                if name in described.get("required", ())
+                else fragments.or_null(field_schema)
+            )
             for owner in owners:
-                form = form | _description(owner, name)
-            described["properties"][name] = form
-        described.pop("description", None)  # A docstring is for those who work on Berth.
+                field_schema = field_schema | _description(owner, name)
+            described["properties"][name] = field_schema
+        described["title"] = self.normalize_name(described["title"])
+        described.pop("description", None)  # That is the docstring, which is for developers.
         return described
 
     def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
-        mapping = forms.map_of(self.generate_inner(schema["values_schema"]))
+        mapping = fragments.map_of(self.generate_inner(schema["values_schema"]))
         keys = self.generate_inner(schema["keys_schema"])
         return mapping | {"propertyNames": keys} if "pattern" in keys else mapping
 
     def str_schema(self, schema: core_schema.StringSchema) -> Schema:
-        return dict(forms.TEXT)
+        return dict(fragments.TEXT)
 
     def float_schema(self, schema: core_schema.FloatSchema) -> Schema:
         return super().float_schema(schema) | {"type": ["number", "string"]}
@@ -148,7 +162,7 @@ class _Generator(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
-        """A model's default mostly means "left to the layers below", so descriptions give them."""
+        """Leave out defaults. Most are None, for "not set", and descriptions give the real ones."""
         return self.generate_inner(schema["schema"])
 
     def field_title_should_be_set(self, schema: Any) -> bool:

@@ -15,7 +15,7 @@ def entry(kind, target=""):
     return member
 
 
-def test_what_tar_makes_of_a_folder_is_taken_and_unpacks(tmp_path):
+def test_an_archive_as_tar_makes_it_is_accepted_and_unpacks(tmp_path):
     members = {
         ".": entry(tarfile.DIRTYPE),
         "./a.py": "x",
@@ -51,6 +51,6 @@ def test_a_damaged_archive_is_refused(data):
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr(archive, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(TooLarge):
         list_files(io.BytesIO(tar_of({"a": "x" * 600, "b": "x" * 600})))

@@ -14,7 +14,7 @@ def check(*files, **fields):
     return check_contents(job_of(**fields), plan_of(**fields).python_path, {fields["main"], *files})
 
 
-def test_the_list_holds_all_that_the_installed_sparks_worker_imports():
+def test_preloaded_lists_every_module_that_sparks_worker_imports():
     libraries = [str(each) for each in (SPARK_HOME / "python" / "lib").glob("*.zip")]
     script = f"import sys; sys.path[:0] = {libraries}; import pyspark.daemon; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-S", "-c", script], text=True).split()

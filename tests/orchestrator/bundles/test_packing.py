@@ -35,14 +35,14 @@ def test_ignore_files_work_as_gits_do_at_every_level(tmp_path):
     }
 
 
-def test_the_repositorys_rules_hold_in_a_subfolder_unless_they_ignore_it_whole(tmp_path):
+def test_the_repositorys_rules_apply_in_a_subfolder_unless_they_ignore_all_of_it(tmp_path):
     files = {".git/HEAD": "", ".gitignore": "*.log\nbuild/", **empty("app/job.py", "app/a.log")}
     assert shipped(tmp_path, files, main="app/job.py") == {"job.py"}
     files = empty("build/job.py", "build/helper.py")
     assert shipped(tmp_path, files, main="build/job.py") == {"job.py", "helper.py"}
 
 
-def test_env_files_and_clutter_never_go(tmp_path):
+def test_env_files_caches_and_environments_are_never_shipped(tmp_path):
     files = {".berthignore": "!.env", **empty("job.py", ".env", ".env.prod", "sub/prod.env")}
     files |= empty(".git/HEAD", "__pycache__/job.pyc", "venv/pyvenv.cfg", "venv/lib/a.py")
     (tmp_path / "settings").symlink_to(".env")
@@ -50,7 +50,7 @@ def test_env_files_and_clutter_never_go(tmp_path):
     assert "never shipped" in refusal_of(shipped, tmp_path, {}, deps={"files": [".env"]})
 
 
-def test_links_are_followed_but_not_round_in_circles(tmp_path):
+def test_links_are_followed_unless_they_form_a_cycle(tmp_path):
     write_files(tmp_path, empty("common/util.py", "app/job.py"))
     for name, target in {"common": "../common", "loop": ".", "up": "..", "broken": "gone"}.items():
         (tmp_path / "app" / name).symlink_to(target)
@@ -58,7 +58,7 @@ def test_links_are_followed_but_not_round_in_circles(tmp_path):
     assert shipped(tmp_path, {}, main="app/job.py") == {"job.py", "common/util.py"}
 
 
-def test_the_digest_follows_the_content_alone(tmp_path):
+def test_the_digest_depends_only_on_the_content(tmp_path):
     def digest(folder, text):
         write_files(tmp_path / folder, {"job.py": text, "pkg/a.py": ""})
         os.utime(tmp_path / folder / "job.py", (len(folder), len(folder)))
@@ -78,7 +78,7 @@ def test_the_job_is_rewritten_to_name_its_files_in_the_bundle(tmp_path):
     assert {"dist/lib.zip", ".berth/2/env.tgz"} < bundle.files
 
 
-def test_a_job_that_names_nothing_here_has_no_bundle(tmp_path):
+def test_a_job_with_no_local_files_has_no_bundle(tmp_path):
     assert pack_job(job_of(main=MAIN), tmp_path) == (job_of(main=MAIN), None)
 
 
@@ -91,5 +91,5 @@ def test_a_job_that_names_nothing_here_has_no_bundle(tmp_path):
         ({"deps": {"jars": ["a.jar"]}}, "deps.jars[0]: There is no file"),
     ],
 )
-def test_what_is_not_there_is_named(tmp_path, fields, said):
+def test_a_missing_file_or_folder_is_named(tmp_path, fields, said):
     assert said in refusal_of(shipped, tmp_path, empty("job.py", "sub/a.py"), **fields)

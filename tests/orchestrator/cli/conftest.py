@@ -8,7 +8,7 @@ from tests.support.commands import Result
 
 @pytest.fixture
 def call(capsys, monkeypatch, tmp_path):
-    """Runs a command that starts no server, in this process, from the test's own folder."""
+    """Run a command that starts no server in this process, from the test's own folder."""
     monkeypatch.chdir(tmp_path)
 
     def run(arguments):

@@ -30,7 +30,7 @@ async def test_a_large_upload_shows_a_bar_only_on_a_terminal(simulated, tmp_path
         assert (await berth(*command, env={"FORCE_COLOR": "1"})).err == ""
 
 
-def test_a_replay_counts_its_jobs():
+def test_a_replay_shows_a_bar_that_counts_its_jobs():
     example = ROOT / "examples" / "deadlock"
     flags = "--cluster", example / "cluster.yaml", "-o", "json"
     shown, out = run_on_terminal("simulate", example / "workload.yaml", *flags)

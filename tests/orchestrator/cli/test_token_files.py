@@ -13,7 +13,7 @@ FIRST, SECOND = "a1" * 16, "b2" * 16
 
 @pytest.fixture
 def start(database, tmp_path):
-    """Does what a server does as it starts, with this text in each role's file."""
+    """Register token files as a starting server does, with the given text in each role's file."""
 
     async def start(**texts):
         for role, text in texts.items():
@@ -34,7 +34,7 @@ async def test_replicas_that_start_together_make_one_token(start, store):
     assert [token.id for token in await store.tokens.all()] == ["admin-file"]
 
 
-async def test_a_new_secret_ends_the_old_one(start, store):
+async def test_a_new_secret_replaces_the_old_one(start, store):
     await start(admin=FIRST)
     await start(admin=SECOND)
     assert await store.tokens.find(FIRST) is None
@@ -57,7 +57,9 @@ async def test_the_viewer_cannot_be_given_the_admins_secret(start, store):
     assert (await store.tokens.find(SECOND)).role == "viewer"
 
 
-async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, tmp_path):
+async def test_a_missing_file_is_created_once_and_only_its_owner_may_read_it(
+    database, store, tmp_path
+):
     file = tmp_path / "new" / "token"
     with capture_logs() as said:
         for _ in range(2):
@@ -68,7 +70,7 @@ async def test_a_missing_file_is_made_once_for_its_owner_alone(database, store, 
 
 
 @pytest.mark.parametrize("text", ["", "hunter2", f"{FIRST}\n{SECOND}", f"{FIRST}é"])
-async def test_what_is_no_token_is_refused_and_not_shown(text, tmp_path):
+async def test_an_invalid_token_is_refused_and_not_shown(text, tmp_path):
     (file := tmp_path / "token").write_text(text)
     with pytest.raises(InvalidInput, match="at least 32") as refusal:
         await register_token_files("sqlite:///unused", {"BERTH_ADMIN_TOKEN_FILE": str(file)})

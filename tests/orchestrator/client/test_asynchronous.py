@@ -23,7 +23,7 @@ async def test_an_upload_reports_its_progress_unless_the_server_has_it(simulated
     assert (sent == sorted(set(sent)), len(sent) > 2, sent[-1], second) == (True, True, total, [])
 
 
-async def test_a_job_may_hold_pythons_own_values(simulated):
+async def test_a_job_may_hold_dates_paths_and_any_mapping(simulated):
     args = [datetime.date(2026, 1, 31), PurePosixPath("/data")]
     job = MappingProxyType({"main": MAIN, "args": args})
     async with simulated(job_seconds=600) as served:

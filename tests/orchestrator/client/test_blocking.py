@@ -55,7 +55,7 @@ def test_it_has_every_method_of_the_async_client():
     assert methods(BlockingClient) ^ methods(Client) == {"close", "aclose"}
 
 
-async def test_a_jobs_whole_life_from_inside_a_running_loop(url):
+async def test_every_call_works_from_inside_a_running_event_loop(url):
     with BlockingClient(url) as berth:
         job, states = berth.submit(JOB), []
         for event in berth.events(job.id):
@@ -73,14 +73,14 @@ async def test_a_jobs_whole_life_from_inside_a_running_loop(url):
     assert client_threads() == []
 
 
-def test_threads_share_it(url):
+def test_threads_can_share_a_client(url):
     with BlockingClient(url) as berth, ThreadPoolExecutor(8) as pool:
         jobs = pool.map(lambda n: berth.cancel(berth.submit(JOB | {"name": n}).id), range(16))
         assert [(job.name, job.state) for job in jobs] == [(str(n), "cancelled") for n in range(16)]
         assert len(client_threads()) == 1
 
 
-async def test_a_stream_that_is_left_early_hangs_up(url):
+async def test_an_abandoned_stream_closes_its_connection(url):
     with BlockingClient(url) as berth:
         for _ in berth.events(berth.submit(JOB).id):
             assert connections(url)
@@ -102,18 +102,18 @@ async def test_closing_ends_the_calls_of_other_threads(url):
             await call
 
 
-def test_one_that_is_dropped_closes_itself(url):
+def test_a_client_closes_when_it_is_garbage_collected(url):
     assert list(BlockingClient(url).jobs(queue="none")) == []
     gc.collect()
     assert client_threads() == []
 
 
-def test_a_callback_that_calls_back_is_refused_and_does_not_hang(url):
+def test_a_callback_that_calls_its_client_gets_an_error_and_no_deadlock(url):
     with BlockingClient(url) as berth, pytest.raises(BerthError, match="callback"):
         berth.upload(b"new", on_progress=lambda *_: berth.get("j1"))
 
 
-def test_ctrl_c_ends_a_call_and_the_client_goes_on(url):
+def test_ctrl_c_ends_a_call_and_leaves_the_client_usable(url):
     text = f"""
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)

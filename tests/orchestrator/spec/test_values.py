@@ -22,7 +22,7 @@ def test_sizes_are_read_as_spark_reads_them(typed, mebibytes):
 
 
 @pytest.mark.parametrize("typed", ["", "-1g", "1e3", "1,5g", "4x", "g", True, "4294967296"])
-def test_what_is_no_size_is_refused(typed):
+def test_an_invalid_size_is_refused(typed):
     with pytest.raises(Refused):
         values.mebibytes(typed)
 
@@ -31,18 +31,18 @@ def test_what_is_no_size_is_refused(typed):
     ("typed", "seconds"),
     [("90", 90), ("90s", 90), ("2h", 7200), ("1h30m", 5400), ("1.5m", 90), ("250ms", 0.25)],
 )
-def test_durations(typed, seconds):
+def test_durations_are_read_as_seconds(typed, seconds):
     assert values.seconds(typed) == seconds
 
 
 @pytest.mark.parametrize("typed", ["", "soon", "-5s", "1h30", "5 years", "1:30"])
-def test_what_is_no_duration_is_refused(typed):
+def test_an_invalid_duration_is_refused(typed):
     with pytest.raises(Refused):
         values.seconds(typed)
 
 
 @given(st.integers(0, 10**9))
-def test_a_spelt_duration_reads_back(milliseconds):
+def test_a_formatted_duration_reads_back(milliseconds):
     seconds = milliseconds / 1000
     assert values.seconds(values.spell_seconds(seconds)) == seconds
 

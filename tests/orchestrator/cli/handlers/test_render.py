@@ -14,7 +14,7 @@ def files(tmp_path):
     write_files(tmp_path, {"job.yaml": JOB, "berth.yaml": "defaults: {labels: {team: data}}"})
 
 
-async def test_the_application_its_pods_and_its_sources(call):
+async def test_render_prints_the_application_its_pods_or_each_values_source(call):
     application = yaml.safe_load((await call("render", "job.yaml", "--config", "berth.yaml")).out)
     assert application["metadata"]["labels"]["team"] == "data"
     pods = json.loads((await call("render", "job.yaml", "--pods")).out)

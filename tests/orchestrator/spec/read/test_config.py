@@ -99,7 +99,7 @@ def test_keys_that_dont_concern_spark_and_unset_variables_draw_warnings():
     assert file.config.history_server_url == "https://history.example.com"
 
 
-def test_an_empty_config_is_the_default_and_off_is_a_word():
+def test_an_empty_config_has_the_defaults_and_placement_off_is_not_a_boolean():
     empty = read_config(b"# nothing yet")
     assert (empty.config, len(empty.warnings)) == (Config(), 1)
     assert read_config(b"placement: off").config.placement == "off"
@@ -133,7 +133,7 @@ def test_an_empty_config_is_the_default_and_off_is_a_word():
         ("a: 1\n---\nb: 2", "A config is one document"),
     ],
 )
-def test_a_faulty_config_is_refused_in_its_own_terms(text, said):
+def test_a_faulty_config_is_refused_with_the_field_as_it_was_written(text, said):
     assert said in refusal_of(read_config, text.encode(), "berth.yaml")
 
 

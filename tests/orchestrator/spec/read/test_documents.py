@@ -38,7 +38,7 @@ def test_anchors_merge_and_a_merged_key_may_be_replaced():
     assert contents(data)[0]["b"] == {"x": "1", "y": "3"}
 
 
-def test_empty_documents_are_passed_over():
+def test_empty_documents_are_skipped():
     assert contents(b"---\n# nothing\n---\na: 1\n---\n") == [{"a": "1"}]
 
 
@@ -64,7 +64,7 @@ def test_a_malformed_file_is_refused_with_its_place_and_a_fix(data, said):
     assert said in refusal_of(parse_documents, data, "job.yaml")
 
 
-def test_aliases_cannot_blow_a_small_file_up():
+def test_aliases_that_expand_without_bound_are_refused():
     lines = ["a0: &a0 [x, x]", *(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]" for n in range(1, 40))]
     assert "Use fewer aliases" in refusal_of(parse_documents, "\n".join(lines).encode())
 

@@ -45,7 +45,7 @@ def warnings_of(**fields):
     return "\n".join(map(str, read_jobs(orjson.dumps({"main": MAIN, **fields})).warnings))
 
 
-def test_what_has_one_meaning_is_normalised():
+def test_unambiguous_values_are_normalised():
     file = read_jobs(EVERY_FIELD)
     (job,) = file.jobs
     assert file.warnings == ()

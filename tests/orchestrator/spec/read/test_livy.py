@@ -20,7 +20,7 @@ def job_of(config=None, **fields):
     return read_jobs(read(config, **fields).job).jobs[0]
 
 
-def warned(config=None, **fields):
+def warned_fields(config=None, **fields):
     return [fault.field for fault in read(config, **fields).warnings]
 
 
@@ -52,7 +52,7 @@ def test_every_field_reaches_the_plan():
     }
     job = job_of(TEAMS, **fields)
     plan = make_plan(config_of(**TEAMS), job)
-    assert warned(TEAMS, **fields) == []
+    assert warned_fields(TEAMS, **fields) == []
     assert (job.title, plan.main, plan.main_class) == (
         "Nightly ETL",
         "s3a://b/app.jar",
@@ -93,10 +93,10 @@ def test_a_field_that_is_left_empty_is_unset(nothing):
     "path",
     ["/jobs/a b.py", "file:/jobs/a%20b.py", "file:///jobs/a b.py", "FILE://localhost/jobs/a b.py"],
 )
-def test_a_path_is_a_file_where_spark_runs(path):
+def test_a_path_becomes_a_local_url(path):
     assert job_of(file=path).main == "local:///jobs/a%20b.py"
-    assert warned(file=path) == []
-    assert warned({"backend": "direct"}, file=path, conf={"spark.files": path}) == [
+    assert warned_fields(file=path) == []
+    assert warned_fields({"backend": "direct"}, file=path, conf={"spark.files": path}) == [
         "file",
         "conf.spark.files",
     ]
@@ -117,17 +117,17 @@ def test_a_bare_path_is_on_the_default_filesystem(filesystem, url):
     ("name", "queue"),
     [("root.etl", "etl"), ("root.teams.etl", "etl"), ("root.ads.daily", "ads.daily")],
 )
-def test_a_yarn_queue_goes_by_its_leaf(name, queue):
+def test_a_yarn_queue_matches_by_its_last_name(name, queue):
     assert job_of(TEAMS, queue=name).queue == queue
     assert job_of(TEAMS, conf={"spark.yarn.queue": name}).queue == queue
 
 
-def test_an_unknown_queue_is_refused_only_where_there_is_a_choice():
-    assert (job_of(queue="prod").queue, warned(queue="prod")) == (None, ["queue"])
+def test_an_unknown_queue_is_refused_only_if_the_config_has_queues():
+    assert (job_of(queue="prod").queue, warned_fields(queue="prod")) == (None, ["queue"])
     assert "Did you mean `etl`?" in refusal_of(read, TEAMS, queue="etl2")
 
 
-def test_yarns_conf_is_honoured_or_named():
+def test_yarn_conf_is_converted_or_draws_a_warning():
     conf = {
         "spark.yarn.appMasterEnv.STAGE": "prod",
         "spark.yarn.executor.memoryOverhead": 2048,
@@ -142,22 +142,22 @@ def test_yarns_conf_is_honoured_or_named():
     assert plan.driver.env == [{"name": "STAGE", "value": "prod"}]
     assert plan.conf["spark.executor.memoryOverhead"] == "2048m"
     assert (plan.deps.archives, plan.policy.retries) == (("local:///env.tgz#env",), 2)
-    assert sorted(warned(conf=conf)) == sorted(f"conf.{key}" for key in list(conf)[4:])
+    assert sorted(warned_fields(conf=conf)) == sorted(f"conf.{key}" for key in list(conf)[4:])
 
 
-def test_a_field_beats_its_conf_key_as_in_livy():
+def test_a_field_overrides_its_conf_key_as_in_livy():
     fields = {"executorMemory": "2g", "conf": {"spark.executor.memory": "4g"}}
     assert job_of(**fields).executor.memory == "2048m"
-    assert warned(**fields) == ["conf.spark.executor.memory"]
-    assert warned(executorMemory="2g", conf={"spark.executor.memory": "2048m"}) == []
+    assert warned_fields(**fields) == ["conf.spark.executor.memory"]
+    assert warned_fields(executorMemory="2g", conf={"spark.executor.memory": "2048m"}) == []
 
 
-def test_no_executors_suit_dynamic_allocation():
+def test_zero_executors_are_accepted_with_dynamic_allocation():
     job = job_of(numExecutors=0, conf={"spark.dynamicAllocation.enabled": True})
     assert make_plan(config_of(), job).instances == 1
 
 
-def test_the_key_is_not_part_of_the_job():
+def test_the_idempotency_key_is_not_part_of_the_job():
     keyed = read(conf={"berth.idempotencyKey": 7})
     assert (keyed.key, keyed.job) == ("7", read().job)
 
@@ -175,12 +175,12 @@ def test_faults_come_at_once_under_livys_names():
 
 
 @pytest.mark.parametrize("body", [b"", b"null", b"[]", b"{}", b'{"file": ""}', b"{} {}", b"{"])
-def test_what_is_no_batch(body):
+def test_a_body_that_is_not_a_batch_is_refused(body):
     assert refusal_of(read_batch, body, config_of())
 
 
 @pytest.mark.parametrize(
-    ("advice", "spelt"),
+    ("advice", "rewritten"),
     [
         ("Raise `driver.memory`.", "Raise `driverMemory`."),
         ("Set `image` in `defaults`.", f"Set `conf.{K8S}.container.image` in `defaults`."),
@@ -191,5 +191,5 @@ def test_what_is_no_batch(body):
         ("In the job, set:\n  podTemplate:\n    spec:\n      hostNetwork: false",) * 2,
     ],
 )
-def test_advice_is_respelt(advice, spelt):
-    assert respelt(advice) == spelt
+def test_a_remedy_is_rewritten_with_livys_field_names(advice, rewritten):
+    assert respelt(advice) == rewritten

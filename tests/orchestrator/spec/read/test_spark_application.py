@@ -51,7 +51,7 @@ def planned(**spec):
     return make_plan(Config(), read(**spec).jobs[0])
 
 
-def test_what_needed_the_webhook_reaches_the_pod_by_its_template():
+def test_the_webhooks_fields_reach_the_pod_through_its_template():
     volumes = [{"name": "data", "emptyDir": {}}]
     plan = planned(driver=WEBHOOK_FIELDS, volumes=volumes, nodeSelector={"os": "linux"})
     pod = predict_pod(plan, "driver")
@@ -79,7 +79,7 @@ def test_what_needed_the_webhook_reaches_the_pod_by_its_template():
     assert set(render(plan)["spec"]["driver"]) == {"template", "cores", "memory"}
 
 
-def test_the_operators_own_defaults_hold():
+def test_a_manifest_gets_the_operators_defaults():
     plan = planned(driver={"serviceAccount": "etl"})
     assert (plan.instances, plan.namespace, plan.executor.service_account) == (1, "data", "etl")
 
@@ -125,7 +125,7 @@ def test_with_no_standard_name_the_first_container_is_sparks():
         ({"sparkVersion": "3.1.1"}, "spec.sparkVersion"),
     ],
 )
-def test_what_the_operator_runs_loads_and_nothing_is_dropped_silently(spec, field):
+def test_a_field_that_berth_ignores_draws_a_warning_and_the_job_loads(spec, field):
     assert [warning.field for warning in read(**spec).warnings] == [field]
     assert planned(**spec)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from orchestrator import InvalidInput
 from orchestrator.spec import read_config, read_jobs
-from orchestrator.spec.pod_schema import field_types
+from orchestrator.spec.pod_types import field_types
 from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.schema.json_schema import _descriptions, json_schema
 from tests.orchestrator.spec.read.test_config import FLYTE
@@ -28,14 +28,14 @@ def validator(kind):
     return jsonschema.Draft7Validator(json_schema(kind))
 
 
-def is_read(kind, text):
+def berth_accepts(kind, text):
     with contextlib.suppress(InvalidInput):
         return bool(READERS[kind](text.encode()))
     return False
 
 
-def complaints(kind, text):
-    """Editors differ in which scalars they take for numbers and flags, so try both extremes."""
+def schema_errors(kind, text):
+    """Validate a file twice, with typed scalars and with all as text, since editors differ."""
     typed = json.loads(json.dumps(list(yaml.safe_load_all(text)), default=str))
     as_text = [each.content for each in parse_documents(text.encode())]
     errors = (error for each in (*typed, *as_text) for error in validator(kind).iter_errors(each))
@@ -43,11 +43,11 @@ def complaints(kind, text):
 
 
 def accepted(kind, texts):
-    return [text for text in texts if is_read(kind, text)]
+    return [text for text in texts if berth_accepts(kind, text)]
 
 
 @pytest.mark.parametrize("kind", READERS)
-def test_it_is_a_valid_schema_and_each_caller_gets_its_own(kind):
+def test_the_schema_is_valid_and_each_call_returns_a_copy(kind):
     jsonschema.Draft7Validator.check_schema(schema := json_schema(kind))
     before = json.dumps(schema)
     schema["definitions"]["Toleration"]["properties"]["key"]["type"].clear()
@@ -62,14 +62,14 @@ def test_every_example_case_and_block_of_the_manual_that_berth_reads_is_valid(ki
         texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
     texts = accepted(kind, texts)
     assert len(texts) >= at_least
-    assert [each for text in texts for each in complaints(kind, text)] == []
+    assert [each for text in texts for each in schema_errors(kind, text)] == []
 
 
 @needs_upstream
 def test_the_operators_own_examples_are_valid():
     texts = accepted("job", (each.read_text() for each in UPSTREAM.glob("examples/**/*.yaml")))
     assert len(texts) > 10
-    assert [each for text in texts for each in complaints("job", text)] == []
+    assert [each for text in texts for each in schema_errors("job", text)] == []
 
 
 def job(text):
@@ -102,8 +102,8 @@ def job(text):
     ],
 )
 def test_each_spelling_that_berth_reads_is_valid(kind, text):
-    assert is_read(kind, text)
-    assert complaints(kind, text) == []
+    assert berth_accepts(kind, text)
+    assert schema_errors(kind, text) == []
 
 
 @pytest.mark.parametrize(
@@ -142,17 +142,17 @@ def test_each_spelling_that_berth_reads_is_valid(kind, text):
         ("config", "plugins: {k8s: {default-tolerations: [{kye: a}]}}"),
     ],
 )
-def test_a_slip_that_berth_refuses_is_flagged(kind, text):
-    assert not is_read(kind, text)
-    assert complaints(kind, text)
+def test_a_mistake_that_berth_refuses_is_flagged(kind, text):
+    assert not berth_accepts(kind, text)
+    assert schema_errors(kind, text)
 
 
 @pytest.mark.parametrize(("kind", "sample"), [("job", EVERY_FIELD), ("config", FLYTE)], ids=READERS)
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.data())
-def test_whatever_berth_still_reads_after_a_change_is_valid(kind, sample, data):
+def test_a_mutated_file_that_berth_accepts_is_valid(kind, sample, data):
     text = spoil(parse_documents(sample)[0].content, data).decode()
-    if is_read(kind, text):
+    if berth_accepts(kind, text):
         validator(kind).validate(json.loads(text))
 
 
@@ -168,3 +168,8 @@ def test_each_of_berths_fields_has_a_description_and_none_is_left_over():
     both = json.dumps([job_file, config])
     texts = [text for fields in _descriptions().values() for text in fields.values()]
     assert [text for text in texts if json.dumps(text) not in both] == []
+
+
+def test_the_roles_definitions_keep_the_names_that_generated_clients_use():
+    named = json_schema("job")["definitions"]
+    assert [named[name]["title"] for name in ("Role", "Executor")] == ["Role", "Executor"]

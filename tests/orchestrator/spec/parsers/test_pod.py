@@ -1,16 +1,9 @@
-import json
-
 import pytest
 
-from tests.support import pod_types
 from tests.support.specs import job_of, pod_spec, refusal_of, requiring, rule
 
 
-def test_the_table_of_types_is_that_of_the_installed_kubernetes_library():
-    assert json.loads(pod_types.TABLE.read_text()) == pod_types.derive()
-
-
-def test_each_field_gets_its_own_type():
+def test_each_field_is_converted_to_its_kubernetes_type():
     probe = {"httpGet": {"port": "8080"}, "tcpSocket": {"port": "http"}}
     container = {"name": "spark", "env": [{"name": "N", "value": 5}], "livenessProbe": probe}
     volume = {"name": "keys", "secret": {"secretName": "keys", "defaultMode": "0440"}}

@@ -1,40 +1,39 @@
-"""Checks parts of a pod against the Kubernetes API's own types.
+"""Parses parts of a pod, and checks them against the Kubernetes API's own types.
 
-The SparkApplication CRD validates nothing inside a template, and the operator drops what it does
-not know, so a misspelt toleration would vanish without a word.
+The SparkApplication CRD validates nothing inside a template, and the operator drops fields that it
+does not know. Without this check, a misspelt toleration would be lost silently.
 """
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import resources
 from typing import Any
 
-import orjson
-
 from orchestrator.errors import FieldPath
-from orchestrator.spec import pod_rules, values
-from orchestrator.spec.findings import Findings, describe, refused, suggest
-from orchestrator.spec.forms import accepting
+from orchestrator.spec import values
+from orchestrator.spec.findings import Findings, Refused
+from orchestrator.spec.messages import describe, suggest
+from orchestrator.spec.parsers import pod_rules
+from orchestrator.spec.pod_types import field_types
+from orchestrator.spec.schema.fragments import accepts
 
 _int64 = values.whole_number(-(2**63), 2**63 - 1)
 
 
 def _integer(value: Any) -> int:
-    spelt = values.text(value)
+    typed = values.text(value)
     # File modes are written in octal, and kubectl reads them so.
-    return int(spelt, 8) if re.fullmatch("0o?[0-7]{1,20}", spelt) else _int64(spelt)
+    return int(typed, 8) if re.fullmatch("0o?[0-7]{1,20}", typed) else _int64(typed)
 
 
 def _int_or_text(value: Any) -> int | str:
-    spelt = values.text(value)
-    return _int64(spelt) if re.fullmatch("[0-9]+", spelt) else spelt
+    typed = values.text(value)
+    return _int64(typed) if re.fullmatch("[0-9]+", typed) else typed
 
 
-_SCALARS: Mapping[str, Callable[[Any], Any]] = {
+_SCALAR_PARSERS: Mapping[str, Callable[[Any], Any]] = {
     "str": values.text,
     "datetime": values.text,
     "bool": values.boolean,
@@ -43,75 +42,64 @@ _SCALARS: Mapping[str, Callable[[Any], Any]] = {
 }
 
 
-@functools.cache
-def field_types() -> Mapping[str, Mapping[str, str]]:
-    """By type, each field's type: `[T]` is a list, `{T}` a map, and a final `!` means required."""
-    file = resources.files(__package__) / "pod_types.json"
-    table: Mapping[str, Mapping[str, str]] = orjson.loads(file.read_bytes())
-    return table
-
-
-def fold_maps(value: Any) -> Any:
-    """Read a list of one-key maps, as Flyte's configs have them, as one map."""
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        return {key: entry for item in value for key, entry in item.items()}
-    return value
-
-
 @dataclass(frozen=True)
 class PodReader:
-    """Returns typed copies of values, and notes what is wrong with them."""
+    """Converts parts of a pod to their Kubernetes types, and records what is wrong with them.
+
+    With `drops_unknown_fields`, an unknown field is a warning and not a fault. With `flyte_syntax`,
+    a list of maps may stand for one map, and a single item for a list.
+    """
 
     findings: Findings
     drops_unknown_fields: bool = False
-    flyte_forms: bool = False
+    flyte_syntax: bool = False
 
     def read(self, value: Any, kind: str, path: FieldPath = ()) -> Any:
-        """Return the value as the type named, or None if it cannot be one."""
+        """Return a copy of `value` as the type named `kind`, or None if it cannot be one."""
         with self.findings.at(*path):
-            if kind in _SCALARS:
-                return _SCALARS[kind](value)
+            if kind in _SCALAR_PARSERS:
+                return _SCALAR_PARSERS[kind](value)
             if kind.startswith("["):
-                return self._list(value, kind[1:-1], path)
-            value = fold_maps(value) if self.flyte_forms else value
+                return self._read_list(value, kind[1:-1], path)
+            value = values.merge_map_list(value) if self.flyte_syntax else value
             if not isinstance(value, dict):
                 problem = f"Expected a mapping, but found {describe(value)}."
-                raise refused(problem, "Write `key: value` pairs.")
+                raise Refused.of(problem, "Write `key: value` pairs.")
             if kind.startswith("{"):
                 items = value.items()
                 return {key: self.read(item, kind[1:-1], (*path, key)) for key, item in items}
-            return self._object(value, kind, path)
+            return self._read_object(value, kind, path)
         return None
 
-    def _list(self, value: Any, kind: str, path: FieldPath) -> list[Any]:
-        if self.flyte_forms and not isinstance(value, list):
+    def _read_list(self, value: Any, kind: str, path: FieldPath) -> list[Any]:
+        if self.flyte_syntax and not isinstance(value, list):
             value = [value]
         if not isinstance(value, list | tuple):
             problem = f"Expected a list, but found {describe(value)}."
-            raise refused(problem, "Start each item with `- `, or write `[first, second]`.")
+            raise Refused.of(problem, "Start each item with `- `, or write `[first, second]`.")
         return [self.read(item, kind, (*path, index)) for index, item in enumerate(value)]
 
-    def _object(self, value: dict[str, Any], kind: str, path: FieldPath) -> dict[str, Any]:
+    def _read_object(self, value: dict[str, Any], kind: str, path: FieldPath) -> dict[str, Any]:
         fields, result, faults_before = field_types()[kind], {}, len(self.findings.faults)
         for name, item in value.items():
             if name not in fields:
-                self._unknown(str(name), kind, path)
+                self._report_unknown_field(str(name), kind, path)
             elif item is not None:
                 result[name] = self.read(item, fields[name].rstrip("!"), (*path, name))
-        if len(self.findings.faults) == faults_before:  # Else a typo would be reported twice.
+        if len(self.findings.faults) == faults_before:  # Or a typo would also count as missing.
             for name, field_kind in fields.items():
                 if field_kind.endswith("!") and name not in result:
                     self.findings.refuse((*path, name), "This field is required.", f"Add `{name}`.")
-        for name, parse in pod_rules.FIELDS.get(kind, {}).items():
+        for name, parse in pod_rules.FIELD_RULES.get(kind, {}).items():
             if result.get(name) is not None:
                 with self.findings.at(*path, name):
                     result[name] = parse(result[name])
-        if len(self.findings.faults) == faults_before and kind in pod_rules.OBJECTS:
+        if len(self.findings.faults) == faults_before and kind in pod_rules.OBJECT_RULES:
             with self.findings.at(*path):
-                pod_rules.OBJECTS[kind](result)
+                pod_rules.OBJECT_RULES[kind](result)
         return result
 
-    def _unknown(self, name: str, kind: str, path: FieldPath) -> None:
+    def _report_unknown_field(self, name: str, kind: str, path: FieldPath) -> None:
         if kind == "PodTemplateSpec" and name in ("apiVersion", "kind"):
             return  # Spark's own template files are whole Pods.
         if kind == "PodTemplateSpec" and name in field_types()["PodSpec"]:
@@ -130,14 +118,14 @@ class PodReader:
             self.findings.refuse((*path, name), f"A {kind} has no such field.", fix)
 
 
-def pod_part(kind: str, *, flyte_forms: bool = False) -> Callable[[Any], Any]:
-    """Return a validator for one type, such as `Affinity` or `[Toleration]`."""
+def pod_parser(kind: str, *, flyte_syntax: bool = False) -> Callable[[Any], Any]:
+    """Return a parser of one Kubernetes type, such as `Affinity` or `[Toleration]`."""
 
-    @accepting({"podType": kind})  # The schema of the file puts that type in its place.
+    @accepts({"podType": kind})  # `json_schema` replaces this marker with the type's schema.
     def parse(value: Any) -> Any:
-        reader = PodReader(Findings(), flyte_forms=flyte_forms)
+        reader = PodReader(Findings(), flyte_syntax=flyte_syntax)
         result = reader.read(value, kind)
-        reader.findings.raise_refusal()
+        reader.findings.raise_if_invalid()
         return result
 
     return parse

@@ -1,8 +1,7 @@
-"""Turns what goes wrong between a client and its server into a cause and a remedy."""
+"""Converts connection failures and error responses to a BerthError, with a remedy."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import os
 from collections.abc import Iterator
@@ -20,16 +19,17 @@ from orchestrator.errors import (
     TooLarge,
     Unavailable,
 )
-from orchestrator.timing import backoff
 
 DEFAULT_SERVER = "http://127.0.0.1:8765"
 
-_PATIENCE_SECONDS = 120  # How long a broken stream is tried again, as during a restart.
-_ERRORS = {each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, Unavailable)}
+_ERROR_BY_STATUS = {
+    each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, Unavailable)
+}
 
 
 @contextlib.contextmanager
-def explained(server: str) -> Iterator[None]:
+def translate_connection_errors(server: str) -> Iterator[None]:
+    """Raise aiohttp's errors and timeouts in the block as BerthErrors."""
     try:
         yield
     except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
@@ -47,48 +47,23 @@ def explained(server: str) -> Iterator[None]:
         ) from None
 
 
-def refusal(server: str, status: int, body: bytes) -> BerthError:
+def error_from_response(server: str, status: int, body: bytes) -> BerthError:
+    """Rebuild the error that the server sent."""
     try:
         problem = orjson.loads(body)
         if listed := problem.get("errors"):
             faults = (Fault(tuple(e["path"]), e["message"], e["remedy"]) for e in listed)
             return InvalidInput(faults, code=problem["code"])
-        kind = _ERRORS.get(status, BerthError)
+        kind = _ERROR_BY_STATUS.get(status, BerthError)
         error = kind(problem["message"], remedy=problem["remedy"], code=problem["code"])
     except (ValueError, LookupError, AttributeError):
-        return not_berth(server, status)
+        return unexpected_response(server, status)
     error.status = status
     return error
 
 
-def not_berth(server: str, status: int) -> BerthError:
-    kind = Unavailable if status in (502, 504) else _ERRORS.get(status, BerthError)
+def unexpected_response(server: str, status: int) -> BerthError:
+    """Return the error for a response that is not Berth's, such as a proxy's error page."""
+    kind = Unavailable if status in (502, 504) else _ERROR_BY_STATUS.get(status, BerthError)
     message = f"{server} answered {status}, and not as Berth does."
     return kind(message, remedy="Check --server or BERTH_SERVER.")
-
-
-class Retry:
-    """Swallows an outage and pauses, once a stream has worked and until patience runs out."""
-
-    def __init__(self) -> None:
-        self._delays = backoff(longest=3)
-        self._patience = 0.0
-        self._last_end: int | None = None
-
-    def connected(self) -> None:
-        self._delays, self._patience = backoff(longest=3), _PATIENCE_SECONDS
-
-    def ended_at(self, event_id: int) -> bool:
-        """Tell whether the stream ended here the last time too."""
-        is_same, self._last_end = self._last_end == event_id, event_id
-        return is_same
-
-    async def __aenter__(self) -> None:
-        pass
-
-    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
-        if not isinstance(error, Unavailable) or self._patience <= 0:
-            return False
-        self._patience -= (delay := next(self._delays))
-        await asyncio.sleep(delay)
-        return True

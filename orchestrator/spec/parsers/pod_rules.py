@@ -1,6 +1,7 @@
-"""What the API server asks of a pod beyond its fields' types.
+"""The API server's validation rules for a pod, beyond the types of its fields.
 
-It would refuse an executor long after submission, with the cause in the driver's log alone.
+They are checked at submission. Otherwise the API server would refuse an executor much later, and
+only the driver's log would say why.
 """
 
 from __future__ import annotations
@@ -10,19 +11,19 @@ from typing import Any
 
 from orchestrator.errors import Fault
 from orchestrator.spec import values
-from orchestrator.spec.findings import Findings, Refused, refused
+from orchestrator.spec.findings import Findings, Refused
 
 Parser = Callable[[Any], Any]
 
 
-def map_of(key: Parser, value: Parser) -> Parser:
+def _map_of(key: Parser, value: Parser) -> Parser:
     def parse(mapping: Mapping[str, Any]) -> dict[str, Any]:
         findings, result = Findings(), {}
         for name, item in mapping.items():
-            if item is not None:  # The reader has reported it.
+            if item is not None:  # `PodReader` has already reported it.
                 with findings.at(name):
                     result[key(name)] = value(item)
-        findings.raise_refusal()
+        findings.raise_if_invalid()
         return result
 
     return parse
@@ -32,7 +33,7 @@ def _or_empty(parse: Parser) -> Parser:
     return lambda value: value if value == "" else parse(value)
 
 
-def _named_once(items: list[dict[str, Any] | None]) -> Any:
+def _unique_names(items: list[dict[str, Any] | None]) -> Any:
     names: set[str] = set()
     for index, item in enumerate(items):
         if item and (name := item.get("name")):
@@ -42,46 +43,54 @@ def _named_once(items: list[dict[str, Any] | None]) -> Any:
     return items
 
 
-def _toleration(toleration: Mapping[str, Any]) -> None:
+def _check_toleration(toleration: Mapping[str, Any]) -> None:
     exists = toleration.get("operator") == "Exists"
     if exists and toleration.get("value"):
-        raise refused("`Exists` takes no value.", "Remove `value`, or use `operator: Equal`.")
+        raise Refused.of("`Exists` takes no value.", "Remove `value`, or use `operator: Equal`.")
     if not exists and not toleration.get("key"):
-        raise refused("This has no key.", "Add `key`, or `operator: Exists` to tolerate anything.")
+        raise Refused.of(
+            "This has no key.", "Add `key`, or `operator: Exists` to tolerate anything."
+        )
     if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
-        raise refused("`tolerationSeconds` needs `effect: NoExecute`.", "Add it, or drop the time.")
+        raise Refused.of(
+            "`tolerationSeconds` needs `effect: NoExecute`.", "Add it, or drop the time."
+        )
 
 
-def _requirement(requirement: Mapping[str, Any]) -> None:
+def _check_requirement(requirement: Mapping[str, Any]) -> None:
+    """Check that the values suit the operator, and normalise the number of `Gt` or `Lt`."""
     operator, given = requirement["operator"], requirement.get("values", [])
     if operator in ("In", "NotIn") and not given:
-        raise refused(f"`{operator}` needs values.", "Add `values`, or use `Exists`.")
+        raise Refused.of(f"`{operator}` needs values.", "Add `values`, or use `Exists`.")
     if operator in ("Exists", "DoesNotExist") and given:
-        raise refused(f"`{operator}` takes no values.", "Remove `values`, or use `In` or `NotIn`.")
+        raise Refused.of(
+            f"`{operator}` takes no values.", "Remove `values`, or use `In` or `NotIn`."
+        )
     if operator in ("Gt", "Lt"):
         if len(given) != 1:
-            raise refused(f"`{operator}` takes one value.", "Give one whole number in `values`.")
+            raise Refused.of(f"`{operator}` takes one value.", "Give one whole number in `values`.")
         given[0] = str(values.whole_number(-(2**63), 2**63 - 1)(given[0]))
 
 
-def _node_selector(selector: Mapping[str, Any]) -> None:
+def _check_node_selector(selector: Mapping[str, Any]) -> None:
     if not selector["nodeSelectorTerms"]:
-        raise refused("With no terms, this matches no node.", "Add a term, or remove the rule.")
+        raise Refused.of("With no terms, this matches no node.", "Add a term, or remove the rule.")
 
 
-def _env_var(variable: Mapping[str, Any]) -> None:
+def _check_env_var(variable: Mapping[str, Any]) -> None:
     if variable.get("value") and "valueFrom" in variable:
-        raise refused("This has both `value` and `valueFrom`.", "Keep one of the two.")
+        raise Refused.of("This has both `value` and `valueFrom`.", "Keep one of the two.")
 
 
-_labels = map_of(values.label_key, values.label_value)
-_quantities = map_of(values.label_key, values.quantity)
+_labels = _map_of(values.label_key, values.label_value)
+_quantities = _map_of(values.label_key, values.quantity)
 _effect = values.one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 _set_operators = ("In", "NotIn", "Exists", "DoesNotExist")
 _weight = values.whole_number(1, 100)
-_inclusion = values.one_of("Honor", "Ignore")
+_inclusion_policy = values.one_of("Honor", "Ignore")
 
-FIELDS: Mapping[str, Mapping[str, Parser]] = {
+# By type and field, a parser that runs once the field has its type.
+FIELD_RULES: Mapping[str, Mapping[str, Parser]] = {
     "Container": {"name": values.dns_label, "imagePullPolicy": values.pull_policy},
     "ContainerPort": {
         "containerPort": values.whole_number(1, 65535),
@@ -99,15 +108,15 @@ FIELDS: Mapping[str, Mapping[str, Parser]] = {
         "key": values.label_key,
         "operator": values.one_of(*_set_operators, "Gt", "Lt"),
     },
-    "ObjectMeta": {"labels": _labels, "annotations": map_of(values.label_key, values.text)},
+    "ObjectMeta": {"labels": _labels, "annotations": _map_of(values.label_key, values.text)},
     "PodSpec": {
-        "containers": _named_once,
+        "containers": _unique_names,
         "dnsPolicy": values.one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
-        "initContainers": _named_once,
+        "initContainers": _unique_names,
         "nodeSelector": _labels,
         "overhead": _quantities,
         "serviceAccountName": _or_empty(values.dns_name),
-        "volumes": _named_once,
+        "volumes": _unique_names,
     },
     "PreferredSchedulingTerm": {"weight": _weight},
     "ResourceFieldSelector": {"divisor": values.quantity},
@@ -121,8 +130,8 @@ FIELDS: Mapping[str, Mapping[str, Parser]] = {
     },
     "TopologySpreadConstraint": {
         "maxSkew": values.whole_number(1),
-        "nodeAffinityPolicy": _inclusion,
-        "nodeTaintsPolicy": _inclusion,
+        "nodeAffinityPolicy": _inclusion_policy,
+        "nodeTaintsPolicy": _inclusion_policy,
         "whenUnsatisfiable": values.one_of("DoNotSchedule", "ScheduleAnyway"),
     },
     "Volume": {"name": values.dns_label},
@@ -130,10 +139,11 @@ FIELDS: Mapping[str, Mapping[str, Parser]] = {
     "WeightedPodAffinityTerm": {"weight": _weight},
 }
 
-OBJECTS: Mapping[str, Callable[[Mapping[str, Any]], None]] = {
-    "EnvVar": _env_var,
-    "LabelSelectorRequirement": _requirement,
-    "NodeSelector": _node_selector,
-    "NodeSelectorRequirement": _requirement,
-    "Toleration": _toleration,
+# By type, a check across its fields, which runs only if each of them is valid.
+OBJECT_RULES: Mapping[str, Callable[[Mapping[str, Any]], None]] = {
+    "EnvVar": _check_env_var,
+    "LabelSelectorRequirement": _check_requirement,
+    "NodeSelector": _check_node_selector,
+    "NodeSelectorRequirement": _check_requirement,
+    "Toleration": _check_toleration,
 }
