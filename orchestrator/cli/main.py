@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import textwrap
@@ -16,6 +17,8 @@ from orchestrator.errors import BerthError, InvalidInput
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run `berth` with `argv`, or with the process's own arguments, and exit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # YAML and JSON are UTF-8 in every locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         tokens = _replace_stdin_dash(
             _move_command_first(sys.argv[1:] if argv is None else list(argv))

@@ -1,6 +1,11 @@
 import io
 import sys
 
+import yaml
+
+from tests.support.commands import berth
+from tests.support.specs import MAIN
+
 
 async def test_a_dash_reads_a_job_from_stdin_with_paths_from_the_working_directory(
     call, simulated, tmp_path, monkeypatch
@@ -13,3 +18,11 @@ async def test_a_dash_reads_a_job_from_stdin_with_paths_from_the_working_directo
         assert (await client.get(submitted.out.strip())).name == "job"
     rendered = await call("render", "s3a://bucket/job.py", "-o", "json", "--", "a/./b", "-")
     assert rendered.objects[0]["spec"]["arguments"] == ["a/./b", "-"]
+
+
+async def test_output_is_utf_8_in_an_ascii_locale(tmp_path):
+    (file := tmp_path / "job.yaml").write_text(f"main: {MAIN}\nargs: [café]", "utf-8")
+    ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    result = await berth("render", file, env=ascii_locale)
+    assert result.status == 0, result.err
+    assert yaml.safe_load(result.out)["spec"]["arguments"] == ["café"]

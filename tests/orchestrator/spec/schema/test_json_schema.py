@@ -147,7 +147,13 @@ def test_a_mistake_that_berth_refuses_is_flagged(kind, text):
     assert schema_errors(kind, text)
 
 
-@pytest.mark.parametrize(("kind", "sample"), [("job", EVERY_FIELD), ("config", FLYTE)], ids=READERS)
+# Berth never parses an entry that a later one replaces, whereas a schema checks every entry.
+FLYTE_WITHOUT_REPEATS = FLYTE.replace(b"      - RETRY_SECONDS: 5\n", b"")
+
+
+@pytest.mark.parametrize(
+    ("kind", "sample"), [("job", EVERY_FIELD), ("config", FLYTE_WITHOUT_REPEATS)], ids=READERS
+)
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.data())
 def test_a_mutated_file_that_berth_accepts_is_valid(kind, sample, data):
