@@ -5,13 +5,17 @@ PINS := .ci/constraints.txt
 PIN := $(BIN)/uv pip compile --universal --python-version 3.11 --upgrade --no-header --no-annotate --quiet
 LIVY_CLIENTS := apache-airflow-providers-apache-livy livy
 PROGRAMS := $(BIN)/python -m tests.support.programs
+SAY := printf '==> %s\n' >&2
 
-.PHONY: demo test test-outside test-cluster lint bench install java cluster-tools pin
+.PHONY: demo test test-outside test-cluster lint bench install java test-tools cluster-tools pin
 
 demo: java ## Run a real PySpark job through the API, the queue and the scheduler
-	$(BIN)/berth run examples/trips/job.yaml
+	@$(SAY) "Running a PySpark job (about 15 s): $(BIN)/berth run examples/trips/job.yaml"
+	@$(BIN)/berth run examples/trips/job.yaml
 
-test: java ## Run the tests, on real Spark and a real Kubernetes control plane
+# A test installs the programs that it needs, but pytest hides the progress. So a full run, which
+# needs them all, installs them first.
+test: java $(if $(ARGS),,test-tools) ## Run the tests, on real Spark and a real Kubernetes control plane
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 test-outside: java ## Try Berth from outside: installed afresh, and under real Livy clients
@@ -35,18 +39,29 @@ install: .venv/installed
 java: install
 	@$(BIN)/python -m tests.support.jdk
 
+test-tools: install
+	@$(PROGRAMS) compose helm kubernetes postgresql s3 >/dev/null
+
 cluster-tools: java
-	@$(PROGRAMS) helm >/dev/null
-	@$(PROGRAMS) s3 >/dev/null
+	@$(PROGRAMS) helm kubectl s3 >/dev/null
 
 pin: install ## Move every dependency to its newest release
 	$(PIN) pyproject.toml --all-extras --output-file $(PINS)
 	printf '%s\n' $(LIVY_CLIENTS) | $(PIN) - --output-file .ci/livy-clients.txt
 
-.venv/installed: pyproject.toml $(PINS)
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Berth needs Python 3.11 or later: run make PYTHON=/path/to/python3" >&2; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable '.[local,dev]'
+.venv/installed: pyproject.toml $(PINS) | $(BIN)/spark-submit
+	@$(SAY) "Installing Berth and the tools that test it (about 90 packages, 1 to 2 minutes)"
+	@$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable '.[local,dev]'
 	-@$(BIN)/python -m compileall -q orchestrator simulator
 	@touch $@
+
+# PySpark is most of the download, so it has a step of its own, in which pip shows its progress.
+$(BIN)/spark-submit: | $(BIN)/pip
+	@$(SAY) "Installing PySpark (a download of about 450 MB, 1 to 3 minutes)"
+	@$(BIN)/python -m pip install --disable-pip-version-check --constraint $(PINS) pyspark
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Berth needs Python 3.11 or later: run make PYTHON=/path/to/python3" >&2; exit 1; }
+	@$(SAY) "Making a virtual environment in .venv. Only this first run has to install anything"
+	@$(PYTHON) -m venv .venv

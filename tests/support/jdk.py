@@ -12,15 +12,14 @@ from tests.support import programs
 
 
 def jdk_home():
-    """Return a Java that can compile too: a machine may have only a runtime."""
+    """Return the home of a JDK, and install one if the machine's Java has no compiler."""
     with contextlib.suppress(NotInstalled):
         if ((home := find_java(os.environ)) / "bin" / "javac").exists():
             return home
-    return _installed()
+    return _install_jdk()
 
 
-def _installed():
-    print("Installing a JDK under .tools", file=sys.stderr)
+def _install_jdk():
     with ThreadPoolExecutor(1) as thread:  # The caller's own thread may be running a loop.
         return thread.submit(asyncio.run, programs.install("java")).result().parent / "lib" / "jvm"
 
@@ -28,7 +27,8 @@ def _installed():
 if __name__ == "__main__":
     try:
         find_java(os.environ)
-    except NotInstalled:
+    except NotInstalled as missing:
+        print(f"==> {missing.message} Fetching a JDK (about a minute)", file=sys.stderr)
         link = Path(sys.prefix, "lib", "jvm")
         link.unlink(missing_ok=True)
-        link.symlink_to(_installed())
+        link.symlink_to(_install_jdk())
