@@ -1,7 +1,11 @@
 """Every example in the manual is run or, where it can't be, validated. Links lead somewhere.
 
 To cover a new kind of example, add its language to RULES, its kind of file to `check_yaml`, or its
-program to PROGRAMS. A YAML example that starts with `# NAME.yaml` is a file for its page's others.
+program to PROGRAMS. A YAML example that starts with `# NAME.yaml` is saved under that name, for the
+page's other examples to use.
+
+The tutorial's commands build on each other, so here they are only parsed. test_tutorial.py and
+cluster/test_tutorial.py run them in order.
 """
 
 import ast
@@ -29,6 +33,7 @@ from tests.support.manual import BLOCKS, PAGES, Block, blocks_of, commands_in
 from tests.support.servers import server_process
 from tests.support.shared import ROOT
 from tests.support.specs import job_of, node
+from tests.support.tutorial import TUTORIAL
 
 EXAMPLES = ROOT / "examples"
 USUAL_SERVER = "http://127.0.0.1:8765"
@@ -50,7 +55,7 @@ EPILOGUE = """
 
 
 @dataclass(frozen=True)
-class Desk:
+class Workspace:
     """A reader's folder, with the files that the manual speaks of, and a real server."""
 
     folder: Path
@@ -74,8 +79,8 @@ async def server(tmp_path_factory):
 
 
 @pytest.fixture
-def desk(block, server, tmp_path, monkeypatch):
-    folder = shutil.copytree(EXAMPLES / "placement", tmp_path / "desk")
+def workspace(block, server, tmp_path, monkeypatch):
+    folder = shutil.copytree(EXAMPLES / "placement", tmp_path / "workspace")
     shutil.copytree(EXAMPLES, folder / "examples")
     (folder / "workload.yaml").write_text("jobs: [{duration: 1m, job: {main: job.py}}]")
     (folder / "job.py").write_text("print('hello')\n")
@@ -89,10 +94,10 @@ def desk(block, server, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("KUBECONFIG", os.devnull)
-    return Desk(folder, server)
+    return Workspace(folder, server)
 
 
-def check_yaml(block, desk):
+def check_yaml(block, workspace):
     data, keys = block.text.encode(), next(yaml.safe_load_all(block.text)).keys()
     chart = yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())
     if keys & {"main", "kind"}:
@@ -112,10 +117,10 @@ def check_yaml(block, desk):
     assert not file.warnings
 
 
-def check_python(block, desk):
+def check_python(block, workspace):
     ast.parse(block.text)
     if "airflow" not in block.text:  # tests/outside runs those, where Airflow is installed.
-        done = desk.run(sys.executable, "-c", PROLOGUE + block.text + EPILOGUE)
+        done = workspace.run(sys.executable, "-c", PROLOGUE + block.text + EPILOGUE)
         assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -128,13 +133,13 @@ def check_make(arguments):
 
 
 def check_paths(arguments):
-    """All that can be asked of another's program: the checkout has the files that it is given."""
+    """Check that the files given to a program exist, where they are paths in the checkout."""
     for path in (each.partition("::")[0] for each in arguments if "/" in each):
         assert (ROOT / path).exists() or not (ROOT / (path.partition("/")[0] or "-")).is_dir(), path
 
 
-# An example is run if it uses only the first kind. The others need more than a test has, or are
-# what runs the tests.
+# An example is run if all its programs are in LOCAL. The other programs need more than a test has,
+# or are what runs the tests, so only their arguments are checked.
 LOCAL = {"berth": check_berth} | dict.fromkeys(("cd", "curl", "echo", "export"), check_paths)
 PROGRAMS = {
     **LOCAL,
@@ -143,7 +148,7 @@ PROGRAMS = {
 }
 
 
-def check_shell(block, desk):
+def check_shell(block, workspace):
     assert block.steps
     subprocess.run(["bash", "-n", "-c", "\n".join(line for line, _ in block.steps)], check=True)
     commands = [words for line, _ in block.steps for words in commands_in(line)]
@@ -151,34 +156,39 @@ def check_shell(block, desk):
     for program, words in zip(programs, commands, strict=True):
         assert program in PROGRAMS, f"No rule covers the program {program}."
         PROGRAMS[program](words[1:])
-    if LOCAL.keys() >= set(programs):
-        run_steps([step for step in block.steps if not NEEDS_MORE.search(step[0])], desk)
+    if LOCAL.keys() >= set(programs) and block.page != TUTORIAL:
+        run_steps([step for step in block.steps if not NEEDS_MORE.search(step[0])], workspace)
 
 
-def run_steps(steps, desk):
+def run_steps(steps, workspace):
     earlier = ["set -eo pipefail"]
     for line, shown in steps:
-        line = line.replace(USUAL_SERVER, desk.server)
-        assert not re.search(r"https?://", line.replace(desk.server, "")), "Use the usual server."
+        line = line.replace(USUAL_SERVER, workspace.server)
+        assert not re.search(r"https?://", line.replace(workspace.server, "")), (
+            "Use the usual server."
+        )
         if line.startswith(("cd ", "export ")):
             earlier.append(line)
         elif line.startswith("berth serve"):
-            asyncio.run(start_and_stop(next(commands_in(line))[2:], desk))
+            asyncio.run(start_and_stop(next(commands_in(line))[2:], workspace))
         else:
             script = "\n".join([*earlier, line])
-            done = desk.run("bash", "-c", script, with_server=not line.startswith("berth run"))
-            # Where the output is shown, it may be that of a job with no place.
+            done = workspace.run("bash", "-c", script, with_server=not line.startswith("berth run"))
+            # An example that shows its output may be of a job that doesn't fit, which exits with 1.
             assert done.returncode in ((0, 1) if shown else (0,)), done.stdout + done.stderr
             assert shown in (None, done.stdout), done.stdout
 
 
-async def start_and_stop(flags, desk):
-    async with server_process(*flags, "--data-dir", desk.folder.parent / "served") as (process, _):
+async def start_and_stop(flags, workspace):
+    async with server_process(*flags, "--data-dir", workspace.folder.parent / "served") as (
+        process,
+        _,
+    ):
         pass
     assert process.returncode == 0
 
 
-def check_diagram(block, desk):
+def check_diagram(block, workspace):
     assert re.search("->|[─│]", block.text), "Only a diagram may have no language."
 
 
@@ -191,14 +201,14 @@ RULES = {
 }
 
 
-def check(block, desk):
+def check(block, workspace):
     assert block.language in RULES, f"No rule covers {block.language} examples."
-    RULES[block.language](block, desk)
+    RULES[block.language](block, workspace)
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=str)
-def test_example(block, desk):
-    check(block, desk)
+def test_example(block, workspace):
+    check(block, workspace)
 
 
 @pytest.mark.parametrize(
@@ -222,9 +232,9 @@ def test_example(block, desk):
     ],
     ids=lambda block: block.text.strip(),
 )
-def test_a_wrong_or_uncovered_example_fails(block, desk):
+def test_a_wrong_or_uncovered_example_fails(block, workspace):
     with pytest.raises((AssertionError, BerthError, CycloptsError, subprocess.CalledProcessError)):
-        check(block, desk)
+        check(block, workspace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -16,6 +16,8 @@ _SUBSTITUTION = re.compile(r"[$<]\(([^()]*)\)")
 
 @dataclass(frozen=True)
 class Block:
+    """A fenced example on a page of the manual."""
+
     page: Path
     line: int
     language: str
@@ -42,7 +44,7 @@ def blocks_of(page):
 
 
 def commands_in(line):
-    """Yield the words of each command of a shell's line, less its variables and redirections."""
+    """Yield the words of each command on a shell line, without assignments and redirections."""
     while inner := _SUBSTITUTION.search(line):
         yield from commands_in(inner[1])
         line = line.replace(inner[0], "OUTPUT")
