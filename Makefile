@@ -1,4 +1,6 @@
 # Every target does its own set-up, inside the checkout, with no root, Docker or conda.
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
 PYTHON ?= python3
 BIN := .venv/bin
 PINS := .ci/constraints.txt
@@ -6,6 +8,10 @@ PIN := $(BIN)/uv pip compile --universal --python-version 3.11 --upgrade --no-he
 LIVY_CLIENTS := apache-airflow-providers-apache-livy livy
 PROGRAMS := $(BIN)/python -m tests.support.programs
 SAY := printf '==> %s\n' >&2
+# Shortens pip's hundreds of lines to a dot for each package. Its errors, on stderr, still show.
+DOTS := while read -r line; do case $$line in \
+	Collecting*) printf . ;; 'Installing collected'*) printf ' downloaded, now unpacking' ;; \
+	esac; done; echo
 
 .PHONY: demo test test-outside test-cluster lint bench install java test-tools cluster-tools pin
 
@@ -51,7 +57,7 @@ pin: install ## Move every dependency to its newest release
 
 .venv/installed: pyproject.toml $(PINS) | $(BIN)/spark-submit
 	@$(SAY) "Installing Berth and the tools that test it (about 90 packages, 1 to 2 minutes)"
-	@$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable '.[local,dev]'
+	@$(BIN)/python -m pip install --constraint $(PINS) --editable '.[local,dev]' | { $(DOTS); }
 	-@$(BIN)/python -m compileall -q orchestrator simulator
 	@touch $@
 

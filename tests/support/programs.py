@@ -41,6 +41,7 @@ async def install(name):
             megabytes = sum(record.size or 0 for record in records) // 10**6
             _say(f"Installing into .tools/{name} (a download of {megabytes} MB)")
             await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+            print(file=sys.stderr)  # The progress bar leaves its last line open.
             stamp.write_text(wanted)
     return prefix / "bin"
 
