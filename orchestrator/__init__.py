@@ -1,46 +1,73 @@
 """Berth runs Spark jobs on Kubernetes, or on a laptop, and never leaves one in limbo.
 
-The names here, and those of `orchestrator.check`, are the package's public interface.
+The names here, and those of `orchestrator.check`, are the package's public interface. They are
+listed in `docs/python.md`. Every command imports this module, so all but the errors are loaded on
+first use: `berth --help` does not wait for aiohttp or pydantic.
 """
 
-from __future__ import annotations
-
-import importlib
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from orchestrator.errors import (
     BerthError,
     Conflict,
+    Fault,
     Forbidden,
     InvalidInput,
     NotFound,
     Reason,
+    TooLarge,
+    TooMany,
     Unavailable,
 )
 
-if TYPE_CHECKING:
-    from orchestrator.client import BlockingClient, Client
-    from orchestrator.status import Event, JobStatus, State
-
 __all__ = [
+    "AttemptStatus",
     "BerthError",
     "BlockingClient",
     "Client",
+    "Config",
+    "ConfigFile",
     "Conflict",
     "Event",
+    "Executors",
+    "Fault",
     "Forbidden",
     "InvalidInput",
+    "Job",
+    "JobFile",
     "JobStatus",
+    "Links",
     "NotFound",
     "Reason",
     "State",
+    "TooLarge",
+    "TooMany",
     "Unavailable",
+    "read_config",
+    "read_jobs",
 ]
 
+if TYPE_CHECKING:
+    from orchestrator.client import BlockingClient, Client
+    from orchestrator.spec import Config, Job
+    from orchestrator.spec.read.config import ConfigFile, read_config
+    from orchestrator.spec.read.job import JobFile, read_jobs
+    from orchestrator.status import AttemptStatus, Event, Executors, JobStatus, Links, State
+else:  # A type checker that saw `__getattr__` would accept any misspelt name.
+    _NAMES_BY_MODULE = {
+        "client": ("BlockingClient", "Client"),
+        "spec": ("Config", "Job"),
+        "spec.read.config": ("ConfigFile", "read_config"),
+        "spec.read.job": ("JobFile", "read_jobs"),
+        "status": ("AttemptStatus", "Event", "Executors", "JobStatus", "Links", "State"),
+    }
 
-def __getattr__(name: str) -> Any:
-    """Load the client on first use, so that `berth --help` doesn't wait for aiohttp."""
-    if name not in __all__:
+    def __getattr__(name):
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "client" if name.endswith("Client") else "status"
-    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -31,6 +31,13 @@ PUBLIC_MODULES = (
 )
 # Release 0.1.0 returned these to its callers, though it did not export them.
 RETURNED_TYPES = (AttemptStatus, Executors, Fault, Links)
+# Of these large types, only these members are public. docs/python.md has the same table.
+PROMISED_MEMBERS = {
+    "Config": ["to_json"],
+    "Job": ["args", "main", "name", "to_json"],
+    "JobFile": ["jobs", "warnings"],
+    "Plan": ["conf", "instances", "min_instances", "name", "namespace"],
+}
 
 PLATFORM = {
     "namespace": "etl",
@@ -110,6 +117,7 @@ def members_of(cls):
             names |= _assigned_in(init) if not dataclasses.is_dataclass(base) else set()
     protocols = {"__enter__", "__aenter__", "__iter__", "__len__", "__contains__"}
     public = {name for name in names if not name.startswith("_") or name in protocols}
+    public &= set(PROMISED_MEMBERS.get(cls.__name__, public))
     return sorted(public - {"model_config", "model_post_init"})
 
 
@@ -120,6 +128,8 @@ def _assigned_in(method):
 
 def _describe_class(cls):
     description = {"attributes": [it for it in members_of(cls) if not _is_method(cls, it)]}
+    if cls.__name__ in PROMISED_MEMBERS:  # Callers get these from a function, and build none.
+        return description
     if issubclass(cls, pydantic.BaseModel):
         required = [name for name, field in cls.model_fields.items() if field.is_required()]
         return description | {"required": required}
