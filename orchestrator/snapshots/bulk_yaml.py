@@ -1,4 +1,4 @@
-"""Reads large YAML files straight from libyaml's events.
+"""Parses large YAML files quickly, straight from libyaml's events.
 
 `yaml.load` first builds a graph of the whole file, which for a snapshot takes several times as
 long, and many times the memory.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError
@@ -34,6 +35,8 @@ COLLECTIONS = (
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The scrubbed objects of a live cluster."""
+
     objects: list[Json]
     forbidden_kinds: list[str]  # Those that were left out, as Berth may not list them.
 
@@ -48,7 +51,9 @@ async def make_snapshot(kube: Kube) -> Snapshot:
                 typed = {"apiVersion": page["apiVersion"], "kind": kind}
                 snapshot.objects.extend(scrub(item | typed) for item in page["items"])
         except KubeError as error:
-            if collection.is_essential or error.http_status != 403:
+            if error.http_status != HTTPStatus.FORBIDDEN:
+                raise
+            if collection.is_essential:
                 remedy = (
                     f"Get the right to list {kind.lower()}s, or check against a --cluster file."
                 )

@@ -1,4 +1,7 @@
-"""Reads a cluster from what kubectl prints, and refuses a part of one, which would mislead."""
+"""Reads a snapshot of a cluster, in any of the forms that kubectl prints.
+
+A file that is cut off is refused, because a part of a cluster would give wrong verdicts.
+"""
 
 import json
 import re
@@ -24,31 +27,36 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SPACE = re.compile(r"\s*")
 
 
-class _Unusable(Exception):
+class _BadSnapshot(Exception):
     def __init__(self, problem: str, line: int | None = None) -> None:
         self.problem, self.line = problem, line
 
 
 def load_cluster(path: Path | str) -> Cluster:
-    """Raise InvalidInput unless the file is a whole snapshot."""
+    """Read a snapshot file into a simulated cluster. Raise InvalidInput if it is not whole."""
     objects = read_snapshot(read_file(Path(path)), str(path))
     try:
         return Cluster.from_objects(objects)
     except InvalidObject as error:
-        raise _refusal(_Unusable(f"{error}, so this is cut off or damaged."), str(path)) from None
+        raise _invalid_input(
+            _BadSnapshot(f"{error}, so this is cut off or damaged."), str(path)
+        ) from None
 
 
 def read_snapshot(data: bytes, source: str) -> list[Json]:
-    """Return the objects in YAML or JSON documents, each of which is an object or a list."""
+    """Return the Kubernetes objects in a snapshot, or raise InvalidInput that names `source`.
+
+    The data is one or more YAML or JSON documents, each of which is an object or a list of them.
+    """
     try:
         objects = _read(data)
         _require_cluster(objects)
-    except _Unusable as error:
-        raise _refusal(error, source) from None
+    except _BadSnapshot as error:
+        raise _invalid_input(error, source) from None
     return objects
 
 
-def _refusal(error: _Unusable, source: str) -> InvalidInput:
+def _invalid_input(error: _BadSnapshot, source: str) -> InvalidInput:
     fault = Fault((), error.problem, _FIX, source, error.line)
     return InvalidInput([fault], code="invalid_snapshot")
 
@@ -60,7 +68,7 @@ def _read(data: bytes) -> list[Json]:
         try:
             text = data.decode(json.detect_encoding(data))
         except UnicodeDecodeError:
-            raise _Unusable("This is not UTF-8 or UTF-16 text, or it is cut off.") from None
+            raise _BadSnapshot("This is not UTF-8 or UTF-16 text, or it is cut off.") from None
         if not _JSON_START.match(text) or "\n---" in text:
             return _read_yaml(text)
         documents = list(_json_documents(text))
@@ -74,7 +82,7 @@ def _json_documents(text: str) -> Iterator[Any]:
             document, position = decoder.raw_decode(text, position)
             yield document
     except json.JSONDecodeError as error:
-        raise _Unusable(f"This JSON is cut off or damaged: {error.msg}.", error.lineno) from None
+        raise _BadSnapshot(f"This JSON is cut off or damaged: {error.msg}.", error.lineno) from None
 
 
 def _read_yaml(text: str) -> list[Json]:
@@ -82,35 +90,36 @@ def _read_yaml(text: str) -> list[Json]:
         documents = [each for each in bulk_yaml.load_all(text) if each is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise _Unusable(f"This is cut off, or is not YAML: {error.problem}.", line) from None
+        raise _BadSnapshot(f"This is cut off, or is not YAML: {error.problem}.", line) from None
     except yaml.YAMLError:
-        raise _Unusable("This holds control characters, so it is not YAML or JSON.") from None
+        raise _BadSnapshot("This holds control characters, so it is not YAML or JSON.") from None
     objects = [obj for document in documents for obj in _objects_in(document)]
     for obj in objects:
-        _restore_text(obj)
-    # YAML has no closing bracket, but kubectl prints a list's `kind` after its items.
+        _quote_bare_values(obj)
+    # YAML that is cut off still parses. kubectl prints a list's `kind` after its items, so a list
+    # that ends with another key is whole. Otherwise only the last object can show a cut.
     if objects and not ("items" in documents[-1] and list(documents[-1])[-1] != "items"):
-        _require_whole(objects[-1])
+        _reject_if_cut_off(objects[-1])
     return objects
 
 
 def _objects_in(document: Any, kind: str | None = None) -> Iterator[Json]:
-    """`kind` is that of a typed list's items, which do not state their own."""
+    """Yield the objects in a document. `kind` is for items, as a NodeList's, that state none."""
     for item in document if isinstance(document, list) else [document]:
         if not isinstance(item, dict):
-            raise _Unusable("This is not Kubernetes objects in YAML or JSON, or it is cut off.")
+            raise _BadSnapshot("This is not Kubernetes objects in YAML or JSON, or it is cut off.")
         stated = item.get("kind") or kind
         if "items" in item:
             if not str(stated).endswith("List"):
-                raise _Unusable("This list has no `kind: List`, so it is cut off or damaged.")
+                raise _BadSnapshot("This list has no `kind: List`, so it is cut off or damaged.")
             yield from _objects_in(item["items"] or [], str(stated).removesuffix("List"))
         elif stated == "Status":
-            raise _Unusable(f"This is an error from the API server: {item.get('message')}.")
+            raise _BadSnapshot(f"This is an error from the API server: {item.get('message')}.")
         elif stated and isinstance(stated, str) and _has_name(item):
             item["kind"] = stated
             yield item
         else:
-            raise _Unusable(
+            raise _BadSnapshot(
                 "This holds something without a `kind` and a `metadata.name`, "
                 "so it is cut off or is not a snapshot."
             )
@@ -121,8 +130,8 @@ def _has_name(obj: Json) -> bool:
     return isinstance(metadata, dict) and metadata.get("name") not in (None, "")
 
 
-def _restore_text(obj: Json) -> None:
-    """By hand, people leave the quotes off a `true` or a `1` that is meant as text."""
+def _quote_bare_values(obj: Json) -> None:
+    """Turn the name, labels and taints into strings: people write `true` or `1` without quotes."""
     spec = obj.get("spec")
     taints = spec.get("taints") if isinstance(spec, dict) else None
     holders = [obj["metadata"].get("labels"), *(taints if isinstance(taints, list) else ())]
@@ -133,9 +142,10 @@ def _restore_text(obj: Json) -> None:
                 holder[key] = "" if value is None else json.dumps(value)
 
 
-def _require_whole(last: Json) -> None:
+def _reject_if_cut_off(last: Json) -> None:
+    """Raise if the file's last object lacks a field that kubectl prints near its end."""
     kind, metadata, status = last["kind"], last["metadata"], last.get("status")
-    if kind == "Node" and (missing := {"cpu", "memory", "pods"} - _room(last).keys()):
+    if kind == "Node" and (missing := {"cpu", "memory", "pods"} - _allocatable(last).keys()):
         lack = f"allocatable {min(missing)}"
     elif (
         kind == "Pod" and "uid" in metadata and not (isinstance(status, dict) and "phase" in status)
@@ -143,28 +153,31 @@ def _require_whole(last: Json) -> None:
         lack = "phase"  # The API server gives one to every pod.
     else:
         return
-    raise _Unusable(f"This is cut off: {kind} {metadata.get('name')} has no {lack}.")
+    raise _BadSnapshot(f"This is cut off: {kind} {metadata.get('name')} has no {lack}.")
 
 
 def _require_cluster(objects: list[Json]) -> None:
+    """Raise unless the objects describe a cluster, even one that has no nodes now."""
     kinds = {obj["kind"] for obj in objects}
     if not kinds:
-        raise _Unusable("This snapshot is empty: it holds no nodes.")
-    # Other kinds are passed over, but a mangled `Node` must not be.
+        raise _BadSnapshot("This snapshot is empty: it holds no nodes.")
+    # Unknown kinds are ignored, so a damaged `Node` would otherwise vanish without a word.
     for kind in sorted(kinds - _KINDS):
         if not (kind.isascii() and kind.isalnum()) or kind.lower() in map(str.lower, _KINDS):
-            raise _Unusable(f"This is damaged: {kind!r} is not a kind of Kubernetes object.")
+            raise _BadSnapshot(f"This is damaged: {kind!r} is not a kind of Kubernetes object.")
     if "Node" in kinds:
-        if not any(obj["kind"] == "Node" and _room(obj) for obj in objects):
-            raise _Unusable("No node here has `status.allocatable`, so this is not a snapshot.")
+        if not any(obj["kind"] == "Node" and _allocatable(obj) for obj in objects):
+            raise _BadSnapshot("No node here has `status.allocatable`, so this is not a snapshot.")
     # A cluster that has scaled to zero still has namespaces, and none of its pods has a node.
     elif "Namespace" not in kinds or any("nodeName" in (it.get("spec") or ()) for it in objects):
-        raise _Unusable(
+        raise _BadSnapshot(
             f"This is not a snapshot: it has no nodes, only {', '.join(sorted(kinds))}."
         )
 
 
-def _room(node: Json) -> Json:
+def _allocatable(node: Json) -> Json:
     status = node.get("status")
-    room = (status.get("allocatable") or status.get("capacity")) if isinstance(status, dict) else {}
-    return room if isinstance(room, dict) else {}
+    amounts = (
+        (status.get("allocatable") or status.get("capacity")) if isinstance(status, dict) else {}
+    )
+    return amounts if isinstance(amounts, dict) else {}

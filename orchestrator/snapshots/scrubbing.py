@@ -58,7 +58,11 @@ _FIELDS_BY_KIND: Mapping[str, _Fields] = {
 
 
 def scrub(obj: Json) -> Json:
-    """Return a copy with only the listed fields. The object must state its `kind`."""
+    """Return a copy of a Kubernetes object with only the fields that placement depends on.
+
+    Environment variables, commands and most annotations, which may hold secrets, are left out.
+    The object must state its `kind`.
+    """
     fields = {**_whole("apiVersion", "kind"), "metadata": _METADATA}
     kept: Json = _pick(obj, {**fields, **_FIELDS_BY_KIND.get(obj["kind"], {})})
     return kept

@@ -37,11 +37,11 @@ FORMS = {
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
-def test_every_form_reads_alike(text, newline, encoding):
+def test_every_form_gives_the_same_objects(text, newline, encoding):
     assert read_snapshot(text.replace("\n", newline).encode(encoding), "file") == OBJECTS
 
 
-def test_what_people_write_by_hand_is_understood():
+def test_unquoted_labels_and_yaml_merges_are_understood():
     text = """
     kind: List
     items:

@@ -1,0 +1,75 @@
+"""Makes snapshots of a real API server, as accounts that may list only some kinds."""
+
+import pytest
+
+from orchestrator.errors import BerthError
+from orchestrator.kube import Kube, KubeError
+from orchestrator.snapshots import making
+from orchestrator.snapshots.making import Collection, make_snapshot
+from tests.simulator.objects import pod
+from tests.support.servers import eventually
+from tests.support.stand_ins import set_status
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+async def snapshot_with(kubeconfig):
+    async with Kube.connect(str(kubeconfig)) as kube:
+        return await make_snapshot(kube)
+
+
+async def account_that_lists(plane, namespace, *resources):
+    kubeconfig, metadata = await plane.kubeconfig_of(namespace, "reader"), {"name": namespace}
+    rules = [{"apiGroups": [""], "resources": resources, "verbs": ["list"]}]
+    await plane.request("POST", f"{RBAC}/clusterroles", {"metadata": metadata, "rules": rules})
+    binding = {
+        "metadata": metadata,
+        "roleRef": {"kind": "ClusterRole", "name": namespace},
+        "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": namespace}],
+    }
+    await plane.request("POST", f"{RBAC}/clusterrolebindings", binding)
+
+    async def is_granted():
+        spec = {
+            "user": f"system:serviceaccount:{namespace}:reader",
+            "resourceAttributes": {"verb": "list", "resource": resources[0]},
+        }
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        return (await plane.request("POST", path, {"spec": spec}))["status"]["allowed"]
+
+    await eventually(is_granted)
+    return kubeconfig
+
+
+async def test_finished_pods_are_left_out(plane, namespace):
+    await plane.create(pod("pending", metadata={"namespace": namespace}))
+    finished = await plane.create(pod("finished", metadata={"namespace": namespace}))
+    await set_status(plane, finished, {"phase": "Succeeded"})
+
+    snapshot = await snapshot_with(plane.kubeconfig)
+
+    (kept,) = (it for it in snapshot.objects if it["metadata"].get("namespace") == namespace)
+    assert (kept["kind"], kept["metadata"]["name"]) == ("Pod", "pending")
+
+
+async def test_an_optional_kind_that_is_forbidden_is_named(plane, namespace):
+    kubeconfig = await account_that_lists(plane, namespace, "nodes", "pods", "namespaces")
+    snapshot = await snapshot_with(kubeconfig)
+    assert snapshot.forbidden_kinds == ["ResourceQuota", "LimitRange", "PriorityClass"]
+    assert namespace in [it["metadata"]["name"] for it in snapshot.objects]
+
+
+async def test_there_is_no_snapshot_without_pods(plane, namespace):
+    with pytest.raises(BerthError) as raised:
+        await snapshot_with(await account_that_lists(plane, namespace, "nodes"))
+    assert raised.value.code == "rbac_denied"
+    assert "right to list pods" in raised.value.remedy
+
+
+async def test_another_error_is_not_blamed_on_rbac(plane, monkeypatch):
+    monkeypatch.setattr(making, "COLLECTIONS", [Collection("Absent", "/api/v1/absent")])
+    with pytest.raises(KubeError) as raised:
+        await snapshot_with(plane.kubeconfig)
+    assert raised.value.code == "kubernetes_refused"
