@@ -1,4 +1,4 @@
-"""Tests an installation: this machine, the credentials, the rights, and the operator."""
+"""The checks of `berth doctor`: Java and Spark, the credentials, RBAC, and the Spark operator."""
 
 from __future__ import annotations
 
@@ -30,19 +30,24 @@ OPERATOR_SECONDS = 30
 _APPLICATIONS = "sparkapplications.sparkoperator.k8s.io"
 _PRIORITIES = "priorityclasses.scheduling.k8s.io"
 _AS_ADMINISTRATOR = "Run `berth doctor` once as an administrator."
-_WATCH, _OWN = ("list", "watch"), ("create", "get", "delete")
-Rights = Mapping[str, tuple[str, ...]]
+_WATCH, _MANAGE = ("list", "watch"), ("create", "get", "delete")
+Rights = Mapping[str, tuple[str, ...]]  # RBAC verbs, by resource.
 
-_COMMON: Rights = {"pods/log": ("get",), "secrets": _OWN, "events": _WATCH}
+_COMMON_RIGHTS: Rights = {"pods/log": ("get",), "secrets": _MANAGE, "events": _WATCH}
 BERTHS_RIGHTS: Mapping[str, Rights] = {
-    "direct": {**_COMMON, "pods": (*_OWN, *_WATCH), "services": _OWN, "configmaps": _OWN},
-    "operator": {**_COMMON, "pods": ("delete", *_WATCH), _APPLICATIONS: (*_OWN, *_WATCH)},
+    "direct": {
+        **_COMMON_RIGHTS,
+        "pods": (*_MANAGE, *_WATCH),
+        "services": _MANAGE,
+        "configmaps": _MANAGE,
+    },
+    "operator": {**_COMMON_RIGHTS, "pods": ("delete", *_WATCH), _APPLICATIONS: (*_MANAGE, *_WATCH)},
 }
 PLACEMENT_RIGHTS: Rights = dict.fromkeys(
     ("nodes", "pods", "namespaces", "resourcequotas", "limitranges", _PRIORITIES), _WATCH
 )
 DRIVERS_RIGHTS: Rights = {
-    "pods": (*_OWN, *_WATCH, "patch", "deletecollection"),
+    "pods": (*_MANAGE, *_WATCH, "patch", "deletecollection"),
     "configmaps": ("create", "deletecollection"),
     "services": ("deletecollection",),
     "persistentvolumeclaims": ("create", "list", "deletecollection"),
@@ -50,64 +55,70 @@ DRIVERS_RIGHTS: Rights = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
+    """The outcome of one check. `berth doctor -o json` prints these fields."""
+
     check: str
     status: Literal["ok", "warning", "failed"]
     message: str
     remedy: str | None = None
 
 
-async def examine(config: Config, kubeconfig: str | None) -> AsyncIterator[Finding]:
-    yield await asyncio.to_thread(_machine, is_needed=config.backend == "local")
+async def examine(config: Config, kubeconfig: str | None) -> AsyncIterator[CheckResult]:
+    """Run each check that applies to the config, and yield its result as soon as it is known."""
+    yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
     if config.backend not in BERTHS_RIGHTS and not (kubeconfig or os.environ.get("KUBECONFIG")):
         return
     try:
         async with Kube.connect(kubeconfig) as kube:
             version = (await kube.call("GET", "/version"))["gitVersion"]
-            yield Finding("credentials", "ok", f"Kubernetes {version} answers.")
-            async for finding in _cluster(kube, config):
-                yield finding
+            yield CheckResult("credentials", "ok", f"Kubernetes {version} answers.")
+            async for result in _check_cluster(kube, config):
+                yield result
     except BerthError as error:
-        yield Finding("credentials", "failed", error.message, error.remedy)
+        yield CheckResult("credentials", "failed", error.message, error.remedy)
 
 
-def _machine(*, is_needed: bool) -> Finding:
+def _check_java_and_spark(*, is_needed: bool) -> CheckResult:
     try:
         found = find_installation(os.environ)
     except BerthError as error:
         if is_needed:
-            return Finding("Java and Spark", "failed", error.message, error.remedy)
-        return Finding("Java and Spark", "ok", "Only the `local` backend needs them.")
-    return Finding("Java and Spark", "ok", f"{found.java_home}, and {found.spark_home}")
+            return CheckResult("Java and Spark", "failed", error.message, error.remedy)
+        return CheckResult("Java and Spark", "ok", "Only the `local` backend needs them.")
+    return CheckResult("Java and Spark", "ok", f"{found.java_home}, and {found.spark_home}")
 
 
-async def _cluster(kube: Kube, config: Config) -> AsyncIterator[Finding]:
+async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResult]:
     backend = config.backend if config.backend in BERTHS_RIGHTS else "operator"
     attempt = Attempt(f"d{secrets.token_hex(4)}")
     plans = [bare_plan(config, queue, attempt) for queue in (None, *config.queues)]
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
         check = f"Berth's RBAC in {namespace}"
-        if lacking := await _lacking(kube, BERTHS_RIGHTS[backend], namespace):
+        if missing := await _missing_rights(kube, BERTHS_RIGHTS[backend], namespace):
             remedy = f"Bind a Role with these rights in {namespace} to Berth's user."
-            yield Finding(check, "failed", f"Berth may not {lacking}.", remedy)
+            yield CheckResult(check, "failed", f"Berth may not {missing}.", remedy)
         else:
-            yield Finding(check, "ok", f"It has what the `{backend}` backend needs.")
-    if lacking := await _lacking(kube, PLACEMENT_RIGHTS, ""):
+            yield CheckResult(check, "ok", f"It has what the `{backend}` backend needs.")
+    if missing := await _missing_rights(kube, PLACEMENT_RIGHTS, ""):
         message = (
-            f"Berth may not {lacking} across the cluster, so it can't check placement in full."
+            f"Berth may not {missing} across the cluster, so it can't check placement in full."
         )
-        yield Finding("placement", "warning", message, "Bind a ClusterRole with these rights.")
+        yield CheckResult("placement", "warning", message, "Bind a ClusterRole with these rights.")
     else:
-        yield Finding("placement", "ok", "Berth can read the nodes and what runs on them.")
+        yield CheckResult("placement", "ok", "Berth can read the nodes and what runs on them.")
     for plan in {(each.namespace, each.driver.service_account): each for each in plans}.values():
-        yield await _drivers_rights(kube, plan)
+        yield await _check_driver_rights(kube, plan)
     if backend == "operator":
         for plan in {each.namespace: each for each in plans}.values():
-            async for finding in _operator(kube, plan):
-                yield finding
+            async for result in _check_operator(kube, plan):
+                yield result
 
 
-async def _lacking(kube: Kube, rights: Rights, namespace: str, subject: Json | None = None) -> str:
+async def _missing_rights(
+    kube: Kube, rights: Rights, namespace: str, subject: Json | None = None
+) -> str:
+    """List the rights that `subject`, or else Berth, lacks. An empty namespace means all."""
     kind = "subjectaccessreviews" if subject else "selfsubjectaccessreviews"
 
     async def is_allowed(target: str, verb: str) -> bool:
@@ -118,14 +129,14 @@ async def _lacking(kube: Kube, rights: Rights, namespace: str, subject: Json | N
         review = await kube.call("POST", f"/apis/authorization.k8s.io/v1/{kind}", {"spec": spec})
         return bool(review["status"]["allowed"])
 
-    lacking = []
+    missing = []
     for target, verbs in rights.items():
         if denied := [verb for verb in verbs if not await is_allowed(target, verb)]:
-            lacking.append(f"{', '.join(denied)} {target}")
-    return "; ".join(lacking)
+            missing.append(f"{', '.join(denied)} {target}")
+    return "; ".join(missing)
 
 
-async def _drivers_rights(kube: Kube, plan: Plan) -> Finding:
+async def _check_driver_rights(kube: Kube, plan: Plan) -> CheckResult:
     namespace, account = plan.namespace, plan.driver.service_account or "default"
     check, grant = f"the driver's RBAC in {namespace}", grant_command(namespace, account)
     groups = [
@@ -139,45 +150,49 @@ async def _drivers_rights(kube: Kube, plan: Plan) -> Finding:
             remedy = (
                 f"Run `kubectl -n {namespace} create serviceaccount {account}`, then `{grant}`."
             )
-            return Finding(check, "failed", f"There is no service account `{account}`.", remedy)
-        lacking = await _lacking(kube, DRIVERS_RIGHTS, namespace, subject)
+            return CheckResult(check, "failed", f"There is no service account `{account}`.", remedy)
+        missing = await _missing_rights(kube, DRIVERS_RIGHTS, namespace, subject)
     except KubeError:
         message = "Berth may not ask about others' rights."
-        return Finding(check, "warning", message, _AS_ADMINISTRATOR)
-    if lacking:
+        return CheckResult(check, "warning", message, _AS_ADMINISTRATOR)
+    if missing:
         remedy = f"Set `defaults.serviceAccount` to an account that may, or run `{grant}`."
-        return Finding(check, "failed", f"The account `{account}` may not {lacking}.", remedy)
-    return Finding(check, "ok", f"The account `{account}` can run executors.")
+        return CheckResult(check, "failed", f"The account `{account}` may not {missing}.", remedy)
+    return CheckResult(check, "ok", f"The account `{account}` can run executors.")
 
 
-async def _operator(kube: Kube, plan: Plan) -> AsyncIterator[Finding]:
-    """The probe names an account that doesn't exist, so it can be submitted but never run."""
+async def _check_operator(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
+    """Check the CRD, the operator and its webhook, by creating a SparkApplication as a probe.
+
+    The probe names a service account that does not exist, so no pod can come of it.
+    """
     collection, probe = application.collection(plan.namespace), application.render(plan)
-    mark = {"key": "berth.dev/doctor", "operator": "Exists"}
-    probe["spec"]["driver"] |= {"serviceAccount": plan.name, "tolerations": [mark]}
+    toleration = {"key": "berth.dev/doctor", "operator": "Exists"}
+    probe["spec"]["driver"] |= {"serviceAccount": plan.name, "tolerations": [toleration]}
     try:
         created = await kube.call("POST", collection, probe)
     except KubeError as error:
         remedy = "Install the Kubeflow Spark operator, or use `backend: direct`."
         if isinstance(parse_refusal(error.message, error.http_status), UnknownResource):
-            yield Finding("CRD", "failed", "There is no SparkApplication CRD.", remedy)
+            yield CheckResult("CRD", "failed", "There is no SparkApplication CRD.", remedy)
         else:
             reason = explain_refusal("a SparkApplication", error.message)
-            yield Finding("CRD", "failed", reason.message, reason.remedy)
+            yield CheckResult("CRD", "failed", reason.message, reason.remedy)
         return
     try:
         if has_templates := "template" in created["spec"]["driver"]:
-            yield Finding("CRD", "ok", "It has `template` (v2.1 or later).")
+            yield CheckResult("CRD", "ok", "It has `template` (v2.1 or later).")
         else:
             message = "It is older than v2.1 and has no `template`, so pods need the webhook."
-            yield Finding("CRD", "warning", message, "Upgrade the operator and its CRD.")
-        yield await _operator_acts(kube, plan)
-        yield await _webhook_acts(kube, plan, mark, is_needed=not has_templates)
+            yield CheckResult("CRD", "warning", message, "Upgrade the operator and its CRD.")
+        yield await _check_operator_responds(kube, plan)
+        yield await _check_webhook(kube, plan, toleration, is_needed=not has_templates)
     finally:
         await kube.delete(f"{collection}/{plan.name}")
 
 
-async def _operator_acts(kube: Kube, plan: Plan) -> Finding:
+async def _check_operator_responds(kube: Kube, plan: Plan) -> CheckResult:
+    """Wait for an operator to give the probe a state."""
     answered, check = asyncio.Event(), f"operator in {plan.namespace}"
 
     def changed(item: Json) -> None:
@@ -189,14 +204,17 @@ async def _operator_acts(kube: Kube, plan: Plan) -> Finding:
     task = asyncio.create_task(watch.run())
     try:
         if await wait_for(answered, OPERATOR_SECONDS):
-            return Finding(check, "ok", "It took up a probe.")
+            return CheckResult(check, "ok", "It took up a probe.")
     finally:
         await cancel_all(task)
     remedy = f"Add {plan.namespace} to its `spark.jobNamespaces`, or use `backend: direct`."
-    return Finding(check, "failed", f"None took up a probe in {OPERATOR_SECONDS} s.", remedy)
+    return CheckResult(check, "failed", f"None took up a probe in {OPERATOR_SECONDS} s.", remedy)
 
 
-async def _webhook_acts(kube: Kube, plan: Plan, mark: Json, *, is_needed: bool) -> Finding:
+async def _check_webhook(
+    kube: Kube, plan: Plan, toleration: Json, *, is_needed: bool
+) -> CheckResult:
+    """Dry-run a driver of the probe, and see whether the webhook adds the probe's toleration."""
     check, pod = f"webhook in {plan.namespace}", predict_pod(plan, "driver")
     pod["metadata"]["name"] = f"{plan.name}-probe"
     pod["metadata"]["labels"] |= {
@@ -209,11 +227,15 @@ async def _webhook_acts(kube: Kube, plan: Plan, mark: Json, *, is_needed: bool) 
     except BerthError as error:
         if isinstance(parse_refusal(error.message), RbacDenied):
             message = "Berth may not create pods, which it needs only for this test."
-            return Finding(check, "warning", message, _AS_ADMINISTRATOR)
-        return Finding(check, "warning", f"A dry run failed: {error.message}", "Mend that first.")
-    if mark in admitted["spec"].get("tolerations", ()):
-        return Finding(check, "ok", "It changes Spark's pods.")
+            return CheckResult(check, "warning", message, _AS_ADMINISTRATOR)
+        return CheckResult(
+            check, "warning", f"A dry run failed: {error.message}", "Mend that first."
+        )
+    if toleration in admitted["spec"].get("tolerations", ()):
+        return CheckResult(check, "ok", "It changes Spark's pods.")
     if not is_needed:
-        return Finding(check, "ok", "It is off. Only `monitoring` and `batchScheduler` need it.")
+        return CheckResult(
+            check, "ok", "It is off. Only `monitoring` and `batchScheduler` need it."
+        )
     remedy = "Enable it (`webhook.enable=true` in the chart), or use `backend: direct`."
-    return Finding(check, "failed", "It is off, so pods would lose their tolerations.", remedy)
+    return CheckResult(check, "failed", "It is off, so pods would lose their tolerations.", remedy)

@@ -1,1 +1,1 @@
-"""Pure: turns what pods and logs show into a cause and a remedy."""
+"""Turns what pods, logs and the API server show into a cause and a remedy. It does no I/O."""

@@ -1,4 +1,4 @@
-"""Compares a real pod with the template that was asked for. Additions are no fault."""
+"""Finds the settings of a planned pod template that the real pod lacks."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _POD_FIELDS = (
 
 
 def lost_settings(template: Json, pod: Json, role: str) -> list[str]:
+    """Name each setting that is missing or changed. Whatever was added to the pod is ignored."""
     return list(_lost(template["spec"], pod["spec"], role))
 
 
@@ -28,7 +29,7 @@ def _lost(wanted: Json, real: Json, role: str) -> Iterator[str]:
         if real.get("nodeSelector", {}).get(key) != value:
             yield f"the nodeSelector {key}={value}"
     for field in _POD_FIELDS:
-        if not _holds(real.get(field), wanted.get(field)):
+        if not _contains(real.get(field), wanted.get(field)):
             yield f"its {field} {orjson.dumps(wanted[field]).decode()[:300]}"
     yield from _missing("the volume", "name", wanted, real, "volumes")
     yield from _missing("the init container", "name", wanted, real, "initContainers")
@@ -37,7 +38,7 @@ def _lost(wanted: Json, real: Json, role: str) -> Iterator[str]:
     real_spark = spark_container(real, role)
     yield from _missing("the env var", "name", spark, real_spark, "env")
     yield from _missing("the mount at", "mountPath", spark, real_spark, "volumeMounts")
-    if not _holds(real_spark.get("envFrom"), spark.get("envFrom")):
+    if not _contains(real_spark.get("envFrom"), spark.get("envFrom")):
         yield "its envFrom"
     real_limits = real_spark.get("resources", {}).get("limits", {})
     for resource in spark.get("resources", {}).get("limits", {}):
@@ -51,7 +52,7 @@ def _missing(what: str, key: str, wanted: Json, real: Json, field: str) -> Itera
 
 
 def _covers(real: Json, wanted: Json) -> bool:
-    """Admission may merge a toleration into a broader one."""
+    """Whether `real` tolerates all that `wanted` does. Admission may have made it broader."""
     any_value = real.get("operator") == "Exists"
     same_value = wanted.get("operator") != "Exists" and _same(real, wanted, "value")
     return (
@@ -65,10 +66,10 @@ def _same(first: Json, second: Json, field: str) -> bool:
     return bool(first.get(field, "") == second.get(field, ""))
 
 
-def _holds(real: Any, wanted: Any) -> bool:
-    """The API server leaves out empty values, so their absence is no loss."""
+def _contains(real: Any, wanted: Any) -> bool:
+    """Whether `real` has all of `wanted`, except for empty values, which the API server drops."""
     if isinstance(wanted, dict):
-        return all(_holds((real or {}).get(key), value) for key, value in wanted.items())
+        return all(_contains((real or {}).get(key), value) for key, value in wanted.items())
     if isinstance(wanted, list):
-        return all(any(_holds(each, item) for each in real or ()) for item in wanted)
+        return all(any(_contains(each, item) for each in real or ()) for item in wanted)
     return bool(real == wanted or (not wanted and (wanted is None or real is None)))

@@ -1,4 +1,4 @@
-"""Reads a driver's output as it comes. Several causes show nowhere else."""
+"""Finds the cause of a failure in a driver's output, which is often the only place to show it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from orchestrator.diagnosis.refusals import find_refusal
 from orchestrator.errors import Reason
 
-_LONGEST_LINE = 2000
+_MAX_LINE_LENGTH = 2000
 _LINES_SHOWN = 10
 
 _NOISE = re.compile(
@@ -21,24 +21,26 @@ _JVM_ERROR = re.compile(r'(?:Exception in thread "main" |Caused by: |Error: )(.+
 
 
 class DriverLog:
+    """Keeps the last lines of a driver's output, without routine logging and JVM stack frames."""
+
     def __init__(self) -> None:
         self._partial = b""
         self._lines: deque[str] = deque(maxlen=400)
-        self.refusal: str | None = None  # The API server's last answer of "no" to the driver.
+        self.refusal: str | None = None  # The API server's message when it last refused Spark.
 
     def feed(self, data: bytes) -> bool:
-        """Return whether the data holds a refusal that is news."""
+        """Take in more output. Return whether it holds the first refusal by the API server."""
         *whole, rest = (self._partial + data).split(b"\n")
-        self._partial, had_refusal = rest[: _LONGEST_LINE * 4], self.refusal is not None
+        self._partial, had_refusal = rest[: _MAX_LINE_LENGTH * 4], self.refusal is not None
         for raw in whole:
-            line = raw[:_LONGEST_LINE].decode(errors="replace").rstrip()
+            line = raw[:_MAX_LINE_LENGTH].decode(errors="replace").rstrip()
             self.refusal = find_refusal(line) or self.refusal
             if not _NOISE.match(line):
                 self._lines.append(line)
         return self.refusal is not None and not had_refusal
 
     def failure(self, exit_code: int | None) -> Reason:
-        """Explain a driver that ended badly by itself."""
+        """Explain a driver that exited with an error, by its root cause and its last lines."""
         lines = [*self._lines, *filter(None, [self._partial.decode(errors="replace").rstrip()])]
         end, error = next(_errors(lines), (len(lines), ""))
         status = f"exited with status {exit_code}" if exit_code is not None else "failed"
@@ -64,9 +66,9 @@ class DriverLog:
 
 
 def _errors(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Yield where an error's report ends and its gist, the most telling one first.
+    """Yield, for each error, the line at which its report ends and its one-line summary.
 
-    Wrappers come first in a report, in Python as in Java, so the last error is the root cause.
+    The likeliest root cause comes first: Python's errors before the JVM's, and of each the last.
     """
     yield from reversed(list(_python_errors(lines)))
     for number in reversed(range(len(lines))):

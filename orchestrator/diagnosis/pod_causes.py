@@ -1,25 +1,29 @@
-"""Why one pod is stuck, or how it ended."""
+"""Explains why one pod is stuck, or how it ended."""
 
 from __future__ import annotations
 
 import re
 
-from orchestrator.diagnosis.pod_view import ContainerNote, PodView
+from orchestrator.diagnosis.pod_view import ContainerState, PodView
 from orchestrator.errors import Reason
 from orchestrator.plan.staging import INIT_CONTAINER
 from simulator.rules.retries import Blame
 
 UNSCHEDULABLE = "unschedulable"
 
-_IMAGE_WAITS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
-_NODE_LOSSES = ("DeletionByPodGC", "DeletionByTaintManager", "NodeLost")
-_SHUTDOWNS = ("Terminated", "Shutdown", "NodeShutdown")
+_IMAGE_PULL_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_NODE_LOST_REASONS = ("DeletionByPodGC", "DeletionByTaintManager", "NodeLost")
+_SHUTDOWN_REASONS = ("Terminated", "Shutdown", "NodeShutdown")
 _MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
+# What kube-scheduler appends to its message after the filters' results, which adds nothing.
 _AFTER_FILTERS = re.compile(r"(?<=\.) (no new claims to deallocate|preemption: ).*")
 
 
-def stall_of(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> Reason | None:
-    """`warning` is the reason and message of the pod's latest warning event."""
+def explain_stall(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> Reason | None:
+    """Explain why a pod is stuck, or return None if nothing is wrong with it.
+
+    `warning` is the reason and the message of the pod's latest warning event.
+    """
     who = _who(pod)
     if pod.unschedulable is not None:
         message = f"No node takes {who}: {_AFTER_FILTERS.sub('', pod.unschedulable)}"
@@ -30,8 +34,8 @@ def stall_of(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> R
     if pod.has_started:
         return None
     wait, failed_pull = pod.waiting, warning[1] if warning and warning[0] == "Failed" else None
-    if wait.reason in _IMAGE_WAITS if wait else failed_pull:
-        # The kubelet alternates between the error and its backoff, and the reason shouldn't.
+    if wait.reason in _IMAGE_PULL_REASONS if wait else failed_pull:
+        # The pod's status alternates between the error and a backoff. The event's text is steady.
         cause = failed_pull or (f"{wait.image}: {wait.message or wait.reason}" if wait else "")
         message = f"An image cannot be pulled for {who}. {cause}"
         return Reason(
@@ -54,7 +58,7 @@ def stall_of(pod: PodView, warning: tuple[str, str] | None, namespace: str) -> R
     )
 
 
-def loss_of(pod: PodView) -> tuple[Reason, Blame]:
+def explain_loss(pod: PodView) -> tuple[Reason, Blame]:
     """Explain a pod that was taken away before it could end by itself."""
     who, on = _who(pod).capitalize(), f" on {pod.node}" if pod.node else ""
     if pod.disruption is None:
@@ -65,7 +69,7 @@ def loss_of(pod: PodView) -> tuple[Reason, Blame]:
     if cause == "DeadlineExceeded":
         message = f"{who} ran past its `activeDeadlineSeconds`."
         return Reason("timeout", message, "Raise it in `podTemplate`."), Blame.JOB
-    if cause in _NODE_LOSSES + _SHUTDOWNS or "node shutdown" in detail:
+    if cause in _NODE_LOST_REASONS + _SHUTDOWN_REASONS or "node shutdown" in detail:
         remedy = "Keep drivers off spot nodes with `defaults.nonInterruptible`, or check the node."
         return Reason("node_lost", f"{who}'s node{on} was lost. {detail}", remedy), Blame.DISRUPTION
     message = f"{who} was evicted{on.replace(' on ', ' from ')}. {detail}"
@@ -76,7 +80,7 @@ def loss_of(pod: PodView) -> tuple[Reason, Blame]:
     return Reason("evicted", message, remedy), Blame.DISRUPTION
 
 
-def out_of_memory(pod: PodView) -> Reason:
+def explain_oom_kill(pod: PodView) -> Reason:
     limit = f" of {pod.memory}" if pod.memory else ""
     return Reason(
         "out_of_memory",
@@ -86,21 +90,21 @@ def out_of_memory(pod: PodView) -> Reason:
     )
 
 
-def failed_start(pod: PodView, note: ContainerNote) -> Reason | None:
-    """Explain an end that came before Spark ran, and so left nothing in its log."""
-    if note.container == INIT_CONTAINER:
-        message = f"The job's files or packages could not be fetched:\n{note.message}"
+def explain_failed_start(pod: PodView, ended: ContainerState) -> Reason | None:
+    """Explain a pod that failed before Spark ran, or return None if Spark did run."""
+    if ended.container == INIT_CONTAINER:
+        message = f"The job's files or packages could not be fetched:\n{ended.message}"
         remedy = (
             "Check `deps`, and that pods can reach the bucket, the bundle store and `pipIndex`."
         )
         return Reason("fetch_failed", message, remedy)
-    if note.container != pod.container:
+    if ended.container != pod.container:
         message = (
-            f"The init container `{note.container}` exited with {note.exit_code}. {note.message}"
+            f"The init container `{ended.container}` exited with {ended.exit_code}. {ended.message}"
         )
         return Reason("init_container_failed", message.strip(), "Mend it in `podTemplate`.")
-    if note.reason in ("StartError", "ContainerCannotRun"):
-        message = f"The image {note.image} cannot start Spark: {note.message}"
+    if ended.reason in ("StartError", "ContainerCannotRun"):
+        message = f"The image {ended.image} cannot start Spark: {ended.message}"
         return Reason("pod_cannot_start", message, "Use a Spark image, with its own entrypoint.")
     return None
 

@@ -1,4 +1,4 @@
-"""The little of a real pod that Berth keeps in memory."""
+"""Reduces a real pod to the few fields that Berth keeps in memory."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from typing import Any
 
 Json = dict[str, Any]
 
-# A container that waits for one of these is merely on its way.
+# A container that waits with one of these reasons is starting normally.
 _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(frozen=True, slots=True)
-class ContainerNote:
+class ContainerState:
     """Why a container is waiting, or how it ended."""
 
     container: str
@@ -25,21 +25,23 @@ class ContainerNote:
 
 @dataclass(frozen=True, slots=True)
 class PodView:
+    """What diagnosis needs to know of a driver or an executor pod."""
+
     name: str
     uid: str
     role: str
     app_id: str | None
     node: str | None
     phase: str
-    container: str  # The name of Spark's.
-    memory: str | None
+    container: str  # The name of Spark's container.
+    memory: str | None  # That container's limit.
     has_started: bool
-    ended: ContainerNote | None  # Spark's container, or an init container that failed.
-    waiting: ContainerNote | None
+    ended: ContainerState | None  # Spark's container, or an init container that failed.
+    waiting: ContainerState | None
     has_running_sidecar: bool
-    unschedulable: str | None
+    unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
     disruption: tuple[str, str] | None  # A reason and a message, from whatever took the pod away.
-    delete_by: datetime | None
+    delete_by: datetime | None  # The end of the grace period, once the pod is being deleted.
 
     @property
     def is_over(self) -> bool:
@@ -62,11 +64,13 @@ class PodView:
         sidecars = {
             each["name"] for each in spec.get("initContainers", ()) if "restartPolicy" in each
         }
-        init_ends = (_note(each, "terminated") for each in inits if each["name"] not in sidecars)
-        waits = (_note(each, "waiting") for each in (*inits, own, *mains))
+        init_ends = (
+            _container_state(each, "terminated") for each in inits if each["name"] not in sidecars
+        )
+        waits = (_container_state(each, "waiting") for each in (*inits, own, *mains))
         conditions = {each["type"]: each for each in status.get("conditions", ())}
         scheduled, phase = conditions.get("PodScheduled", {}), status.get("phase", "Pending")
-        deadline, ended = metadata.get("deletionTimestamp"), _note(own, "terminated")
+        deadline, ended = metadata.get("deletionTimestamp"), _container_state(own, "terminated")
         is_up = "running" in own.get("state", {}) if own else phase in ("Running", "Succeeded")
         return cls(
             name=metadata["name"],
@@ -92,15 +96,16 @@ class PodView:
 
 
 def spark_container(spec: Json, role: str) -> Json:
+    """Return the container that runs Spark: the one with Spark's name, or else the first."""
     names = (f"spark-kubernetes-{role}", role)
     containers: list[Json] = spec["containers"]
     return next((each for each in containers if each["name"] in names), containers[0])
 
 
-def _note(status: Json, state: str) -> ContainerNote | None:
+def _container_state(status: Json, state: str) -> ContainerState | None:
     if (details := status.get("state", {}).get(state)) is None:
         return None
-    return ContainerNote(
+    return ContainerState(
         status["name"],
         status.get("image", ""),
         details.get("reason") or ("Error" if state == "terminated" else "ContainerCreating"),

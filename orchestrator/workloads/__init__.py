@@ -2,8 +2,8 @@
 
 from orchestrator.workloads.page import page
 from orchestrator.workloads.planning import run_workload
+from orchestrator.workloads.reading import Workload, read_workload
 from orchestrator.workloads.summary import all_had_a_place, to_json, to_text
-from orchestrator.workloads.workload import Workload, read_workload
 
 __all__ = [
     "Workload",

@@ -1,4 +1,4 @@
-"""Puts jobs and the platform's config into the replay's terms."""
+"""Turns jobs and the config into the inputs of the simulator's replay, and runs it."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from simulator import Cluster
 from simulator.replay import Blueprint, Result, Settings, Submission, replay
 
 if TYPE_CHECKING:
-    from orchestrator.workloads.workload import Workload
+    from orchestrator.workloads.reading import Workload
 
 
 def plan_submission(config: Config, job: Job) -> Submission:
-    """The job with no times yet. A plan is pure, so one stands for every attempt like it."""
+    """Plan a job for replay. The caller sets `at` and `duration`, which are left at zero."""
     plan = make_plan(config, job)
     return Submission(
         name=job.title,
@@ -40,6 +40,7 @@ def run_workload(
     policy: Literal["gang", "naive"],
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Result:
+    """Replay the workload on the cluster, with the config's queues, node pools and timeouts."""
     delays = workload.delays
     settings = Settings(
         policy=policy,

@@ -1,4 +1,4 @@
-"""A replay's figures, for programs and for people."""
+"""Sums up a replay, as JSON and as text."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import numpy as np
 from orchestrator.check.formatting import format_count, format_names
 from simulator.replay import OUTCOMES, JobResult, Phase, Result
 
-_NO_PLACE = ("no_room", "no_spot", "start_timeout", "executors_refused")
+_NO_PLACE_CAUSES = ("no_room", "no_spot", "start_timeout", "executors_refused")
 
 
 def all_had_a_place(result: Result) -> bool:
+    """Whether no job was stuck, was refused, or failed because its pods could not be placed."""
     outcomes = (job.outcome for job in result.jobs)
     return not any(
-        it.phase in (Phase.STUCK, Phase.REFUSED) or it.cause in _NO_PLACE for it in outcomes
+        it.phase in (Phase.STUCK, Phase.REFUSED) or it.cause in _NO_PLACE_CAUSES for it in outcomes
     )
 
 
@@ -37,8 +38,10 @@ def to_json(result: Result, policy: str) -> dict[str, Any]:
 
 
 def to_text(result: Result, policy: str) -> str:
-    rows = [f"  {name:<13}{value}" for name, value in facts(result)]
-    return "\n".join([f"{headline(result)} (policy: {policy})", *rows, *_indented(result)])
+    rows = [f"  {name:<13}{value}" for name, value in key_figures(result)]
+    summary = "\n".join([f"{headline(result)} (policy: {policy})", *rows])
+    unfinished = "\n".join(unfinished_jobs(result))
+    return f"{summary}\n\n{unfinished}" if unfinished else summary
 
 
 def headline(result: Result) -> str:
@@ -47,10 +50,11 @@ def headline(result: Result) -> str:
     return f"{format_count(len(result.jobs), 'job')}: {', '.join(parts)}"
 
 
-def facts(result: Result) -> Iterator[tuple[str, str]]:
+def key_figures(result: Result) -> Iterator[tuple[str, str]]:
+    """Yield a label and a value for each figure that the text and the page show."""
     if result.makespan:
-        yield "makespan", span(result.makespan)
-    if waits := _spelt_waits(result.jobs):
+        yield "makespan", format_duration(result.makespan)
+    if waits := _format_waits(result.jobs):
         yield "wait", waits
     shares = (f"{result.utilisation(name):.0%} of {name}" for name in ("cpu", "memory"))
     yield "requested", ", ".join(shares)
@@ -64,12 +68,12 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
         yield "nodes", f"{added:,} added, {lost:,} lost"
     queues = _by_queue(result)
     for name, jobs in queues.items() if len(queues) > 1 else ():
-        waits = _spelt_waits(jobs)
+        waits = _format_waits(jobs)
         yield "queue", f"{name}: {format_count(len(jobs), 'job')}{waits and f', wait {waits}'}"
 
 
-def troubles(result: Result) -> Iterator[str]:
-    """A line for each way in which jobs did not finish."""
+def unfinished_jobs(result: Result) -> Iterator[str]:
+    """Yield a line for each outcome and cause with which jobs did not finish."""
     names = defaultdict(list)
     for job in result.jobs:
         if (outcome := job.outcome).phase is not Phase.FINISHED:
@@ -78,19 +82,14 @@ def troubles(result: Result) -> Iterator[str]:
         yield f"{len(jobs):,} {phase} ({cause}): {format_names(jobs)}. {detail}"
 
 
-def span(seconds: float) -> str:
-    """A length of time in its two largest units, such as `1h 5m`."""
+def format_duration(seconds: float) -> str:
+    """Format a length of time in its two largest units, such as `1h 5m`."""
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
     first = next((index for index, (n, _) in enumerate(parts) if n), None)
     return "0s" if first is None else " ".join(f"{n}{u}" for n, u in parts[first:][:2] if n)
-
-
-def _indented(result: Result) -> list[str]:
-    lines = list(troubles(result))
-    return ["", *lines] if lines else []
 
 
 def _counts(jobs: Sequence[JobResult]) -> dict[str, Any]:
@@ -106,9 +105,11 @@ def _waits(jobs: Sequence[JobResult]) -> dict[str, float] | None:
     return {name: round(float(value), 3) for name, value in figures.items()}
 
 
-def _spelt_waits(jobs: Sequence[JobResult]) -> str:
+def _format_waits(jobs: Sequence[JobResult]) -> str:
     waits = _waits(jobs) or {}
-    return ", ".join(f"{name} {span(value)}" for name, value in waits.items() if name != "mean")
+    return ", ".join(
+        f"{name} {format_duration(value)}" for name, value in waits.items() if name != "mean"
+    )
 
 
 def _retries(result: Result) -> int:

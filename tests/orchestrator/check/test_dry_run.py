@@ -1,4 +1,4 @@
-"""The API server's part in a live check. Where it can, the real server gives the answers."""
+"""Checks that use a dry run's answers. Where it can, a real API server gives them."""
 
 import copy
 
@@ -67,7 +67,7 @@ async def test_the_real_api_server_s_refusals_become_verdicts():
             assert (await check_live(plane, job)).verdict == "fits"
 
 
-def test_a_webhook_s_changes_are_placed_and_outlast_a_remedy():
+def test_a_webhook_s_changes_count_in_the_verdict_and_in_the_remedy():
     job, objects = {"executor": {"cores": 9}}, [node("a", 8, taints=[taint("ml")])]
     mutated = copy.deepcopy(pods_of(job))
     for pod in mutated.values():
@@ -94,7 +94,7 @@ def test_a_webhook_s_denial_is_final():
         'pods is forbidden: User "berth" cannot create resource "pods" in API group ""',
     ],
 )
-def test_a_dry_run_that_gives_no_answer_holds_nothing_back(message):
+def test_a_dry_run_that_gives_no_answer_leaves_the_verdict_alone(message):
     report = check({}, NODES, admitted={"executor": message})
     assert report.verdict == "fits"
     assert message in report.unmodelled[0]

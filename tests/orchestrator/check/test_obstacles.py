@@ -72,7 +72,7 @@ def test_both_roles_are_explained_at_once():
     assert str(report).count("Remedy:") == 1
 
 
-def test_never_names_what_lasts_and_wait_what_is_there_now():
+def test_never_describes_an_idle_cluster_and_wait_the_present_one():
     objects = [node("a", 8), pod("hog", 6, nodeName="a")]
     waiting, hopeless = (check({"executor": {"cores": n}}, objects).reasons[0] for n in (4, 9))
     assert "needs 4 cpu, has at most 1 free of 8" in waiting.message

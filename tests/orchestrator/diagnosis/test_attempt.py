@@ -63,12 +63,12 @@ OOM_ON_EXIT = pod("executor", {**ended(1, "OOMKilled", "executor"), "phase": "Su
         ([pod("driver", ended(1))], QUOTA + OWN_ERROR, "driver_failed", Blame.JOB),
     ],
 )
-def test_a_failure_is_put_down_to_what_caused_it(pods, log, code, blame):
+def test_a_failure_is_blamed_on_its_cause(pods, log, code, blame):
     outcome = observe(*pods, log=log)
     assert (outcome.state, outcome.reason.code, outcome.blame) == ("failed", code, blame)
 
 
-def test_a_driver_that_ends_well_has_succeeded_whatever_befell_its_executors():
+def test_a_driver_that_ends_well_has_succeeded_even_if_executors_failed():
     outcome = observe(OOM_ON_EXIT, pod("driver", ended(0)), pod("driver", ended(0), **DELETING))
     assert (outcome.state, outcome.reason) == ("succeeded", None)
 

@@ -22,14 +22,14 @@ PLAN = plan_of(env={"STAGE": "prod"}, executor={"gpu": {"quantity": 1}}, **SETTI
 
 
 @pytest.mark.asyncio(loop_scope="session")
-async def test_what_a_real_api_server_adds_and_respells_is_no_loss(plane):
+async def test_what_a_real_api_server_adds_or_normalises_is_not_reported(plane):
     path = "/api/v1/namespaces/default/pods?dryRun=All"
     real = await plane.request("POST", path, predict_pod(PLAN, "executor"))
     assert lost_settings(PLAN.executor.template, real, "executor") == []
 
 
 @pytest.mark.parametrize(
-    ("spoil", "said"),
+    ("edit", "expected"),
     [
         (lambda spec: spec["tolerations"][0].update(value="no"), "the toleration"),
         (lambda spec: spec.pop("nodeSelector"), "the nodeSelector disk=ssd"),
@@ -41,8 +41,8 @@ async def test_what_a_real_api_server_adds_and_respells_is_no_loss(plane):
         (lambda spec: spec["containers"][-1]["resources"].pop("limits"), "nvidia.com/gpu"),
     ],
 )
-def test_each_loss_is_named(spoil, said):
+def test_each_loss_is_named(edit, expected):
     real = deepcopy(predict_pod(PLAN, "executor"))
-    spoil(real["spec"])
+    edit(real["spec"])
     (lost,) = lost_settings(PLAN.executor.template, real, "executor")
-    assert said in lost
+    assert expected in lost

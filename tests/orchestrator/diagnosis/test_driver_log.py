@@ -18,7 +18,7 @@ def failure_of(*pieces):
 
 
 @pytest.mark.parametrize(
-    ("text", "code", "gist"),
+    ("text", "code", "summary"),
     [
         (FRAME + "KeyError: 'día'\n", "driver_failed", "KeyError: 'día'"),
         (FRAME + "etl.errors.BadDay\n", "driver_failed", "etl.errors.BadDay"),
@@ -55,9 +55,9 @@ def failure_of(*pieces):
     ],
     ids=lambda value: value[-25:],
 )
-def test_the_headline_is_the_root_cause_however_much_noise_follows(text, code, gist):
+def test_the_headline_is_the_root_cause_however_much_noise_follows(text, code, summary):
     reason = failure_of((text + JAVA_FRAMES + SHUTDOWN).encode())
-    assert (reason.code, reason.message.splitlines()[0].endswith(gist)) == (code, True), reason
+    assert (reason.code, reason.message.splitlines()[0].endswith(summary)) == (code, True), reason
     assert text.splitlines()[-1] in reason.message
 
 

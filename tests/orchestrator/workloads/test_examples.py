@@ -22,7 +22,7 @@ def simulate(example, *flags, index=0, seed="0"):
     )
 
 
-def test_the_burst_deadlocks_when_it_is_submitted_plainly():
+def test_the_burst_deadlocks_without_gang_admission():
     done = simulate("deadlock")
     assert done.returncode == 1, done.stderr
     assert done.stdout.startswith("40 jobs: 0 finished, 40 stuck")
@@ -36,7 +36,7 @@ def test_the_burst_finishes_through_the_queue():
     assert result["makespanSeconds"] == 10 * 315  # Four jobs of five cores at a time, on 24.
 
 
-def test_spot_jobs_finish_on_demand_and_alike_in_every_process(tmp_path):
+def test_spot_jobs_finish_on_demand_with_the_same_output_in_every_process(tmp_path):
     first, second = (
         simulate("spot-fallback", "-o", "json", "--html", tmp_path / seed, seed=seed)
         for seed in "12"

@@ -26,7 +26,7 @@ class Page(HTMLParser):
         return [it["title"] for it in self.elements if it.get("class") == kind and "title" in it]
 
 
-def test_users_text_stays_text_and_nothing_is_fetched():
+def test_users_text_is_escaped_and_nothing_is_fetched():
     jobs = [submission(blueprint(n), name=MARKUP, queue=f"{MARKUP}{n}") for n in (1, 9)]
     shown = Page(page(run(nodes(4), jobs), MARKUP, "gang"))
     assert f"1 refused (never): {MARKUP}" in shown.text
@@ -34,7 +34,7 @@ def test_users_text_stays_text_and_nothing_is_fetched():
     assert links == ["data:,"]
 
 
-def test_bars_tell_of_jobs_and_nodes():
+def test_bars_have_tooltips_for_jobs_and_nodes():
     shown = Page(page(run(nodes(4, 4), [submission()], [NodeLoss(50, "n0")]), "load", "gang"))
     assert shown.titles("running") == ["15s: running", "1m 7s: running"]
     assert shown.titles("failed") == ["lost at 50s"]

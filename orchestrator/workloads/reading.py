@@ -23,7 +23,9 @@ MAX_JOBS = 200_000
 _EXAMPLE = "Write `jobs: [{at: 0s, count: 20, duration: 10m, job: {main: job.py}}]`."
 
 
-class _Entry(Model):
+class _JobEntry(Model):
+    """An item of `jobs`: `count` copies of a job, one `every` so many seconds from `at`."""
+
     at: Seconds = 0
     count: Count = 1
     every: Seconds = 0
@@ -37,13 +39,15 @@ class _Event(Model):
 
 
 class Delays(Model):
+    """How long a driver, its executors and a new node each take to start."""
+
     driver: Seconds = Settings.driver_delay
     executors: Seconds = Settings.executor_delay
     node: Seconds = Settings.node_delay
 
 
-class _Outline(Model):
-    """Items are read one by one, so that a fault in one does not hide those in the next."""
+class _WorkloadFile(Model):
+    """The file's top level. Items are validated later, one by one, to report all their faults."""
 
     jobs: tuple[Any, ...] = ()
     events: tuple[Any, ...] = ()
@@ -52,6 +56,8 @@ class _Outline(Model):
 
 @dataclass(frozen=True)
 class Workload:
+    """A workload file, with its jobs planned and ready to replay."""
+
     submissions: tuple[Submission, ...]
     losses: tuple[NodeLoss, ...]
     delays: Delays
@@ -59,34 +65,36 @@ class Workload:
 
 
 def read_workload(data: bytes, source: str, config: Config, cluster: Cluster) -> Workload:
-    """Plan every job, or raise InvalidInput with all of the file's faults."""
+    """Read a workload file and plan its jobs, or raise InvalidInput with all of its faults."""
     documents = parse_documents(data, source)
     if len(documents) != 1 or not isinstance(documents[0].content, dict):
         found = describe(documents[0].content if documents else None)
         found = f"{len(documents)} documents" if documents[1:] else found
         raise InvalidInput.of(f"Expected one workload, but found {found}.", _EXAMPLE, source=source)
-    document, reader = documents[0], _Reader(config, cluster)
+    document, reader = documents[0], _EntryReader(config, cluster)
     findings = reader.findings
-    outline = findings.validate(_Outline, document.content) or _Outline()
+    file = findings.validate(_WorkloadFile, document.content) or _WorkloadFile()
     if not document.content.get("jobs"):
         findings.refuse(("jobs",), "The workload has no jobs.", _EXAMPLE)
-    submissions = [it for pair in enumerate(outline.jobs) for it in reader.entry(*pair)]
-    losses = [it for pair in enumerate(outline.events) for it in reader.event(*pair)]
+    submissions = [it for pair in enumerate(file.jobs) for it in reader.submissions(*pair)]
+    losses = [it for pair in enumerate(file.events) for it in reader.node_losses(*pair)]
     if findings.faults:
         raise InvalidInput(map(document.locate, findings.faults))
     warnings = tuple(map(document.locate, findings.warnings))
-    return Workload(tuple(submissions), tuple(losses), outline.delays, warnings)
+    return Workload(tuple(submissions), tuple(losses), file.delays, warnings)
 
 
-class _Reader:
+class _EntryReader:
+    """Reads the items of `jobs` and `events`, and collects their faults in `findings`."""
+
     def __init__(self, config: Config, cluster: Cluster) -> None:
         self.findings = Findings()
         self._config, self._cluster = config, cluster
-        self._planned: dict[bytes, list[Submission]] = {}
+        self._planned: dict[bytes, list[Submission]] = {}  # Identical jobs are planned once.
         self._total = 0
 
-    def entry(self, index: int, content: Any) -> Iterator[Submission]:
-        entry = self.findings.validate(_Entry, content, ("jobs", index))
+    def submissions(self, index: int, content: Any) -> Iterator[Submission]:
+        entry = self.findings.validate(_JobEntry, content, ("jobs", index))
         job = content.get("job") if isinstance(content, dict) else None
         planned = self._plan(job, ("jobs", index, "job")) if isinstance(job, dict) else []
         if entry is None:
@@ -102,7 +110,7 @@ class _Reader:
             for each in planned:
                 yield replace(each, name=each.name + suffix, at=at, duration=entry.duration)
 
-    def event(self, index: int, content: Any) -> Iterator[NodeLoss]:
+    def node_losses(self, index: int, content: Any) -> Iterator[NodeLoss]:
         if not (event := self.findings.validate(_Event, content, ("events", index))):
             return
         name, known = event.remove_node, self._cluster.state.nodes.rows
@@ -116,7 +124,7 @@ class _Reader:
         self.findings.refuse(("events", index, "removeNode"), problem, fix)
 
     def _plan(self, content: Json, path: FieldPath) -> list[Submission]:
-        def moved(fault: Fault) -> Fault:
+        def within_workload(fault: Fault) -> Fault:
             return replace(fault, path=(*path, *fault.path), source=None, line=None)
 
         if (text := json.dumps(content).encode()) not in self._planned:
@@ -126,8 +134,8 @@ class _Reader:
                     with document.locating():
                         planned.append(plan_submission(self._config, document.job))
             except InvalidInput as error:
-                self.findings.faults += map(moved, error.faults)
+                self.findings.faults += map(within_workload, error.faults)
                 return []
-            self.findings.warnings += map(moved, file.warnings)
+            self.findings.warnings += map(within_workload, file.warnings)
             self._planned[text] = planned
         return self._planned[text]
