@@ -17,17 +17,22 @@ from datetime import timedelta
 from benchmarks import fleet, load
 from benchmarks.load import Json
 from benchmarks.results import Row, WrongResult
-from orchestrator.clusters.placement import PlacementChecker
+from orchestrator.access.redaction import Redactor
+from orchestrator.backends.simulated import SimulatedBackend, SimulatedCluster
+from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
 from orchestrator.plan import Attempt, predict_pod
-from orchestrator.records import now
-from orchestrator.scheduler.admission import Admission, Planned
-from orchestrator.scheduler.scheduler import LOOK_AHEAD
+from orchestrator.platform import Platform
+from orchestrator.scheduler.admission import Admission
+from orchestrator.scheduler.open_attempt import OpenAttempt
+from orchestrator.scheduler.planning import PlannedJob, read_spec
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, RoleName
 from simulator import Cluster
 from simulator.admission.jobs import ROLE_LABEL
+from simulator.rules.holds import ADMISSION_WINDOW
 from tests.simulator.objects import node
+from tests.support.clocks import now
 from tests.support.specs import record_of
 
 _SHAPES = 6
@@ -82,27 +87,27 @@ async def _compare(
 
 async def _with_room(live: int, meter: _Meter) -> Step:
     """Jobs end and others take their places, a batch at a time."""
-    site = _Site(meter, _roomy(live))
-    await site.fill(live)
+    scenario = _Scenario(meter, _roomy(live))
+    await scenario.fill(live)
 
     async def step() -> None:
-        site.end(_BATCH)
-        await site.fill(live)
+        scenario.end(_BATCH)
+        await scenario.fill(live)
 
     return step
 
 
 async def _when_full(live: int, meter: _Meter) -> Step:
     """A window of overdue jobs waits, and each cycle follows the end of one job."""
-    site = _Site(meter, live // _JOBS_ON_A_NODE)
-    await site.fill(live * 4 // 5)
-    waiting = site.submit(LOOK_AHEAD)
+    scenario = _Scenario(meter, live // _JOBS_ON_A_NODE)
+    await scenario.fill(live * 4 // 5)
+    waiting = scenario.submit(ADMISSION_WINDOW)
 
     async def step(ends: int = 1) -> int:
-        site.end(ends)
-        launched = await site.admit(waiting)
+        scenario.end(ends)
+        launched = await scenario.admit(waiting)
         waiting[:] = [it for it in waiting if it.record.id not in launched]
-        waiting.extend(site.submit(len(launched)))
+        waiting.extend(scenario.submit(len(launched)))
         return len(launched)
 
     while await step(ends=0):
@@ -115,8 +120,8 @@ async def _in_bursts(size: int, meter: _Meter) -> Step:
 
     def batches() -> Iterator[Awaitable[None]]:
         while True:
-            site = _Site(meter, _roomy(size), roles=("driver",))
-            yield from map(site.fill, range(_BATCH, size + 1, _BATCH))
+            scenario = _Scenario(meter, _roomy(size), roles=("driver",))
+            yield from map(scenario.fill, range(_BATCH, size + 1, _BATCH))
 
     return batches().__next__
 
@@ -137,45 +142,54 @@ def _roomy(jobs: int) -> int:
     return math.ceil(1.25 * jobs / _JOBS_ON_A_NODE)
 
 
-def _pods(job: Planned, role: RoleName) -> Iterator[Json]:
+def _pods(job: PlannedJob, role: RoleName) -> Iterator[Json]:
     pod = predict_pod(job.plan, role)
     for index in range(1 if role == "driver" else job.plan.instances):
         yield pod | {"metadata": pod["metadata"] | {"name": f"{pod['metadata']['name']}-{index}"}}
 
 
-class _Site:
+def _platform(config: Config, cluster: Cluster) -> Platform:
+    """Return a platform that sees the cluster. Admission never calls its backend."""
+    backend = SimulatedBackend(SimulatedCluster(cluster, 0, lambda: None), pools=())
+    target = Target(backend, ClusterView(cluster), pools=())
+
+    async def open_target(_backend: str) -> Target:
+        return target
+
+    return Platform.of(config, target, open_target)
+
+
+class _Scenario:
     def __init__(self, meter: _Meter, nodes: int, roles: Sequence[RoleName] = ROLES) -> None:
         objects = [node(f"node-{index}", 32, "128Gi") for index in range(nodes)]
-        self._real, self._picture = Cluster.from_objects(objects), Cluster.from_objects(objects)
+        self._real, self._model = Cluster.from_objects(objects), Cluster.from_objects(objects)
         self._config = Config.model_validate({"placement": "enforce", "defaults": load.PLATFORM})
-        self._admission = Admission(
-            self._config, PlacementChecker(self._config, ClusterView(self._picture))
-        )
+        self._platform, self._admission = _platform(self._config, self._model), Admission()
         self._roles = roles
         self._numbers = itertools.count()
         self._pods: dict[str, list[Json]] = {}  # Of live jobs, in launch order.
         self._pending: list[tuple[str, Json]] = []
         self._meter = meter
 
-    def submit(self, count: int) -> list[Planned]:
+    def submit(self, count: int) -> list[PlannedJob]:
         long_ago, jobs = now() - timedelta(hours=1), []
         for number in itertools.islice(self._numbers, count):
             record = record_of(f"j{number:07}", number=number, not_before=long_ago)
-            spec = load.job(number, _SHAPES).decode()
-            jobs.append(Planned.of(self._config, record, spec, Attempt(record.id)))
+            job = read_spec(self._config, record, load.job(number, _SHAPES).decode())
+            jobs.append(PlannedJob.of(self._config, record, job, Attempt(record.id)))
         return jobs
 
     async def fill(self, count: int) -> None:
         while missing := count - len(self._pods):
-            if not await self.admit(self.submit(min(missing, LOOK_AHEAD))):
+            if not await self.admit(self.submit(min(missing, ADMISSION_WINDOW))):
                 raise WrongResult("Every job was held, though the cluster had room.")
 
-    async def admit(self, waiting: Sequence[Planned]) -> set[str]:
+    async def admit(self, waiting: Sequence[PlannedJob]) -> set[str]:
         by_id, pods = {it.record.id: it for it in waiting}, self._bind()
         with self._meter.timing():
             for pod in pods:
-                self._picture.add(pod)
-            decisions = await self._admission.decide(waiting, len(waiting), now())
+                self._model.add(pod)
+            decisions = await self._admission.decide(self._platform, waiting, len(waiting), now())
             launches = [it for it in decisions if it.action == "launch"]
         jobs = [
             by_id[it.id].preferring(self._config, it.driver_node)
@@ -190,9 +204,11 @@ class _Site:
         pods = self._bind()
         with self._meter.timing():
             for job in jobs:
-                self._admission.launched(job)
+                self._admission.record_launch(
+                    OpenAttempt(job.record, job.plan, job.gang, Redactor())
+                )
             for pod in pods:
-                self._picture.add(pod)
+                self._model.add(pod)
         self._meter.launches += len(jobs)
         fleet.require_no_overcommit(self._real)
         return {it.id for it in launches}
@@ -204,9 +220,9 @@ class _Site:
             for pod in pods:
                 self._real.remove(pod)
             with self._meter.timing():
-                self._admission.ended(job_id)
+                self._admission.record_end(job_id)
                 for pod in pods:
-                    self._picture.remove(pod)
+                    self._model.remove(pod)
 
     def _bind(self) -> list[Json]:
         """As kube-scheduler would, oldest first."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.errors import BerthError, Unavailable
+from orchestrator.errors import BerthError, InvalidInput, Unavailable
 from orchestrator.spec.config import Bucket
 
 if TYPE_CHECKING:
@@ -24,22 +24,29 @@ class Buckets:
         self._settings = settings
         self._stores: dict[str, S3Store] = {}
 
+    def require(self, buckets: Iterable[str]) -> None:
+        """Raise InvalidInput if a plan fetches from a bucket that the config no longer names."""
+        for bucket in buckets:
+            if bucket not in self._settings:
+                problem = f"The job has a file in {bucket}, and the config names no such bucket."
+                raise InvalidInput.of(problem, f"Add `{bucket}` to `buckets`.")
+
     async def signed_url(self, bucket: str, key: str) -> str:
         """Return a URL that needs no credentials, having checked that the object is there."""
         import obstore
 
-        with _explained(bucket, key):
+        with _as_berth_errors(bucket, key):
             await self._store(bucket).head_async(key)
             return await obstore.sign_async(self._store(bucket), "GET", key, _URL_LIFETIME)
 
     async def download(self, bucket: str, key: str, to: Path) -> None:
-        with _explained(bucket, key), await asyncio.to_thread(to.open, "wb") as file:
+        with _as_berth_errors(bucket, key), await asyncio.to_thread(to.open, "wb") as file:
             async for chunk in await self._store(bucket).get_async(key):
                 await asyncio.to_thread(file.write, chunk)
 
     async def ensure(self, bucket: str, key: str, content: AsyncIterator[bytes]) -> None:
         """Upload an object whose key names its content, unless it is there."""
-        with _explained(bucket, key):
+        with _as_berth_errors(bucket, key):
             try:
                 await self._store(bucket).head_async(key)
             except FileNotFoundError:
@@ -60,7 +67,7 @@ class Buckets:
 
 
 @contextlib.contextmanager
-def _explained(bucket: str, key: str) -> Iterator[None]:
+def _as_berth_errors(bucket: str, key: str) -> Iterator[None]:
     from obstore import exceptions
 
     url = f"s3://{bucket}/{key}"

@@ -1,9 +1,13 @@
-"""What Berth remembers of a job: its public status, and what it needs to carry on after a crash."""
+"""What Berth stores of a job: its public status, and what it needs to carry on after a crash.
+
+The fields of the two records are a stored format. A new one needs a default, and a renamed one
+would silently fall back to its own.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import Field, TypeAdapter
 
@@ -12,10 +16,6 @@ from orchestrator.status import AttemptStatus, Executors, JobStatus, Links, Stat
 from simulator.rules.retries import Blame
 
 _PUBLIC = TypeAdapter(JobStatus)
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,27 @@ class Observation:
     links: Links | None = None
     starved: Blame | None = None  # The driver has asked for executors, and none can start.
     reclaimed: int = 0  # Executors that were taken away.
+    api_server: str | None = None  # The address at which this was seen.
 
 
 class AttemptRecord(AttemptStatus):
+    # Its target. Only that backend follows it, and no other cluster's word counts against it.
     backend: str
+    api_server: str | None = None
     plan_digest: str
     instances: int
     preferred_node: str | None = None
     timeout: float | None = None
     cleanup_after: float = 0
+    # The config's, when it was admitted. An attempt from schema 0001 has neither.
+    start_timeout: float | None = None
+    spot_fallback_after: float | None = None
     launched_at: datetime | None = None  # Once set, nothing of this attempt is ever created again.
-    starved: Blame | None = None
+    starved: Blame | None = None  # As in Observation.
     starved_since: datetime | None = None
     reclaimed: int = 0
     blame: Blame | None = None
-    removed: bool = False
+    removed: bool = False  # Nothing of it exists outside the database any more.
 
 
 class JobRecord(JobStatus):
@@ -56,7 +62,9 @@ class JobRecord(JobStatus):
     failures_in_a_row: int = 0
     reclaimed: int = 0
     on_demand: bool = False
-    not_before: datetime | None = None
+    not_before: datetime | None = None  # The end of a retry's backoff.
+    config_digest: str | None = None  # Of the config that accepted it.
+    is_parked: bool = False  # The present config can't take it, so admission passes over it.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
 
     @property

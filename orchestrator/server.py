@@ -1,78 +1,89 @@
-"""Puts the store, a backend, the scheduler and the API together."""
+"""Puts a server together: the store, the platform, the election and the API.
+
+They start in that order and stop in the reverse, so no request or task outlives what it uses.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import functools
-import ipaddress
-import os
 import socket
-import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import SplitResult, urlsplit
-
-from aiohttp import web
+from urllib.parse import urlsplit
 
 from orchestrator.api import make_app, make_bundle_app
 from orchestrator.api.guards import is_loopback
-from orchestrator.backends.base import Backend
-from orchestrator.buckets import Buckets
-from orchestrator.check import load_cluster
-from orchestrator.clusters.placement import PlacementChecker
-from orchestrator.clusters.view import ClusterView
-from orchestrator.errors import InvalidInput
-from orchestrator.intake import Intake
-from orchestrator.leader.election import campaigning
-from orchestrator.scheduler.context import Context
+from orchestrator.api.listening import bundle_listener, serving_app, tls_context
+from orchestrator.backends.base import AttemptBlocked
+from orchestrator.clock import SYSTEM_CLOCK, Clock
+from orchestrator.clusters.connections import Connections
+from orchestrator.errors import Conflict, InvalidInput
+from orchestrator.leader.election import run_election
+from orchestrator.leader.supervisor import BackgroundTask, Supervisor
+from orchestrator.leader.tasks import running_leader_tasks
+from orchestrator.platform import CurrentPlatform, Platform
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.server_options import ServerOptions
 from orchestrator.spec import Config
 from orchestrator.store import Store
+from orchestrator.store.leases import Lease
 from orchestrator.telemetry.logs import log_change
 from orchestrator.telemetry.metrics import Metrics
 
 
 @dataclass(frozen=True)
-class ServerOptions:
-    """What the config file doesn't say: where this process runs."""
+class Server:
+    """A server that is running."""
 
-    data_dir: Path
-    kubeconfig: str | None = None
-    snapshot: Path | None = None
-    job_seconds: float = 1
-    isolate: bool = False
-    working_dir: Path | None = None
-    is_temporary: bool = False  # Nothing will ever open this data again.
+    _platform: CurrentPlatform
+    _connections: Connections
 
+    async def replace_config(self, config: Config) -> None:
+        """Put a config in force, whole, or raise BerthError and keep the old one.
 
-def listen(host: str, port: int) -> socket.socket:
-    return _bind(host, port, "Choose another with --port.")
+        The database, TLS and the bundle port stay as they were at the start.
+        """
+        self._platform.replace(await Platform.open(config, self._connections))
 
 
 @contextlib.asynccontextmanager
 async def serving(
-    config: Config, site: ServerOptions, listener: socket.socket
-) -> AsyncIterator[None]:
+    config: Config, options: ServerOptions, listener: socket.socket, clock: Clock = SYSTEM_CLOCK
+) -> AsyncIterator[Server]:
+    """Serve on the socket for as long as the block lasts."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
-        tls, is_private = _tls(config), listener.family == socket.AF_UNIX
-        metrics, url = Metrics(), database_url(config, site.data_dir)
-        store = await stack.enter_async_context(Store.open(url, metrics.note, log_change))
+        tls, is_private = tls_context(config), listener.family == socket.AF_UNIX
+        metrics, url = Metrics(), database_url(config, options.data_dir)
+        store = await stack.enter_async_context(
+            Store.open(url, metrics.record_change, log_change, clock=clock)
+        )
         if not is_private and not is_loopback(host := listener.getsockname()[0]):
             await _require_tokens(store, host)
-        backend, view = await _open_backend(config, site, store, metrics, stack)
-        advisor = checker = PlacementChecker(config, view)
-        if site.snapshot and config.backend != "simulated":  # Real jobs don't run on a snapshot.
-            checker = PlacementChecker(config, ClusterView(load_cluster(site.snapshot)))
+
+        connections = Connections(options, store.bundles, metrics, clock)
+        stack.push_async_callback(connections.aclose)
+        platform = CurrentPlatform(await Platform.open(config, connections))
+        await _require_backends_of_live_jobs(store, platform.get())
         if (address := urlsplit(config.bundle_store or "")).scheme == "http":
-            await _serve(make_bundle_app(store), _bundle_listener(address), stack)
-        context_for = functools.partial(Context, config, store, backend, advisor, metrics)
-        await stack.enter_async_context(campaigning(store, context_for))
-        app = make_app(
-            store, Intake(config, store, backend, advisor), checker, metrics, is_private=is_private
-        )
-        await _serve(app, listener, stack, None if is_private else tls)
-        yield
+            bundle_app = make_bundle_app(store)
+            await stack.enter_async_context(serving_app(bundle_app, bundle_listener(address)))
+
+        @contextlib.asynccontextmanager
+        async def leading(lease: Lease) -> AsyncIterator[None]:
+            context = LeaderContext(platform, store, clock, lease)
+            async with running_leader_tasks(context, supervisor):
+                with metrics.leader.track_inprogress():
+                    yield
+
+        supervisor = Supervisor(metrics)
+        election = BackgroundTask("election", lambda: run_election(store, leading), True)
+        await stack.enter_async_context(supervisor.running([election]))
+
+        app = make_app(store, platform, supervisor, metrics, clock, is_private=is_private)
+        await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))
+        yield Server(platform, connections)
 
 
 def database_url(config: Config, data_dir: Path) -> str:
@@ -86,89 +97,12 @@ async def _require_tokens(store: Store, host: str) -> None:
         raise InvalidInput.of(problem, fix)
 
 
-def _tls(config: Config) -> ssl.SSLContext | None:
-    if config.tls is None:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(config.tls.cert, config.tls.key)
-    except OSError as error:
-        problem = f"Cannot load {config.tls.cert} and {config.tls.key}: {error.strerror}."
-        fix = "Give a PEM certificate and its key."
-        raise InvalidInput.of(problem, fix, path=("tls",)) from None
-    return context
-
-
-async def _open_backend(
-    config: Config,
-    site: ServerOptions,
-    store: Store,
-    metrics: Metrics,
-    stack: contextlib.AsyncExitStack,
-) -> tuple[Backend, ClusterView]:
-    """Each is imported only if chosen: the Kubernetes library alone takes half a second."""
-    buckets = Buckets(config.buckets)
-    if config.backend == "simulated":
-        from orchestrator.backends.simulated import SimulatedBackend
-
-        if site.snapshot is None:
-            problem = "The `simulated` backend needs a cluster to place pods on."
-            raise InvalidInput.of(problem, "Give --cluster a snapshot, as `berth snapshot` prints.")
-        shown = ClusterView(nodes := load_cluster(site.snapshot))
-        return SimulatedBackend(config, nodes, site.job_seconds, lambda: shown.on_change()), shown
-    if config.backend == "local":
-        from orchestrator.backends.local import LocalBackend
-
-        folder = site.data_dir.resolve() / "attempts"
-        options = site.isolate, site.working_dir, site.is_temporary
-        return LocalBackend(folder, store.bundles, buckets, *options), ClusterView()
-
-    from orchestrator.backends.direct import DirectBackend
-    from orchestrator.backends.kubernetes.fetch_secret import Shipper
-    from orchestrator.backends.kubernetes.run import Cluster
-    from orchestrator.backends.kubernetes.tracker import Tracker
-    from orchestrator.backends.operator.application import collection
-    from orchestrator.backends.operator.backend import OperatorBackend
-    from orchestrator.clusters.live import LiveView
-    from orchestrator.kube import Kube
-
-    kube = await stack.enter_async_context(Kube.connect(site.kubeconfig))
-    if site.is_temporary:  # A server rides out an outage, but someone is waiting for this one.
-        await kube.call("GET", "/version")
-    is_direct = config.backend == "direct"
-    tracker = Tracker(kube, metrics, None if is_direct else collection)
-    stack.push_async_callback(tracker.aclose)
-    shipper = Shipper(store.bundles, buckets, config.bundle_store)
-    cluster = Cluster(kube, tracker, shipper, config.history_server_url)
-    view = await stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
-    return DirectBackend(cluster) if is_direct else OperatorBackend(cluster), view
-
-
-async def _serve(
-    app: web.Application,
-    listener: socket.socket,
-    stack: contextlib.AsyncExitStack,
-    tls: ssl.SSLContext | None = None,
-) -> None:
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=2)
-    await runner.setup()
-    stack.push_async_callback(runner.cleanup)
-    await web.SockSite(runner, listener, backlog=1024, ssl_context=tls).start()
-
-
-def _bundle_listener(address: SplitResult) -> socket.socket:
-    """Take the URL's own address if it is this machine's. A Service's name is not."""
-    port, fix = address.port or 80, "Change the port in `bundleStore`."
-    try:
-        return _bind(str(ipaddress.ip_address(address.hostname or "")), port, fix)
-    except (ValueError, InvalidInput):
-        return _bind("", port, fix)
-
-
-def _bind(host: str, port: int, fix: str) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
-    except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
-        raise InvalidInput.of(f"Cannot listen on {host}:{port}: {cause}.", fix) from None
+async def _require_backends_of_live_jobs(store: Store, platform: Platform) -> None:
+    """Refuse to start if this server, as the leader, could not follow a live job."""
+    for job in await store.list_open_jobs():
+        if job.state.is_live:
+            try:
+                await platform.backend_of(job.attempt)
+            except AttemptBlocked as error:
+                message = f"The job {job.id} is live. {error.message}"
+                raise Conflict(message, remedy=error.remedy) from None

@@ -21,19 +21,18 @@ class State(StrEnum):
 
     @property
     def is_live(self) -> bool:
-        return self in ("starting", "running")
+        return self in (State.STARTING, State.RUNNING)
 
     @property
     def is_final(self) -> bool:
-        return self in ("succeeded", "failed", "cancelled")
+        return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
 
 
 class ApiModel(BaseModel):
-    """Unknown fields are ignored, so an older client can read a newer server."""
+    """The base of what the API sends. Unknown fields are ignored, so old clients keep working."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
-        defer_build=True,
         frozen=True,
         serialize_by_alias=True,
         validate_by_name=True,

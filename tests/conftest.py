@@ -5,4 +5,7 @@ import structlog
 @pytest.fixture(autouse=True)
 def servers_log_to_pytest():
     """By default a server in this process would log to stdout, where commands' results go."""
-    structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
+    # The default renderer takes seconds over a traceback, on the event loop.
+    plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    processors = [structlog.processors.add_log_level, plain]
+    structlog.configure(processors, logger_factory=structlog.stdlib.LoggerFactory())

@@ -12,6 +12,8 @@ AccessRole = Literal["viewer", "submitter", "admin"]
 
 
 class Grant(ApiModel):
+    """Who a caller is, and what their token allows."""
+
     user: str | None  # None on a server that has no tokens.
     role: AccessRole
     queues: tuple[str, ...] = ()  # The first is the default. With none, any may be used.
@@ -33,6 +35,8 @@ class Grant(ApiModel):
 
 
 class Token(Grant):
+    """A token's record, without its secret. Its fields are a stored format."""
+
     id: str
     created_at: datetime
     revoked_at: datetime | None = None

@@ -26,12 +26,16 @@ Privilege = tuple[str, str, str]
 
 
 def with_default_queue(job: Job, grant: Grant) -> Job:
+    """Put a job that names no queue in the first one of the caller's token."""
     is_given = job.queue or not grant.queues
     return job if is_given else job.model_copy(update={"queue": grant.queues[0]})
 
 
 def authorise(grant: Grant, config: Config, plan: Plan) -> None:
-    """Raise Forbidden. What the platform's own defaults give every job is always allowed."""
+    """Raise Forbidden unless the caller may run this plan.
+
+    What the platform's own defaults give every job is always allowed.
+    """
     grant.require_submitter()
     _require("queue", plan.policy.queue, grant.queues)
     given = None if grant.role == "admin" else bare_plan(config, plan.policy.queue)
@@ -63,7 +67,7 @@ def _require(what: str, value: str, allowed: tuple[str, ...]) -> None:
 
 
 def _privileges(plan: Plan) -> Iterator[Privilege]:
-    """Read from the pods, so that a template and a conf key are caught alike."""
+    """Yield the privileges in the predicted pods, whether a template or a conf key gave them."""
     for key in filter(_SUBMISSION_KEYS.match, plan.conf):
         yield "submissionConf", f"the conf key {key}", plan.conf[key]
     for role in ROLES:

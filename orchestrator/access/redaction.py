@@ -10,10 +10,11 @@ from typing import Any, TypeVar, cast
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan
 from orchestrator.plan.explain import Origin
-from orchestrator.spec import Config
+from orchestrator.spec import Config, Job
+from orchestrator.spec.config import Defaults
 from orchestrator.status import AttemptStatus, Event, JobStatus
 
-Explained = TypeVar("Explained", bound=Event | JobStatus | AttemptStatus)
+WithReason = TypeVar("WithReason", bound=Event | JobStatus | AttemptStatus)
 
 REDACTED = b"[redacted]"
 _SHORTEST = 6  # Hiding every `1` or `true` would ruin a log, and protect nothing.
@@ -35,12 +36,32 @@ _FROM_THE_LOG = re.compile(
 
 @dataclass(frozen=True)
 class Redactor:
+    """Replaces known secrets in a job's output."""
+
     secrets: tuple[bytes, ...] = ()  # The longest first, as one may hold another.
 
     @classmethod
     def for_plan(cls, plan: Plan, environ: Mapping[str, str]) -> Redactor:
-        found = {each.encode() for each in _secrets(plan, environ) if len(each) >= _SHORTEST}
-        return cls(tuple(sorted(found, key=len, reverse=True)))
+        """Return one for a plan's secrets. On `local`, `environ` has those that Secrets give."""
+        variables = [*plan.driver.env, *plan.executor.env]
+        named = [*plan.conf.items(), *((v["name"], v.get("value", "")) for v in variables)]
+        return cls._of([*_secrets_among(named), *local_secrets(plan, environ).values()])
+
+    @classmethod
+    def for_settings(cls, config: Config, job: Job, environ: Mapping[str, str]) -> Redactor:
+        """Return one for the secrets of every layer, for an attempt whose plan is not known."""
+        layers = [each.to_json() for each in (*_layers(config), job)]
+        named = list(_named_values("", layers))
+        from_secrets = (environ.get(name, "") for name, value in named if value is None)
+        texts = ((name, value) for name, value in named if value is not None)
+        return cls._of([*_secrets_among(texts), *from_secrets])
+
+    @classmethod
+    def _of(cls, secrets: Iterable[str]) -> Redactor:
+        return cls(_longest_first(each.encode() for each in secrets if len(each) >= _SHORTEST))
+
+    def __or__(self, other: Redactor) -> Redactor:
+        return Redactor(_longest_first((*self.secrets, *other.secrets)))
 
     def hide(self, data: bytes) -> bytes:
         for secret in self.secrets:
@@ -56,22 +77,52 @@ class Redactor:
         return replace(reason, message=message)
 
 
-def _secrets(plan: Plan, environ: Mapping[str, str]) -> Iterator[str]:
-    variables = [*plan.driver.env, *plan.executor.env]
-    # On `local`, Berth's own variable stands for a Secret. On a cluster it never sees the value.
-    yield from (
-        environ.get(v["name"], "") for v in variables if "secretKeyRef" in v.get("valueFrom", {})
-    )
-    for name, value in (*plan.conf.items(), *((v["name"], v.get("value", "")) for v in variables)):
+def local_secrets(plan: Plan, environ: Mapping[str, str]) -> dict[str, str]:
+    """Return the server's variables that, on `local`, take the place of the plan's Secrets."""
+    variables = (*plan.driver.env, *plan.executor.env)
+    names = (each["name"] for each in variables if "secretKeyRef" in each.get("valueFrom", {}))
+    return {name: environ[name] for name in names if name in environ}
+
+
+def _longest_first(secrets: Iterable[bytes]) -> tuple[bytes, ...]:
+    return tuple(sorted(set(secrets), key=len, reverse=True))
+
+
+def _layers(config: Config) -> list[Defaults]:
+    return [config.plugins, config.defaults, *(each.defaults for each in config.queues.values())]
+
+
+def _named_values(name: str, value: Any) -> Iterator[tuple[str, str | None]]:
+    """Yield each text within a layer's JSON, with the key or the variable that it is the value of.
+
+    A variable that comes from a Secret has None for its text.
+    """
+    if isinstance(value, list):
+        for item in value:
+            yield from _named_values("", item)
+    elif isinstance(value, dict) and ("secretKeyRef" in value or {"secret", "key"} <= value.keys()):
+        yield name, None
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            is_of_variable = key in ("value", "valueFrom")
+            yield from _named_values(str(value.get("name", "")) if is_of_variable else key, item)
+    elif isinstance(value, str) and not _REFERENCE.search(name):
+        yield name, value
+
+
+def _secrets_among(named_values: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in named_values:
         if _SECRET_NAME.search(name):
             yield value
         yield from (m[1] or m[2].strip("\"'") for m in _WITHIN_A_VALUE.finditer(value))
 
 
 def without_secrets(origins: Iterable[Origin], plan: Plan, config: Config) -> list[Origin]:
-    """Here a value has a name, so a short secret goes too, and so does all of `envFromEnv`."""
-    layers = config.plugins, config.defaults, *(each.defaults for each in config.queues.values())
-    from_berth = {name for layer in layers for name in layer.env_from_env}
+    """Redact a plan's values, for showing.
+
+    Unlike in a log, each value has a name here, so short secrets and all of `envFromEnv` go too.
+    """
+    from_berth = {name for layer in _layers(config) for name in layer.env_from_env}
     redactor, mark = Redactor.for_plan(plan, {}), REDACTED.decode()
 
     def masked(found: re.Match[str]) -> str:
@@ -95,11 +146,11 @@ def without_secrets(origins: Iterable[Origin], plan: Plan, config: Config) -> li
     return [replace(it, value=shown(re.sub(r"\[.*?]", "", it.path), it.value)) for it in origins]
 
 
-def for_others(subject: Explained) -> Explained:
-    """A reason quotes the driver's last lines, which only the job's owner may read."""
+def for_others(subject: WithReason) -> WithReason:
+    """Cut the driver's output from the reasons, since only the job's owner may read it."""
     changes: dict[str, object] = {}
     if reason := subject.reason:
         changes["reason"] = replace(reason, message=_FROM_THE_LOG.sub(r"\1.", reason.message))
     if isinstance(subject, JobStatus):
         changes["attempts"] = tuple(map(for_others, subject.attempts))
-    return cast("Explained", subject.model_copy(update=changes))
+    return cast("WithReason", subject.model_copy(update=changes))

@@ -11,7 +11,7 @@ from typing import IO
 import orjson
 from aiohttp import web
 
-from orchestrator.api.guards import CALLER
+from orchestrator.api.guards import CONTEXT
 from orchestrator.api.jobs import json_response
 from orchestrator.api.parameters import parameter
 from orchestrator.bundles import MAX_PACKED, list_files
@@ -26,7 +26,7 @@ class BundleRoutes:
     store: Store
 
     async def upload(self, request: web.Request) -> web.Response:
-        request[CALLER].require_submitter()
+        request[CONTEXT].caller.require_submitter()
         digest = _digest(request)
         with tempfile.SpooledTemporaryFile(max_size=4 * 2**20) as file:
             if (actual := await _receive(request, file)) != digest:
@@ -40,7 +40,7 @@ class BundleRoutes:
         return json_response(orjson.dumps({"bundle": digest}), 201 if is_new else 200)
 
     async def exists(self, request: web.Request) -> web.Response:
-        request[CALLER].require_submitter()
+        request[CONTEXT].caller.require_submitter()
         return web.Response(status=200 if await self.store.bundles.touch(_digest(request)) else 404)
 
     async def download(self, request: web.Request) -> web.StreamResponse:

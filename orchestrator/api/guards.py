@@ -1,10 +1,9 @@
-"""Who gets in: tokens, a limit on their rate, and no web page but Berth's own."""
+"""Guards every request: checks its token, limits its rate, and refuses other sites' pages."""
 
 from __future__ import annotations
 
 import base64
 import contextlib
-import functools
 import ipaddress
 import time
 from collections.abc import Awaitable, Callable
@@ -14,10 +13,13 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from orchestrator.access.identity import ANYONE, Grant
+from orchestrator.clock import Clock
 from orchestrator.errors import BerthError, Forbidden, TooMany
+from orchestrator.intake import RequestContext
+from orchestrator.platform import CurrentPlatform
 from orchestrator.store import Store
 
-CALLER = web.RequestKey("caller", Grant)
+CONTEXT = web.RequestKey("context", RequestContext)
 # For a request that lasts. It raises once the caller's token is revoked.
 IDENTIFY_AGAIN = web.RequestKey[Callable[[web.Request], Awaitable[Grant]]]("identify_again")
 
@@ -48,21 +50,24 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class Gate:
-    def __init__(self, store: Store, rate: float, *, is_private: bool) -> None:
-        """A private server is behind a socket that only its own user can open."""
-        self._store, self._rate, self._is_private = store, rate, is_private
+class RequestGuard:
+    def __init__(
+        self, store: Store, platform: CurrentPlatform, clock: Clock, *, is_private: bool
+    ) -> None:
+        self._store, self._platform, self._clock = store, platform, clock
+        self._is_private = is_private  # Behind a socket that only its own user can open.
         self._has_tokens = False
         self._allowances: dict[str | None, tuple[float, float]] = {}
 
     @web.middleware
-    async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         resource = request.match_info.route.resource
         if resource is None or resource.canonical not in OPEN_PATHS:
             _refuse_other_origins(request)
-            request[CALLER] = caller = await self._identify(request)
+            caller, platform = await self._identify(request), self._platform.get()
+            request[CONTEXT] = RequestContext(caller, platform, self._store, self._clock)
             request[IDENTIFY_AGAIN] = self._identify
-            self._charge(caller.user)
+            self._limit_rate(caller.user, platform.config.max_requests_per_second)
             _refuse_forms(request)
         return await handler(request)
 
@@ -87,17 +92,18 @@ class Gate:
             remedy="Set BERTH_TOKEN to one from `berth token create`, or send it as a Bearer.",
         )
 
-    def _charge(self, user: str | None) -> None:
-        most, moment = self._rate * _BURST_SECONDS, time.monotonic()
+    def _limit_rate(self, user: str | None, rate: float) -> None:
+        """Take one request from the user's token bucket, or raise TooMany."""
+        most, moment = rate * _BURST_SECONDS, time.monotonic()
         left, then = self._allowances.get(user, (most, moment))
-        if (left := min(most, left + (moment - then) * self._rate)) < 1:
-            message = f"This is over {self._rate:,.0f} requests a second."
+        if (left := min(most, left + (moment - then) * rate)) < 1:
+            message = f"This is over {rate:,.0f} requests a second."
             raise TooMany(message, remedy="Slow down, or follow events instead of polling.")
         self._allowances[user] = left - 1, moment
 
 
 def _secret(authorization: str) -> str:
-    """Livy's clients know only Basic, so a token may be the password, with any user's name."""
+    """Return the token in a Bearer header, or in a Basic password, as Livy's clients send it."""
     scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() == "basic":
         with contextlib.suppress(ValueError):
@@ -106,7 +112,7 @@ def _secret(authorization: str) -> str:
 
 
 def _refuse_other_origins(request: web.Request) -> None:
-    """A browser will send requests to loopback for any site that it shows."""
+    """Refuse another site's page, for which a browser would send requests even to loopback."""
     origin = request.headers.get("Origin")
     if origin and origin.partition("://")[2] != request.headers.get("Host"):
         remedy = "Call Berth from a program, such as `berth` or curl."
@@ -122,7 +128,6 @@ def _refuse_forms(request: web.Request) -> None:
         )
 
 
-@functools.lru_cache(maxsize=16)
 def _names_loopback(host: str) -> bool:
     try:
         return is_loopback(urlsplit(f"//{host}").hostname or "")

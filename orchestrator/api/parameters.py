@@ -15,7 +15,7 @@ offset = values.whole_number(0, 2**62, "Give one that the server sent.")
 
 
 def parameter(source: Mapping[str, str], name: str, parse: Callable[[Any], T], default: T) -> T:
-    """An empty value counts as none."""
+    """Parse a parameter, or raise BadRequest. An empty one gives the default."""
     try:
         return parse(source[name]) if source.get(name) else default
     except Refused as refusal:

@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document, with a code, a message and a remedy."""
+"""Turns every error into an RFC 9457 problem document, with a code, a message and a remedy."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 def _in_one_text(content: dict[str, Any]) -> str:
-    """Livy's clients show `msg` alone, so it holds each fault's remedy too."""
+    """Join every fault and its remedy, since Livy's clients show only `msg`."""
     return "\n".join(
         ": ".join(filter(None, (each.get("field"), f"{each['message']} {each['remedy']}")))
         for each in content.get("errors") or [content]

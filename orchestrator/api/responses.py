@@ -1,4 +1,4 @@
-"""The shapes of the API's answers, other than a job's status and its events."""
+"""The models of the API's responses, other than a job's status and its events."""
 
 from __future__ import annotations
 
@@ -27,11 +27,13 @@ class ConfigValue(ApiModel):
 
 
 class JobConfig(ApiModel):
-    """The plan of a job's latest attempt, under the config that the server has now."""
+    """The plan that an attempt was launched with, or that a queued job would get now."""
 
     name: str
     values: list[ConfigValue]
-    pods_differ: bool = Field(description="That attempt was launched with other pod templates.")
+    attempt: int | None = Field(description="Its number, or null if it has not been launched.")
+    stored: bool = Field(description="False if the values come from the config as it is now.")
+    pods_differ: bool = Field(description="They do, and the attempt had other pod templates.")
 
 
 class DriverPlace(ApiModel):
@@ -94,7 +96,8 @@ class StoredBundle(ApiModel):
 class Health(ApiModel):
     """The answer of a probe that passes."""
 
-    status: Literal["ok"]
+    status: Literal["ok", "degraded"]
+    failing_tasks: list[str] = Field(default=[], description="The tasks that make it `degraded`.")
 
 
 class FieldFault(ApiModel):

@@ -1,7 +1,8 @@
 """Events and logs, as streams.
 
-Each is read from the database at its reader's own pace, so a slow reader costs one page of memory,
-and one that reconnects misses nothing.
+Each is read from the database at its reader's own pace, so a slow reader costs one page of memory
+and delays no one. A stream listens before it reads, so it misses no commit, and one that is resumed
+has no gap and no repeat. A stream that fails is aborted, and never ends as if it were whole.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from aiohttp import web
 
 from orchestrator.access.identity import Grant
 from orchestrator.access.redaction import for_others
-from orchestrator.api.guards import CALLER, IDENTIFY_AGAIN
+from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import BerthError
@@ -41,18 +42,18 @@ class StreamRoutes:
     _open: set[asyncio.Task[object]] = field(default_factory=set)
 
     async def job_events(self, request: web.Request) -> web.StreamResponse:
-        job = await job_of(request, self.store)
-        pieces = self._events(_resume_point(request, 0), job, request[CALLER])
+        job = await job_of(request)
+        pieces = self._events(_resume_point(request, 0), job, request[CONTEXT].caller)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def all_events(self, request: web.Request) -> web.StreamResponse:
         pieces = self._events(
-            _resume_point(request, await self.store.last_event_id()), None, request[CALLER]
+            _resume_point(request, await self.store.last_event_id()), None, request[CONTEXT].caller
         )
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
-        request[CALLER].require_owner(job := await job_of(request, self.store))
+        request[CONTEXT].caller.require_owner(job := await job_of(request))
         start = parameter(request.query, "offset", offset, 0)
         if tail := parameter(request.query, "tail", _tail, 0):
             start = max([start, *(it.stop - tail for it in await self.store.logs.tail(job, 1))])
@@ -66,7 +67,7 @@ class StreamRoutes:
             task.cancel()
 
     async def _first_kept(self, job: JobRecord, wanted: int) -> int:
-        kept = await self.store.logs.after(job, wanted)
+        kept = await self.store.logs.read_after(job, wanted)
         return max(wanted, kept[0].start) if kept else wanted
 
     async def _events(
@@ -75,10 +76,10 @@ class StreamRoutes:
         topic = signals.job_changed(job.id) if job else signals.EVENTS
         with self.store.signals.listen(topic) as changed:
             # Read once more, so that an end which came before the listening did is not missed.
-            has_ended = job is not None and (await self.store.get(job.id)).state.is_final
+            has_ended = job is not None and (await self.store.get_job(job.id)).state.is_final
             while True:
                 changed.clear()
-                if events := await self.store.events(after, job):
+                if events := await self.store.list_events(after, job):
                     yield "".join(_frame(each, caller) for each in events).encode()
                     after = events[-1].id
                     if job and events[-1].is_final:
@@ -97,8 +98,8 @@ class StreamRoutes:
         with self.store.signals.listen(*topics) as changed:
             while True:
                 changed.clear()
-                is_whole = not follow or (await self.store.get(job.id)).state.is_final
-                while chunks := await self.store.logs.after(job, start):
+                is_whole = not follow or (await self.store.get_job(job.id)).state.is_final
+                while chunks := await self.store.logs.read_after(job, start):
                     for chunk in chunks:
                         yield chunk.data[max(0, start - chunk.start) :]
                     start = chunks[-1].stop

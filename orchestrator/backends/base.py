@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Protocol
 
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.errors import Unavailable
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord, Observation
 
-# Plans an attempt again, or gives None if the config has changed since its launch.
-PlanSource = Callable[[], Plan | None]
+# Called with a job's id and an attempt's number.
+OnStray = Callable[[str, int], None]
+
+
+class AttemptBlocked(Unavailable):
+    """An attempt needs something that this server's config or options lack. It waits for that."""
 
 
 class Run(Protocol):
@@ -20,14 +25,14 @@ class Run(Protocol):
     `Unavailable` means "try again"; any other BerthError is the attempt's reason for failing.
     """
 
-    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+    async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
         """Create what doesn't exist yet, and adopt what does.
 
-        `may_act` is called before each creation, and raises if this server may no longer lead.
+        `check_lease` is called before each creation, and raises if this server may no longer lead.
         """
 
-    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
-        """Say how things stand now."""
+    async def observe(self, log: DriverLog, plan: Plan) -> Observation:
+        """Return the attempt's state now."""
 
     def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield the driver's output until it ends, each piece with the cursor that follows it."""
@@ -40,6 +45,8 @@ class Run(Protocol):
 
 
 class Backend(Protocol):
+    """A way to run plans."""
+
     @property
     def name(self) -> str: ...
 
@@ -50,16 +57,20 @@ class Backend(Protocol):
     async def validate(self, plan: Plan) -> None:
         """Raise InvalidInput for a plan that this backend could never run."""
 
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        """Name, by job and attempt, whatever is seen to exist with no run attached to it."""
+    def watching_strays(
+        self, namespaces: Iterable[str], on_stray: OnStray
+    ) -> AbstractContextManager[None]:
+        """Report each attempt that is seen to have objects, though no run is attached to it."""
 
     def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[Run]:
-        """`changed` is called whenever `observe` may have something new to say."""
+        """Follow an attempt. `changed` is called whenever `observe` may have a new answer."""
 
 
 class BundleSource(Protocol):
+    """Where backends get uploaded bundles, by digest."""
+
     async def size(self, digest: str) -> int | None: ...
 
     def chunks(self, digest: str) -> AsyncIterator[bytes]: ...

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import orjson
 
-from orchestrator.backends.base import PlanSource
-from orchestrator.backends.kubernetes.backend import ClusterBackend
+from orchestrator.backends.kubernetes.backend import KubernetesBackend
 from orchestrator.backends.kubernetes.rules import cluster_conf, direct_faults
-from orchestrator.backends.kubernetes.run import ClusterRun
+from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.backends.properties import to_properties
 from orchestrator.errors import Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
@@ -29,37 +28,37 @@ _VANISHED = Reason(
 )
 
 
-class DirectBackend(ClusterBackend):
+class DirectBackend(KubernetesBackend):
     name = "direct"
 
     def _faults(self, plan: Plan) -> list[Fault]:
         return direct_faults(plan)
 
-    def _run(self, job_id: str, attempt: AttemptRecord) -> ClusterRun:
-        return DirectRun(self.cluster, job_id, attempt)
+    def _run(self, job_id: str, attempt: AttemptRecord) -> KubernetesRun:
+        return DirectRun(self.context, job_id, attempt)
 
 
-class DirectRun(ClusterRun):
-    _links: Links | None = None
-
+class DirectRun(KubernetesRun):
     async def _create_all(self, plan: Plan) -> None:
-        owned = [_config_map(plan), _service(plan), *await self._orders(plan)]
+        owned = [_config_map(plan), _service(plan), *await self._fetch_secrets(plan)]
         pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
-        self._tracker.created(pod)
+        self._tracker.record_creation(pod)
         await all_of(self._create_owned(pod, plan, each) for each in owned)
 
-    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
-        if self._sighting.history.driver is None:
-            if not (pod := await self._kube.get(self._driver_path)):
-                return Observation(State.FAILED, _VANISHED)
-            self._tracker.introduce(pod)
-        if seen.state is not State.RUNNING:
-            return seen
-        self._links = self._links or self._links_of(plan())
-        return replace(seen, links=self._links)
+    async def _exists(self) -> bool:
+        if self._observed.history.driver is None and (
+            pod := await self._kube.get(self._driver_path)
+        ):
+            self._tracker.record_answer(pod)
+        return self._observed.history.driver is not None
 
-    def _links_of(self, plan: Plan | None) -> Links | None:
-        port = plan and pods.ports(plan, "driver").get("spark-ui")
+    async def _complete(self, seen: Observation, plan: Plan) -> Observation:
+        if not await self._exists():
+            return Observation(State.FAILED, _VANISHED)
+        return replace(seen, links=self._links(plan)) if seen.state is State.RUNNING else seen
+
+    def _links(self, plan: Plan) -> Links | None:
+        port = pods.ports(plan, "driver").get("spark-ui")
         host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
         return Links(spark_ui=f"http://{host}:{port}") if port else None
 

@@ -5,53 +5,35 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 
-from orchestrator.backends.base import PlanSource
-from orchestrator.check import place_plan
+from orchestrator.backends.base import OnStray
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
-from orchestrator.diagnosis.refusals import explain_refusal
+from orchestrator.diagnosis.refusals import from_simulator
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan.simulation import gang_of
 from orchestrator.records import AttemptRecord, Observation
-from orchestrator.spec import Config
-from orchestrator.spec.fields import ROLES, Json
+from orchestrator.spec.fields import Json
 from orchestrator.status import Executors, State
-from simulator import Cluster
+from simulator import Cluster, Gang, NodePool, place
 from simulator.rules.retries import Blame
 
 # A driver asks for executors only once it is up. That gap is what lets a burst deadlock.
 _START_UP_SHARE = 0.1
 
 
-class SimulatedBackend:
-    name = "simulated"
-    max_running = None
+class SimulatedCluster:
+    """The nodes, and the attempts that have pods on them. It outlasts a change of config."""
 
-    def __init__(
-        self, config: Config, cluster: Cluster, job_seconds: float, on_change: Callable[[], None]
-    ) -> None:
-        self.config, self.cluster, self.job_seconds = config, cluster, job_seconds
-        self._on_change = on_change
+    def __init__(self, cluster: Cluster, job_seconds: float, on_change: Callable[[], None]) -> None:
+        self.cluster, self.job_seconds, self._on_change = cluster, job_seconds, on_change
         self.runs: dict[str, SimulatedRun] = {}
         self.pending: dict[SimulatedRun, None] = {}  # Those with pods to place, oldest first.
         self._is_due = False
-
-    async def validate(self, plan: Plan) -> None:
-        """Nothing runs, so nothing is needed: not even an image."""
-
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        """Only this server can start anything here."""
-
-    @contextlib.asynccontextmanager
-    async def attach(
-        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
-    ) -> AsyncIterator[SimulatedRun]:
-        run = self.runs.setdefault(attempt.name, SimulatedRun(self, attempt.name))
-        run.changed = changed
-        yield run
 
     def schedule_soon(self) -> None:
         if not self._is_due:
@@ -65,9 +47,37 @@ class SimulatedBackend:
         self._on_change()
 
 
+@dataclass(frozen=True)
+class SimulatedBackend:
+    simulation: SimulatedCluster
+    pools: Sequence[NodePool]
+
+    name = "simulated"
+    max_running = None
+
+    async def validate(self, plan: Plan) -> None:
+        """Accept any plan: nothing runs, so not even an image is needed."""
+
+    def watching_strays(
+        self, namespaces: Iterable[str], on_stray: OnStray
+    ) -> AbstractContextManager[None]:
+        """Report nothing, as only this server can start anything here."""
+        return contextlib.nullcontext()
+
+    @contextlib.asynccontextmanager
+    async def attach(
+        self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
+    ) -> AsyncIterator[SimulatedRun]:
+        new = SimulatedRun(self.simulation, self.pools, attempt.name)
+        run = self.simulation.runs.setdefault(attempt.name, new)
+        run.changed = changed
+        yield run
+
+
 @dataclass(eq=False)
 class SimulatedRun:
-    backend: SimulatedBackend
+    simulation: SimulatedCluster
+    pools: Sequence[NodePool]
     name: str
     changed: Callable[[], None] = lambda: None
     _plan: Plan | None = None
@@ -78,7 +88,7 @@ class SimulatedRun:
     _is_working: bool = False
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+    async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
         self._begin(plan)
 
     def _begin(self, plan: Plan) -> None:
@@ -86,18 +96,14 @@ class SimulatedRun:
             self._plan = plan
             self._ask_for(0)
 
-    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
-        if self._plan is None and (asked := plan()):
-            self._begin(asked)  # The pods lived in the last server's memory: place them anew.
-        if self._plan is None:
-            message = "The simulated pods went with the last server, and the config has changed."
-            return Observation(State.FAILED, Reason("pod_deleted", message, "Submit it again."))
+    async def observe(self, log: DriverLog, plan: Plan) -> Observation:
+        self._begin(plan)  # After a restart, the pods are placed anew: they were only in memory.
         if not self._bound:
             return Observation(State.STARTING, self._stall)
         (_, driver_node), *executors = self._bound
         nodes = dict(sorted(Counter(node for _, node in executors).items()))
         counts = Executors(
-            wanted=self._plan.instances,
+            wanted=plan.instances,
             pending=self._wanted - len(executors),
             running=len(executors),
             nodes=nodes,
@@ -121,17 +127,17 @@ class SimulatedRun:
         for timer in self._timers:
             timer.cancel()
         for pod, _ in self._bound:
-            self.backend.cluster.remove(pod)
-        self.backend.pending.pop(self, None)
-        self.backend.schedule_soon()
+            self.simulation.cluster.remove(pod)
+        self.simulation.pending.pop(self, None)
+        self.simulation.schedule_soon()
         self._ended.set()
 
     async def remove(self) -> None:
-        self.backend.runs.pop(self.name, None)
+        self.simulation.runs.pop(self.name, None)
 
     def place_pods(self) -> None:
         assert self._plan
-        plan, seconds = self._plan, self.backend.job_seconds
+        plan, seconds = self._plan, self.simulation.job_seconds
         had_driver, self._stall = bool(self._bound), None
         while len(self._bound) <= self._wanted and not self._stall:
             self._place_next(plan)
@@ -141,37 +147,37 @@ class SimulatedRun:
             self._is_working = True
             self._after(seconds * (1 - _START_UP_SHARE), self._finish)
         if not self._stall:
-            del self.backend.pending[self]
+            del self.simulation.pending[self]
         self.changed()
 
     def _place_next(self, plan: Plan) -> None:
-        cluster, who = self.backend.cluster, "an executor" if self._bound else "the driver"
+        cluster, who = self.simulation.cluster, "an executor" if self._bound else "the driver"
         pod = predict_pod(plan, "executor" if self._bound else "driver")
         if self._bound:
             pod["metadata"]["name"] = f"{plan.name}-exec-{len(self._bound)}"
-        if cluster.refusals(pod):
-            self._stall = explain_refusal(who, "it exceeded quota, or is outside a LimitRange")
+        if refusals := cluster.refusals(pod):
+            message = f"A quota or a LimitRange refuses {who}."
+            self._stall = from_simulator(refusals[0]).reason(message)
             return
-        if not self._bound and self.backend.config.node_pools:  # Pools grow at once.
-            cluster.add_nodes(place_plan(self.backend.config, plan, cluster).new_nodes)
-        if node := cluster.schedule(pod) or self._on_a_new_node(plan, pod):
+        if not self._bound and self.pools:  # Pools grow at once.
+            cluster.add_nodes(place(cluster, gang_of(plan), self.pools).new_nodes)
+        if node := cluster.schedule(pod) or self._on_a_new_node(pod):
             self._bound.append((pod, node))
         else:
             message = f"No node takes {who}: {cluster.evaluate(pod).message}"
             self._stall = Reason(UNSCHEDULABLE, message, "`berth check` says what to change.")
 
-    def _on_a_new_node(self, plan: Plan, pod: Json) -> str | None:
-        config, cluster = self.backend.config, self.backend.cluster
-        if not config.node_pools:
+    def _on_a_new_node(self, pod: Json) -> str | None:
+        if not self.pools:
             return None
-        alone = replace(plan, instances=0, min_instances=0)
-        cluster.add_nodes(place_plan(config, alone, cluster, dict.fromkeys(ROLES, pod)).new_nodes)
+        cluster, alone = self.simulation.cluster, Gang(pod, pod, executors=0, min_executors=0)
+        cluster.add_nodes(place(cluster, alone, self.pools).new_nodes)
         return cluster.schedule(pod)
 
     def _ask_for(self, executors: int) -> None:
         self._wanted = executors
-        self.backend.pending[self] = None
-        self.backend.schedule_soon()
+        self.simulation.pending[self] = None
+        self.simulation.schedule_soon()
 
     def _finish(self) -> None:
         self._ended.set()

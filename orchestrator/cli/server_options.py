@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from orchestrator.cli.options import ServeOptions
-from orchestrator.server import ServerOptions
+from orchestrator.server_options import ServerOptions
 
 
 def to_server_options(options: ServeOptions, data_dir: Path) -> ServerOptions:

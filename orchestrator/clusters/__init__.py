@@ -1,1 +1,1 @@
-"""Keeps the simulator's picture of the cluster current, and puts questions to it."""
+"""The clusters that jobs run on: connecting to one, following it, and checking jobs against it."""

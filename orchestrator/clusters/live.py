@@ -1,61 +1,43 @@
-"""The real cluster, read once or followed by watches."""
+"""A view that follows the real cluster by watches.
+
+The watches start when the view is first asked, so `placement: off` costs nothing. They change the
+model on the event loop, and no copy is given out until each has had its first answer.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import functools
-from typing import TypeVar
 
 import orjson
 import structlog
 
-from orchestrator.check import scrub
+from orchestrator.clusters.dry_run import dry_run
 from orchestrator.clusters.view import ClusterView
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.kube import Kube, KubeError, Reflector
-from orchestrator.plan import Plan, predict_pod
 from orchestrator.snapshots.making import COLLECTIONS
-from orchestrator.spec.fields import ROLES, Json, RoleName
+from orchestrator.snapshots.scrubbing import scrub
+from orchestrator.spec.fields import Json
 from orchestrator.timing import cancel_all
 from simulator import Cluster
 from simulator.model.node import Node
 
 _ESSENTIAL = [each.kind for each in COLLECTIONS if each.is_essential]
 
-T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
-async def dry_run(kube: Kube, plan: Plan) -> dict[RoleName, Json | str]:
-    async def answer(role: RoleName) -> Json | str:
-        path = f"/api/v1/namespaces/{plan.namespace}/pods"
-        pod = predict_pod(plan, role)
-        for container in (pod["spec"]["containers"][-1], *pod["spec"].get("initContainers", ())):
-            container.setdefault("image", "spark")  # Placement can be checked before there is one.
-        try:
-            return await kube.call("POST", path, pod, dryRun="All")
-        except KubeError as error:
-            return error.message
-        except Unavailable as error:
-            if "webhook" not in error.message:
-                raise
-            return error.message
-
-    return {role: await answer(role) for role in ROLES}
-
-
 class LiveView(ClusterView):
-    """Its watches start when it is first asked, so `placement: off` costs nothing."""
-
     def __init__(self, kube: Kube) -> None:
-        self._picture = Cluster()
-        super().__init__(self._picture)
+        self._model = Cluster()
+        super().__init__(self._model, functools.partial(dry_run, kube))
         self._kube = kube
         self._reflectors: dict[str, Reflector] = {}
         self._tasks: list[asyncio.Task[None]] = []
         self._uids: dict[tuple[str, str | None, str], str] = {}
-        self._gists: dict[str, int] = {}  # By uid, of all but pods.
+        self._hashes: dict[str, int] = {}  # By uid, of all but pods.
         self._new_nodes: dict[str, Node] = {}  # Adding a thousand costs as much as adding one.
         self._has_warned = False
 
@@ -74,13 +56,16 @@ class LiveView(ClusterView):
                     text = f"Berth may not read {kind.lower()}s, so it runs with `placement: warn`"
                     log.warning(text, cause=denial.message)
                 return None
-        self._picture.add_nodes(self._new_nodes.values())
+        self._model.add_nodes(self._new_nodes.values())
         self._new_nodes.clear()
         return None if self.outage else await super().snapshot()
 
     @property
     def version(self) -> object | None:
-        is_stale = self._new_nodes or any(each.error for each in self._essential())
+        is_listed = self._reflectors and all(
+            it.settled.is_set() for it in self._reflectors.values()
+        )
+        is_stale = not is_listed or self._new_nodes or any(each.error for each in self._essential())
         return None if is_stale else super().version
 
     @property
@@ -88,19 +73,15 @@ class LiveView(ClusterView):
         errors = (each.error for each in self._essential())
         return next((error for error in errors if isinstance(error, Unavailable)), None)
 
-    async def dry_run(self, plan: Plan) -> dict[RoleName, Json | str]:
-        return await dry_run(self._kube, plan)
-
     def _essential(self) -> list[Reflector]:
         return [self._reflectors[kind] for kind in _ESSENTIAL if self._reflectors]
 
     def _start(self) -> None:
         for each in COLLECTIONS:
-            kind, path, selectors = each.kind, each.path, each.selectors
-            deleted = functools.partial(self._deleted, kind)
-            reflector = Reflector(self._kube, path, self._changed, deleted, **selectors)
-            reflector.on_health = lambda: self.on_change()
-            self._reflectors[kind] = reflector
+            deleted = functools.partial(self._deleted, each.kind)
+            reflector = Reflector(self._kube, each.path, self._changed, deleted, **each.selectors)
+            reflector.on_health_change = self.changes.notify
+            self._reflectors[each.kind] = reflector
             self._tasks.append(asyncio.create_task(reflector.run()))
 
     def _changed(self, item: Json) -> None:
@@ -109,48 +90,42 @@ class LiveView(ClusterView):
         key = _key(kind, item["metadata"])
         earlier, self._uids[key] = self._uids.get(key, uid), uid
         if earlier != uid:
-            self._gists.pop(earlier, None)
+            self._hashes.pop(earlier, None)
         if (self._add_pod(item) if kind == "Pod" else self._add_other(item)) or earlier != uid:
-            self.on_change()
+            self.changes.notify()
 
     def _add_pod(self, item: Json) -> bool:
-        metadata, spec = item["metadata"], item["spec"]
-        labels = {_shared(key): _shared(it) for key, it in (metadata.get("labels") or {}).items()}
-        namespace, node = _shared(metadata["namespace"]), _shared(spec.get("nodeName"))
-        known = self._picture.state.pods.get((namespace, metadata["name"]))
-        metadata = {**metadata, "namespace": namespace, "labels": labels}
-        self._picture.add({**item, "metadata": metadata, "spec": {**spec, "nodeName": node}})
-        pod = self._picture.state.pods.get((namespace, metadata["name"]))
+        """Add or update a pod, and return whether that could change where another lands."""
+        key = item["metadata"]["namespace"], item["metadata"]["name"]
+        known = self._model.state.pods.get(key)
+        self._model.add(item)
+        pod = self._model.state.pods.get(key)
+        node, labels = item["spec"].get("nodeName"), item["metadata"].get("labels") or {}
         was_resized = known and pod and known.footprint.requests != pod.footprint.requests
         return known is None or (known.node, known.labels) != (node, labels) or bool(was_resized)
 
     def _add_other(self, item: Json) -> bool:
+        """Add or update an object, and return whether what placement reads of it has changed."""
         uid, scrubbed = item["metadata"]["uid"], scrub(item)
-        gist = hash(orjson.dumps(scrubbed))
-        if is_news := self._gists.get(uid) != gist:
+        content_hash = hash(orjson.dumps(scrubbed))
+        if has_changed := self._hashes.get(uid) != content_hash:
             if item["kind"] == "Node":
                 self._new_nodes[item["metadata"]["name"]] = Node.parse(scrubbed)
             else:
-                self._picture.add(scrubbed)
-            self._gists[uid] = gist
-        return is_news
+                self._model.add(scrubbed)
+            self._hashes[uid] = content_hash
+        return has_changed
 
     def _deleted(self, kind: str, item: Json) -> None:
         metadata = item["metadata"]
         key = _key(kind, metadata)
-        if self._uids.get(key) == metadata["uid"]:  # Else a namesake has its place.
-            self._gists.pop(self._uids.pop(key), None)
+        if self._uids.get(key) == metadata["uid"]:  # Or else a new object has taken its name.
+            self._hashes.pop(self._uids.pop(key), None)
             if kind == "Node":
                 self._new_nodes.pop(metadata["name"], None)
-            self._picture.remove({"kind": kind, "metadata": metadata})
-            self.on_change()
+            self._model.remove({"kind": kind, "metadata": metadata})
+            self.changes.notify()
 
 
 def _key(kind: str, metadata: Json) -> tuple[str, str | None, str]:
-    return _shared(kind), _shared(metadata.get("namespace")), metadata["name"]
-
-
-@functools.lru_cache(maxsize=8192)
-def _shared(text: T) -> T:
-    """One string for all the pods that say the same."""
-    return text
+    return kind, metadata.get("namespace"), metadata["name"]

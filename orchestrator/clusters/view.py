@@ -1,20 +1,51 @@
-"""A picture of the cluster. This one is as it was given; `live.LiveView` follows a real one."""
+"""The simulator's model of a cluster. This one is a snapshot; `live.LiveView` follows a real one.
+
+A view belongs to the event loop. Threads get copies of the model, which later changes don't reach.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 
-from orchestrator.errors import BerthError
+from orchestrator.check import Report, check_job
+from orchestrator.errors import BerthError, Conflict, Reason
+from orchestrator.listeners import Listeners
 from orchestrator.plan import Plan
+from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import Json, RoleName
 from simulator import Cluster
 from simulator.admission import prepare
 
+# By role: the pod as the API server would store it, or the message that it refuses the pod with.
+DryRunAnswers = dict[RoleName, Json | str]
+
+NO_CLUSTER = Reason(
+    "no_cluster",
+    "This server sees no cluster: its backend is `local`, or it may not read nodes and pods.",
+    "Serve with --cluster SNAPSHOT, or run `berth check --cluster SNAPSHOT` yourself.",
+)
+
 
 class ClusterView:
-    def __init__(self, cluster: Cluster | None = None) -> None:
-        self.cluster = cluster
-        self.on_change: Callable[[], None] = lambda: None  # Room may have appeared.
+    def __init__(
+        self,
+        cluster: Cluster | None = None,
+        dry_run: Callable[[Plan], Awaitable[DryRunAnswers]] | None = None,
+    ) -> None:
+        """`dry_run` puts a plan's pods to the cluster's API server, if it has one."""
+        self.cluster, self._dry_run = cluster, dry_run
+        self.changes = Listeners()  # Told whenever room may have appeared.
+
+    @property
+    def version(self) -> object | None:
+        """The same object for as long as the model is unchanged, or None if it is out of date."""
+        return None if self.cluster is None or self.outage else self.cluster.version
+
+    @property
+    def outage(self) -> BerthError | None:
+        """Why the model is out of date for now, if it is."""
+        return None
 
     async def snapshot(self) -> Cluster | None:
         """Return a copy, which a thread may use, or None if there is no cluster to be seen."""
@@ -23,16 +54,9 @@ class ClusterView:
         prepare(self.cluster)
         return self.cluster.copy()
 
-    @property
-    def version(self) -> object | None:
-        """The very same object for as long as the picture is unchanged and up to date."""
-        return None if self.cluster is None or self.outage else self.cluster.version
-
-    @property
-    def outage(self) -> BerthError | None:
-        """Why the picture is out of date for now, if it is."""
-        return None
-
-    async def dry_run(self, plan: Plan) -> dict[RoleName, Json | str]:
-        """Return what the API server would make of each pod, or its refusal."""
-        return {}
+    async def check(self, config: Config, job: Job, plan: Plan) -> Report:
+        """Say where the job's pods would land. `berth check`, the API and the page all ask here."""
+        admitted = await self._dry_run(plan) if self._dry_run else {}
+        if (cluster := await self.snapshot()) is None:
+            raise self.outage or Conflict(**NO_CLUSTER.to_json())
+        return await asyncio.to_thread(check_job, config, job, cluster, admitted=admitted)

@@ -1,6 +1,18 @@
-"""Accepts a job: reads it, proves that it can be planned and run, and puts it on disk."""
+"""What callers can do with jobs: submit, check, inspect and cancel them. Routes only translate."""
 
-from orchestrator.intake.intake import Accepted, Intake
-from orchestrator.intake.reading import read_body
+from orchestrator.intake.cancelling import cancel_job
+from orchestrator.intake.checking import check_request
+from orchestrator.intake.context import RequestContext
+from orchestrator.intake.inspecting import JobPlan, job_plan, with_queue_position
+from orchestrator.intake.submitting import Accepted, submit_job
 
-__all__ = ["Accepted", "Intake", "read_body"]
+__all__ = [
+    "Accepted",
+    "JobPlan",
+    "RequestContext",
+    "cancel_job",
+    "check_request",
+    "job_plan",
+    "submit_job",
+    "with_queue_position",
+]

@@ -1,4 +1,7 @@
-"""Calls to the API server, with the timeouts and retries that the library leaves out."""
+"""Calls to the API server, with the timeouts and retries that the library leaves out.
+
+Any number of tasks may share a client. At most 32 calls are in flight, and streams don't count.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _LONGEST_RETRY_AFTER = 60
 
 
 class KubeError(BerthError):
-    """The API server said no, and would again."""
+    """The API server refused a call, and would refuse it again."""
 
     code = "kubernetes_refused"
     status = 502
@@ -42,20 +45,26 @@ class KubeUnavailable(Unavailable):
 
 
 class Kube:
+    """A client of one API server."""
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
 
+    @property
+    def url(self) -> str:
+        return self._credentials.url
+
     @classmethod
     @contextlib.asynccontextmanager
     async def connect(cls, kubeconfig: str | None) -> AsyncIterator[Kube]:
-        """With no file named, try $KUBECONFIG, `~/.kube/config` and the pod's own account."""
+        """Load credentials from the file, or $KUBECONFIG, `~/.kube/config` or the pod's account."""
         async with contextlib.aclosing(Credentials(kubeconfig)) as credentials:
             await credentials.connection()
             yield cls(credentials)
 
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
-        """A call is repeated even if its outcome is unknown, so names must be deterministic."""
+        """Make a call, with retries. One whose outcome is unknown is repeated too."""
         data, delays = None if body is None else orjson.dumps(body), backoff()
         for tries_left in reversed(range(_TRIES)):
             try:
@@ -68,12 +77,12 @@ class Kube:
                     raise
         raise AssertionError("unreachable")
 
-    async def create(self, path: str, manifest: Json, may_act: Callable[[], None]) -> Json:
-        """Try once. After an unknown outcome, only the caller can tell if another try is safe."""
+    async def create(self, path: str, manifest: Json, check_lease: Callable[[], None]) -> Json:
+        """Create an object, with no retry: only the caller can tell whether another try is safe."""
         query, data = {"fieldValidation": "Strict"}, orjson.dumps(manifest)
         try:
             async with self._slots:
-                may_act()  # After any wait for a slot.
+                check_lease()  # After any wait for a slot.
                 async with self._open("POST", path, query, data) as response:
                     created: Json = orjson.loads(await response.read())
                     return created
@@ -89,7 +98,7 @@ class Kube:
         return await self._unless_missing("DELETE", path, body)
 
     async def pages(self, path: str, **query: str) -> AsyncIterator[Json]:
-        """Raises KubeError 410 if the list goes stale between pages."""
+        """Yield the pages of a list. Raise KubeError 410 if it goes stale between pages."""
         query = {"limit": "500", **query}
         while True:
             yield (page := await self.call("GET", path, None, **query))
@@ -161,7 +170,7 @@ class Kube:
 
 
 async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[list[bytes]]:
-    """Unlike aiohttp's own `readline`, this has no longest line and costs one wait a batch."""
+    """Yield batches of lines. Unlike aiohttp's `readline`, this takes lines of any length."""
     pending = b""
     async for data in content.iter_any():
         *lines, pending = (pending + data).split(b"\n")

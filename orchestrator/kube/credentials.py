@@ -1,4 +1,7 @@
-"""A connection to the API server whose credentials stay fresh."""
+"""Loads the credentials for the API server, and keeps them fresh.
+
+One task reloads them at a time, and the others wait for it. Open streams keep their connection.
+"""
 
 from __future__ import annotations
 
@@ -38,15 +41,17 @@ class Credentials:
         self._loading = asyncio.Lock()
         self._loaded_at = 0.0
         self._connection: Connection | None = None
+        self.url = ""  # Of the latest connection.
 
     async def connection(self, *, rejected: bool = False) -> Connection:
-        """Load the credentials again if they are old, or if the server has rejected them."""
-        patience = _MIN_RELOAD_SECONDS if rejected else _RELOAD_SECONDS
+        """Return a connection, reloading the credentials if they are old or were rejected."""
+        max_age = _MIN_RELOAD_SECONDS if rejected else _RELOAD_SECONDS
         async with self._loading:
-            if self._connection is None or time.monotonic() - self._loaded_at > patience:
+            if self._connection is None or time.monotonic() - self._loaded_at > max_age:
                 self._loaded_at = time.monotonic()
                 try:
                     self._connection = await self._load()
+                    self.url = self._connection.url
                 except Exception as error:  # The loader raises whatever the file leads it to.
                     problem = f"Cannot load Kubernetes credentials: {str(error).rstrip('.')}."
                     if self._connection is None:
@@ -83,7 +88,7 @@ class Credentials:
         raise FileNotFoundError(f"there is no file {files}")
 
     async def _transport(self, settings: Configuration) -> RESTClientObject:
-        """Certificates are fixed in a transport, so new ones need another. Streams keep theirs."""
+        """Return the transport for these certificates. New certificates need a new transport."""
         files = filter(None, (settings.ssl_ca_cert, settings.cert_file))
         identity = await asyncio.to_thread(lambda: b"".join(Path(f).read_bytes() for f in files))
         if identity not in self._transports:

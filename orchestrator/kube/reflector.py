@@ -1,4 +1,8 @@
-"""Lists a collection and then watches it, for ever, on behalf of any number of jobs."""
+"""Lists a collection and then watches it, on behalf of any number of jobs.
+
+Callbacks run on the event loop, in the order of the changes. Only cancellation ends `run`: after
+any failure it sets `error`, backs off and tries again, so `settled` is always set in the end.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +46,7 @@ class Reflector:
         self._version: str | None = None
         self.settled = asyncio.Event()  # The first list has succeeded or failed.
         self.error: BerthError | None = None
-        self.on_health: Callable[[], None] = lambda: None
+        self.on_health_change: Callable[[], None] = lambda: None
 
     async def run(self) -> None:
         delays = backoff(longest=5)
@@ -60,9 +64,12 @@ class Reflector:
                 if error.http_status != 410:  # That one only says that history has moved on.
                     pause = _STEADY_SECONDS
                     self._set_error(error)
-            except Exception:
+            except Exception as error:
                 log.exception("a watch failed", path=self._path)
                 self._version = None
+                message = f"Berth's watch of {self._path} failed with {type(error).__name__}."
+                remedy = "Berth tries again. The server's log has the traceback."
+                self._set_error(KubeUnavailable(message, remedy=remedy))
             if time.monotonic() - began > _STEADY_SECONDS:
                 delays = backoff(longest=5)
             await asyncio.sleep(max(pause, next(delays)))
@@ -74,9 +81,9 @@ class Reflector:
             for item in page["items"]:
                 item.setdefault("kind", page["kind"].removesuffix("List"))
                 missing.pop(item["metadata"]["uid"], None)
-                self._report("ADDED", item)
+                self._dispatch("ADDED", item)
         for uid, (name, namespace) in missing.items():
-            self._report(
+            self._dispatch(
                 "DELETED", {"metadata": {"name": name, "namespace": namespace, "uid": uid}}
             )
         self._version = version
@@ -98,10 +105,10 @@ class Reflector:
                     if event["type"] == "ERROR":  # Whatever it is, a fresh list is safe.
                         raise KubeError(410, item.get("message", ""))
                     if event["type"] != "BOOKMARK":
-                        self._report(event["type"], item)
+                        self._dispatch(event["type"], item)
                     self._version = item["metadata"]["resourceVersion"]
 
-    def _report(self, kind: str, item: Json) -> None:
+    def _dispatch(self, kind: str, item: Json) -> None:
         metadata = item["metadata"]
         try:
             if kind == "DELETED":
@@ -117,4 +124,4 @@ class Reflector:
         was_healthy, self.error = self.error is None, error
         self.settled.set()
         if was_healthy != (error is None):
-            self.on_health()
+            self.on_health_change()

@@ -1,56 +1,53 @@
-"""Of the servers that share a database, one at a time runs the scheduler."""
+"""Of the servers that share a database, elects one at a time to run the leader's tasks.
+
+Guarantees:
+- The tasks start only once this server has the lease, and stop before it gives the lease up.
+- If the lease is lost, they stop. Until they have, the store refuses their writes by epoch, and
+  `Lease.check` stops their launches.
+- In a database outage the leader keeps trying, since no other server can take the lease either.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 import structlog
 
-from orchestrator.errors import BerthError, Unavailable
-from orchestrator.scheduler.context import Context
-from orchestrator.scheduler.scheduler import Scheduler
+from orchestrator.errors import Unavailable
 from orchestrator.store import Store
 from orchestrator.store.leases import Lease
 from orchestrator.timing import cancel_all
 
+# Runs the leader's tasks, for as long as its block lasts.
+Leading = Callable[[Lease], AbstractAsyncContextManager[None]]
+
 _RENEW_SECONDS = 1
 _RETRY_SECONDS = 0.5
-
 log = structlog.get_logger()
 
 
-@contextlib.asynccontextmanager
-async def campaigning(store: Store, context_for: Callable[[Lease], Context]) -> AsyncIterator[None]:
-    if not store.is_shared and (lease := await store.leases.acquire()):
-        async with Scheduler.running(context_for(lease)):
-            yield
-        return
-    campaign = asyncio.create_task(_campaign(store, context_for))
-    try:
-        yield
-    finally:
-        await cancel_all(campaign)
-
-
-async def _campaign(store: Store, context_for: Callable[[Lease], Context]) -> None:
+async def run_election(store: Store, leading: Leading) -> None:
+    """Lead whenever the lease is free, until cancelled."""
     while True:
         try:
             if lease := await store.leases.acquire():
-                await _lead(store, lease, context_for(lease))
-        except Exception as error:
-            log.error("cannot lead", cause=str(error), exc_info=not isinstance(error, BerthError))
+                await _lead(store, lease, leading)
+        except Unavailable as outage:
+            log.error("cannot lead", cause=outage.message)
             await asyncio.sleep(_RENEW_SECONDS)  # Gives another server the first try.
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def _lead(store: Store, lease: Lease, context: Context) -> None:
-    log.info("leading", epoch=lease.epoch)
+async def _lead(store: Store, lease: Lease, leading: Leading) -> None:
+    if store.is_shared:
+        log.info("leading", epoch=lease.epoch)
     renewing = asyncio.create_task(_renew_until_lost(store, lease))
     try:
-        async with Scheduler.running(context):
-            await asyncio.shield(renewing)
+        async with leading(lease):
+            await asyncio.shield(renewing)  # It goes on while the tasks stop.
             log.warning("another server has taken the lead", epoch=lease.epoch)
     finally:
         await cancel_all(renewing)
@@ -59,8 +56,10 @@ async def _lead(store: Store, lease: Lease, context: Context) -> None:
 
 
 async def _renew_until_lost(store: Store, lease: Lease) -> None:
+    if not store.is_shared:  # No other server can open the file, so the lease never runs out.
+        await asyncio.Event().wait()
     while True:
         await asyncio.sleep(_RENEW_SECONDS)
-        with contextlib.suppress(Unavailable):  # In an outage, no one else can take it either.
+        with contextlib.suppress(Unavailable):
             if not await store.leases.renew(lease):
                 return

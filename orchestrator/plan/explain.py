@@ -23,13 +23,19 @@ from orchestrator.spec.spark_conf import K8S
 
 @dataclass(frozen=True)
 class Origin:
+    """One value of a plan, and the layer that gave it."""
+
     path: str
     value: Any
     source: str
 
 
 def explain(config: Config, job: Job, attempt: Attempt | None = None) -> list[Origin]:
-    draft = draft_plan(config, job, attempt or Attempt())
+    """Plan the job, and return each value of the plan with its source."""
+    return explain_draft(draft_plan(config, job, attempt or Attempt()), config)
+
+
+def explain_draft(draft: Draft, config: Config) -> list[Origin]:
     plan = draft.plan
     origins = list(_job_origins(draft, config))
     origins += (Origin(f"sparkConf.{key}", *draft.conf[key]) for key in sorted(plan.conf))
@@ -75,18 +81,18 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
         "executor.min_instances": plan.min_instances,
     }.items():
         if value is not None:
-            yield Origin(_spelt(field), value, source(field))
+            yield Origin(_as_camel_case(field), value, source(field))
     lists = {f"deps.{name}": items for name, items in plan.deps}
     lists |= {"image_pull_secrets": plan.image_pull_secrets, "python_path": plan.python_path}
     for field, items in lists.items():
-        yield from (Origin(_spelt(field), item, source(field, item)) for item in items)
+        yield from (Origin(_as_camel_case(field), item, source(field, item)) for item in items)
     parts = [Part(layer.source, layer.settings.operator.to_json()) for layer in draft.layers]
     sources = _sources(parts)
     for path, value in _leaves(plan.operator_options):
         yield Origin(f"operator.{path}", value, sources[path, _text(value)])
 
 
-def _spelt(field: str) -> str:
+def _as_camel_case(field: str) -> str:
     return ".".join(map(to_camel, field.split(".")))
 
 

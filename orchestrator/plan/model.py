@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import orjson
 
 from orchestrator.plan.sizing import Size
-from orchestrator.plan.staging import Staging
+from orchestrator.plan.staging import FETCH_SECRET_VOLUME, Staging
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import Deps, JobType
 
@@ -24,12 +24,12 @@ _MAX_NAME = 52
 
 @dataclass(frozen=True)
 class Attempt:
-    """Which run of which job is planned. The default stands for one that is only looked at."""
+    """Identifies the attempt that is planned. The default is for a plan that is only shown."""
 
     job_id: str = "preview"
     number: int = 1
-    on_demand: bool = False  # Spot has been given up on.
-    # Where the driver leaves room for its executors. It is no part of an attempt's identity.
+    on_demand: bool = False  # The job has fallen back from spot nodes.
+    # A node that the driver should prefer, to leave room for executors. It is not compared.
     driver_node: str | None = field(default=None, compare=False)
 
     @property
@@ -47,6 +47,8 @@ class Attempt:
 
 @dataclass(frozen=True)
 class RolePlan:
+    """The part of a plan that is the driver's, or the executors'."""
+
     image: str | None
     service_account: str | None
     size: Size
@@ -68,6 +70,8 @@ class Policy:
 
 @dataclass(frozen=True)
 class Plan:
+    """The Spark conf, the pod templates and the files of one attempt."""
+
     attempt: Attempt
     name: str
     namespace: str
@@ -101,19 +105,17 @@ class Plan:
 
     @cached_property
     def digest(self) -> str:
-        """Changes if the pods would."""
+        """A hash of both pod templates, which an attempt's record stores."""
         templates = [self.driver.template, self.executor.template]
         return hashlib.sha256(orjson.dumps(templates, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
     @cached_property
     def shape(self) -> str:
-        """Equal for plans whose pods differ only in their names, and so land alike."""
-        roles = [(role.template, role.size) for role in (self.driver, self.executor)]
-        sums = self.namespace, self.spark_version, self.instances, self.min_instances
-        text = orjson.dumps([roles, sums, self.conf], option=orjson.OPT_SORT_KEYS)
-        for own in (self.name, self.attempt.job_id):
-            text = text.replace(own.encode(), b"")
-        return hashlib.sha256(text).hexdigest()[:24]
+        """A hash that is equal for plans whose pods differ only in the attempt that they name."""
+        roles = [_without_attempt(role) for role in (self.driver, self.executor)]
+        counts = self.instances, self.min_instances
+        parts = [roles, counts, self.namespace, self.spark_version, self.conf]
+        return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
 
     @property
     def app_id(self) -> str:
@@ -122,3 +124,12 @@ class Plan:
     @property
     def driver_pod_name(self) -> str:
         return f"{self.name}-driver"
+
+
+def _without_attempt(role: RolePlan) -> RolePlan:
+    """Leave out the two places where a template names its attempt: labels, and a Secret."""
+    metadata, spec = role.template["metadata"], role.template["spec"]
+    labels = {k: v for k, v in metadata["labels"].items() if k not in (JOB_ID_LABEL, ATTEMPT_LABEL)}
+    volumes = [each for each in spec.get("volumes", ()) if each["name"] != FETCH_SECRET_VOLUME]
+    template = {"metadata": metadata | {"labels": labels}, "spec": spec | {"volumes": volumes}}
+    return replace(role, template=template)

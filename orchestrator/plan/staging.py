@@ -1,7 +1,7 @@
-"""How a job's own files reach its pods, with no change to the image.
+"""Plans how a job's own files reach its pods, with no change to the image.
 
-An init container in the driver gathers them in an inbox. Spark then takes them from there as it
-takes any remote file, and serves them to every executor, however late it starts.
+An init container in the driver gathers them in a folder, the inbox. Spark takes them from there as
+it takes any remote file, and serves them to every executor, however late it starts.
 
 The inbox goes by a `viewfs://` name, which is Hadoop's own alias for a folder. A `file://` name
 would be looked for where `spark-submit` runs, and a `local://` one is never sent to executors.
@@ -20,7 +20,10 @@ from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.merging import fresh
 
 INBOX = "/opt/berth/inbox"
-FETCH_SECRET_DIR = "/opt/berth/orders"  # A Secret: the init container's script, and a small bundle.
+# The fetch Secret holds the init container's script, and a small bundle. Its folder and its
+# volume's name are part of stored plan digests.
+FETCH_SECRET_DIR = "/opt/berth/orders"
+FETCH_SECRET_VOLUME = "berth-orders"
 WORK = "/opt/berth/work"  # One path in both roles, since pickled functions carry `__file__`.
 SCRIPT = "fetch.sh"
 INIT_CONTAINER = "berth-fetch"
@@ -32,6 +35,8 @@ _INBOX_CONF = {"spark.hadoop.fs.viewfs.mounttable.berth.link./inbox": f"file://{
 
 @dataclass(frozen=True)
 class Download:
+    """An object in one of the config's buckets, which Berth fetches for the job."""
+
     url: str
     bucket: str
     key: str
@@ -40,6 +45,8 @@ class Download:
 
 @dataclass(frozen=True)
 class Staging:
+    """The job's files as its pods find them, and what has to be fetched to put them there."""
+
     main: str
     deps: Deps
     has_bundle: bool = False
@@ -83,7 +90,7 @@ def fetch_secret_name(plan_name: str) -> str:
 
 
 def fetch_secret_volume(plan_name: str) -> Json:
-    return {"name": "berth-orders", "secret": {"secretName": fetch_secret_name(plan_name)}}
+    return {"name": FETCH_SECRET_VOLUME, "secret": {"secretName": fetch_secret_name(plan_name)}}
 
 
 def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
@@ -94,6 +101,7 @@ def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | 
 
 
 def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging:
+    """Point `main` and `deps` at the inbox, wherever they name a shipped file or a bucket."""
     downloads: list[Download] = []
 
     def in_inbox(location: str) -> str:
@@ -152,11 +160,11 @@ def _init_container(spark: Json, mounts: list[Json]) -> Json:
     # Like Spark's container, it passes whatever quota and Pod Security level that one passes,
     # reaches the same proxies, and adds nothing to what the pod requests.
     shared = ("image", "imagePullPolicy", "securityContext", "resources", "env", "envFrom")
-    orders = {"name": "berth-orders", "mountPath": FETCH_SECRET_DIR}
+    fetch_secret = {"name": FETCH_SECRET_VOLUME, "mountPath": FETCH_SECRET_DIR}
     return {
         "name": INIT_CONTAINER,
         **{key: fresh(spark[key]) for key in shared if spark.get(key)},
         "command": ["sh", f"{FETCH_SECRET_DIR}/{SCRIPT}"],
-        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), *mounts, orders],
+        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), *mounts, fetch_secret],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

@@ -1,35 +1,24 @@
-"""What the parts of one leader's scheduler share."""
+"""What the tasks of one leader share, for as long as it holds the lease."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from orchestrator.backends.base import Backend
-from orchestrator.clusters.placement import PlacementChecker
-from orchestrator.errors import BerthError, Reason
+from orchestrator.clock import Clock
+from orchestrator.platform import CurrentPlatform
 from orchestrator.records import JobRecord
-from orchestrator.spec import Config
 from orchestrator.store import Store
 from orchestrator.store.leases import Lease
 from orchestrator.store.writer import Transition
-from orchestrator.telemetry.metrics import Metrics
 
 
 @dataclass(frozen=True)
-class Context:
-    config: Config
+class LeaderContext:
+    platform: CurrentPlatform
     store: Store
-    backend: Backend
-    advisor: PlacementChecker
-    metrics: Metrics
+    clock: Clock
     lease: Lease
 
-    async def update(self, job_id: str, change: Transition) -> JobRecord:
-        return await self.store.update(job_id, change, epoch=self.lease.epoch)
-
-
-def reason_of(error: Exception) -> Reason:
-    if isinstance(error, BerthError):
-        return error.reason
-    message = f"Berth failed to handle this job: {type(error).__name__}: {error}"
-    return Reason("internal_error", message, "Report this, with the server's log.")
+    async def update_job(self, job_id: str, transition: Transition) -> JobRecord:
+        """Apply a transition, or raise NotLeader if another server has taken the lease."""
+        return await self.store.update_job(job_id, transition, epoch=self.lease.epoch)

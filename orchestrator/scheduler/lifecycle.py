@@ -8,21 +8,18 @@ is settled only once nothing of the attempt runs.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
 from orchestrator.records import AttemptRecord, JobRecord, Observation
 from orchestrator.scheduler import retries
+from orchestrator.scheduler.deadlines import deadlines_of
 from orchestrator.spec import Config
 from orchestrator.spec.values import spell_seconds
 from orchestrator.status import State
 from simulator.rules.retries import Blame
-
-Explain = Callable[[JobRecord, Config], Reason]
 
 CANCELLED = Reason("cancelled", "The job was cancelled.", "Submit it again to run it.")
 
@@ -35,7 +32,7 @@ def this_attempt(job: JobRecord) -> Attempt:
     return Attempt(job.id, job.attempt.number, job.on_demand, job.attempt.preferred_node)
 
 
-def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
+def begin(job: JobRecord, plan: Plan, config: Config, now: datetime) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have."""
     if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
         return job
@@ -46,20 +43,33 @@ def begin(job: JobRecord, plan: Plan, backend: str, now: datetime) -> JobRecord:
         state=State.STARTING,
         created_at=now,
         on_spot=plan.on_spot,
-        backend=backend,
+        backend=config.backend,
         plan_digest=plan.digest,
         instances=plan.instances,
         preferred_node=plan.attempt.driver_node,
         timeout=plan.policy.timeout,
         cleanup_after=plan.policy.cleanup_after,
+        start_timeout=config.start_timeout,
+        spot_fallback_after=config.spot_fallback_after,
     )
-    fresh = {"reason": None, "not_before": None, "executors": None, "links": None}
-    return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **fresh)
+    cleared = {"reason": None, "not_before": None, "executors": None, "links": None}
+    return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **cleared)
 
 
 def hold(job: JobRecord, reason: Reason, attempt: Attempt) -> JobRecord:
-    is_current = job.state is State.QUEUED and attempt == next_attempt(job)
+    """Say why admission holds the job, unless it has moved on from waiting for that attempt."""
+    is_current = job.state is State.QUEUED and attempt == next_attempt(job) and not job.is_parked
     return _with(job, reason=reason) if is_current else job
+
+
+def park(job: JobRecord, reason: Reason) -> JobRecord:
+    """Have admission pass over a queued job that the config cannot run."""
+    return _with(job, is_parked=True, reason=reason) if job.state is State.QUEUED else job
+
+
+def unpark(job: JobRecord) -> JobRecord:
+    is_waiting = job.is_parked and job.state is State.QUEUED
+    return _with(job, is_parked=False, reason=None) if is_waiting else job
 
 
 def fall_back(job: JobRecord, config: Config) -> JobRecord:
@@ -79,11 +89,12 @@ def stall(job: JobRecord, reason: Reason) -> JobRecord:
 
 
 def reject(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
-    """Fail a queued job that can no longer run, as after a change of the config."""
+    """Fail a queued job that can never be launched."""
     return _finish(job, State.FAILED, reason, now) if job.state is State.QUEUED else job
 
 
 def cancel(job: JobRecord, now: datetime) -> JobRecord:
+    """End a queued job at once, or ask a live one's runner to stop it."""
     if job.state.is_final:
         return job
     job = _with(job, cancel_requested=True)
@@ -95,11 +106,13 @@ def mark_removed(job: JobRecord, number: int) -> JobRecord:
 
 
 def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
+    """Record what the backend sees of the live attempt, and conclude it if it has ended."""
     attempt = job.attempt
     if attempt.state.is_final:
         return job
     details = {
         "launched_at": attempt.launched_at or now,
+        "api_server": seen.api_server or attempt.api_server,
         "driver_node": seen.driver_node or attempt.driver_node,
         "executors": seen.executors or attempt.executors,
         "links": seen.links or attempt.links,
@@ -119,6 +132,7 @@ def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
 def conclude(
     job: JobRecord, state: State, reason: Reason | None, blame: Blame, now: datetime
 ) -> JobRecord:
+    """Record the live attempt's outcome. The job stays live until it is settled."""
     if job.attempt.state.is_final:
         return job
     blamed = blame if state is State.FAILED else None
@@ -126,7 +140,7 @@ def conclude(
 
 
 def next_deadline(job: JobRecord, config: Config) -> datetime | None:
-    return min((deadline for deadline, _, _ in _deadlines(job, config)), default=None)
+    return min((deadline.at for deadline in deadlines_of(job, config)), default=None)
 
 
 def obey_cancel(job: JobRecord, now: datetime) -> JobRecord:
@@ -142,9 +156,9 @@ def enforce(job: JobRecord, config: Config, now: datetime) -> JobRecord:
     """
     if job.cancel_requested:
         return obey_cancel(job, now)
-    for deadline, blame, explain in _deadlines(job, config):
-        if deadline <= now:
-            return conclude(job, State.FAILED, explain(job, config), blame, now)
+    for deadline in deadlines_of(job, config):
+        if deadline.at <= now:
+            return conclude(job, State.FAILED, deadline.reason, deadline.blame, now)
     return job
 
 
@@ -157,55 +171,11 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
         job = _with(job, executors=last.model_copy(update={"pending": 0, "running": 0}))
     if links := attempt.links:
         job = _with(job, links=links.model_copy(update={"spark_ui": None}))
-    if not retries.is_due(job):
+    if (retry := retries.retry_after(job, now)) is None:
         return _finish(job, attempt.state, retries.final_reason(job), now)
     if job.cancel_requested:
         return _finish(job, State.CANCELLED, CANCELLED, now)
-    return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, now))
-
-
-def _deadlines(job: JobRecord, config: Config) -> Iterator[tuple[datetime, Blame, Explain]]:
-    attempt, patience = job.attempt, timedelta(seconds=config.start_timeout)
-    if attempt.state is State.STARTING:
-        yield (attempt.launched_at or attempt.created_at) + patience, Blame.JOB, _no_driver
-    if attempt.started_at and attempt.timeout:
-        yield attempt.started_at + timedelta(seconds=attempt.timeout), Blame.JOB, _timed_out
-    if attempt.starved and attempt.starved_since:
-        if attempt.on_spot and attempt.starved is Blame.NO_ROOM:
-            patience = timedelta(seconds=_spot_patience(config))
-            yield attempt.starved_since + patience, Blame.NO_SPOT, _no_spot
-        else:
-            yield attempt.starved_since + patience, attempt.starved, _no_executor
-
-
-def _spot_patience(config: Config) -> float:
-    return min(config.start_timeout, config.spot_fallback_after)
-
-
-def _no_driver(job: JobRecord, config: Config) -> Reason:
-    limit = spell_seconds(config.start_timeout)
-    return _gave_up(f"The driver did not start within `startTimeout` ({limit}).", job.reason)
-
-
-def _timed_out(job: JobRecord, _config: Config) -> Reason:
-    message = f"The attempt ran past its `timeout` of {spell_seconds(job.attempt.timeout or 0)}."
-    return Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
-
-
-def _no_executor(job: JobRecord, config: Config) -> Reason:
-    limit = spell_seconds(config.start_timeout)
-    return _gave_up(f"No executor started within `startTimeout` ({limit}).", job.reason)
-
-
-def _no_spot(job: JobRecord, config: Config) -> Reason:
-    waited = spell_seconds(_spot_patience(config))
-    return _gave_up(f"Spot nodes had no room for an executor for {waited}.", job.reason)
-
-
-def _gave_up(summary: str, stall: Reason | None) -> Reason:
-    if stall:
-        return replace(stall, message=f"{summary} {stall.message}")
-    return Reason("start_timeout", summary, "Run `berth doctor`, or raise `startTimeout`.")
+    return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, retry, now))
 
 
 def _finish(job: JobRecord, state: State, reason: Reason | None, now: datetime) -> JobRecord:

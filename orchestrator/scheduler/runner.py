@@ -1,30 +1,38 @@
-"""Sees one attempt through. It starts from what is stored, so it adopts as readily as launches."""
+"""Takes one attempt from its record to its removal: launch, follow, stop, settle, clean up.
+
+Guarantees:
+- One task runs each attempt, so its steps happen in order. Different attempts run concurrently.
+- Every step starts from what is stored and can be repeated, so a runner adopts an attempt as
+  readily as it launches one, and an outage only delays it.
+- It uses the attempt's own plan, backend and timeouts, whatever the config now says.
+- The outcome is on disk before anything is deleted, and the job's state follows only once nothing
+  of the attempt runs. So a retry never overlaps the attempt before it.
+- A write applies only while this attempt is the job's last, and this server leads.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import structlog
 
-from orchestrator.access.redaction import Redactor
-from orchestrator.backends.base import Run
+from orchestrator.backends.base import AttemptBlocked, Backend, Run
 from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
-from orchestrator.errors import BerthError, Reason, Unavailable
-from orchestrator.plan import Plan
-from orchestrator.records import JobRecord, Observation, now
-from orchestrator.scheduler import lifecycle, retries
-from orchestrator.scheduler.admission import Planned
-from orchestrator.scheduler.context import Context, reason_of
-from orchestrator.scheduler.log_pump import LogPump
+from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
+from orchestrator.records import JobRecord, Observation
+from orchestrator.scheduler import lifecycle, reasons, retries
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.log_copier import LogCopier
+from orchestrator.scheduler.open_attempt import OpenAttempt
+from orchestrator.scheduler.planning import read_spec
 from orchestrator.status import State
 from orchestrator.store import signals
-from orchestrator.store.writer import Deposed, Transition
-from orchestrator.timing import backoff, wait_for
+from orchestrator.store.writer import NotLeader, Transition
+from orchestrator.timing import backoff
 from simulator.rules.retries import Blame
 
 log = structlog.get_logger()
@@ -32,148 +40,155 @@ log = structlog.get_logger()
 
 class Runner:
     def __init__(
-        self,
-        context: Context,
-        job: JobRecord,
-        planned: Planned | Reason,
-        report: Callable[[JobRecord], None],
+        self, context: LeaderContext, attempt: OpenAttempt, on_change: Callable[[JobRecord], None]
     ) -> None:
-        """`planned` is a reason if the config has changed so that the job can't be planned."""
-        self._context, self._job, self._report = context, job, report
-        self._planned: Planned | Reason | None = planned
-        self._source = (
-            (planned.spec, planned.plan.attempt) if isinstance(planned, Planned) else None
-        )
-        self._explained: tuple[Reason | None, Reason | None] = None, None
-        self._redactor = (
-            Redactor.for_plan(planned.plan, os.environ)
-            if isinstance(planned, Planned)
-            else Redactor()
-        )
-        self._number = job.attempt.number
-        self.key = job.id, self._number
+        self._context, self._clock, self._on_change = context, context.clock, on_change
+        self._job, self._plan, self._redactor = attempt.job, attempt.plan, attempt.redactor
+        self._cannot_launch = attempt.cannot_launch
+        self._number = attempt.job.attempt.number
+        self.key = attempt.job.id, self._number
+        self.is_cleaning_up = False
         self._wake = asyncio.Event()
         self._may_be_cancelled = False
-        self.is_cleaning_up = False
+        self._explained: tuple[Reason | None, Reason | None] = None, None  # A stall, and in full.
 
     async def run(self) -> None:
-        """Return when the attempt is gone. An outage only delays that."""
-        context, job = self._context, self._job
-        with context.store.signals.calling(self._on_cancel, signals.cancel_requested(job.id)):
-            async with context.backend.attach(job.id, job.attempt, self._wake.set) as run:
-                pump = LogPump(context, job, run, self._redactor, self._wake.set)
-                async with contextlib.aclosing(pump):
-                    await self._persevere(run, pump)
+        """Return when the attempt is gone, or another server leads."""
+        cancelled = signals.cancel_requested(self._job.id)
+        with (
+            contextlib.suppress(NotLeader),
+            self._context.store.signals.subscribed(self._on_cancel, cancelled),
+        ):
+            async with contextlib.AsyncExitStack() as attachment:
+                await self._run_with_retries(attachment)
 
-    async def _persevere(self, run: Run, pump: LogPump) -> None:
+    async def _run_with_retries(self, attachment: contextlib.AsyncExitStack) -> None:
+        # It stays attached from one try to the next, so that nothing which a watch shows is missed.
+        attached: tuple[Backend, Run, LogCopier] | None = None
         for tries, delay in enumerate(backoff(longest=5)):
             try:
                 if tries:
-                    self._adopt(await self._context.store.get(self._job.id))
-                await self._see_through(run, pump)
+                    self._remember(await self._context.store.get_job(self._job.id))
+                attached = attached or await self._attach(attachment)
+                await self._run_once(*attached)
                 return
-            except Deposed:
-                return
+            except NotLeader:
+                raise
+            except AttemptBlocked as error:
+                await attachment.aclose()  # The next try may find a config that can run it.
+                attached = None
+                await self._try_to_apply(self._blocked(error.reason))
             except BerthError as error:
                 log.warning("will try again", job=self._job.id, cause=error.message)
-                await self._try_to(self._stalling(error.reason))
+                await self._try_to_apply(self._stalled(error.reason))
             except Exception as error:
                 log.exception("cannot follow the job", job=self._job.id)
-                await self._try_to(self._failing(reason_of(error)))
+                await self._try_to_apply(self._failed(reasons.internal_error(error)))
             await asyncio.sleep(delay)
 
-    async def _see_through(self, run: Run, pump: LogPump) -> None:
+    async def _attach(self, stack: contextlib.AsyncExitStack) -> tuple[Backend, Run, LogCopier]:
+        job = self._job
+        backend = await self._context.platform.get().backend_of(job.attempt)
+        run = await stack.enter_async_context(backend.attach(job.id, job.attempt, self._wake.set))
+        copier = LogCopier(self._context, job, run, self._redactor, self._wake.set)
+        stack.push_async_callback(copier.aclose)
+        return backend, run, copier
+
+    async def _run_once(self, backend: Backend, run: Run, copier: LogCopier) -> None:
         if not self._is_mine(self._job) or not self._job.is_open:
             return
         if not self._job.attempt.state.is_final:
-            await self._launch(run)
-            await self._follow(run, pump)
+            await self._launch(backend, run)
+            await self._follow(run, copier)
         if not self._job.state.is_final:
             await run.stop()
-            await pump.drain()
-        await self._close(run)
+            await copier.drain()
+        await self._settle_and_remove(run)
 
-    async def _launch(self, run: Run) -> None:
-        await self._apply(lambda job: lifecycle.obey_cancel(job, now()))
+    async def _launch(self, backend: Backend, run: Run) -> None:
+        await self._apply(lambda job: lifecycle.obey_cancel(job, self._clock.now()))
         self._may_be_cancelled = True  # One may have come before this runner was listening.
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
-        if isinstance(planned := self._plan(), Reason):
-            await self._apply(self._failing(planned))
-            return
+        if blocker := self._cannot_launch or await self._config_problem(backend):
+            raise AttemptBlocked(**blocker.to_json())
         try:
-            await run.launch(planned.plan, self._context.lease.check)
+            await run.launch(self._plan, self._context.lease.check)
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
-            await self._apply(self._failing(error.reason, Blame.JOB))
+            await self._apply(self._failed(error.reason, Blame.JOB))
 
-    async def _follow(self, run: Run, pump: LogPump) -> None:
+    async def _config_problem(self, backend: Backend) -> Reason | None:
+        """Say what the launch needs that the config has lost since admission, such as a bucket."""
+        try:
+            await backend.validate(self._plan)
+        except InvalidInput as error:
+            return reasons.waiting_for_config(error)
+        return None
+
+    async def _follow(self, run: Run, copier: LogCopier) -> None:
         while not self._job.attempt.state.is_final:
             self._wake.clear()
-            seen = await run.observe(pump.digest, self._launched_plan)
+            seen = await run.observe(copier.driver_log, self._plan)
             if seen.state is State.RUNNING:
-                pump.start()
+                copier.start()
             elif seen.state.is_final and seen.exit_code is not None:
-                await pump.drain()  # The cause may be in its last lines.
-                seen = await run.observe(pump.digest, self._launched_plan)
-            await self._apply(self._observing(await self._explain(seen)))
-            if self._source:
-                self._planned = None  # It is seldom needed again, and thousands may be live.
+                await copier.drain()  # The cause may be in its last lines.
+                seen = await run.observe(copier.driver_log, self._plan)
+            await self._apply(self._observed(await self._explain_unschedulable(seen)))
             if not self._job.attempt.state.is_final:
-                deadline = lifecycle.next_deadline(self._job, self._context.config)
-                await wait_for(self._wake, _seconds_until(deadline))
+                deadline = lifecycle.next_deadline(self._job, self._context.platform.get().config)
+                await self._clock.wait_until(deadline, self._wake)
 
-    async def _close(self, run: Run) -> None:
-        attempt = self._job.attempt
-        if not self._job.state.is_final and retries.is_due(self._job):
+    async def _settle_and_remove(self, run: Run) -> None:
+        attempt, now = self._job.attempt, self._clock.now
+        if not self._job.state.is_final and retries.retry_after(self._job, now()):
             await run.remove()  # The next attempt may start only once this driver is gone.
             await self._apply(lambda job: lifecycle.settle(self._removed(job), now()))
             return
         self.is_cleaning_up = not attempt.cleanup_after
         await self._apply(lambda job: lifecycle.settle(job, now()))
-        due = (attempt.finished_at or now()) + timedelta(seconds=attempt.cleanup_after)
-        await asyncio.sleep(_seconds_until(due) or 0)
+        kept_for = timedelta(seconds=attempt.cleanup_after)
+        await self._clock.wait_until((attempt.finished_at or now()) + kept_for)
         await run.remove()
         await self._apply(self._removed)
 
-    async def _explain(self, seen: Observation) -> Observation:
-        """kube-scheduler doesn't even name the taint. The simulator does, and gives a remedy."""
+    async def _explain_unschedulable(self, seen: Observation) -> Observation:
+        """Add the simulator's cause and remedy. kube-scheduler's message doesn't name the taint."""
         if not ((stall := seen.reason) and stall.code == UNSCHEDULABLE):
             return seen
-        if self._explained[0] != stall and isinstance(planned := self._plan(), Planned):
-            why = await self._context.advisor.why_unschedulable(planned.job, planned.plan)
+        if self._explained[0] != stall:
+            platform, job = self._context.platform.get(), self._job
+            spec = (await self._context.store.get_specs([job]))[job.number]
+            submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
+            why = await platform.placement.why_unschedulable(submitted, self._plan)
             full = why and Reason(stall.code, f"{stall.message}\n{why.message}", why.remedy)
             self._explained = stall, full
         return replace(seen, reason=self._explained[1] or stall)
 
-    def _plan(self) -> Planned | Reason:
-        if self._planned:
-            return self._planned
-        assert self._source
-        return Planned.of(self._context.config, self._job, *self._source)
-
-    def _launched_plan(self) -> Plan | None:
-        plan = planned.plan if isinstance(planned := self._plan(), Planned) else None
-        return plan if plan and plan.digest == self._job.attempt.plan_digest else None
-
-    def _observing(self, seen: Observation) -> Transition:
+    def _observed(self, seen: Observation) -> Transition:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
-        return lambda job: self._enforce(lifecycle.observe(job, seen, now()))
+        return lambda job: self._enforce(lifecycle.observe(job, seen, self._clock.now()))
 
-    def _failing(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Transition:
+    def _failed(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Transition:
         reason = self._redactor.reason(reason)
-        return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, now())
+        return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, self._clock.now())
 
-    def _stalling(self, reason: Reason) -> Transition:
-        def change(job: JobRecord) -> JobRecord:
+    def _blocked(self, reason: Reason) -> Transition:
+        """Give the job its reason, and no deadline: only an administrator can end this wait."""
+        return lambda job: lifecycle.stall(job, reason)
+
+    def _stalled(self, reason: Reason) -> Transition:
+        def transition(job: JobRecord) -> JobRecord:
             job = lifecycle.stall(job, reason)
-            return job if job.attempt.launched_at else self._enforce(job)  # Else it may be well.
+            # Don't time out a launched attempt during an outage: it may be running.
+            return job if job.attempt.launched_at else self._enforce(job)
 
-        return change
+        return transition
 
     def _enforce(self, job: JobRecord) -> JobRecord:
-        return lifecycle.enforce(job, self._context.config, now())
+        return lifecycle.enforce(job, self._context.platform.get().config, self._clock.now())
 
     def _removed(self, job: JobRecord) -> JobRecord:
         return lifecycle.mark_removed(job, self._number)
@@ -182,28 +197,27 @@ class Runner:
         self._may_be_cancelled = True
         self._wake.set()
 
-    async def _apply(self, change: Transition) -> None:
-        """Only a cancel changes a live job from elsewhere, so most no-ops need no round trip."""
-        if self._may_be_cancelled or change(self._job) is not self._job:
+    async def _apply(self, transition: Transition) -> None:
+        """Store a transition, unless it would change nothing.
+
+        Only a cancel changes a live job from elsewhere, so otherwise the copy here is current.
+        """
+        if self._may_be_cancelled or transition(self._job) is not self._job:
             self._may_be_cancelled = False  # If this fails, the job is read afresh.
-            self._adopt(
-                await self._context.update(
-                    self._job.id, lambda job: change(job) if self._is_mine(job) else job
+            self._remember(
+                await self._context.update_job(
+                    self._job.id, lambda job: transition(job) if self._is_mine(job) else job
                 )
             )
 
-    def _adopt(self, job: JobRecord) -> None:
+    async def _try_to_apply(self, transition: Transition) -> None:
+        with contextlib.suppress(Exception):  # The next try meets the same error, and logs it.
+            await self._apply(transition)
+
+    def _remember(self, job: JobRecord) -> None:
         self._job = job
         if self._is_mine(job):
-            self._report(job)
+            self._on_change(job)
 
     def _is_mine(self, job: JobRecord) -> bool:
         return job.attempt.number == self._number
-
-    async def _try_to(self, change: Transition) -> None:
-        with contextlib.suppress(BerthError):
-            await self._apply(change)
-
-
-def _seconds_until(moment: datetime | None) -> float | None:
-    return None if moment is None else max(0.0, (moment - now()).total_seconds())

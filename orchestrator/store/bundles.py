@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Collection
 from typing import IO
 
 import orjson
 import sqlalchemy as sa
 
+from orchestrator.clock import Clock
 from orchestrator.errors import NotFound
 from orchestrator.store.database import Database
 from orchestrator.store.schema import bundle_chunks, bundles
@@ -29,13 +29,13 @@ _DATA = sa.select(bundle_chunks.c.data).where(
 
 
 class BundleStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
 
     async def put(self, digest: str, archive: IO[bytes], files: Collection[str]) -> None:
-        """Write a chunk a transaction, so that a large upload doesn't hold up the queue."""
+        """Store a bundle, one chunk a transaction, so that a large one doesn't delay the queue."""
         # The row comes first, so that retention finds the chunks of an upload that is cut short.
-        size, latest_end = 0, time.time() + _LONGEST_UPLOAD_SECONDS
+        size, latest_end = 0, self._clock.now().timestamp() + _LONGEST_UPLOAD_SECONDS
         await self._insert(
             bundles, digest=digest, size=_UNFINISHED, uploaded_at=latest_end, files="[]"
         )
@@ -45,15 +45,23 @@ class BundleStore:
             size += len(data)
         listing = orjson.dumps(sorted(files)).decode()
         await self._database.write(
-            _UPDATE, named=digest, size=size, uploaded_at=time.time(), files=listing
+            _UPDATE,
+            named=digest,
+            size=size,
+            uploaded_at=self._clock.now().timestamp(),
+            files=listing,
         )
 
     async def size(self, digest: str) -> int | None:
         return next((size for (size,) in await self._database.rows(_SIZE, named=digest)), None)
 
     async def touch(self, digest: str) -> bool:
-        """Return whether it is there. If so, it now stays as long as a new upload would."""
-        return bool(await self._database.write(_TOUCH, named=digest, uploaded_at=time.time()))
+        """Restart a bundle's retention period, and return whether the bundle exists."""
+        return bool(
+            await self._database.write(
+                _TOUCH, named=digest, uploaded_at=self._clock.now().timestamp()
+            )
+        )
 
     async def files(self, digest: str) -> frozenset[str] | None:
         found = await self._database.rows(_FILES, named=digest)

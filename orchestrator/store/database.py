@@ -1,4 +1,7 @@
-"""A database of either kind, whose failures become errors with a remedy."""
+"""What SQLite and PostgreSQL have in common: reads, transactions, and outages as `Unavailable`.
+
+A process runs one write transaction at a time. Reads run beside it, and see the last commit.
+"""
 
 from __future__ import annotations
 
@@ -41,7 +44,7 @@ class Transaction:
 class Database(ABC):
     is_shared: ClassVar[bool]  # Several servers may use it at once.
     _OUTAGES: ClassVar[tuple[type[Exception], ...]] = (sa.exc.DBAPIError, OSError)
-    _REFUSALS: ClassVar[tuple[type[Exception], ...]]  # It is well, but dislikes what it was given.
+    _BAD_VALUES: ClassVar[tuple[type[Exception], ...]]  # The statement's fault, and no outage.
 
     def __init__(self, dialect: sa.Dialect) -> None:
         self._statements = Statements(dialect)
@@ -50,7 +53,7 @@ class Database(ABC):
 
     @abstractmethod
     def insert_new(self, table: sa.Table) -> Statement:
-        """An insert that passes over rows which are there already."""
+        """Return an insert that skips rows which exist already."""
 
     @abstractmethod
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
@@ -69,7 +72,7 @@ class Database(ABC):
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[Transaction]:
-        """One transaction, which is on disk when the block ends. After an error, it may be."""
+        """Run a transaction, which is on disk when the block ends. After an error, it may be."""
         with self.as_unavailable():
             async with self._writing, self._transaction() as driver:
                 yield Transaction(driver, self._statements)
@@ -83,7 +86,7 @@ class Database(ABC):
     def as_unavailable(cls) -> Iterator[None]:
         try:
             yield
-        except cls._REFUSALS:
+        except cls._BAD_VALUES:
             raise
         except cls._OUTAGES as error:
             cause = str(getattr(error, "orig", error)).rstrip(".") or type(error).__name__

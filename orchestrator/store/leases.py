@@ -1,4 +1,8 @@
-"""Who leads. Each new leader has a higher epoch, and writes that carry an older one are refused."""
+"""The lease that makes one server the leader.
+
+Each new leader has a higher epoch, and the store refuses a write that carries an older one. Outside
+the database, a leader acts only while its own clock says that its lease is still valid.
+"""
 
 from __future__ import annotations
 
@@ -10,16 +14,16 @@ import sqlalchemy as sa
 
 from orchestrator.errors import Unavailable
 from orchestrator.store.database import Database
-from orchestrator.store.schema import ledger
+from orchestrator.store.schema import counters
 
 LEASE_SECONDS = 6
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)  # One clock for all.
-_HAS_LAPSED = ledger.c.lease_until < _NOW
-_LAPSED = sa.select(ledger.c.id).where(_HAS_LAPSED)
-_ADVANCE = ledger.update().values(epoch=ledger.c.epoch + 1).returning(ledger.c.epoch)
+_HAS_LAPSED = counters.c.lease_until < _NOW
+_LAPSED = sa.select(counters.c.id).where(_HAS_LAPSED)
+_ADVANCE = counters.update().values(epoch=counters.c.epoch + 1).returning(counters.c.epoch)
 _TAKE = _ADVANCE.where(_HAS_LAPSED).values(lease_until=_NOW + LEASE_SECONDS)
-_OWN = ledger.update().where(ledger.c.epoch == sa.bindparam("own"))
-_RENEW = _OWN.values(lease_until=_NOW + LEASE_SECONDS).returning(ledger.c.epoch)
+_OWN = counters.update().where(counters.c.epoch == sa.bindparam("own"))
+_RENEW = _OWN.values(lease_until=_NOW + LEASE_SECONDS).returning(counters.c.epoch)
 
 
 @dataclass
@@ -28,7 +32,7 @@ class Lease:
     valid_until: float  # By this process's monotonic clock.
 
     def check(self) -> None:
-        """The epoch fences the database. Only time can stop a stale leader acting outside it."""
+        """Raise Unavailable if the lease may have run out. Call it before acting on a cluster."""
         if time.monotonic() > self.valid_until:
             message = "This server cannot be sure that it still leads, so it launches nothing."
             raise Unavailable(message, remedy="Check its connection to the database.")
@@ -39,6 +43,7 @@ class Leases:
         self._database = database
 
     async def acquire(self) -> Lease | None:
+        """Take the lease, or return None while another server holds it."""
         if not self._database.is_shared:  # The lock on the file has settled it.
             ((epoch,),) = await self._database.write(_ADVANCE)
             return Lease(epoch, math.inf)
@@ -49,7 +54,7 @@ class Leases:
         return Lease(taken[0][0], began + LEASE_SECONDS) if taken else None
 
     async def renew(self, lease: Lease) -> bool:
-        """A lapsed lease can be renewed too, as long as no one else has led since."""
+        """Extend the lease, even a lapsed one, and return False if another server has led since."""
         began = time.monotonic()
         is_held = bool(await self._database.write(_RENEW, own=lease.epoch))
         lease.valid_until = began + LEASE_SECONDS if is_held else -math.inf

@@ -38,15 +38,16 @@ class LogStore:
     async def append(self, job: JobRecord, chunk: LogChunk, *, epoch: int | None = None) -> None:
         await self._writer.write(AppendLog(job.id, {"job": job.number, **vars(chunk)}, epoch))
 
-    async def after(self, job: JobRecord, offset: int) -> list[LogChunk]:
+    async def read_after(self, job: JobRecord, offset: int) -> list[LogChunk]:
         """Return the next chunks that end past the offset."""
         found = await self._database.rows(_AFTER, job=job.number, offset=offset)
         return [LogChunk(*row) for row in found]
 
     async def tail(self, job: JobRecord, chunks: int) -> list[LogChunk]:
+        """Return the last chunks, oldest first."""
         found = await self._database.rows(_TAIL, job=job.number, chunks=chunks)
         return [LogChunk(*row) for row in reversed(found)]
 
-    async def forget(self, job: JobRecord, *, before: int) -> None:
-        old = logs.delete().where(logs.c.job == job.number, logs.c.stop <= before)
+    async def delete_before(self, job: JobRecord, offset: int) -> None:
+        old = logs.delete().where(logs.c.job == job.number, logs.c.stop <= offset)
         await self._database.write(old)

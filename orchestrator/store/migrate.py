@@ -28,11 +28,11 @@ def migrate(connection: sa.Connection) -> None:
     elif taken := sorted(schema.metadata.tables.keys() & tables):
         problem = f"The database holds another program's tables: {', '.join(taken)}."
         raise InvalidInput.of(problem, "Give Berth a database of its own.")
-    else:  # `berth run` starts from nothing every time, and shouldn't wait for Alembic to load.
+    else:  # `berth run` makes a new database every time, and shouldn't wait for Alembic to load.
         schema.metadata.create_all(connection)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=schema.REVISION))
-        connection.execute(schema.ledger.insert().values(id=1, epoch=0, last_job=0, last_event=0))
+        connection.execute(schema.counters.insert().values(id=1, epoch=0, last_job=0, last_event=0))
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:

@@ -1,4 +1,8 @@
-"""PostgreSQL, for any number of servers. They hear of each other's commits by NOTIFY."""
+"""The PostgreSQL database, which any number of servers may share.
+
+A background task listens for other servers' commits. Whenever it reconnects it sends every signal,
+so no listener misses a change. It also ends sessions that have stalled with the write lock.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +65,7 @@ class Postgres(Database):
         asyncpg.InterfaceError,
         asyncpg.InternalClientError,
     )
-    _REFUSALS = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError)
+    _BAD_VALUES = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError)
 
     def __init__(self, dialect: sa.Dialect, pool: asyncpg.Pool[asyncpg.Record]) -> None:
         super().__init__(dialect)
@@ -83,7 +87,7 @@ class Postgres(Database):
             with contextlib.suppress(*self._OUTAGES):
                 connection = await connect()
                 try:
-                    await connection.add_listener(_CHANNEL, self._heard)
+                    await connection.add_listener(_CHANNEL, self._on_notify)
                     self.signals.send_all()  # Anything may have happened while no one listened.
                     while True:
                         await asyncio.sleep(_PING_SECONDS)
@@ -92,7 +96,7 @@ class Postgres(Database):
                     connection.terminate()
             await asyncio.sleep(next(delays))
 
-    def _heard(self, _connection: object, _pid: int, _channel: str, payload: object) -> None:
+    def _on_notify(self, _connection: object, _pid: int, _channel: str, payload: object) -> None:
         sender, *topics = str(payload).split()
         if sender != self._sender:
             self.signals.send(topics)
@@ -112,7 +116,7 @@ class Postgres(Database):
 
 @contextlib.asynccontextmanager
 async def open_postgres(url: str) -> AsyncIterator[Database]:
-    """The URL is libpq's, so `sslmode` and the PG* variables work as they do for psql."""
+    """Connect and migrate. The URL is libpq's, so `sslmode` and PG* variables work as in psql."""
 
     async def connect(*_: object, **__: object) -> asyncpg.Connection[asyncpg.Record]:
         try:
@@ -129,7 +133,7 @@ async def open_postgres(url: str) -> AsyncIterator[Database]:
     with Postgres.as_unavailable():
         await _migrate(engine)
     pool = await asyncpg.create_pool(
-        connect=connect, reset=_leave_as_it_is, min_size=0, max_size=_CONNECTIONS
+        connect=connect, reset=_skip_reset, min_size=0, max_size=_CONNECTIONS
     )
     database = Postgres(engine.dialect, pool)
     listening = asyncio.create_task(database.listen(connect))
@@ -147,5 +151,5 @@ async def _migrate(engine: AsyncEngine) -> None:
         await connection.run_sync(migrate)
 
 
-async def _leave_as_it_is(_connection: object) -> None:
-    """Berth changes no session's settings, so the pool needn't spend a round trip on a reset."""
+async def _skip_reset(_connection: object) -> None:
+    """Return a connection to the pool as it is, since Berth changes no session's settings."""

@@ -1,4 +1,4 @@
-"""How the store reads jobs. All but the counts seek in an index, however long the queue is."""
+"""The queries that read jobs. All but the counts seek in an index, however long the queue is."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from orchestrator.status import State
 from orchestrator.store.rows import JOBS, select_jobs
-from orchestrator.store.schema import events, jobs, ledger, specs
+from orchestrator.store.schema import counters, events, jobs, specs
 
 EVENTS_A_PAGE = 500
 
@@ -25,8 +25,10 @@ _PLACE = sa.tuple_(
 
 BY_ID = select_jobs(JOBS.where(jobs.c.id == sa.bindparam("id")))
 OPEN = select_jobs(JOBS.where(jobs.c.is_open == sa.true()))
-IN_LINE = select_jobs(
-    JOBS.where(_IS_QUEUED, _IN_QUEUE, _IS_DUE).order_by(jobs.c.rank, jobs.c.number).limit(_LIMIT)
+DUE = select_jobs(
+    JOBS.where(_IS_QUEUED, _IN_QUEUE, _IS_DUE, jobs.c.is_parked == sa.false())
+    .order_by(jobs.c.rank, jobs.c.number)
+    .limit(_LIMIT)
 )
 AHEAD = sa.select(sa.func.count()).where(
     _IS_QUEUED, _IN_QUEUE, sa.tuple_(jobs.c.rank, jobs.c.number) < _PLACE
@@ -41,7 +43,7 @@ UNFINISHED = (
     .group_by(jobs.c.state, jobs.c.queue)
 )
 
-WITH_KEY = (
+BY_IDEMPOTENCY_KEY = (
     sa.select(jobs.c.id, specs.c.spec)
     .join(specs, specs.c.job == jobs.c.number)
     .where(specs.c.idempotency_key == sa.bindparam("key"))
@@ -57,12 +59,12 @@ EVENTS = (
     .limit(EVENTS_A_PAGE)
 )
 EVENTS_OF_JOB = EVENTS.where(events.c.job == sa.bindparam("job"))
-LAST_EVENT = sa.select(ledger.c.last_event)
+LAST_EVENT = sa.select(counters.c.last_event)
 
 
 @functools.cache
-def page(states: frozenset[State], *, by_queue: bool) -> sa.Select[*tuple[Any, ...]]:
-    """Take the newest of each state, and then the newest of those, rather than sort them all."""
+def newest(states: frozenset[State], *, by_queue: bool) -> sa.Select[*tuple[Any, ...]]:
+    """Select a page of jobs: the newest of each state, then the newest of those, to sort few."""
     numbers = sa.select(jobs.c.number).where(jobs.c.number < sa.bindparam("before"))
     numbers = numbers.order_by(jobs.c.number.desc()).limit(_LIMIT)
     if states or by_queue:

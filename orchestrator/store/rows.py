@@ -17,7 +17,7 @@ ATTEMPTS_SHOWN = 20
 
 
 def select_jobs(chosen: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
-    """Join rows of `jobs` with their attempts, in one statement so that they are of one moment."""
+    """Join rows of `jobs` with their attempts, in one statement so that the two are consistent."""
     job = chosen.subquery()
     recent = attempts.c.number > job.c.last_attempt - ATTEMPTS_SHOWN
     joined = job.outerjoin(attempts, (attempts.c.job == job.c.number) & recent)
@@ -33,23 +33,20 @@ def to_records(rows: Iterable[Sequence[Any]]) -> list[JobRecord]:
             found[number]["attempts"].append(orjson.loads(attempt))
     for content in found.values():
         content["attempts"].sort(key=lambda attempt: attempt["number"])
-    records = [JobRecord.model_validate(content) for content in found.values()]
-    for each in (*records, *(attempt for job in records for attempt in job.attempts)):
-        each.model_fields_set.clear()  # Nothing reads it, and it is most of a record's memory.
-    return records
+    return [JobRecord.model_validate(content) for content in found.values()]
 
 
 def job_row(job: JobRecord) -> dict[str, Any]:
     fixed = {"number": job.number, "id": job.id, "name": job.name, "queue": job.queue}
-    return fixed | {"rank": -job.priority} | job_progress(job)
+    return fixed | {"rank": -job.priority} | mutable_columns(job)
 
 
-def job_progress(job: JobRecord) -> dict[str, Any]:
-    """Return the columns that can change."""
+def mutable_columns(job: JobRecord) -> dict[str, Any]:
     return {
         "state": job.state.value,
         "is_open": job.is_open,
         "is_hidden": job.is_hidden,
+        "is_parked": job.is_parked,
         "not_before": _seconds(job.not_before),
         "finished_at": _seconds(job.finished_at),
         "last_attempt": job.attempt.number if job.attempts else 0,

@@ -1,25 +1,25 @@
-"""The tables. A change here needs a migration, and a test holds the two together."""
+"""The tables. A change here needs a migration, and a test checks that the two agree."""
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
 
 
-def _of_job() -> sa.Column[int]:
+def _job_column() -> sa.Column[int]:
     return sa.Column("job", _Big, nullable=False, autoincrement=False)
 
 
-def _sparse(name: str, column: str, *, unique: bool = False) -> sa.Index:
-    """Most rows have no value there, and so cost SQLite's index nothing."""
+def _sparse_index(name: str, column: str, *, unique: bool = False) -> sa.Index:
+    """Index a column that is mostly null. SQLite leaves those rows out of the index."""
     is_set = sa.text(f"{column} IS NOT NULL")
     return sa.Index(name, column, unique=unique, sqlite_where=is_set)
 
 
 # One row. Every write locks it first, so ids follow commit order whichever server writes.
-ledger = sa.Table(
+counters = sa.Table(
     "ledger",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
@@ -30,7 +30,7 @@ ledger = sa.Table(
     sa.Column("last_event", _Big, nullable=False),
 )
 
-# `status` is the record; the columns before it repeat what queries select by.
+# `status` is the record; the other columns repeat what queries select by.
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -46,12 +46,13 @@ jobs = sa.Table(
     sa.Column("finished_at", sa.Double),
     sa.Column("last_attempt", sa.Integer, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
+    sa.Column("is_parked", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_state", "state", "number"),
     sa.Index("jobs_by_queue", "queue", "state", "number"),
     sa.Index("jobs_in_line", "state", "queue", "rank", "number"),
-    _sparse("jobs_by_backoff", "not_before"),
-    _sparse("jobs_by_end", "finished_at"),
+    _sparse_index("jobs_by_backoff", "not_before"),
+    _sparse_index("jobs_by_end", "finished_at"),
     sa.Index("jobs_by_openness", "is_open"),
 )
 
@@ -59,29 +60,40 @@ jobs = sa.Table(
 specs = sa.Table(
     "specs",
     metadata,
-    _of_job(),
+    _job_column(),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("bundle", sa.Text),
     sa.Column("spec", sa.Text, nullable=False),
     sa.PrimaryKeyConstraint("job"),
-    _sparse("specs_by_key", "idempotency_key", unique=True),
-    _sparse("specs_by_bundle", "bundle"),
+    _sparse_index("specs_by_key", "idempotency_key", unique=True),
+    _sparse_index("specs_by_bundle", "bundle"),
 )
 
 attempts = sa.Table(
     "attempts",
     metadata,
-    _of_job(),
+    _job_column(),
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.PrimaryKeyConstraint("job", "number"),
+)
+
+# What each attempt was launched with. `plan` is null once the attempt has been removed.
+plans = sa.Table(
+    "plans",
+    metadata,
+    _job_column(),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("plan", sa.Text),
+    sa.Column("origins", sa.Text),
+    sa.PrimaryKeyConstraint("job", "attempt"),
 )
 
 events = sa.Table(
     "events",
     metadata,
     sa.Column("id", _Big, primary_key=True, autoincrement=False),
-    _of_job(),
+    _job_column(),
     sa.Column("is_final", sa.Boolean, nullable=False),
     sa.Column("data", sa.Text, nullable=False),
     sa.Index("events_by_job", "job", "id"),
@@ -91,7 +103,7 @@ events = sa.Table(
 logs = sa.Table(
     "logs",
     metadata,
-    _of_job(),
+    _job_column(),
     sa.Column("stop", _Big, nullable=False),
     sa.Column("attempt", sa.Integer, nullable=False),
     sa.Column("cursor", sa.Text, nullable=False),

@@ -1,10 +1,16 @@
-"""Tells listeners that something was committed. They read what it was from the database."""
+"""Tells listeners that something was committed. They read what it was from the database.
+
+Listeners are called on the event loop, after the commit. A signal may be sent with no change behind
+it, but no change goes without one.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+
+from orchestrator.listeners import Listeners
 
 EVENTS = "events"  # Any job has a new event.
 QUEUE = "queue"  # A job joined or left the queue.
@@ -24,31 +30,33 @@ def cancel_requested(job_id: str) -> str:
 
 class Signals:
     def __init__(self) -> None:
-        self._listeners: dict[str, list[Callable[[], None]]] = {}
+        self._listeners: dict[str, Listeners] = {}
 
     def send(self, topics: Iterable[str]) -> None:
         for topic in topics:
-            for listener in self._listeners.get(topic, ()):
-                listener()
+            if topic in self._listeners:
+                self._listeners[topic].notify()
 
     def send_all(self) -> None:
         self.send(list(self._listeners))
 
     @contextlib.contextmanager
-    def calling(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
-        for topic in topics:
-            self._listeners.setdefault(topic, []).append(listener)
+    def subscribed(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
+        """Call `listener` at each signal on the topics, for as long as the block lasts."""
         try:
-            yield
+            with contextlib.ExitStack() as stack:
+                for topic in topics:
+                    listeners = self._listeners.setdefault(topic, Listeners())
+                    stack.enter_context(listeners.subscribed(listener))
+                yield
         finally:
             for topic in topics:
-                self._listeners[topic].remove(listener)
                 if not self._listeners[topic]:
                     del self._listeners[topic]
 
     @contextlib.contextmanager
     def listen(self, *topics: str) -> Iterator[asyncio.Event]:
-        """Clear the event before each read, and no commit is missed."""
+        """Yield an event that each signal sets. Clear it before each read to miss no commit."""
         event = asyncio.Event()
-        with self.calling(event.set, *topics):
+        with self.subscribed(event.set, *topics):
             yield event

@@ -1,4 +1,8 @@
-"""SQLite: a file, for one server."""
+"""The SQLite database: one file, which a lock keeps to one server.
+
+One connection writes and a few read, each on a thread of its own. Readers see the last commit, and
+never wait for the writer.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,12 @@ from orchestrator.store.statements import Statement
 
 _READERS = 3  # Each has a thread, so one slow query holds up few others.
 _BUSY_SECONDS = 10
-_PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8000"
+_PRAGMAS = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA cache_size = -8000;
+    PRAGMA secure_delete = ON;  -- An erased plan must not linger in the file's free pages.
+"""
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,11 @@ class _Connection:
         return list(await self.raw.execute_fetchall(sql, arguments))
 
     async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
-        """A thread gives up the GIL at each step, so many rows go in as one."""
+        """Run a statement for many rows.
+
+        Inserts go as one statement. `executemany` releases the GIL for each row, and while jobs are
+        being planned it would wait milliseconds to get it back each time.
+        """
         _, is_insert, row = sql.rpartition(" VALUES ")
         if is_insert:
             await self.fetch(
@@ -48,7 +61,7 @@ class _Connection:
 class Sqlite(Database):
     is_shared = False
     _OUTAGES = (*Database._OUTAGES, sqlite3.Error)
-    _REFUSALS = (sqlite3.IntegrityError, sqlite3.DataError)
+    _BAD_VALUES = (sqlite3.IntegrityError, sqlite3.DataError)
 
     def __init__(self, writer: _Connection, *readers: _Connection) -> None:
         super().__init__(sqlite.dialect())
@@ -78,7 +91,7 @@ class Sqlite(Database):
 async def open_sqlite(file: str, *, as_server: bool) -> AsyncIterator[Database]:
     path = Path(file).expanduser().resolve()  # noqa: ASYNC240 - nothing else runs yet
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(os.close, _prepare(path, exclusive=as_server))
+        stack.callback(os.close, _open_lock_file(path, exclusive=as_server))
         try:
             with Sqlite.as_unavailable():
                 await asyncio.to_thread(_migrate, path)
@@ -100,15 +113,15 @@ def _migrate(path: Path) -> None:
 
 
 async def _connect(path: Path, stack: contextlib.AsyncExitStack) -> _Connection:
-    """Transactions begin only where `_transaction` says so."""
+    """Open a connection in autocommit mode, so that only `_transaction` begins a transaction."""
     connecting = aiosqlite.connect(path, isolation_level=None, timeout=_BUSY_SECONDS)
     connection = await stack.enter_async_context(connecting)
     await connection.executescript(_PRAGMAS)
     return _Connection(connection)
 
 
-def _prepare(path: Path, *, exclusive: bool) -> int:
-    """Return a file beside the database, which a server holds locked for as long as it lives."""
+def _open_lock_file(path: Path, *, exclusive: bool) -> int:
+    """Create the database's file, and open the lock beside it, which a server holds for life."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR, 0o600)

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from orchestrator.caching import SingleFlightCache
+from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.errors import InvalidInput
 from orchestrator.records import JobRecord
 from orchestrator.spec.config import Retention
@@ -21,12 +23,12 @@ from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
 from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
+from orchestrator.store.plans import PlanStore
 from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
 from orchestrator.store.writer import Insert, Observer, Transition, Update, Writer, no_such_job
-from orchestrator.timing import SharedAnswers
 
 _PAST_EVERY_JOB = 2**62
 _PAGE_SECONDS = 0.1
@@ -44,31 +46,35 @@ class StoredEvent:
 
 
 class Store:
+    """Jobs and their events. Its attributes hold the rest: logs, plans, bundles and tokens."""
+
     EVENTS_A_PAGE = queries.EVENTS_A_PAGE
 
-    def __init__(self, database: Database, observers: Sequence[Observer]) -> None:
+    def __init__(self, database: Database, observers: Sequence[Observer], clock: Clock) -> None:
         self._database = database
-        self._writer = Writer(database, observers)
-        self._pages = SharedAnswers(_PAGE_SECONDS)
+        self._writer = Writer(database, observers, clock)
+        self._event_pages = SingleFlightCache(_PAGE_SECONDS)
         self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
-        self.bundles = BundleStore(database)
+        self.bundles = BundleStore(database, clock)
+        self.plans = PlanStore(database)
         self.leases = Leases(database)
-        self.tokens = TokenStore(database)
+        self.tokens = TokenStore(database, clock)
         self.livy_index = LivyIndex(database)
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, url: str, *observers: Observer, as_server: bool = True
+        cls, url: str, *observers: Observer, as_server: bool = True, clock: Clock = SYSTEM_CLOCK
     ) -> AsyncIterator[Store]:
+        """Open and migrate the database. `as_server` keeps other servers off a SQLite file."""
         async with _open_database(url, as_server=as_server) as database:
-            store = cls(database, observers)
+            store = cls(database, observers, clock)
             async with contextlib.aclosing(store._writer):
-                with store.signals.calling(store._pages.forget, EVENTS):
+                with store.signals.subscribed(store._event_pages.clear, EVENTS):
                     yield store
 
-    async def add(
+    async def enqueue_job(
         self,
         job: JobRecord,
         spec: str,
@@ -77,36 +83,43 @@ class Store:
         key: str | None = None,
         max_queued: float = math.inf,
     ) -> JobRecord | None:
-        """Return the job, numbered and on disk, or None if the idempotency key is taken."""
+        """Store a job and return it with its number, or None if its idempotency key is taken."""
         insert = Insert(job, spec, bundle, key, max_queued)
         added: JobRecord | None = await self._writer.write(insert)
         return added
 
-    async def update(
-        self, job_id: str, change: Transition, *, epoch: int | None = None
+    async def update_job(
+        self, job_id: str, transition: Transition, *, epoch: int | None = None
     ) -> JobRecord:
-        """Apply the change to the job as it then is, atomically, and return the result."""
-        job: JobRecord = await self._writer.write(Update(job_id, change, epoch))
+        """Apply the transition to the job as it then is, atomically, and return the result."""
+        job: JobRecord = await self._writer.write(Update(job_id, transition, epoch))
         return job
 
-    async def get(self, job_id: str) -> JobRecord:
+    async def begin_attempt(
+        self, job_id: str, transition: Transition, plan_row: dict[str, Any], *, epoch: int | None
+    ) -> JobRecord:
+        """Apply a transition that adds an attempt, and store that attempt's plan with it."""
+        job: JobRecord = await self._writer.write(Update(job_id, transition, epoch, plan_row))
+        return job
+
+    async def get_job(self, job_id: str) -> JobRecord:
         found = await self._select(queries.BY_ID, id=job_id)
         if not found:
             raise no_such_job(job_id)
         return found[0]
 
-    async def with_key(self, key: str) -> tuple[JobRecord, str] | None:
+    async def find_by_idempotency_key(self, key: str) -> tuple[JobRecord, str] | None:
         """Return the job that was submitted under an idempotency key, and its spec."""
-        for job_id, spec in await self._database.rows(queries.WITH_KEY, key=key):
-            return await self.get(job_id), spec
+        for job_id, spec in await self._database.rows(queries.BY_IDEMPOTENCY_KEY, key=key):
+            return await self.get_job(job_id), spec
         return None
 
-    async def specs(self, of: Collection[JobRecord]) -> dict[int, str]:
+    async def get_specs(self, of: Collection[JobRecord]) -> dict[int, str]:
         """Return what was submitted, by job number."""
         found = await self._database.rows(queries.SPECS, numbers=[job.number for job in of])
         return {row[0]: row[1] for row in found}
 
-    async def page(
+    async def list_jobs(
         self,
         limit: int,
         *,
@@ -114,56 +127,54 @@ class Store:
         queue: str | None = None,
         before: int = 0,
     ) -> list[JobRecord]:
-        """Return jobs, newest first."""
-        query = queries.page(frozenset(states), by_queue=bool(queue))
+        """Return jobs, newest first, starting below the number `before` if it is given."""
+        query = queries.newest(frozenset(states), by_queue=bool(queue))
         found = await self._select(
             query, limit=limit, queue=queue, before=before or _PAST_EVERY_JOB
         )
         return sorted(found, key=lambda job: -job.number)
 
-    async def waiting_queues(self) -> list[str]:
-        """Name the queues that hold jobs, with one index seek each however long they are."""
+    async def list_waiting_queues(self) -> list[str]:
+        """Return the queues that hold jobs, with one index seek each however long they are."""
         names = [""]
         while (name := await self._value(queries.NEXT_QUEUE, after=names[-1])) is not None:
             names.append(name)
         return names[1:]
 
-    async def in_line(self, queue: str, limit: int, moment: datetime) -> list[JobRecord]:
-        """Return the queued jobs that aren't backing off: by priority, then oldest first."""
-        found = await self._select(
-            queries.IN_LINE, queue=queue, limit=limit, moment=moment.timestamp()
-        )
+    async def list_due_jobs(self, queue: str, limit: int, moment: datetime) -> list[JobRecord]:
+        """Return the queued jobs that are neither backing off nor parked, in admission's order."""
+        found = await self._select(queries.DUE, queue=queue, limit=limit, moment=moment.timestamp())
         return sorted(found, key=lambda job: (-job.priority, job.number))
 
-    async def position(self, job: JobRecord) -> int:
+    async def queue_position(self, job: JobRecord) -> int:
         place = {"queue": job.queue, "rank": -job.priority, "number": job.number}
         return int(await self._value(queries.AHEAD, **place)) + 1
 
-    async def next_retry(self, moment: datetime) -> datetime | None:
+    async def next_retry_time(self, moment: datetime) -> datetime | None:
         due = await self._value(queries.NEXT_RETRY, moment=moment.timestamp())
         return datetime.fromtimestamp(due, UTC) if due else None
 
-    async def open_jobs(self) -> list[JobRecord]:
+    async def list_open_jobs(self) -> list[JobRecord]:
         """Return the jobs that a new leader has to adopt."""
         return await self._select(queries.OPEN)
 
     async def count_unfinished(self) -> dict[tuple[State, str], int]:
-        """By state and queue."""
+        """Count the jobs that have not ended, by state and queue."""
         found = await self._database.rows(queries.UNFINISHED)
         return {(State(state), queue): count for state, queue, count in found}
 
-    async def events(self, after: int, job: JobRecord | None = None) -> list[StoredEvent]:
+    async def list_events(self, after: int, job: JobRecord | None = None) -> list[StoredEvent]:
         """Return the next events, of one job or of all."""
         if job:
             return await self._events(queries.EVENTS_OF_JOB, after=after, job=job.number)
         # Every stream that is up to date wakes at the same commit, and asks for the same page.
-        return await self._pages.get(after, lambda: self._events(queries.EVENTS, after=after))
+        return await self._event_pages.get(after, lambda: self._events(queries.EVENTS, after=after))
 
     async def last_event_id(self) -> int:
         return int(await self._value(queries.LAST_EVENT))
 
-    async def sweep(self, keep: Retention, moment: datetime) -> None:
-        await retention.sweep(self._database, keep, moment)
+    async def delete_expired(self, keep: Retention, moment: datetime) -> None:
+        await retention.delete_expired(self._database, keep, moment)
 
     async def _select(self, query: Statement, **parameters: Any) -> list[JobRecord]:
         return rows.to_records(await self._database.rows(query, **parameters))

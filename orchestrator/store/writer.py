@@ -1,34 +1,45 @@
-"""Commits writes in groups: those that arrive during one commit share the next one's fsync."""
+"""Commits writes to jobs in groups: those that arrive during one commit share the next one's fsync.
+
+Guarantees:
+- Writes apply in the order of their arrival, each to the job as the one before left it.
+- A job's new state, its event and a new attempt's plan commit together, or not at all.
+- Every transaction locks the row of counters first, so ids follow commit order on all servers.
+- A write that carries an old leader's epoch is refused.
+- A write that fails takes no other with it, unless the database is out.
+- A write goes ahead even if its caller is cancelled.
+"""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
+from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
-from orchestrator.records import JobRecord, now
+from orchestrator.records import JobRecord
 from orchestrator.status import Event, State
 from orchestrator.store import rows, signals
 from orchestrator.store.database import Database, Transaction
-from orchestrator.store.schema import attempts, events, jobs, ledger, logs, specs
+from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs
 
 MAX_GROUP = 256
 
-# Given the job as it is at the moment of the commit. It declines by returning the same job.
+# Changes the job as it is inside the transaction. It declines by returning the same object.
 Transition = Callable[[JobRecord], JobRecord]
 # Told of each committed change, with the job before it (None for a new one) and after.
 Observer = Callable[[JobRecord | None, JobRecord], None]
 
 
-class Deposed(Conflict):
+class NotLeader(Conflict):
     code = "not_the_leader"
 
 
-class Insert(NamedTuple):
+@dataclass(frozen=True)
+class Insert:
     job: JobRecord
     spec: str
     bundle: str | None
@@ -36,13 +47,16 @@ class Insert(NamedTuple):
     max_queued: float
 
 
-class Update(NamedTuple):
+@dataclass(frozen=True)
+class Update:
     job_id: str
-    change: Transition
+    transition: Transition
     epoch: int | None
+    plan_row: dict[str, Any] | None = None  # Saved if the transition adds an attempt.
 
 
-class AppendLog(NamedTuple):
+@dataclass(frozen=True)
+class AppendLog:
     job_id: str
     row: dict[str, Any]
     epoch: int | None
@@ -50,8 +64,9 @@ class AppendLog(NamedTuple):
 
 Write = Insert | Update | AppendLog
 
-_COUNTERS = ledger.c.epoch, ledger.c.last_job, ledger.c.last_event, ledger.c.queued
-_LOCK_LEDGER = sa.select(*_COUNTERS).with_for_update()
+_LOCK_COUNTERS = sa.select(
+    counters.c.epoch, counters.c.last_job, counters.c.last_event, counters.c.queued
+).with_for_update()
 _BY_IDS = rows.select_jobs(rows.JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
 _KEYS_TAKEN = sa.select(specs.c.idempotency_key).where(
     specs.c.idempotency_key.in_(sa.bindparam("keys", expanding=True))
@@ -60,8 +75,11 @@ _UPDATE_JOB = jobs.update().where(jobs.c.number == sa.bindparam("of"))
 _UPDATE_ATTEMPT = attempts.update().where(
     attempts.c.job == sa.bindparam("of"), attempts.c.number == sa.bindparam("which")
 )
-_INSERT = {table: table.insert() for table in (jobs, specs, attempts, events, logs)}
-_UPDATE_LEDGER = ledger.update()
+_UPDATE_PLAN = plans.update().where(
+    plans.c.job == sa.bindparam("of"), plans.c.attempt == sa.bindparam("which")
+)
+_INSERT = {table: table.insert() for table in (jobs, specs, attempts, plans, events, logs)}
+_UPDATE_COUNTERS = counters.update()
 
 
 def no_such_job(job_id: str) -> NotFound:
@@ -69,8 +87,8 @@ def no_such_job(job_id: str) -> NotFound:
 
 
 class Writer:
-    def __init__(self, database: Database, observers: Sequence[Observer]) -> None:
-        self._database, self._observers = database, observers
+    def __init__(self, database: Database, observers: Sequence[Observer], clock: Clock) -> None:
+        self._database, self._observers, self._clock = database, observers, clock
         self._waiting: list[tuple[Write, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -98,10 +116,10 @@ class Writer:
                     future.set_result(result)
 
     async def _commit(self, writes: Sequence[Write]) -> list[Any]:
-        """Return each write's result or error."""
+        """Commit the writes in one transaction, and return each one's result or error."""
         try:
             async with self._database.writing() as transaction:
-                group = await _Group.load(transaction, writes)
+                group = await _Group.load(transaction, writes, self._clock)
                 results = [group.apply(write) for write in writes]
                 await group.save(transaction)
                 await self._database.publish(transaction, group.topics)
@@ -114,11 +132,11 @@ class Writer:
             return [(await self._commit([write]))[0] for write in writes]
         self._database.signals.send(group.topics)
         for observe in self._observers:  # Apart from this task, so that a failure fails no write.
-            asyncio.get_running_loop().call_soon(_tell, observe, group.changes)
+            asyncio.get_running_loop().call_soon(_notify, observe, group.changes)
         return results
 
 
-def _tell(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
+def _notify(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
     for old, new in changes:
         observe(old, new)
 
@@ -127,6 +145,7 @@ def _tell(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord
 class _Group:
     """The writes of one transaction, applied in order in memory and then saved together."""
 
+    clock: Clock
     epoch: int
     last_job: int
     last_event: int
@@ -139,9 +158,9 @@ class _Group:
     topics: set[str] = field(default_factory=set)
 
     @classmethod
-    async def load(cls, transaction: Transaction, writes: Sequence[Write]) -> _Group:
-        ((epoch, last_job, last_event, queued),) = await transaction.run(_LOCK_LEDGER)
-        group = cls(epoch, last_job, last_event, queued, {}, set())
+    async def load(cls, transaction: Transaction, writes: Sequence[Write], clock: Clock) -> _Group:
+        ((epoch, last_job, last_event, queued),) = await transaction.run(_LOCK_COUNTERS)
+        group = cls(clock, epoch, last_job, last_event, queued, {}, set())
         if ids := [each.job_id for each in writes if isinstance(each, Update)]:
             found = rows.to_records(await transaction.run(_BY_IDS, ids=ids))
             group.before = {job.id: job for job in found}
@@ -154,7 +173,7 @@ class _Group:
         if isinstance(write, Insert):
             return self._insert(write)
         if write.epoch not in (None, self.epoch):
-            return Deposed("Another server has taken over the queue.", remedy="Stop this one.")
+            return NotLeader("Another server has taken over the queue.", remedy="Stop this one.")
         if isinstance(write, AppendLog):
             self._add(logs, write.row)
             self.topics.add(signals.log_grew(write.job_id))
@@ -162,12 +181,14 @@ class _Group:
         if not (old := self.after.get(write.job_id) or self.before.get(write.job_id)):
             return no_such_job(write.job_id)
         try:
-            new = write.change(old)
+            new = write.transition(old)
         except Exception as error:
             return error
         if new is not old:
             self.after[new.id] = new
-            self._report(old, new)
+            self._record_change(old, new)
+            if write.plan_row and len(new.attempts) > len(old.attempts):
+                self._add(plans, write.plan_row)
         return new
 
     def _insert(self, write: Insert) -> JobRecord | Exception | None:
@@ -185,13 +206,14 @@ class _Group:
         self._add(jobs, rows.job_row(job))
         spec = {"idempotency_key": key, "bundle": write.bundle, "spec": write.spec}
         self._add(specs, {"job": job.number, **spec})
-        self._report(None, job)
+        self._record_change(None, job)
         return job
 
-    def _report(self, old: JobRecord | None, new: JobRecord) -> None:
+    def _record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         self.changes.append((old, new))
         was_queued, is_queued = bool(old and old.state is State.QUEUED), new.state is State.QUEUED
         self.queued += is_queued - was_queued
+        # Only the scheduler starts jobs, so it needs no signal of that.
         if was_queued != is_queued and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
@@ -205,7 +227,7 @@ class _Group:
             name=new.name,
             user=new.user,
             state=new.state,
-            time=now(),
+            time=self.clock.now(),
             attempt=new.attempt.number if new.attempts else None,
             reason=new.reason,
             executors=new.executors,
@@ -218,7 +240,7 @@ class _Group:
         self.new_rows.setdefault(table, []).append(row)
 
     async def save(self, transaction: Transaction) -> None:
-        changed_attempts = []
+        changed_attempts, erased_plans = [], []
         for job in self.after.values():
             stored = {attempt.number: attempt for attempt in self.before[job.id].attempts}
             for attempt in job.attempts:
@@ -227,14 +249,19 @@ class _Group:
                 elif attempt is not stored[attempt.number]:
                     where = {"of": job.number, "which": attempt.number}
                     changed_attempts.append({**where, "status": attempt.model_dump_json()})
-        changed_jobs = [{"of": job.number, **rows.job_progress(job)} for job in self.after.values()]
+                    if attempt.removed:
+                        erased_plans.append({**where, "plan": None})
+        changed_jobs = [
+            {"of": job.number, **rows.mutable_columns(job)} for job in self.after.values()
+        ]
         for table, new in self.new_rows.items():
             await transaction.run_for_each(_INSERT[table], new)
         await transaction.run_for_each(_UPDATE_JOB, changed_jobs)
         await transaction.run_for_each(_UPDATE_ATTEMPT, changed_attempts)
+        await transaction.run_for_each(_UPDATE_PLAN, erased_plans)
         if events in self.new_rows:
             await transaction.run(
-                _UPDATE_LEDGER,
+                _UPDATE_COUNTERS,
                 last_job=self.last_job,
                 last_event=self.last_event,
                 queued=self.queued,

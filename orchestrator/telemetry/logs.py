@@ -1,4 +1,8 @@
-"""The server's own log: a line of JSON an event, or text on a terminal."""
+"""The server's own log: a line of JSON an event, or text on a terminal.
+
+Logging never blocks the caller. A thread writes the lines in order, and if nothing reads them they
+are dropped and counted.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,7 @@ log = structlog.get_logger()
 
 
 def log_change(old: JobRecord | None, new: JobRecord) -> None:
-    """Give a reason's code alone: its message may quote the job's output, which is its owner's."""
+    """Log a change of state or cause, without the reason's message: it may quote private output."""
     cause = new.reason and new.reason.code
     if old is None or (old.state, old.reason and old.reason.code) != (new.state, cause):
         attempt = new.attempt.number if new.attempts else None
@@ -40,11 +44,11 @@ def logging_to_stderr(environ: Mapping[str, str], *, is_server: bool) -> Iterato
     usual_format = "json" if is_server and not sys.stderr.isatty() else "text"
     is_json = _setting(environ, "BERTH_LOG_FORMAT", ("json", "text"), usual_format) == "json"
     stamps = structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")
-    with contextlib.closing(Outlet(_STDERR)) as outlet:
+    with contextlib.closing(BackgroundWriter(_STDERR)) as writer:
         structlog.configure(
             processors=[*stamps, *_renderers(is_json=is_json)],
             wrapper_class=structlog.make_filtering_bound_logger(getattr(logging, level.upper())),
-            logger_factory=lambda: outlet,
+            logger_factory=lambda: writer,
             cache_logger_on_first_use=is_server,
         )
         logging.root.addHandler(forwarder := _Forwarder(logging.WARNING))
@@ -56,7 +60,7 @@ def logging_to_stderr(environ: Mapping[str, str], *, is_server: bool) -> Iterato
 
 
 class _Forwarder(logging.Handler):
-    """Libraries, such as asyncio and aiohttp, log through the standard module."""
+    """Passes on what libraries, such as asyncio and aiohttp, log through the standard module."""
 
     def emit(self, record: logging.LogRecord) -> None:
         level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
@@ -83,7 +87,7 @@ def _to_json(event: Any, **_: Any) -> str:
         return orjson.dumps({key: ascii(value) for key, value in event.items()}).decode()
 
 
-class Outlet:
+class BackgroundWriter:
     """Writes lines from a thread, so that a full pipe never stops the event loop."""
 
     def __init__(self, descriptor: int) -> None:

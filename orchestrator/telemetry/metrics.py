@@ -41,16 +41,18 @@ class Metrics:
         )
         self.watches_down = gauge("watches_down", "Watches of jobs' objects that are failing.")
         self.leader = gauge("leader", "1 on the server that runs the scheduler.")
+        self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
+        self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])
 
     def count_jobs(self, counts: Mapping[tuple[State, str], int], queues: Iterable[str]) -> None:
-        """An empty queue shows as 0, so that an alert can tell it from a failed scrape."""
+        """Set the gauge of jobs. An empty queue shows as 0, to tell it from a failed scrape."""
         self._jobs.clear()
         unfinished = [state for state in State if not state.is_final]
         zeros = {(state, queue): 0 for queue in queues for state in unfinished}
         for (state, queue), count in {**zeros, **counts}.items():
             self._jobs.labels(state, queue).set(count)
 
-    def note(self, old: JobRecord | None, new: JobRecord) -> None:
+    def record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         if old is None:
             self._submitted.labels(new.queue).inc()
             return
@@ -60,9 +62,9 @@ class Metrics:
             wait = _between(old.not_before or old.submitted_at, new.attempt.created_at)
             self._wait.labels(new.queue).observe(wait)
         elif old.attempts:
-            self._note_attempt(old, new)
+            self._record_attempt(old, new)
 
-    def _note_attempt(self, old: JobRecord, new: JobRecord) -> None:
+    def _record_attempt(self, old: JobRecord, new: JobRecord) -> None:
         before, after = old.attempt, new.attempt
         if after.launched_at and not before.launched_at:
             self._launch.observe(_between(after.created_at, after.launched_at))
@@ -74,4 +76,4 @@ class Metrics:
 
 
 def _between(start: datetime, end: datetime) -> float:
-    return max(0, (end - start).total_seconds())  # Two replicas' clocks may have told them.
+    return max(0, (end - start).total_seconds())  # Two replicas' clocks may have given the times.

@@ -3,6 +3,7 @@ import secrets
 import pytest
 import pytest_asyncio
 
+from orchestrator.clock import SYSTEM_CLOCK
 from orchestrator.store import Store
 from tests.support import crds
 from tests.support.control_plane import control_plane
@@ -51,9 +52,11 @@ def snapshot(tmp_path):
 def simulated(tmp_path, snapshot):
     """Starts a real server whose jobs the simulator runs."""
 
-    def start(job_seconds=0.05, cluster=snapshot, **config):
+    def start(job_seconds=0.05, cluster=snapshot, clock=SYSTEM_CLOCK, **config):
         config = {"backend": "simulated", **config}
-        return server(tmp_path / "data", config, snapshot=cluster, job_seconds=job_seconds)
+        return server(
+            tmp_path / "data", config, snapshot=cluster, job_seconds=job_seconds, clock=clock
+        )
 
     return start
 

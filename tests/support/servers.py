@@ -6,10 +6,15 @@ import re
 import socket
 import sys
 
+import aiohttp
 import orjson
+from prometheus_client.parser import text_string_to_metric_families
 
 from orchestrator import Client
-from orchestrator.server import ServerOptions, listen, serving
+from orchestrator.api.listening import listen
+from orchestrator.clock import SYSTEM_CLOCK
+from orchestrator.server import serving
+from orchestrator.server_options import ServerOptions
 from orchestrator.spec import read_config
 
 BERTH = (sys.executable, "-m", "orchestrator")
@@ -26,15 +31,33 @@ def config_of(**content):
 
 
 @contextlib.asynccontextmanager
-async def server(data_dir, config=None, **site):
-    """Yield a client. Jobs that still run at the end are left running, as a real server's are."""
+async def server_and_client(data_dir, config=None, clock=SYSTEM_CLOCK, **options):
     listener = listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    async with (
-        serving(config_of(**(config or {})), ServerOptions(data_dir, **site), listener),
-        Client(url) as client,
-    ):
+    config, options = config_of(**(config or {})), ServerOptions(data_dir, **options)
+    async with serving(config, options, listener, clock) as running, Client(url) as client:
+        yield running, client
+
+
+@contextlib.asynccontextmanager
+async def server(data_dir, config=None, **options):
+    """Yield a client. Jobs that still run at the end are left running, as a real server's are."""
+    async with server_and_client(data_dir, config, **options) as (_, client):
         yield client
+
+
+async def get_json(client, path):
+    """Return the status and the body of a route that the client has no method for."""
+    async with aiohttp.request("GET", client.server + path) as response:
+        return response.status, await response.json()
+
+
+async def scrape(client):
+    """Return each metric's value, by its name and its labels' values."""
+    async with aiohttp.request("GET", f"{client.server}/metrics", raise_for_status=True) as answer:
+        families = text_string_to_metric_families(await answer.text())
+    samples = (sample for family in families for sample in family.samples)
+    return {(each.name, *each.labels.values()): each.value for each in samples}
 
 
 @contextlib.asynccontextmanager

@@ -6,8 +6,9 @@ import yaml
 
 from orchestrator import InvalidInput
 from orchestrator.plan import Attempt, make_plan, predict_pod
-from orchestrator.records import JobRecord, now
+from orchestrator.records import JobRecord
 from orchestrator.spec import read_jobs
+from tests.support.clocks import now
 from tests.support.servers import config_of
 
 MAIN = "local:///opt/app/main.py"

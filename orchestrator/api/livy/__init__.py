@@ -7,7 +7,6 @@ from aiohttp import web
 from orchestrator.api.livy.batches import BatchRoutes
 from orchestrator.api.livy.views import Batch, BatchState
 from orchestrator.api.openapi.builders import TEXT, as_json, parameter, ref, route
-from orchestrator.intake import Intake
 from orchestrator.spec.fields import Json
 from orchestrator.spec.read.livy import BatchRequest
 from orchestrator.store import Store
@@ -22,13 +21,13 @@ _NO_BATCH = {404: "There is no such batch, or it was deleted."}
 _OWNERS_ONLY = {403: "The batch is another user's.", **_NO_BATCH}
 
 
-def routes(store: Store, intake: Intake) -> list[web.RouteDef]:
-    batches = BatchRoutes(store, intake)
+def routes(store: Store) -> list[web.RouteDef]:
+    batches = BatchRoutes(store)
     return [
         web.post("/batches", batches.submit),
         web.post("/batches/", batches.submit),
-        web.get("/batches", batches.page, allow_head=False),
-        web.get("/batches/", batches.page, allow_head=False),
+        web.get("/batches", batches.list_batches, allow_head=False),
+        web.get("/batches/", batches.list_batches, allow_head=False),
         web.get("/batches/{id}", batches.show),
         web.delete("/batches/{id}", batches.delete),
         web.get("/batches/{id}/state", batches.state),

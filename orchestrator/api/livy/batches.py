@@ -10,13 +10,13 @@ from typing import Any
 import orjson
 from aiohttp import web
 
-from orchestrator.api.guards import CALLER
-from orchestrator.api.jobs import cancel_job, json_response
+from orchestrator.api.guards import CONTEXT
+from orchestrator.api.jobs import json_response
 from orchestrator.api.livy import views
 from orchestrator.api.livy.output import Output
 from orchestrator.api.parameters import parameter
 from orchestrator.errors import BerthError, InvalidInput, NotFound
-from orchestrator.intake import Intake
+from orchestrator.intake import cancel_job, submit_job
 from orchestrator.records import JobRecord
 from orchestrator.spec import values
 from orchestrator.spec.fields import Json
@@ -30,15 +30,15 @@ _integer = values.whole_number(-(2**62), 2**62)
 
 
 class BatchRoutes:
-    def __init__(self, store: Store, intake: Intake) -> None:
-        self._store, self._intake, self._output = store, intake, Output(store)
+    def __init__(self, store: Store) -> None:
+        self._store, self._output = store, Output(store)
 
     async def submit(self, request: web.Request) -> web.Response:
-        """A repeat gets 201 too, since some clients take nothing else for success."""
-        request[CALLER].require_submitter()
+        """Queue a batch. A repeat gets 201 too, as some clients take nothing else for success."""
+        request[CONTEXT].caller.require_submitter()
         key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
         user = parameter(request.query, "doAs", values.one_line, "") or None
-        body, config = await request.read(), self._intake.config
+        body, config = await request.read(), request[CONTEXT].platform.config
         batch = await asyncio.to_thread(read_batch, body, config, do_as=user)
 
         def with_own(warnings: Sequence[str]) -> Sequence[str]:
@@ -46,15 +46,15 @@ class BatchRoutes:
             return tuple(dict.fromkeys([*map(str, batch.warnings), *others]))
 
         with _in_livy_terms():
-            accepted = await self._intake.submit(
-                batch.job, request[CALLER], key=batch.key or key, edit_warnings=with_own
+            accepted = await submit_job(
+                request[CONTEXT], batch.job, key=batch.key or key, edit_warnings=with_own
             )
         if (job := accepted.job).is_hidden:
-            job = await self._store.update(job.id, lambda job: _hidden(job, False))
-        (shown,) = await self._shown(request, [job])
+            job = await self._store.update_job(job.id, lambda job: _hidden(job, False))
+        (shown,) = await self._as_batches(request, [job])
         return json_response(orjson.dumps(shown), 201, Location=f"/batches/{job.number}")
 
-    async def page(self, request: web.Request) -> web.Response:
+    async def list_batches(self, request: web.Request) -> web.Response:
         livy_index = self._store.livy_index
         total = await livy_index.count()
         # Berth remembers far more jobs than Livy, and a client that doesn't page wants the latest.
@@ -65,14 +65,14 @@ class BatchRoutes:
             skip, after = first, 0
             for start in range(first, end, _PAGE):
                 size = min(_PAGE, end - start)
-                if jobs := await livy_index.page(size, skip=skip, after=after):
-                    yield await self._shown(request, jobs)
+                if jobs := await livy_index.list_jobs(size, skip=skip, after=after):
+                    yield await self._as_batches(request, jobs)
                     skip, after = 0, jobs[-1].number
 
         return _streamed({"from": first, "total": total}, "sessions", batches())
 
     async def show(self, request: web.Request) -> web.Response:
-        (shown,) = await self._shown(request, [await self._job(request)])
+        (shown,) = await self._as_batches(request, [await self._job(request)])
         return json_response(orjson.dumps(shown))
 
     async def state(self, request: web.Request) -> web.Response:
@@ -80,7 +80,7 @@ class BatchRoutes:
         return json_response(orjson.dumps({"id": job.number, "state": views.state_of(job)}))
 
     async def log(self, request: web.Request) -> web.Response:
-        request[CALLER].require_owner(job := await self._job(request))
+        request[CONTEXT].caller.require_owner(job := await self._job(request))
         heading, index, ending = (
             views.heading(job),
             await self._output.index(job),
@@ -101,19 +101,18 @@ class BatchRoutes:
 
     async def delete(self, request: web.Request) -> web.Response:
         """Answer once nothing of the job runs, or after a while: the cancel is on disk by then."""
-        request[CALLER].require_submitter()
-        request[CALLER].require_owner(job := await self._job(request))
-        await cancel_job(self._store, job.id, also=lambda job: _hidden(job, True))
+        job = await self._job(request)
+        await cancel_job(request[CONTEXT], job, also=lambda job: _hidden(job, True))
         return json_response(orjson.dumps({"msg": "deleted"}))
 
     async def _job(self, request: web.Request) -> JobRecord:
-        """Names may repeat, so one stands for its latest batch, and the caller's before others'."""
+        """Find a batch by number or name. A name finds its latest batch, the caller's first."""
         name = parameter(request.match_info, "id", values.one_line, "")
         if name.isascii() and name.isdecimal() and len(name) < 19:
-            job = await self._store.livy_index.numbered(int(name))
+            job = await self._store.livy_index.find_by_number(int(name))
         else:
-            found = await self._store.livy_index.named(name)
-            own = [job for job in found if job.user == request[CALLER].user]
+            found = await self._store.livy_index.find_by_name(name)
+            own = [job for job in found if job.user == request[CONTEXT].caller.user]
             job = next(reversed(own or found), None)
         if job is None:
             raise NotFound(f"There is no batch {name}.", remedy="GET /batches lists them.")
@@ -122,10 +121,10 @@ class BatchRoutes:
             raise NotFound(f"The batch {name} was deleted.", remedy=remedy)
         return job
 
-    async def _shown(self, request: web.Request, jobs: Sequence[JobRecord]) -> list[Json]:
-        specs, origin, shown = await self._store.specs(jobs), _origin(request), []
+    async def _as_batches(self, request: web.Request, jobs: Sequence[JobRecord]) -> list[Json]:
+        specs, origin, shown = await self._store.get_specs(jobs), _origin(request), []
         for job in jobs:
-            log = await self._last_lines(job) if request[CALLER].may_read(job.user) else []
+            log = await self._last_lines(job) if request[CONTEXT].caller.may_read(job.user) else []
             proxy_user = orjson.loads(specs.get(job.number, "{}")).get("proxyUser")
             shown.append(views.batch_of(job, origin, proxy_user, log).model_dump())
         return shown
@@ -144,7 +143,10 @@ def _origin(request: web.Request) -> str:
 
 
 def _window(request: web.Request, total: int, usual_start: int) -> tuple[int, int]:
-    """A negative `size` is everything, and a negative `from` is the last `size` items."""
+    """Return the range that `from` and `size` ask for.
+
+    A negative `size` is everything, and a negative `from` is the last `size` items.
+    """
     size = parameter(request.query, "size", _integer, _PAGE)
     size = total if size < 0 else size
     first = parameter(request.query, "from", _integer, usual_start)

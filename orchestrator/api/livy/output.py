@@ -1,4 +1,7 @@
-"""A driver's output by line number, which is how Livy pages it. The store keeps it by byte."""
+"""Reads a driver's output by line number, as Livy pages it. The store keeps it by byte.
+
+Requests for one log share its index, and a lock lets only one of them extend it at a time.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,7 @@ class LineIndex:
         self._counting = asyncio.Lock()
 
     async def count(self, *, is_whole: bool) -> int:
-        """A last line with no newline counts only once no more of it can come."""
+        """Count the lines. One with no newline counts only once no more of it can come."""
         async with self._counting:
             async for data in self._read(self._stop):
                 self._stop += len(data)
@@ -60,7 +63,7 @@ class LineIndex:
             yield [_text(partial)]
 
     async def _read(self, offset: int) -> AsyncGenerator[bytes, None]:
-        while chunks := await self._logs.after(self._job, offset):
+        while chunks := await self._logs.read_after(self._job, offset):
             for chunk in chunks:
                 if chunk.start > offset:  # The oldest output has just gone.
                     return
@@ -75,8 +78,8 @@ class Output:
         self._indexes: OrderedDict[str, LineIndex] = OrderedDict()
 
     async def index(self, job: JobRecord) -> LineIndex:
-        """Lines are numbered from the oldest that is still kept, as in Livy."""
-        oldest = await self._store.logs.after(job, 0)
+        """Return the log's index. It starts at the oldest line that is still kept, as in Livy."""
+        oldest = await self._store.logs.read_after(job, 0)
         start, index = oldest[0].start if oldest else -1, self._indexes.pop(job.id, None)
         if index is None or index.start != start:
             index = LineIndex(self._store.logs, job, start)
@@ -86,7 +89,7 @@ class Output:
         return index
 
     async def last(self, job: JobRecord, count: int) -> list[str]:
-        """Read from the end, so that a list of many batches indexes none of their logs."""
+        """Return the last lines, with no index, since a list of batches asks this of each."""
         wanted = 2
         while True:
             chunks = await self._store.logs.tail(job, wanted)

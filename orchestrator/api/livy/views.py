@@ -39,7 +39,7 @@ class Batch(BatchState):
 
 
 def state_of(job: JobStatus) -> StateName:
-    """Livy's states never go back, so a job that waits for its retry is still running."""
+    """Return Livy's state. Those never go back, so a job that waits for a retry is `running`."""
     has_run = any(attempt.started_at for attempt in job.attempts)
     return _FINAL.get(job.state, "running" if has_run else "starting")
 
@@ -59,12 +59,12 @@ def batch_of(job: JobStatus, origin: str, proxy_user: str | None, log: list[str]
 
 
 def heading(job: JobStatus) -> list[str]:
-    """The lines before the driver's. Their count never changes, as clients page by number.
+    """Return the lines before the driver's. Their count is fixed, as clients page by number.
 
     The first says how the job stands now: Airflow's triggerer reads only a log's first page.
     """
     status = f"Job {job.id}: {job.state}."
-    if reason := _news(job):
+    if reason := _reason_to_show(job):
         gist = reason.message.partition("\nIts last lines:")[0]
         status += f" {reason.code}: {gist} Remedy: {respelt(reason.remedy)}"
     notes = [status, *(f"Warning: {warning}" for warning in job.warnings)]
@@ -72,12 +72,12 @@ def heading(job: JobStatus) -> list[str]:
 
 
 def ending(job: JobStatus) -> list[str]:
-    """The lines after the driver's, once it can print no more."""
-    if not (job.state.is_final and (reason := _news(job))):
+    """Return the lines after the driver's, once it can print no more."""
+    if not (job.state.is_final and (reason := _reason_to_show(job))):
         return []
     text = f"{reason.code}: {reason.message}\nRemedy: {respelt(reason.remedy)}"
     return [f"berth: {line}" for line in text.splitlines()]
 
 
-def _news(job: JobStatus) -> Reason | None:
+def _reason_to_show(job: JobStatus) -> Reason | None:
     return job.reason if job.state is not State.CANCELLED else None

@@ -1,4 +1,4 @@
-"""The pieces that an OpenAPI description of a route is made of."""
+"""Builds the parts of a route's OpenAPI description."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def route(
     meanings: Mapping[int, str] | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Json:
-    """`name` is the operation's id. `meanings` says when a status is given, errors included."""
+    """Describe an operation, whose id is `name`. `meanings` says when each status is given."""
     problem = {"application/problem+json": {"schema": ref("Problem")}}
     sent = {key: {"description": text, "schema": TEXT} for key, text in (headers or {}).items()}
     responses: Json = {}

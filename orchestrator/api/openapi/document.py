@@ -72,7 +72,7 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
 
 
 class _Untitled(GenerateJsonSchema):
-    """Client generators make a class of every field that has a title."""
+    """Leaves out titles, since client generators make a class of every field that has one."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -112,7 +112,7 @@ def _paths() -> Json:
 
 
 def _name_of(method: str, path: str) -> str:
-    """For an operation that gives none: `GET /batches/{id}/log` is `getBatchesByIdLog`."""
+    """Make an id for an operation with none: `GET /batches/{id}/log` is `getBatchesByIdLog`."""
     return method + "".join(map(str.title, re.findall(r"\w+", path.replace("{", "by/"))))
 
 

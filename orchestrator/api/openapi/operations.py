@@ -71,11 +71,14 @@ def jobs() -> Json:
     )
     config = route(
         "Show a job's effective config",
-        [_ID],
+        [_ID, parameter("attempt", "query", {**OFFSET, "minimum": 1}, "By default, the latest.")],
         {200: as_json(ref("JobConfig"))},
         name="getJobConfig",
         description="Each value and its source, without secrets. For the job's owner and admins.",
-        meanings={409: "The server's config no longer plans the job.", **_OWNERS_ONLY},
+        meanings={
+            409: "No plan is stored, and the config no longer plans the job.",
+            **_OWNERS_ONLY,
+        },
     )
     return {
         "/v1/jobs": {"post": submit, "get": page},
@@ -188,7 +191,9 @@ def server() -> Json:
     file = parameter("file", "path", TEXT, "A script, a style sheet or an image.")
     return {
         "/healthz": fixed("getHealth", "The process is up", "A liveness probe.", health),
-        "/readyz": fixed("getReadiness", "The database answers", "A readiness probe.", health),
+        "/readyz": fixed(
+            "getReadiness", "The database answers, and jobs can start", "A readiness probe.", health
+        ),
         "/metrics": fixed("getMetrics", "Metrics", "In Prometheus's format.", {"text/plain": {}}),
         "/openapi.json": fixed("getOpenApi", "This description", "As OpenAPI 3.1.", document),
         "/schemas/job.json": fixed("getJobSchema", "The job file", for_editors, document),

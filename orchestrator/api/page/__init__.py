@@ -41,7 +41,7 @@ class _Asset:
 
 
 async def serve(request: web.Request) -> web.Response:
-    """A name is looked up among the package's files, and never joined to a path."""
+    """Serve a file of the page. Its name is looked up in a table, and never joined to a path."""
     assets = await asyncio.to_thread(_assets)
     if (asset := assets.get(request.match_info.get("file", "index.html"))) is None:
         raise web.HTTPNotFound

@@ -4,35 +4,39 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 
-from orchestrator.backends.kubernetes.run import Cluster, ClusterRun
+from orchestrator.backends.base import OnStray
+from orchestrator.backends.kubernetes.run import KubernetesContext, KubernetesRun
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord
 
 
-class ClusterBackend(ABC):
+class KubernetesBackend(ABC):
     max_running = None
 
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
+    def __init__(self, context: KubernetesContext) -> None:
+        self.context = context
 
     @abstractmethod
-    def _faults(self, plan: Plan) -> list[Fault]: ...
+    def _faults(self, plan: Plan) -> list[Fault]:
+        """Return what stops this backend from running the plan."""
 
     @abstractmethod
-    def _run(self, job_id: str, attempt: AttemptRecord) -> ClusterRun: ...
+    def _run(self, job_id: str, attempt: AttemptRecord) -> KubernetesRun: ...
 
     async def validate(self, plan: Plan) -> None:
         if faults := self._faults(plan):
             raise InvalidInput(faults)
-        await self.cluster.shipper.validate(plan)
+        await self.context.fetch_secrets.validate(plan)
 
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        self.cluster.tracker.report_strays(namespaces, to)
+    def watching_strays(
+        self, namespaces: Iterable[str], on_stray: OnStray
+    ) -> AbstractContextManager[None]:
+        return self.context.tracker.watching_strays(namespaces, on_stray)
 
     def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
-    ) -> AbstractAsyncContextManager[ClusterRun]:
+    ) -> AbstractAsyncContextManager[KubernetesRun]:
         return self._run(job_id, attempt).attached(changed)

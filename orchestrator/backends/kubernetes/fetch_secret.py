@@ -1,4 +1,4 @@
-"""The Secret that tells a driver's init container what to fetch, and carries a small bundle."""
+"""Builds the Secret that tells a driver's init container what to fetch. It may hold a bundle."""
 
 from __future__ import annotations
 
@@ -33,12 +33,16 @@ fetch() {{
 
 
 @dataclass(frozen=True)
-class Shipper:
+class FetchSecretBuilder:
+    """Writes the script that a plan's init container runs."""
+
     bundles: BundleSource
     buckets: Buckets
     bundle_store: str | None
 
     async def validate(self, plan: Plan) -> None:
+        """Raise InvalidInput if the config leaves the plan's files no way to reach its pods."""
+        self.buckets.require(each.bucket for each in plan.staging.downloads)
         size = await self.bundles.size(plan.bundle) if plan.bundle else None
         if size and size > MAX_INLINE_BUNDLE and not self.bundle_store:
             raise InvalidInput.of(
@@ -48,7 +52,7 @@ class Shipper:
                 path=("code",),
             )
 
-    async def orders(self, plan: Plan) -> Json:
+    async def build(self, plan: Plan) -> Json:
         """Return the Secret's data. It keeps signed URLs out of the pod and of Spark's conf."""
         staging, files = plan.staging, {}
         lines = [_PREAMBLE]
@@ -86,7 +90,7 @@ class Shipper:
 
 
 def _pip_lines(plan: Plan) -> list[str]:
-    """The image's own Python installs them, so that compiled packages suit it."""
+    """Install `deps.pip` with the image's own Python, so that compiled packages suit it."""
     chosen = plan.conf.get("spark.pyspark.python", "")
     python = shlex.quote(chosen) if chosen.startswith("/") else '"${PYSPARK_PYTHON:-python3}"'
     arguments = plan.staging.pip_arguments(f"{INBOX}/{CODE}", f"{INBOX}/{PACKAGES}")

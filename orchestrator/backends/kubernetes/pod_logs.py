@@ -13,7 +13,10 @@ _SILENCE_SECONDS = 300
 async def read_log(
     kube: Kube, pod_path: str, container: str, cursor: str
 ) -> AsyncIterator[tuple[bytes, str]]:
-    """The cursor is the kubelet's timestamp of the last line, which outlasts a log's rotation."""
+    """Yield the log after `cursor`, each piece with the cursor that follows it.
+
+    A cursor is the kubelet's timestamp of a line, which stays valid when the log is rotated.
+    """
     query = {"container": container, "follow": "true", "timestamps": "true"}
     if cursor:
         query["sinceTime"] = f"{cursor[:19]}Z" if cursor.endswith("Z") else cursor

@@ -1,4 +1,4 @@
-"""Pure: what a cluster asks of a plan."""
+"""Pure: what a plan must meet to run on Kubernetes, and the conf that it gets there."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ def cluster_conf(plan: Plan) -> dict[str, str]:
 
 
 def direct_faults(plan: Plan) -> list[Fault]:
+    """Return what stops a plan from running with no operator and no `spark-submit`."""
     fix = "Remove it, or use `backend: operator`."
     faults = cluster_faults(plan)
     for name in plan.operator_options.keys() - {"labels", "annotations"}:

@@ -1,4 +1,8 @@
-"""One attempt on a cluster, whatever creates its driver."""
+"""One attempt on a cluster, whatever creates its driver.
+
+A run reads what the tracker has seen, and never polls for it. Its log may be followed in one task
+while another observes or removes it. Every creation can be repeated, and adopts what it finds.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +13,11 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from orchestrator.backends.base import PlanSource
-from orchestrator.backends.kubernetes.fetch_secret import Shipper
+from orchestrator.backends.base import AttemptBlocked
+from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.pod_logs import read_log
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
+from orchestrator.clock import Clock
 from orchestrator.diagnosis.attempt import diagnose
 from orchestrator.diagnosis.delivery import lost_settings
 from orchestrator.diagnosis.driver_log import DriverLog
@@ -23,7 +28,7 @@ from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
 from orchestrator.plan.model import JOB_ID_LABEL
 from orchestrator.plan.staging import fetch_secret_name
-from orchestrator.records import AttemptRecord, Observation, now
+from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.status import Links, State
 from orchestrator.timing import backoff, wait_for
@@ -32,41 +37,50 @@ from simulator.rules.retries import Blame
 # A pod that outstays its grace period by this much is on a node that no longer answers.
 _FORCE_AFTER = timedelta(seconds=15)
 _RECHECK_SECONDS = 3
-_LONGEST_LOG_PAUSE = 120  # Between tries at a log that can't be read. News of a pod cuts it short.
+# Between tries at a log that can't be read. Any change to a pod cuts it short.
+_LONGEST_LOG_PAUSE = 120
 
 
 @dataclass(frozen=True)
-class Cluster:
+class KubernetesContext:
+    """What all runs of one backend share."""
+
     kube: Kube
     tracker: Tracker
-    shipper: Shipper
+    fetch_secrets: FetchSecretBuilder
     history_server: str | None
+    clock: Clock
 
 
-class ClusterRun(ABC):
-    def __init__(self, cluster: Cluster, job_id: str, attempt: AttemptRecord) -> None:
-        self._cluster, self._kube, self._tracker = cluster, cluster.kube, cluster.tracker
+class KubernetesRun(ABC):
+    def __init__(self, context: KubernetesContext, job_id: str, attempt: AttemptRecord) -> None:
+        self._context, self._kube, self._tracker = context, context.kube, context.tracker
         self._job_id, self._attempt = job_id, attempt
         self._key = job_id, str(attempt.number)
         self._core = f"/api/v1/namespaces/{attempt.namespace}"
         self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
-        self._sighting = ObservedAttempt()
-        self._news = asyncio.Event()
-        self._changed: Callable[[], None] = self._news.set
-        self._may_act: Callable[[], None] = lambda: None
+        self._observed = ObservedAttempt(attempt.namespace)
+        self._has_changed = asyncio.Event()
+        self._changed: Callable[[], None] = self._has_changed.set
+        self._check_lease: Callable[[], None] = lambda: None
         self._lost: Reason | None = None
         self._is_removed = False
 
     @abstractmethod
-    async def _create_all(self, plan: Plan) -> None: ...
+    async def _create_all(self, plan: Plan) -> None:
+        """Create the attempt's objects, or adopt those that exist."""
 
     @abstractmethod
-    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
+    async def _exists(self) -> bool:
+        """Tell whether the cluster has, or has had, the object that owns all the others."""
+
+    @abstractmethod
+    async def _complete(self, seen: Observation, plan: Plan) -> Observation:
         """Add what the pods alone can't show."""
 
     @abstractmethod
     def _why_lost(self) -> tuple[str, str]:
-        """Give the likely cause of a pod that lacks its settings, and the remedy."""
+        """Return the likely cause of a pod that lacks its settings, and the remedy."""
 
     @abstractmethod
     async def _delete_own_objects(self) -> None: ...
@@ -75,35 +89,52 @@ class ClusterRun(ABC):
         return plan.role(role).template
 
     @contextlib.asynccontextmanager
-    async def attached(self, changed: Callable[[], None]) -> AsyncIterator[ClusterRun]:
+    async def attached(self, changed: Callable[[], None]) -> AsyncIterator[KubernetesRun]:
         def listener() -> None:
-            self._news.set()
+            self._has_changed.set()
             changed()
 
         self._changed = listener
-        async with self._tracker.following(self._key, self._attempt.namespace, listener) as seen:
-            self._sighting = seen
+        async with self._tracker.track(self._key, self._attempt.namespace, listener) as seen:
+            self._observed = seen
             yield self
 
-    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
-        self._may_act = may_act
+    async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
+        self._check_lease = check_lease
         # After a lost answer, the watch may have seen it come and go.
-        if not self._sighting.gone:
+        if not self._observed.gone:
             await self._create_all(plan)
 
-    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
-        history, attempt = self._sighting.history, self._attempt
+    async def observe(self, log: DriverLog, plan: Plan) -> Observation:
+        await self._require_own_cluster()
+        return replace(await self._observe(log, plan), api_server=self._kube.url)
+
+    async def _require_own_cluster(self) -> None:
+        """Raise AttemptBlocked if the attempt is missing from a cluster at another address.
+
+        One cluster may have several addresses, so the address alone proves nothing.
+        """
+        own_address, here = self._attempt.api_server, self._kube.url
+        if own_address not in (None, here) and not await self._exists():
+            raise AttemptBlocked(
+                f"The attempt was launched through {own_address}, and is not on the cluster that "
+                f"this server uses, at {here}.",
+                remedy="Serve with the earlier kubeconfig until the job ends. Or cancel the job, "
+                f"and delete what has the label {JOB_ID_LABEL}={self._job_id} there.",
+                code="cluster_changed",
+            )
+
+    async def _observe(self, log: DriverLog, plan: Plan) -> Observation:
+        history, attempt = self._observed.history, self._attempt
         seen = diagnose(history, log, attempt.instances, attempt.namespace)
         if lost := self._verify(plan):
             return Observation(State.FAILED, lost, Blame.PLATFORM, driver_node=seen.driver_node)
         seen = await self._complete(seen, plan)
-        if not seen.state.is_final and (trouble := self._tracker.trouble(attempt.namespace)):
-            is_denied = isinstance(trouble, KubeError)
-            reason = (
-                explain_refusal("Berth's watch", trouble.message) if is_denied else trouble.reason
-            )
+        if not seen.state.is_final and (error := self._observed.watch_error):
+            is_denied = isinstance(error, KubeError)
+            reason = explain_refusal("Berth's watch", error.message) if is_denied else error.reason
             seen = replace(seen, reason=reason, starved=None)  # What was last seen may be stale.
-        if (driver := history.driver) and driver.app_id and (url := self._cluster.history_server):
+        if (driver := history.driver) and driver.app_id and (url := self._context.history_server):
             link = {"history": f"{url.rstrip('/')}/history/{driver.app_id}"}
             seen = replace(seen, links=(seen.links or Links()).model_copy(update=link))
         return seen
@@ -111,8 +142,8 @@ class ClusterRun(ABC):
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         delays = backoff(longest=_LONGEST_LOG_PAUSE)
         while True:
-            self._news.clear()
-            driver = self._sighting.history.driver
+            self._has_changed.clear()
+            driver = self._observed.history.driver
             is_last_pass = self._is_removed or self._has_ended()
             if driver and driver.has_started and driver.node:
                 with contextlib.suppress(KubeError, Unavailable):
@@ -121,15 +152,15 @@ class ClusterRun(ABC):
                         yield data, cursor
                         delays = backoff(longest=_LONGEST_LOG_PAUSE)
                 if not is_last_pass and not self._has_ended():
-                    await wait_for(self._news, next(delays))
+                    await wait_for(self._has_changed, next(delays))
             elif not is_last_pass:
-                await self._news.wait()
+                await self._has_changed.wait()
             if is_last_pass:
                 return
 
     async def stop(self) -> None:
-        driver = self._sighting.history.driver
-        if not self._has_ended() or self._sighting.history.driver_was_taken:
+        driver = self._observed.history.driver
+        if not self._has_ended() or self._observed.history.driver_was_taken:
             await self.remove()
         elif driver and driver.has_running_sidecar:
             await self._delete(self._driver_path)
@@ -140,29 +171,30 @@ class ClusterRun(ABC):
         await self._delete_own_objects()
         await self._delete(f"{self._core}/secrets/{fetch_secret_name(self._attempt.name)}")
         if driver := await self._delete(self._driver_path):
-            self._tracker.introduce(driver)
-        pods = self._sighting.history.pods
+            self._tracker.record_answer(driver)
+        pods = self._observed.history.pods
         while pods:
             await asyncio.gather(*map(self._delete_pod, list(pods.values())))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_RECHECK_SECONDS):
                     while pods:
-                        self._news.clear()
-                        await self._news.wait()
+                        self._has_changed.clear()
+                        await self._has_changed.wait()
         self._is_removed = True
-        self._news.set()
+        self._has_changed.set()
 
     def _has_ended(self) -> bool:
-        driver = self._sighting.history.driver
-        return driver is not None and (driver.is_over or driver.uid in self._sighting.gone)
+        driver = self._observed.history.driver
+        return driver is not None and (driver.is_over or driver.uid in self._observed.gone)
 
-    def _verify(self, plan: PlanSource) -> Reason | None:
+    def _verify(self, plan: Plan) -> Reason | None:
+        """Compare each role's first pod with the plan, and say what it lacks."""
+        if plan.digest != self._attempt.plan_digest:  # Only an attempt with no stored plan.
+            return None
         for role in ROLES:
-            if pod := self._sighting.unverified.get(role):
-                self._sighting.unverified[role] = None
-                if (asked := plan()) and (
-                    lost := lost_settings(self._template(asked, role), pod, role)
-                ):
+            if pod := self._observed.unverified.get(role):
+                self._observed.unverified[role] = None
+                if lost := lost_settings(self._template(plan, role), pod, role):
                     cause, remedy = self._why_lost()
                     message = f"The {role} pod was created without {', '.join(lost[:8])}. {cause}"
                     self._lost = self._lost or Reason("settings_lost", message, remedy)
@@ -171,7 +203,7 @@ class ClusterRun(ABC):
     async def _create(self, collection: str, manifest: Json, subject: str) -> Json:
         """Create the object, or adopt it if an earlier try already has."""
         try:
-            return await self._kube.create(collection, manifest, self._may_act)
+            return await self._kube.create(collection, manifest, self._check_lease)
         except KubeError as error:
             if error.http_status != 409:
                 reason = explain_refusal(subject, error.message)
@@ -185,7 +217,7 @@ class ClusterRun(ABC):
         return found
 
     async def _create_owned(self, owner: Json, plan: Plan, manifest: Json) -> None:
-        """The owner comes first, so that whenever Berth dies, nothing is left without one."""
+        """Create an object that Kubernetes deletes with its owner, even if Berth dies."""
         reference = {key: owner[key] for key in ("apiVersion", "kind")}
         reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
         metadata = manifest["metadata"]
@@ -195,7 +227,7 @@ class ClusterRun(ABC):
         collection = f"{self._core}/{kind.lower()}s"
         await self._create(collection, {"apiVersion": "v1", **manifest}, f"the job's {kind}")
 
-    async def _orders(self, plan: Plan) -> list[Json]:
+    async def _fetch_secrets(self, plan: Plan) -> list[Json]:
         if not plan.staging.is_needed:
             return []
         secret = {
@@ -203,18 +235,20 @@ class ClusterRun(ABC):
             "metadata": {"name": fetch_secret_name(plan.name)},
             "immutable": True,
         }
-        return [{**secret, "data": await self._cluster.shipper.orders(plan)}]
+        return [{**secret, "data": await self._context.fetch_secrets.build(plan)}]
 
     async def _delete(self, path: str, **options: object) -> Json | None:
         try:
             return await self._kube.delete(path, **options)
         except KubeError:
-            if self._sighting.history.pods and "/pods/" in path:
+            if self._observed.history.pods and "/pods/" in path:
                 raise
             return None  # What Berth may not delete it could not create, or goes with its owner.
 
     async def _delete_pod(self, pod: PodView) -> None:
-        is_overdue = pod.delete_by is not None and now() > pod.delete_by + _FORCE_AFTER
+        is_overdue = (
+            pod.delete_by is not None and self._context.clock.now() > pod.delete_by + _FORCE_AFTER
+        )
         options = {"gracePeriodSeconds": 0} if is_overdue else {}
         if not await self._delete(f"{self._core}/pods/{pod.name}", **options):
             self._tracker.forget(pod.uid)

@@ -1,4 +1,9 @@
-"""The `local` backend."""
+"""The `local` backend, which runs `spark-submit` on this machine.
+
+Each attempt runs under a wrapper process that outlives the server, and holds a file lock by which
+any later server can adopt it. One thread for each attempt waits on that lock. All other file and
+process work goes to the shared threads, so the event loop never blocks.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +15,12 @@ import shutil
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.backends.base import BundleSource, PlanSource
+from orchestrator.backends.base import BundleSource, OnStray
 from orchestrator.backends.local import wrapper
 from orchestrator.backends.local.command import Command, Layout, Machine, build_command
 from orchestrator.backends.local.installation import NotInstalled, find_installation
@@ -45,16 +51,22 @@ class LocalBackend:
     buckets: Buckets
     isolate: bool = False
     working_dir: Path | None = None  # Drivers start here, or else in their copy of the code.
-    tethered: bool = False  # Jobs end with this process, because nothing will adopt them.
+    ends_with_server: bool = (
+        False  # Jobs are stopped with this process, as nothing will adopt them.
+    )
 
     name = "local"
     max_running = max(4, os.cpu_count() or 1)
 
     async def validate(self, plan: Plan) -> None:
-        """What is missing from this machine may be there by the time that the job starts."""
+        """Check only the buckets: Java or a file may be installed before the job starts."""
+        self.buckets.require(each.bucket for each in plan.staging.downloads)
 
-    def report_strays(self, namespaces: Iterable[str], to: Callable[[str, int], None]) -> None:
-        """Only this server can start anything here."""
+    def watching_strays(
+        self, namespaces: Iterable[str], on_stray: OnStray
+    ) -> AbstractContextManager[None]:
+        """Report nothing, as only this server can start anything here."""
+        return contextlib.nullcontext()
 
     @contextlib.asynccontextmanager
     async def attach(
@@ -71,7 +83,7 @@ class LocalRun:
         self._ended = asyncio.Event()
         self._exit_code: int | None = None
 
-    async def launch(self, plan: Plan, may_act: Callable[[], None]) -> None:
+    async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
         if await asyncio.to_thread(self._wrapper.was_started):
             return
         backend, layout = self._backend, self._layout
@@ -81,14 +93,14 @@ class LocalRun:
                 await self._unpack(plan.bundle)
             for each in plan.staging.downloads:
                 await backend.buckets.download(each.bucket, each.key, layout.inbox / each.path)
-            may_act()
+            check_lease()
             await asyncio.to_thread(self._start, command)
         except OSError as error:
             message = f"Cannot prepare the job in {layout.root}: {error}."
             raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
 
-    async def observe(self, log: DriverLog, plan: PlanSource) -> Observation:
-        self._listen()
+    async def observe(self, log: DriverLog, plan: Plan) -> Observation:
+        self._watch_for_exit()
         if not self._ended.is_set():
             return Observation(State.RUNNING)
         if self._exit_code is None:
@@ -100,7 +112,7 @@ class LocalRun:
         return Observation(State.SUCCEEDED, exit_code=0)
 
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
-        self._listen()
+        self._watch_for_exit()
         offset = int(cursor or 0)
         while True:
             had_ended = self._ended.is_set()
@@ -165,11 +177,17 @@ class LocalRun:
                 code="no_file",
             )
         cwd = self._backend.working_dir or self._layout.code
-        orders = {"steps": command.steps, "env": command.env, "cwd": str(cwd)}
-        self._wrapper.start({**orders, "tethered": self._backend.tethered})
+        self._wrapper.start(
+            {
+                "steps": command.steps,
+                "env": command.env,
+                "cwd": str(cwd),
+                "ends_with_server": self._backend.ends_with_server,
+            }
+        )
 
-    def _listen(self) -> None:
-        """Wait in a thread of its own: the job may run for days, and outlive this process."""
+    def _watch_for_exit(self) -> None:
+        """Start a daemon thread that waits for the exit, which may be days away."""
         loop = asyncio.get_running_loop()
 
         def wait() -> None:

@@ -25,13 +25,15 @@ _IMAGE_SPARK_HOME = "/opt/spark/"
 
 @dataclass(frozen=True)
 class Machine:
+    """What the command depends on, of the machine that it runs on."""
+
     python: str
     java_home: Path
     spark_home: Path
     cpus: int
     environ: Mapping[str, str]
     isolate: bool
-    secret: str
+    secret: str  # For Spark's RPC.
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Layout:
 
     @property
     def spark_home(self) -> Path:
-        """Links to the real one, beside which executor processes would leave their files."""
+        """A folder of links to the real Spark, so that executors leave no files in that one."""
         return self.root / "spark"
 
     @property
@@ -96,8 +98,6 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
     env = {k: v for k, v in machine.environ.items() if not k.startswith(_NOT_INHERITED)}
     env |= {"JAVA_HOME": str(machine.java_home), "SPARK_HOME": str(layout.spark_home)}
     env |= {"PYSPARK_PYTHON": machine.python, "PYTHONUNBUFFERED": "1"}
-    # A JVM that only works out the real one's command line.
-    env.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     env.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     env["SPARK_LOCAL_DIRS"] = str(layout.root / "tmp")  # So that a killed job leaves none behind.
     if is_shipped(plan.main):

@@ -1,4 +1,4 @@
-"""The server's side of the wrapper: starting one, adopting one, and hearing of its end."""
+"""The server's side of the wrapper: starting one, adopting one, and waiting for its end."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from orchestrator.backends.local import wrapper
 
 
 class Wrapper:
-    """Every method blocks, so the event loop calls them in threads."""
+    """One attempt's wrapper process. Every method blocks, so call them in a thread."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -31,7 +31,7 @@ class Wrapper:
         except FileNotFoundError:
             return False
 
-    def start(self, orders: dict[str, Any]) -> None:
+    def start(self, request: dict[str, Any]) -> None:
         # The child inherits the lock, so there is no moment at which it runs without one.
         with self._locked(fcntl.LOCK_EX) as lock:
             self._child = child = subprocess.Popen(
@@ -44,7 +44,7 @@ class Wrapper:
                 start_new_session=True,
             )
         assert child.stdin and child.stdout  # noqa: PT018
-        child.stdin.write(json.dumps(orders).encode() + b"\n")
+        child.stdin.write(json.dumps(request).encode() + b"\n")
         child.stdin.flush()
         with child.stdout:
             child.stdout.read()

@@ -24,13 +24,13 @@ GRACE_SECONDS = 10.0
 
 
 def main(folder: Path) -> None:
-    orders = json.loads(sys.stdin.buffer.readline())
+    request = json.loads(sys.stdin.buffer.readline())
     os.fsync(os.open(folder / CLAIM, os.O_CREAT | os.O_EXCL | os.O_WRONLY))
     os.close(1)  # Tells the server that the claim is made.
     os.open(os.devnull, os.O_WRONLY)
-    if orders["tethered"]:
+    if request["ends_with_server"]:
         threading.Thread(target=_end_with_server, args=(folder,), daemon=True).start()
-    status = _run(orders["steps"], orders["env"] | {MARK: str(folder)}, orders["cwd"], folder)
+    status = _run(request["steps"], request["env"] | {MARK: str(folder)}, request["cwd"], folder)
     (folder / f"{EXIT}.new").write_text(str(status))
     (folder / f"{EXIT}.new").replace(folder / EXIT)
     end_processes(folder)
@@ -52,7 +52,7 @@ def _run(steps: list[list[str]], env: dict[str, str], cwd: str, folder: Path) ->
 
 
 def _end_with_server(folder: Path) -> None:
-    """For a server that no other will follow: its death closes the pipe."""
+    """End the attempt when the server dies, which closes the pipe."""
     os.read(0, 1)
     end_processes(folder)
 

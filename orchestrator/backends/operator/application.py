@@ -65,7 +65,7 @@ def _role(plan: Plan, name: RoleName, memory_limit: str | None) -> Json:
 
 
 def _move_conf_to_fields(conf: dict[str, str], spec: Json) -> None:
-    """The operator's defaults, and its `monitoring`, would override some keys left in the conf."""
+    """Put conf keys in their fields, or the operator's defaults and `monitoring` would win."""
     is_dynamic = conf.get("spark.dynamicAllocation.enabled") == "true"
     for key, attributes in FIELD_BY_KEY.items():
         *parents, field = map(to_camel, attributes)

@@ -1,4 +1,4 @@
-"""The `operator` backend."""
+"""The `operator` backend: Berth creates a SparkApplication, and the Kubeflow operator runs it."""
 
 from __future__ import annotations
 
@@ -7,17 +7,23 @@ import re
 import time
 from dataclasses import replace
 
-from orchestrator.backends.base import PlanSource
-from orchestrator.backends.kubernetes.backend import ClusterBackend
+from orchestrator.backends.kubernetes.backend import KubernetesBackend
 from orchestrator.backends.kubernetes.rules import cluster_faults
-from orchestrator.backends.kubernetes.run import ClusterRun
+from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.backends.operator.plain_fields import render_plain, without_working_dir
-from orchestrator.diagnosis.refusals import explain_refusal, find_refusal
+from orchestrator.diagnosis.refusals import (
+    ApiRefusal,
+    UnknownFields,
+    UnknownResource,
+    explain_refusal,
+    find_refusal,
+    parse_refusal,
+)
 from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.kube import KubeError
 from orchestrator.plan import Plan
-from orchestrator.records import AttemptRecord, Observation, now
+from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.status import Links, State
 
@@ -26,7 +32,7 @@ _POD_LAG_SECONDS = 2
 _OLD_CRD_SECONDS = 300  # For so long, Berth assumes that the CRD has not been upgraded.
 _RUNNING = ("RUNNING", "SUCCEEDING", "UNKNOWN")
 _FAILED = ("FAILED", "SUBMISSION_FAILED")
-_NEWER_FIELDS = re.compile(r'unknown field "spec\.(driver|executor)\.template"')
+_TEMPLATE_FIELDS = frozenset({"spec.driver.template", "spec.executor.template"})
 
 _DELETED = Reason(
     "application_deleted",
@@ -35,29 +41,29 @@ _DELETED = Reason(
 )
 
 
-class OperatorBackend(ClusterBackend):
+class OperatorBackend(KubernetesBackend):
     name = "operator"
     crd_is_old_until = 0.0
 
     def _faults(self, plan: Plan) -> list[Fault]:
         return cluster_faults(plan)
 
-    def _run(self, job_id: str, attempt: AttemptRecord) -> ClusterRun:
+    def _run(self, job_id: str, attempt: AttemptRecord) -> KubernetesRun:
         return OperatorRun(self, job_id, attempt)
 
 
-class OperatorRun(ClusterRun):
+class OperatorRun(KubernetesRun):
     def __init__(self, backend: OperatorBackend, job_id: str, attempt: AttemptRecord) -> None:
-        super().__init__(backend.cluster, job_id, attempt)
+        super().__init__(backend.context, job_id, attempt)
         self._backend = backend
         self._collection = collection(attempt.namespace)
         self._path = f"{self._collection}/{attempt.name}"
         self._due: dict[str, float] = {}
 
     async def _create_all(self, plan: Plan) -> None:
-        owned = await self._orders(plan)
+        owned = await self._fetch_secrets(plan)
         application = await self._create_application(plan)
-        self._tracker.created(application)
+        self._tracker.record_creation(application)
         for each in owned:
             await self._create_owned(application, plan, each)
 
@@ -67,26 +73,31 @@ class OperatorRun(ClusterRun):
             try:
                 return await self._create(self._collection, render(plan), subject)
             except BerthError as error:
-                if _lacks_crd(error):
+                refusal = _refusal_behind(error)
+                if isinstance(refusal, UnknownResource):
                     message = "This cluster has no SparkApplication CRD."
                     remedy = "Install the Kubeflow Spark operator, or use `backend: direct`."
                     raise BerthError(message, remedy=remedy, code="no_operator") from None
-                if not _NEWER_FIELDS.search(error.message):
+                if not (isinstance(refusal, UnknownFields) and refusal.paths & _TEMPLATE_FIELDS):
                     raise
                 self._backend.crd_is_old_until = time.monotonic() + _OLD_CRD_SECONDS
         return await self._create(self._collection, render_plain(plan), subject)
 
-    async def _complete(self, seen: Observation, plan: PlanSource) -> Observation:
-        if self._sighting.application is None and (found := await self._kube.get(self._path)):
-            self._tracker.introduce(found)
-        application, has_driver = self._sighting.application, bool(self._sighting.history.driver)
-        was_deleted = application is None or application["uid"] in self._sighting.gone
+    async def _exists(self) -> bool:
+        if self._observed.application is None and (found := await self._kube.get(self._path)):
+            self._tracker.record_answer(found)
+        return self._observed.application is not None
+
+    async def _complete(self, seen: Observation, plan: Plan) -> Observation:
+        await self._exists()
+        application, has_driver = self._observed.application, bool(self._observed.history.driver)
+        was_deleted = application is None or application["uid"] in self._observed.gone
         if seen.state.is_final:
             took_pod_along = was_deleted and seen.reason and seen.reason.code == "pod_deleted"
             return replace(seen, reason=_DELETED) if took_pod_along else seen
 
         state, error = self._state()
-        # A pod says more about an end than the operator does, and its news may be a moment behind.
+        # A pod says more about an end than the operator does, and its watch may be a moment behind.
         if state in ("COMPLETED", *_FAILED) and (not has_driver or self._waited(_POD_LAG_SECONDS)):
             if state == "COMPLETED":
                 return replace(seen, state=State.SUCCEEDED, reason=None)
@@ -100,13 +111,13 @@ class OperatorRun(ClusterRun):
             return replace(
                 seen, reason=Reason("suspended", "The application is suspended.", remedy)
             )
-        age = (now() - self._attempt.created_at).total_seconds()
+        age = (self._context.clock.now() - self._attempt.created_at).total_seconds()
         if not state and not has_driver and self._waited(_SILENCE_SECONDS - age, "silence"):
-            return replace(seen, reason=self._silence())
+            return replace(seen, reason=self._no_operator())
         return seen
 
     def _state(self) -> tuple[str, str]:
-        status = (self._sighting.application or {}).get("applicationState", {})
+        status = (self._observed.application or {}).get("applicationState", {})
         return status.get("state", ""), status.get("errorMessage", "")
 
     def _waited(self, seconds: float, topic: str = "pod") -> bool:
@@ -116,7 +127,7 @@ class OperatorRun(ClusterRun):
             asyncio.get_running_loop().call_later(max(0, seconds) + 0.01, self._changed)
         return time.monotonic() >= self._due[topic]
 
-    def _silence(self) -> Reason:
+    def _no_operator(self) -> Reason:
         namespace = self._attempt.namespace
         return Reason(
             "no_operator",
@@ -137,7 +148,7 @@ class OperatorRun(ClusterRun):
         return super()._has_ended() or self._state()[0] in ("COMPLETED", "FAILED")
 
     def _has_templates(self) -> bool:
-        return bool((self._sighting.application or {}).get("has_templates", True))
+        return bool((self._observed.application or {}).get("has_templates", True))
 
     def _template(self, plan: Plan, role: RoleName) -> Json:
         return (plan if self._has_templates() else without_working_dir(plan)).role(role).template
@@ -159,13 +170,13 @@ class OperatorRun(ClusterRun):
         try:
             await self._kube.delete(self._path)
         except KubeError:
-            if self._sighting.application:
+            if self._observed.application:
                 raise
 
 
-def _lacks_crd(error: BerthError) -> bool:
-    is_missing = isinstance(error.__cause__, KubeError) and error.__cause__.http_status == 404
-    return is_missing and error.code != "missing_namespace"
+def _refusal_behind(error: BerthError) -> ApiRefusal | None:
+    cause = error.__cause__
+    return parse_refusal(cause.message, cause.http_status) if isinstance(cause, KubeError) else None
 
 
 def _failure(state: str, error: str) -> Reason:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from orchestrator.backends.operator.application import render
 from orchestrator.errors import BerthError
 from orchestrator.plan import Plan, RolePlan
-from orchestrator.plan.staging import FETCH_SECRET_DIR, WORK
+from orchestrator.plan.staging import FETCH_SECRET_DIR, FETCH_SECRET_VOLUME, WORK
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.merging import distinct, fresh
 from orchestrator.spec.spark_conf import DYNAMIC
@@ -23,7 +23,7 @@ _NO_LOSS = ("dnsPolicy", "enableServiceLinks", "serviceAccountName", "name", "re
 
 
 def without_working_dir(plan: Plan) -> Plan:
-    """No plain field sets a working directory, so shipped code goes to the stock image's."""
+    """Move shipped code to the stock image's working directory, as no plain field sets one."""
     if not plan.staging.is_needed:
         return plan
 
@@ -37,8 +37,10 @@ def without_working_dir(plan: Plan) -> Plan:
             if mount["mountPath"] == WORK and plan.runs_on_jvm:
                 mount["mountPath"] = _STOCK_WORKING_DIR
         # The webhook adds only the volumes that Spark's own container mounts.
-        if any(volume["name"] == "berth-orders" for volume in spec["volumes"]):
-            spark["volumeMounts"].append({"name": "berth-orders", "mountPath": FETCH_SECRET_DIR})
+        if any(volume["name"] == FETCH_SECRET_VOLUME for volume in spec["volumes"]):
+            spark["volumeMounts"].append(
+                {"name": FETCH_SECRET_VOLUME, "mountPath": FETCH_SECRET_DIR}
+            )
         for variable in spark.get("env", ()):
             if variable["name"] == "PYTHONPATH" and "value" in variable:
                 variable["value"] = variable["value"].replace(WORK, _STOCK_WORKING_DIR)

@@ -5,14 +5,17 @@ The HTTP and Kubernetes clients are slow to import, so each is loaded only where
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Sequence
 
 import orjson
 
-from orchestrator.check import Report, check_job, load_cluster
+from orchestrator.check import Report, load_cluster
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.job_files import load_jobs
 from orchestrator.cli.options import JobOverrides, PlatformOptions
+from orchestrator.clusters.view import ClusterView
 from orchestrator.plan import Plan, make_plan
 from orchestrator.spec import Config
 from orchestrator.spec.read.job import JobDocument
@@ -27,12 +30,9 @@ async def check(
         reports = await _check_on_server(server, documents)
     else:
         # Plan first, so that bad input is reported even if the cluster can't be read.
-        plans = [_plan(config, each) for each in documents]
-        if options.cluster:
-            cluster = load_cluster(options.cluster)
-            reports = [check_job(config, each.job, cluster) for each in documents]
-        else:
-            reports = await _check_on_live_cluster(config, options.kubeconfig, documents, plans)
+        planned = [(each.job, _plan(config, each)) for each in documents]
+        async with _open_view(options) as view:
+            reports = [await view.check(config, job, plan) for job, plan in planned]
     if output == "text":
         print("\n\n".join(map(str, reports)))
     else:
@@ -56,16 +56,16 @@ async def _check_on_server(server: str, documents: Sequence[JobDocument]) -> lis
     return reports
 
 
-async def _check_on_live_cluster(
-    config: Config, kubeconfig: str | None, documents: Sequence[JobDocument], plans: Sequence[Plan]
-) -> list[Report]:
+@contextlib.asynccontextmanager
+async def _open_view(options: PlatformOptions) -> AsyncIterator[ClusterView]:
+    """Yield the `--cluster` snapshot, or else the live cluster, which also dry-runs pods."""
+    if options.cluster:
+        yield ClusterView(load_cluster(options.cluster))
+        return
     from orchestrator.cli.live_cluster import read_cluster_objects
-    from orchestrator.clusters.live import dry_run
+    from orchestrator.clusters.dry_run import dry_run
     from orchestrator.kube import Kube
 
-    async with Kube.connect(kubeconfig) as kube:
+    async with Kube.connect(options.kubeconfig) as kube:
         cluster = Cluster.from_objects(await read_cluster_objects(kube))
-        return [
-            check_job(config, each.job, cluster, admitted=await dry_run(kube, plan))
-            for each, plan in zip(documents, plans, strict=True)
-        ]
+        yield ClusterView(cluster, functools.partial(dry_run, kube))

@@ -8,6 +8,7 @@ import os
 import structlog
 
 from orchestrator.api.guards import is_loopback
+from orchestrator.api.listening import listen
 from orchestrator.backends.local.installation import NotInstalled, find_installation
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import ServeOptions
@@ -15,7 +16,7 @@ from orchestrator.cli.server_options import to_server_options
 from orchestrator.cli.signals import stop_signal
 from orchestrator.cli.token_files import register_token_files
 from orchestrator.errors import InvalidInput
-from orchestrator.server import database_url, listen, serving
+from orchestrator.server import database_url, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
 from orchestrator.telemetry.logs import logging_to_stderr

@@ -114,7 +114,7 @@ async def test_past_a_limit_comes_a_4xx(simulated):
 
 async def test_a_reader_that_stops_reading_costs_bounded_memory(tmp_path, snapshot):
     async with Store.open(f"sqlite:///{tmp_path}/berth.db") as store:
-        job = await store.add(record_of(state="succeeded"), "{}")
+        job = await store.enqueue_job(record_of(state="succeeded"), "{}")
         chunk = b"x" * 2**18
         await asyncio.gather(
             *(
@@ -162,7 +162,11 @@ async def test_a_database_outage_gives_503_and_loses_nothing(simulated):
             waiting = asyncio.create_task(client.wait(job.id))
             await reaches(client, job.id, "running")
             await asyncio.to_thread(postgres.crash)
-            for call in (client.submit(JOB), client.get(job.id), client._call("GET", "/readyz")):
+            for call in (
+                client.submit(JOB),
+                client.get(job.id),
+                client._request_json("GET", "/readyz"),
+            ):
                 assert await status_of(call) == 503
             await asyncio.to_thread(postgres.start)
             job = await waiting

@@ -21,7 +21,7 @@ def at(minutes):
 
 def begun(job, **fields):
     return lifecycle.begin(
-        job, plan_of(attempt=lifecycle.next_attempt(job), **fields), "direct", at(0)
+        job, plan_of(attempt=lifecycle.next_attempt(job), **fields), CONFIG, at(0)
     )
 
 
@@ -73,6 +73,14 @@ def test_a_stall_sets_the_reason_at_once_and_start_timeout_ends_it_with_that_cau
     )
 
 
+def test_an_attempt_keeps_the_timeouts_that_it_was_admitted_with():
+    job, impatient = begun(record_of()), config_of(startTimeout="1m")
+    assert lifecycle.next_deadline(job, impatient) == at(10)
+    from_schema_0001 = job.attempt.model_copy(update={"start_timeout": None})
+    job = job.model_copy(update={"attempts": (from_schema_0001,)})
+    assert lifecycle.next_deadline(job, impatient) == at(1)
+
+
 def test_the_timeout_counts_from_running():
     job = lifecycle.observe(begun(record_of(), timeout="1h"), Observation(State.RUNNING), at(5))
     assert lifecycle.next_deadline(job, CONFIG) == at(65)
@@ -113,6 +121,8 @@ STEPS = {
     "begin": begun,
     "cancel": lambda job: lifecycle.cancel(job, at(1)),
     "reject": lambda job: lifecycle.reject(job, STALL, at(1)),
+    "park": lambda job: lifecycle.park(job, STALL),
+    "unpark": lifecycle.unpark,
     "stall": lambda job: lifecycle.stall(job, STALL),
     "hold": lambda job: lifecycle.hold(job, STALL, lifecycle.next_attempt(job)),
     "fall back": lambda job: lifecycle.fall_back(job, CONFIG),

@@ -48,9 +48,9 @@ async def test_higher_priorities_go_first_and_a_queued_job_can_be_cancelled(simu
 async def test_the_intent_is_on_disk_before_the_launch(simulated, monkeypatch):
     stored, launch = [], SimulatedRun.launch
 
-    async def look_first(run, plan, may_act):
+    async def look_first(run, plan, check_lease):
         stored.append(await client.get(plan.attempt.job_id))
-        await launch(run, plan, may_act)
+        await launch(run, plan, check_lease)
 
     monkeypatch.setattr(SimulatedRun, "launch", look_first)
     async with simulated() as client:
@@ -60,25 +60,24 @@ async def test_the_intent_is_on_disk_before_the_launch(simulated, monkeypatch):
 
 async def test_one_bad_job_never_stops_the_others(simulated, monkeypatch, tmp_path):
     async with Store.open(f"sqlite:///{tmp_path}/data/berth.db") as store:
-        await store.add(record_of("garbled"), '{"main": 1, "what": 2}')
-        await store.add(record_of("orphan", queue="gone"), f'{{"main": "{MAIN}", "queue": "gone"}}')
+        await store.enqueue_job(record_of("garbled"), '{"main": 1, "what": 2}')
     launch, outages = SimulatedRun.launch, [Unavailable("It is down.", remedy="Wait.")]
 
-    async def unreliable(run, plan, may_act):
+    async def unreliable(run, plan, check_lease):
         if plan.name.startswith("buggy"):
             raise RuntimeError("a bug")
         if plan.name.startswith("patient") and outages:
             raise outages.pop()
-        await launch(run, plan, may_act)
+        await launch(run, plan, check_lease)
 
     monkeypatch.setattr(SimulatedRun, "launch", unreliable)
     async with simulated() as client:
         ids = [await submit(client, name=name) for name in ("buggy", "patient", "good")]
-        jobs = await asyncio.gather(*map(client.wait, ["garbled", "orphan", *ids]))
+        jobs = await asyncio.gather(*map(client.wait, ["garbled", *ids]))
         assert (await reason_with(client, ids[1], "unavailable")).message == "It is down."
     codes = [job.reason and job.reason.code for job in jobs]
-    assert codes == ["internal_error", "unknown_queue", "internal_error", None, None]
-    assert len(jobs[3].attempts) == 1
+    assert codes == ["internal_error", "internal_error", None, None]
+    assert len(jobs[2].attempts) == 1
 
 
 async def test_a_scheduler_with_nothing_new_asks_the_database_nothing(simulated, monkeypatch):

@@ -27,7 +27,7 @@ async def test_the_migrations_build_the_declared_schema_and_a_store_opens_it(dat
         await connection.run_sync(migrate_and_compare)
     await engine.dispose()
     async with Store.open(url) as store:
-        assert (await store.add(record_of(), "{}")).number == 1
+        assert (await store.enqueue_job(record_of(), "{}")).number == 1
 
 
 @pytest.mark.parametrize(

@@ -13,18 +13,18 @@ from orchestrator import Conflict, Event, NotFound, State, Unavailable
 from orchestrator.access.identity import Grant
 from orchestrator.errors import TooMany
 from orchestrator.plan import Attempt
-from orchestrator.records import now
 from orchestrator.scheduler import lifecycle
-from orchestrator.spec.config import Retention
+from orchestrator.spec.config import Config, Retention
 from orchestrator.store import Store, schema, signals
 from orchestrator.store.logs import LogChunk
-from orchestrator.store.writer import Deposed
+from orchestrator.store.writer import NotLeader
+from tests.support.clocks import now
 from tests.support.postgres import new_database
 from tests.support.specs import plan_of, record_of
 
 
 def begin(job):
-    return lifecycle.begin(job, plan_of(attempt=Attempt(job.id)), "local", now())
+    return lifecycle.begin(job, plan_of(attempt=Attempt(job.id)), Config(), now())
 
 
 def cancel(job):
@@ -32,72 +32,74 @@ def cancel(job):
 
 
 async def states(store, job=None):
-    return [Event.model_validate_json(each.data).state for each in await store.events(0, job)]
+    return [Event.model_validate_json(each.data).state for each in await store.list_events(0, job)]
 
 
 async def test_a_job_its_attempts_and_its_events_outlive_the_process(database):
     async with Store.open(database) as store:
-        await store.add(record_of("j1"), "{}")
-        started = await store.update("j1", begin)
+        await store.enqueue_job(record_of("j1"), "{}")
+        started = await store.update_job("j1", begin)
     async with Store.open(database) as store:
-        assert await store.open_jobs() == [started]
+        assert await store.list_open_jobs() == [started]
         assert await states(store, started) == ["queued", "starting"]
 
 
 async def test_writes_at_once_share_commits_and_ids_follow_their_order(store):
     commits = []
-    with store.signals.calling(lambda: commits.append(1), signals.EVENTS):
-        jobs = await asyncio.gather(*(store.add(record_of(f"j{n}"), "{}") for n in range(100)))
-    assert [job.number for job in jobs] == [each.id for each in await store.events(0)]
+    with store.signals.subscribed(lambda: commits.append(1), signals.EVENTS):
+        jobs = await asyncio.gather(
+            *(store.enqueue_job(record_of(f"j{n}"), "{}") for n in range(100))
+        )
+    assert [job.number for job in jobs] == [each.id for each in await store.list_events(0)]
     assert len(commits) < 3 < len(jobs)
 
 
 async def test_of_racing_transitions_each_sees_the_last_ones_result(store):
-    job = await store.add(record_of(), "{}")
-    await asyncio.gather(store.update(job.id, cancel), store.update(job.id, begin))
+    job = await store.enqueue_job(record_of(), "{}")
+    await asyncio.gather(store.update_job(job.id, cancel), store.update_job(job.id, begin))
     assert await states(store, job) == ["queued", "cancelled"]
-    assert (await store.get(job.id)).attempts == ()
+    assert (await store.get_job(job.id)).attempts == ()
 
 
 async def test_a_key_is_taken_once_even_in_one_commit(store):
     added = await asyncio.gather(
-        *(store.add(record_of(f"j{n}"), f"[{n}]", key="k") for n in range(3))
+        *(store.enqueue_job(record_of(f"j{n}"), f"[{n}]", key="k") for n in range(3))
     )
     assert [job and job.id for job in added] == ["j0", None, None]
-    assert await store.with_key("k") == (added[0], "[0]")
+    assert await store.find_by_idempotency_key("k") == (added[0], "[0]")
 
 
 async def test_one_bad_write_does_not_take_its_neighbours_with_it(store):
-    await store.add(record_of("taken"), "{}")
+    await store.enqueue_job(record_of("taken"), "{}")
     results = await asyncio.gather(
-        store.add(record_of("taken"), "{}"),
-        store.update("taken", lambda job: 1 / 0),
-        store.update("missing", cancel),
-        store.add(record_of("fine"), "{}"),
+        store.enqueue_job(record_of("taken"), "{}"),
+        store.update_job("taken", lambda job: 1 / 0),
+        store.update_job("missing", cancel),
+        store.enqueue_job(record_of("fine"), "{}"),
         return_exceptions=True,
     )
     assert isinstance(results[0], sqlite3.IntegrityError | asyncpg.UniqueViolationError)
     assert list(map(type, results[1:3])) == [ZeroDivisionError, NotFound]
-    assert [job.id for job in await store.page(10)] == ["fine", "taken"]
+    assert [job.id for job in await store.list_jobs(10)] == ["fine", "taken"]
     assert await states(store) == ["queued", "queued"]
 
 
 async def test_a_state_is_not_saved_without_its_event(store):
-    job = await store.add(record_of(), "{}")
+    job = await store.enqueue_job(record_of(), "{}")
     await store._database.write(sa.text("ALTER TABLE events RENAME TO unwritable"))
     with pytest.raises(Unavailable):
-        await store.update(job.id, begin)
-    assert await store.get(job.id) == job
+        await store.update_job(job.id, begin)
+    assert await store.get_job(job.id) == job
 
 
 async def test_a_deposed_leader_commits_nothing(store):
-    job = await store.add(record_of(), "{}")
+    job = await store.enqueue_job(record_of(), "{}")
     old = await store.leases.acquire()
     await store.leases.release(old)
     new = await store.leases.acquire()
-    with pytest.raises(Deposed):
-        await store.update(job.id, begin, epoch=old.epoch)
-    assert (await store.update(job.id, begin, epoch=new.epoch)).state is State.STARTING
+    with pytest.raises(NotLeader):
+        await store.update_job(job.id, begin, epoch=old.epoch)
+    assert (await store.update_job(job.id, begin, epoch=new.epoch)).state is State.STARTING
 
 
 async def test_the_line_is_by_priority_then_age_and_leaves_out_jobs_that_back_off(store):
@@ -109,21 +111,25 @@ async def test_the_line_is_by_priority_then_age_and_leaves_out_jobs_that_back_of
         "new": {},
         "other": {"queue": "etl"},
     }.items():
-        await store.add(record_of(job_id, **fields), "{}")
-    assert [job.id for job in await store.in_line("default", 9, now())] == ["urgent", "old", "new"]
-    assert await store.position(await store.get("new")) == 4
-    assert await store.waiting_queues() == ["default", "etl"]
-    assert await store.next_retry(now()) == later
+        await store.enqueue_job(record_of(job_id, **fields), "{}")
+    assert [job.id for job in await store.list_due_jobs("default", 9, now())] == [
+        "urgent",
+        "old",
+        "new",
+    ]
+    assert await store.queue_position(await store.get_job("new")) == 4
+    assert await store.list_waiting_queues() == ["default", "etl"]
+    assert await store.next_retry_time(now()) == later
 
 
 async def test_logs_are_read_from_any_offset_and_the_oldest_can_go(store):
-    job = await store.add(record_of(), "{}")
+    job = await store.enqueue_job(record_of(), "{}")
     chunks = [LogChunk(3 * n, 1, str(n), b"ab\n") for n in (1, 2, 3)]
     for chunk in chunks:
         await store.logs.append(job, chunk)
-    assert await store.logs.after(job, 4) == await store.logs.tail(job, 2) == chunks[1:]
-    await store.logs.forget(job, before=6)
-    assert await store.logs.after(job, 0) == chunks[2:]
+    assert await store.logs.read_after(job, 4) == await store.logs.tail(job, 2) == chunks[1:]
+    await store.logs.delete_before(job, 6)
+    assert await store.logs.read_after(job, 0) == chunks[2:]
 
 
 async def test_a_bundle_of_several_chunks_comes_back_whole(store):
@@ -134,23 +140,25 @@ async def test_a_bundle_of_several_chunks_comes_back_whole(store):
 
 
 async def test_the_queue_has_a_depth_and_a_job_that_leaves_makes_room(store):
-    await store.add(record_of("first"), "{}", max_queued=1)
+    await store.enqueue_job(record_of("first"), "{}", max_queued=1)
     with pytest.raises(TooMany):
-        await store.add(record_of("second"), "{}", key="k", max_queued=1)
-    await store.update("first", begin)
-    assert await store.add(record_of("second"), "{}", key="k", max_queued=1)
+        await store.enqueue_job(record_of("second"), "{}", key="k", max_queued=1)
+    await store.update_job("first", begin)
+    assert await store.enqueue_job(record_of("second"), "{}", key="k", max_queued=1)
 
 
 async def test_old_logs_jobs_and_bundles_go_in_turn_and_what_is_in_use_stays(store):
     async def after(days):
-        await store.sweep(Retention(logs="1d", jobs="2d", bundles="3d"), now() + timedelta(days, 1))
-        jobs = [job.id for job in await store.page(9)]
-        return bool(await store.logs.after(old, 0)), jobs, await store.bundles.size("old")
+        await store.delete_expired(
+            Retention(logs="1d", jobs="2d", bundles="3d"), now() + timedelta(days, 1)
+        )
+        jobs = [job.id for job in await store.list_jobs(9)]
+        return bool(await store.logs.read_after(old, 0)), jobs, await store.bundles.size("old")
 
     for name in ("old", "waits"):
         await store.bundles.put(name, io.BytesIO(b"x"), [])
-        await store.add(record_of(name), "{}", bundle=name, key=name)
-    await store.logs.append(old := await store.update("old", cancel), LogChunk(1, 1, "1", b"x"))
+        await store.enqueue_job(record_of(name), "{}", bundle=name, key=name)
+    await store.logs.append(old := await store.update_job("old", cancel), LogChunk(1, 1, "1", b"x"))
     assert await after(0) == (True, ["waits", "old"], 1)
     assert await after(1) == (False, ["waits", "old"], 1)
     assert await after(2) == (False, ["waits"], 1)
@@ -177,12 +185,12 @@ async def test_replicas_hear_of_each_others_commits_and_only_one_leads(postgres)
         seen, writers = [], [one, other] * 50
         with one.signals.listen(signals.EVENTS) as changed:
             writing = asyncio.gather(
-                *(w.add(record_of(f"j{n}"), "{}") for n, w in enumerate(writers))
+                *(w.enqueue_job(record_of(f"j{n}"), "{}") for n, w in enumerate(writers))
             )
             while len(seen) < len(writers):
                 await changed.wait()
                 changed.clear()
-                seen += [each.id for each in await one.events(seen[-1] if seen else 0)]
+                seen += [each.id for each in await one.list_events(seen[-1] if seen else 0)]
         await writing
     assert seen == list(range(1, 101))
 
@@ -202,13 +210,13 @@ async def test_a_server_that_stalls_with_the_lock_does_not_stop_the_others(
     async with Store.open(url) as store, Store.open(url) as stalled:
         with pytest.raises(Unavailable):  # noqa: PT012 - it learns of its loss on committing
             async with stalled._database.writing() as transaction:
-                await transaction.run(schema.ledger.update().values(last_job=99))
+                await transaction.run(schema.counters.update().values(last_job=99))
                 if (
                     is_mid_statement
                 ):  # PostgreSQL now waits for the rest, and doesn't call that idle.
                     await transaction.driver.raw.prepare("SELECT 2")
                 (added,) = await asyncio.gather(
-                    store.add(record_of(), "{}"), return_exceptions=True
+                    store.enqueue_job(record_of(), "{}"), return_exceptions=True
                 )
         assert added.number == 1
 
@@ -217,16 +225,16 @@ async def test_observers_hear_of_each_change_and_one_that_fails_holds_up_no_writ
     heard = []
     observers = (lambda *_: 1 / 0), lambda old, new: heard.append((old and old.state, new.state))
     async with Store.open(f"sqlite:///{tmp_path}/berth.db", *observers) as store:
-        await store.add(record_of("j1"), "{}")
+        await store.enqueue_job(record_of("j1"), "{}")
         for _ in range(2):
-            await store.update("j1", cancel)
+            await store.update_job("j1", cancel)
     assert heard == [(None, "queued"), ("queued", "cancelled")]
 
 
 async def test_a_page_is_the_newest_that_match_whatever_the_filter(store):
     mix = itertools.product(range(3), ("a", "b"), (State.QUEUED, State.FAILED, State.CANCELLED))
     jobs = [
-        await store.add(record_of(f"j{n}", queue=queue, state=state), "{}")
+        await store.enqueue_job(record_of(f"j{n}", queue=queue, state=state), "{}")
         for n, (_, queue, state) in enumerate(mix)
     ]
     for states, queue, before in itertools.product(
@@ -237,7 +245,7 @@ async def test_a_page_is_the_newest_that_match_whatever_the_filter(store):
             for job in reversed(jobs[: before - 1] if before else jobs)
             if job.state in (states or State) and queue in (None, job.queue)
         ]
-        assert await store.page(4, states=states, queue=queue, before=before) == expected[:4]
+        assert await store.list_jobs(4, states=states, queue=queue, before=before) == expected[:4]
 
 
 async def test_an_upload_that_is_cut_short_is_no_bundle_and_is_swept_in_time(store):
@@ -252,7 +260,7 @@ async def test_an_upload_that_is_cut_short_is_no_bundle_and_is_swept_in_time(sto
         await store.bundles.put("d", CutShort(b"half"), [])
     found = store.bundles.size("d"), store.bundles.files("d"), store.bundles.touch("d")
     assert await asyncio.gather(*found) == [None, None, False]
-    await store.sweep(Retention(bundles="1s"), now() + timedelta(minutes=1))
+    await store.delete_expired(Retention(bundles="1s"), now() + timedelta(minutes=1))
     assert await chunks()  # It may still be under way.
-    await store.sweep(Retention(bundles="1s"), now() + timedelta(hours=2))
+    await store.delete_expired(Retention(bundles="1s"), now() + timedelta(hours=2))
     assert not await chunks()

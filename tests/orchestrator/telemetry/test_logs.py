@@ -33,7 +33,10 @@ async def test_a_server_logs_each_change_of_a_job_as_json_with_its_id(snapshot, 
 
 def test_a_log_that_no_one_reads_drops_lines_rather_than_block_and_then_says_so():
     reading, writing = os.pipe()
-    outlet, count = logs.Outlet(writing), 200_000  # More than a pipe and the outlet can hold.
+    outlet, count = (
+        logs.BackgroundWriter(writing),
+        200_000,
+    )  # More than a pipe and the outlet can hold.
     with capture_logs() as said, os.fdopen(reading) as pipe, ThreadPoolExecutor(1) as thread:
         for _ in range(count):
             outlet.msg("a line")

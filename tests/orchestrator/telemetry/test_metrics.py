@@ -1,19 +1,9 @@
-import aiohttp
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.servers import eventually, reaches, server
+from tests.support.servers import eventually, reaches, scrape, server
 from tests.support.specs import MAIN
 
 JOB = {"main": MAIN, "image": "spark"}
-
-
-async def scrape(client):
-    """Return each sample's value, by its name and its labels' values."""
-    async with aiohttp.request("GET", f"{client.server}/metrics", raise_for_status=True) as answer:
-        families = text_string_to_metric_families(await answer.text())
-    samples = (sample for family in families for sample in family.samples)
-    return {(each.name, *each.labels.values()): each.value for each in samples}
 
 
 async def test_depth_waits_and_outcomes_by_cause(simulated):

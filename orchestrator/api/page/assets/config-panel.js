@@ -17,6 +17,13 @@ const DRIFT = {
     "The server's config has changed since this job was launched, and its pods had other settings.",
 };
 
+function provenance({ attempt, stored }) {
+  if (stored) return `Attempt ${attempt} was launched with these values.`;
+  return attempt
+    ? `No plan was stored for attempt ${attempt}, so these values come from today's config.`
+    : "These are the values that the job would be launched with under today's config.";
+}
+
 export async function showConfig(panel, { id, query, signal }) {
   const config = await persist(signal, (turn) => json(`${jobPath(id)}/config`, { signal: turn }));
   const values = config.values.map(({ path, value, source }, key) => {
@@ -37,6 +44,7 @@ export async function showConfig(panel, { id, query, signal }) {
     listing.show(found, valueTable, emptyState("No setting matches"));
   }
 
+  find("#provenance").textContent = provenance(config);
   patch(find("#drift"), config.podsDiffer && reasonCard(DRIFT, "warn"));
   draw();
 }

@@ -13,9 +13,9 @@ import pytest
 from orchestrator import Reason
 from orchestrator.api.livy import views
 from orchestrator.api.livy.output import LONGEST_LINE, Output
-from orchestrator.records import now
 from orchestrator.store import Store
 from orchestrator.store.logs import LogChunk
+from tests.support.clocks import now
 from tests.support.commands import berth
 from tests.support.servers import reaches
 from tests.support.specs import MAIN, record_of
@@ -135,7 +135,7 @@ async def test_a_refusal_is_a_400_in_livys_words(simulated, fields, code, words)
 async def test_the_list_pages_by_place(simulated, database):
     async with Store.open(database) as store:
         records = (record_of(f"j{number}", state="succeeded") for number in range(250))
-        await asyncio.gather(*(store.add(record, "{}") for record in records))
+        await asyncio.gather(*(store.enqueue_job(record, "{}") for record in records))
     async with simulated(database=database) as client:
         livy = Livy(client.server)
         for query, first, end in [
@@ -158,7 +158,7 @@ async def test_a_log_pages_by_line_however_it_was_cut(simulated, database):
     data = "\n".join(output).encode()
     cuts = [0, *sorted(chance.sample(range(1, len(data)), 120)), len(data)]
     async with Store.open(database) as store:
-        job = await store.add(record_of(state="failed", reason=FAILURE), "{}")
+        job = await store.enqueue_job(record_of(state="failed", reason=FAILURE), "{}")
         await save(store, job, map(data.__getitem__, map(slice, cuts, cuts[1:])))
     lines = [
         "berth: Job j1: failed. out_of_memory: It died. Remedy: Raise `driverMemory`.",
@@ -178,7 +178,7 @@ async def test_a_log_pages_by_line_however_it_was_cut(simulated, database):
 
 
 async def test_lines_keep_their_numbers_as_a_log_grows_until_its_start_is_dropped(store):
-    job, output = await store.add(record_of(), "{}"), Output(store)
+    job, output = await store.enqueue_job(record_of(), "{}"), Output(store)
 
     async def read(is_whole=False):
         index = await output.index(job)
@@ -190,14 +190,14 @@ async def test_lines_keep_their_numbers_as_a_log_grows_until_its_start_is_droppe
     assert await read() == await output.last(job, 10) == ["one"]
     await save(store, job, [b"o\n\xff"], offset=7)
     assert await read(is_whole=True) == ["one", "two", "\ufffd"]
-    await store.logs.forget(job, before=5)
+    await store.logs.delete_before(job, 5)
     assert await read() == ["two"]
 
 
 async def test_a_huge_log_is_never_in_memory_whole(simulated, tmp_path):
     database, piece = f"sqlite:///{tmp_path}/berth.db", (b"x" * 1023 + b"\n") * 64
     async with Store.open(database) as store:
-        job = await store.add(record_of(state="succeeded"), "{}")
+        job = await store.enqueue_job(record_of(state="succeeded"), "{}")
         await save(store, job, [piece] * 320 + [b"y" * 2**16] * 320)
     async with simulated(database=database) as client:
         url, size = f"{client.server}/batches/1/log", 0

@@ -13,8 +13,6 @@ import schemathesis
 
 from orchestrator.api import make_app
 from orchestrator.api.openapi.document import openapi_json
-from orchestrator.intake import Intake
-from orchestrator.spec import Config
 from tests.support.specs import MAIN
 
 JSON = "application/json"
@@ -48,7 +46,7 @@ def small_bundle():
 
 
 def test_every_route_is_described():
-    app = make_app(None, Intake(Config(), None, None, None), None, None, is_private=False)
+    app = make_app(None, None, None, None, None, is_private=False)
     routes = {(each.method.lower(), each.resource.canonical) for each in app.router.routes()}
     routes -= {("head", path) for method, path in routes if method == "get"}
     routes -= {("get", "/batches/"), ("post", "/batches/")}  # Livy's other spelling.

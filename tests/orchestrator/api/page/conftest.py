@@ -18,7 +18,7 @@ def stored(tmp_path):
 def seed(stored):
     async def add(*records):
         async with stored() as store:
-            return await asyncio.gather(*(store.add(each, "{}") for each in records))
+            return await asyncio.gather(*(store.enqueue_job(each, "{}") for each in records))
 
     return add
 

@@ -1,9 +1,9 @@
 from playwright.async_api import expect
 
 from orchestrator import Reason
-from orchestrator.records import now
 from orchestrator.store.logs import LogChunk
 from tests.support.browser import in_browser
+from tests.support.clocks import now
 from tests.support.servers import reaches, server
 from tests.support.specs import MAIN, record_of
 

@@ -3,10 +3,12 @@ import re
 from playwright.async_api import expect
 
 from orchestrator import Client
-from orchestrator.records import now
+from orchestrator.api.listening import listen
 from orchestrator.scheduler import lifecycle
-from orchestrator.server import ServerOptions, listen, serving
+from orchestrator.server import serving
+from orchestrator.server_options import ServerOptions
 from tests.support.browser import in_browser
+from tests.support.clocks import now
 from tests.support.servers import config_of, eventually, free_ports, reaches
 from tests.support.specs import MAIN, record_of
 
@@ -115,8 +117,8 @@ async def test_after_an_outage_it_resumes_and_misses_nothing(tab, tmp_path, snap
         await eventually(streams)
     await expect(page.locator("#outage")).to_contain_text("Berth does not answer")
     async with stored() as store:
-        await store.update(job.id, lambda job: lifecycle.cancel(job, now()))
-        await store.add(ended(2, name="meanwhile"), "{}")
+        await store.update_job(job.id, lambda job: lifecycle.cancel(job, now()))
+        await store.enqueue_job(ended(2, name="meanwhile"), "{}")
     async with up():
         rows = [re.compile("Succeeded.*meanwhile"), re.compile("Cancelled.*before")]
         await expect(page.locator("tbody tr")).to_have_text(rows)

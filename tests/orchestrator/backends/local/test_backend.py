@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from orchestrator import Client
-from orchestrator.scheduler import log_pump
+from orchestrator.scheduler import log_copier
 from tests.support.artifacts import (
     SHIPPING,
     SPARK_HOME,
@@ -133,7 +133,7 @@ raise ValueError(os.environ["DATABASE"])
 
 
 async def test_of_a_long_log_the_end_is_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_pump, "KEPT_BYTES", 2**20)
+    monkeypatch.setattr(log_copier, "KEPT_BYTES", 2**20)
     source = "for n in range(500_000): print(n, 'of many')\nraise KeyError('last')"
     async with server(tmp_path) as client:
         job = await client.wait(await submit(client, tmp_path, source))

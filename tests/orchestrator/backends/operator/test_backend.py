@@ -2,24 +2,23 @@
 
 import asyncio
 import re
-from datetime import timedelta
 
 import pytest
 import pytest_asyncio
 
 from orchestrator import InvalidInput, Unavailable
-from orchestrator.backends.kubernetes import run
 from orchestrator.backends.operator import backend
 from orchestrator.backends.operator.application import render
+from orchestrator.clock import SYSTEM_CLOCK
 from orchestrator.kube import Kube
 from orchestrator.plan import Attempt
-from orchestrator.records import now
-from orchestrator.scheduler import lifecycle, runner
+from orchestrator.scheduler import lifecycle
 from orchestrator.store import Store
 from tests.support import crds
 from tests.support.artifacts import write_files
+from tests.support.clocks import SkippingClock, now
 from tests.support.control_plane import control_plane
-from tests.support.servers import event_where, eventually, reaches, reason_with, server
+from tests.support.servers import config_of, event_where, eventually, reaches, reason_with, server
 from tests.support.shared import needs_upstream
 from tests.support.specs import MAIN, job_of, plan_of, pod_spec, record_of
 from tests.support.stand_ins import StandInOperator, ended, objects_of, running, set_status
@@ -30,14 +29,19 @@ JOB = {"main": MAIN, "image": "spark:4.0.0", "retryDelay": 0}
 TOLERATING = pod_spec(tolerations=[{"key": "batch", "operator": "Exists"}])
 
 
-def berth(plane, folder, namespace="default", **config):
+def berth(plane, folder, namespace="default", clock=SYSTEM_CLOCK, **config):
     config = {"backend": "operator", "namespace": namespace, "placement": "off", **config}
-    return server(folder, config, kubeconfig=str(plane.kubeconfig))
+    return server(folder, config, kubeconfig=str(plane.kubeconfig), clock=clock)
+
+
+@pytest.fixture
+def clock():
+    return SkippingClock()
 
 
 @pytest_asyncio.fixture(loop_scope="session")
-async def client(plane, namespace, tmp_path):
-    async with berth(plane, tmp_path, namespace) as client:
+async def client(plane, namespace, tmp_path, clock):
+    async with berth(plane, tmp_path, namespace, clock) as client:
         yield client
 
 
@@ -189,10 +193,12 @@ async def test_a_crash_on_either_side_of_the_create_gives_one_application(
 ):
     plan = plan_of({"namespace": namespace}, Attempt("j1"))
     async with Store.open(f"sqlite:///{tmp_path}/berth.db") as store:
-        await store.add(
+        await store.enqueue_job(
             record_of("j1"), job_of().model_dump_json(by_alias=True, exclude_defaults=True)
         )
-        await store.update("j1", lambda job: lifecycle.begin(job, plan, "operator", now()))
+        await store.update_job(
+            "j1", lambda job: lifecycle.begin(job, plan, config_of(backend="operator"), now())
+        )
     before = was_created and await plane.request("POST", operator.path, render(plan))
     async with berth(plane, tmp_path, namespace) as client:
         application = await operator.application("j1")
@@ -203,15 +209,14 @@ async def test_a_crash_on_either_side_of_the_create_gives_one_application(
 
 
 async def test_a_job_that_ended_well_while_no_server_ran_has_not_timed_out(
-    plane, namespace, operator, tmp_path, monkeypatch
+    plane, namespace, operator, tmp_path
 ):
     async with berth(plane, tmp_path, namespace) as client:
         job_id = await submit(client, timeout="1h")
         await operator.set_state(application := await operator.application(job_id), "RUNNING")
         await reaches(client, job_id, "running")
     await operator.set_state(application, "COMPLETED")
-    monkeypatch.setattr(runner, "now", lambda: now() + timedelta(days=1))
-    async with berth(plane, tmp_path, namespace) as client:
+    async with berth(plane, tmp_path, namespace, SkippingClock(days=1)) as client:
         assert (await client.wait(job_id)).state == "succeeded"
 
 
@@ -232,7 +237,7 @@ async def test_a_create_whose_answer_is_lost_gives_one_application(
 
 
 async def test_cancel_leaves_a_pod_its_grace_period_and_then_forces_it(
-    plane, namespace, client, operator, monkeypatch
+    plane, namespace, client, operator, clock
 ):
     job_id = await submit(client, **pod_spec(nodeName="dead", terminationGracePeriodSeconds=3600))
     await operator.make_pod(await operator.application(job_id))
@@ -243,7 +248,7 @@ async def test_cancel_leaves_a_pod_its_grace_period_and_then_forces_it(
         return pod["metadata"].get("deletionGracePeriodSeconds")
 
     assert (await eventually(grace_given), cancelling.done()) == (3600, False)
-    monkeypatch.setattr(run, "now", lambda: now() + timedelta(hours=2))
+    clock.skip(hours=2)
     assert (await cancelling).state == "cancelled"
 
 

@@ -1,4 +1,8 @@
-"""Copies one attempt's output into the store, and past the diagnosis, as it comes."""
+"""Copies one attempt's output into the store as it comes, redacted, and feeds it to the diagnosis.
+
+One task copies each attempt's log. Every chunk is stored with the backend's cursor, so after an
+outage or a restart the copy resumes with no gap and no repeat. A failure here never fails the job.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.records import JobRecord
-from orchestrator.scheduler.context import Context
+from orchestrator.scheduler.context import LeaderContext
 from orchestrator.store.logs import LogChunk
 from orchestrator.timing import backoff, cancel_all
 
@@ -23,23 +27,23 @@ _MOST_HELD = 2**22
 log = structlog.get_logger()
 
 
-class LogPump:
+class LogCopier:
     def __init__(
         self,
-        context: Context,
+        context: LeaderContext,
         job: JobRecord,
         run: Run,
         redactor: Redactor,
-        has_news: Callable[[], None],
+        on_refusal: Callable[[], None],
     ) -> None:
         self._context, self._job, self._run, self._redactor = context, job, run, redactor
-        self._has_news = has_news
+        self._on_refusal = on_refusal
         self._task: asyncio.Task[None] | None = None
         self._copied = 0
-        self.digest = DriverLog()
+        self.driver_log = DriverLog()
 
     def start(self) -> None:
-        self._task = self._task or asyncio.create_task(self._pump())
+        self._task = self._task or asyncio.create_task(self._copy_with_retries())
 
     async def drain(self) -> None:
         """Wait for the rest of an ended driver's output, for as long as more keeps coming."""
@@ -55,7 +59,7 @@ class LogPump:
         if self._task:
             await cancel_all(self._task)
 
-    async def _pump(self) -> None:
+    async def _copy_with_retries(self) -> None:
         for delay in backoff():
             try:
                 return await self._copy()
@@ -72,24 +76,25 @@ class LogPump:
     async def _copy(self) -> None:
         logs, attempt = self._context.store.logs, self._job.attempt.number
         saved = await logs.tail(self._job, chunks=32)
-        self.digest, offset, cursor = DriverLog(), saved[-1].stop if saved else 0, ""
+        self.driver_log, offset, cursor = DriverLog(), saved[-1].stop if saved else 0, ""
         for chunk in saved:
             if chunk.attempt == attempt:
                 cursor = chunk.cursor
-                self._read(chunk.data)
+                self._feed(chunk.data)
         heading = f"--- attempt {attempt} ---\n".encode() if offset and not cursor else b""
-        forgotten = 0
+        deleted_to = 0
         async for data, following in self._redacted(cursor):
-            self._read(data)
+            self._feed(data)
             offset += len(heading) + len(data)
             chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
             await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
             self._copied = offset
-            if offset - forgotten > KEPT_BYTES + KEPT_BYTES // 16:
-                forgotten = offset - KEPT_BYTES
-                await logs.forget(self._job, before=forgotten)
+            if offset - deleted_to > KEPT_BYTES + KEPT_BYTES // 16:
+                deleted_to = offset - KEPT_BYTES
+                await logs.delete_before(self._job, deleted_to)
 
     async def _redacted(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        """Yield the output without secrets, holding back a piece that may end within one."""
         held, following = b"", cursor
         async for data, following in self._run.logs(cursor):
             held = self._redactor.hide(held + data)
@@ -99,6 +104,6 @@ class LogPump:
         if held:
             yield held, following
 
-    def _read(self, data: bytes) -> None:
-        if self.digest.feed(data):
-            self._has_news()
+    def _feed(self, data: bytes) -> None:
+        if self.driver_log.feed(data):
+            self._on_refusal()

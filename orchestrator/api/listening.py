@@ -1,0 +1,66 @@
+"""Opens sockets, and serves an application on one."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import os
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from urllib.parse import SplitResult
+
+from aiohttp import web
+
+from orchestrator.errors import InvalidInput
+from orchestrator.spec import Config
+
+_BACKLOG = 1024
+
+
+def listen(host: str, port: int) -> socket.socket:
+    return _bind(host, port, "Choose another with --port.")
+
+
+def bundle_listener(address: SplitResult) -> socket.socket:
+    """Listen on the port of `bundleStore`, at its address if that is this machine's, or at all."""
+    port, fix = address.port or 80, "Change the port in `bundleStore`."
+    try:
+        return _bind(str(ipaddress.ip_address(address.hostname or "")), port, fix)
+    except (ValueError, InvalidInput):
+        return _bind("", port, fix)
+
+
+def tls_context(config: Config) -> ssl.SSLContext | None:
+    if config.tls is None:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(config.tls.cert, config.tls.key)
+    except OSError as error:
+        problem = f"Cannot load {config.tls.cert} and {config.tls.key}: {error.strerror}."
+        fix = "Give a PEM certificate and its key."
+        raise InvalidInput.of(problem, fix, path=("tls",)) from None
+    return context
+
+
+@contextlib.asynccontextmanager
+async def serving_app(
+    app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=2)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=_BACKLOG, ssl_context=tls).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _bind(host: str, port: int, fix: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise InvalidInput.of(f"Cannot listen on {host}:{port}: {cause}.", fix) from None

@@ -1,0 +1,20 @@
+"""What a use case is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from orchestrator.access.identity import Grant
+from orchestrator.clock import Clock
+from orchestrator.platform import Platform
+from orchestrator.store import Store
+
+
+@dataclass(frozen=True)
+class RequestContext:
+    """Who asks, and the platform that was in force when they did."""
+
+    caller: Grant
+    platform: Platform
+    store: Store
+    clock: Clock

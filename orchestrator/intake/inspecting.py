@@ -1,0 +1,79 @@
+"""Tells what a job's record doesn't hold: its place in the queue, and the values of its plan."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+
+from orchestrator.errors import Conflict, InvalidInput, NotFound, Reason
+from orchestrator.intake.context import RequestContext
+from orchestrator.plan import Origin
+from orchestrator.plan.planner import draft_plan
+from orchestrator.records import JobRecord
+from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler.origins import shown_origins
+from orchestrator.scheduler.planning import read_spec
+from orchestrator.spec import Config
+from orchestrator.status import State
+
+# A job with no reason by then is one that admission has not reached.
+_ADMISSION_DELAY = timedelta(seconds=3)
+_IN_LINE = Reason(
+    "in_line",
+    "The job is waiting for its turn.",
+    "It starts as jobs ahead of it do. `priority` moves a job up; `maxRunning` and "
+    "`maxStarting` in the config let more through.",
+)
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    """The values of one of a job's plans, without secrets."""
+
+    origins: list[Origin]
+    attempt: int | None  # None for one that has not been launched.
+    is_stored: bool  # Or else the values come from the config as it is now.
+    pods_differ: bool = False  # The attempt is known to have had other pod templates.
+
+
+async def with_queue_position(context: RequestContext, job: JobRecord) -> JobRecord:
+    """Give a queued job its position, and a reason if admission has not given it one."""
+    if job.state is not State.QUEUED:
+        return job
+    is_overdue = context.clock.now() > job.submitted_at + _ADMISSION_DELAY
+    reason = job.reason or (_IN_LINE if is_overdue else None)
+    position = await context.store.queue_position(job)
+    return job.model_copy(update={"position": position, "reason": reason})
+
+
+async def job_plan(context: RequestContext, job: JobRecord, attempt: int | None) -> JobPlan:
+    """Return the plan that an attempt was launched with.
+
+    With no attempt named, it is the last one's, or for a queued job the plan that it would get now.
+    """
+    context.caller.require_owner(job)
+    last = job.attempt.number if job.attempts else None
+    number = attempt or (None if job.state is State.QUEUED else last)
+    if number and (origins := await context.store.plans.get_origins(job, number)):
+        return JobPlan(origins, number, is_stored=True)
+    if number not in (None, last):
+        remedy = f"Ask for its last one, {last}." if last else "Leave `attempt` out."
+        raise NotFound(f"The job has no stored plan for an attempt {number}.", remedy=remedy)
+    if (spec := (await context.store.get_specs([job])).get(job.number)) is None:
+        raise NotFound("Retention has just removed the job.", remedy="Submit it again.")
+    return await asyncio.to_thread(_plan_now, context.platform.config, job, spec, number)
+
+
+def _plan_now(config: Config, job: JobRecord, spec: str, number: int | None) -> JobPlan:
+    attempt = lifecycle.this_attempt(job) if number else lifecycle.next_attempt(job)
+    try:
+        draft = draft_plan(config, read_spec(config, job, spec), attempt)
+    except InvalidInput as error:
+        raise Conflict(
+            f"The server's config has changed, and no longer plans this job. {error.message}",
+            remedy="Run `berth render --explain` on the job file, with the earlier config.",
+            code="config_changed",
+        ) from None
+    pods_differ = number is not None and draft.plan.digest != job.attempt.plan_digest
+    return JobPlan(shown_origins(config, job, draft), number, False, pods_differ)

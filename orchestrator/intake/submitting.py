@@ -1,0 +1,128 @@
+"""Accepts a job: reads it, proves that it can be planned and run, and puts it on disk."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from orchestrator.bundles import check_contents
+from orchestrator.errors import Conflict, Fault, InvalidInput
+from orchestrator.intake.context import RequestContext
+from orchestrator.intake.steps import plan_for_caller, read_request
+from orchestrator.plan import Plan
+from orchestrator.records import JobRecord
+from orchestrator.spec import Job
+from orchestrator.status import State
+from orchestrator.store import Store
+
+_ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
+
+
+@dataclass(frozen=True)
+class Accepted:
+    job: JobRecord
+    is_new: bool  # False for a dry run, and for a repeat of an idempotency key.
+
+
+async def submit_job(
+    context: RequestContext,
+    body: bytes,
+    *,
+    key: str | None = None,
+    dry_run: bool = False,
+    edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
+) -> Accepted:
+    """Queue the job in `body`, or raise BerthError. `key` is an idempotency key."""
+    platform, store = context.platform, context.store
+    document, warnings = await read_request(context, body)
+    job = document.job
+    spec = orjson.dumps(job.to_json()).decode()
+    key = key and f"{context.caller.user or ''}\n{key}"  # One user's key can't find another's job.
+    # A repeat is answered before any check, which a config or a cluster may since have changed.
+    if key and (earlier := await _find_repeat(store, key, spec)):
+        return earlier
+
+    with document.locating():
+        plan = await plan_for_caller(context, job)
+        warnings += map(document.locate, await _check_files(store, job, plan))
+        await platform.validate(plan)
+    about_placement = await platform.placement.check_submission(job, plan)
+
+    record = _new_record(context, job, plan, edit_warnings([*map(str, warnings), *about_placement]))
+    if dry_run:
+        return Accepted(record, is_new=False)
+    most = platform.config.max_queued
+    if added := await store.enqueue_job(record, spec, bundle=job.bundle, key=key, max_queued=most):
+        return Accepted(added, is_new=True)
+    earlier = await _find_repeat(store, key or "", spec)  # It lost a race for the key.
+    assert earlier
+    return earlier
+
+
+async def _find_repeat(store: Store, key: str, spec: str) -> Accepted | None:
+    if not (found := await store.find_by_idempotency_key(key)):
+        return None
+    job, earlier_spec = found
+    if orjson.loads(earlier_spec) != orjson.loads(spec):
+        raise Conflict(
+            f"This idempotency key belongs to the job {job.id}, which is a different one.",
+            remedy="Use a new key for a new job.",
+            code="idempotency_key_reused",
+        )
+    return Accepted(job, is_new=False)
+
+
+async def _check_files(store: Store, job: Job, plan: Plan) -> list[Fault]:
+    """Check that the job's bundle holds the files that it names, and return warnings."""
+    if job.bundle is None:
+        _refuse_loose_files(job)
+        return []
+    if (files := await store.bundles.files(job.bundle)) is None:
+        raise _no_such_bundle(job)
+    return await asyncio.to_thread(check_contents, job, plan.python_path, files)
+
+
+def _no_such_bundle(job: Job) -> InvalidInput:
+    fix = f"Upload it first, with PUT /v1/bundles/{job.bundle}."
+    return InvalidInput.of("The server has no such bundle.", fix, path=("bundle",))
+
+
+def _refuse_loose_files(job: Job) -> None:
+    fix = (
+        "Use `berth submit`, or upload a tar.gz and name it in `bundle`. "
+        "For a file that is already where Spark runs, write `local:///...`."
+    )
+    loose = [*job.shipped_files(), *([(("code",), job.code)] if job.code else [])]
+    loose += [(("pythonPath",), root) for root in job.python_path[:1]]
+    if loose:
+        problem = "{} is a path in a bundle, and the job has none."
+        raise InvalidInput(Fault(field, problem.format(path), fix) for field, path in loose)
+
+
+def _new_id() -> str:
+    """Return a random id. It starts with a letter, so YAML never takes it for a number."""
+    return "j" + "".join(secrets.choice(_ID_ALPHABET) for _ in range(12))
+
+
+def _new_record(
+    context: RequestContext, job: Job, plan: Plan, warnings: Sequence[str]
+) -> JobRecord:
+    policy = plan.policy
+    return JobRecord(
+        id=_new_id(),
+        number=0,
+        name=job.title,
+        user=context.caller.user,
+        queue=policy.queue,
+        priority=policy.priority,
+        state=State.QUEUED,
+        submitted_at=context.clock.now(),
+        warnings=tuple(warnings),
+        retries=policy.retries,
+        retry_delay=policy.retry_delay,
+        config_digest=context.platform.config_digest,
+    )

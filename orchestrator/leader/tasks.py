@@ -1,0 +1,31 @@
+"""The list of tasks that the leader runs."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+
+from orchestrator.leader.retention import apply_retention
+from orchestrator.leader.strays import remove_strays
+from orchestrator.leader.supervisor import BackgroundTask, Supervisor
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.scheduler import Scheduler
+
+
+@contextlib.asynccontextmanager
+async def running_leader_tasks(
+    context: LeaderContext, supervisor: Supervisor
+) -> AsyncIterator[None]:
+    """Run the tasks for as long as the block lasts. Jobs outlive it, for the next leader."""
+    scheduler, with_each_config = Scheduler(context), context.platform.run_with_each
+    strays = functools.partial(remove_strays, context)
+    retention = functools.partial(apply_retention, context)
+    tasks = [
+        BackgroundTask("scheduler", scheduler.run, is_essential=True),
+        BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
+        BackgroundTask("strays", lambda: with_each_config(strays)),
+        BackgroundTask("retention", lambda: with_each_config(retention)),
+    ]
+    async with contextlib.aclosing(scheduler), supervisor.running(tasks):
+        yield

@@ -1,0 +1,76 @@
+"""Takes over the attempts that an earlier leader began, with the plans that it stored."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+import structlog
+
+from orchestrator.access.redaction import Redactor
+from orchestrator.errors import InvalidInput
+from orchestrator.plan import Plan, make_plan
+from orchestrator.plan.simulation import gang_of
+from orchestrator.records import JobRecord
+from orchestrator.scheduler import lifecycle, reasons
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.open_attempt import OpenAttempt
+from orchestrator.scheduler.planning import in_batches, read_spec, try_each_in_thread
+from orchestrator.spec import Config, Job
+from orchestrator.store.plans import StoredPlan
+
+log = structlog.get_logger()
+
+
+async def adopt(context: LeaderContext, jobs: Sequence[JobRecord]) -> AsyncIterator[OpenAttempt]:
+    """Yield each job's last attempt, in the order of their launch, which reservations follow."""
+    for batch in in_batches(sorted(jobs, key=lambda job: job.attempt.created_at)):
+        encoded = await context.store.plans.get_encoded(batch)
+        pairs = [(job, encoded.get(job.number)) for job in batch]
+        for job, found in zip(batch, await try_each_in_thread(_decode, pairs), strict=True):
+            if isinstance(found, Exception):
+                log.error("cannot read a stored plan", job=job.id, exc_info=found)
+            yield found if isinstance(found, OpenAttempt) else await _replan(context, job)
+
+
+def _decode(pair: tuple[JobRecord, str | None]) -> OpenAttempt | None:
+    job, encoded = pair
+    if encoded is None:
+        return None
+    stored = StoredPlan.decode(encoded)
+    plan = stored.plan
+    redactor = Redactor.for_plan(plan, stored.local_secrets) | Redactor.for_plan(plan, os.environ)
+    return OpenAttempt(job, plan, gang_of(plan), redactor)
+
+
+async def _replan(context: LeaderContext, job: JobRecord) -> OpenAttempt:
+    """Plan again an attempt that was launched under schema 0001, which stored no plans."""
+    config, specs = context.platform.get().config, await context.store.get_specs([job])
+    attempt = await asyncio.to_thread(_best_guess, config, job, specs[job.number])
+    is_own_plan = not attempt.cannot_launch and attempt.plan.digest == job.attempt.plan_digest
+    if is_own_plan and job.attempt.launched_at:  # So that no later edit can reach it.
+        await context.store.plans.add_missing(job, StoredPlan(attempt.plan))
+    return attempt
+
+
+def _best_guess(config: Config, record: JobRecord, spec: str) -> OpenAttempt:
+    redactor, cannot_launch = Redactor(), None
+    try:
+        job = read_spec(config, record, spec)
+        redactor = Redactor.for_settings(config, job, os.environ)
+        plan = make_plan(config, job, lifecycle.this_attempt(record))
+    except InvalidInput as error:
+        plan, cannot_launch = _placeholder(record), reasons.waiting_for_config(error)
+    except Exception as error:
+        plan, cannot_launch = _placeholder(record), reasons.internal_error(error)
+    plan = replace(plan, name=record.attempt.name, namespace=record.attempt.namespace)
+    redactor |= Redactor.for_plan(plan, os.environ)
+    return OpenAttempt(record, plan, gang_of(plan), redactor, cannot_launch)
+
+
+def _placeholder(record: JobRecord) -> Plan:
+    executor = {"instances": record.attempt.instances}
+    job = Job.model_validate({"main": "local:///unknown.py", "executor": executor})
+    return make_plan(Config(), job, lifecycle.this_attempt(record))

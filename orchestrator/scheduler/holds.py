@@ -1,0 +1,137 @@
+"""Looks after the jobs that admission holds: says why they wait, and ends waits that lead nowhere.
+
+Finding a remedy can take seconds on a large cluster, so reasons are written by a task of their own,
+one job at a time, and admission never waits for it. A reason is dropped if its job has moved on.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from orchestrator.errors import Reason
+from orchestrator.platform import Platform
+from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.planning import PlannedJob
+from simulator import Verdict
+from simulator.admission import Decision
+from simulator.rules.deadlines import Timeouts
+from simulator.rules.holds import fallback_time, refusal_time
+
+_REMEDIES = {
+    "queue_limit": "It starts once others in its queue end. The config's `limits` set how many.",
+}
+_USUAL_REMEDY = "It starts by itself once there is room. A higher `priority` moves it up."
+_LIMIT_TOO_LOW = "Raise the queue's `limits`, or cancel the job and submit a smaller one."
+_CONFIG_EDITED = "The config has changed since the job was accepted, so it waits and will not fail."
+# In a backlog these causes take turns, and each change is an event, so a reason stands a while.
+_ALTERNATING_CAUSES = {Verdict.WAIT, "reserved", "behind"}
+_SHORTEST_STAND = timedelta(seconds=30)
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Hold:
+    platform: Platform
+    planned: PlannedJob
+    decision: Decision
+    since: datetime
+
+    @property
+    def is_under_own_config(self) -> bool:
+        return self.planned.record.config_digest == self.platform.config_digest
+
+    def is_outdated_by(self, new: _Hold) -> bool:
+        old_cause, new_cause = self.decision.cause, new.decision.cause
+        if {
+            old_cause,
+            new_cause,
+        } <= _ALTERNATING_CAUSES and new.since < self.since + _SHORTEST_STAND:
+            return False
+        return (old_cause, self.decision.action) != (new_cause, new.decision.action)
+
+
+class HeldJobs:
+    def __init__(self, context: LeaderContext) -> None:
+        self._context = context
+        self._holds: dict[str, _Hold] = {}
+        self._unexplained: dict[str, None] = {}  # Job ids, oldest first.
+        self._has_unexplained = asyncio.Event()
+
+    def __bool__(self) -> bool:
+        return bool(self._holds)
+
+    def keep_only(self, job_ids: Collection[str]) -> None:
+        self._holds = {job_id: hold for job_id, hold in self._holds.items() if job_id in job_ids}
+
+    async def hold(
+        self, platform: Platform, planned: PlannedJob, decision: Decision
+    ) -> datetime | None:
+        """Act on a decision not to launch a job.
+
+        Return when to look at the job again, even if nothing changes.
+        """
+        config, now = platform.config, self._context.clock.now()
+        hold = self._record(_Hold(platform, planned, decision, now))
+        timeouts = Timeouts(config.start_timeout, config.spot_fallback_after)
+        falls_back_at = fallback_time(decision, timeouts, queued_at=planned.queued_at.timestamp())
+        if planned.plan.on_spot and falls_back_at is not None:
+            if falls_back_at > now.timestamp():
+                return datetime.fromtimestamp(falls_back_at, UTC)
+            if await platform.placement.could_run_on_demand(planned.job):
+                self._unexplained.pop(decision.id, None)
+                await self._context.update_job(
+                    decision.id, functools.partial(lifecycle.fall_back, config=config)
+                )
+                return now
+        fails_at = refusal_time(decision, timeouts, held_at=hold.since.timestamp())
+        if fails_at is None or not hold.is_under_own_config:  # An edit never fails a job.
+            return None
+        if fails_at > now.timestamp():
+            return datetime.fromtimestamp(fails_at, UTC)
+        reason = await _reason(hold)
+        await self._context.update_job(decision.id, lambda job: lifecycle.reject(job, reason, now))
+        return now
+
+    async def write_reasons(self) -> None:
+        """Give each newly held job its reason, until cancelled."""
+        while await self._has_unexplained.wait():
+            self._has_unexplained.clear()
+            while self._unexplained:
+                del self._unexplained[job_id := next(iter(self._unexplained))]
+                if hold := self._holds.get(job_id):
+                    await self._write_reason(hold)
+
+    def _record(self, new: _Hold) -> _Hold:
+        job_id = new.decision.id
+        if job_id not in self._holds or self._holds[job_id].is_outdated_by(new):
+            self._holds[job_id], self._unexplained[job_id] = new, None
+            self._has_unexplained.set()
+        return self._holds[job_id]
+
+    async def _write_reason(self, hold: _Hold) -> None:
+        job_id, attempt = hold.decision.id, hold.planned.plan.attempt
+        try:
+            reason = await _reason(hold)
+            await self._context.update_job(job_id, lambda job: lifecycle.hold(job, reason, attempt))
+        except Exception:
+            log.exception("cannot say why a job waits", job=job_id)
+            self._holds.pop(job_id, None)  # So that the next cycle tries again.
+
+
+async def _reason(hold: _Hold) -> Reason:
+    decision, planned = hold.decision, hold.planned
+    reason = Reason(decision.cause, decision.detail, _REMEDIES.get(decision.cause, _USUAL_REMEDY))
+    if decision.cause in (Verdict.WAIT, Verdict.NEVER):
+        reason = await hold.platform.placement.why_waiting(planned.job, planned.plan) or reason
+    elif decision.action == "refuse":
+        reason = replace(reason, remedy=_LIMIT_TOO_LOW)
+    if decision.action == "refuse" and not hold.is_under_own_config:
+        reason = replace(reason, message=f"{reason.message}\n{_CONFIG_EDITED}")
+    return reason

@@ -1,0 +1,23 @@
+"""Pure: the values of a job's plan and their sources, as its config page shows them."""
+
+from __future__ import annotations
+
+from orchestrator.access.redaction import without_secrets
+from orchestrator.plan import Origin
+from orchestrator.plan.explain import explain_draft
+from orchestrator.plan.planner import Draft
+from orchestrator.records import JobRecord
+from orchestrator.spec import Config
+
+
+def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origin]:
+    """Return each value with its source, with secrets redacted."""
+    # A job keeps these from its submission, whatever the config has said since.
+    retries = "unlimited" if record.retries is None else record.retries
+    kept = {"priority": record.priority, "retries": retries}
+    return [
+        Origin(each.path, kept[each.path], "the config at submission")
+        if kept.get(each.path, each.value) != each.value
+        else each
+        for each in without_secrets(explain_draft(draft, config), draft.plan, config)
+    ]

@@ -1,0 +1,38 @@
+"""Counts the jobs that are starting and live, to say how many more may be launched."""
+
+from __future__ import annotations
+
+from orchestrator.platform import Platform
+from orchestrator.records import JobRecord
+from orchestrator.status import State
+
+# With so many launches waiting their turn at the backend, more would only hold memory, and make
+# an urgent job wait behind them.
+_LAUNCH_BACKLOG = 200
+
+
+class Slots:
+    def __init__(self) -> None:
+        self.live: set[str] = set()
+        self._starting: set[str] = set()
+        self._launching: set[str] = set()  # Starting, with objects still to be created.
+
+    def count_free(self, platform: Platform) -> int:
+        if len(self._launching) >= _LAUNCH_BACKLOG:
+            return 0
+        free = platform.config.max_starting - len(self._starting)
+        most = platform.config.max_running or platform.target.backend.max_running
+        return max(0, min(free, most - len(self.live)) if most else free)
+
+    def update(self, job: JobRecord) -> None:
+        is_starting = job.state is State.STARTING
+        is_launching = is_starting and not (job.attempt.launched_at or job.reason)
+        for jobs, is_member in (
+            (self.live, job.state.is_live),
+            (self._starting, is_starting),
+            (self._launching, is_launching),
+        ):
+            if is_member:
+                jobs.add(job.id)
+            else:
+                jobs.discard(job.id)

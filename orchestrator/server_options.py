@@ -1,0 +1,19 @@
+"""What a server is told on its command line, and not in its config."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    """Where this process keeps its data and finds its cluster. These last as long as it does."""
+
+    data_dir: Path
+    kubeconfig: str | None = None
+    snapshot: Path | None = None
+    job_seconds: float = 1  # On `simulated`, how long each job runs.
+    isolate: bool = False  # On `local`, executors get processes of their own.
+    working_dir: Path | None = None  # On `local`, where drivers start.
+    is_temporary: bool = False  # Nothing will ever open this data again.

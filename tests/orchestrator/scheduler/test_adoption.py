@@ -1,0 +1,220 @@
+"""Live attempts across a restart with another config. A stand-in plays the kubelet and operator."""
+
+import asyncio
+import json
+import sqlite3
+
+import pytest
+
+from orchestrator import Conflict, Unavailable
+from orchestrator.backends.direct import DirectRun
+from tests.support.artifacts import write_files
+from tests.support.clocks import SkippingClock
+from tests.support.control_plane import control_plane
+from tests.support.postgres import new_database
+from tests.support.servers import (
+    config_of,
+    eventually,
+    get_json,
+    log_matching,
+    log_of,
+    reaches,
+    reason_with,
+    server,
+    server_and_client,
+)
+from tests.support.specs import MAIN, pod_spec
+from tests.support.stand_ins import StandInOperator, ended, objects_of, running, set_status
+
+on_shared_plane = pytest.mark.asyncio(loop_scope="session")
+JOB = {"main": MAIN, "image": "spark"}
+PRINTS_WHEN_TOLD = """
+import os, pathlib, sys, time
+print("ready", flush=True)
+while not pathlib.Path(sys.argv[1]).exists():
+    time.sleep(0.05)
+print("connecting with", *map(os.getenv, ["DB_PASSWORD", "FROM_SECRET", "API_TOKEN"]))
+"""
+
+
+def cluster_config(**config):
+    return {"backend": "direct", "placement": "off", **config}
+
+
+def berth(plane, folder, clock=None, **config):
+    options = {"kubeconfig": str(plane.kubeconfig), "clock": clock or SkippingClock()}
+    return server(folder, cluster_config(**config), **options)
+
+
+async def driver_of(plane, namespace, job_id):
+    path = f"/api/v1/namespaces/{namespace}/pods"
+    return (await eventually(lambda: objects_of(plane, path, job_id)))[0]
+
+
+async def admit_without_launching(berth, monkeypatch, **fields):
+    async def unreachable(*_):
+        raise Unavailable("Kubernetes is away.", remedy="Wait.")
+
+    with monkeypatch.context() as patches:
+        patches.setattr(DirectRun, "launch", unreachable)
+        async with berth as client:
+            job = await client.submit(JOB | fields)
+            await reason_with(client, job.id, "unavailable")
+    return job.id
+
+
+def as_schema_0001_left_it(folder):
+    with sqlite3.connect(folder / "berth.db") as connection:
+        assert connection.execute("DELETE FROM plans").rowcount
+    connection.close()
+
+
+@pytest.mark.parametrize("has_stored_plan", [True, False])
+async def test_a_running_jobs_secrets_stay_out_of_its_log_when_its_queue_is_renamed(
+    tmp_path, monkeypatch, has_stored_plan
+):
+    def queue(password):
+        return {"defaults": {"env": {"DB_PASSWORD": password}}}
+
+    code, data = write_files(tmp_path / "code", {"job.py": PRINTS_WHEN_TOLD}), tmp_path / "data"
+    env = {"API_TOKEN": "the-jobs-own", "FROM_SECRET": {"secret": "db", "key": "key"}}
+    job = {"main": "job.py", "queue": "etl", "args": [str(tmp_path / "go")], "env": env}
+    monkeypatch.setenv("FROM_SECRET", "the-servers")
+    async with server(data, {"queues": {"etl": queue("the-configs")}}) as client:
+        job_id = (await client.submit(job, base=code)).id
+        await log_matching(client, job_id, "ready")
+    if has_stored_plan:  # Then it holds even though the secrets have been rotated.
+        monkeypatch.setenv("FROM_SECRET", "rotated-1")
+    else:
+        as_schema_0001_left_it(data)
+    renamed = {"load": queue("rotated-2" if has_stored_plan else "the-configs")}
+    async with server(data, {"queues": renamed}) as client:
+        (tmp_path / "go").touch()
+        assert (await client.wait(job_id)).state == "succeeded"
+        assert "connecting with [redacted] [redacted] [redacted]\n" in await log_of(client, job_id)
+
+
+@on_shared_plane
+async def test_an_admitted_attempt_is_launched_as_it_was_planned(
+    plane, namespace, tmp_path, monkeypatch
+):
+    before = berth(plane, tmp_path, namespace=namespace, defaults={"driver": {"memory": "2g"}})
+    job_id = await admit_without_launching(before, monkeypatch)
+    edited = {
+        "namespace": "default",
+        "defaults": {"driver": {"memory": "8g"}},
+        "startTimeout": "1s",
+    }
+    async with berth(plane, tmp_path, SkippingClock(minutes=1), **edited) as client:
+        driver = await driver_of(plane, namespace, job_id)
+        assert driver["spec"]["containers"][0]["resources"]["limits"]["memory"] == "2867Mi"
+        await set_status(plane, driver, ended(0))
+        job = await client.wait(job_id)
+    assert (job.state, job.attempts[0].namespace) == ("succeeded", namespace)
+
+
+@on_shared_plane
+async def test_an_attempt_with_no_stored_plan_waits_for_its_queue_and_keeps_its_namespace(
+    plane, namespace, tmp_path, monkeypatch
+):
+    before = berth(plane, tmp_path, namespace=namespace, queues={"etl": {}})
+    job_id = await admit_without_launching(before, monkeypatch, queue="etl")
+    as_schema_0001_left_it(tmp_path)
+    async with berth(plane, tmp_path, SkippingClock(days=1)) as client:
+        await reason_with(client, job_id, "unknown_queue")
+    async with berth(plane, tmp_path, queues={"etl": {}}) as client:
+        await set_status(plane, await driver_of(plane, namespace, job_id), ended(0))
+        assert (await client.wait(job_id)).state == "succeeded"
+        _, config = await get_json(client, f"/v1/jobs/{job_id}/config")
+        assert (config["attempt"], config["stored"]) == (1, False)
+
+
+@on_shared_plane
+async def test_a_launch_waits_for_a_bucket_that_the_config_has_lost(
+    plane, namespace, tmp_path, monkeypatch
+):
+    bucket = {"endpoint": "http://127.0.0.1:1", "accessKeyId": "a", "secretAccessKey": "b"}
+    config = {"namespace": namespace, "buckets": {"code": bucket}}
+    before = berth(plane, tmp_path, **config)
+    job_id = await admit_without_launching(before, monkeypatch, main="s3a://code/job.py")
+    launched, clock = asyncio.Event(), SkippingClock(days=1)
+
+    async def launch(*_):
+        launched.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(DirectRun, "launch", launch)
+    options = {"kubeconfig": str(plane.kubeconfig), "clock": clock}
+    async with server_and_client(tmp_path, cluster_config(), **options) as (running_server, client):
+        assert "`buckets`" in (await reason_with(client, job_id, "config_changed")).remedy
+        await running_server.replace_config(config_of(**cluster_config(**config)))
+        await launched.wait()
+        assert (await client.get(job_id)).state == "starting"
+
+
+@on_shared_plane
+@pytest.mark.parametrize(("without", "code"), [([], None), (["tolerations"], "settings_lost")])
+async def test_real_pods_are_compared_with_the_stored_plan(
+    plane, namespace, tmp_path, without, code
+):
+    def tolerating(key):
+        defaults = pod_spec(tolerations=[{"key": key, "operator": "Exists"}])
+        return berth(plane, tmp_path, backend="operator", namespace=namespace, defaults=defaults)
+
+    operator = StandInOperator(plane, namespace)
+    async with tolerating("old") as client:
+        job_id = (await client.submit(JOB)).id
+        application = await operator.application(job_id)
+    async with tolerating("new") as client:
+        driver = await operator.make_pod(application, without=without)
+        if not code:
+            await set_status(plane, driver, ended(0))
+        job = await client.wait(job_id)
+    assert (job.reason and job.reason.code) == code
+
+
+@on_shared_plane
+async def test_an_attempt_ends_on_its_own_backend_and_new_jobs_use_the_new_one(
+    plane, namespace, postgres, tmp_path
+):
+    config = {"namespace": namespace, "database": await new_database(postgres)}
+    async with berth(plane, tmp_path, **config) as client:
+        old = await client.submit(JOB)
+        await set_status(plane, driver := await driver_of(plane, namespace, old.id), running())
+        await reaches(client, old.id, "running")
+    async with berth(plane, tmp_path, backend="operator", **config) as client:
+        assert await StandInOperator(plane, namespace).application((await client.submit(JOB)).id)
+        await set_status(plane, driver, ended(0))
+        job = await client.wait(old.id)
+    assert (job.state, len(job.attempts)) == ("succeeded", 1)
+
+
+async def test_a_server_that_cannot_open_a_live_jobs_backend_refuses_to_start(
+    simulated, database, tmp_path
+):
+    async with simulated(job_seconds=600, database=database) as client:
+        await reaches(client, job_id := (await client.submit(JOB)).id, "running")
+    with pytest.raises(Conflict, match=f"{job_id} is live.*`simulated` backend"):
+        async with server(tmp_path, {"database": database}):
+            pass
+
+
+@on_shared_plane
+async def test_another_clusters_ignorance_of_an_attempt_does_not_fail_it(
+    plane, namespace, tmp_path
+):
+    async with berth(plane, tmp_path, namespace=namespace) as client:
+        job_id = (await client.submit(JOB)).id
+        await set_status(plane, driver := await driver_of(plane, namespace, job_id), running())
+        await reaches(client, job_id, "running")
+    async with control_plane() as other, berth(other, tmp_path, SkippingClock(days=1)) as client:
+        assert "kubeconfig" in (await reason_with(client, job_id, "cluster_changed")).remedy
+
+    # Its own cluster, by another name.
+    kubeconfig, renamed = json.loads(plane.kubeconfig.read_text()), tmp_path / "kubeconfig"
+    address = plane.url.replace("127.0.0.1", "localhost")
+    kubeconfig["clusters"][0]["cluster"] |= {"server": address, "tls-server-name": "127.0.0.1"}
+    renamed.write_text(json.dumps(kubeconfig))
+    await set_status(plane, driver, ended(0))
+    async with server(tmp_path, cluster_config(), kubeconfig=str(renamed)) as client:
+        assert (await client.wait(job_id)).state == "succeeded"
