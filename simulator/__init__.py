@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 __all__ = [
     "Cluster",
     "Evaluation",
+    "Eviction",
     "Gang",
     "InvalidObject",
+    "Node",
     "NodePool",
     "Obstacle",
     "OutOfRange",
     "OverQuota",
     "Placement",
+    "Pod",
     "Refusal",
     "Rejection",
     "Requirement",
@@ -32,24 +35,44 @@ if TYPE_CHECKING:
     from simulator.apiserver.quotas import OverQuota, Unspecified
     from simulator.cluster import Cluster, InvalidObject
     from simulator.framework import Evaluation
+    from simulator.gang.assignment import Role
     from simulator.gang.gang import Gang
     from simulator.gang.obstacles import Obstacle, Rejection, Shortfall
     from simulator.gang.placement import Placement, Verdict, place
     from simulator.gang.pools import NodePool
-    from simulator.gang.seating import Role
     from simulator.model.labels import Requirement
-    from simulator.model.taints import Taint
+    from simulator.model.node import Node
+    from simulator.model.pod import Pod
+    from simulator.model.taints import Eviction, Taint
 else:
-    _HOMES = (
-        *("cluster", "framework", "apiserver.policies", "gang.placement", "gang.obstacles"),
-        *("model.labels", "model.taints"),
-    )
+    _MODULE_OF = {
+        "Cluster": "cluster",
+        "Evaluation": "framework",
+        "Eviction": "model.taints",
+        "Gang": "gang.gang",
+        "InvalidObject": "cluster",
+        "Node": "model.node",
+        "NodePool": "gang.pools",
+        "Obstacle": "gang.obstacles",
+        "OutOfRange": "apiserver.limit_ranges",
+        "OverQuota": "apiserver.quotas",
+        "Placement": "gang.placement",
+        "Pod": "model.pod",
+        "Refusal": "apiserver.policies",
+        "Rejection": "gang.obstacles",
+        "Requirement": "model.labels",
+        "Role": "gang.assignment",
+        "Shortfall": "gang.obstacles",
+        "Taint": "model.taints",
+        "Unspecified": "apiserver.quotas",
+        "Verdict": "gang.placement",
+        "place": "gang.placement",
+    }
 
     def __getattr__(name):
-        """Load on first use: every command reads quantities, and few need to wait for numpy."""
+        """Import a public name on first use, so that importing this package loads no numpy."""
         if name == "causes":
             return import_module("simulator.causes")
-        if name not in __all__:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'simulator' has no attribute {name!r}")
-        modules = (import_module(f"simulator.{home}") for home in _HOMES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
+        return getattr(import_module(f"simulator.{_MODULE_OF[name]}"), name)

@@ -1,4 +1,4 @@
-"""A cluster that can be asked where a pod would go, and be kept up to date from a watch."""
+"""The public model of a cluster, which says where a pod would go and can follow a watch."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self
@@ -37,18 +37,25 @@ class InvalidObject(ValueError):
 
 
 class Cluster:
-    """Nodes, pods and policies. Objects go in as the dicts that the API server returns."""
+    """A cluster's nodes, pods and policies. Objects go in as the dicts that the API server returns.
+
+    It takes no locks. To use it from another thread, give that thread a `copy`.
+    """
 
     def __init__(self, state: ClusterState | None = None, policies: Policies | None = None) -> None:
         self.state = state or ClusterState(NodeTable())
         self.policies = policies or Policies()
         self.layout = object()
-        """Like `version`, but ordinary pods and the use of quotas may come and go."""
-        self._at_rest: Cluster | None = None
+        """A token like `version`, which changes less often.
+
+        It stays the same when quotas' usage changes, and when pods come and go, other than
+        DaemonSet and static pods.
+        """
+        self._idle: Cluster | None = None
 
     @classmethod
     def from_objects(cls, objects: Iterable[Json]) -> Self:
-        """Build a cluster, or raise InvalidObject. Kinds that have no bearing are passed over."""
+        """Build a cluster, or raise InvalidObject. Kinds that don't matter are ignored."""
         nodes: dict[str, Node] = {}
         pods: dict[PodKey, Pod] = {}
         others = []
@@ -66,7 +73,7 @@ class Cluster:
                     pods.pop(_key(obj), None)
             except _MALFORMED as error:
                 raise InvalidObject(obj, error) from error
-        # Ties go to the first node, so the order of the input must not show.
+        # Ties go to the first node. Sorting keeps that independent of the input's order.
         table = NodeTable(nodes[name] for name in sorted(nodes, key=str))
         cluster = cls(ClusterState.of(table, pods))
         for obj in others:
@@ -82,20 +89,23 @@ class Cluster:
 
     @property
     def version(self) -> object:
-        """The very same object until anything changes, in this cluster and in its copies."""
-        return self.state.memory
+        """A token that stays the same object until anything changes. Compare it with `is`.
+
+        A copy shares the token until one of the two changes.
+        """
+        return self.state.cache
 
     def evaluate(self, pod: Json) -> Evaluation:
-        """What kube-scheduler would make of the pod. Changes nothing."""
+        """Filter and score the nodes for a pod, as kube-scheduler would. Changes nothing."""
         return framework.evaluate(self.state, self.candidate(pod))
 
     def refusals(self, pod: Json) -> tuple[Refusal, ...]:
-        """Why a LimitRange or a quota would stop the pod from being created, if one would."""
+        """Return the reasons why a LimitRange or a quota would refuse the pod, if any."""
         allowance = self.policies.allowance(self.state, self.candidate(pod))
         return () if allowance.pods else allowance.refusals
 
     def schedule(self, pod: Json) -> str | None:
-        """Bind the pod to a best node and return that node's name, or None if it has no place."""
+        """Bind the pod to a best node and return that node's name, or None if none is feasible."""
         candidate = self.candidate(pod)
         if node := framework.best_node(self.state, candidate):
             self.state.add_pod(candidate.bound(self._name_for(pod, candidate), node))
@@ -123,7 +133,7 @@ class Cluster:
             self._layout_changed()
 
     def remove(self, obj: Json) -> None:
-        """Forget an object, if it is known. A node's pods stay until they are removed too."""
+        """Remove an object, if it is known. A node's pods stay until they are removed too."""
         namespace, name = key = _key(obj)
         match obj["kind"]:
             case "Pod":
@@ -154,26 +164,26 @@ class Cluster:
             self._layout_changed()
 
     def follow_quotas(self, other: "Cluster") -> bool:
-        """Take the use of quotas from a cluster of the same layout, and say if it differed."""
+        """Copy the quotas' usage from a cluster of the same layout. Return whether it differed."""
         if differs := self.policies.quotas != other.policies.quotas:
-            self.policies, self.state.memory = other.policies.copy(), {}
+            self.policies, self.state.cache = other.policies.copy(), {}
         return differs
 
     def evictions(self) -> Iterator[tuple[Pod, Eviction]]:
-        """The pods that a NoExecute taint will drive off their nodes."""
+        """Yield the pods that a NoExecute taint will evict, each with its taint and delay."""
         for node in self.nodes:
             for pod in self.state.pods_on(node.name) if node.taints else ():
                 if due := eviction(node.taints, pod.footprint.tolerations):
                     yield pod, due
 
     def copy(self) -> "Cluster":
-        """An independent cluster, for asking "what if". Nodes and pods are shared, not copied."""
-        twin = Cluster(self.state.copy(), self.policies.copy())
-        twin.layout, twin._at_rest = self.layout, self._at_rest
-        return twin
+        """Return an independent cluster, to try changes on. Nodes and pods are not duplicated."""
+        clone = Cluster(self.state.copy(), self.policies.copy())
+        clone.layout, clone._idle = self.layout, self._idle
+        return clone
 
     def keeping(self, keep: Callable[[Pod], bool], nodes: Iterable[Node] = ()) -> "Cluster":
-        """A copy with only some of the pods, and with `nodes` in place of their namesakes."""
+        """Return a copy with only the pods to `keep`. `nodes` replace those of the same name."""
         kept = {key: pod for key, pod in self.state.pods.items() if keep(pod)}
         state = ClusterState.of(self.state.nodes, kept)
         state.add_nodes(nodes)
@@ -181,24 +191,29 @@ class Cluster:
         return Cluster(state, self.policies.copy())
 
     def at_rest(self) -> "Cluster":
-        """A copy in which all that can end has ended: pods, cordons and node conditions."""
-        if self._at_rest is None:
+        """Return a copy of the cluster as it would be when idle.
+
+        Only DaemonSet and static pods remain, quotas are free, and cordons and node conditions have
+        lifted.
+        """
+        if self._idle is None:
             recovered = (node.recovered() for node in self.nodes)
             state = self.keeping(lambda pod: pod.is_permanent, recovered).state
-            self._at_rest = Cluster(state, self.policies.with_quotas_freed())
-        return self._at_rest.copy()
+            self._idle = Cluster(state, self.policies.with_quotas_freed())
+        return self._idle.copy()
 
     def candidate(self, pod: Json) -> Candidate:
+        """Parse a pod that needs a node, with LimitRange defaults, or raise InvalidObject."""
         try:
             return self.policies.candidate(pod)
         except _MALFORMED as error:
             raise InvalidObject(pod, error) from error
 
     def _name_for(self, pod: Json, candidate: Candidate) -> str:
-        """The pod's own name, or a numbered one if it is a template that was bound before."""
+        """Return the pod's own name, or a numbered one if a pod of that name is already bound."""
         stem = name = (pod.get("metadata") or {}).get("name") or "pod"
         number = len(self.state.pods)
-        while (twin := self.state.pods.get((candidate.namespace, name))) and twin.node:
+        while (known := self.state.pods.get((candidate.namespace, name))) and known.node:
             number += 1
             name = f"{stem}#{number}"
         return name
@@ -219,15 +234,15 @@ class Cluster:
             case "ResourceQuota":
                 known, quota = self.policies.quotas.get(_key(obj)), Quota.parse(obj)
                 self.policies.quotas[_key(obj)] = quota
-                if known and known.freed() == quota.freed():  # Its status follows every pod.
-                    self.state.memory = {}
+                if known and known.freed() == quota.freed():  # Only its usage has changed.
+                    self.state.cache = {}
                     return
             case "PriorityClass":
                 self.policies.priority_classes[obj["metadata"]["name"]] = PriorityClass.parse(obj)
         self._layout_changed()
 
     def _layout_changed(self) -> None:
-        self.layout, self.state.memory, self._at_rest = object(), {}, None
+        self.layout, self.state.cache, self._idle = object(), {}, None
 
 
 def _has_ended(pod: Json) -> bool:

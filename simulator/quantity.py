@@ -34,7 +34,7 @@ def _to_millis(quantity: str) -> int:
 
 
 def format_quantity(resource: str, millis: int) -> str:
-    """Spell an amount exactly, as Kubernetes would: ``1500m``, ``2``, ``1408Mi``."""
+    """Write an amount exactly, as Kubernetes would: ``1500m``, ``2``, ``1408Mi``."""
     units, fraction = divmod(millis, 1000)
     if fraction:
         return f"{millis}m"
@@ -46,4 +46,5 @@ def format_quantity(resource: str, millis: int) -> str:
 
 
 def is_bytes(resource: str) -> bool:
+    """Whether the resource is measured in bytes."""
     return any(word in resource for word in ("memory", "storage", "hugepages-"))

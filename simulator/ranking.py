@@ -1,6 +1,6 @@
-"""How nodes rank for a pod by their resources alone, kept up to date a node at a time.
+"""Caches each node's resource scores for a pod, and updates them one node at a time.
 
-A node's points depend on no other node, so binding a pod changes one entry.
+These scores depend on no other node, so binding a pod changes only one entry.
 """
 
 import numpy as np
@@ -8,37 +8,47 @@ import numpy as np
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Vector
-from simulator.plugins import balanced_allocation, node_resources_fit
+from simulator.plugins import node_resources_fit, registry
 
-NO_PLACE = -np.inf
-_MOST_RANKINGS = 64
+INFEASIBLE = -np.inf
+"""The score of a node that is ruled out. Adding other scores to it does not change it."""
+_MAX_RANKINGS = 64
 
 
-def points(state: ClusterState, pod: Candidate) -> Vector:
-    """The two resource scores summed, or NO_PLACE without room. Callers must not alter it."""
+def resource_scores(state: ClusterState, pod: Candidate) -> Vector:
+    """Return each node's sum of resource scores, or INFEASIBLE where the pod's requests don't fit.
+
+    Callers must not alter it.
+    """
     ranking, seen = state.rankings.get(pod.footprint, (None, 0))
-    behind = len(state.touched) - seen
-    # Beyond this many nodes, array operations on all of them cost less.
-    if ranking is None or behind > 12 + len(ranking) // 128:
-        if len(state.rankings) >= _MOST_RANKINGS:
+    changes = len(state.changed_rows) - seen
+    # Beyond this many changes, array operations on all nodes cost less than rescoring each.
+    if ranking is None or changes > 12 + len(ranking) // 128:
+        if len(state.rankings) >= _MAX_RANKINGS:
             state.rankings.clear()
-        ranking = _of_all(state, pod)
-    elif behind:
+        ranking = _score_all(state, pod)
+    elif changes:
         ranking = ranking.copy()  # Copies of the cluster share it.
-        for row in set(state.touched[seen:]):
-            ranking[row] = of_one(state, pod, row)
-    state.rankings[pod.footprint] = ranking, len(state.touched)
+        for row in set(state.changed_rows[seen:]):
+            ranking[row] = score_on(state, pod, row)
+    state.rankings[pod.footprint] = ranking, len(state.changed_rows)
     return ranking
 
 
-def _of_all(state: ClusterState, pod: Candidate) -> Vector:
-    ranking = node_resources_fit.score(state, pod) + balanced_allocation.score(state, pod)
-    ranking[node_resources_fit.short_nodes(state, pod)] = NO_PLACE
-    return ranking
-
-
-def of_one(state: ClusterState, pod: Candidate, row: int) -> float:
+def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
+    """Work out one entry of `resource_scores` afresh."""
     if not node_resources_fit.fits_on(state, pod, row):
-        return NO_PLACE
-    fit = node_resources_fit.score_on(state, pod, row)
-    return fit + balanced_allocation.score_on(state, pod, row)
+        return INFEASIBLE
+    total = 0.0
+    for scorer, run_on_node in registry.PLUGINS.ranked_scorers.items():
+        total += scorer.weight * run_on_node(state, pod, row)
+    return total
+
+
+def _score_all(state: ClusterState, pod: Candidate) -> Vector:
+    insufficient = node_resources_fit.insufficient_nodes(state, pod)
+    ranking, feasible = np.zeros(len(insufficient)), ~insufficient
+    for scorer in registry.PLUGINS.ranked_scorers:
+        ranking += scorer.weighted(state, pod, feasible)
+    ranking[insufficient] = INFEASIBLE
+    return ranking

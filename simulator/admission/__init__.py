@@ -1,4 +1,4 @@
-"""Which waiting jobs launch now. The live scheduler and replay both ask `decide`."""
+"""Decides which waiting jobs launch now. The live scheduler and replay both call `decide`."""
 
 from simulator.admission.jobs import Decision, Live, QueueRules, Waiting
 from simulator.admission.ledger import Ledger, prepare

@@ -1,4 +1,4 @@
-"""What admission is told, and what it answers."""
+"""The inputs and outputs of admission."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ Action: TypeAlias = Literal["launch", "hold", "refuse"]
 
 @dataclass(frozen=True)
 class QueueRules:
+    """A queue's weight in fair sharing, and the most that its live jobs may request together."""
+
     weight: float = 1
     limits: Mapping[str, str] = field(default_factory=dict)
     """Kubernetes quantities, by resource name."""
@@ -22,6 +24,8 @@ class QueueRules:
 
 @dataclass(frozen=True, slots=True)
 class Waiting:
+    """A job in the queue."""
+
     id: str
     queue: str
     priority: int
@@ -43,17 +47,19 @@ class Live:
     gang: Gang
     shape: Hashable
     endless: bool = False
-    """A streaming job: nobody is held back to wait for its room."""
+    """Whether it is a streaming job. Its room will not come free, so no job is held for it."""
 
 
 class Decision(NamedTuple):
+    """Whether one waiting job launches, is held or is refused, and why."""
+
     id: str
     action: Action
     cause: str
     """A verdict's value, `queue_limit`, `reserved` or `behind`."""
     placement: Placement | None
-    """For a launch by placement, and for `never`."""
+    """Set for `never`, and for a launch unless placement is off."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
     driver_node: str | None = None
-    """For a launch: a node that the driver must be made to prefer, for its executors' sake."""
+    """For a launch, a node that the driver must prefer so that it leaves its executors room."""

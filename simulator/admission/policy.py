@@ -1,22 +1,22 @@
-"""One cycle of admission."""
+"""One cycle of admission: takes waiting jobs in order, and checks queue limits and then room."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from simulator.admission.driver_preference import node_to_prefer, with_preferred_node
 from simulator.admission.jobs import JOB_LABEL, Action, Decision, Live, QueueRules, Waiting
 from simulator.admission.ledger import Ledger
-from simulator.admission.outlook import Outlook
+from simulator.admission.lookahead import Lookahead
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Shares
-from simulator.admission.steering import node_to_prefer, steered
 from simulator.cluster import Cluster
 from simulator.gang.placement import Placement, Verdict, may_ever_launch, may_launch, place
 from simulator.gang.pools import NodePool
 
-PATIENCE = 120.0
-"""For this many seconds, later jobs may take room that a waiting job needs."""
+OVERDUE_AFTER = 120.0
+"""Once a job has waited this many seconds, later jobs may not take room that it needs."""
 
 _DETAILS: Mapping[str, str] = {
     Verdict.FITS: "The driver and all executors have a place.",
@@ -35,7 +35,7 @@ _UNTIL_JOBS_END = "That will not be so once other jobs have ended."
 
 
 class _Answer(NamedTuple):
-    """A decision, for any job of one shape."""
+    """A `Decision` without its job's id, so that jobs of one shape can share it."""
 
     action: Action
     cause: str
@@ -59,23 +59,23 @@ def decide(
     now: float,
     job_label: str = JOB_LABEL,
 ) -> list[Decision]:
-    """Decide on jobs in their turn, until `slots` of them launch.
+    """Decide on the waiting jobs, by fair share and priority, until `slots` of them launch.
 
-    `live` is in launch order. A ledger of them is brought up to date, and nothing else changes.
-    With no `cluster`, only order, shares and queue limits apply.
+    `live` is in launch order. If it is a `Ledger`, that is brought up to date, and nothing else is
+    changed. With no `cluster`, only order, shares and queue limits apply.
     """
     if not waiting or slots < 1:
         return []
     ledger = live if isinstance(live, Ledger) else Ledger(live, job_label)
     shares = Shares(cluster or Cluster(), ledger.catch_up(cluster, pools), queues)
-    limits = _Limits(shares)
-    room = _Room(Outlook(cluster, ledger, pools)) if cluster else None
+    limits = _QueueLimits(shares)
+    capacity = _Capacity(Lookahead(cluster, ledger, pools)) if cluster else None
     decisions = []
-    for job in shares.in_turn(waiting):
-        is_overdue = now - job.since >= PATIENCE
-        answer = limits.ask(job, is_overdue) if job.queue in shares.limits else None
-        answer = answer or (room.ask(job, is_overdue) if room else _UNPLACED)
-        decisions.append(Decision._make((job.id, *answer)))
+    for job in shares.in_order(waiting):
+        is_overdue = now - job.since >= OVERDUE_AFTER
+        answer = limits.answer_for(job, is_overdue) if job.queue in shares.limits else None
+        answer = answer or (capacity.answer_for(job, is_overdue) if capacity else _UNPLACED)
+        decisions.append(Decision(job.id, *answer))
         if answer.action == "launch":
             limits.charge(job)
             if (slots := slots - 1) == 0:
@@ -83,83 +83,89 @@ def decide(
     return decisions
 
 
-class _Limits:
-    """Keeps queues within their limits."""
+class _QueueLimits:
+    """Keeps queues within their limits, for one cycle."""
 
     def __init__(self, shares: Shares) -> None:
         self._shares = shares
-        self._draining: set[str] = set()  # Queues in which an overdue job waits to get under.
-        self._answers: dict[Hashable, _Answer | None] = {}  # Since the last launch.
+        self._draining: set[str] = set()  # Queues whose limit holds an overdue job back.
+        self._answers: dict[Hashable, _Answer | None] = {}  # Dropped at each launch.
 
-    def ask(self, job: Waiting, is_overdue: bool) -> _Answer | None:
+    def answer_for(self, job: Waiting, is_overdue: bool) -> _Answer | None:
+        """Return a hold or a refusal, or None if the queue's limits let the job launch."""
         if (kind := (job.queue, job.shape, is_overdue)) not in self._answers:
-            self._answers[kind] = self._try(job, is_overdue)
+            self._answers[kind] = self._evaluate(job, is_overdue)
         return self._answers[kind] or (_BEHIND if job.queue in self._draining else None)
 
     def charge(self, job: Waiting) -> None:
         self._shares.charge(job)
         self._answers.clear()
 
-    def _try(self, job: Waiting, is_overdue: bool) -> _Answer | None:
+    def _evaluate(self, job: Waiting, is_overdue: bool) -> _Answer | None:
         if excess := self._shares.excess(job):
             return _Answer("refuse", "queue_limit", None, excess)
         if not (resource := self._shares.limit_reached(job)):
             return None
-        if is_overdue and not self._shares.limit_reached(job, for_good=True):
+        if is_overdue and not self._shares.limit_reached(job, by_endless_jobs=True):
             self._draining.add(job.queue)
         detail = f"The job would take the queue {job.queue} past its limit on {resource}."
         return _Answer("hold", "queue_limit", None, detail)
 
 
-class _Room:
-    """Gives out the cluster's room. It only shrinks, so a shape that fails is not tried again."""
+class _Capacity:
+    """Gives out the cluster's room, for one cycle.
 
-    def __init__(self, outlook: Outlook) -> None:
-        self._outlook = outlook
+    The room only shrinks during a cycle, so a shape that is denied is not tried again.
+    """
+
+    def __init__(self, lookahead: Lookahead) -> None:
+        self._lookahead = lookahead
         self._denied: dict[Hashable, _Answer] = {}
         self._overdue: dict[Hashable, Waiting] = {}
 
     @cached_property
     def _reservations(self) -> Reservations:
-        return self._outlook.ledger.reservations()
+        return self._lookahead.ledger.reservations()
 
-    def ask(self, job: Waiting, is_overdue: bool) -> _Answer:
+    def answer_for(self, job: Waiting, is_overdue: bool) -> _Answer:
         if (answer := self._denied.get(job.shape)) is None:
-            answer = self._try(job)
+            answer = self._evaluate(job)
             if answer.action != "launch":
                 self._denied[job.shape] = answer
         if is_overdue and answer.cause in _NO_ROOM:
             self._overdue.setdefault(job.shape, job)
         return answer
 
-    def _try(self, job: Waiting) -> _Answer:
-        outlook, before = self._outlook, self._reservations
-        if not may_launch(before.cluster, job.gang, outlook.pools):
+    def _evaluate(self, job: Waiting) -> _Answer:
+        lookahead, before = self._lookahead, self._reservations
+        if not may_launch(before.cluster, job.gang, lookahead.pools):
             return self._deny(job)
-        if any(outlook.would_delay(job, held, before.cluster) for held in self._overdue.values()):
+        if any(lookahead.would_delay(job, held, before.cluster) for held in self._overdue.values()):
             return _BEHIND
-        placement = place(before.cluster, job.gang, outlook.pools)
+        placement = place(before.cluster, job.gang, lookahead.pools)
         if not placement.verdict.launches:
             return self._deny(job)
         if node := node_to_prefer(placement):
-            job = replace(job, gang=steered(job.gang, node), shape=(job.shape, node))
-        after, holds = before.including(job)
+            job = replace(job, gang=with_preferred_node(job.gang, node), shape=(job.shape, node))
+        after, all_fit = before.including(job)
         if placement.verdict is Verdict.UNKNOWN:
-            if not outlook.is_safe_gamble(job, before.stranded):
+            if not lookahead.can_launch_unknown(job, before.below_minimum):
                 return _answer("hold", "reserved")
-        elif not holds and not before.is_empty:
-            # The real driver would land where executors need to. Once they are bound, it cannot.
+        elif not all_fit and not before.is_empty:
+            # kube-scheduler would put the driver in room that is booked for executors. It won't
+            # once they are bound.
             return _answer("hold", "reserved")
-        elif not holds and outlook.lands_well_later(job):
+        elif not all_fit and lookahead.fits_once_drained(job):
             return _Answer("hold", Verdict.WAIT.value, None, f"{_DISPLACING} {_UNTIL_JOBS_END}")
         self._reservations = after
         answer = _answer("launch", placement.verdict.value, placement)._replace(driver_node=node)
-        if placement.tempting_node and not holds:
+        if placement.tempting_node and not all_fit:
             return answer._replace(detail=f"{answer.detail} {_DISPLACING}")
         return answer
 
     def _deny(self, job: Waiting) -> _Answer:
-        cluster, pools = self._outlook.cluster, self._outlook.pools
+        """Return the hold or refusal for a job that has no place among the reservations."""
+        cluster, pools = self._lookahead.cluster, self._lookahead.pools
         if not self._reservations.is_empty and may_launch(cluster, job.gang, pools):
             return _answer("hold", "reserved")
         if may_ever_launch(cluster, job.gang, pools):

@@ -1,4 +1,4 @@
-"""What each queue uses: its limits, and whose turn it is."""
+"""What each queue uses, whether that is within its limits, and which queue goes next."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -17,75 +17,86 @@ _REQUESTS = "requests."
 
 
 def exceeds_limits(gang: Gang, rules: QueueRules) -> str | None:
-    """Why the job would pass its queue's limits even with the queue to itself, if it would."""
+    """Return why the job alone would exceed its queue's limits, or None if it would not."""
     return _excess(_demand(gang, Cluster()), _limits(rules)) if rules.limits else None
 
 
 class Usage:
-    """What live jobs hold. Each counts with all the pods that it wants, bound or not."""
+    """What each queue's live jobs request. A job counts with all its pods, bound or not."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.used: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.kept: defaultdict[str, Counter[str]] = defaultdict(Counter)  # By endless jobs.
+        self.endless: defaultdict[str, Counter[str]] = defaultdict(Counter)  # Their part of `used`.
         self._defaults = Cluster(policies=cluster.policies.copy())
 
-    def holds_for(self, cluster: Cluster) -> bool:
+    def is_valid_for(self, cluster: Cluster) -> bool:
+        """Whether the cluster still has the LimitRanges that the usage was counted with."""
         return cluster.policies.limit_ranges == self._defaults.policies.limit_ranges
 
     def count(self, job: Live, sign: int) -> None:
-        for totals in (self.used, self.kept) if job.endless else (self.used,):
+        for totals in (self.used, self.endless) if job.endless else (self.used,):
             own = totals[job.queue]
             for name, amount in _demand(job.gang, self._defaults).items():
                 own[name] += sign * amount
 
 
 class Shares:
-    """One cycle's view of the usage, with the jobs that it launches."""
+    """The usage during one cycle, which adds the jobs that the cycle launches."""
 
     def __init__(self, cluster: Cluster, usage: Usage, queues: Mapping[str, QueueRules]) -> None:
         self.limits = {name: _limits(rules) for name, rules in queues.items() if rules.limits}
         self._cluster = cluster
         self._weights = {name: rules.weight for name, rules in queues.items()}
         self._used = usage.used.copy()
-        self._kept = usage.kept
+        self._endless = usage.endless
         self._shares: dict[str, float] = {}
 
-    def in_turn(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
-        """Always the first job of the queue with the least share, counting each `charge`."""
-        lines: defaultdict[str, list[Waiting]] = defaultdict(list)
-        for job in sorted(waiting, key=lambda job: (job.priority, -job.number)):
-            lines[job.queue].append(job)
-        if len(lines) == 1:
-            return reversed(*lines.values())
-        return self._interleaved(lines, self._whole(waiting))
+    def in_order(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
+        """Yield the first job of the queue with the least share, again and again.
 
-    def _interleaved(self, lines: dict[str, list[Waiting]], whole: Amounts) -> Iterator[Waiting]:
-        def turn(queue: str) -> tuple[float, int, int, str]:
+        A `charge` between two jobs counts towards the choice of the next.
+        """
+        by_queue: defaultdict[str, list[Waiting]] = defaultdict(list)
+        for job in sorted(waiting, key=lambda job: (job.priority, -job.number)):
+            by_queue[job.queue].append(job)
+        if len(by_queue) == 1:
+            return reversed(*by_queue.values())
+        return self._interleaved(by_queue, self._totals(waiting))
+
+    def _interleaved(
+        self, by_queue: dict[str, list[Waiting]], totals: Amounts
+    ) -> Iterator[Waiting]:
+        def sort_key(queue: str) -> tuple[float, int, int, str]:
             if queue not in self._shares:
                 used = self._used[queue]
-                dominant = max((used[name] / amount for name, amount in whole.items()), default=0)
+                dominant = max((used[name] / amount for name, amount in totals.items()), default=0)
                 self._shares[queue] = dominant / self._weights.get(queue, 1)
-            first = lines[queue][-1]
+            first = by_queue[queue][-1]
             return self._shares[queue], -first.priority, first.number, queue
 
-        turns = sorted(map(turn, lines))
-        while turns:
-            queue = heapq.heappop(turns)[-1]
-            yield lines[queue].pop()
-            if lines[queue]:
-                heapq.heappush(turns, turn(queue))
+        heap = sorted(map(sort_key, by_queue))
+        while heap:
+            queue = heapq.heappop(heap)[-1]
+            yield by_queue[queue].pop()
+            if by_queue[queue]:
+                heapq.heappush(heap, sort_key(queue))
 
     def charge(self, job: Waiting) -> None:
-        used = self._used[job.queue] = self._used[job.queue].copy()  # The usage keeps its own.
+        """Count a job that launches towards its queue."""
+        used = self._used[job.queue] = self._used[job.queue].copy()  # Don't alter the ledger's.
         used.update(self._demand(job))
         self._shares.pop(job.queue, None)
 
     def excess(self, job: Waiting) -> str | None:
+        """Return why the job alone would exceed its queue's limits, if it would."""
         return _excess(self._demand(job), self.limits[job.queue])
 
-    def limit_reached(self, job: Waiting, *, for_good: bool = False) -> str | None:
-        """A resource whose limit the job would pass now, or beside endless jobs alone."""
-        used = (self._kept if for_good else self._used)[job.queue]
+    def limit_reached(self, job: Waiting, *, by_endless_jobs: bool = False) -> str | None:
+        """Return a resource whose limit the job would exceed beside the queue's live jobs, if any.
+
+        With `by_endless_jobs`, only live jobs that never end are counted.
+        """
+        used = (self._endless if by_endless_jobs else self._used)[job.queue]
         for name, limit in self.limits[job.queue].items():
             if (wanted := self._demand(job).get(name, 0)) and used[name] + wanted > limit:
                 return name
@@ -94,8 +105,11 @@ class Shares:
     def _demand(self, job: Waiting) -> Amounts:
         return _demand(job.gang, self._cluster)
 
-    def _whole(self, waiting: Sequence[Waiting]) -> dict[str, int]:
-        """What shares are fractions of: the nodes' room or, where none shows, all that is asked."""
+    def _totals(self, waiting: Sequence[Waiting]) -> dict[str, int]:
+        """Return, by resource, the total that shares are fractions of.
+
+        It is what the nodes can allocate or, if no node has the resource, all that jobs ask for.
+        """
         asked = sum(self._used.values(), Counter[str]())
         for job in {job.shape: job for job in waiting}.values():
             asked.update(self._demand(job))
@@ -127,9 +141,9 @@ def _limits(rules: QueueRules) -> Amounts:
 def _excess(demand: Amounts, limits: Amounts) -> str | None:
     for name, limit in limits.items():
         if demand.get(name, 0) > limit:
-            wanted, most = (format_quantity(name, it) for it in (demand[name], limit))
+            wanted, allowed = (format_quantity(name, it) for it in (demand[name], limit))
             return (
                 f"The driver and all executors ask for {wanted} {name}, "
-                f"and the queue's limit is {most}."
+                f"and the queue's limit is {allowed}."
             )
     return None

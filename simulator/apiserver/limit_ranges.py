@@ -73,6 +73,7 @@ class LimitRange:
 
 @lru_cache(maxsize=1024)
 def with_defaults(pod: Footprint, ranges: tuple[LimitRange, ...]) -> Footprint:
+    """Return the footprint with the ranges' default requests and limits filled in."""
     containers = pod.resources.containers
     for limit_range in ranges:
         for item in limit_range.items_for("Container"):
@@ -88,7 +89,7 @@ def with_defaults(pod: Footprint, ranges: tuple[LimitRange, ...]) -> Footprint:
 
 
 def violations(pod: Footprint, ranges: Sequence[LimitRange]) -> Iterator[OutOfRange]:
-    """Every bound that a pod breaks, once it has been given its defaults."""
+    """Yield every bound that a pod breaks. It must already have its defaults."""
     resources = replace(pod.resources, overhead={})
     for limit_range in ranges:
         for container in resources.containers:

@@ -1,4 +1,4 @@
-"""The cluster's LimitRanges, ResourceQuotas and PriorityClasses, and their say on a pod."""
+"""The cluster's LimitRanges, ResourceQuotas and PriorityClasses, and how they apply to a pod."""
 
 import sys
 from dataclasses import dataclass, field, replace
@@ -34,6 +34,8 @@ class PriorityClass(NamedTuple):
 
 @dataclass
 class Policies:
+    """The policy objects, by namespace and name. PriorityClasses have only a name."""
+
     limit_ranges: dict[tuple[str, str], LimitRange] = field(default_factory=dict)
     quotas: dict[tuple[str, str], Quota] = field(default_factory=dict)
     priority_classes: dict[str, PriorityClass] = field(default_factory=dict)
@@ -50,7 +52,7 @@ class Policies:
         return replace(self.copy(), quotas=freed)
 
     def candidate(self, pod: Json) -> Candidate:
-        """The pod as the scheduler would get it, with every default filled in."""
+        """Parse the pod as the scheduler would get it, with every default filled in."""
         return self.with_defaults(Candidate.parse(pod))
 
     def with_defaults(self, candidate: Candidate) -> Candidate:
@@ -60,7 +62,7 @@ class Policies:
         return candidate
 
     def allowance(self, state: ClusterState, pod: Candidate, *earlier: Candidate) -> Allowance:
-        """The allowance for pods like `pod`, once the `earlier` ones have been created."""
+        """Return how many pods like `pod` may be created, once the `earlier` ones have been."""
         footprint = pod.footprint
         quotas = [quota for quota in self.quotas.values() if quota.covers(footprint)]
         faults: tuple[Refusal, ...] = (
@@ -77,4 +79,4 @@ class Policies:
     def _ranges_in(self, namespace: str) -> tuple[LimitRange, ...]:
         if not self.limit_ranges:
             return ()
-        return tuple(it for (home, _), it in self.limit_ranges.items() if home == namespace)
+        return tuple(it for key, it in self.limit_ranges.items() if key[0] == namespace)

@@ -27,7 +27,7 @@ class Unspecified:
 
 @dataclass(frozen=True)
 class OverQuota:
-    """One more pod would pass a quota. Amounts are in thousandths."""
+    """One more pod would exceed a quota. Amounts are in thousandths."""
 
     quota: str
     resource: str
@@ -46,11 +46,8 @@ class Quota:
 
     @classmethod
     def parse(cls, quota: Json) -> Self:
-        metadata, spec, status = (
-            quota["metadata"],
-            quota.get("spec") or {},
-            quota.get("status") or {},
-        )
+        metadata = quota["metadata"]
+        spec, status = quota.get("spec") or {}, quota.get("status") or {}
         scopes = [Requirement(scope, "Exists") for scope in spec.get("scopes") or ()]
         for expression in (spec.get("scopeSelector") or {}).get("matchExpressions") or ():
             scopes.append(Requirement.parse({**expression, "key": expression["scopeName"]}))
@@ -63,23 +60,29 @@ class Quota:
         )
 
     def freed(self) -> Self:
+        """Return the quota with no usage reported."""
         return replace(self, reported={})
 
     def covers(self, pod: Footprint) -> bool:
         return pod.namespace == self.namespace and all(_in_scope(it, pod) for it in self.scopes)
 
     def used(self, state: ClusterState, extra: Iterable[Footprint]) -> Counter[str]:
-        """The status lags behind the pods, and a snapshot may leave pods out: trust the larger."""
+        """Return the usage, with the simulated pods and the `extra` ones.
+
+        For real pods it is the larger of the quota's status and their sum, since the status lags
+        behind the pods and a snapshot may leave pods out.
+        """
         real: Counter[str] = Counter()
         simulated: Counter[str] = Counter()
-        population = [*state.population.items(), *(((pod, True), 1) for pod in extra)]
-        for (pod, is_simulated), count in population:
+        footprint_counts = [*state.footprint_counts.items(), *(((pod, True), 1) for pod in extra)]
+        for (pod, is_simulated), count in footprint_counts:
             if self.covers(pod):
                 for resource, amount in charges(pod).items():
                     (simulated if is_simulated else real)[resource] += amount * count
         return (real | Counter(self.reported)) + simulated
 
     def unspecified(self, pod: Footprint) -> Iterator[Unspecified]:
+        """Yield each resource that the quota tracks and some container does not state."""
         if pod.resources.is_pod_level:
             return
         for tracked in self.hard:
@@ -95,7 +98,7 @@ class Quota:
                     yield Unspecified(self.name, tracked, lacking)
 
     def room(self, pod: Footprint, used: Amounts) -> Iterator[tuple[int, OverQuota]]:
-        """For each resource that is charged: how many such pods fit, and what stops the next."""
+        """Yield, for each charged resource, how many such pods fit and what stops the next."""
         for resource, wanted in charges(pod).items():
             if wanted and resource in self.hard:
                 taken, hard = used.get(resource, 0), self.hard[resource]
@@ -105,6 +108,7 @@ class Quota:
 
 @lru_cache(maxsize=16384)
 def charges(pod: Footprint) -> Amounts:
+    """Return what a pod costs, under each name that a quota can track it by."""
     charged = {"pods": _ONE, "count/pods": _ONE}
     for resource, amount in pod.resources.requests().items():
         charged[f"requests.{resource}"] = amount

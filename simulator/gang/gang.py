@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from simulator.cluster import Cluster
-from simulator.gang.seating import Pods, Role
+from simulator.gang.assignment import Pods, Role
 from simulator.model.affinity import named_labels, raw_terms
 from simulator.model.pod import Candidate
 from simulator.model.types import Json, Labels
@@ -17,12 +17,12 @@ class Gang:
     executor: Json
     executors: int
     min_executors: int = 1
-    # Kept, since admission asks in every cycle for as long as the job waits.
+    # Cached, since admission needs it in every cycle for as long as the job waits.
     _parsed: Pods | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def needed(self) -> int:
-        """The executors without which the job gets nowhere."""
+        """How many executors the job needs in order to start work."""
         return min(self.min_executors, self.executors)
 
     @property
@@ -30,19 +30,20 @@ class Gang:
         return {"driver": self.driver, "executor": self.executor}
 
     def pods(self, cluster: Cluster) -> Pods:
+        """Return both pods parsed, with the cluster's LimitRange defaults."""
         pods = self._parsed or self._parse()
         if cluster.policies.limit_ranges:
             return Pods(*map(cluster.policies.with_defaults, pods))
         return pods
 
     def labelled(self, driver_labels: Labels, executor_labels: Labels) -> "Gang":
-        """A like job's gang. It shares all but its labels with this one, the parsing too."""
+        """Return a copy with more labels on each pod. It reuses this gang's parsed pods."""
         driver, executor = self._parsed or self._parse()
         driver_pod, driver = _labelled(self.driver, driver, driver_labels)
         executor_pod, executor = _labelled(self.executor, executor, executor_labels)
-        twin = Gang(driver_pod, executor_pod, self.executors, self.min_executors)
-        object.__setattr__(twin, "_parsed", Pods(driver, executor))
-        return twin
+        clone = Gang(driver_pod, executor_pod, self.executors, self.min_executors)
+        object.__setattr__(clone, "_parsed", Pods(driver, executor))
+        return clone
 
     def _parse(self) -> Pods:
         pods = Pods(*map(Cluster().candidate, (self.driver, self.executor)))
@@ -56,5 +57,5 @@ def _labelled(pod: Json, parsed: Candidate, more: Labels) -> tuple[Json, Candida
     if parsed.footprint.terms or parsed.constraints.spread:
         terms = [term for term, _, _ in raw_terms(spec.get("affinity") or {})]
         if named_labels([*terms, *(spec.get("topologySpreadConstraints") or ())], more):
-            return pod, Candidate.parse(pod)  # Its rules are narrowed by these labels.
+            return pod, Candidate.parse(pod)  # `matchLabelKeys` makes its rules depend on them.
     return pod, Candidate(parsed.namespace, labels, parsed.footprint, parsed.constraints)

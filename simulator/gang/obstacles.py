@@ -9,9 +9,9 @@ from simulator import framework
 from simulator.apiserver.policies import Refusal
 from simulator.causes import AntiAffinityUnmet, Cause, Insufficient, Repelled
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler, capacity
+from simulator.gang.assignment import Assignment, Role
+from simulator.gang.autoscaler import Autoscaler, capacity
 from simulator.gang.pools import NodePool
-from simulator.gang.seating import Role, Seating
 from simulator.model.pod import Candidate
 from simulator.model.resources import Amounts, from_scheduler_units
 from simulator.model.state import ClusterState
@@ -21,7 +21,10 @@ from simulator.plugins.inter_pod_affinity import required_affinity
 
 @dataclass(frozen=True)
 class Shortfall:
-    """In thousandths. `free` and `allocatable` are the most that any node of the group has."""
+    """How far a group of nodes is short of one resource.
+
+    Amounts are in thousandths. `free` and `allocatable` are the most that any of the nodes has.
+    """
 
     resource: str
     wanted: int
@@ -31,7 +34,7 @@ class Shortfall:
 
 @dataclass(frozen=True)
 class Rejection:
-    """Nodes that turn a pod away for the same causes: all of their causes, not just the first."""
+    """A group of nodes that are ruled out for the same causes, with all of those causes."""
 
     nodes: tuple[str, ...]
     pools: tuple[str, ...]  # Pools whose new nodes would do the same.
@@ -41,6 +44,8 @@ class Rejection:
 
 @dataclass(frozen=True)
 class Obstacle:
+    """Why the next pod of one role cannot start."""
+
     role: Role
     seated: int  # Pods of this role that did get a place.
     requests: Amounts
@@ -49,52 +54,58 @@ class Obstacle:
     full_pools: tuple[NodePool, ...]  # These would suit, but are at their maximum.
 
 
-def obstacles(cluster: Cluster, seating: Seating, autoscaler: Autoscaler) -> Iterator[Obstacle]:
-    """The obstacles to a seating on `cluster` that has fallen short."""
-    allowances = seating.pods.allowances(cluster)
-    for role, pod in seating.pods.by_role().items():
-        if role == "driver" and seating.driver_node is not None:
+def obstacles(
+    cluster: Cluster, assignment: Assignment, autoscaler: Autoscaler
+) -> Iterator[Obstacle]:
+    """Yield what stops each role, in an assignment on `cluster` that has too few pods."""
+    allowances = assignment.pods.allowances(cluster)
+    for role, pod in assignment.pods.by_role().items():
+        if role == "driver" and assignment.driver_node is not None:
             continue
-        seated = max(seating.size, 0) if role == "executor" else 0
-        refusals = allowances[role].refusals if allowances[role].pods <= seated else ()
-        # Executors that follow their driver cannot be judged until it has a place.
-        too_early = role == "executor" and seating.driver_node is None and required_affinity(pod)
-        rejections, full_pools = ((), ()) if too_early else _node_faults(seating, pod, autoscaler)
+        placed = max(assignment.size, 0) if role == "executor" else 0
+        refusals = allowances[role].refusals if allowances[role].pods <= placed else ()
+        # Executors with a pod affinity may need their driver, so judge them only once it is bound.
+        too_early = role == "executor" and assignment.driver_node is None and required_affinity(pod)
+        rejections, full_pools = (
+            ((), ()) if too_early else _node_obstacles(assignment, pod, autoscaler)
+        )
         if refusals or rejections or full_pools:
             requests = pod.footprint.resources.requests()
-            yield Obstacle(role, seated, requests, refusals, rejections, full_pools)
+            yield Obstacle(role, placed, requests, refusals, rejections, full_pools)
 
 
-def _node_faults(
-    seating: Seating, pod: Candidate, autoscaler: Autoscaler
+def _node_obstacles(
+    assignment: Assignment, pod: Candidate, autoscaler: Autoscaler
 ) -> tuple[tuple[Rejection, ...], tuple[NodePool, ...]]:
-    state = seating.cluster.state
+    """Return the nodes that reject the pod, and the pools that would suit it but cannot grow."""
+    state = assignment.cluster.state
     if framework.feasible_nodes(state, pod).any():
         return (), ()
     suitable = {it.pool.name: it.pool for it in autoscaler.templates if capacity(it, pod)}
     unsuitable = {it.pool.name: it for it in autoscaler.templates if it.pool.name not in suitable}
-    if unsuitable:  # Show one node of each, to say what is wrong with it.
+    if unsuitable:  # Add one node from each such pool, to report why it is ruled out.
         state = state.copy()
         for template in unsuitable.values():
             template.add_to(state, 1)
-    full = tuple(pool for pool in suitable.values() if autoscaler.headroom(pool, seating) < 1)
+    full = tuple(pool for pool in suitable.values() if autoscaler.headroom(pool, assignment) < 1)
     return rejections(state, pod), full
 
 
 def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
-    vetoed: dict[Cause, Mask] = {}
-    for cause, nodes in framework.vetoes(state, pod):
+    """Group the nodes by the causes that rule them out, with the nearest misses first."""
+    excluded: dict[Cause, Mask] = {}
+    for cause, nodes in framework.filter_nodes(state, pod):
         if nodes.any():
-            vetoed[cause] = vetoed.get(cause, False) | nodes
-    for term in pod.footprint.terms:  # Between pods that are alike, a term works both ways.
-        if Repelled(term) in vetoed and AntiAffinityUnmet(term) in vetoed:
-            vetoed[AntiAffinityUnmet(term)] |= vetoed.pop(Repelled(term))
-    if not vetoed:
+            excluded[cause] = excluded.get(cause, False) | nodes
+    for term in pod.footprint.terms:  # Between equal pods a term works both ways: report it once.
+        if Repelled(term) in excluded and AntiAffinityUnmet(term) in excluded:
+            excluded[AntiAffinityUnmet(term)] |= excluded.pop(Repelled(term))
+    if not excluded:
         return ()
     found = []
-    for group in state.nodes.alike_in(vetoed.values()):
+    for group in state.nodes.grouped_by(excluded.values()):
         row = group.argmax()
-        if causes := tuple(cause for cause, nodes in vetoed.items() if nodes[row]):
+        if causes := tuple(cause for cause, nodes in excluded.items() if nodes[row]):
             found.append(_rejection(state, pod, causes, group))
     return tuple(sorted(found, key=lambda it: (len(it.causes), -len(it.nodes), it.nodes)))
 

@@ -1,4 +1,4 @@
-"""Will the job run? The verdict, where its pods land, and what stands in the way."""
+"""Decides whether a job will run: the verdict, where its pods land, and what is in the way."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from simulator.cluster import Cluster
-from simulator.gang.doubts import Doubts, caveats
+from simulator.gang.assignment import Assignment, Pods, Role, assign
+from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
 from simulator.gang.gang import Gang
-from simulator.gang.growth import Autoscaler, can_seat_grown
 from simulator.gang.obstacles import Obstacle, obstacles
 from simulator.gang.pools import NodePool
-from simulator.gang.seating import Pods, Role, Seating, seat
+from simulator.gang.unmodelled import Unmodelled, caveats
 from simulator.model.labels import Requirement
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
@@ -20,7 +20,10 @@ from simulator.plugins.inter_pod_affinity import query_for, required_affinity
 
 
 class Verdict(StrEnum):
-    """From best to worst. Below `fits`, each is about the driver and the minimum of executors."""
+    """Whether a job has a place, from best to worst.
+
+    Each verdict below `fits` is about the driver and the minimum of executors.
+    """
 
     FITS = "fits"
     PARTIAL = "partial"
@@ -40,91 +43,100 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Placement:
+    """The result of `place`."""
+
     verdict: Verdict
     driver_node: str | None
     executor_nodes: Mapping[str, int]
     """Executors by node: once pools have grown for `scale-up`, and otherwise now."""
     new_nodes: tuple[Node, ...]
-    """What the pools add for `scale-up`."""
+    """The nodes that pools add, for `scale-up`."""
     obstacles: tuple[Obstacle, ...]
-    """Those that last for `never`, and otherwise those of the moment."""
+    """For `never`, those that remain on an idle cluster. Otherwise, those of the present."""
     unmodelled: tuple[str, ...]
+    """A note on each thing that bears on the job and that the simulator does not model."""
     tempting_node: str | None
-    """Where kube-scheduler would rather put the driver, at the cost of some executors."""
+    """kube-scheduler's choice for the driver, if it leaves room for fewer executors than ours."""
     evictions: Mapping[Role, Eviction]
-    """Roles that land on a node whose NoExecute taint they bear only for a time."""
+    """The roles that land on a node whose NoExecute taint they tolerate only for a time."""
 
     @property
     def placed(self) -> int:
+        """How many executors have a node."""
         return sum(self.executor_nodes.values())
 
 
 def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Placement:
-    """Place a job's pods together. Changes nothing."""
+    """Place a job's driver and executors together, and give the verdict. Changes nothing."""
     manifests, pods, needed = gang.manifests, gang.pods(cluster), gang.needed
-    unmodelled = list(caveats(manifests))
+    notes = list(caveats(manifests))
 
-    now = seat(cluster, pods, gang.executors)
+    now = assign(cluster, pods, gang.executors)
     if now.size == gang.executors:
-        return _placement(Verdict.FITS, now, (), unmodelled)
+        return _placement(Verdict.FITS, now, (), notes)
 
-    autoscaler, doubts = Autoscaler(cluster, pools), Doubts(cluster, manifests, pods, pools)
-    unmodelled += doubts
-    in_the_way = tuple(obstacles(cluster, now, autoscaler))
+    autoscaler, unmodelled = Autoscaler(cluster, pools), Unmodelled(cluster, manifests, pods, pools)
+    notes += unmodelled
+    blocking = tuple(obstacles(cluster, now, autoscaler))
     if now.size >= needed:
-        return _placement(Verdict.PARTIAL, now, in_the_way, unmodelled)
-    if pools and (grown := autoscaler.seat(pods, gang.executors)).size >= needed:
-        return _placement(Verdict.SCALE_UP, grown, in_the_way, unmodelled)
-    if doubts.could_seat(cluster, pods, needed):
-        return _placement(Verdict.UNKNOWN, now, in_the_way, unmodelled)
+        return _placement(Verdict.PARTIAL, now, blocking, notes)
+    if pools and (grown := autoscaler.assign(pods, gang.executors)).size >= needed:
+        return _placement(Verdict.SCALE_UP, grown, blocking, notes)
+    if unmodelled.might_fit(cluster, pods, needed):
+        return _placement(Verdict.UNKNOWN, now, blocking, notes)
 
-    if _fits_at_rest(cluster, pods, needed, pools, doubts):
-        return _placement(Verdict.WAIT, now, in_the_way, unmodelled)
-    at_rest = cluster.at_rest()
-    autoscaler = Autoscaler(at_rest, pools)
-    eventually = autoscaler.seat(_patient(cluster, pods), needed)
-    lasting = tuple(obstacles(at_rest, eventually, autoscaler))
-    return _placement(Verdict.NEVER, now, lasting, unmodelled)
+    if _fits_when_idle(cluster, pods, needed, pools, unmodelled):
+        return _placement(Verdict.WAIT, now, blocking, notes)
+    idle = cluster.at_rest()
+    autoscaler = Autoscaler(idle, pools)
+    eventually = autoscaler.assign(_with_affinities_met(cluster, pods), needed)
+    lasting = tuple(obstacles(idle, eventually, autoscaler))
+    return _placement(Verdict.NEVER, now, lasting, notes)
 
 
 def may_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
-    """Whether `place` gives a verdict that launches, at a fraction of its cost."""
+    """Whether `place` would give a verdict that launches. It costs far less than `place`."""
     pods = gang.pods(cluster)
-    if can_seat_grown(cluster, pods, gang.needed, pools):
+    if can_assign_with_scale_up(cluster, pods, gang.needed, pools):
         return True
-    return Doubts(cluster, gang.manifests, pods, pools).could_seat(cluster, pods, gang.needed)
+    return Unmodelled(cluster, gang.manifests, pods, pools).might_fit(cluster, pods, gang.needed)
 
 
 def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
-    """For a job that may not launch now, whether its verdict is `wait` rather than `never`."""
+    """Whether the verdict is `wait` rather than `never`, for a job that may not launch now."""
     pods = gang.pods(cluster)
-    if can_seat_grown(cluster.at_rest(), _patient(cluster, pods), gang.needed, ()):
+    if can_assign_with_scale_up(
+        cluster.at_rest(), _with_affinities_met(cluster, pods), gang.needed, ()
+    ):
         return True
-    doubts = Doubts(cluster, gang.manifests, pods, pools)
-    return _fits_at_rest(cluster, pods, gang.needed, pools, doubts)
+    unmodelled = Unmodelled(cluster, gang.manifests, pods, pools)
+    return _fits_when_idle(cluster, pods, gang.needed, pools, unmodelled)
 
 
-def _fits_at_rest(
-    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], doubts: Doubts
+def _fits_when_idle(
+    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], unmodelled: Unmodelled
 ) -> bool:
-    at_rest, patient = cluster.at_rest(), _patient(cluster, pods)
-    if can_seat_grown(at_rest, patient, needed, pools):
+    idle, relaxed = cluster.at_rest(), _with_affinities_met(cluster, pods)
+    if can_assign_with_scale_up(idle, relaxed, needed, pools):
         return True
-    return doubts.could_seat(at_rest, patient, needed)
+    return unmodelled.might_fit(idle, relaxed, needed)
 
 
-def _patient(cluster: Cluster, pods: Pods) -> Pods:
-    return Pods(*[_with_company(cluster, pod, pods.driver) for pod in pods])
+def _with_affinities_met(cluster: Cluster, pods: Pods) -> Pods:
+    return Pods(*[_with_affinity_met(cluster, pod, pods.driver) for pod in pods])
 
 
-def _with_company(cluster: Cluster, pod: Candidate, driver: Candidate) -> Candidate:
-    """The pod as if the pods that it has to be near had appeared wherever it needs them."""
+def _with_affinity_met(cluster: Cluster, pod: Candidate, driver: Candidate) -> Candidate:
+    """Return the pod as if the pods that its affinity requires had appeared in every domain.
+
+    An affinity that only the job's own pods meet is left as it is.
+    """
     terms = required_affinity(pod)
     if not terms:
         return pod
     query = query_for(cluster.state, terms)
     seeks_own_job = any(query.selects(it.namespace, it.labels) for it in (pod, driver))
-    if seeks_own_job and not cluster.state.tally(query).any():
+    if seeks_own_job and not cluster.state.count_pods(query).any():
         return pod
     others = tuple(term for term in pod.footprint.terms if term not in terms)
     keys = tuple(Requirement(term.topology_key, "Exists") for term in terms)
@@ -135,22 +147,24 @@ def _with_company(cluster: Cluster, pod: Candidate, driver: Candidate) -> Candid
 
 
 def _placement(
-    verdict: Verdict, seating: Seating, in_the_way: tuple[Obstacle, ...], unmodelled: list[str]
+    verdict: Verdict, assignment: Assignment, blocking: tuple[Obstacle, ...], notes: list[str]
 ) -> Placement:
-    executors = Counter(seating.executor_nodes)
-    landings = {"driver": filter(None, [seating.driver_node]), "executor": executors}
+    executors = Counter(assignment.executor_nodes)
+    nodes_by_role = {"driver": filter(None, [assignment.driver_node]), "executor": executors}
     evictions = {}
-    for role, pod in seating.pods.by_role().items():
-        taints = {taint for name in landings[role] for taint in seating.cluster.node(name).taints}
+    for role, pod in assignment.pods.by_role().items():
+        taints = {
+            taint for name in nodes_by_role[role] for taint in assignment.cluster.node(name).taints
+        }
         if due := eviction(taints, pod.constraints.tolerations):
             evictions[role] = due
     return Placement(
         verdict,
-        seating.driver_node,
+        assignment.driver_node,
         dict(sorted(executors.items())),
-        tuple(seating.new_nodes),
-        in_the_way,
-        tuple(unmodelled),
-        seating.tempting_node,
+        tuple(assignment.new_nodes),
+        blocking,
+        tuple(notes),
+        assignment.scheduler_choice,
         evictions,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node, parse_allocatable
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Pod
 from simulator.model.state import ClusterState
 from simulator.model.taints import Taint
@@ -24,13 +24,13 @@ NODE_GROUP_LABELS = (
 )
 _POOL_LABELS = KARPENTER_LABELS + NODE_GROUP_LABELS
 # The kubelet and the cloud set these on every node, so a pool need not declare them.
-_AMBIENT_LABELS = (
+_STANDARD_LABELS = (
     "kubernetes.io/os",
     "kubernetes.io/arch",
     "topology.kubernetes.io/region",
     "topology.kubernetes.io/zone",
 )
-_UNDECLARED_ROOM = {"pods": 110, "ephemeral-storage": 2**50}
+_DEFAULT_ALLOCATABLE = {"pods": 110, "ephemeral-storage": 2**50}
 
 
 @dataclass(frozen=True)
@@ -55,22 +55,22 @@ class NodePool:
         )
 
     def claim_on(self, node: Node) -> tuple[bool, bool, int] | None:
-        """How strongly the node looks like one of this pool's, or None if it is not."""
+        """Rate how well the node matches this pool, or return None if it does not at all."""
         if not self.labels.items() <= node.labels.items():
             return None
         named = any(node.labels.get(it) == self.name for it in _POOL_LABELS)
         same_size = all(
             abs(node.allocatable.get(resource, 0) - amount) <= amount / 10
             for resource, amount in self.allocatable.items()
-            if resource not in _UNDECLARED_ROOM
+            if resource not in _DEFAULT_ALLOCATABLE
         )
-        labelled = bool(self.labels.keys() - _AMBIENT_LABELS)
+        labelled = bool(self.labels.keys() - _STANDARD_LABELS)
         if named or labelled or (same_size and self.taints == node.recovered().taints):
             return named, same_size, len(self.labels)
         return None
 
 
-class Template(NamedTuple):
+class NodeTemplate(NamedTuple):
     """A node that a pool could add, and the DaemonSet pods that would start on it."""
 
     pool: NodePool
@@ -78,6 +78,7 @@ class Template(NamedTuple):
     daemons: tuple[Pod, ...]
 
     def add_to(self, state: ClusterState, count: int) -> list[Node]:
+        """Add `count` such nodes with their DaemonSet pods, and return the nodes."""
         nodes: list[Node] = []
         number = 0
         while len(nodes) < count:
@@ -93,45 +94,50 @@ class Template(NamedTuple):
         return nodes
 
 
-@remembered
+@cached_on_table
 def members(nodes: NodeTable, pools: tuple[NodePool, ...]) -> dict[str | None, list[Node]]:
-    """Nodes by the name of their pool, and under None those that belong to none."""
+    """Group the nodes by the name of their pool. Those of no pool are under None."""
     by_pool: dict[str | None, list[Node]] = {None: []} | {pool.name: [] for pool in pools}
     for node in nodes.nodes:
         if node.pool is not None and node.pool in by_pool:
             by_pool[node.pool].append(node)
             continue
-        claims = {pool.name: claim for pool in pools if (claim := pool.claim_on(node))}
-        by_pool[max(claims, key=claims.__getitem__, default=None)].append(node)
+        matches = {pool.name: match for pool in pools if (match := pool.claim_on(node))}
+        by_pool[max(matches, key=matches.__getitem__, default=None)].append(node)
     return by_pool
 
 
-def templates(state: ClusterState, pool: NodePool, own: Sequence[Node]) -> list[Template]:
-    """One for each zone and platform of the pool's nodes or, if it has none, of the cluster's."""
-    allocatable: Mapping[str, int] = _UNDECLARED_ROOM
+def templates(
+    state: ClusterState, pool: NodePool, pool_nodes: Sequence[Node]
+) -> list[NodeTemplate]:
+    """Return the kinds of node that the pool can add: one for each zone and platform.
+
+    Those are taken from the pool's nodes or, if it has none, from the cluster's.
+    """
+    allocatable: Mapping[str, int] = _DEFAULT_ALLOCATABLE
     daemons: tuple[Pod, ...] = ()
-    if not own:
+    if not pool_nodes:
         shared = {key: pool.name for key in _POOL_LABELS if state.nodes.topology(key).values}
     else:
-        shared = dict(set.intersection(*(set(node.labels.items()) for node in own)))
-        allocatable = {**allocatable, **own[0].allocatable}
-        daemons = min((_daemons(state, node) for node in own), key=len)
+        shared = dict(set.intersection(*(set(node.labels.items()) for node in pool_nodes)))
+        allocatable = {**allocatable, **pool_nodes[0].allocatable}
+        daemons = min((_daemons(state, node) for node in pool_nodes), key=len)
     variants = []
-    for ambient in _ambient_labels(own or state.nodes.nodes):
-        labels = {"kubernetes.io/os": "linux", **shared, **ambient, **pool.labels}
+    for standard in _standard_labels(pool_nodes or state.nodes.nodes):
+        labels = {"kubernetes.io/os": "linux", **shared, **standard, **pool.labels}
         if labels not in variants:
             variants.append(labels)
     size = {**allocatable, **pool.allocatable}
     return [
-        Template(pool, Node(pool.name, labels, pool.taints, size, pool=pool.name), daemons)
+        NodeTemplate(pool, Node(pool.name, labels, pool.taints, size, pool=pool.name), daemons)
         for labels in variants
     ]
 
 
-def _ambient_labels(nodes: Iterable[Node]) -> list[dict[str, str]]:
-    seen = dict.fromkeys(tuple(map(node.labels.get, _AMBIENT_LABELS)) for node in nodes)
+def _standard_labels(nodes: Iterable[Node]) -> list[dict[str, str]]:
+    seen = dict.fromkeys(tuple(map(node.labels.get, _STANDARD_LABELS)) for node in nodes)
     return [
-        {key: value for key, value in zip(_AMBIENT_LABELS, values, strict=True) if value}
+        {key: value for key, value in zip(_STANDARD_LABELS, values, strict=True) if value}
         for values in seen
     ] or [{}]
 

@@ -11,13 +11,13 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class AffinityTerm(NamedTuple):
-    """A wish to share a topology domain with certain pods, or to keep out of theirs."""
+    """A pod's term to share a topology domain with some pods, or to keep out of theirs."""
 
     selector: Selector
     namespaces: frozenset[str]
     namespace_selector: Selector | None
     topology_key: str
-    attracts: bool
+    attracts: bool  # False for anti-affinity.
     weight: int | None  # None if the term is required.
     crosses_namespaces: bool
 
@@ -34,6 +34,8 @@ class AffinityTerm(NamedTuple):
 
 
 class SpreadConstraint(NamedTuple):
+    """One of a pod's `topologySpreadConstraints`."""
+
     selector: Selector
     topology_key: str
     max_skew: int
@@ -56,7 +58,7 @@ class SpreadConstraint(NamedTuple):
 
 
 def raw_terms(affinity: Json) -> Iterator[tuple[Json, bool, int | None]]:
-    """Each pod affinity term as written, whether it attracts, and its weight."""
+    """Yield each pod affinity or anti-affinity term as written, with `attracts` and its weight."""
     for kind, attracts in (("podAffinity", True), ("podAntiAffinity", False)):
         if rules := affinity.get(kind):
             for term in rules.get(REQUIRED) or ():
@@ -82,7 +84,7 @@ def parse_term(
 
 
 def named_labels(terms: Iterable[Json], labels: Labels) -> dict[str, str]:
-    """Those of a pod's own labels that its terms or constraints depend on."""
+    """Return those of a pod's labels that the terms name in `matchLabelKeys` or its opposite."""
     return {
         key: labels[key]
         for term in terms

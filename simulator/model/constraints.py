@@ -1,4 +1,4 @@
-"""What a pod asks of its node. Pods that ask the same share one Constraints."""
+"""What a pod asks of its node."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +13,7 @@ from simulator.model.types import Json, Labels
 
 
 class NodeTerm(NamedTuple):
-    """Requirements on a node's labels and name that must all hold. With none, it matches none."""
+    """A node selector term, all of whose requirements must hold. An empty one matches no node."""
 
     labels: tuple[Requirement, ...]
     names: tuple[Requirement, ...]
@@ -28,6 +28,11 @@ class NodeTerm(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Constraints:
+    """The fields of a pod's spec that choose among nodes.
+
+    Pods with equal fields share one instance, so caches can use its identity as a key.
+    """
+
     node_name: str | None
     node_selector: tuple[Requirement, ...]
     required_terms: tuple[NodeTerm, ...] | None
@@ -38,9 +43,10 @@ class Constraints:
 
 
 def constraints_of(labels: Labels, spec: Json) -> Constraints:
+    """Return a pod's constraints, which are parsed only the first time that they are seen."""
     spread = spec.get("topologySpreadConstraints") or ()
     containers = (*(spec.get("initContainers") or ()), *spec["containers"])
-    essentials = (
+    relevant_fields = (
         spec.get("nodeName"),
         spec.get("nodeSelector") or {},
         (spec.get("affinity") or {}).get("nodeAffinity") or {},
@@ -49,12 +55,14 @@ def constraints_of(labels: Labels, spec: Json) -> Constraints:
         spread and named_labels(spread, labels),
         [container.get("image") or "" for container in containers],
     )
-    return _parse(orjson.dumps(essentials))
+    return _parse(orjson.dumps(relevant_fields))
 
 
 @lru_cache(maxsize=4096)
-def _parse(essentials: bytes) -> Constraints:
-    node_name, selector, affinity, tolerations, spread, labels, images = orjson.loads(essentials)
+def _parse(relevant_fields: bytes) -> Constraints:
+    node_name, selector, affinity, tolerations, spread, labels, images = orjson.loads(
+        relevant_fields
+    )
     required = affinity.get(REQUIRED)
     return Constraints(
         node_name or None,

@@ -1,4 +1,4 @@
-"""What a pod takes up once it exists. Pods that are alike share one Footprint."""
+"""What a pod takes up once it exists."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,8 +20,8 @@ from simulator.model.taints import Toleration, parse_tolerations
 from simulator.model.types import Json, Labels
 
 ANY_ADDRESS = "0.0.0.0"
-# Tallied for each node beside the real resources. See `PodResources.padded_requests`.
-PADDED_CPU, PADDED_MEMORY = "padded cpu", "padded memory"
+# Summed for each node beside the real resources. See `PodResources.non_zero_requests`.
+NON_ZERO_CPU, NON_ZERO_MEMORY = "non-zero cpu", "non-zero memory"
 
 _SPEC_FIELDS = frozenset(
     {
@@ -52,6 +52,11 @@ class HostPort(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Footprint:
+    """The fields of a pod that bear on other pods and on quotas.
+
+    Pods with equal fields share one instance, so caches can use its identity as a key.
+    """
+
     namespace: str
     resources: PodResources
     ports: tuple[HostPort, ...]
@@ -63,7 +68,7 @@ class Footprint:
     # The rest is derived from `resources`, and in the scheduler's units.
     requests: Mapping[str, float] = field(init=False)
     usage: tuple[tuple[str, float], ...] = field(init=False)  # What it adds to its node's totals.
-    # The cpu and memory that NodeResourcesFit scores it by, which overlook pod-level requests.
+    # The cpu and memory that NodeResourcesFit scores it by. They ignore pod-level requests.
     scored: tuple[float, float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -71,12 +76,12 @@ class Footprint:
         for name, amount in self.resources.requests().items():
             if amount > 0:
                 requests[name] = float(scheduler_units(name, amount))
-        cpu, memory = _cpu_and_memory(self.resources.padded_requests())
-        usage = (*requests.items(), (PADDED_CPU, cpu), (PADDED_MEMORY, memory))
+        cpu, memory = _cpu_and_memory(self.resources.non_zero_requests())
+        usage = (*requests.items(), (NON_ZERO_CPU, cpu), (NON_ZERO_MEMORY, memory))
         containers = replace(self.resources, pod_requests={})
         object.__setattr__(self, "requests", requests)
         object.__setattr__(self, "usage", usage)
-        object.__setattr__(self, "scored", _cpu_and_memory(containers.padded_requests()))
+        object.__setattr__(self, "scored", _cpu_and_memory(containers.non_zero_requests()))
 
 
 def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:
@@ -85,30 +90,31 @@ def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:
 
 
 def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:
-    """Parse only what is new: the fields that matter, as JSON, are the key to a cache."""
+    """Return a pod's footprint, which is parsed only the first time that it is seen.
+
+    The cache's key is the JSON of the fields that matter.
+    """
     affinity = spec.get("affinity")
     terms = list(raw_terms(affinity)) if affinity else ()
-    essentials = (
+    relevant_fields = (
         namespace,
-        [_container_essentials(it) for it in spec["initContainers"] or ()]
-        if "initContainers" in spec
-        else (),
-        [_container_essentials(it) for it in spec["containers"]],
+        [_container_fields(it) for it in spec.get("initContainers") or ()],
+        [_container_fields(it) for it in spec["containers"]],
         {name: spec[name] for name in spec if name in _SPEC_FIELDS},
         terms,
         terms and named_labels((term for term, _, _ in terms), labels),
         _held_requests(status) if "containerStatuses" in status else None,
     )
-    return _parse(orjson.dumps(essentials))
+    return _parse(orjson.dumps(relevant_fields))
 
 
-def _container_essentials(container: Json) -> tuple[Any, ...]:
+def _container_fields(container: Json) -> tuple[Any, ...]:
     get = container.get
     return get("name"), get("resources"), get("ports"), get("restartPolicy")
 
 
 def _held_requests(status: Json) -> Json | None:
-    """What the kubelet holds for each container, which differs from the spec during a resize."""
+    """Return what the kubelet holds for each container. During a resize it is not the spec's."""
     statuses = (*(status["containerStatuses"] or ()), *(status.get("initContainerStatuses") or ()))
     held = {
         it["name"]: (it["resources"].get("requests"), it.get("allocatedResources"))
@@ -122,8 +128,8 @@ def _held_requests(status: Json) -> Json | None:
 
 
 @lru_cache(maxsize=16384)
-def _parse(essentials: bytes) -> Footprint:
-    namespace, init, main, spec, terms, labels, held = orjson.loads(essentials)
+def _parse(relevant_fields: bytes) -> Footprint:
+    namespace, init, main, spec, terms, labels, held = orjson.loads(relevant_fields)
     containers: list[Container] = []
     ports: list[HostPort] = []
     for is_init, group in ((True, init), (False, main)):

@@ -15,6 +15,8 @@ T = TypeVar("T", bound=Hashable)
 
 
 class Requirement(NamedTuple):
+    """One expression of a label selector, such as `pool In (a, b)`."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ class Requirement(NamedTuple):
         return int(value) > int(bound) if self.operator == "Gt" else int(value) < int(bound)
 
     def __str__(self) -> str:
-        """The requirement in the syntax of `kubectl --selector`."""
+        """Write the requirement in the syntax of `kubectl --selector`."""
         match self.operator, self.values:
             case "Exists", _:
                 return self.key
@@ -71,9 +73,10 @@ class Selector(NamedTuple):
 
     @classmethod
     def of_term(cls, term: Json, own_labels: Labels) -> "Selector":
-        """The selector of an affinity term or spread constraint, narrowed by its label keys."""
+        """Parse the selector of an affinity term or spread constraint, with its label keys."""
         selector = cls.parse(term.get("labelSelector"))
-        merged = {requirement.key for requirement in selector.requirements}  # By the API server.
+        # A pod that is read from the API server already has its label keys merged in.
+        merged = {requirement.key for requirement in selector.requirements}
         narrowing = (
             Requirement(key, operator, (own_labels[key],))
             for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
@@ -84,7 +87,10 @@ class Selector(NamedTuple):
 
     @property
     def needed_label(self) -> tuple[str, str] | None:
-        """A label that all that it selects must have: the last, as label keys narrow it most."""
+        """A label that everything selected must have, if there is one.
+
+        Of several it is the last, since those from `matchLabelKeys` come last and narrow most.
+        """
         for key, operator, values in reversed(self.requirements):
             if operator == "In" and len(values) == 1:
                 return key, values[0]
@@ -106,11 +112,12 @@ NOTHING = Selector((Requirement("", "In", ()),))
 
 
 def equalities(labels: Labels) -> tuple[Requirement, ...]:
+    """Turn `matchLabels` or a `nodeSelector` into requirements."""
     return tuple(Requirement(key, "In", (str(value),)) for key, value in labels.items())
 
 
 class SelectorIndex(Generic[T]):
-    """Finds, among thousands of things that have a selector, the few that labels may match."""
+    """Indexes items by their selectors, to find the few that a set of labels may match."""
 
     def __init__(self) -> None:
         self._by_label: dict[tuple[str, str] | None, frozenset[T]] = {}
@@ -125,10 +132,10 @@ class SelectorIndex(Generic[T]):
             self._by_label[label] = others
 
     def candidates(self, labels: Labels) -> list[T]:
-        filed = self._by_label
-        return [it for label in (None, *labels.items()) if label in filed for it in filed[label]]
+        index = self._by_label
+        return [it for label in (None, *labels.items()) if label in index for it in index[label]]
 
     def copy(self) -> "SelectorIndex[T]":
-        twin: SelectorIndex[T] = object.__new__(SelectorIndex)
-        twin._by_label = self._by_label.copy()
-        return twin
+        clone: SelectorIndex[T] = object.__new__(SelectorIndex)
+        clone._by_label = self._by_label.copy()
+        return clone

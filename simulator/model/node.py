@@ -1,4 +1,4 @@
-"""A node."""
+"""Parses a Node object into what placement depends on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -22,10 +22,12 @@ _TAINT_KEY_BY_CONDITION = {
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """A node, with each bad condition counted as its taint."""
+
     name: str
     labels: Labels
     taints: tuple[Taint, ...]
-    allocatable: Mapping[str, int]  # In the scheduler's units.
+    allocatable: Mapping[str, int]  # Millicores, and whole units of everything else.
     is_cordoned: bool = False
     image_sizes: Mapping[str, int] = field(default_factory=dict)
     pool: str | None = None  # Set on a node that a declared pool has yet to make.
@@ -52,7 +54,7 @@ class Node:
         )
 
     def recovered(self) -> Self:
-        """The node once its cordon and its conditions have lifted."""
+        """Return the node as it will be once its cordon and its conditions have lifted."""
         lasting = tuple(taint for taint in self.taints if not taint.is_passing)
         if lasting == self.taints and not self.is_cordoned:
             return self

@@ -6,6 +6,9 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def preference_for(node: str) -> dict[str, Any]:
-    """Return a node affinity that outweighs the resource scores, yet never leaves a pod Pending."""
+    """Return a preferred node affinity for the node.
+
+    It outweighs the resource scores, and cannot leave a pod Pending as a required one could.
+    """
     by_name = {"key": "metadata.name", "operator": "In", "values": [node]}
     return {PREFERRED: [{"weight": 100, "preference": {"matchFields": [by_name]}}]}

@@ -1,4 +1,8 @@
-"""All nodes, as columns, so that a question about every node is a few array operations."""
+"""All nodes as columns, so that a question about every node takes a few array operations.
+
+Copies of a cluster share a table and its cache, across threads too. That needs no lock: a cached
+value is never altered, and a race only computes it twice.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import wraps
@@ -12,37 +16,42 @@ from simulator.model.node import Node
 from simulator.model.taints import Taint
 from simulator.model.types import Mask, Vector
 
-_MOST_REMEMBERED = 2048
+_MAX_CACHED = 2048
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 
-def recalled(memory: dict[Hashable, Any], question: Hashable, answer: Callable[[], T]) -> T:
-    """Work an answer out once. It must not be None."""
-    known: T | None = memory.get(question)
-    if known is None:
-        if len(memory) >= _MOST_REMEMBERED:
-            memory.clear()
-        known = memory[question] = answer()
-    return known
+def get_or_compute(cache: dict[Hashable, Any], key: Hashable, compute: Callable[[], T]) -> T:
+    """Return a cached value, or compute and cache it. It must not be None.
+
+    A cache that is full is emptied.
+    """
+    value: T | None = cache.get(key)
+    if value is None:
+        if len(cache) >= _MAX_CACHED:
+            cache.clear()
+        value = cache[key] = compute()
+    return value
 
 
-def remembered(function: Callable[["NodeTable", *Args], T]) -> Callable[["NodeTable", *Args], T]:
-    """Keep a function's results with the table that they describe. Callers must not alter them."""
+def cached_on_table(
+    function: Callable[["NodeTable", *Args], T],
+) -> Callable[["NodeTable", *Args], T]:
+    """Cache a function's results on the NodeTable that it takes. Callers must not alter them."""
 
     @wraps(function)
-    def recall(table: "NodeTable", *args: *Args) -> T:
+    def cached(table: "NodeTable", *args: *Args) -> T:
         key = (function, args)
         try:
-            result: T = table.memory[key]
+            result: T = table.cache[key]
         except KeyError:
-            if len(table.memory) >= _MOST_REMEMBERED:
-                table.memory.clear()
-            result = table.memory[key] = function(table, *args)
+            if len(table.cache) >= _MAX_CACHED:
+                table.cache.clear()
+            result = table.cache[key] = function(table, *args)
         return result
 
-    return recall
+    return cached
 
 
 class Topology(NamedTuple):
@@ -53,31 +62,31 @@ class Topology(NamedTuple):
     labelled: Mask
 
     def totals(self, by_node: Vector | Mask) -> Vector:
-        """The sum in each domain, and a last zero for the nodes that are in none."""
+        """Sum a value in each domain. A last zero stands for the nodes that lack the label."""
         totals = np.bincount(self.domain, by_node, len(self.values) + 1)
         totals[-1] = 0
         return totals.astype(np.float64, copy=False)
 
     def shared(self, by_node: Vector) -> Vector:
-        """For each node, the sum in its domain."""
+        """Give each node the sum of a value over its domain."""
         return self.totals(by_node)[self.domain]
 
 
 class NodeTable:
-    """Never changes, so copies of a cluster share it, along with all that was worked out on it."""
+    """An immutable list of nodes. A node's row is its index in every mask and vector."""
 
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
         self.nodes = tuple(nodes)
         self.names = tuple(node.name for node in self.nodes)
         self.rows = {name: row for row, name in enumerate(self.names)}
-        self.memory: dict[Hashable, Any] = {}
+        self.cache: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def recall(self, question: Hashable, answer: Callable[[], T]) -> T:
-        """Like `remembered`, for an answer that needs more than the question to be worked out."""
-        return recalled(self.memory, question, answer)
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Cache a value on the table. Unlike with `cached_on_table`, the caller chooses the key."""
+        return get_or_compute(self.cache, key, compute)
 
     def names_of(self, mask: Mask) -> list[str]:
         return sorted(self.names[row] for row in np.flatnonzero(mask).tolist())
@@ -85,15 +94,15 @@ class NodeTable:
     def where(self, test: Callable[[Node], bool]) -> Mask:
         return np.fromiter(map(test, self.nodes), np.bool_, len(self))
 
-    def everywhere(self) -> Mask:
+    def all_nodes(self) -> Mask:
         return np.ones(len(self), np.bool_)
 
     def named(self, names: Iterable[str]) -> Mask:
-        mask = ~self.everywhere()
+        mask = ~self.all_nodes()
         mask[[self.rows[name] for name in names if name in self.rows]] = True
         return mask
 
-    def alike_in(self, columns: Iterable[Mask | NDArray[np.intp]]) -> Iterator[Mask]:
+    def grouped_by(self, columns: Iterable[Mask | NDArray[np.intp]]) -> Iterator[Mask]:
         """Split the nodes into groups that agree in every column, in the order of their values."""
         group = np.zeros(len(self), np.intp)
         for column in columns:
@@ -101,11 +110,11 @@ class NodeTable:
             group = np.unique(codes, return_inverse=True)[1]
         return (group == index for index in range(group.max(initial=-1) + 1))
 
-    @remembered
+    @cached_on_table
     def allocatable(self, resource: str) -> Vector:
         return np.array([node.allocatable.get(resource, 0) for node in self.nodes], np.float64)
 
-    @remembered
+    @cached_on_table
     def topology(self, key: str) -> Topology:
         column = [node.labels.get(key) for node in self.nodes]
         values = tuple(value for value in dict.fromkeys(column) if value is not None)
@@ -113,17 +122,18 @@ class NodeTable:
         domain = np.array([indexes[value] for value in column], np.intp)
         return Topology(values, domain, domain < len(values))
 
-    @remembered
+    @cached_on_table
     def matching(self, requirement: Requirement) -> Mask:
         values, domain, _ = self.topology(requirement.key)
         return np.array([requirement.accepts(value) for value in (*values, None)])[domain]
 
-    @remembered
+    @cached_on_table
     def tainted(self) -> dict[Taint, Mask]:
+        """Return each taint, with the nodes that have it."""
         masks: dict[Taint, Mask] = {}
         for row, node in enumerate(self.nodes):
             for taint in node.taints:
                 if taint not in masks:
-                    masks[taint] = ~self.everywhere()
+                    masks[taint] = ~self.all_nodes()
                 masks[taint][row] = True
         return masks

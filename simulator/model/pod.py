@@ -1,4 +1,4 @@
-"""A pod that exists, and a pod that is looking for a node."""
+"""A pod that exists, and a pod that needs a node."""
 
 from typing import NamedTuple, Self, TypeAlias
 
@@ -10,6 +10,8 @@ PodKey: TypeAlias = tuple[str, str]  # The namespace and the name.
 
 
 class Pod(NamedTuple):
+    """A pod in the cluster, which may not be bound to a node yet."""
+
     namespace: str
     name: str
     labels: Labels
@@ -40,11 +42,13 @@ class Pod(NamedTuple):
 
     @property
     def is_permanent(self) -> bool:
-        """DaemonSet and static pods stay for as long as their node does."""
+        """Whether it stays for as long as its node does, as DaemonSet and static pods do."""
         return self.owner_kind in ("DaemonSet", "Node")
 
 
 class Candidate(NamedTuple):
+    """A pod to be scheduled. It has no name, so one can stand for all of a job's executors."""
+
     namespace: str
     labels: Labels
     footprint: Footprint
@@ -58,11 +62,6 @@ class Candidate(NamedTuple):
         footprint = footprint_of(namespace, labels, spec, {})
         return cls(namespace, labels, footprint, constraints_of(labels, spec))
 
-    @property
-    def has_hard_rules(self) -> bool:
-        """Whether a port, or a rule of its own about other pods, can keep it off a node."""
-        rules = self.footprint.terms + self.constraints.spread
-        return bool(self.footprint.ports or (rules and any(it.is_required for it in rules)))
-
     def bound(self, name: str, node: str | None) -> Pod:
-        return Pod(self.namespace, name, self.labels, self.footprint, node, False, None, True)
+        """Return the simulated pod that it becomes on the node."""
+        return Pod(self.namespace, name, self.labels, self.footprint, node, is_simulated=True)

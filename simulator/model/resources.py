@@ -19,11 +19,12 @@ def parse_amounts(quantities: Json | None) -> dict[str, int]:
 
 
 def scheduler_units(resource: str, millis: int) -> int:
-    """The scheduler counts millicores, and whole units of everything else."""
+    """Convert thousandths to the scheduler's units: millicores, and whole units of the rest."""
     return millis if resource == "cpu" else -(-millis // 1000)
 
 
 def from_scheduler_units(resource: str, units: float) -> int:
+    """Convert the scheduler's units to thousandths."""
     return int(units) * (1 if resource == "cpu" else 1000)
 
 
@@ -60,7 +61,7 @@ class Container:
 
 @dataclass(frozen=True, slots=True)
 class PodResources:
-    """Containers, with init containers first and in order, and what the pod itself declares."""
+    """A pod's containers, its pod-level resources and its overhead. Init containers come first."""
 
     containers: tuple[Container, ...]
     pod_requests: Amounts
@@ -84,7 +85,7 @@ class PodResources:
         return bool(self.pod_requests or self.pod_limits)
 
     def requests(self, assumed: Amounts | None = None) -> dict[str, int]:
-        """The pod's requests, with `assumed` standing in for those that a container lacks."""
+        """Return the pod's requests, with `assumed` in place of those that a container lacks."""
         parts = [{**(assumed or {}), **container.requests} for container in self.containers]
         return total({**self._peak(parts), **self.pod_requests}, self.overhead)
 
@@ -92,13 +93,13 @@ class PodResources:
         limits = {**self._peak([it.limits for it in self.containers]), **self.pod_limits}
         return {name: n and n + self.overhead.get(name, 0) for name, n in limits.items()}
 
-    def padded_requests(self) -> dict[str, int]:
-        """The requests that scoring goes by, in which no container comes for free."""
+    def non_zero_requests(self) -> dict[str, int]:
+        """Return the requests that scoring uses, with defaults for missing cpu and memory."""
         stated = self.requests() if self.pod_requests else {}
         return self.requests({k: v for k, v in _ASSUMED_REQUESTS.items() if k not in stated})
 
     def _peak(self, parts: Sequence[Amounts]) -> dict[str, int]:
-        """The most that is held at once: an init container runs beside the sidecars before it."""
+        """Return the most that is held at once. An init container runs beside earlier sidecars."""
         running: dict[str, int] = {}
         peak: dict[str, int] = {}
         for container, part in zip(self.containers, parts, strict=True):

@@ -8,8 +8,8 @@ from simulator.model.types import Json
 NOT_READY = "node.kubernetes.io/not-ready"
 UNREACHABLE = "node.kubernetes.io/unreachable"
 
-# Controllers set and lift these by themselves, as a node starts, ails or is replaced.
-_PASSING_PREFIXES = (
+# Controllers add and remove these while a node starts, is unhealthy or is being replaced.
+_TRANSIENT_PREFIXES = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "karpenter.sh/disrupt",
@@ -22,6 +22,8 @@ _PASSING_PREFIXES = (
 
 
 class Taint(NamedTuple):
+    """A node's taint."""
+
     key: str
     value: str
     effect: str
@@ -32,8 +34,8 @@ class Taint(NamedTuple):
 
     @property
     def is_passing(self) -> bool:
-        """Whether it tells of a node's condition, and not of what the node is for."""
-        return self.key.startswith(_PASSING_PREFIXES) or self.key.endswith("/agent-not-ready")
+        """Whether it is transient: it reports a node's condition, and not what the node is for."""
+        return self.key.startswith(_TRANSIENT_PREFIXES) or self.key.endswith("/agent-not-ready")
 
     def is_tolerated_by(self, pod: Json) -> bool:
         return tolerated(self, parse_tolerations(pod["spec"].get("tolerations")))
@@ -61,7 +63,7 @@ class Toleration(NamedTuple):
 
 
 def parse_tolerations(entries: Iterable[Json] | None) -> tuple[Toleration, ...]:
-    """A pod's tolerations, with the two that the API server adds."""
+    """Parse a pod's tolerations, and add the two that the API server would."""
     own = [
         Toleration(
             entry.get("key") or "",
@@ -85,14 +87,14 @@ def tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
 
 
 class Eviction(NamedTuple):
-    """A pod must leave its node this long after it first meets the taint."""
+    """A NoExecute taint evicts a pod after this many seconds on the node."""
 
     seconds: int
     taint: Taint
 
 
 def eviction(taints: Iterable[Taint], tolerations: Sequence[Toleration]) -> Eviction | None:
-    """The earliest eviction that a node's taints cause, or None if the pod may stay."""
+    """Return the earliest eviction that a node's taints cause, or None if the pod may stay."""
     due = []
     for taint in taints:
         if taint.effect == "NoExecute":

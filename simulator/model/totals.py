@@ -8,7 +8,10 @@ from simulator.model.types import Vector
 
 
 class Totals(dict[str, "memoryview[float]"]):
-    """Each is a view of a vector, through which one entry is read or written far faster."""
+    """A vector of requests by node, for each resource.
+
+    Each is held as a memoryview, through which one entry is read or written far faster.
+    """
 
     __slots__ = ("_length",)
 
@@ -23,11 +26,11 @@ class Totals(dict[str, "memoryview[float]"]):
         return self[resource].obj  # type: ignore[return-value]
 
     def mapped(self, change: Callable[[Vector], Vector], length: int) -> "Totals":
-        """`change` must return a new vector."""
-        twin = Totals(length)
+        """Return a copy with `change` applied to each vector. It must return a new vector."""
+        clone = Totals(length)
         for resource in self:
-            twin[resource] = _view(change(self.vector(resource)))
-        return twin
+            clone[resource] = _view(change(self.vector(resource)))
+        return clone
 
 
 def _view(vector: Vector) -> "memoryview[float]":

@@ -9,6 +9,6 @@ from numpy.typing import NDArray
 Json: TypeAlias = Mapping[str, Any]
 Labels: TypeAlias = Mapping[str, str]
 
-# Both have one entry a node. Floats hold every byte count up to 8 PiB exactly, and divide faster.
+# Both have an entry for each node. Floats are exact up to 8 PiB, and divide faster than integers.
 Mask: TypeAlias = NDArray[np.bool_]
 Vector: TypeAlias = NDArray[np.float64]

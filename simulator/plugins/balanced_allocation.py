@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.model.types import Vector
+from simulator.model.types import Mask, Vector
 from simulator.plugins.base import MAX_SCORE, Score
 from simulator.plugins.node_resources_fit import divisor, has_cpu_and_memory
 
 
-def score(state: ClusterState, pod: Candidate) -> Score:
-    """100 less the standard deviation of the two shares: 50% and 10% in use score 80."""
+def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
+    """Score 100 less the standard deviation of the shares of cpu and memory that would be in use.
+
+    For example, 50% and 10% score 80.
+    """
     requests = pod.footprint.requests
     cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
     if not cpu and not memory:
@@ -25,6 +28,7 @@ def score(state: ClusterState, pod: Candidate) -> Score:
 
 
 def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
+    """Work out `score` for the node in one row."""
     requests, allocatable = pod.footprint.requests, state.nodes.nodes[row].allocatable
     cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
     all_cpu, all_memory = allocatable.get("cpu", 0), allocatable.get("memory", 0)
@@ -44,6 +48,7 @@ def _share(state: ClusterState, resource: str, amount: float) -> Vector:
     return share if amount else np.minimum(share, 1.0)
 
 
-@remembered
+@cached_on_table
 def _deviation_per_difference(nodes: NodeTable) -> Vector:
+    """Return 0.5, as two numbers deviate by half their difference, or 0 if a node lacks one."""
     return np.where(has_cpu_and_memory(nodes), 0.5, 0.0)

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from simulator.model.constraints import Constraints
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
+from simulator.model.types import Mask
 from simulator.plugins.base import MAX_SCORE, Score
 
-_LEAST_BYTES = 23 * 2**20
-_MOST_BYTES_PER_CONTAINER = 1000 * 2**20
+_MIN_BYTES = 23 * 2**20
+_MAX_BYTES_PER_CONTAINER = 1000 * 2**20
 
 
-def score(nodes: NodeTable, pod: Constraints) -> Score:
-    return _score(nodes, pod.images)
+def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
+    return _score(state.nodes, pod.constraints.images)
 
 
-@remembered
+@cached_on_table
 def _score(nodes: NodeTable, images: tuple[str, ...]) -> Score:
     saved = np.zeros(len(nodes))
     for image in images:
@@ -24,6 +26,6 @@ def _score(nodes: NodeTable, images: tuple[str, ...]) -> Score:
         saved += np.floor(sizes * (np.count_nonzero(sizes) / len(nodes)))
     if not saved.any():
         return 0.0
-    most = _MOST_BYTES_PER_CONTAINER * len(images)
-    above_least = np.clip(saved, _LEAST_BYTES, most) - _LEAST_BYTES
-    return np.floor(MAX_SCORE * above_least / (most - _LEAST_BYTES))
+    most = _MAX_BYTES_PER_CONTAINER * len(images)
+    above_least = np.clip(saved, _MIN_BYTES, most) - _MIN_BYTES
+    return np.floor(MAX_SCORE * above_least / (most - _MIN_BYTES))

@@ -1,4 +1,4 @@
-"""InterPodAffinity: the pod's terms about other pods, and theirs about it."""
+"""InterPodAffinity: the pod's affinity and anti-affinity to other pods, and theirs to it."""
 
 from collections.abc import Sequence
 
@@ -7,42 +7,66 @@ import numpy as np
 from simulator.causes import AffinityUnmet, AntiAffinityUnmet, Repelled
 from simulator.model.affinity import AffinityTerm
 from simulator.model.labels import Requirement, Selector
-from simulator.model.pod import Candidate
+from simulator.model.pod import Candidate, Pod
+from simulator.model.pod_counts import Criterion, PodQuery
 from simulator.model.state import ClusterState
-from simulator.model.tallies import PodQuery, Subject
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, Score, Vetoes
+from simulator.plugins.base import MAX_SCORE, Exclusions, Score
 
 _REQUIRED_AFFINITY_WEIGHT = 1
 
 
-def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
+def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
+    if pod.footprint.terms and topology_keys(pod):
+        return True
+    theirs = state.terms_selecting(pod.namespace, pod.labels)
+    return bool(theirs) and any(map(_forbids, theirs))
+
+
+def is_scorer_active(state: ClusterState, pod: Candidate) -> bool:
+    ours, theirs = pod.footprint.terms, state.terms_selecting(pod.namespace, pod.labels)
+    return bool(ours or theirs) and not all(map(_forbids, (*ours, *theirs)))
+
+
+def has_required_anti_affinity(pod: Pod) -> bool:
+    return any(map(_forbids, pod.footprint.terms))
+
+
+def topology_keys(pod: Candidate) -> list[str]:
+    """Return the keys of the pod's required terms."""
+    return [term.topology_key for term in pod.footprint.terms if term.is_required]
+
+
+def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     if attracting := required_affinity(pod):
-        yield from _affinity_vetoes(state, pod, attracting)
+        yield from _filter_by_affinity(state, pod, attracting)
     for term in pod.footprint.terms:
-        if term.is_required and not term.attracts:
-            yield AntiAffinityUnmet(term), _nearby(state, term, query_for(state, [term])) > 0
+        if _forbids(term):
+            yield (
+                AntiAffinityUnmet(term),
+                _count_in_domain(state, term, query_for(state, [term])) > 0,
+            )
     for term in state.terms_selecting(pod.namespace, pod.labels):
-        if term.is_required and not term.attracts:
-            yield Repelled(term), _nearby(state, term, term) > 0
+        if _forbids(term):
+            yield Repelled(term), _count_in_domain(state, term, term) > 0
 
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
-    pulls = [
-        _signed_weight(term) * _nearby(state, term, query_for(state, [term]))
+    weights = [
+        _signed_weight(term) * _count_in_domain(state, term, query_for(state, [term]))
         for term in pod.footprint.terms
         if not term.is_required
     ]
-    pulls += [
-        _signed_weight(term) * _nearby(state, term, term)
+    weights += [
+        _signed_weight(term) * _count_in_domain(state, term, term)
         for term in state.terms_selecting(pod.namespace, pod.labels)
-        if term.attracts or not term.is_required
+        if not _forbids(term)
     ]
-    if not pulls:
+    if not weights:
         return 0.0
-    pull = sum(pulls[1:], pulls[0])
-    least, most = pull[feasible].min(), pull[feasible].max()
-    return np.floor(MAX_SCORE * ((pull - least) / (most - least))) if most > least else 0.0
+    total = sum(weights[1:], weights[0])
+    least, most = total[feasible].min(), total[feasible].max()
+    return np.floor(MAX_SCORE * ((total - least) / (most - least))) if most > least else 0.0
 
 
 def required_affinity(pod: Candidate) -> list[AffinityTerm]:
@@ -50,7 +74,7 @@ def required_affinity(pod: Candidate) -> list[AffinityTerm]:
 
 
 def query_for(state: ClusterState, terms: Sequence[AffinityTerm]) -> PodQuery:
-    """The pods that match every one of an incoming pod's terms."""
+    """Return a query for the pods that match every one of an incoming pod's terms."""
     requirements: tuple[Requirement, ...] = ()
     namespaces: frozenset[str] | None = None
     for term in terms:
@@ -60,10 +84,12 @@ def query_for(state: ClusterState, terms: Sequence[AffinityTerm]) -> PodQuery:
     return PodQuery(Selector(requirements), namespaces)
 
 
-def _affinity_vetoes(state: ClusterState, pod: Candidate, terms: list[AffinityTerm]) -> Vetoes:
+def _filter_by_affinity(
+    state: ClusterState, pod: Candidate, terms: list[AffinityTerm]
+) -> Exclusions:
     query = query_for(state, terms)
-    present = {term: _nearby(state, term, query) > 0 for term in terms}
-    # The first of a group of pods that want each other's company has to start somewhere.
+    present = {term: _count_in_domain(state, term, query) > 0 for term in terms}
+    # Of pods that have affinity to each other, the first may go to any node that has the label.
     is_first = query.selects(pod.namespace, pod.labels) and not np.any(list(present.values()))
     for term, allowed in present.items():
         labelled = state.nodes.topology(term.topology_key).labelled
@@ -71,17 +97,25 @@ def _affinity_vetoes(state: ClusterState, pod: Candidate, terms: list[AffinityTe
 
 
 def _namespaces(state: ClusterState, term: AffinityTerm) -> frozenset[str] | None:
+    """Return the namespaces that a term covers, or None for all."""
     selector = term.namespace_selector
     if selector is None:
         return term.namespaces
-    if selector.matches({}):  # kube-scheduler also tries it on no labels at all, for every pod.
+    # kube-scheduler also tries the selector on no labels at all, and then it matches every pod.
+    if selector.matches({}):
         return None
     known = (*state.namespaces, *(value for it in selector.requirements for value in it.values))
     return term.namespaces.union(it for it in known if selector.matches(state.namespace_labels(it)))
 
 
-def _nearby(state: ClusterState, term: AffinityTerm, subject: Subject) -> Vector:
-    return state.nodes.topology(term.topology_key).shared(state.tally(subject))
+def _count_in_domain(state: ClusterState, term: AffinityTerm, criterion: Criterion) -> Vector:
+    """Count, for each node, the matching pods in its topology domain."""
+    return state.nodes.topology(term.topology_key).shared(state.count_pods(criterion))
+
+
+def _forbids(term: AffinityTerm) -> bool:
+    """Whether it is a required anti-affinity term."""
+    return term.is_required and not term.attracts
 
 
 def _signed_weight(term: AffinityTerm) -> int:

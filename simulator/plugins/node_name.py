@@ -1,11 +1,14 @@
 """NodeName: a pod that names its node can go nowhere else."""
 
 from simulator.causes import OtherNodeName
-from simulator.model.constraints import Constraints
-from simulator.model.node_table import NodeTable
-from simulator.plugins.base import Vetoes
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
+from simulator.plugins.base import Exclusions
 
 
-def vetoes(nodes: NodeTable, pod: Constraints) -> Vetoes:
-    if pod.node_name is not None:
-        yield OtherNodeName(pod.node_name), ~nodes.named([pod.node_name])
+def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
+    if pod.constraints.node_name is not None:
+        yield (
+            OtherNodeName(pod.constraints.node_name),
+            ~state.nodes.named([pod.constraints.node_name]),
+        )

@@ -3,11 +3,15 @@
 from simulator.causes import PortTaken
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.plugins.base import Vetoes
+from simulator.plugins.base import Exclusions
 
 
-def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
+def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
+    return bool(pod.footprint.ports)
+
+
+def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     for wanted in pod.footprint.ports:
         for held in state.ports:
             if wanted.clashes_with(held):
-                yield PortTaken(wanted), state.tally(held) > 0
+                yield PortTaken(wanted), state.count_pods(held) > 0

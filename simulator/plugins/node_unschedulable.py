@@ -1,18 +1,19 @@
 """NodeUnschedulable: a cordoned node takes only the pods that tolerate the cordon."""
 
 from simulator.causes import Cordoned
-from simulator.model.constraints import Constraints
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
 from simulator.model.taints import CORDON, tolerated
 from simulator.model.types import Mask
-from simulator.plugins.base import Vetoes
+from simulator.plugins.base import Exclusions
 
 
-def vetoes(nodes: NodeTable, pod: Constraints) -> Vetoes:
-    if not tolerated(CORDON, pod.tolerations):
-        yield Cordoned(), _cordoned(nodes)
+def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
+    if not tolerated(CORDON, pod.constraints.tolerations):
+        yield Cordoned(), _cordoned(state.nodes)
 
 
-@remembered
+@cached_on_table
 def _cordoned(nodes: NodeTable) -> Mask:
     return nodes.where(lambda node: node.is_cordoned)

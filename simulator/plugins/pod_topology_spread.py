@@ -8,23 +8,37 @@ from simulator.causes import NoTopologyLabel, TooSkewed
 from simulator.model.affinity import SpreadConstraint
 from simulator.model.constraints import Constraints
 from simulator.model.labels import HOSTNAME
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
+from simulator.model.pod_counts import PodQuery
 from simulator.model.state import ClusterState
-from simulator.model.tallies import PodQuery
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_affinity, taint_toleration
-from simulator.plugins.base import MAX_SCORE, Score, Vetoes
+from simulator.plugins.base import MAX_SCORE, Exclusions, Score
 
 
-def vetoes(state: ClusterState, pod: Candidate) -> Vetoes:
+def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
+    return bool(pod.constraints.spread and topology_keys(pod))
+
+
+def is_scorer_active(state: ClusterState, pod: Candidate) -> bool:
+    spread = pod.constraints.spread
+    return bool(spread) and not all(it.is_required for it in spread)
+
+
+def topology_keys(pod: Candidate) -> list[str]:
+    """Return the keys of the pod's DoNotSchedule constraints."""
+    return [it.topology_key for it in pod.constraints.spread if it.is_required]
+
+
+def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     for constraint in pod.constraints.spread:
         if not constraint.is_required:
             continue
         topology = state.nodes.topology(constraint.topology_key)
         yield NoTopologyLabel(constraint), ~topology.labelled
 
-        counted, domains = _counted(state.nodes, pod.constraints, constraint)
+        counted, domains = _counted(state, pod, constraint)
         totals = topology.totals(_matching_pods(state, pod, constraint) * counted)
         eligible = totals[domains]
         fewest = eligible.min() if len(eligible) >= constraint.min_domains else 0
@@ -39,48 +53,54 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     scored = feasible & _with_all_keys(state.nodes, pod.constraints, False)
     if not scored.any():
         return 0.0
-    crowding = np.zeros(len(state.nodes))
+    raw = np.zeros(len(state.nodes))
     for constraint in constraints:
         counts = _matching_pods(state, pod, constraint)
         if constraint.topology_key == HOSTNAME:
             domain_count = np.count_nonzero(scored)
         else:
             topology = state.nodes.topology(constraint.topology_key)
-            counted, _ = _counted(state.nodes, pod.constraints, constraint)
+            counted, _ = _counted(state, pod, constraint)
             counts = topology.shared(counts * counted)
             domain_count = np.count_nonzero(topology.totals(scored))
-        crowding += counts * math.log(domain_count + 2) + (constraint.max_skew - 1)
-    crowding = np.floor(crowding + 0.5)
-    least, most = crowding[scored].min(), crowding[scored].max()
-    scores = np.floor(MAX_SCORE * (most + least - crowding) / most) if most else MAX_SCORE
+        raw += counts * math.log(domain_count + 2) + (constraint.max_skew - 1)
+    raw = np.floor(raw + 0.5)
+    least, most = raw[scored].min(), raw[scored].max()
+    scores = np.floor(MAX_SCORE * (most + least - raw) / most) if most else MAX_SCORE
     return np.where(scored, scores, 0.0)
 
 
 def _matching_pods(state: ClusterState, pod: Candidate, constraint: SpreadConstraint) -> Vector:
-    if not constraint.selector.requirements:  # Unlike elsewhere, this selects no pod.
+    if not constraint.selector.requirements:  # Here an empty selector matches no pod.
         return np.zeros(len(state.nodes))
     namespaces = frozenset([pod.namespace])
-    return state.tally(PodQuery(constraint.selector, namespaces, with_terminating=False))
+    return state.count_pods(PodQuery(constraint.selector, namespaces, with_terminating=False))
 
 
-@remembered
+@cached_on_table
 def _with_all_keys(nodes: NodeTable, pod: Constraints, required: bool) -> Mask:
-    mask = nodes.everywhere()
+    """Return the nodes that have the label of every required, or every preferred, constraint."""
+    mask = nodes.all_nodes()
     for constraint in pod.spread:
         if constraint.is_required == required:
             mask &= nodes.topology(constraint.topology_key).labelled
     return mask
 
 
-@remembered
-def _counted(nodes: NodeTable, pod: Constraints, constraint: SpreadConstraint) -> tuple[Mask, Mask]:
-    """The nodes whose pods count towards the constraint, and the domains that have such a node."""
-    counted = _with_all_keys(nodes, pod, constraint.is_required).copy()
-    for is_honoured, plugin_vetoes in (
-        (constraint.honours_affinity, node_affinity.vetoes),
-        (constraint.honours_taints, taint_toleration.vetoes),
-    ):
-        if is_honoured:
-            for _, excluded in plugin_vetoes(nodes, pod):
-                counted &= ~excluded
-    return counted, nodes.topology(constraint.topology_key).totals(counted) > 0
+def _counted(
+    state: ClusterState, pod: Candidate, constraint: SpreadConstraint
+) -> tuple[Mask, Mask]:
+    """Return the nodes whose pods count towards the constraint, and the domains that have one."""
+
+    def compute() -> tuple[Mask, Mask]:
+        counted = _with_all_keys(state.nodes, pod.constraints, constraint.is_required).copy()
+        for is_honoured, node_filter in (
+            (constraint.honours_affinity, node_affinity.filter_nodes),
+            (constraint.honours_taints, taint_toleration.filter_nodes),
+        ):
+            if is_honoured:
+                for _, excluded in node_filter(state, pod):
+                    counted &= ~excluded
+        return counted, state.nodes.topology(constraint.topology_key).totals(counted) > 0
+
+    return state.nodes.cached((_counted, pod.constraints, constraint), compute)

@@ -1,7 +1,7 @@
 """Replays a workload in virtual time, through the admission policy that runs live."""
 
 from simulator.replay.engine import replay
-from simulator.replay.results import OUTCOMES, Change, JobResult, NodeResult, Phase, Result
+from simulator.replay.results import OUTCOMES, Change, JobResult, Level, NodeResult, Phase, Result
 from simulator.replay.scenario import Blueprint, NodeLoss, Settings, Submission
 from simulator.rules.retries import RetryRules
 
@@ -10,6 +10,7 @@ __all__ = [
     "Blueprint",
     "Change",
     "JobResult",
+    "Level",
     "NodeLoss",
     "NodeResult",
     "Phase",

@@ -1,26 +1,40 @@
 """One attempt, as Spark runs it: a driver, then executors, which it replaces when they are lost."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 from simulator.admission import Live
-from simulator.admission.steering import steered
+from simulator.admission.driver_preference import with_preferred_node
 from simulator.replay.clock import Clock, Timer
 from simulator.replay.control_plane import ControlPlane, VirtualPod
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Settings
+from simulator.rules.deadlines import TimeLimit, Timeouts
+from simulator.rules.retries import Blame
 
-# Spark's default `spark.task.maxFailures`, if each loss takes the same task with it.
+# Losing this many nodes fails an attempt. It is the default of `spark.task.maxFailures`, on the
+# assumption that each loss kills the same task.
 _FATAL_LOSSES = 4
 
-_NO_DRIVER = Failure("job", "start_timeout", "The driver did not start within `startTimeout`.")
-_TIMEOUT = Failure("job", "timeout", "The attempt ran past its `timeout`.")
-_REFUSED = Failure("job", "executors_refused", "A quota or a LimitRange refused every executor.")
-_NO_ROOM = Failure("no_room", "no_room", "No executor had a place within `startTimeout`.")
-_NO_SPOT = Failure("no_spot", "no_spot", "Spot nodes had no room for an executor in time.")
+# With a limit of zero, the scheduler must still get its turn at the executors.
+_SHORTEST_EXECUTOR_WAIT = 0.001
+
+_MISSING_EXECUTOR_CAUSES = (Blame.NO_ROOM, Blame.JOB)
+
+# The cause and the detail of each time limit's failure.
+_NO_DRIVER = "start_timeout", "The driver did not start within `startTimeout`."
+_TIMEOUT = "timeout", "The attempt ran past its `timeout`."
+_NO_EXECUTORS = {
+    Blame.JOB: ("executors_refused", "A quota or a LimitRange refused every executor."),
+    Blame.NO_ROOM: ("no_room", "No executor had a place within `startTimeout`."),
+    Blame.NO_SPOT: ("no_spot", "Spot nodes had no room for an executor in time."),
+}
 
 
 class Attempt:
+    """Runs one attempt on the virtual clock, from its creation until it calls `on_end`."""
+
     def __init__(
         self,
         job: Job,
@@ -32,13 +46,16 @@ class Attempt:
     ) -> None:
         self.job = job
         submission = job.submission
-        gang = steered(job.gang, job.driver_node) if job.driver_node else job.gang
+        gang = with_preferred_node(job.gang, job.driver_node) if job.driver_node else job.gang
         shape = (job.shape, job.driver_node) if job.driver_node else job.shape
         self.live = Live(job.id, submission.queue, gang, shape, submission.retries is None)
         self.started_at: float | None = None
         self.reclaimed = 0
         self._plane, self._clock, self._settings = plane, clock, settings
         self._on_start, self._on_end = on_start, on_end
+        self._timeouts = Timeouts(
+            settings.start_timeout, settings.spot_fallback_after, submission.timeout
+        )
         self._candidates = gang.pods(plane.cluster)
         self._pods: dict[int, VirtualPod] = {}
         self._timers: dict[str, Timer] = {}
@@ -48,19 +65,22 @@ class Attempt:
         self._losses = 0
 
         self._create(0)
-        self._set_deadline("start", settings.start_timeout, lambda: self._end(_NO_DRIVER))
-        self._set("look", 0, self._look)
+        self._fail_after("start", self._timeouts.for_driver(), *_NO_DRIVER)
+        self._set_timer("pending", 0, self._record_pending_pods)
 
     def bound(self, pod: VirtualPod) -> None:
+        """Handle the binding of one of the attempt's pods."""
         if pod.index == 0:
-            self._enter(Phase.STARTING)
-            self._set("driver", self._settings.driver_delay, self._start_driver)
+            self._enter_phase(Phase.STARTING)
+            self._set_timer("driver", self._settings.driver_delay, self._start_driver)
             return
         self._executors += 1
-        self._cancel("starvation")
-        self._work()
+        for cause in _MISSING_EXECUTOR_CAUSES:
+            self._cancel_timer(f"no executors: {cause}")
+        self._resume_work()
 
     def lose(self, pods: Sequence[VirtualPod], node: str) -> None:
+        """Handle the loss of a node, with those of the attempt's pods that were on it."""
         for pod in pods:
             del self._pods[pod.index]
         executors = [pod for pod in pods if pod.index]
@@ -68,58 +88,65 @@ class Attempt:
         self.reclaimed += len(executors)
         self._losses += 1
         if 0 not in self._pods:
-            self._end(Failure("disruption", "node_lost", f"The driver's node, {node}, was lost."))
+            self._end(
+                Failure(Blame.DISRUPTION, "node_lost", f"The driver's node, {node}, was lost.")
+            )
         elif self._losses == _FATAL_LOSSES:
             detail = f"Executors were lost with {_FATAL_LOSSES} nodes, the last being {node}."
-            self._end(Failure("disruption", "executors_lost", detail))
+            self._end(Failure(Blame.DISRUPTION, "executors_lost", detail))
         else:
-            if not self._executors and (finish := self._cancel("finish")):
+            if not self._executors and (finish := self._cancel_timer("finish")):
                 self._work_left = finish.at - self._clock.now
             phase = Phase.RUNNING if "finish" in self._timers else Phase.STARVED
-            self.job.note(self._clock.now, phase, "node_lost", f"Executors on {node} were lost.")
+            self.job.record(self._clock.now, phase, "node_lost", f"Executors on {node} were lost.")
             self._request_executors()
 
     def _start_driver(self) -> None:
         self.started_at = self._clock.now
-        self._cancel("start")
-        if timeout := self.job.submission.timeout:
-            self._set_deadline("timeout", timeout, lambda: self._end(_TIMEOUT))
-        self._set("executors", self._settings.executor_delay, self._request_executors)
+        self._cancel_timer("start")
+        if limit := self._timeouts.for_run():
+            self._fail_after("timeout", limit, *_TIMEOUT)
+        self._set_timer("request executors", self._settings.executor_delay, self._request_executors)
         self._on_start()
 
     def _request_executors(self) -> None:
         for index in range(1, self.live.gang.executors + 1):
             if index not in self._pods:
                 self._create(index)
-        self._work()
-        self._set("look", 0, self._look)
+        self._resume_work()
+        self._set_timer("pending", 0, self._record_pending_pods)
         if self.live.gang.executors and not self._executors:
-            patience = self._settings.start_timeout
-            if self.job.on_spot:
-                patience = min(patience, self._settings.spot_fallback_after)
-            # A moment later, since with no patience at all the scheduler must still have its turn.
-            self._set_deadline("starvation", max(patience, 0.001), self._give_up)
+            # Why the executors are missing decides the limit, and is known only when it is due.
+            for cause in _MISSING_EXECUTOR_CAUSES:
+                seconds = max(self._executor_limit(cause).seconds, _SHORTEST_EXECUTOR_WAIT)
+                check = functools.partial(self._check_executors, seconds)
+                self._set_deadline(f"no executors: {cause}", seconds, check)
 
-    def _work(self) -> None:
+    def _resume_work(self) -> None:
+        """Start or resume the job's work, if it has enough executors."""
         needed = 1 if self._has_begun else self.live.gang.needed
         if self._executors >= needed and "finish" not in self._timers:
             self._has_begun = True
-            self._enter(Phase.RUNNING)
-            self._set("finish", self._work_left, lambda: self._end(None))
+            self._enter_phase(Phase.RUNNING)
+            self._set_timer("finish", self._work_left, lambda: self._end(None))
 
-    def _look(self) -> None:
-        """Say what the scheduler, having had its turn, left without a place."""
+    def _record_pending_pods(self) -> None:
+        """Mark the job as starved if the scheduler has left pods that it needs without a node."""
         if self._pods[0].node is None:
-            self._enter(Phase.STARVED, "driver_pending", "The driver has no place.")
+            self._enter_phase(Phase.STARVED, "driver_pending", "The driver has no place.")
         elif len(self._pods) > 1 and "finish" not in self._timers:
             detail = "The driver runs, and too few executors have a place."
-            self._enter(Phase.STARVED, "executors_pending", detail)
+            self._enter_phase(Phase.STARVED, "executors_pending", detail)
 
-    def _give_up(self) -> None:
-        if self._plane.is_refused(self._pods[1]):
-            self._end(_REFUSED)
-        else:
-            self._end(_NO_SPOT if self.job.on_spot else _NO_ROOM)
+    def _check_executors(self, waited: float) -> None:
+        """Fail the attempt if it has had no executor for as long as the present cause allows."""
+        is_refused = self._plane.is_refused(self._pods[1])
+        limit = self._executor_limit(Blame.JOB if is_refused else Blame.NO_ROOM)
+        if waited >= limit.seconds:
+            self._end(Failure(limit.blame, *_NO_EXECUTORS[limit.blame]))
+
+    def _executor_limit(self, cause: Blame) -> TimeLimit:
+        return self._timeouts.for_executors(cause, on_spot=self.job.on_spot)
 
     def _end(self, failure: Failure | None) -> None:
         for timer in self._timers.values():
@@ -133,19 +160,24 @@ class Attempt:
         self._pods[index] = VirtualPod(self.job.id, index, candidate, self.live.shape)
         self._plane.create(self._pods[index])
 
-    def _enter(self, phase: Phase, cause: str = "", detail: str = "") -> None:
+    def _enter_phase(self, phase: Phase, cause: str = "", detail: str = "") -> None:
         if self.job.timeline[-1].phase is not phase:
-            self.job.note(self._clock.now, phase, cause, detail)
+            self.job.record(self._clock.now, phase, cause, detail)
 
-    def _set(self, name: str, delay: float, action: Callable[[], None]) -> None:
-        self._cancel(name)
+    def _set_timer(self, name: str, delay: float, action: Callable[[], None]) -> None:
+        self._cancel_timer(name)
         self._timers[name] = self._clock.after(delay, action)
 
-    def _set_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
-        if self._settings.policy == "gang":
-            self._set(name, delay, action)
+    def _fail_after(self, name: str, limit: TimeLimit, cause: str, detail: str) -> None:
+        failure = Failure(limit.blame, cause, detail)
+        self._set_deadline(name, limit.seconds, lambda: self._end(failure))
 
-    def _cancel(self, name: str) -> Timer | None:
+    def _set_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
+        """Set a timer for one of Berth's time limits. The naive policy has none."""
+        if self._settings.policy == "gang":
+            self._set_timer(name, delay, action)
+
+    def _cancel_timer(self, name: str) -> Timer | None:
         if timer := self._timers.pop(name, None):
             timer.cancel()
         return timer

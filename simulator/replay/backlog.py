@@ -1,7 +1,6 @@
-"""Berth's queue: who waits and why, and for how long it bears that."""
+"""Berth's queue in virtual time: runs admission, and applies the hold rules to jobs that wait."""
 
 import bisect
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -21,63 +20,73 @@ from simulator.replay.clock import Clock, Timer
 from simulator.replay.job import Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Blueprint, Settings
-
-_WINDOW = 200  # The jobs of each queue that a cycle looks at.
-_NO_SPOT_ROOM = frozenset({Verdict.WAIT, Verdict.NEVER, "reserved"})
+from simulator.rules.deadlines import Timeouts
+from simulator.rules.holds import ADMISSION_WINDOW, fallback_time, refusal_time
 
 
 @dataclass
-class _Stay:
+class _Entry:
+    """One job's present time in the queue. A retry gets a new entry."""
+
     job: Job
     waiting: Waiting
     cause: str = ""
     detail: str = ""
     causes: set[str] = field(default_factory=set)
-    refusal: Timer | None = None
-    fallback: Timer | None = None
+    timers: list[Timer] = field(default_factory=list)  # For the present cause.
+
+    def cancel_timers(self) -> None:
+        while self.timers:
+            self.timers.pop().cancel()
 
 
 class Backlog:
+    """The waiting jobs, by queue."""
+
     def __init__(self, cluster: Cluster, settings: Settings, clock: Clock) -> None:
         self.is_stale = False
         """Whether something has happened that could change a decision."""
         self.awaits_bindings = False
+        """Whether a job was held for reserved room, which an executor's binding may free."""
         self.awaits_slots = False
+        """Whether the last cycle used all its slots, so that a driver's start may free one."""
         self._cluster, self._settings, self._clock = cluster, settings, clock
-        self._stays: dict[str, _Stay] = {}
-        self._lines: defaultdict[str, list[Waiting]] = defaultdict(list)
+        self._timeouts = Timeouts(settings.start_timeout, settings.spot_fallback_after)
+        self._entries: dict[str, _Entry] = {}
+        self._queues: defaultdict[str, list[Waiting]] = defaultdict(list)
         self._is_never: dict[Hashable, bool] = {}
 
     def submit(self, job: Job) -> None:
+        """Queue a new job, or refuse it if it could never launch, as the server does."""
         rules = self._settings.queues.get(job.submission.queue, QueueRules())
         if excess := exceeds_limits(job.gang, rules):
-            job.note(self._clock.now, Phase.REFUSED, "queue_limit", excess)
+            job.record(self._clock.now, Phase.REFUSED, "queue_limit", excess)
         elif self._never_fits(job.submission.blueprint):
             detail = "The job has no place even on an idle cluster."
-            job.note(self._clock.now, Phase.REFUSED, Verdict.NEVER.value, detail)
+            job.record(self._clock.now, Phase.REFUSED, Verdict.NEVER.value, detail)
         else:
-            job.note(self._clock.now, Phase.QUEUED)
-            self.join(job)
+            job.record(self._clock.now, Phase.QUEUED)
+            self.enqueue(job)
 
-    def join(self, job: Job, since: float | None = None) -> None:
+    def enqueue(self, job: Job, since: float | None = None) -> None:
         queue, priority = job.submission.queue, job.submission.priority
         since = self._clock.now if since is None else since
         waiting = Waiting(job.id, queue, priority, job.number, since, job.gang, job.shape)
-        self._stays[job.id] = _Stay(job, waiting)
-        position = bisect.bisect(self._lines[queue], _rank(waiting), key=_rank)
-        self._lines[queue].insert(position, waiting)
-        self.is_stale |= position < _WINDOW
+        self._entries[job.id] = _Entry(job, waiting)
+        position = bisect.bisect(self._queues[queue], _sort_key(waiting), key=_sort_key)
+        self._queues[queue].insert(position, waiting)
+        self.is_stale |= position < ADMISSION_WINDOW
 
     def nodes_changed(self) -> None:
         self._is_never.clear()
         self.is_stale = True
 
     def admit(self, live: Ledger, slots: int) -> list[tuple[Job, Decision]]:
-        """Take the jobs that launch off the queue."""
+        """Run one cycle of admission. Remove the jobs that launch, and return them."""
         self.is_stale = False
         waiting: list[Waiting] = []
-        for line in self._lines.values():
-            waiting += line[:_WINDOW]
+        for queued in self._queues.values():
+            waiting += queued[:ADMISSION_WINDOW]
         if waiting:
             prepare(self._cluster)
         decisions = decide(
@@ -89,72 +98,59 @@ class Backlog:
             slots=slots,
             now=self._clock.now,
         )
-        launches, stays = [], self._stays
+        launches, entries = [], self._entries
         for decision in decisions:
             if decision.action == "launch":
-                launches.append((self._leave(stays[decision.id]), decision))
-            elif decision.cause != stays[decision.id].cause:
-                self._hold(stays[decision.id], decision)
+                launches.append((self._dequeue(entries[decision.id]), decision))
+            elif decision.cause != entries[decision.id].cause:
+                self._hold(entries[decision.id], decision)
         self.awaits_slots = len(launches) >= slots
-        self.awaits_bindings = "reserved" in [it.cause for it in decisions]
+        self.awaits_bindings = "reserved" in {it.cause for it in decisions}
         return launches
 
     def reason_of(self, job: Job) -> tuple[str, str] | None:
-        """The cause and the detail of a queued job's latest hold."""
-        if not (stay := self._stays.get(job.id)):
+        """Return the cause and the detail of a queued job's latest hold."""
+        if not (entry := self._entries.get(job.id)):
             return None
-        return (stay.cause, stay.detail) if stay.cause else ("queued", "Its turn never came.")
+        return (entry.cause, entry.detail) if entry.cause else ("queued", "Its turn never came.")
 
-    def _hold(self, stay: _Stay, decision: Decision) -> None:
-        stay.cause, stay.detail, job = decision.cause, decision.detail, stay.job
+    def _hold(self, entry: _Entry, decision: Decision) -> None:
+        entry.cause, entry.detail, job = decision.cause, decision.detail, entry.job
         # Causes alternate as other jobs come and go, so the timeline has the first of each.
-        if decision.cause not in stay.causes:
-            stay.causes.add(decision.cause)
-            job.note(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
-        if not (stay.refusal or decision.action == "refuse" or job.on_spot):
-            return
-        refuse = functools.partial(self._refuse, stay, decision)
-        stay.refusal = self._while(
-            decision.action == "refuse", stay.refusal, self._settings.start_timeout, refuse
-        )
-        stay.fallback = self._while(
-            job.on_spot and decision.cause in _NO_SPOT_ROOM,
-            stay.fallback,
-            max(stay.waiting.since + self._settings.spot_fallback_after - self._clock.now, 0),
-            functools.partial(self._fall_back, stay),
-        )
+        if decision.cause not in entry.causes:
+            entry.causes.add(decision.cause)
+            job.record(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
+        entry.cancel_timers()
+        if job.on_spot:
+            due = fallback_time(decision, self._timeouts, queued_at=entry.waiting.since)
+            self._set_timer(entry, due, lambda: self._fall_back(entry))
+        due = refusal_time(decision, self._timeouts, held_at=self._clock.now)
+        self._set_timer(entry, due, lambda: self._refuse(entry, decision))
 
-    def _while(
-        self, holds: bool, timer: Timer | None, delay: float, action: Callable[[], None]
-    ) -> Timer | None:
-        """A timer that runs for as long as a condition holds."""
-        if holds:
-            return timer or self._clock.after(delay, action)
-        if timer:
-            timer.cancel()
-        return None
+    def _set_timer(self, entry: _Entry, due: float | None, action: Callable[[], None]) -> None:
+        if due is not None:
+            entry.timers.append(self._clock.after(max(due - self._clock.now, 0), action))
 
-    def _refuse(self, stay: _Stay, decision: Decision) -> None:
-        self._leave(stay).note(self._clock.now, Phase.REFUSED, decision.cause, decision.detail)
+    def _refuse(self, entry: _Entry, decision: Decision) -> None:
+        self._dequeue(entry).record(self._clock.now, Phase.REFUSED, decision.cause, decision.detail)
         self.is_stale = True
 
-    def _fall_back(self, stay: _Stay) -> None:
-        on_demand = stay.job.submission.on_demand
+    def _fall_back(self, entry: _Entry) -> None:
+        on_demand = entry.job.submission.on_demand
         if on_demand and not self._never_fits(on_demand):
-            job = self._leave(stay)
+            job = self._dequeue(entry)
             job.fall_back()
             detail = "Spot nodes had no room for `spotFallbackAfter`, so the job runs on demand."
-            job.note(self._clock.now, Phase.QUEUED, "spot_fallback", detail)
-            self.join(job, stay.waiting.since)
+            job.record(self._clock.now, Phase.QUEUED, "spot_fallback", detail)
+            self.enqueue(job, entry.waiting.since)
 
-    def _leave(self, stay: _Stay) -> Job:
-        line = self._lines[stay.waiting.queue]
-        self.is_stale |= len(line) > _WINDOW
-        del line[bisect.bisect_left(line, _rank(stay.waiting), key=_rank)]
-        del self._stays[stay.job.id]
-        for timer in filter(None, (stay.refusal, stay.fallback)):
-            timer.cancel()
-        return stay.job
+    def _dequeue(self, entry: _Entry) -> Job:
+        queued = self._queues[entry.waiting.queue]
+        self.is_stale |= len(queued) > ADMISSION_WINDOW
+        del queued[bisect.bisect_left(queued, _sort_key(entry.waiting), key=_sort_key)]
+        del self._entries[entry.job.id]
+        entry.cancel_timers()
+        return entry.job
 
     def _never_fits(self, blueprint: Blueprint) -> bool:
         if blueprint.shape not in self._is_never:
@@ -163,5 +159,5 @@ class Backlog:
         return self._is_never[blueprint.shape]
 
 
-def _rank(job: Waiting) -> tuple[int, int]:
+def _sort_key(job: Waiting) -> tuple[int, int]:
     return -job.priority, job.number

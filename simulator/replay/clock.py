@@ -16,21 +16,24 @@ class Timer:
 
 
 class Clock:
+    """A clock that jumps from one timer to the next."""
+
     def __init__(self) -> None:
         self.now = 0.0
         self._timers: list[tuple[float, int, Timer]] = []
         self._numbers = itertools.count()
 
     def after(self, delay: float, action: Callable[[], None]) -> Timer:
-        # Rounded, so that sums of delays that should meet do.
+        # Rounded, so that floating-point error does not separate timers that should coincide.
         timer = Timer(round(self.now + delay, 6), action)
         heapq.heappush(self._timers, (timer.at, next(self._numbers), timer))
         return timer
 
     def advance(self) -> bool:
-        """Run what is due at the next moment, in the order it was set, if anything is left.
+        """Move to the next moment at which timers are due, and run them in the order they were set.
 
-        What these actions set for the same moment waits for the next call.
+        Return False if no timer is left. A timer that they set for the same moment runs in the next
+        call.
         """
         while self._timers and self._timers[0][-1].action is None:
             heapq.heappop(self._timers)

@@ -4,10 +4,11 @@ import functools
 import heapq
 import itertools
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 
 from simulator import framework
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler
+from simulator.gang.autoscaler import Autoscaler
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.replay.clock import Clock
@@ -15,20 +16,26 @@ from simulator.replay.results import Level, NodeResult
 from simulator.replay.scenario import Settings
 
 
+@dataclass(eq=False, slots=True)
 class VirtualPod:
-    __slots__ = ("candidate", "index", "job", "kind", "name", "node", "number")
+    """A driver or an executor of a replayed job."""
 
-    def __init__(self, job: str, index: int, candidate: Candidate, shape: Hashable) -> None:
-        self.job, self.candidate = job, candidate
-        self.index = index  # The driver is 0, and executors count from 1.
-        self.name = f"{job} {index}"  # No pod of the snapshot has a space in its name.
-        self.kind: Hashable = shape, index == 0, candidate.footprint, candidate.constraints
-        """If one pod has no place, nor has another of its kind."""
-        self.node: str | None = None
-        self.number = -1  # Its turn with the scheduler.
+    job: str
+    index: int  # The driver is 0, and executors count from 1.
+    candidate: Candidate
+    shape: Hashable  # Its job's.
+    node: str | None = None
+    number: int = -1  # Its position in the scheduler's queue.
+    key: Hashable = None  # If one pending pod has no place, nor has another with the same key.
+
+    @property
+    def name(self) -> str:
+        return f"{self.job} {self.index}"  # No pod of the snapshot has a space in its name.
 
 
 class ControlPlane:
+    """The scheduler and the autoscaler, on their own copy of the cluster."""
+
     def __init__(
         self, cluster: Cluster, settings: Settings, clock: Clock, on_new_node: Callable[[], None]
     ) -> None:
@@ -55,7 +62,7 @@ class ControlPlane:
         if pod.node:
             del self._bound[pod.name]
             self.cluster.remove_pod(pod.candidate.namespace, pod.name)
-            self._meter(pod.node)
+            self._record_usage(pod.node)
             self._has_changed = True
         elif pod in self._created:
             del self._created[pod]
@@ -63,7 +70,10 @@ class ControlPlane:
             self._stop_pending(pod)
 
     def lose(self, node: str) -> list[VirtualPod]:
-        """Remove a node and its pods. Return those of jobs, which are then unbound and unknown."""
+        """Remove a node and its pods, and return those that belong to replayed jobs.
+
+        They are gone already, and must not be passed to `delete`.
+        """
         if node not in self._record_of:
             return []
         lost = []
@@ -77,49 +87,59 @@ class ControlPlane:
         return lost
 
     def schedule(self) -> list[VirtualPod]:
-        """Bind every pod that has a place, oldest first, and ask for nodes for the rest."""
+        """Bind and return every pod that fits, oldest first, and request nodes for the rest."""
         if not self._has_changed:
             return []
         self._has_changed = False
-        # Drivers that run side by side create their executors side by side.
+        # Drivers that run at the same time create executors at the same time, so interleave them.
         for pod in sorted(self._created, key=lambda pod: pod.index):
-            pod.number = next(self._numbers)
-            self._pending.setdefault(pod.kind, {})[pod] = None
+            pod.number, pod.key = next(self._numbers), self._key_of(pod)
+            self._pending.setdefault(pod.key, {})[pod] = None
         self._created.clear()
         bound: list[VirtualPod] = []
-        while more := list(self._bind_pending()):  # A pod may be waiting for a later one's company.
+        # Repeat, since binding a pod may satisfy the affinity of one that was passed over.
+        while more := list(self._bind_pending()):
             bound += more
         if self._pools and self._pending:
-            self._order_nodes()
+            self._request_nodes()
         return bound
 
     def is_refused(self, pod: VirtualPod) -> bool:
         """Whether a quota or a LimitRange keeps the pod from being created."""
         return not _is_allowed(self.cluster, pod.candidate)
 
+    def _key_of(self, pod: VirtualPod) -> Hashable:
+        candidate, is_driver = pod.candidate, pod.index == 0
+        key = pod.shape, is_driver, candidate.footprint, candidate.constraints
+        # A filter may tell executors apart by where their own jobs' other pods are.
+        if not is_driver and framework.is_filtered_by_pods(self.cluster.state, candidate):
+            return key, pod.job
+        return key
+
     def _bind_pending(self) -> Iterator[VirtualPod]:
         firsts = (next(iter(pods)) for pods in self._pending.values())
-        turns = sorted((pod.number, pod) for pod in firsts)
-        while turns:
-            _, pod = heapq.heappop(turns)
+        heap = sorted((pod.number, pod) for pod in firsts)
+        while heap:
+            _, pod = heapq.heappop(heap)
             if self.is_refused(pod) or not (node := _bind(self.cluster, pod)):
                 continue
             self._stop_pending(pod)
             pod.node, self._bound[pod.name] = node, pod
-            self._meter(node)
-            if following := next(iter(self._pending.get(pod.kind, ())), None):
-                heapq.heappush(turns, (following.number, following))
+            self._record_usage(node)
+            if following := next(iter(self._pending.get(pod.key, ())), None):
+                heapq.heappush(heap, (following.number, following))
             yield pod
 
     def _stop_pending(self, pod: VirtualPod) -> None:
-        del self._pending[pod.kind][pod]
-        if not self._pending[pod.kind]:
-            del self._pending[pod.kind]
+        del self._pending[pod.key][pod]
+        if not self._pending[pod.key]:
+            del self._pending[pod.key]
 
-    def _order_nodes(self) -> None:
+    def _request_nodes(self) -> None:
+        """Grow pools for the pending pods that will not fit on the nodes already on their way."""
         future = self.cluster.copy()
         for node, daemons in self._incoming.values():
-            _join(future, node, daemons)
+            _add_node(future, node, daemons)
         for pods in self._pending.values():
             for pod in pods:
                 if not _is_allowed(future, pod.candidate):
@@ -130,12 +150,12 @@ class ControlPlane:
                     break
                 future, node = grown, grown.nodes[-1]
                 self._incoming[node.name] = node, future.state.pods_on(node.name)
-                self._clock.after(self._node_delay, functools.partial(self._arrive, node.name))
+                self._clock.after(self._node_delay, functools.partial(self._node_ready, node.name))
                 _bind(future, pod)
 
-    def _arrive(self, name: str) -> None:
+    def _node_ready(self, name: str) -> None:
         node, daemons = self._incoming.pop(name)
-        _join(self.cluster, node, daemons)
+        _add_node(self.cluster, node, daemons)
         self._open_record(node)
         self._has_changed = True
         self._on_new_node()
@@ -143,9 +163,9 @@ class ControlPlane:
     def _open_record(self, node: Node) -> None:
         self._record_of[node.name] = record = NodeResult(node, self._clock.now)
         self.records.append(record)
-        self._meter(node.name)
+        self._record_usage(node.name)
 
-    def _meter(self, node: str) -> None:
+    def _record_usage(self, node: str) -> None:
         state, levels = self.cluster.state, self._record_of[node].levels
         if levels and levels[-1].at == self._clock.now:
             levels.pop()
@@ -164,7 +184,7 @@ def _bind(cluster: Cluster, pod: VirtualPod) -> str | None:
     return node
 
 
-def _join(cluster: Cluster, node: Node, daemons: tuple[Pod, ...]) -> None:
+def _add_node(cluster: Cluster, node: Node, daemons: tuple[Pod, ...]) -> None:
     cluster.add_nodes([node])
     for pod in daemons:
         cluster.state.add_pod(pod)

@@ -14,8 +14,9 @@ from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase, Result
 from simulator.replay.scenario import NodeLoss, Settings, Submission
+from simulator.rules.retries import FailedAttempt
 
-_MOST_ATTEMPTS = 100  # With unlimited retries, a job that always fails would never let it end.
+_MAX_ATTEMPTS = 100  # Or a job with unlimited retries could keep a replay going for ever.
 
 
 def replay(
@@ -25,7 +26,7 @@ def replay(
     settings: Settings,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Result:
-    """Changes nothing, and gives equal results for equal inputs.
+    """Replay a workload on a cluster. It changes nothing, and equal inputs give equal results.
 
     As each job reaches its outcome, `on_progress` is told how many have, and out of how many.
     """
@@ -41,6 +42,8 @@ def replay(
 
 
 class _Replay:
+    """Connects the queue, the attempts and the control plane, and drives the clock."""
+
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self._settings = settings
         self._clock = Clock()
@@ -67,13 +70,13 @@ class _Replay:
         for job in jobs:
             if (last := job.timeline[-1]).phase in (Phase.QUEUED, Phase.STARTING, Phase.STARVED):
                 cause, detail = self._backlog.reason_of(job) or (last.cause, last.detail)
-                job.note(end, Phase.STUCK, cause, detail)
+                job.record(end, Phase.STUCK, cause, detail)
         return Result(tuple(job.result() for job in jobs), tuple(self._plane.records), end)
 
     def _bind(self) -> None:
         for pod in self._plane.schedule():
             self._attempts[pod.job].bound(pod)
-            # A driver lands where it was booked. Executors, which race each other, may not.
+            # A driver lands where it was booked. An executor may land elsewhere, and free its room.
             self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
 
     def _admit(self) -> None:
@@ -86,7 +89,7 @@ class _Replay:
     def _launch(self, job: Job, cause: str = "", detail: str = "", node: str | None = None) -> None:
         job.attempts += 1
         job.driver_node = node
-        job.note(self._clock.now, Phase.STARTING, cause, detail)
+        job.record(self._clock.now, Phase.STARTING, cause, detail)
         self._starting += 1
         self._attempts[job.id] = Attempt(
             job, self._plane, self._clock, self._settings, self._started, self._ended
@@ -104,28 +107,26 @@ class _Replay:
         self._starting -= attempt.started_at is None
         self._backlog.is_stale = True
         if failure is None:
-            job.note(self._clock.now, Phase.FINISHED)
+            job.record(self._clock.now, Phase.FINISHED)
         elif self._settings.policy == "naive" or not self._retry(attempt, failure):
-            job.note(self._clock.now, Phase.FAILED, failure.cause, failure.detail)
+            job.record(self._clock.now, Phase.FAILED, failure.cause, failure.detail)
 
     def _retry(self, attempt: Attempt, failure: Failure) -> bool:
-        job, now, was_on_spot = attempt.job, self._clock.now, attempt.job.on_spot
-        delay = job.retry_after(
-            failure.blame,
-            self._settings.retries,
-            ran_for=0 if attempt.started_at is None else now - attempt.started_at,
-            reclaimed=attempt.reclaimed,
-        )
-        if delay is None:
+        """Queue the job again if the retry rules allow it, and return whether they do."""
+        job, now = attempt.job, self._clock.now
+        ran_for = 0 if attempt.started_at is None else now - attempt.started_at
+        failed = FailedAttempt(failure.blame, ran_for, job.on_spot, attempt.reclaimed)
+        retry = job.retry_after(failed, self._settings.retries)
+        if retry is None:
             return False
         cause, detail = failure.cause, f"Attempt {job.attempts} failed. {failure.detail}"
-        if was_on_spot and not job.on_spot:
+        if retry.falls_back:
             cause, detail = "spot_fallback", f"{detail} The next runs on demand."
-        if job.submission.retries is None and job.attempts >= _MOST_ATTEMPTS:
-            job.note(now, Phase.STUCK, cause, f"{detail} It would be retried for ever.")
+        if job.submission.retries is None and job.attempts >= _MAX_ATTEMPTS:
+            job.record(now, Phase.STUCK, cause, f"{detail} It would be retried for ever.")
         else:
-            job.note(now, Phase.QUEUED, cause, detail)
-            self._clock.after(delay, functools.partial(self._backlog.join, job))
+            job.record(now, Phase.QUEUED, cause, detail)
+            self._clock.after(retry.delay, functools.partial(self._backlog.enqueue, job))
         return True
 
     def _lose(self, node: str) -> None:

@@ -10,9 +10,11 @@ from simulator.model.node import Node
 
 
 class Phase(StrEnum):
+    """Where a replayed job is. The last four are the OUTCOMES, which end its timeline."""
+
     QUEUED = "queued"
     STARTING = "starting"
-    STARVED = "starved"  # Launched, with a driver or needed executors that have no place.
+    STARVED = "starved"  # Launched, but its driver or the executors that it needs are Pending.
     RUNNING = "running"
     FINISHED = "finished"
     FAILED = "failed"
@@ -24,6 +26,8 @@ OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED)
 
 
 class Change(NamedTuple):
+    """An entry of a job's timeline: it entered a phase, or has a new cause for being in it."""
+
     at: float
     phase: Phase
     cause: str = ""
@@ -32,6 +36,8 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class JobResult:
+    """What happened to one job."""
+
     name: str
     queue: str
     attempts: int
@@ -48,7 +54,7 @@ class JobResult:
 
     @property
     def wait(self) -> float | None:
-        """From submission until it first ran, if it did."""
+        """The time from submission until it first ran, or None if it never did."""
         starts = (it.at for it in self.timeline if it.phase is Phase.RUNNING)
         return next((at - self.submitted for at in starts), None)
 
@@ -63,13 +69,15 @@ class Level(NamedTuple):
 
 @dataclass
 class NodeResult:
+    """When a node was added and removed, and what its pods requested meanwhile."""
+
     node: Node
     added: float
     removed: float | None = None
     levels: list[Level] = field(default_factory=list)
 
     def spans(self, end: float) -> Iterator[tuple[Level, float]]:
-        """Each level that begins before `end`, and when it stops holding."""
+        """Yield each level that begins before `end`, with the time at which it ends."""
         end = end if self.removed is None else min(end, self.removed)
         stops = [*(min(level.at, end) for level in self.levels[1:]), end]
         return ((it, stop) for it, stop in zip(self.levels, stops, strict=True) if stop > it.at)
@@ -77,6 +85,8 @@ class NodeResult:
 
 @dataclass(frozen=True)
 class Result:
+    """The result of `replay`."""
+
     jobs: tuple[JobResult, ...]
     """In the order of submission."""
     nodes: tuple[NodeResult, ...]
@@ -84,6 +94,7 @@ class Result:
     """When the last job ended, or when nothing more could happen to those that are stuck."""
 
     def ending(self, phase: Phase) -> list[JobResult]:
+        """Return the jobs whose outcome is this phase."""
         return [job for job in self.jobs if job.outcome.phase is phase]
 
     @property
@@ -92,12 +103,12 @@ class Result:
 
     @property
     def makespan(self) -> float:
-        """From the first submission to the last job that finished or failed."""
+        """The time from the first submission until the last job finished or failed."""
         ended = self.ending(Phase.FINISHED) + self.ending(Phase.FAILED)
         return max((job.outcome.at - self.start for job in ended), default=0)
 
     def utilisation(self, resource: str) -> float:
-        """The share of the nodes' cpu or memory that pods requested, from `start` to `end`."""
+        """Return the share of all cpu or memory that pods requested, from `start` to `end`."""
         return self._utilisations[resource]
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from simulator.admission import QueueRules
 from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
@@ -10,30 +10,31 @@ from simulator.gang.gang import Gang
 from simulator.gang.pools import NodePool
 from simulator.rules.retries import RetryRules
 
-Blame: TypeAlias = Literal["job", "disruption", "no_room", "no_spot"]
-
 # Rules about a job's own pods select them by these, so no two jobs may share a value.
 _OWN_LABELS = (JOB_LABEL, "spark-app-name", "spark-app-selector")
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The pods of any job of one shape."""
+    """The pods that all jobs of one shape have, before each job's own labels are added."""
 
     gang: Gang
     shape: Hashable
 
     def gang_of(self, job_id: str) -> Gang:
+        """Return the pods of one job, labelled with its id and their roles."""
         own = dict.fromkeys(_OWN_LABELS, job_id)
         return self.gang.labelled({**own, ROLE_LABEL: "driver"}, {**own, ROLE_LABEL: "executor"})
 
 
 @dataclass(frozen=True)
 class Submission:
+    """A job to replay, which is submitted at the time `at`."""
+
     name: str
     at: float
     duration: float
-    """From when its minimum of executors is first placed."""
+    """How long it runs, from when its minimum of executors is first placed."""
     blueprint: Blueprint
     on_demand: Blueprint | None = None
     """For a job on spot nodes, the pods that it falls back to."""
@@ -47,12 +48,16 @@ class Submission:
 
 @dataclass(frozen=True)
 class NodeLoss:
+    """A node disappears at this time, with all its pods."""
+
     at: float
     node: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The platform's config, and how long the cluster takes over each step."""
+
     retries: RetryRules = field(default_factory=RetryRules)
     policy: Literal["gang", "naive"] = "gang"
     """`naive` is plain submission: no queue, timeout, retry or fallback."""

@@ -66,19 +66,19 @@ def test_a_changed_node_keeps_its_pods():
     assert cluster.evaluate(pod(cpu=3)).feasible == []
 
 
-def test_a_copy_goes_its_own_way():
+def test_a_copy_is_independent():
     loner = pod(labels={"app": "x"}, affinity=away_from({"app": "x"}))
     cluster = Cluster.from_objects([node("a"), node("b")])
     cluster.schedule(loner)
-    twin = cluster.copy()
+    clone = cluster.copy()
 
-    assert twin.schedule(loner) == "b"
-    twin.add(node("c"))
+    assert clone.schedule(loner) == "b"
+    clone.add(node("c"))
     assert cluster.evaluate(loner).feasible == ["b"]
-    assert twin.evaluate(loner).feasible == ["c"]
+    assert clone.evaluate(loner).feasible == ["c"]
 
 
-def test_the_cluster_at_rest_follows_later_changes():
+def test_the_idle_cluster_follows_later_changes():
     cluster = Cluster.from_objects([node("a"), pod("p", 4, nodeName="a")])
     assert cluster.at_rest().evaluate(pod(cpu=4)).feasible == ["a"]
     cluster.add(daemon("agent", 1, "a"))
@@ -132,7 +132,7 @@ def test_loading_at_once_gives_what_adding_one_by_one_does():
         at_once, one_by_one = Cluster.from_objects(objects).state, Cluster()
         for obj in sorted(objects, key=lambda it: it["metadata"]["name"]):
             one_by_one.add(obj)
-        for part in ("pods", "population", "priorities", "ports", "autoscaler_pods"):
+        for part in ("pods", "footprint_counts", "priorities", "ports", "autoscaler_pods"):
             assert getattr(at_once, part) == getattr(one_by_one.state, part)
         for resource in at_once.totals | one_by_one.state.totals:
             assert at_once.totals[resource] == one_by_one.state.totals[resource]

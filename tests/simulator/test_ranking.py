@@ -1,4 +1,4 @@
-"""What a cluster remembers never differs from what a new one would work out."""
+"""A cluster's cached answers never differ from those of a cluster that is built afresh."""
 
 import random
 from itertools import islice
@@ -19,8 +19,8 @@ def best_by_the_full_table(cluster, probe):
     return max(in_order, key=lambda name: result.scores.get(name, 0), default=None)
 
 
-def disturb(cluster, dice, case, probe):
-    """Change it in one of the ways that there are."""
+def change_at_random(cluster, dice, case, probe):
+    """Make one random change to the cluster."""
     some_node = dice.choice([it for it in case["objects"] if it["kind"] == "Node"])
     namespace = {"namespace": probe["metadata"].get("namespace", "default"), "name": "policy"}
     policy = dice.choice(
@@ -53,7 +53,7 @@ def test_answers_follow_every_change_to_a_cluster_and_to_its_copies():
             cluster, probe = dice.choice(clusters), dice.choice(probes)
             if dice.random() < 0.05:
                 clusters.append(cluster.copy())
-            disturb(cluster, dice, case, probe)
+            change_at_random(cluster, dice, case, probe)
 
             chosen = framework.best_node(cluster.state, cluster.candidate(probe))
             assert chosen == best_by_the_full_table(cluster, probe)
@@ -70,13 +70,15 @@ def test_one_node_scores_as_it_does_among_all():
     probes = [pod(cpu=c, memory=m) for c in (0, "70m", "333m") for m in ("0", "97Mi", "1e9")]
     bare = pod()
     del bare["spec"]["containers"][0]["resources"]
-    for _ in range(700):  # Past the length at which `touched` starts again.
+    for _ in range(700):  # Past the length at which `changed_rows` starts again.
         probe = dice.choice([*probes, bare])
         if len(cluster.state.pods) > 60:
             cluster.remove_pod(*dice.choice(list(cluster.state.pods)))
         cluster.bind(probe, f"n{dice.randrange(len(sizes))}")
         candidate = cluster.candidate(probe)
-        kept, fresh = (ranking.points(it.state, candidate) for it in (cluster, rebuilt(cluster)))
+        kept, fresh = (
+            ranking.resource_scores(it.state, candidate) for it in (cluster, rebuilt(cluster))
+        )
         assert kept.tolist() == fresh.tolist()
 
 

@@ -1,50 +1,27 @@
-from datetime import UTC, datetime, timedelta
-
-import pytest
-
-from orchestrator.errors import Reason
-from orchestrator.plan import Attempt, make_plan
-from orchestrator.records import JobRecord, Observation
-from orchestrator.scheduler import lifecycle
 from orchestrator.spec import Config, Job
-from orchestrator.status import State
 from orchestrator.workloads.planning import plan_submission
-from simulator.replay import RetryRules
-from simulator.replay.job import Job as ReplayedJob
-from simulator.rules.retries import Blame
+from simulator import Cluster
+from tests.simulator.objects import node
 
-SPOT = {"key": "spot", "operator": "Exists"}
-CONFIG = Config.model_validate({"defaults": {"interruptible": {"requirement": SPOT}}})
+CONFIG = Config.model_validate(
+    {"defaults": {"interruptible": {"requirement": {"key": "spot", "operator": "Exists"}}}}
+)
 
 
-@pytest.mark.parametrize("retries", [0, 2, "unlimited"])
-@pytest.mark.parametrize("ran_for", [5, 700])
-@pytest.mark.parametrize("blame", [Blame.JOB, Blame.DISRUPTION, Blame.NO_ROOM, Blame.NO_SPOT])
-def test_replay_retries_and_falls_back_as_the_live_scheduler_does(blame, ran_for, retries):
-    job = Job.model_validate({"main": "local:///a.py", "interruptible": True, "retries": retries})
-    now, submission = datetime(2026, 1, 1, tzinfo=UTC), plan_submission(CONFIG, job)
-    replayed = ReplayedJob(0, submission)
-    record = JobRecord(
-        id="j",
-        number=0,
-        name="a",
-        queue="default",
-        priority=0,
-        state=State.QUEUED,
-        submitted_at=now,
-        retries=submission.retries,
-        retry_delay=submission.retry_delay,
-    )
-    for number in range(1, 12):
-        plan = make_plan(CONFIG, job, Attempt("j", number, record.on_demand))
-        record = lifecycle.begin(record, plan, "direct", now)
-        record = lifecycle.observe(record, Observation(State.RUNNING, reclaimed=1), now)
-        now += timedelta(seconds=ran_for)
-        record = lifecycle.conclude(record, State.FAILED, Reason("x", "", ""), blame, now)
-        record = lifecycle.settle(record, now)
+def submission_of(**fields):
+    return plan_submission(CONFIG, Job.model_validate({"main": "local:///a.py", **fields}))
 
-        delay = replayed.retry_after(blame.value, RetryRules(), ran_for=ran_for, reclaimed=1)
-        assert delay == (record.not_before and (record.not_before - now).total_seconds())
-        assert replayed.fell_back == record.on_demand
-        if delay is None:
-            break
+
+def test_a_submission_carries_what_the_retry_and_deadline_rules_read():
+    submission = submission_of(retries=2, retryDelay="30s", timeout="1h", priority=7)
+    assert (submission.retries, submission.retry_delay, submission.timeout) == (2, 30, 3600)
+    assert submission.priority == 7
+    assert submission_of(retries="unlimited").retries is None
+
+
+def test_only_a_job_on_spot_nodes_has_pods_to_fall_back_to():
+    cluster = Cluster.from_objects([node("spot", labels={"spot": "true"}), node("on-demand")])
+    submission = submission_of(interruptible=True)
+    assert cluster.evaluate(submission.blueprint.gang.executor).feasible == ["spot"]
+    assert "on-demand" in cluster.evaluate(submission.on_demand.gang.executor).feasible
+    assert submission_of(interruptible=False).on_demand is None

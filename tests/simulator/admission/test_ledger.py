@@ -1,4 +1,4 @@
-"""A ledger that has followed a cluster, against one that has just met it."""
+"""Compares a ledger that has followed a cluster's changes with one that is built afresh."""
 
 import os
 import random
@@ -20,8 +20,8 @@ SHAPES = [blueprint(2), blueprint(3, 2, needed=1), blueprint(1, 5), blueprint(2,
 QUEUES = {"a": QueueRules(3, {"cpu": "30", "limits.cpu": "70"}), "b": QueueRules()}
 
 
-class World:
-    """A cluster and live jobs, to which anything may happen between cycles."""
+class RandomCluster:
+    """A cluster and live jobs that change at random between cycles."""
 
     def __init__(self, seed):
         self.dice = dice = random.Random(seed)
@@ -30,10 +30,10 @@ class World:
         self.live, self.ledger, self.number = {}, Ledger(), 0
 
     def cycle(self):
-        """Return the decisions with the ledger, and a way to make them without."""
+        """Make some changes, and return a function that runs `decide` with a ledger or a list."""
         dice = self.dice
         for _ in range(dice.randint(0, 4)):
-            self._happen()
+            self._change_something()
         queued = [
             waiting(
                 900 + n, dice.choice(SHAPES), queue=dice.choice("ab"), since=dice.choice([0, 999])
@@ -41,11 +41,11 @@ class World:
             for n in range(4)
         ]
         prepare(self.cluster)
-        picture = dice.choice([self.cluster, self.cluster.copy()])
+        view = dice.choice([self.cluster, self.cluster.copy()])
         options = {"queues": QUEUES, "pools": self.pools, "slots": 3, "now": 999}
-        return lambda live: decide(picture, queued, live, **options)
+        return lambda live: decide(view, queued, live, **options)
 
-    def _happen(self):
+    def _change_something(self):
         dice, cluster = self.dice, self.cluster
         self.number += 1
         job = self.live.get(dice.choice([*self.live, None]))
@@ -88,8 +88,8 @@ class World:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_with_few_bookings_it_decides_exactly_as_a_new_one_does(seed, monkeypatch):
-    monkeypatch.setattr(journal, "_MOST_ENTRIES", 4 if seed % 3 else 64)
-    world = World(seed)
+    monkeypatch.setattr(journal, "_MAX_ENTRIES", 4 if seed % 3 else 64)
+    world = RandomCluster(seed)
     for _ in range(60):
         decisions = world.cycle()
         assert decisions(world.ledger) == decisions(list(world.live.values()))
@@ -103,7 +103,7 @@ def test_with_few_bookings_it_decides_exactly_as_a_new_one_does(seed, monkeypatc
 @pytest.mark.parametrize("seed", SEEDS)
 def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypatch):
     monkeypatch.setattr(ledger, "_FEW_BOOKINGS", 0)
-    world = World(seed)
+    world = RandomCluster(seed)
     for _ in range(80):
         world.cycle()(world.ledger)
         reservations, real = world.ledger.reservations(), world.cluster.state.pods
@@ -114,7 +114,8 @@ def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypa
 
         staying = (it for it in real.values() if it.node and not it.is_terminating)
         has, gets = (
-            Counter(map(_part, pods)) for pods in (staying, (it for it in booked if it.node))
+            Counter(map(_job_and_role, pods))
+            for pods in (staying, (it for it in booked if it.node))
         )
         assert {name for name, _ in gets} <= world.live.keys()
         for job in world.live.values():
@@ -130,7 +131,7 @@ def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypa
         for each in (it for it in booked if it.node):
             without = reserved.copy()
             without.remove_pod(each.namespace, each.name)
-            name, role = _part(each)
+            name, role = _job_and_role(each)
             candidate = world.live[name].gang.pods(reserved).by_role()[role]
             assert each.node in framework.evaluate(without.state, candidate).feasible
 
@@ -138,13 +139,13 @@ def test_kept_bookings_hold_every_real_pod_and_all_that_jobs_lack(seed, monkeypa
 def test_a_kept_booking_moves_when_a_pod_that_it_must_avoid_arrives(monkeypatch):
     monkeypatch.setattr(ledger, "_FEW_BOOKINGS", 0)
     cluster = nodes(64, 8)
-    book = Ledger([live("shy", blueprint(affinity=away_from({"app": "db"})))])
+    jobs = Ledger([live("shy", blueprint(affinity=away_from({"app": "db"})))])
 
     def executor_nodes():
         prepare(cluster)
-        book.catch_up(cluster, ())
-        pods = book.reservations().cluster.state.pods.values()
-        return [it.node for it in pods if _part(it) == ("shy", "executor")]
+        jobs.catch_up(cluster, ())
+        pods = jobs.reservations().cluster.state.pods.values()
+        return [it.node for it in pods if _job_and_role(it) == ("shy", "executor")]
 
     assert executor_nodes() == ["n0"]
     cluster.add(pod("db", labels={"app": "db"}, nodeName="n0"))
@@ -153,30 +154,30 @@ def test_a_kept_booking_moves_when_a_pod_that_it_must_avoid_arrives(monkeypatch)
 
 def test_with_no_change_bookings_are_kept_even_if_a_job_lacks_room(monkeypatch):
     monkeypatch.setattr(ledger, "_FEW_BOOKINGS", 0)
-    cluster, book, found = nodes(4), Ledger([live("wide", blueprint(9, needed=1))]), []
+    cluster, jobs, found = nodes(4), Ledger([live("wide", blueprint(9, needed=1))]), []
     for _ in range(2):
         prepare(cluster)
-        book.catch_up(cluster, ())
-        found.append(book.reservations())
+        jobs.catch_up(cluster, ())
+        found.append(jobs.reservations())
     assert found[0] is found[1]
 
 
 def test_a_burst_whose_executors_never_appear_books_each_a_few_times(monkeypatch):
     asked, bound = [], Candidate.bound
     monkeypatch.setattr(Candidate, "bound", lambda *it: asked.append(1) or bound(*it))
-    cluster, book, pods, counts = nodes(*[64] * 40), Ledger(), blueprint(3), []
+    cluster, jobs, pods, counts = nodes(*[64] * 40), Ledger(), blueprint(3), []
     for first in range(0, 500, 10):
         queued = [waiting(n, pods) for n in range(first, first + 10)]
         prepare(cluster)
         asked.clear()
-        decisions = decide(cluster.copy(), queued, book, queues={}, slots=10, now=0)
+        decisions = decide(cluster.copy(), queued, jobs, queues={}, slots=10, now=0)
         counts.append(len(asked))
         assert {it.cause for it in decisions} == {"fits"}
         for job in queued:
-            book.add(live(job.id, pods))
+            jobs.add(live(job.id, pods))
             cluster.schedule(job.gang.driver)
     assert max(counts[20:]) <= 2 * counts[0]
 
 
-def _part(pod):
+def _job_and_role(pod):
     return pod.labels.get(JOB_LABEL), pod.labels.get(ROLE_LABEL)

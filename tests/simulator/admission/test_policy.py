@@ -5,8 +5,8 @@ import pytest
 
 from simulator import Verdict
 from simulator.admission import QueueRules, decide, exceeds_limits, prepare
-from simulator.admission.policy import PATIENCE
-from simulator.admission.steering import steered
+from simulator.admission.driver_preference import with_preferred_node
+from simulator.admission.policy import OVERDUE_AFTER
 from tests.simulator.objects import node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 
@@ -59,10 +59,10 @@ class TestReservations:
         cluster = nodes(4)
         prepare(cluster)
         earlier = bind(cluster, live("a", blueprint(2)), "n0", "n0", "n0")
-        twin = cluster.copy()
-        twin.remove_pod(*list(twin.state.pods)[-1])
+        clone = cluster.copy()
+        clone.remove_pod(*list(clone.state.pods)[-1])
         assert causes(cluster, [waiting(1)], [earlier]) == ["wait"]
-        assert causes(twin, [waiting(1)], [earlier]) == ["reserved"]
+        assert causes(clone, [waiting(1)], [earlier]) == ["reserved"]
 
     def test_a_terminating_executor_has_room_kept_for_its_replacement(self):
         cluster = nodes(4)
@@ -85,7 +85,7 @@ class TestReservations:
         cluster.bind(earlier.gang.executor, "n0")
         assert causes(cluster, [waiting(1)], [earlier]) == ["fits"]
 
-    def test_a_driver_that_would_take_its_own_executors_room_is_steered_elsewhere(self):
+    def test_a_driver_that_would_take_its_own_executors_room_prefers_another_node(self):
         queued = [waiting(1, blueprint(1, 4)), waiting(2)]
         picky, _ = decide(nodes(4, 3), queued, [], queues={}, slots=2, now=0)
         assert (picky.action, picky.driver_node) == ("launch", "n1")
@@ -94,7 +94,7 @@ class TestReservations:
 
     def test_if_its_own_preference_outweighs_that_it_launches_with_a_warning(self):
         job = waiting(1, blueprint(1, 4))
-        job = replace(job, gang=steered(job.gang, "n0"))
+        job = replace(job, gang=with_preferred_node(job.gang, "n0"))
         (decision,) = decide(nodes(4, 3), [job], [], queues={}, slots=1, now=0)
         assert decision.action == "launch"
         assert "may put the driver" in decision.detail
@@ -173,14 +173,16 @@ class TestLimits:
     @pytest.mark.parametrize(("endless", "cause"), [(False, "behind"), (True, "fits")])
     def test_small_jobs_cannot_keep_a_large_one_over_the_limit(self, endless, cause):
         queued, running = [waiting(1, blueprint(5)), waiting(2)], [live("a", endless=endless)]
-        found = causes(nodes(64), queued, running, queues=SIX_CORES, now=PATIENCE)
+        found = causes(nodes(64), queued, running, queues=SIX_CORES, now=OVERDUE_AFTER)
         assert found == ["queue_limit", cause]
 
 
 class TestStarvation:
     QUEUED = (waiting(1, blueprint(7)), waiting(2))
 
-    @pytest.mark.parametrize(("now", "cause"), [(PATIENCE - 1, "fits"), (PATIENCE, "behind")])
+    @pytest.mark.parametrize(
+        ("now", "cause"), [(OVERDUE_AFTER - 1, "fits"), (OVERDUE_AFTER, "behind")]
+    )
     def test_small_jobs_pass_a_large_one_for_a_time(self, now, cause):
         cluster = nodes(8)
         running = bind(cluster, live("a"), "n0", "n0")
@@ -188,17 +190,17 @@ class TestStarvation:
 
     def test_nobody_waits_for_room_that_berths_jobs_will_not_free(self):
         tenant = nodes(8, others=[pod("tenant", nodeName="n0")])
-        assert causes(tenant, self.QUEUED, now=PATIENCE) == ["wait", "fits"]
+        assert causes(tenant, self.QUEUED, now=OVERDUE_AFTER) == ["wait", "fits"]
         cluster = nodes(8)
         streaming = bind(cluster, live("a", endless=True), "n0", "n0")
-        assert causes(cluster, self.QUEUED, [streaming], now=PATIENCE) == ["wait", "fits"]
+        assert causes(cluster, self.QUEUED, [streaming], now=OVERDUE_AFTER) == ["wait", "fits"]
 
     def test_a_job_that_waits_for_gpus_holds_back_only_jobs_that_want_them(self):
         cluster = nodes(others=[node("g", 32, room={GPU: "2"})])
         one, two = (blueprint(count, limits={GPU: "1"}) for count in (1, 2))
         running = bind(cluster, live("a", one), "g", "g")
         queued = [waiting(1, two), waiting(2, one), waiting(3)]
-        assert causes(cluster, queued, [running], now=PATIENCE) == ["wait", "behind", "fits"]
+        assert causes(cluster, queued, [running], now=OVERDUE_AFTER) == ["wait", "behind", "fits"]
 
     def test_jobs_on_other_nodes_are_not_held(self):
         cluster = nodes(others=[node(it, 4, labels={"team": it}) for it in "ab"])
@@ -208,4 +210,4 @@ class TestStarvation:
         )
         running = bind(cluster, live("r", small_a), "a", "a")
         queued = [waiting(1, large_a), waiting(2, small_a), waiting(3, small_b)]
-        assert causes(cluster, queued, [running], now=PATIENCE) == ["wait", "behind", "fits"]
+        assert causes(cluster, queued, [running], now=OVERDUE_AFTER) == ["wait", "behind", "fits"]

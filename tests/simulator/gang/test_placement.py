@@ -127,7 +127,7 @@ def test_verdict(verdict, objects, options):
     assert bool(placement.obstacles) == (verdict != "fits" and bool(objects))
 
 
-DOUBTS = {
+UNMODELLED = {
     "another scheduler": ("unknown", FULL, executor(schedulerName="volcano"), "volcano"),
     "a priority class": ("unknown", FULL, executor(priorityClassName="high"), "preemption"),
     "a placeholder pod": (
@@ -176,7 +176,9 @@ DOUBTS = {
 }
 
 
-@pytest.mark.parametrize(("verdict", "objects", "pod", "named"), DOUBTS.values(), ids=DOUBTS)
+@pytest.mark.parametrize(
+    ("verdict", "objects", "pod", "named"), UNMODELLED.values(), ids=UNMODELLED
+)
 def test_what_is_not_modelled_is_named(verdict, objects, pod, named):
     placement = placed(objects, pod)
     assert placement.verdict == verdict
@@ -192,7 +194,7 @@ def test_a_pod_that_cannot_preempt_waits(spec):
     assert (placement.verdict, placement.unmodelled) == (Verdict.WAIT, ())
 
 
-def test_declaring_the_pools_settles_the_doubt_about_an_autoscaler():
+def test_declaring_the_pools_removes_the_unknown_about_an_autoscaler():
     group = "cloud.google.com/gke-nodepool"
     spot, system = spot_node("s", **{group: "spot"}), node("a", labels={group: "system"})
     assert placed([spot], executor(9)).verdict == "unknown"

@@ -8,7 +8,7 @@ from tests.simulator.workloads import blueprint, nodes, pool, run, submission
 ON_SPOT, OFF_SPOT = {"nodeSelector": {"spot": "yes"}}, {"nodeSelector": {"spot": "no"}}
 
 
-def story(job):
+def timeline_of(job):
     return [(it.at, it.phase.value, it.cause) for it in job.timeline]
 
 
@@ -30,7 +30,7 @@ def spot_job(executors=1, **fields):
 
 def test_a_job_runs_from_when_its_executors_are_placed():
     result = run(nodes(4), [submission(at=50)])
-    assert story(result.jobs[0]) == [
+    assert timeline_of(result.jobs[0]) == [
         (50, "queued", ""),
         (50, "starting", "fits"),
         (65, "running", ""),
@@ -70,7 +70,7 @@ def test_a_pool_grows_after_a_delay_and_no_further_than_its_maximum():
 def test_a_lost_driver_is_retried_at_no_cost_to_retries_but_not_by_plain_submission():
     arguments = nodes(4, 4), [submission()], [NodeLoss(50, "n0")]
     (job,) = run(*arguments).jobs
-    assert story(job)[3:5] == [(50, "queued", "node_lost"), (52, "starting", "fits")]
+    assert timeline_of(job)[3:5] == [(50, "queued", "node_lost"), (52, "starting", "fits")]
     assert job.outcome[:2] == (167, Phase.FINISHED)
     assert outcomes(run(*arguments, policy="naive")) == [("failed", "node_lost")]
 
@@ -83,13 +83,13 @@ def test_work_pauses_while_a_job_has_no_executor():
 
 def test_a_queued_job_whose_nodes_are_gone_is_refused_after_the_start_timeout():
     (job,) = run(nodes(4), [submission()], [NodeLoss(50, "n0")]).jobs
-    assert story(job)[-1] == (652, "refused", "never")
+    assert timeline_of(job)[-1] == (652, "refused", "never")
 
 
 def test_executors_with_no_place_requeue_the_job_three_times():
     autoscaled = node("a", labels={"karpenter.sh/nodepool": "x"})
     (job,) = run(nodes(others=[autoscaled]), [submission(blueprint(1, 8))], start_timeout=60).jobs
-    assert (job.attempts, *story(job)[-1]) == (4, 4 * 75 + 2 + 4 + 8, "failed", "no_room")
+    assert (job.attempts, *timeline_of(job)[-1]) == (4, 4 * 75 + 2 + 4 + 8, "failed", "no_room")
 
 
 @pytest.mark.parametrize(("retries", "ending"), [(2, (3, "failed")), (None, (100, "stuck"))])
@@ -100,7 +100,7 @@ def test_a_timeout_uses_the_jobs_own_retries(retries, ending):
 
 def test_a_running_job_that_loses_spot_falls_back():
     (job,) = run(spot_cluster(1), [spot_job()], [NodeLoss(100, "spot-0")]).jobs
-    assert (400, "queued", "spot_fallback") in story(job)
+    assert (400, "queued", "spot_fallback") in timeline_of(job)
     assert job.outcome[:2] == (1417, Phase.FINISHED)
 
 

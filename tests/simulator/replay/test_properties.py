@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from simulator import place
 from simulator.admission import QueueRules, exceeds_limits, ledger
-from simulator.admission.policy import PATIENCE
+from simulator.admission.policy import OVERDUE_AFTER
 from simulator.gang.placement import may_ever_launch, may_launch
 from simulator.replay import NodeLoss, Phase
 from tests.simulator.objects import away_from, node, pod, quota
@@ -96,7 +96,7 @@ def test_no_node_pool_or_queue_is_taken_past_its_limit(sizes, pools, queues, job
 def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):
     """With a pool, a job can fit if it finishes alone, however far the pool has grown.
 
-    That leaves out a job whose driver would have to be steered to a node that isn't there yet.
+    That leaves out a job whose driver would have to prefer a node that isn't there yet.
     """
     options = {"pools": pools, "queues": queues}
     growth = [
@@ -127,7 +127,7 @@ def test_a_stream_of_small_jobs_does_not_starve_a_large_one(count, duration, gap
     large = replace(stream[0], name="large", at=1, blueprint=blueprint(8 * count - 1), queue=queue)
     result = run(nodes(*[8] * count), [*stream, large])
     (wait,) = (job.wait for job in result.jobs if job.name == "large")
-    assert wait <= PATIENCE + 2 * (duration + 15) + 15
+    assert wait <= OVERDUE_AFTER + 2 * (duration + 15) + 15
 
 
 @thorough

@@ -1,4 +1,4 @@
-"""What the simulator cannot see, and the best that could come of it."""
+"""Names what the simulator does not model, and says whether it could give a job a place."""
 
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler
+from simulator.gang.assignment import Pods, Role
+from simulator.gang.autoscaler import Autoscaler
 from simulator.gang.pools import KARPENTER_LABELS, NODE_GROUP_LABELS, NodePool, members
-from simulator.gang.seating import Pods, Role
 from simulator.model.footprint import Footprint
 from simulator.model.node import Node
-from simulator.model.node_table import NodeTable, remembered
+from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import AUTOSCALER_NAME, Priority
 from simulator.model.taints import Toleration
@@ -26,7 +26,7 @@ _TOLERATE_ALL = Toleration(key="", any_value=True, value="", effect="")
 
 
 def caveats(manifests: Mapping[Role, Json]) -> Iterator[str]:
-    """The things in the pods themselves that the simulator does not follow."""
+    """Yield a note for each field of the pods' specs that the simulator does not model."""
     for role, pod in manifests.items():
         spec = pod["spec"]
         if scheduler := _other_scheduler(pod):
@@ -45,8 +45,11 @@ def caveats(manifests: Mapping[Role, Json]) -> Iterator[str]:
             yield f"the scheduling gate {gate.get('name')} holds the {role} until it is lifted"
 
 
-class Doubts:
-    """The ways in which pods that have no place in the simulator might get one all the same."""
+class Unmodelled:
+    """The things that might place a job which the simulator cannot: preemption, autoscalers, ...
+
+    Iterating over it yields a note for each that the cluster shows.
+    """
 
     def __init__(
         self,
@@ -57,59 +60,68 @@ class Doubts:
     ) -> None:
         self._manifests = manifests
         self._pools = pools
-        signs = cluster.state.recall((_Signs, *pools), lambda: _signs(cluster, tuple(pools)))
-        self._priorities, self._open_autoscaler, self._groups = signs
-        self._rank = max(
+        evidence = cluster.state.cached(
+            (_Evidence, *pools), lambda: _find_evidence(cluster, tuple(pools))
+        )
+        self._priorities, self._unbounded_autoscaler, self._groups = evidence
+        self._priority = max(
             self._priorities.preempts_below(manifests["driver"], pods.driver.footprint),
             self._priorities.preempts_below(manifests["executor"], pods.executor.footprint),
         )
-        self._has_victims = self._priorities.lowest < self._rank
+        self._has_victims = self._priorities.lowest < self._priority
 
     def __iter__(self) -> Iterator[str]:
         if self._has_victims:
             yield "preemption: the job may evict pods of a lower priority"
-        if self._open_autoscaler:
+        if self._unbounded_autoscaler:
             yield (
-                f"an autoscaler may add nodes (the snapshot shows {self._open_autoscaler}), "
+                f"an autoscaler may add nodes (the snapshot shows {self._unbounded_autoscaler}), "
                 "and its pools are not declared in nodePools"
             )
         elif self._groups:
             names = ", ".join(group.name for group in self._groups)
             yield f"an autoscaler may grow node groups that are not declared in nodePools: {names}"
 
-    def could_seat(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
-        """Whether the driver and the executors would have a place if every doubt went their way."""
+    def might_fit(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
+        """Whether the driver and the executors would fit if all that is unmodelled helped them."""
         if pods.admissible(cluster, executors) != executors:
             return False
-        if self._open_autoscaler or any(map(_other_scheduler, self._manifests.values())):
+        if self._unbounded_autoscaler or any(map(_other_scheduler, self._manifests.values())):
             return True
-        hopeful = Pods(
-            self._at_best("driver", pods.driver), self._at_best("executor", pods.executor)
+        best_case = Pods(
+            self._best_case("driver", pods.driver), self._best_case("executor", pods.executor)
         )
-        if hopeful == pods and not self._has_victims and not self._groups:
+        if best_case == pods and not self._has_victims and not self._groups:
             return False
         if self._has_victims:
             cluster = self._preempted(cluster)
         autoscaler = Autoscaler(cluster, (*self._pools, *self._groups))
-        return autoscaler.seat(hopeful, executors).size >= executors
+        return autoscaler.assign(best_case, executors).size >= executors
 
     def _preempted(self, cluster: Cluster) -> Cluster:
+        """Return a copy of the cluster without the pods that the job could preempt."""
         state = cluster.state
-        lesser = {pod for pod, _ in state.population if self._priorities.of(pod) < self._rank}
+        victims = {
+            pod for pod, _ in state.footprint_counts if self._priorities.of(pod) < self._priority
+        }
         after = cluster.copy()
         for pod in state.pods.values():
-            if pod.footprint in lesser and pod.owner_kind != "Node":
+            if pod.footprint in victims and pod.owner_kind != "Node":
                 after.remove_pod(pod.namespace, pod.name)
         return after
 
-    def _at_best(self, role: Role, pod: Candidate) -> Candidate:
+    def _best_case(self, role: Role, pod: Candidate) -> Candidate:
+        """Return the pod as if its RuntimeClass, if that is unknown, tolerated every taint."""
         if not _unresolved_runtime_class(self._manifests[role]):
             return pod
         return pod._replace(constraints=replace(pod.constraints, tolerations=(_TOLERATE_ALL,)))
 
 
 class _Priorities:
-    """A snapshot seldom holds PriorityClasses, but a pod shows the value of its own."""
+    """Resolves pods' priorities.
+
+    A snapshot seldom holds PriorityClasses, so a class's value is also learnt from its pods.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self._classes = cluster.policies.priority_classes.copy()
@@ -127,28 +139,31 @@ class _Priorities:
         return self._value((pod.priority, pod.priority_class))
 
     def preempts_below(self, manifest: Json, pod: Footprint) -> int:
+        """Return the priority below which the pod may preempt others."""
         declared = self._classes.get(pod.priority_class or "")
-        polite = manifest["spec"].get("preemptionPolicy") == "Never"
-        return -sys.maxsize if polite or (declared and not declared.preempts) else self.of(pod)
+        never_preempts = manifest["spec"].get("preemptionPolicy") == "Never"
+        return (
+            -sys.maxsize if never_preempts or (declared and not declared.preempts) else self.of(pod)
+        )
 
     def _value(self, priority: Priority) -> int:
         value, name = priority
         return self._values.get(name, _HIGHEST_USER_PRIORITY) if value is None else value
 
 
-class _Signs(NamedTuple):
-    """What a cluster shows of the unseen, whatever the job."""
+class _Evidence(NamedTuple):
+    """What a cluster shows of preemption and autoscalers, which is the same for every job."""
 
     priorities: _Priorities
-    open_autoscaler: str | None
+    unbounded_autoscaler: str | None
     groups: list[NodePool]
 
 
-def _signs(cluster: Cluster, pools: tuple[NodePool, ...]) -> _Signs:
+def _find_evidence(cluster: Cluster, pools: tuple[NodePool, ...]) -> _Evidence:
     autoscaler, groups = _undeclared(cluster.state.nodes, pools)
     if not (autoscaler or pools) and (pods := cluster.state.autoscaler_pods):
         autoscaler = f"the pod {next(iter(pods))[1]}"
-    return _Signs(_Priorities(cluster), autoscaler, groups)
+    return _Evidence(_Priorities(cluster), autoscaler, groups)
 
 
 def _other_scheduler(pod: Json) -> str | None:
@@ -157,28 +172,32 @@ def _other_scheduler(pod: Json) -> str | None:
 
 
 def _unresolved_runtime_class(pod: Json) -> str | None:
-    has_met_api_server = "uid" in (pod.get("metadata") or {})
-    return None if has_met_api_server else pod["spec"].get("runtimeClassName")
+    is_from_api_server = "uid" in (pod.get("metadata") or {})
+    return None if is_from_api_server else pod["spec"].get("runtimeClassName")
 
 
 def _label_among(labels: Collection[str], keys: Sequence[str]) -> str | None:
     return next((f"the node label {key}" for key in keys if key in labels), None)
 
 
-@remembered
+@cached_on_table
 def _undeclared(nodes: NodeTable, pools: tuple[NodePool, ...]) -> tuple[str | None, list[NodePool]]:
-    """The trace of an autoscaler that may make any node, and the groups of no declared pool."""
+    """Return evidence of an autoscaler that may add any node, and the undeclared node groups."""
     others = members(nodes, pools)[None] if pools else nodes.nodes
     labels = dict.fromkeys(key for node in others for key in node.labels)
-    # Karpenter makes nodes of any shape. So may a node group that is at zero and unseen,
-    # unless the pools are declared.
-    trace = _label_among(labels, KARPENTER_LABELS)
+    # Karpenter makes nodes of any shape. If no pools are declared, there may also be a node group
+    # of any shape that has no nodes yet.
+    evidence = _label_among(labels, KARPENTER_LABELS)
     if not pools:
-        trace = trace or _label_among(labels, NODE_GROUP_LABELS) or _autoscaler_trace(nodes, labels)
-    return trace, _node_groups(others)
+        evidence = (
+            evidence
+            or _label_among(labels, NODE_GROUP_LABELS)
+            or _autoscaler_evidence(nodes, labels)
+        )
+    return evidence, _node_groups(others)
 
 
-def _autoscaler_trace(nodes: NodeTable, labels: Collection[str]) -> str | None:
+def _autoscaler_evidence(nodes: NodeTable, labels: Collection[str]) -> str | None:
     for kind, names in (("node label", labels), ("taint", [it.key for it in nodes.tainted()])):
         for name in names:
             if AUTOSCALER_NAME.search(name.lower()):
@@ -187,7 +206,7 @@ def _autoscaler_trace(nodes: NodeTable, labels: Collection[str]) -> str | None:
 
 
 def _node_groups(nodes: Sequence[Node]) -> list[NodePool]:
-    """The cloud's node groups among these nodes, as pools with no maximum."""
+    """Return the cloud's node groups among these nodes, as pools with no maximum."""
     samples = {
         (key, node.labels[key]): node
         for node in nodes

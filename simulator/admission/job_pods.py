@@ -8,8 +8,8 @@ from simulator.model.pod import Pod, PodKey
 from simulator.model.state import ClusterState
 
 
-class Claim(NamedTuple):
-    """A job that wants more pods than it has bound."""
+class JobPods(NamedTuple):
+    """A job, with the pods that it has so far."""
 
     job: Live | Waiting
     has_driver: bool = False
@@ -18,21 +18,22 @@ class Claim(NamedTuple):
 
     @property
     def missing(self) -> int:
+        """How many of the pods that the job wants are not bound."""
         return max(self.job.gang.executors - self.executors, 0) + (not self.has_driver)
 
     def pending_as(self, role: str) -> list[Pod]:
         return [pod for pod in self.pending if pod.labels.get(ROLE_LABEL) == role]
 
 
-class Attendance:
+class PodsByJob:
     """A cluster's pods, by the job that their label names."""
 
     def __init__(self, job_label: str) -> None:
         self._job_label = job_label
         self._pods: dict[str, dict[PodKey, Pod]] = {}
 
-    def follow(self, state: ClusterState, changed: Iterable[Pod]) -> set[str]:
-        """Take in pods that have come or gone, and return their jobs."""
+    def update(self, state: ClusterState, changed: Iterable[Pod]) -> set[str]:
+        """Apply pods that were added or removed, and return the ids of their jobs."""
         jobs = set()
         for pod in changed:
             if (job_id := pod.labels.get(self._job_label)) is None:
@@ -50,9 +51,9 @@ class Attendance:
     def pods_of(self, job_id: str) -> Collection[Pod]:
         return self._pods.get(job_id, {}).values()
 
-    def claim_of(self, job: Live) -> Claim:
-        """A terminating pod does not count, as Spark will replace it."""
+    def summarize(self, job: Live) -> JobPods:
+        """Count the job's pods. A terminating one does not count, as Spark will replace it."""
         pods = self.pods_of(job.id)
         bound = [pod.labels.get(ROLE_LABEL) for pod in pods if pod.node and not pod.is_terminating]
         pending = tuple(pod for pod in pods if not pod.node)
-        return Claim(job, "driver" in bound, bound.count("executor"), pending)
+        return JobPods(job, "driver" in bound, bound.count("executor"), pending)

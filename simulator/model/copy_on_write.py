@@ -7,10 +7,11 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Layered(Mapping[K, V]):
-    """Changes lie over a base that never changes, and that copies share. No value may be None.
+class CopyOnWriteDict(Mapping[K, V]):
+    """A mapping whose copies share an immutable base, and each keep their own changes to it.
 
-    Unlike a hash trie, it keeps a dict's order, so that equal inputs give equal results.
+    No value may be None. Unlike a hash trie, it keeps a dict's order, so that equal inputs give
+    equal results.
     """
 
     __slots__ = ("_base", "_changes", "_copied", "_hidden", "_size")
@@ -20,17 +21,17 @@ class Layered(Mapping[K, V]):
         self._changes: dict[K, V] = {}
         self._hidden: set[K] = set()  # Keys of the base that were removed.
         self._size = len(self._base)
-        self._copied = 0  # Entries of `_changes` and `_hidden`, since the base was made.
+        self._copied = 0  # How many changes `copy` has copied since the base was made.
 
-    def copy(self) -> "Layered[K, V]":
+    def copy(self) -> "CopyOnWriteDict[K, V]":
         # Once copying the changes has cost as much as a new base would, make one.
         self._copied += len(self._changes) + len(self._hidden)
         if self._copied > len(self._base):
             self._base, self._changes, self._hidden, self._copied = self._merged(), {}, set(), 0
-        twin: Layered[K, V] = object.__new__(Layered)
-        twin._base, twin._size, twin._copied = self._base, self._size, self._copied
-        twin._changes, twin._hidden = self._changes.copy(), self._hidden.copy()
-        return twin
+        clone: CopyOnWriteDict[K, V] = object.__new__(CopyOnWriteDict)
+        clone._base, clone._size, clone._copied = self._base, self._size, self._copied
+        clone._changes, clone._hidden = self._changes.copy(), self._hidden.copy()
+        return clone
 
     def get(self, key: K, default: Any = None, /) -> Any:
         value = self._changes.get(key)

@@ -1,4 +1,4 @@
-"""Keeps a driver off the node that its own executors need."""
+"""Gives a driver a preferred node, to keep it off the node that its own executors need."""
 
 from dataclasses import replace
 
@@ -8,12 +8,13 @@ from simulator.model.node_preference import PREFERRED, preference_for
 
 
 def node_to_prefer(placement: Placement) -> str | None:
-    """The node that the verdict counts on, if kube-scheduler would choose another."""
+    """Return the driver's node if kube-scheduler would choose another, and it exists already."""
     is_real = all(node.name != placement.driver_node for node in placement.new_nodes)
     return placement.driver_node if placement.tempting_node and is_real else None
 
 
-def steered(gang: Gang, node: str) -> Gang:
+def with_preferred_node(gang: Gang, node: str) -> Gang:
+    """Return the gang with a preference for the node added to its driver's affinity."""
     spec = gang.driver["spec"]
     affinity = spec.get("affinity") or {}
     own = affinity.get("nodeAffinity") or {}

@@ -1,4 +1,4 @@
-"""Finding a node for the driver and for as many executors as can be."""
+"""Assigns nodes to a driver and to as many executors as fit, without growing any pool."""
 
 import functools
 import itertools
@@ -10,9 +10,7 @@ import numpy as np
 
 from simulator import framework
 from simulator.apiserver.policies import Allowance
-from simulator.causes import AntiAffinityUnmet, PortTaken, Repelled
 from simulator.cluster import Cluster
-from simulator.framework import has_peers
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
@@ -24,6 +22,8 @@ Role: TypeAlias = Literal["driver", "executor"]
 
 
 class Pods(NamedTuple):
+    """A job's two pods, parsed."""
+
     driver: Candidate
     executor: Candidate
 
@@ -38,7 +38,7 @@ class Pods(NamedTuple):
         }
 
     def admissible(self, cluster: Cluster, executors: int) -> int | None:
-        """How many of the executors the API server would create, or None if not the driver."""
+        """Count the executors that the API server would create. None if it refuses the driver."""
         if cluster.policies.allow_anything:
             return executors
         allowances = self.allowances(cluster)
@@ -46,68 +46,74 @@ class Pods(NamedTuple):
 
 
 @dataclass
-class Seating:
-    """One try at placing the pods, on a copy of the cluster that it is free to change."""
+class Assignment:
+    """One try at placing the pods, which binds them in its own copy of the cluster."""
 
     cluster: Cluster
     pods: Pods
     driver_node: str | None = None
     executor_nodes: list[str] = field(default_factory=list)
     new_nodes: list[Node] = field(default_factory=list)
-    # Where kube-scheduler would rather put the driver, at the cost of some executors.
-    tempting_node: str | None = None
+    # kube-scheduler's choice for the driver, if that leaves room for fewer executors.
+    scheduler_choice: str | None = None
 
     @property
     def size(self) -> int:
         """The number of executors, or -1 without even a driver."""
         return -1 if self.driver_node is None else len(self.executor_nodes)
 
-    def seat_driver(self, node: str) -> None:
+    def bind_driver(self, node: str) -> None:
         self.driver_node = node
         self._bind(self.pods.driver, node)
 
-    def seat_executor(self, node: str) -> None:
+    def bind_executor(self, node: str) -> None:
         self.executor_nodes.append(node)
         self._bind(self.pods.executor, node)
 
-    def seat_executors(self, wanted: int) -> None:
+    def bind_executors(self, wanted: int) -> None:
+        """Bind executors where kube-scheduler would, until there are `wanted` or none fits."""
         nodes = framework.best_nodes(self.cluster.state, self.pods.executor)
         for node in itertools.islice(nodes, max(wanted - self.size, 0)):
-            self.seat_executor(node)
+            self.bind_executor(node)
 
     def _bind(self, pod: Candidate, node: str) -> None:
         name = f"gang #{len(self.cluster.state.pods)}"  # No real pod has a space in its name.
         self.cluster.state.add_pod(pod.bound(name, node))
 
 
-def seat(cluster: Cluster, pods: Pods, wanted: int) -> Seating:
-    """Follow kube-scheduler's choices, but move the driver if that makes room for more."""
+def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
+    """Place the pods as kube-scheduler would, but move the driver if more executors then fit."""
     allowed = pods.admissible(cluster, wanted)
     first_choice = framework.best_node(cluster.state, pods.driver)
     if allowed is None or first_choice is None:
-        return Seating(cluster.copy(), pods)
+        return Assignment(cluster.copy(), pods)
 
-    def seating_from(driver_node: str) -> Seating:
-        seating = Seating(cluster.copy(), pods)
-        seating.seat_driver(driver_node)
-        if allowed and (founder := _founder_node(seating.cluster.state, pods, allowed)):
-            seating.seat_executor(founder)
-        seating.seat_executors(allowed)
-        return seating
+    def with_driver_on(driver_node: str) -> Assignment:
+        assignment = Assignment(cluster.copy(), pods)
+        assignment.bind_driver(driver_node)
+        if allowed and (
+            first_node := _first_executor_node(assignment.cluster.state, pods, allowed)
+        ):
+            assignment.bind_executor(first_node)
+        assignment.bind_executors(allowed)
+        return assignment
 
-    best = seating_from(first_choice)
+    best = with_driver_on(first_choice)
     if best.size < allowed:
         room = executor_room(cluster.state, pods)
         for node, most_executors in _other_driver_nodes(cluster.state, pods, room):
             if min(most_executors, allowed) > best.size and node != first_choice:
-                other = seating_from(node)
+                other = with_driver_on(node)
                 if other.size > best.size:
-                    best, other.tempting_node = other, first_choice
+                    best, other.scheduler_choice = other, first_choice
     return best
 
 
-def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
-    """Whether `seat` would place the driver and `count` executors. Most jobs need only sums."""
+def can_assign(cluster: Cluster, pods: Pods, count: int) -> bool:
+    """Whether `assign` would place the driver and `count` executors.
+
+    For most jobs, arithmetic on free resources settles it without binding a pod.
+    """
     if pods.admissible(cluster, count) != count:
         return False
     state = cluster.state
@@ -116,8 +122,8 @@ def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
         return False
     if not np.count_nonzero(driver_nodes := framework.feasible_nodes(state, pods.driver)):
         return False
-    if pods.driver.has_hard_rules or pods.executor.has_hard_rules:
-        return seat(cluster, pods, count).size == count
+    if any(framework.is_filtered_by_pods(state, pod) for pod in pods):
+        return assign(cluster, pods, count).size == count
     if total - room[driver_nodes].min() >= count:  # Even if the driver took a whole node.
         return True
     displaced = room - executor_room(state, pods, beside_driver=True)
@@ -125,22 +131,30 @@ def can_seat(cluster: Cluster, pods: Pods, count: int) -> bool:
 
 
 def executor_room(state: ClusterState, pods: Pods, *, beside_driver: bool = False) -> Vector:
-    """An upper bound on the executors that each node can take, exact if only resources matter."""
+    """Return an upper bound on the executors that each node can take.
+
+    It is exact unless an active filter reads pods. With `beside_driver`, it is the room that each
+    node would have if the driver were on it.
+    """
     executor, taken = pods.executor, pods.driver.footprint.requests if beside_driver else {}
     by_resource = [
         (state.free(name) - taken[name] if name in taken else state.free(name)) / amount
         for name, amount in executor.footprint.requests.items()
     ]
     room: Vector = np.floor(functools.reduce(np.minimum, by_resource))
-    room[(room < 0) | framework.unsuitable_nodes(state.nodes, executor.constraints)] = 0
-    for cause, nodes in framework.vetoes(state, executor) if has_peers(state, executor) else ():
-        if isinstance(cause, PortTaken | AntiAffinityUnmet | Repelled):  # More pods won't help.
-            room[nodes] = 0
+    room[(room < 0) | framework.unsuitable_nodes(state, executor)] = 0
+    for active in framework.active_filters(state, executor):
+        for cause, nodes in active.run(state, executor):
+            if not active.reads_pods or isinstance(cause, active.lasting_causes):
+                room[nodes] = 0
     return room
 
 
-def _founder_node(state: ClusterState, pods: Pods, wanted: int) -> str | None:
-    """Executors that must be near each other follow the first, so it starts where most can."""
+def _first_executor_node(state: ClusterState, pods: Pods, wanted: int) -> str | None:
+    """Choose the first executor's node if executors have a required pod affinity, else None.
+
+    The rest may have to follow it, so it goes to the domain with the most room.
+    """
     terms = required_affinity(pods.executor)
     if not terms or not (feasible := framework.feasible_nodes(state, pods.executor)).any():
         return None
@@ -152,10 +166,11 @@ def _founder_node(state: ClusterState, pods: Pods, wanted: int) -> str | None:
 
 
 def _other_driver_nodes(state: ClusterState, pods: Pods, room: Vector) -> Iterator[tuple[str, int]]:
-    """The few nodes that are worth trying, each with a bound on the executors that could follow.
+    """Yield a few nodes to try the driver on, each with a bound on the executors that then fit.
 
-    Within a domain, the driver does best where it displaces the fewest executors, or where the
-    fewest could go if they must keep off its node, or the most if they must share it.
+    Each domain gives up to three: where the driver displaces the fewest executors; where the fewest
+    could go, in case they must avoid its node; and where the most fit beside it, in case they must
+    share its node.
     """
     feasible = framework.feasible_nodes(state, pods.driver)
     beside = executor_room(state, pods, beside_driver=True)
@@ -172,9 +187,12 @@ def _other_driver_nodes(state: ClusterState, pods: Pods, room: Vector) -> Iterat
 
 
 def _domains(state: ClusterState, pods: Pods, nodes: Mask) -> Iterator[Mask]:
-    """Split nodes into sets that no hard rule of the job can tell apart, except by host."""
-    rules = (*pods.driver.footprint.terms, *pods.executor.footprint.terms)
-    keys = {it.topology_key for it in rules if it.is_required}
-    keys |= {it.topology_key for it in pods.executor.constraints.spread if it.is_required}
+    """Split nodes into groups that the job's active filters cannot tell apart, except by host."""
+    keys = {
+        key
+        for pod in pods
+        for active in framework.active_filters(state, pod)
+        for key in active.topology_keys(pod)
+    }
     columns = [state.nodes.topology(key).domain for key in sorted(keys - {HOSTNAME})]
-    return (domain for group in state.nodes.alike_in(columns) if (domain := group & nodes).any())
+    return (domain for group in state.nodes.grouped_by(columns) if (domain := group & nodes).any())

@@ -1,4 +1,4 @@
-"""What is worth waiting for: the room that Berth's own jobs will give back."""
+"""Looks ahead to when live jobs have ended, to judge whether holding a job back would help."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -9,44 +9,46 @@ from simulator.admission.jobs import Live, Waiting
 from simulator.admission.ledger import Ledger
 from simulator.admission.reservations import Reservations
 from simulator.cluster import Cluster
-from simulator.gang.growth import Autoscaler, can_seat_grown
+from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
 from simulator.gang.pools import NodePool
-from simulator.model.constraints import Constraints
-from simulator.model.node_table import NodeTable, remembered
 from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
 from simulator.model.types import Mask
 
 
 @dataclass
-class Outlook:
+class Lookahead:
+    """One cycle's questions about the drained cluster, and about jobs that compete for room."""
+
     cluster: Cluster
     ledger: Ledger
     pools: Sequence[NodePool]
     _fits_drained: dict[Hashable, bool] = field(default_factory=dict)
 
-    def is_safe_gamble(self, job: Waiting, stranded: Sequence[Live | Waiting]) -> bool:
-        """Whether a job with no known place can launch and not deadlock, should none turn up.
+    def can_launch_unknown(self, job: Waiting, below_minimum: Sequence[Live | Waiting]) -> bool:
+        """Whether a job with the verdict `unknown` can launch with no risk of a deadlock.
 
-        It can if it is the only such job on its nodes, or if all of them fit together later.
+        It can if no launched job that is `below_minimum` wants the same nodes, or if all such jobs
+        would fit together once the others have ended.
         """
         executor = job.gang.pods(self.cluster).executor
         rivals = [
             it
-            for it in stranded
+            for it in below_minimum
             if self._share_nodes(it.gang.pods(self.cluster).executor, executor)
         ]
         if not rivals:
             return True
-        claims = [self.ledger.claim_when_drained(it) for it in rivals]
-        later = Reservations.of(self.ledger.drained(), claims, self.pools)
-        return not later.stranded and later.including(job)[1]
+        incomplete = [self.ledger.claim_when_drained(it) for it in rivals]
+        later = Reservations.of(self.ledger.drained(), incomplete, self.pools)
+        return not later.below_minimum and later.including(job)[1]
 
-    def lands_well_later(self, job: Waiting) -> bool:
-        """Whether kube-scheduler's own choices seat the job once Berth's others have ended."""
+    def fits_once_drained(self, job: Waiting) -> bool:
+        """Whether kube-scheduler's own choices would place the job once the others have ended."""
         return Reservations(self.ledger.drained(), self.pools).including(job)[1]
 
     def would_delay(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
-        """Whether `job` could take room that `held` is waiting for, with the cluster as `now`."""
+        """Whether `job` could take room that `held` is waiting for, in the cluster `now`."""
         return self._is_worth_draining_for(held) and self._competes(job, held, now)
 
     def _competes(self, job: Waiting, held: Waiting, now: Cluster) -> bool:
@@ -63,20 +65,31 @@ class Outlook:
         return lacks_driver and any(self._share_nodes(pod, theirs.driver) for pod in ours)
 
     def _is_worth_draining_for(self, job: Waiting) -> bool:
-        """Idling does nothing for a job that waits for a cordon or another tenant's pods."""
+        """Whether the job would fit once the live jobs have ended.
+
+        If it waits for a cordon or for another tenant's pods, holding others back is of no use.
+        """
         if job.shape not in self._fits_drained:
             pods = job.gang.pods(self.cluster)
-            fits = can_seat_grown(self.ledger.drained(), pods, job.gang.needed, self.pools)
+            fits = can_assign_with_scale_up(
+                self.ledger.drained(), pods, job.gang.needed, self.pools
+            )
             self._fits_drained[job.shape] = fits
         return self._fits_drained[job.shape]
 
     def _share_nodes(self, one: Candidate, other: Candidate) -> bool:
-        alike = one.constraints is other.constraints  # Even if no such node exists yet.
-        return alike or _overlap(self._grown.state.nodes, one.constraints, other.constraints)
+        """Whether some node, existing or from a pool, suits both pods."""
+        if one.constraints is other.constraints:  # Even if no such node exists yet.
+            return True
+        state = self._grown.state
+        return state.nodes.cached(
+            (Lookahead, one.constraints, other.constraints),
+            lambda: bool((_suitable(state, one) & _suitable(state, other)).any()),
+        )
 
     @cached_property
     def _grown(self) -> Cluster:
-        """The nodes, and a sample of each kind that pools could add."""
+        """The cluster with one more node of each kind that the pools could add."""
         if not self.pools:
             return self.cluster
         grown = self.cluster.copy()
@@ -85,21 +98,15 @@ class Outlook:
         return grown
 
 
-@remembered
-def _overlap(nodes: NodeTable, one: Constraints, other: Constraints) -> bool:
-    return bool((_suitable(nodes, one) & _suitable(nodes, other)).any())
-
-
-def _suitable(nodes: NodeTable, pod: Constraints) -> Mask:
-    return ~framework.unsuitable_nodes(nodes, pod)
+def _suitable(state: ClusterState, pod: Candidate) -> Mask:
+    return ~framework.unsuitable_nodes(state, pod)
 
 
 def _lacking_devices(cluster: Cluster, pod: Candidate, count: int) -> set[str]:
-    """The extended resources, such as GPUs, of which too few are free for `count` such pods."""
+    """Return the extended resources, such as GPUs, that are too scarce for `count` such pods."""
     state = cluster.state
     return {
         name
         for name, amount in pod.footprint.requests.items()
-        if "/" in name
-        and (state.free(name)[_suitable(state.nodes, pod.constraints)] // amount).sum() < count
+        if "/" in name and (state.free(name)[_suitable(state, pod)] // amount).sum() < count
     }

@@ -39,14 +39,16 @@ def test_the_driver_gives_way_on_the_only_node_that_an_executor_can_use():
     st.sampled_from(RULES),
     st.integers(1, 8),
 )
-def test_no_other_node_for_the_driver_would_seat_more(sizes, driver_cpu, cpu, rules, wanted):
+def test_no_other_node_for_the_driver_would_fit_more_executors(
+    sizes, driver_cpu, cpu, rules, wanted
+):
     nodes = [node(f"n{i}", size, labels={ZONE: zone}) for i, (size, zone) in enumerate(sizes)]
     cluster = Cluster.from_objects(nodes)
     driver = pod("driver", driver_cpu, labels=DRIVER)
     executor = pod("executor", cpu, labels=EXECUTOR, **rules)
 
-    def seated(driver_node):
-        """Executors that follow each other also depend on where the first one goes."""
+    def executor_counts(driver_node):
+        """Yield how many executors fit, for each node of the first if the rest must follow it."""
         trial = cluster.copy()
         trial.bind(driver, driver_node)
         follows = "podAffinity" in rules.get("affinity", {})
@@ -57,5 +59,5 @@ def test_no_other_node_for_the_driver_would_seat_more(sizes, driver_cpu, cpu, ru
             others = range(wanted - follows)
             yield follows + sum(rest.schedule(executor) is not None for _ in others)
 
-    counts = [count for it in cluster.evaluate(driver).feasible for count in seated(it)]
+    counts = [count for it in cluster.evaluate(driver).feasible for count in executor_counts(it)]
     assert place(cluster, Gang(driver, executor, wanted)).placed == max(counts, default=0)
