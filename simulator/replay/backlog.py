@@ -121,15 +121,17 @@ class Backlog:
             entry.causes.add(decision.cause)
             job.record(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
         entry.cancel_timers()
-        if job.on_spot:
-            due = fallback_time(decision, self._timeouts, queued_at=entry.waiting.since)
-            self._set_timer(entry, due, lambda: self._fall_back(entry))
-        due = refusal_time(decision, self._timeouts, held_at=self._clock.now)
-        self._set_timer(entry, due, lambda: self._refuse(entry, decision))
+        falls_back_at = fallback_time(decision, self._timeouts, queued_at=entry.waiting.since)
+        fails_at = refusal_time(decision, self._timeouts, held_at=self._clock.now)
+        if job.on_spot and falls_back_at is not None:
+            self._set_timer(entry, falls_back_at, lambda: self._fall_back(entry))
+            if fails_at is not None:  # As in the live scheduler, the fallback is tried first.
+                fails_at = max(fails_at, falls_back_at)
+        if fails_at is not None:
+            self._set_timer(entry, fails_at, lambda: self._refuse(entry, decision))
 
-    def _set_timer(self, entry: _Entry, due: float | None, action: Callable[[], None]) -> None:
-        if due is not None:
-            entry.timers.append(self._clock.after(max(due - self._clock.now, 0), action))
+    def _set_timer(self, entry: _Entry, at: float, action: Callable[[], None]) -> None:
+        entry.timers.append(self._clock.after(max(at - self._clock.now, 0), action))
 
     def _refuse(self, entry: _Entry, decision: Decision) -> None:
         self._dequeue(entry).record(self._clock.now, Phase.REFUSED, decision.cause, decision.detail)

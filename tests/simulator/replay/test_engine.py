@@ -110,6 +110,12 @@ def test_a_queued_job_that_finds_spot_full_falls_back():
     assert (job.attempts, job.fell_back, job.wait) == (1, True, 315)
 
 
+def test_a_queued_job_whose_spot_nodes_are_gone_falls_back_before_it_would_be_refused():
+    cluster = spot_cluster(1, [pod("tenant", 4, nodeName="spot-0")])
+    (job,) = run(cluster, [spot_job()], [NodeLoss(10, "spot-0")], start_timeout=60).jobs
+    assert (job.fell_back, job.wait, job.outcome.phase) == (True, 315, Phase.FINISHED)
+
+
 @pytest.mark.parametrize(("executors", "fell_back"), [(2, False), (3, True)])
 def test_repeated_reclaims_move_the_next_attempt_to_on_demand(executors, fell_back):
     losses = [NodeLoss(100 + n, f"spot-{n}") for n in range(executors)] + [NodeLoss(200, "a")]
