@@ -167,6 +167,13 @@ def test_a_pool_grows_by_what_a_filter_lets_each_node_hold(added, register):
     assert (placement.verdict, len(placement.new_nodes)) == ("scale-up", 3)
 
 
+def test_a_pool_whose_new_nodes_a_filter_rules_out_is_named_with_that_cause(register):
+    register(filter=new_filter(over_a_quarter_of_cpu, Dependency.REQUESTS))
+    placement = place(nodes(), Gang(pod(), pod(), 1), [pool(9, cpu=2)])
+    found = {(it.pools, it.causes) for each in placement.obstacles for it in each.rejections}
+    assert (placement.verdict, found) == ("never", {(("pool",), (Excluded(),))})
+
+
 def test_a_pool_does_not_grow_in_a_zone_that_a_filter_has_closed(register):
     register(filter=new_filter(in_a_zone_with_four_pods, Dependency.PODS_ON_OTHER_NODES))
     placement = place(nodes(), Gang(pod(), pod(), 9, 3), [pool(9, cpu=2, **{ZONE: "a"})])
