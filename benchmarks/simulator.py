@@ -20,7 +20,7 @@ from benchmarks.load import PATIENCE_SECONDS, Json
 from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
 from orchestrator.spec import Config, Job
-from orchestrator.workloads import page, read_workload, run_workload
+from orchestrator.workloads import read_workload, run_workload, to_html
 from simulator import Cluster
 from simulator.replay import Phase, Result
 from tests.support.control_plane import ControlPlane, control_plane
@@ -150,7 +150,7 @@ def _replay(count: int, node_count: int, every: int, situation: str) -> Row:
     start = time.process_time()
     workload = read_workload(orjson.dumps({"jobs": entries}), "workload", config, cluster)
     result = run_workload(workload, config, cluster, "gang")
-    page(result, "workload", "gang")
+    to_html(result, "workload", "gang")
     seconds = time.process_time() - start
     _require_sound(result, count)
     work = f"Replaying {count:,} jobs on {node_count:,} nodes with {situation}, and its page"

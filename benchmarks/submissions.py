@@ -1,4 +1,4 @@
-"""Durable submissions, against a handler that only commits."""
+"""Durable submissions of jobs that all differ, against a handler that only commits."""
 
 from __future__ import annotations
 
@@ -26,15 +26,12 @@ _FLAGS = ("--cluster", ROOT / "examples/placement/cluster.yaml", "--job-seconds"
 async def submissions(short: bool) -> list[Row]:
     count = 500 if short else 4000
     async with _bare_handler() as bare, load.berth(_QUEUE_ONLY, *_FLAGS) as server:
-        usual = await _compare("Durable submissions, SQLite", server, bare, count, at_least=1)
-    async with _bare_handler() as bare, load.berth(_QUEUE_ONLY, *_FLAGS) as server:
-        work = "The same, no two jobs with like settings"
-        unlike = await _compare(work, server, bare, count, shapes=sys.maxsize)
+        usual = await _compare("Durable submissions, SQLite", server, bare, count, at_least=0.4)
     with own_postgres() as postgres:
         config = _QUEUE_ONLY | {"database": await new_database(postgres.url)}
         async with _bare_handler() as bare, load.berth(config, *_FLAGS) as server:
             shared = await _compare("Durable submissions, PostgreSQL", server, bare, count)
-    return [usual, unlike, shared]
+    return [usual, shared]
 
 
 async def _compare(
@@ -43,12 +40,11 @@ async def _compare(
     bare: Server,
     count: int,
     *,
-    shapes: int = load.SHAPES,
     at_least: float | None = None,
 ) -> Row:
     ours, theirs, acknowledged, used = [], [], [], server.cpu_seconds
     for start in range(0, count * _ROUNDS, count):
-        bodies = [load.job(index, shapes) for index in range(start, start + count)]
+        bodies = [load.job(index, shapes=sys.maxsize) for index in range(start, start + count)]
         began = time.perf_counter()
         await bare.submit(bodies)
         between = time.perf_counter()

@@ -21,7 +21,7 @@ from orchestrator.diagnosis.refusals import (
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError, Reflector
 from orchestrator.plan import Attempt, Plan, predict_pod
-from orchestrator.plan.planner import bare_plan
+from orchestrator.plan.planner import default_plan
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json
 from orchestrator.timing import cancel_all, wait_for
@@ -34,7 +34,7 @@ _WATCH, _MANAGE = ("list", "watch"), ("create", "get", "delete")
 Rights = Mapping[str, tuple[str, ...]]  # RBAC verbs, by resource.
 
 _COMMON_RIGHTS: Rights = {"pods/log": ("get",), "secrets": _MANAGE, "events": _WATCH}
-BERTHS_RIGHTS: Mapping[str, Rights] = {
+SERVER_RIGHTS: Mapping[str, Rights] = {
     "direct": {
         **_COMMON_RIGHTS,
         "pods": (*_MANAGE, *_WATCH),
@@ -46,7 +46,7 @@ BERTHS_RIGHTS: Mapping[str, Rights] = {
 PLACEMENT_RIGHTS: Rights = dict.fromkeys(
     ("nodes", "pods", "namespaces", "resourcequotas", "limitranges", _PRIORITIES), _WATCH
 )
-DRIVERS_RIGHTS: Rights = {
+DRIVER_RIGHTS: Rights = {
     "pods": (*_MANAGE, *_WATCH, "patch", "deletecollection"),
     "configmaps": ("create", "deletecollection"),
     "services": ("deletecollection",),
@@ -64,10 +64,10 @@ class CheckResult:
     remedy: str | None = None
 
 
-async def examine(config: Config, kubeconfig: str | None) -> AsyncIterator[CheckResult]:
+async def run_checks(config: Config, kubeconfig: str | None) -> AsyncIterator[CheckResult]:
     """Run each check that applies to the config, and yield its result as soon as it is known."""
     yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
-    if config.backend not in BERTHS_RIGHTS and not (kubeconfig or os.environ.get("KUBECONFIG")):
+    if config.backend not in SERVER_RIGHTS and not (kubeconfig or os.environ.get("KUBECONFIG")):
         return
     try:
         async with Kube.connect(kubeconfig) as kube:
@@ -90,12 +90,12 @@ def _check_java_and_spark(*, is_needed: bool) -> CheckResult:
 
 
 async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResult]:
-    backend = config.backend if config.backend in BERTHS_RIGHTS else "operator"
+    backend = config.backend if config.backend in SERVER_RIGHTS else "operator"
     attempt = Attempt(f"d{secrets.token_hex(4)}")
-    plans = [bare_plan(config, queue, attempt) for queue in (None, *config.queues)]
+    plans = [default_plan(config, queue, attempt) for queue in (None, *config.queues)]
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
         check = f"Berth's RBAC in {namespace}"
-        if missing := await _missing_rights(kube, BERTHS_RIGHTS[backend], namespace):
+        if missing := await _missing_rights(kube, SERVER_RIGHTS[backend], namespace):
             remedy = f"Bind a Role with these rights in {namespace} to Berth's user."
             yield CheckResult(check, "failed", f"Berth may not {missing}.", remedy)
         else:
@@ -151,7 +151,7 @@ async def _check_driver_rights(kube: Kube, plan: Plan) -> CheckResult:
                 f"Run `kubectl -n {namespace} create serviceaccount {account}`, then `{grant}`."
             )
             return CheckResult(check, "failed", f"There is no service account `{account}`.", remedy)
-        missing = await _missing_rights(kube, DRIVERS_RIGHTS, namespace, subject)
+        missing = await _missing_rights(kube, DRIVER_RIGHTS, namespace, subject)
     except KubeError:
         message = "Berth may not ask about others' rights."
         return CheckResult(check, "warning", message, _AS_ADMINISTRATOR)

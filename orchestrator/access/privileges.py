@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from orchestrator.access.identity import Grant
 from orchestrator.errors import Forbidden
 from orchestrator.plan import Plan, predict_pod
-from orchestrator.plan.planner import bare_plan
+from orchestrator.plan.planner import default_plan
 from orchestrator.plan.staging import INIT_CONTAINER
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json
@@ -38,7 +38,7 @@ def authorise(grant: Grant, config: Config, plan: Plan) -> None:
     """
     grant.require_submitter()
     _require("queue", plan.policy.queue, grant.queues)
-    given = None if grant.role == "admin" else bare_plan(config, plan.policy.queue)
+    given = None if grant.role == "admin" else default_plan(config, plan.policy.queue)
     _require("namespace", plan.namespace, grant.namespaces or ((given.namespace,) if given else ()))
     for role in ROLES:
         usual = (given.role(role).service_account or "default",) if given else ()

@@ -14,10 +14,10 @@ from aiohttp import web
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.jobs import json_response
 from orchestrator.api.parameters import parameter
-from orchestrator.bundles import MAX_PACKED, list_files
-from orchestrator.bundles.archive import SHRINK
+from orchestrator.bundles import MAX_PACKED_BYTES, list_files
+from orchestrator.bundles.archive import TOO_LARGE_REMEDY
 from orchestrator.errors import InvalidInput, NotFound, TooLarge, Unavailable
-from orchestrator.spec import values
+from orchestrator.spec.parsers import values
 from orchestrator.store import Store
 
 
@@ -59,12 +59,14 @@ def _digest(request: web.Request) -> str:
 
 
 async def _receive(request: web.Request, file: IO[bytes]) -> str:
-    too_large = TooLarge(f"The bundle is over {MAX_PACKED >> 20} MiB.", remedy=SHRINK)
-    if (request.content_length or 0) > MAX_PACKED:
+    too_large = TooLarge(
+        f"The bundle is over {MAX_PACKED_BYTES >> 20} MiB.", remedy=TOO_LARGE_REMEDY
+    )
+    if (request.content_length or 0) > MAX_PACKED_BYTES:
         raise too_large
     digest, size = hashlib.sha256(), 0
     async for data in request.content.iter_any():
-        if (size := size + len(data)) > MAX_PACKED:
+        if (size := size + len(data)) > MAX_PACKED_BYTES:
             raise too_large
         digest.update(data)
         try:

@@ -13,7 +13,7 @@ from orchestrator.api.guards import CONTEXT
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.api.responses import ConfigValue, JobConfig
 from orchestrator.records import JobRecord
-from orchestrator.spec import values
+from orchestrator.spec.parsers import values
 from orchestrator.status import State
 
 LAST_EVENT = "Berth-Last-Event-ID"

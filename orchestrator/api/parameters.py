@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from orchestrator.api.problems import BadRequest
-from orchestrator.spec import values
-from orchestrator.spec.findings import Refused
+from orchestrator.spec.parsers import values
+from orchestrator.spec.validation import InvalidValue
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ def parameter(source: Mapping[str, str], name: str, parse: Callable[[Any], T], d
     """Parse a parameter, or raise BadRequest. An empty one gives the default."""
     try:
         return parse(source[name]) if source.get(name) else default
-    except Refused as refusal:
+    except InvalidValue as refusal:
         fault = refusal.faults[0]
         raise BadRequest(f"{name}: {fault.problem}", remedy=fault.fix) from None
 

@@ -21,7 +21,7 @@ from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.errors import BerthError
 from orchestrator.records import JobRecord
-from orchestrator.spec import values
+from orchestrator.spec.parsers import values
 from orchestrator.store import Store, signals
 from orchestrator.store.store import StoredEvent
 from orchestrator.timing import wait_for

@@ -13,7 +13,7 @@ from orchestrator.backends.properties import to_properties
 from orchestrator.errors import Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
 from orchestrator.plan.conf_volumes import with_prefix
-from orchestrator.plan.sizing import default_factor
+from orchestrator.plan.sizing import default_overhead_factor
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import Json
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, K8S
@@ -128,7 +128,7 @@ def driver_conf(plan: Plan) -> dict[str, str]:
         **{key: ",".join(getattr(deps, name)) for key, name in DEPS_BY_KEY.items()},
     }
     return {
-        f"{K8S}.memoryOverheadFactor": default_factor(plan.type),
+        f"{K8S}.memoryOverheadFactor": default_overhead_factor(plan.type),
         **cluster_conf(plan),
         **{key: value for key, value in added.items() if value},
     }

@@ -15,11 +15,13 @@ from typing import IO
 
 from orchestrator.errors import InvalidInput, TooLarge
 
-MAX_PACKED = 512 * 2**20
+MAX_PACKED_BYTES = 512 * 2**20
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_FILES = 50_000
 
-SHRINK = "List what the job doesn't need in .berthignore, or point `code` at a smaller folder."
+TOO_LARGE_REMEDY = (
+    "List what the job doesn't need in .berthignore, or point `code` at a smaller folder."
+)
 _FIXED_MTIME = 946_684_800  # 2000-01-01. Not 0, since a zip can't hold dates before 1980.
 
 
@@ -52,8 +54,10 @@ def pack(files: Mapping[str, Path]) -> Bundle:
             member.size, member.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
             with files[name].open("rb") as content:
                 archive.addfile(member, content)
-            if buffer.tell() > MAX_PACKED:
-                raise TooLarge(f"The bundle is over {MAX_PACKED >> 20} MiB.", remedy=SHRINK)
+            if buffer.tell() > MAX_PACKED_BYTES:
+                raise TooLarge(
+                    f"The bundle is over {MAX_PACKED_BYTES >> 20} MiB.", remedy=TOO_LARGE_REMEDY
+                )
     data = buffer.getvalue()
     return Bundle(hashlib.sha256(data).hexdigest(), data, frozenset(files))
 
@@ -119,6 +123,8 @@ def _is_safe(member: tarfile.TarInfo, name: str, files: set[str], links: set[str
 
 def _check_size(files: int, size: int) -> None:
     if files > MAX_FILES:
-        raise TooLarge(f"The bundle holds over {MAX_FILES:,} files.", remedy=SHRINK)
+        raise TooLarge(f"The bundle holds over {MAX_FILES:,} files.", remedy=TOO_LARGE_REMEDY)
     if size > MAX_UNPACKED_BYTES:
-        raise TooLarge(f"The bundle unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB.", remedy=SHRINK)
+        raise TooLarge(
+            f"The bundle unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB.", remedy=TOO_LARGE_REMEDY
+        )

@@ -10,8 +10,8 @@ from orchestrator.bundles.archive import is_outside
 from orchestrator.bundles.preloaded import PRELOADED
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec import Job
-from orchestrator.spec.findings import Findings
-from orchestrator.spec.messages import nearest
+from orchestrator.spec.messages import closest_match
+from orchestrator.spec.validation import FaultCollector
 
 _STANDARD_MODULES = sys.stdlib_module_names | {"test"}
 
@@ -21,25 +21,27 @@ def check_contents(job: Job, python_path: Sequence[str], files: Collection[str])
 
     `python_path` is the list of import roots, as in the job's plan.
     """
-    findings = Findings()
+    collector = FaultCollector()
     for field, location in job.shipped_files():
         if posixpath.normpath(location) not in files:
-            meant = nearest(location, [name for name in files if name[-3:] == location[-3:]][:500])
+            meant = closest_match(
+                location, [name for name in files if name[-3:] == location[-3:]][:500]
+            )
             fix = f"Did you mean {meant}?" if meant else "Give its path from the bundle's root."
-            findings.refuse(field, f"The bundle holds no {location}.", fix)
+            collector.refuse(field, f"The bundle holds no {location}.", fix)
     for index, root in enumerate(job.python_path):
         if is_outside(root) or not any(name.startswith(_name_prefix(root)) for name in files):
             fix = "Name a folder within `code`, which is main's own folder by default."
-            findings.refuse(("pythonPath", index), f"The bundle holds no folder {root}.", fix)
+            collector.refuse(("pythonPath", index), f"The bundle holds no folder {root}.", fix)
     for root in python_path:
-        _check_modules(_name_prefix(root), files, findings)
+        _check_modules(_name_prefix(root), files, collector)
     for index, location in enumerate(job.deps.py_files):
         module, suffix = posixpath.splitext(posixpath.basename(location))
         if suffix == ".py" and module in PRELOADED:
-            findings.refuse(("deps", "pyFiles", index), *_preloaded_module_fault(location, module))
-    if findings.faults:
-        raise InvalidInput(findings.faults)
-    return list(dict.fromkeys(findings.warnings))
+            collector.refuse(("deps", "pyFiles", index), *_preloaded_module_fault(location, module))
+    if collector.faults:
+        raise InvalidInput(collector.faults)
+    return list(dict.fromkeys(collector.warnings))
 
 
 def _name_prefix(root: str) -> str:
@@ -47,7 +49,7 @@ def _name_prefix(root: str) -> str:
     return "" if (root := posixpath.normpath(root)) == "." else f"{root}/"
 
 
-def _check_modules(prefix: str, files: Collection[str], findings: Findings) -> None:
+def _check_modules(prefix: str, files: Collection[str], collector: FaultCollector) -> None:
     """Report the top-level modules of an import root that clash with Python's or Spark's."""
     sources = (name for name in sorted(files) if name.startswith(prefix) and name.endswith(".py"))
     for name in sources:
@@ -55,10 +57,10 @@ def _check_modules(prefix: str, files: Collection[str], findings: Findings) -> N
         module = first if rest else first.removesuffix(".py")
         if rest in ("", "__init__.py"):
             if module in PRELOADED:
-                findings.refuse((), *_preloaded_module_fault(name, module))
+                collector.refuse((), *_preloaded_module_fault(name, module))
         elif module in _STANDARD_MODULES and f"{prefix}{module}/__init__.py" not in files:
             problem = f"`import {module}` finds the standard library's, not {prefix}{module}/."
-            findings.warn((), problem, "If the job imports it, rename it or add `__init__.py`.")
+            collector.warn((), problem, "If the job imports it, rename it or add `__init__.py`.")
 
 
 def _preloaded_module_fault(file: str, module: str) -> tuple[str, str]:

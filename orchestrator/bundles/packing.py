@@ -13,9 +13,9 @@ from orchestrator.bundles.archive import MAX_FILES, Bundle, pack
 from orchestrator.bundles.selection import is_secret, select_files
 from orchestrator.errors import FieldPath, InvalidInput
 from orchestrator.spec import Job
-from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import is_shipped
-from orchestrator.spec.messages import nearest
+from orchestrator.spec.messages import closest_match
+from orchestrator.spec.validation import FaultCollector
 
 _EXTERNAL_FILES = ".berth"  # The bundle's folder for dependencies from outside `code`.
 
@@ -27,18 +27,18 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
     """
     if job.bundle or not job.ships_code:
         return job, None
-    findings = Findings()
+    collector = FaultCollector()
     named = {field: _absolute_path(location, base) for field, location in job.shipped_files()}
     root = _absolute_path(job.code, base) if job.code else None
     if is_shipped(job.main):
         root = root or named["main",].parent
     for field, path in named.items():
-        _check_file(field, path, root, findings)
+        _check_file(field, path, root, collector)
     if job.code and root and not root.is_dir():
-        findings.refuse(("code",), f"There is no folder {root}.", "Check the path.")
+        collector.refuse(("code",), f"There is no folder {root}.", "Check the path.")
     roots = [_import_root(entry, root, base) for entry in job.python_path]
-    if findings.faults:
-        raise InvalidInput(findings.faults)
+    if collector.faults:
+        raise InvalidInput(collector.faults)
 
     document = job.to_json()
     try:
@@ -65,18 +65,18 @@ def _absolute_path(location: str, base: Path) -> Path:
     return Path(os.path.normpath(base.absolute() / os.path.expanduser(location)))  # noqa: PTH111
 
 
-def _check_file(field: FieldPath, path: Path, root: Path | None, findings: Findings) -> None:
+def _check_file(field: FieldPath, path: Path, root: Path | None, collector: FaultCollector) -> None:
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it never raises)
         siblings = (each.name for each in path.parent.glob("*")) if len(path.name) < 255 else ()
-        meant = nearest(path.name, siblings, cutoff=0.8)
+        meant = closest_match(path.name, siblings, cutoff=0.8)
         fix = "Paths are relative to the job file. For a file in the image, write `local:///...`."
         fix = f"Did you mean {meant}?" if meant and meant != path.name else fix
-        findings.refuse(field, f"There is no file {path}.", fix)
+        collector.refuse(field, f"There is no file {path}.", fix)
     elif is_secret(path):
         fix = "Give its values in `env`, as `NAME: {secret: ..., key: ...}`."
-        findings.refuse(field, f"{path.name} may hold secrets, and is never shipped.", fix)
+        collector.refuse(field, f"{path.name} may hold secrets, and is never shipped.", fix)
     elif field == ("main",) and root and not path.is_relative_to(root):
-        findings.refuse(field, f"{path} is outside `code`.", "Point `code` at a folder above it.")
+        collector.refuse(field, f"{path} is outside `code`.", "Point `code` at a folder above it.")
 
 
 def _import_root(entry: str, root: Path | None, base: Path) -> str:

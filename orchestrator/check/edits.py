@@ -10,9 +10,9 @@ import yaml
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec import Job
 from orchestrator.spec.fields import ROLES, Json
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
-from orchestrator.spec.read.flyte import in_flyte_terms
+from orchestrator.spec.read.flyte import as_flyte_fault
 
 FileKind = Literal["job", "config"]
 
@@ -66,7 +66,7 @@ def format_edits(edits: Sequence[Edit], job: Job) -> str:
 def path_as_written(file: FileKind, path: FieldPath, job: Job) -> FieldPath:
     """Return where a field is in the user's file, which may be a SparkApplication or Flyte's."""
     if file == "config":
-        return in_flyte_terms(Fault(path, "", "")).path
+        return as_flyte_fault(Fault(path, "", "")).path
     if job.written_as == "Job":
         return path
     match path:
@@ -88,4 +88,4 @@ def _put(document: Any, path: FieldPath, value: Any) -> None:
     if value is None:
         document.pop(path[-1], None)
     else:
-        document[path[-1]] = fresh(value)
+        document[path[-1]] = copy_json(value)

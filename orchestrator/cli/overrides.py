@@ -13,7 +13,7 @@ from orchestrator.cli.options import JobOverrides
 from orchestrator.errors import InvalidInput
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import Deps, SparkDeps, is_shipped
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 from orchestrator.spec.read.documents import decode, parse_documents, read_file
 from orchestrator.spec.spark_conf import FIELD_BY_KEY
 
@@ -47,7 +47,7 @@ def apply_overrides(job: Json, overrides: JobOverrides, args: Sequence[str]) -> 
 
     Flags such as `--jars` add to the file's lists. `args`, if there are any, replace the file's.
     """
-    job = fresh(job)
+    job = copy_json(job)
     for steps, value in _assignments(overrides):
         for pair in _EQUIVALENT_PATHS:
             if steps in pair:

@@ -17,13 +17,14 @@ from orchestrator.errors import (
     InvalidInput,
     NotFound,
     TooLarge,
+    TooMany,
     Unavailable,
 )
 
 DEFAULT_SERVER = "http://127.0.0.1:8765"
 
 _ERROR_BY_STATUS = {
-    each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, Unavailable)
+    each.status: each for each in (Forbidden, NotFound, Conflict, TooLarge, TooMany, Unavailable)
 }
 
 

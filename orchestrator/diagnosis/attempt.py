@@ -34,7 +34,7 @@ class PodHistory:
     pods: dict[str, PodView] = field(default_factory=dict)
     warnings: dict[str, tuple[str, str]] = field(default_factory=dict)  # Event reason, message.
     driver: PodView | None = None  # As last seen, even if it is gone.
-    driver_was_taken: bool = False  # It was deleted or evicted before it could end by itself.
+    driver_was_removed: bool = False  # It was deleted or evicted before it could end by itself.
     oom_killed: PodView | None = None  # The last executor to be OOMKilled.
     reclaimed: dict[str, PodView] = field(default_factory=dict)  # Executors lost to a disruption.
 
@@ -46,11 +46,13 @@ class PodHistory:
             self.warnings.pop(pod.uid, None)
         else:
             self.pods[pod.uid] = pod
-        is_leaving = is_gone or pod.delete_by is not None or (pod.is_over and bool(pod.disruption))
+        is_leaving = (
+            is_gone or pod.deletion_deadline is not None or (pod.has_ended and bool(pod.disruption))
+        )
         if pod.role == "driver":
             # A driver that fails and is then evicted has still failed by its own fault.
-            ended_by_itself = earlier.is_over if earlier else _ended_by_itself(pod)
-            self.driver_was_taken |= is_leaving and not ended_by_itself
+            ended_by_itself = earlier.has_ended if earlier else _ended_by_itself(pod)
+            self.driver_was_removed |= is_leaving and not ended_by_itself
             self.driver = pod
         elif pod.ended and pod.ended.reason == "OOMKilled":
             self.oom_killed = pod
@@ -71,7 +73,7 @@ def diagnose(history: PodHistory, log: DriverLog, wanted: int, namespace: str) -
     if (driver := history.driver) is None:
         return Observation(State.STARTING)
     executors = [pod for pod in history.pods.values() if pod.role == "executor"]
-    active = [pod for pod in executors if not pod.is_over and pod.delete_by is None]
+    active = [pod for pod in executors if not pod.has_ended and pod.deletion_deadline is None]
     running = sum(pod.is_running for pod in active)
     nodes = dict(sorted(Counter(pod.node for pod in active if pod.node).items()))
     counts = Executors(
@@ -83,7 +85,7 @@ def diagnose(history: PodHistory, log: DriverLog, wanted: int, namespace: str) -
         executors=counts if driver.has_started else None,
         reclaimed=len(history.reclaimed),
     )
-    if history.driver_was_taken or driver.is_over:
+    if history.driver_was_removed or driver.has_ended:
         return _outcome(replace(base, executors=None), driver, history, log)
     if stall := pod_causes.explain_stall(driver, history.warnings.get(driver.uid), namespace):
         return replace(base, reason=stall)
@@ -110,7 +112,7 @@ def _outcome(
     ended = driver.ended
     own = ended if ended and ended.container == driver.container and driver.has_started else None
     base = replace(base, state=State.FAILED, exit_code=own.exit_code if own else None)
-    if history.driver_was_taken:
+    if history.driver_was_removed:
         reason, blame = pod_causes.explain_loss(driver)
         return replace(base, reason=reason, blame=blame)
     if base.exit_code == 0 or driver.phase == "Succeeded":

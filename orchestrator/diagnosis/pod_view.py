@@ -41,15 +41,17 @@ class PodView:
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
     disruption: tuple[str, str] | None  # A reason and a message, from whatever took the pod away.
-    delete_by: datetime | None  # The end of the grace period, once the pod is being deleted.
+    deletion_deadline: (
+        datetime | None
+    )  # The end of the grace period, once the pod is being deleted.
 
     @property
-    def is_over(self) -> bool:
+    def has_ended(self) -> bool:
         return self.ended is not None or self.phase in ("Succeeded", "Failed")
 
     @property
     def is_running(self) -> bool:
-        return self.has_started and not self.is_over and self.delete_by is None
+        return self.has_started and not self.has_ended and self.deletion_deadline is None
 
     @classmethod
     def of(cls, pod: Json) -> PodView:
@@ -91,7 +93,7 @@ class PodView:
             if scheduled.get("status") == "False"
             else None,
             disruption=_disruption(conditions.get("DisruptionTarget", {}), status),
-            delete_by=datetime.fromisoformat(deadline) if deadline else None,
+            deletion_deadline=datetime.fromisoformat(deadline) if deadline else None,
         )
 
 

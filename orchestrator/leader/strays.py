@@ -13,7 +13,7 @@ import structlog
 
 from orchestrator.backends.base import Backend
 from orchestrator.errors import BerthError, NotFound, Unavailable
-from orchestrator.plan.planner import bare_plan
+from orchestrator.plan.planner import default_plan
 from orchestrator.platform import Platform
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.spec import Config
@@ -42,7 +42,7 @@ def _namespaces_of(config: Config) -> set[str]:
     namespaces = {config.namespace}
     for queue in (None, *config.queues):
         with contextlib.suppress(BerthError):
-            namespaces.add(bare_plan(config, queue).namespace)
+            namespaces.add(default_plan(config, queue).namespace)
     return namespaces
 
 

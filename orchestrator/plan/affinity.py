@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 MAX_TERMS = 256
@@ -65,11 +65,13 @@ def combine(
     for alternatives in affinities:
         # An empty term matches no node, rather than all of them.
         candidates = [_distinct(old + new) for old in terms for new in alternatives if new]
-        clashes = [_clash(term + selected) for term in candidates]
-        possible = (term for term, clash in zip(candidates, clashes, strict=True) if not clash)
+        conflicts = [_conflicting_rules(term + selected) for term in candidates]
+        possible = (
+            term for term, conflict in zip(candidates, conflicts, strict=True) if not conflict
+        )
         terms = list({frozenset(rule.meaning for rule in t): t for t in possible}.values())
         if not terms:
-            raise _contradiction(role, clashes)
+            raise _contradiction(role, conflicts)
         if len(terms) > MAX_TERMS:
             problem = f"The {role}'s node affinities multiply to over {MAX_TERMS} terms."
             fix = "Merge terms, by listing several `values` in one."
@@ -82,11 +84,11 @@ def _distinct(term: Term) -> Term:
 
 
 def _as_json(term: Term) -> Json:
-    groups = {g: [fresh(rule.requirement) for rule in term if rule.group == g] for g in _GROUPS}
+    groups = {g: [copy_json(rule.requirement) for rule in term if rule.group == g] for g in _GROUPS}
     return {group: requirements for group, requirements in groups.items() if requirements}
 
 
-def _clash(term: Term) -> Term:
+def _conflicting_rules(term: Term) -> Term:
     """Return rules that cannot all hold, or none."""
     for subject in dict.fromkeys(rule.subject for rule in term):
         rules = [rule for rule in term if rule.subject == subject]
@@ -114,8 +116,8 @@ def _satisfiable(requirements: Sequence[Json]) -> bool:
     return any((above is None or n > above) and (below is None or n < below) for n in numbers)
 
 
-def _contradiction(role: RoleName, clashes: list[Term]) -> InvalidInput:
-    causes = dict.fromkeys(" and ".join(map(str, clash)) for clash in clashes)
+def _contradiction(role: RoleName, conflicts: list[Term]) -> InvalidInput:
+    causes = dict.fromkeys(" and ".join(map(str, conflict)) for conflict in conflicts)
     cause = f"it requires {'; or '.join(list(causes)[:3])}" if causes else "its terms are empty"
     fix = "Remove or change one of these rules. Alternatives go in separate terms."
     return InvalidInput.of(f"No node could ever take the {role}: {cause}.", fix)

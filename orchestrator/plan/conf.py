@@ -9,14 +9,21 @@ from orchestrator.plan.layers import BERTH, JOB, Layer, last
 from orchestrator.spec import Job
 from orchestrator.spec.fields import ROLES
 from orchestrator.spec.job import Settings
-from orchestrator.spec.layer_checks import BERTHS_KEYS, field_value
-from orchestrator.spec.spark_conf import DEPS_BY_KEY, DYNAMIC, FIELD_BY_KEY, INSTANCES
+from orchestrator.spec.spark_conf import (
+    BACKEND_KEYS,
+    DEPS_BY_KEY,
+    DYNAMIC,
+    FIELD_BY_KEY,
+    INSTANCES,
+    field_value,
+)
 
 # By key, the value and the layer that it came from.
 SourcedConf = dict[str, tuple[str, str]]
 
 
 def merge_conf(layers: Sequence[Layer], job: Job) -> SourcedConf:
+    """Return each key's last value, with Berth's defaults for the sizes that no layer gives."""
     conf: SourcedConf = {}
     for layer in layers:
         conf |= {key: (value, layer.source) for key, value in _entries(layer.settings, conf)}
@@ -39,7 +46,7 @@ def _entries(layer: Settings, below: SourcedConf) -> list[tuple[str, str]]:
     entries = [
         (key, value)
         for key, value in layer.spark_conf.items()
-        if key not in BERTHS_KEYS and key not in DEPS_BY_KEY
+        if key not in BACKEND_KEYS and key not in DEPS_BY_KEY
     ]
     given = layer.model_fields_set
     for key, field in FIELD_BY_KEY.items():
@@ -54,7 +61,7 @@ def _entries(layer: Settings, below: SourcedConf) -> list[tuple[str, str]]:
 
 
 def _fit_default_instances(conf: SourcedConf) -> None:
-    """A platform's usual count must not push a job past the maximum that the job itself sets."""
+    """Drop a default count of executors that would pass dynamic allocation's maximum."""
     count, source = conf.get(INSTANCES, ("1", JOB))
     most = conf.get(f"{DYNAMIC}.maxExecutors", (count,))[0]
     if count == "0" or (source != JOB and int(count) > int(most)):
@@ -62,6 +69,7 @@ def _fit_default_instances(conf: SourcedConf) -> None:
 
 
 def executors_at_start(conf: Mapping[str, str]) -> int:
+    """Return how many executors Spark asks for at first."""
     if conf.get(f"{DYNAMIC}.enabled") != "true":
         return int(conf[INSTANCES])
     keys = (INSTANCES, f"{DYNAMIC}.minExecutors", f"{DYNAMIC}.initialExecutors")

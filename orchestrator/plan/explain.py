@@ -12,8 +12,8 @@ from pydantic.alias_generators import to_camel
 from orchestrator.plan.affinity import REQUIRED
 from orchestrator.plan.layers import BERTH, JOB
 from orchestrator.plan.model import Attempt
-from orchestrator.plan.parts import SPARK, Part
 from orchestrator.plan.planner import Draft, draft_plan
+from orchestrator.plan.template_parts import SPARK, TemplatePart
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Settings
@@ -86,7 +86,9 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
     lists |= {"image_pull_secrets": plan.image_pull_secrets, "python_path": plan.python_path}
     for field, items in lists.items():
         yield from (Origin(_as_camel_case(field), item, source(field, item)) for item in items)
-    parts = [Part(layer.source, layer.settings.operator.to_json()) for layer in draft.layers]
+    parts = [
+        TemplatePart(layer.source, layer.settings.operator.to_json()) for layer in draft.layers
+    ]
     sources = _sources(parts)
     for path, value in _leaves(plan.operator_options):
         yield Origin(f"operator.{path}", value, sources[path, _text(value)])
@@ -103,7 +105,7 @@ def _field(settings: Settings, field: str) -> Any:
     return value
 
 
-def _sources(parts: Sequence[Part]) -> dict[tuple[str, bytes], str]:
+def _sources(parts: Sequence[TemplatePart]) -> dict[tuple[str, bytes], str]:
     return {
         (path, _text(value)): part.source
         for part in parts

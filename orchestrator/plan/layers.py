@@ -35,10 +35,12 @@ def last(values: Iterable[Any], default: Any = None) -> Any:
 
 
 def scalar(layers: Sequence[Layer], field: str, default: Any = None) -> Any:
+    """Return a field's value in the last layer that sets it."""
     return last((getattr(layer.settings, field) for layer in layers), default)
 
 
 def joined(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """Join lists in order, without repeats or empty items."""
     return tuple(dict.fromkeys(item for items in lists for item in items if item))
 
 

@@ -10,14 +10,14 @@ from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
 from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
-from orchestrator.plan.parts import Part, wants_spot
 from orchestrator.plan.sizing import Size, size_faults, size_of
 from orchestrator.plan.staging import stage, staging_template
+from orchestrator.plan.template_parts import TemplatePart, wants_spot
 from orchestrator.plan.templates import build_template, spark_container, template_faults
 from orchestrator.spec import Config, Job, pod_settings
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import is_shipped
-from orchestrator.spec.merging import fresh, lay_over, overlay
+from orchestrator.spec.merging import copy_json, overlay, overlay_in_place
 from orchestrator.spec.spark_conf import K8S
 from simulator.model.node_preference import preference_for
 
@@ -33,21 +33,25 @@ class Draft:
     plan: Plan
     layers: list[Layer]
     conf: spark_conf.SourcedConf
-    parts: dict[RoleName, list[Part]]
+    parts: dict[RoleName, list[TemplatePart]]
 
 
 def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
-    """Raise InvalidInput if the layers, once merged, describe a job that could never run."""
+    """Merge the config's defaults and the job into a fresh plan.
+
+    Raise InvalidInput if, once merged, they describe a job that could never run.
+    """
     return draft_plan(config, job, attempt).plan
 
 
-def bare_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW) -> Plan:
+def default_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW) -> Plan:
     """Plan a job that asks for nothing, to see what the platform gives every job of a queue."""
     job = {"name": "berth-probe", "main": "local:///probe.py", "image": "spark", "queue": queue}
     return make_plan(config, Job.model_validate(job), attempt)
 
 
 def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
+    """Make a plan as `make_plan` does, and keep a record of where each value came from."""
     layers = layers_of(config, job)
     sourced = spark_conf.merge_conf(layers, job)
     conf = {key: value for key, (value, _) in sourced.items()}
@@ -61,7 +65,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
 
     faults = list(spark_conf.executor_count_faults(conf, job))
     roles: dict[RoleName, RolePlan] = {}
-    parts: dict[RoleName, list[Part]] = {}
+    parts: dict[RoleName, list[TemplatePart]] = {}
     for role in ROLES:
         size = size_of(role, conf, job.language, version)
         faults += size_faults(role, size, conf)
@@ -72,14 +76,14 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
             faults += error.faults
             continue
         faults += template_faults(template, role, size)
-        parts[role].append(Part(BERTH, attempt_template(attempt, role)))
-        lay_over(template, parts[role][-1].template)
-        env = fresh(spark_container(template).get("env", []))
+        parts[role].append(TemplatePart(BERTH, _attempt_template(attempt, role)))
+        overlay_in_place(template, parts[role][-1].template)
+        env = copy_json(spark_container(template).get("env", []))
         if staging.is_needed:
             spark = _as_sized(spark_container(template), size, pull_policy)
             addition = staging_template(staging, role, name, python_path, spark)
-            parts[role].append(Part(BERTH, addition))
-            lay_over(template, addition)
+            parts[role].append(TemplatePart(BERTH, addition))
+            overlay_in_place(template, addition)
         roles[role] = _role_plan(role, template, size, env)
     if faults:
         raise InvalidInput(faults)
@@ -113,7 +117,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     return Draft(plan, layers, sourced, parts)
 
 
-def attempt_template(attempt: Attempt, role: RoleName) -> Json:
+def _attempt_template(attempt: Attempt, role: RoleName) -> Json:
+    """Return the labels that name the attempt, and the driver's preferred node."""
     template: Json = {"metadata": {"labels": attempt.labels}}
     if role == "driver" and attempt.driver_node:
         template["spec"] = {"affinity": {"nodeAffinity": preference_for(attempt.driver_node)}}
@@ -128,6 +133,7 @@ def _role_plan(role: RoleName, template: Json, size: Size, env: list[Json]) -> R
 
 
 def _as_sized(container: Json, size: Size, pull_policy: str | None) -> Json:
+    """Return Spark's container with the resources that Spark will give it."""
     memory = f"{size.memory_mib}Mi"
     limits = {"memory": memory}
     if cpu := size.cpu_limit or container.get("resources", {}).get("limits", {}).get("cpu"):
@@ -149,6 +155,7 @@ def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
 
 
 def import_roots(job: Job, declared: Sequence[str]) -> tuple[str, ...]:
+    """Return the folders of the bundle that go on Python's path."""
     if not job.ships_code or job.language != "Python":
         return ()
     roots = declared or (".",)
@@ -168,7 +175,10 @@ def _pull_secrets(layers: Sequence[Layer]) -> tuple[str, ...]:
 def _without_pod_settings(
     conf: Mapping[str, str], roles: Mapping[RoleName, RolePlan]
 ) -> dict[str, str]:
-    """Templates now hold these. Spark lays conf over templates, so an outvoted key has to go."""
+    """Drop the conf keys that the templates now stand for.
+
+    Spark applies conf over templates, so a key that a later layer overrode would otherwise win.
+    """
     dropped = {f"{K8S}.container.image.pullSecrets"}
     for setting in pod_settings.in_conf(conf):
         templates = [roles[role].template for role in ROLES if setting.role in (None, role)]

@@ -1,4 +1,4 @@
-"""The pods that Spark makes of a plan's templates and conf."""
+"""Predicts the pods that Spark makes of a plan's templates and conf."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from orchestrator.plan import conf_volumes
 from orchestrator.plan.model import Plan
 from orchestrator.plan.sizing import gpu_in_conf, release
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.merging import distinct, fresh
+from orchestrator.spec.merging import copy_json, distinct
 from orchestrator.spec.spark_conf import K8S
 
 CONF_DIR = "/opt/spark/conf"
@@ -27,7 +27,7 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
     Of what Spark invents as it runs, such as an executor's ConfigMap, only what bears on
     placement and admission is here.
     """
-    template = fresh(plan.role(role).template)
+    template = copy_json(plan.role(role).template)
     metadata, spec = template["metadata"], template["spec"]
     container = spec["containers"].pop(0)
     spec["containers"].append(container)
@@ -37,7 +37,7 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
     spec["restartPolicy"] = "Never"
     if secrets := [{"name": secret} for secret in plan.image_pull_secrets]:
         spec["imagePullSecrets"] = distinct([*spec.get("imagePullSecrets", ()), *secrets])
-    _shape_container(container, plan, role)
+    _fill_in_container(container, plan, role)
 
     _mount(spec, container, conf_volumes.volumes_in_conf(role, plan.conf))
     mounts, default = container.get("volumeMounts", []), f"/var/data/{plan.app_id}"
@@ -64,6 +64,8 @@ def spark_labels(plan: Plan, role: RoleName) -> dict[str, str]:
 
 
 def ports(plan: Plan, role: RoleName) -> dict[str, int]:
+    """Return the ports that Spark declares on the role's container, by name."""
+
     def port(default: int, *keys: str) -> int:
         given = next((plan.conf[key] for key in keys if key in plan.conf), "")
         return int(given) if re.fullmatch("[0-9]{1,5}", given) else default
@@ -84,7 +86,7 @@ def conf_map_name(plan_name: str) -> str:
     return f"{plan_name}-conf"
 
 
-def _shape_container(container: Json, plan: Plan, role: RoleName) -> None:
+def _fill_in_container(container: Json, plan: Plan, role: RoleName) -> None:
     size, image = plan.role(role).size, plan.role(role).image
     container |= {"image": image} if image else {}
     container["imagePullPolicy"] = plan.image_pull_policy or "IfNotPresent"
@@ -141,7 +143,7 @@ def _finish_executor(spec: Json, container: Json, plan: Plan, name: str) -> None
 
 
 def as_literal(argument: str) -> str:
-    """The kubelet expands `$(NAME)` in a container's arguments, and reads `$$` as `$`."""
+    """Escape an argument from the kubelet, which expands `$(NAME)` and reads `$$` as `$`."""
     return re.sub(r"\$(?=[($])", "$$", argument)
 
 

@@ -40,22 +40,23 @@ class Size:
 
 
 def release(spark_version: str) -> tuple[int, int]:
+    """Return the major and minor numbers of a Spark version."""
     major, minor, *_ = spark_version.replace("-", ".").replace("+", ".").split(".")
     return int(major), int(minor)
 
 
-def default_factor(language: JobType) -> str:
+def default_overhead_factor(language: JobType) -> str:
     return "0.4" if language in ("Python", "R") else "0.1"
 
 
 def size_of(role: RoleName, conf: Mapping[str, str], language: JobType, version: str) -> Size:
-    """`conf` is a plan's, whose sizes are all in MiB."""
+    """Work out a role's pod size from a plan's conf, in which all sizes are in MiB."""
 
     def mebibytes(key: str, default: int = 0) -> int:
         return int(conf[key].removesuffix("m")) if key in conf else default
 
     heap = mebibytes(f"spark.{role}.memory")
-    shared_factor = conf.get(f"{K8S}.memoryOverheadFactor", default_factor(language))
+    shared_factor = conf.get(f"{K8S}.memoryOverheadFactor", default_overhead_factor(language))
     factor = float(conf.get(f"spark.{role}.memoryOverheadFactor", shared_factor))
     least = _MIN_OVERHEAD_MIB
     if release(version) >= (4, 0):
@@ -83,7 +84,7 @@ def gpu_in_conf(role: RoleName, conf: Mapping[str, str]) -> dict[str, str]:
 
 
 def size_faults(role: RoleName, size: Size, conf: Mapping[str, str]) -> Iterator[Fault]:
-    """Yield what would stop Spark only once it has started."""
+    """Yield the faults in sizes that Spark would report only after its pod has started."""
     if size.heap_mib < _MIN_HEAP_MIB:
         problem = f"Spark needs a heap of {_MIN_HEAP_MIB} MiB, and this is {size.heap_mib} MiB."
         yield Fault((role, "memory"), problem, "Use 512m or more. A bare number is MiB.")

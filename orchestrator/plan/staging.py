@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote, urlsplit
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import Deps, is_pip_file, is_shipped
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 
 INBOX = "/opt/berth/inbox"
 # The fetch Secret holds the init container's script, and a small bundle. Its folder and its
@@ -152,7 +152,7 @@ def staging_template(
             {"name": "berth-inbox", "emptyDir": {}},
             fetch_secret_volume(plan_name),
         ]
-        spec["initContainers"] = [_init_container(spark, fresh(mounts))]
+        spec["initContainers"] = [_init_container(spark, copy_json(mounts))]
     return {"spec": spec}
 
 
@@ -163,8 +163,8 @@ def _init_container(spark: Json, mounts: list[Json]) -> Json:
     fetch_secret = {"name": FETCH_SECRET_VOLUME, "mountPath": FETCH_SECRET_DIR}
     return {
         "name": INIT_CONTAINER,
-        **{key: fresh(spark[key]) for key in shared if spark.get(key)},
+        **{key: copy_json(spark[key]) for key in shared if spark.get(key)},
         "command": ["sh", f"{FETCH_SECRET_DIR}/{SCRIPT}"],
-        "volumeMounts": [*fresh(spark.get("volumeMounts", [])), *mounts, fetch_secret],
+        "volumeMounts": [*copy_json(spark.get("volumeMounts", [])), *mounts, fetch_secret],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.plan import affinity, parts
+from orchestrator.plan import affinity, template_parts
 from orchestrator.plan.layers import BERTH, Layer
-from orchestrator.plan.parts import Part
 from orchestrator.plan.sizing import Size, gpu_in_conf
+from orchestrator.plan.template_parts import TemplatePart
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.merging import lay_over, overlay
+from orchestrator.spec.merging import overlay, overlay_in_place
 from orchestrator.spec.pod_settings import is_reserved_label
 from simulator.quantity import parse_quantity
 
@@ -26,20 +26,20 @@ def all_containers(template: Json) -> list[Json]:
 
 def build_template(
     layers: Sequence[Layer], role: RoleName, conf: Mapping[str, str], *, on_spot: bool
-) -> tuple[Json, list[Part]]:
+) -> tuple[Json, list[TemplatePart]]:
     """Return a template that the caller owns, and the parts that it was made from."""
-    own = list(parts.layer_parts(layers, role))
-    capacity = list(parts.capacity_parts(layers, on_spot=on_spot))
+    own = list(template_parts.layer_parts(layers, role))
+    capacity = list(template_parts.capacity_parts(layers, on_spot=on_spot))
     _refuse_selecting_other_capacity(own, capacity, role)
     used = [*own, *capacity]
     template = overlay(*(part.template for part in used))
-    _settle_gpus(template, role, conf)
-    closing = list(parts.resource_parts(layers, _requested(template, role, conf)))
+    _normalise_gpus(template, role, conf)
+    closing = list(template_parts.resource_parts(layers, _requested(template, role, conf)))
     if template["spec"].get("hostNetwork") and "dnsPolicy" not in template["spec"]:
         # Or else executors could not resolve the driver's Service.
-        closing.append(Part(BERTH, {"spec": {"dnsPolicy": "ClusterFirstWithHostNet"}}))
+        closing.append(TemplatePart(BERTH, {"spec": {"dnsPolicy": "ClusterFirstWithHostNet"}}))
     for part in closing:
-        lay_over(template, part.template)
+        overlay_in_place(template, part.template)
     used += closing
     _require_all_affinities(template, used, role)
     labels = template.get("metadata", {}).get("labels", {})
@@ -48,7 +48,7 @@ def build_template(
     return template, used
 
 
-def _selector(used: Sequence[Part]) -> dict[str, tuple[str, str]]:
+def _selector(used: Sequence[TemplatePart]) -> dict[str, tuple[str, str]]:
     return {
         key: (value, part.source)
         for part in used
@@ -56,11 +56,13 @@ def _selector(used: Sequence[Part]) -> dict[str, tuple[str, str]]:
     }
 
 
-def _refuse_selecting_other_capacity(own: list[Part], capacity: list[Part], role: RoleName) -> None:
-    """The rules for spot replace the platform's general selector, but never the job's own."""
+def _refuse_selecting_other_capacity(
+    own: list[TemplatePart], capacity: list[TemplatePart], role: RoleName
+) -> None:
+    """Refuse a job whose own selector contradicts the spot rules, which would replace it."""
     if not (required := _selector(capacity)):
         return
-    for key, (value, _) in _selector(list(filter(parts.is_jobs_own, own))).items():
+    for key, (value, _) in _selector(list(filter(template_parts.is_jobs_own, own))).items():
         if key in required and required[key][0] != value:
             problem = (
                 f"No node could ever take the {role}: the job selects `{key}: {value}`, "
@@ -69,7 +71,8 @@ def _refuse_selecting_other_capacity(own: list[Part], capacity: list[Part], role
             raise InvalidInput.of(problem, "Remove the job's selector, or change `interruptible`.")
 
 
-def _require_all_affinities(template: Json, used: Sequence[Part], role: RoleName) -> None:
+def _require_all_affinities(template: Json, used: Sequence[TemplatePart], role: RoleName) -> None:
+    """Set the required node affinity to one under which that of every part holds."""
     found = (affinity.required_terms(part.template, part.source) for part in used)
     if affinities := [terms for terms in found if terms is not None]:
         terms = affinity.combine(affinities, _selector(used), role)
@@ -78,7 +81,7 @@ def _require_all_affinities(template: Json, used: Sequence[Part], role: RoleName
         }
 
 
-def _settle_gpus(template: Json, role: RoleName, conf: Mapping[str, str]) -> None:
+def _normalise_gpus(template: Json, role: RoleName, conf: Mapping[str, str]) -> None:
     """Let a later amount of GPUs replace an earlier one, since request and limit must be equal."""
     resources = spark_container(template).get("resources", {})
     limits, requests = resources.get("limits", {}), resources.get("requests", {})

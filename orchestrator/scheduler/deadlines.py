@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from orchestrator.errors import Reason
 from orchestrator.records import AttemptRecord, JobRecord
 from orchestrator.spec import Config
-from orchestrator.spec.values import spell_seconds
+from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import State
 from simulator.rules.deadlines import TimeLimit, Timeouts
 from simulator.rules.retries import Blame
@@ -31,19 +31,19 @@ def deadlines_of(job: JobRecord, config: Config) -> Iterator[Deadline]:
     if attempt.state is State.STARTING:
         limit = timeouts.for_driver()
         summary = (
-            f"The driver did not start within `startTimeout` ({spell_seconds(limit.seconds)})."
+            f"The driver did not start within `startTimeout` ({format_duration(limit.seconds)})."
         )
         yield _deadline(attempt.launched_at or attempt.created_at, limit, _gave_up(summary, job))
     if attempt.started_at and (run_limit := timeouts.for_run()):
-        message = f"The attempt ran past its `timeout` of {spell_seconds(run_limit.seconds)}."
+        message = f"The attempt ran past its `timeout` of {format_duration(run_limit.seconds)}."
         reason = Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
         yield _deadline(attempt.started_at, run_limit, reason)
     if attempt.starved and attempt.starved_since:
         limit = timeouts.for_executors(attempt.starved, on_spot=attempt.on_spot)
         summary = (
-            f"Spot nodes had no room for an executor for {spell_seconds(limit.seconds)}."
+            f"Spot nodes had no room for an executor for {format_duration(limit.seconds)}."
             if limit.blame is Blame.NO_SPOT
-            else f"No executor started within `startTimeout` ({spell_seconds(limit.seconds)})."
+            else f"No executor started within `startTimeout` ({format_duration(limit.seconds)})."
         )
         yield _deadline(attempt.starved_since, limit, _gave_up(summary, job))
 

@@ -17,7 +17,7 @@ from orchestrator.records import AttemptRecord, JobRecord, Observation
 from orchestrator.scheduler import retries
 from orchestrator.scheduler.deadlines import deadlines_of
 from orchestrator.spec import Config
-from orchestrator.spec.values import spell_seconds
+from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import State
 from simulator.rules.retries import Blame
 
@@ -76,7 +76,7 @@ def fall_back(job: JobRecord, config: Config) -> JobRecord:
     """Give up on spot nodes for a job that has waited for them in the queue."""
     reason = Reason(
         "spot_fallback",
-        f"Spot nodes had no room for {spell_seconds(config.spot_fallback_after)}, "
+        f"Spot nodes had no room for {format_duration(config.spot_fallback_after)}, "
         "so the job runs on demand instead.",
         "To wait longer for spot nodes, raise `spotFallbackAfter`.",
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.records import JobRecord
-from orchestrator.spec.values import spell_seconds
+from orchestrator.spec.parsers.values import format_duration
 from simulator.rules.retries import (
     Blame,
     FailedAttempt,
@@ -49,7 +49,7 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
     """Return the fields that change as the job goes back to the queue."""
     attempt, history = job.attempt, retry.history
     assert attempt.reason
-    code, next_step = attempt.reason.code, f"Berth tries again in {spell_seconds(retry.delay)}"
+    code, next_step = attempt.reason.code, f"Berth tries again in {format_duration(retry.delay)}"
     if retry.falls_back:
         code, next_step = "spot_fallback", f"{next_step}, on demand instead of on spot nodes"
         if attempt.blame is not Blame.NO_SPOT:

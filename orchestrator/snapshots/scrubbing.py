@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from orchestrator.spec.fields import Json
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 
 # A field maps to the fields to keep inside it, or to None if it is kept whole.
 _Fields: TypeAlias = Mapping[str, "_Fields | None"]
@@ -70,7 +70,7 @@ def scrub(obj: Json) -> Json:
 
 def _pick(value: Any, fields: _Fields | None) -> Any:
     if fields is None:
-        return fresh(value)
+        return copy_json(value)
     if isinstance(value, list):
         return [_pick(item, fields) for item in value]
     present = (name for name in fields if value.get(name) is not None)

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Count,
     DnsLabel,
@@ -25,9 +24,9 @@ from orchestrator.spec.fields import (
     Tolerations,
     empty_map,
 )
-from orchestrator.spec.findings import parse_model
 from orchestrator.spec.job import Job, Settings
 from orchestrator.spec.messages import suggest
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.config import (
     BundleStore,
     HttpUrl,
@@ -36,9 +35,10 @@ from orchestrator.spec.parsers.config import (
     null_as_empty,
 )
 from orchestrator.spec.parsers.pod import pod_parser
+from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
-from orchestrator.spec.values import merge_map_list
+from orchestrator.spec.validation import parse_model
 
 BackendName = Literal["local", "operator", "direct", "simulated"]
 DEFAULT_QUEUE = "default"

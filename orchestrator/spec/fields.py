@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from orchestrator.spec import values
-from orchestrator.spec.findings import Refused
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.pod import pod_parser
+from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
-from orchestrator.spec.values import merge_map_list
+from orchestrator.spec.validation import InvalidValue
 
 Json = dict[str, Any]
 RoleName = Literal["driver", "executor"]
@@ -60,7 +60,7 @@ def _positive(parse: Callable[[Any], float]) -> Callable[[Any], float]:
     @accepts(fragments.schema_of(parse))
     def check(value: Any) -> float:
         if not (amount := parse(value)):
-            raise Refused.of("This must be more than zero.", "Raise it, or leave it out.")
+            raise InvalidValue.of("This must be more than zero.", "Raise it, or leave it out.")
         return amount
 
     return check

@@ -15,7 +15,6 @@ from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Cores,
     Count,
@@ -43,6 +42,7 @@ from orchestrator.spec.fields import (
     empty_map,
 )
 from orchestrator.spec.operator_options import OperatorOptions
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.job import (
     Arguments,
     Digest,
@@ -120,7 +120,7 @@ class DynamicAllocation(Model):
     shuffle_tracking_timeout: Count | None = None  # Milliseconds.
 
 
-class Scope(Model):
+class PodFields(Model):
     """The pod fields that can be set for both roles at once, or under `driver` or `executor`."""
 
     image: Image | None = None
@@ -153,7 +153,7 @@ class Sizes(Model):
     java_options: Text | None = None
 
 
-class RoleSettings(Scope, Sizes):
+class RoleSettings(PodFields, Sizes):
     """The settings under `driver`, which `executor` extends."""
 
 
@@ -177,7 +177,7 @@ class SparkSettings(Model):
     proxy_user: Line | None = None
 
 
-class Settings(Scope, SparkSettings):
+class Settings(PodFields, SparkSettings):
     """One layer of settings: the fields of a job that a config's defaults may also set."""
 
     namespace: DnsLabel | None = None
@@ -218,7 +218,7 @@ class Job(Settings):
     written_as: Literal["Job", "SparkApplication"] = "Job"
 
     field_hints: ClassVar[Mapping[str, str]] = {
-        **Scope.field_hints,
+        **PodFields.field_hints,
         "arguments": "args",
         "conf": "sparkConf",
         "mainApplicationFile": "main",

@@ -33,16 +33,16 @@ _REPLACED_WHOLE = frozenset(
 )
 
 
-def fresh(value: T) -> T:
+def copy_json(value: T) -> T:
     """Return a deep copy of JSON-like data, with tuples as lists and no part shared.
 
     Unlike `deepcopy`, it copies a value that appears twice into two separate values.
     """
     copy: Any = value
     if isinstance(value, dict):
-        copy = {key: fresh(item) for key, item in value.items()}
+        copy = {key: copy_json(item) for key, item in value.items()}
     elif isinstance(value, list | tuple):
-        copy = [fresh(item) for item in value]
+        copy = [copy_json(item) for item in value]
     return copy  # type: ignore[no-any-return]
 
 
@@ -59,31 +59,31 @@ def overlay(*templates: Json) -> Json:
     """Merge templates into a new one. Where they conflict, the later one wins."""
     merged: Json = {}
     for template in templates:
-        lay_over(merged, template)
+        overlay_in_place(merged, template)
     return merged
 
 
-def lay_over(base: Json, patch: Json) -> None:
+def overlay_in_place(base: Json, patch: Json) -> None:
     """Merge `patch` into `base`, in place.
 
     Maps merge by key, containers by name, and other lists are joined. Other values are replaced.
     """
     for key, new in patch.items():
         if isinstance(new, dict) and key not in _REPLACED_WHOLE:
-            lay_over(base.setdefault(key, {}), new)
+            overlay_in_place(base.setdefault(key, {}), new)
         elif isinstance(new, list | tuple) and key not in _REPLACED_WHOLE:
             base[key] = _merge_lists(key, base.get(key, []), new)
         else:
-            base[key] = fresh(new)
+            base[key] = copy_json(new)
 
 
 def _merge_lists(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:
     if key in _CONTAINER_LISTS:
         by_name = {container["name"]: container for container in old}
         for container in new:
-            lay_over(by_name.setdefault(container["name"], {}), container)
+            overlay_in_place(by_name.setdefault(container["name"], {}), container)
         return list(by_name.values())
-    items = [*old, *map(fresh, new)]
+    items = [*old, *map(copy_json, new)]
     if merge_key := _MERGE_KEYS.get(key):
         return list({merge_key(item): item for item in items}.values())
     return distinct(items)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 
-def describe(value: Any) -> str:
+def describe_value(value: Any) -> str:
     """Name a value briefly, as in "Expected text, but found a list." Long text is cut short."""
     if isinstance(value, dict):
         return "a mapping"
@@ -16,7 +16,7 @@ def describe(value: Any) -> str:
     return "nothing" if value is None else repr(value)[:80]
 
 
-def nearest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
+def closest_match(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     """Return the known name that `word` most resembles, ignoring case, `_` and `-`.
 
     Return None if no name's similarity, from 0 to 1, reaches `cutoff`.
@@ -32,6 +32,6 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
 
 def suggest(word: str, known: Collection[str]) -> str:
     """Return the fix for an unknown name: the closest known one, or else a list of them all."""
-    if match := nearest(word, known):
+    if match := closest_match(word, known):
         return f"Did you mean `{match}`?"
     return f"Use one of: {', '.join(sorted(known))}."

@@ -11,7 +11,7 @@ from typing import Any
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from orchestrator.spec.job import Scope
+from orchestrator.spec.job import PodFields
 from orchestrator.spec.spark_conf import K8S
 
 SPARK_CONTAINERS = frozenset({"spark", "primary", *(f"spark-kubernetes-{role}" for role in ROLES)})
@@ -80,7 +80,7 @@ def in_conf(conf: Mapping[str, str]) -> Iterator[PodSetting]:
             yield PodSetting(role, kind, key.removeprefix(prefix), content, path)
 
 
-def in_fields(scope: Scope, role: RoleName | None) -> Iterator[PodSetting]:
+def in_fields(scope: PodFields, role: RoleName | None) -> Iterator[PodSetting]:
     """Yield the pod settings in the fields `image`, `serviceAccount`, `labels` and `env`."""
     at = (role,) if role else ()
     if scope.image:

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec.messages import describe, nearest, suggest
+from orchestrator.spec.messages import closest_match, describe_value, suggest
 
 
 def explain_error(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
     """Return the problem and the fix for one error in validating `model`."""
-    kind, given = detail["type"], describe(detail["input"])
+    kind, given = detail["type"], describe_value(detail["input"])
     if kind == "extra_forbidden":
         return "There is no such field.", _suggest_field(model, detail["loc"])
     if kind == "missing":
@@ -34,7 +34,7 @@ def _suggest_field(model: type[BaseModel], location: FieldPath) -> str:
     for step in parents:  # Steps that aren't fields are list indexes and map keys.
         model = _models_by_field(model).get(step) or model
     fields = _models_by_field(model)
-    if match := nearest(name, fields, cutoff=0.8):
+    if match := closest_match(name, fields, cutoff=0.8):
         return f"Did you mean `{match}`?"
     for parent, child in fields.items():
         if child and name in _models_by_field(child):

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from orchestrator.spec import values
 from orchestrator.spec.fields import ROLES
+from orchestrator.spec.parsers import values
 
 if TYPE_CHECKING:
     from orchestrator.spec.job import Settings

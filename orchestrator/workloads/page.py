@@ -20,7 +20,7 @@ _CHART_PHASES = (Phase.RUNNING, Phase.STARTING, Phase.STARVED, Phase.QUEUED)
 _TICK_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 
 
-def page(result: Result, title: str, policy: str) -> str:
+def to_html(result: Result, title: str, policy: str) -> str:
     """Return the page's HTML. `title` names the workload."""
     charts = _Charts(result)
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")

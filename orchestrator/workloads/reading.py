@@ -13,8 +13,9 @@ from pydantic import Field
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec import Config, read_jobs
 from orchestrator.spec.fields import Count, Json, Line, Model, Seconds
-from orchestrator.spec.findings import Findings, describe, nearest
+from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.read.documents import parse_documents
+from orchestrator.spec.validation import FaultCollector
 from orchestrator.workloads.planning import plan_submission
 from simulator import Cluster
 from simulator.replay import NodeLoss, Settings, Submission
@@ -68,19 +69,19 @@ def read_workload(data: bytes, source: str, config: Config, cluster: Cluster) ->
     """Read a workload file and plan its jobs, or raise InvalidInput with all of its faults."""
     documents = parse_documents(data, source)
     if len(documents) != 1 or not isinstance(documents[0].content, dict):
-        found = describe(documents[0].content if documents else None)
+        found = describe_value(documents[0].content if documents else None)
         found = f"{len(documents)} documents" if documents[1:] else found
         raise InvalidInput.of(f"Expected one workload, but found {found}.", _EXAMPLE, source=source)
     document, reader = documents[0], _EntryReader(config, cluster)
-    findings = reader.findings
-    file = findings.validate(_WorkloadFile, document.content) or _WorkloadFile()
+    collector = reader.collector
+    file = collector.validate(_WorkloadFile, document.content) or _WorkloadFile()
     if not document.content.get("jobs"):
-        findings.refuse(("jobs",), "The workload has no jobs.", _EXAMPLE)
+        collector.refuse(("jobs",), "The workload has no jobs.", _EXAMPLE)
     submissions = [it for pair in enumerate(file.jobs) for it in reader.submissions(*pair)]
     losses = [it for pair in enumerate(file.events) for it in reader.node_losses(*pair)]
-    if findings.faults:
-        raise InvalidInput(map(document.locate, findings.faults))
-    warnings = tuple(map(document.locate, findings.warnings))
+    if collector.faults:
+        raise InvalidInput(map(document.locate, collector.faults))
+    warnings = tuple(map(document.locate, collector.warnings))
     return Workload(tuple(submissions), tuple(losses), file.delays, warnings)
 
 
@@ -88,20 +89,20 @@ class _EntryReader:
     """Reads the items of `jobs` and `events`, and collects their faults in `findings`."""
 
     def __init__(self, config: Config, cluster: Cluster) -> None:
-        self.findings = Findings()
+        self.collector = FaultCollector()
         self._config, self._cluster = config, cluster
         self._planned: dict[bytes, list[Submission]] = {}  # Identical jobs are planned once.
         self._total = 0
 
     def submissions(self, index: int, content: Any) -> Iterator[Submission]:
-        entry = self.findings.validate(_JobEntry, content, ("jobs", index))
+        entry = self.collector.validate(_JobEntry, content, ("jobs", index))
         job = content.get("job") if isinstance(content, dict) else None
         planned = self._plan(job, ("jobs", index, "job")) if isinstance(job, dict) else []
         if entry is None:
             return
         if self._total + entry.count * len(planned) > MAX_JOBS:
             problem = f"This takes the workload past {MAX_JOBS:,} jobs."
-            self.findings.refuse(("jobs", index, "count"), problem, "Replay a part at a time.")
+            self.collector.refuse(("jobs", index, "count"), problem, "Replay a part at a time.")
             return
         self._total += entry.count * len(planned)
         for number in range(entry.count):
@@ -111,17 +112,17 @@ class _EntryReader:
                 yield replace(each, name=each.name + suffix, at=at, duration=entry.duration)
 
     def node_losses(self, index: int, content: Any) -> Iterator[NodeLoss]:
-        if not (event := self.findings.validate(_Event, content, ("events", index))):
+        if not (event := self.collector.validate(_Event, content, ("events", index))):
             return
         name, known = event.remove_node, self._cluster.state.nodes.rows
         new_nodes = (f"{re.escape(pool.name)}-new-[1-9][0-9]*" for pool in self._config.node_pools)
         if name in known or any(re.fullmatch(pattern, name) for pattern in new_nodes):
             yield NodeLoss(event.at, name)
             return
-        match = nearest(name, known)
+        match = closest_match(name, known)
         fix = f"Did you mean `{match}`?" if match else "Name one that it has, or POOL-new-1."
         problem = f"The snapshot has no node named {name!r}."
-        self.findings.refuse(("events", index, "removeNode"), problem, fix)
+        self.collector.refuse(("events", index, "removeNode"), problem, fix)
 
     def _plan(self, content: Json, path: FieldPath) -> list[Submission]:
         def within_workload(fault: Fault) -> Fault:
@@ -134,8 +135,8 @@ class _EntryReader:
                     with document.locating():
                         planned.append(plan_submission(self._config, document.job))
             except InvalidInput as error:
-                self.findings.faults += map(within_workload, error.faults)
+                self.collector.faults += map(within_workload, error.faults)
                 return []
-            self.findings.warnings += map(within_workload, file.warnings)
+            self.collector.warnings += map(within_workload, file.warnings)
             self._planned[text] = planned
         return self._planned[text]

@@ -14,7 +14,7 @@ from simulator.replay import OUTCOMES, JobResult, Phase, Result
 _NO_PLACE_CAUSES = ("no_room", "no_spot", "start_timeout", "executors_refused")
 
 
-def all_had_a_place(result: Result) -> bool:
+def all_were_placed(result: Result) -> bool:
     """Whether no job was stuck, was refused, or failed because its pods could not be placed."""
     outcomes = (job.outcome for job in result.jobs)
     return not any(

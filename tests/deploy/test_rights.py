@@ -55,9 +55,9 @@ async def test_berth_uses_every_right_that_it_has_and_asks_for_no_other(
     everywhere = await granted(plane, user, release.home)
     for_jobs = await granted(plane, user, release.jobs)
     assert everywhere == pairs(doctor.PLACEMENT_RIGHTS)
-    assert for_jobs == everywhere | pairs(doctor.BERTHS_RIGHTS[backend])
+    assert for_jobs == everywhere | pairs(doctor.SERVER_RIGHTS[backend])
     wanted = {(None, right, True) for right in everywhere}
-    wanted |= {(release.jobs, right, True) for right in pairs(doctor.BERTHS_RIGHTS[backend])}
+    wanted |= {(release.jobs, right, True) for right in pairs(doctor.SERVER_RIGHTS[backend])}
 
     token = (await release.secret("berth-tokens"))["admin"]
     async with release.pod() as pod, Client(pod.urls["api"], token=token) as client:
@@ -96,7 +96,7 @@ async def _use_every_right(release, backend, client):
 async def test_drivers_get_what_spark_needs_in_their_own_namespace_alone(release):
     await release.install(jobNamespaces={"extra": [other := f"{release.jobs}-2"]})
     user = f"system:serviceaccount:{release.jobs}:berth-driver"
-    assert await granted(release.plane, user, release.jobs) == pairs(doctor.DRIVERS_RIGHTS)
+    assert await granted(release.plane, user, release.jobs) == pairs(doctor.DRIVER_RIGHTS)
     for namespace in (other, release.home):
         assert await granted(release.plane, user, namespace) == set()
 
@@ -113,7 +113,7 @@ async def test_the_doctor_finds_no_fault_and_says_what_it_may_not_test(release, 
     await release.install({"backend": "operator"})
     config = config_of(backend="operator", namespace=release.jobs)
     kubeconfig = await release.plane.log_in_as(release.home, "berth")
-    findings = [each async for each in doctor.examine(config, str(kubeconfig))]
+    findings = [each async for each in doctor.run_checks(config, str(kubeconfig))]
     failed = [each.check for each in findings if each.status == "failed"]
     assert failed == [f"operator in {release.jobs}"]  # There is none here.
     remedies = [each.remedy for each in findings if each.status == "warning"]

@@ -18,10 +18,10 @@ from orchestrator.api.parameters import parameter
 from orchestrator.errors import BerthError, InvalidInput, NotFound
 from orchestrator.intake import cancel_job, submit_job
 from orchestrator.records import JobRecord
-from orchestrator.spec import values
 from orchestrator.spec.fields import Json
+from orchestrator.spec.parsers import values
 from orchestrator.spec.read.livy import read_batch
-from orchestrator.spec.read.livy_terms import in_livy_terms, respelt
+from orchestrator.spec.read.livy_names import as_livy_fault, with_livy_names
 from orchestrator.store import Store
 
 _PAGE = 100
@@ -174,7 +174,7 @@ def _in_livy_terms() -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise InvalidInput(map(in_livy_terms, error.faults), code=error.code) from None
+        raise InvalidInput(map(as_livy_fault, error.faults), code=error.code) from None
     except BerthError as error:
-        error.remedy = respelt(error.remedy)
+        error.remedy = with_livy_names(error.remedy)
         raise

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from orchestrator.errors import Reason
-from orchestrator.spec.read.livy_terms import respelt
+from orchestrator.spec.read.livy_names import with_livy_names
 from orchestrator.status import ApiModel, JobStatus, State
 
 StateName = Literal["starting", "running", "success", "dead", "killed"]
@@ -66,7 +66,7 @@ def heading(job: JobStatus) -> list[str]:
     status = f"Job {job.id}: {job.state}."
     if reason := _reason_to_show(job):
         gist = reason.message.partition("\nIts last lines:")[0]
-        status += f" {reason.code}: {gist} Remedy: {respelt(reason.remedy)}"
+        status += f" {reason.code}: {gist} Remedy: {with_livy_names(reason.remedy)}"
     notes = [status, *(f"Warning: {warning}" for warning in job.warnings)]
     return [f"berth: {' '.join(note.split())}" for note in notes]
 
@@ -75,7 +75,7 @@ def ending(job: JobStatus) -> list[str]:
     """Return the lines after the driver's, once it can print no more."""
     if not (job.state.is_final and (reason := _reason_to_show(job))):
         return []
-    text = f"{reason.code}: {reason.message}\nRemedy: {respelt(reason.remedy)}"
+    text = f"{reason.code}: {reason.message}\nRemedy: {with_livy_names(reason.remedy)}"
     return [f"berth: {line}" for line in text.splitlines()]
 
 

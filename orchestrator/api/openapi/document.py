@@ -11,9 +11,9 @@ from typing import Any
 import orjson
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from orchestrator.api import livy, responses
+from orchestrator.api import responses
 from orchestrator.api.guards import OPEN_PATHS
-from orchestrator.api.openapi import operations
+from orchestrator.api.openapi import livy, operations
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
 from orchestrator.spec.read.manifest import Manifest

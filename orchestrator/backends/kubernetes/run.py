@@ -19,8 +19,8 @@ from orchestrator.backends.kubernetes.pod_logs import read_log
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
 from orchestrator.clock import Clock
 from orchestrator.diagnosis.attempt import diagnose
-from orchestrator.diagnosis.delivery import lost_settings
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.lost_settings import lost_settings
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import BerthError, Reason, Unavailable
@@ -160,7 +160,7 @@ class KubernetesRun(ABC):
 
     async def stop(self) -> None:
         driver = self._observed.history.driver
-        if not self._has_ended() or self._observed.history.driver_was_taken:
+        if not self._has_ended() or self._observed.history.driver_was_removed:
             await self.remove()
         elif driver and driver.has_running_sidecar:
             await self._delete(self._driver_path)
@@ -185,7 +185,7 @@ class KubernetesRun(ABC):
 
     def _has_ended(self) -> bool:
         driver = self._observed.history.driver
-        return driver is not None and (driver.is_over or driver.uid in self._observed.gone)
+        return driver is not None and (driver.has_ended or driver.uid in self._observed.gone)
 
     def _verify(self, plan: Plan) -> Reason | None:
         """Compare each role's first pod with the plan, and say what it lacks."""
@@ -247,7 +247,8 @@ class KubernetesRun(ABC):
 
     async def _delete_pod(self, pod: PodView) -> None:
         is_overdue = (
-            pod.delete_by is not None and self._context.clock.now() > pod.delete_by + _FORCE_AFTER
+            pod.deletion_deadline is not None
+            and self._context.clock.now() > pod.deletion_deadline + _FORCE_AFTER
         )
         options = {"gracePeriodSeconds": 0} if is_overdue else {}
         if not await self._delete(f"{self._core}/pods/{pod.name}", **options):

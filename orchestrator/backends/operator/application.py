@@ -8,7 +8,7 @@ from orchestrator.backends.kubernetes.rules import cluster_conf
 from orchestrator.plan import Plan
 from orchestrator.plan.pods import as_literal
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from orchestrator.spec.merging import fresh
+from orchestrator.spec.merging import copy_json
 from orchestrator.spec.spark_conf import FIELD_BY_KEY, K8S
 
 API_VERSION = "sparkoperator.k8s.io/v1beta2"
@@ -20,7 +20,7 @@ def collection(namespace: str) -> str:
 
 
 def render(plan: Plan) -> Json:
-    conf, options = cluster_conf(plan), fresh(plan.operator_options)
+    conf, options = cluster_conf(plan), copy_json(plan.operator_options)
     labels, annotations = options.pop("labels", {}), options.pop("annotations", {})
     roles = {role: _role(plan, role, options.pop(f"{role}MemoryLimit", None)) for role in ROLES}
     spec = _present(
@@ -60,7 +60,7 @@ def _role(plan: Plan, name: RoleName, memory_limit: str | None) -> Json:
         image=role.image if role.image != plan.driver.image else None,
         serviceAccount=role.service_account,
         memoryLimit=memory_limit,
-        template=fresh(role.template),
+        template=copy_json(role.template),
     )
 
 

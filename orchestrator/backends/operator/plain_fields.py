@@ -9,7 +9,7 @@ from orchestrator.errors import BerthError
 from orchestrator.plan import Plan, RolePlan
 from orchestrator.plan.staging import FETCH_SECRET_DIR, FETCH_SECRET_VOLUME, WORK
 from orchestrator.spec.fields import ROLES, Json
-from orchestrator.spec.merging import distinct, fresh
+from orchestrator.spec.merging import copy_json, distinct
 from orchestrator.spec.spark_conf import DYNAMIC
 
 _STOCK_WORKING_DIR = "/opt/spark/work-dir"
@@ -28,7 +28,7 @@ def without_working_dir(plan: Plan) -> Plan:
         return plan
 
     def moved(role: RolePlan) -> RolePlan:
-        template = fresh(role.template)
+        template = copy_json(role.template)
         spec = template["spec"]
         spark = spec["containers"][0]
         del spark["workingDir"]

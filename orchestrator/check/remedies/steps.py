@@ -9,9 +9,8 @@ from pydantic.alias_generators import to_camel
 from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.spec.fields import RoleName
-from orchestrator.spec.layer_checks import field_value
-from orchestrator.spec.spark_conf import DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S
-from orchestrator.spec.values import MAX_EXECUTORS
+from orchestrator.spec.parsers.values import MAX_EXECUTORS
+from orchestrator.spec.spark_conf import DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S, field_value
 from simulator import Verdict
 from simulator.quantity import format_quantity, to_millis
 

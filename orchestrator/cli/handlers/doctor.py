@@ -11,12 +11,12 @@ import orjson
 from orchestrator.cli import console
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.options import PlatformOptions
-from orchestrator.doctor import examine
+from orchestrator.doctor import run_checks
 
 
 async def doctor(options: PlatformOptions, output: str) -> int:
     has_failed = False
-    async for finding in examine(load_config(options), options.kubeconfig):
+    async for finding in run_checks(load_config(options), options.kubeconfig):
         has_failed |= finding.status == "failed"
         if output != "text":
             print(orjson.dumps(asdict(finding)).decode(), flush=True)

@@ -37,8 +37,8 @@ def simulate(
     else:
         print(workloads.to_text(result, policy))
     if html:
-        _write_page(html, workloads.page(result, workload.name, policy))
-    return 0 if workloads.all_had_a_place(result) else 1
+        _write_page(html, workloads.to_html(result, workload.name, policy))
+    return 0 if workloads.all_were_placed(result) else 1
 
 
 def _write_page(path: Path, page: str) -> None:

@@ -13,8 +13,8 @@ from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.errors import InvalidInput
 from orchestrator.server import database_url
-from orchestrator.spec import values
-from orchestrator.spec.findings import Findings
+from orchestrator.spec.parsers import values
+from orchestrator.spec.validation import FaultCollector
 from orchestrator.store import Store
 
 
@@ -26,15 +26,15 @@ async def create_token(
     output: str,
 ) -> int:
     """Store a new token, and print its secret. A scope's values may be comma-separated lists."""
-    findings, scopes = Findings(), {}
-    with findings.at("user"):
+    collector, scopes = FaultCollector(), {}
+    with collector.at("user"):
         values.one_line(user)
     for name, given in given_scopes.items():
-        with findings.at(name):
+        with collector.at(name):
             parse = values.one_line if name == "queues" else values.dns_name
             scopes[name] = tuple(parse(item) for each in given for item in each.split(","))
-    if findings.faults:
-        raise InvalidInput(findings.faults)
+    if collector.faults:
+        raise InvalidInput(collector.faults)
     async with _open_store(options) as store:
         token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes))
     console.note(f"This is {user}'s token {token.id}. It is shown only now.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from orchestrator.spec import values
+from orchestrator.spec.parsers import values
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
 

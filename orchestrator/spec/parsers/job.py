@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from orchestrator.spec import values
 from orchestrator.spec.fields import DnsName, EnvName, Line, Model, Text
-from orchestrator.spec.findings import Refused, parse_model
+from orchestrator.spec.parsers import values
+from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
-from orchestrator.spec.values import merge_map_list
+from orchestrator.spec.validation import InvalidValue, parse_model
 
 
 class SecretRef(Model):
@@ -42,7 +42,7 @@ def _env_map(value: Any) -> Any:
     if isinstance(value, list) and any(isinstance(each, dict) and "name" in each for each in value):
         if not all(isinstance(each, dict) and set(each) == {"name", "value"} for each in value):
             fix = "Write `NAME: text` or `NAME: {secret: ..., key: ...}`, or use `podTemplate`."
-            raise Refused.of("In list form, each variable takes just `name` and `value`.", fix)
+            raise InvalidValue.of("In list form, each variable takes just `name` and `value`.", fix)
         return {values.text(each["name"]): each["value"] for each in value}
     return merge_map_list(value)
 
@@ -52,18 +52,20 @@ def _python_version(value: Any) -> str:
     if (version := values.text(value)) == "3":
         return version
     if version.startswith("2"):
-        raise Refused.of("Spark dropped Python 2 in version 3.1.", 'Port the job, and write "3".')
+        raise InvalidValue.of(
+            "Spark dropped Python 2 in version 3.1.", 'Port the job, and write "3".'
+        )
     fix = 'Write "3". The image, or `spark.pyspark.python`, picks the interpreter.'
-    raise Refused.of(f"{version!r} is not a major version.", fix)
+    raise InvalidValue.of(f"{version!r} is not a major version.", fix)
 
 
 @accepts(fragments.pattern(r"v?[0-9]+\.[0-9]+.*", "Write it as 3.5.3 or 4.0.0.", "number"))
 def _spark_version(value: Any) -> str:
     version = values.text(value).removeprefix("v")
     if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]+)?([-+.][\w.+-]{1,40})?", version):
-        raise Refused.of(f"{version!r} is not a Spark version.", "Write it as 3.5.3 or 4.0.0.")
+        raise InvalidValue.of(f"{version!r} is not a Spark version.", "Write it as 3.5.3 or 4.0.0.")
     if int(version.partition(".")[0]) < 3:
-        raise Refused.of(f"Spark {version} has no pod templates.", "Use Spark 3.5 or 4.")
+        raise InvalidValue.of(f"Spark {version} has no pod templates.", "Use Spark 3.5 or 4.")
     return version
 
 
@@ -102,7 +104,7 @@ def _pip_requirements(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     listed = [re.sub(r"^(-r|--requirement)[ =]+", "", values.text(item)) for item in items]
     if option := next((item for item in listed if item.startswith("-")), None):
-        raise Refused.of(f"{option} is an option of pip's.", "Put it in a requirements file.")
+        raise InvalidValue.of(f"{option} is an option of pip's.", "Put it in a requirements file.")
     return listed
 
 

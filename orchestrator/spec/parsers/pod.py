@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec import values
-from orchestrator.spec.findings import Findings, Refused
-from orchestrator.spec.messages import describe, suggest
-from orchestrator.spec.parsers import pod_rules
+from orchestrator.spec.messages import describe_value, suggest
+from orchestrator.spec.parsers import pod_rules, values
 from orchestrator.spec.pod_types import field_types
 from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 _int64 = values.whole_number(-(2**63), 2**63 - 1)
 
@@ -50,21 +49,21 @@ class PodReader:
     a list of maps may stand for one map, and a single item for a list.
     """
 
-    findings: Findings
+    collector: FaultCollector
     drops_unknown_fields: bool = False
     flyte_syntax: bool = False
 
     def read(self, value: Any, kind: str, path: FieldPath = ()) -> Any:
         """Return a copy of `value` as the type named `kind`, or None if it cannot be one."""
-        with self.findings.at(*path):
+        with self.collector.at(*path):
             if kind in _SCALAR_PARSERS:
                 return _SCALAR_PARSERS[kind](value)
             if kind.startswith("["):
                 return self._read_list(value, kind[1:-1], path)
             value = values.merge_map_list(value) if self.flyte_syntax else value
             if not isinstance(value, dict):
-                problem = f"Expected a mapping, but found {describe(value)}."
-                raise Refused.of(problem, "Write `key: value` pairs.")
+                problem = f"Expected a mapping, but found {describe_value(value)}."
+                raise InvalidValue.of(problem, "Write `key: value` pairs.")
             if kind.startswith("{"):
                 items = value.items()
                 return {key: self.read(item, kind[1:-1], (*path, key)) for key, item in items}
@@ -75,27 +74,29 @@ class PodReader:
         if self.flyte_syntax and not isinstance(value, list):
             value = [value]
         if not isinstance(value, list | tuple):
-            problem = f"Expected a list, but found {describe(value)}."
-            raise Refused.of(problem, "Start each item with `- `, or write `[first, second]`.")
+            problem = f"Expected a list, but found {describe_value(value)}."
+            raise InvalidValue.of(problem, "Start each item with `- `, or write `[first, second]`.")
         return [self.read(item, kind, (*path, index)) for index, item in enumerate(value)]
 
     def _read_object(self, value: dict[str, Any], kind: str, path: FieldPath) -> dict[str, Any]:
-        fields, result, faults_before = field_types()[kind], {}, len(self.findings.faults)
+        fields, result, faults_before = field_types()[kind], {}, len(self.collector.faults)
         for name, item in value.items():
             if name not in fields:
                 self._report_unknown_field(str(name), kind, path)
             elif item is not None:
                 result[name] = self.read(item, fields[name].rstrip("!"), (*path, name))
-        if len(self.findings.faults) == faults_before:  # Or a typo would also count as missing.
+        if len(self.collector.faults) == faults_before:  # Or a typo would also count as missing.
             for name, field_kind in fields.items():
                 if field_kind.endswith("!") and name not in result:
-                    self.findings.refuse((*path, name), "This field is required.", f"Add `{name}`.")
+                    self.collector.refuse(
+                        (*path, name), "This field is required.", f"Add `{name}`."
+                    )
         for name, parse in pod_rules.FIELD_RULES.get(kind, {}).items():
             if result.get(name) is not None:
-                with self.findings.at(*path, name):
+                with self.collector.at(*path, name):
                     result[name] = parse(result[name])
-        if len(self.findings.faults) == faults_before and kind in pod_rules.OBJECT_RULES:
-            with self.findings.at(*path):
+        if len(self.collector.faults) == faults_before and kind in pod_rules.OBJECT_RULES:
+            with self.collector.at(*path):
                 pod_rules.OBJECT_RULES[kind](result)
         return result
 
@@ -111,11 +112,11 @@ class PodReader:
         else:
             fix = suggest(name, field_types()[kind])
         if self.drops_unknown_fields:
-            self.findings.warn(
+            self.collector.warn(
                 (*path, name), f"A {kind} has no such field, so it is left out.", fix
             )
         else:
-            self.findings.refuse((*path, name), f"A {kind} has no such field.", fix)
+            self.collector.refuse((*path, name), f"A {kind} has no such field.", fix)
 
 
 def pod_parser(kind: str, *, flyte_syntax: bool = False) -> Callable[[Any], Any]:
@@ -123,9 +124,9 @@ def pod_parser(kind: str, *, flyte_syntax: bool = False) -> Callable[[Any], Any]
 
     @accepts({"podType": kind})  # `json_schema` replaces this marker with the type's schema.
     def parse(value: Any) -> Any:
-        reader = PodReader(Findings(), flyte_syntax=flyte_syntax)
+        reader = PodReader(FaultCollector(), flyte_syntax=flyte_syntax)
         result = reader.read(value, kind)
-        reader.findings.raise_if_invalid()
+        reader.collector.raise_if_invalid()
         return result
 
     return parse

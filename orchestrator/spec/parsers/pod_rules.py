@@ -10,20 +10,20 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from orchestrator.errors import Fault
-from orchestrator.spec import values
-from orchestrator.spec.findings import Findings, Refused
+from orchestrator.spec.parsers import values
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 Parser = Callable[[Any], Any]
 
 
 def _map_of(key: Parser, value: Parser) -> Parser:
     def parse(mapping: Mapping[str, Any]) -> dict[str, Any]:
-        findings, result = Findings(), {}
+        collector, result = FaultCollector(), {}
         for name, item in mapping.items():
             if item is not None:  # `PodReader` has already reported it.
-                with findings.at(name):
+                with collector.at(name):
                     result[key(name)] = value(item)
-        findings.raise_if_invalid()
+        collector.raise_if_invalid()
         return result
 
     return parse
@@ -38,7 +38,9 @@ def _unique_names(items: list[dict[str, Any] | None]) -> Any:
     for index, item in enumerate(items):
         if item and (name := item.get("name")):
             if name in names:
-                raise Refused(Fault((index,), f"`{name}` is listed twice.", "Keep one of the two."))
+                raise InvalidValue(
+                    Fault((index,), f"`{name}` is listed twice.", "Keep one of the two.")
+                )
             names.add(name)
     return items
 
@@ -46,13 +48,15 @@ def _unique_names(items: list[dict[str, Any] | None]) -> Any:
 def _check_toleration(toleration: Mapping[str, Any]) -> None:
     exists = toleration.get("operator") == "Exists"
     if exists and toleration.get("value"):
-        raise Refused.of("`Exists` takes no value.", "Remove `value`, or use `operator: Equal`.")
+        raise InvalidValue.of(
+            "`Exists` takes no value.", "Remove `value`, or use `operator: Equal`."
+        )
     if not exists and not toleration.get("key"):
-        raise Refused.of(
+        raise InvalidValue.of(
             "This has no key.", "Add `key`, or `operator: Exists` to tolerate anything."
         )
     if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
-        raise Refused.of(
+        raise InvalidValue.of(
             "`tolerationSeconds` needs `effect: NoExecute`.", "Add it, or drop the time."
         )
 
@@ -61,25 +65,29 @@ def _check_requirement(requirement: Mapping[str, Any]) -> None:
     """Check that the values suit the operator, and normalise the number of `Gt` or `Lt`."""
     operator, given = requirement["operator"], requirement.get("values", [])
     if operator in ("In", "NotIn") and not given:
-        raise Refused.of(f"`{operator}` needs values.", "Add `values`, or use `Exists`.")
+        raise InvalidValue.of(f"`{operator}` needs values.", "Add `values`, or use `Exists`.")
     if operator in ("Exists", "DoesNotExist") and given:
-        raise Refused.of(
+        raise InvalidValue.of(
             f"`{operator}` takes no values.", "Remove `values`, or use `In` or `NotIn`."
         )
     if operator in ("Gt", "Lt"):
         if len(given) != 1:
-            raise Refused.of(f"`{operator}` takes one value.", "Give one whole number in `values`.")
+            raise InvalidValue.of(
+                f"`{operator}` takes one value.", "Give one whole number in `values`."
+            )
         given[0] = str(values.whole_number(-(2**63), 2**63 - 1)(given[0]))
 
 
 def _check_node_selector(selector: Mapping[str, Any]) -> None:
     if not selector["nodeSelectorTerms"]:
-        raise Refused.of("With no terms, this matches no node.", "Add a term, or remove the rule.")
+        raise InvalidValue.of(
+            "With no terms, this matches no node.", "Add a term, or remove the rule."
+        )
 
 
 def _check_env_var(variable: Mapping[str, Any]) -> None:
     if variable.get("value") and "valueFrom" in variable:
-        raise Refused.of("This has both `value` and `valueFrom`.", "Keep one of the two.")
+        raise InvalidValue.of("This has both `value` and `valueFrom`.", "Keep one of the two.")
 
 
 _labels = _map_of(values.label_key, values.label_value)

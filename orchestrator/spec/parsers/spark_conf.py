@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from orchestrator.spec import values
 from orchestrator.spec.fields import ROLES
-from orchestrator.spec.findings import Findings, Refused
-from orchestrator.spec.messages import describe
+from orchestrator.spec.messages import describe_value
+from orchestrator.spec.parsers import values
+from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S
-from orchestrator.spec.values import merge_map_list
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 
 def _role_factor(value: Any) -> str:
     if (factor := values.factor(value)) == "0":
-        raise Refused.of(
+        raise InvalidValue.of(
             "Spark refuses a role's factor of 0.", "Raise it, or set `memoryOverhead`."
         )
     return factor
@@ -65,7 +65,7 @@ _key = values.matching(r"[^\s=\x00-\x1f]+", "a conf key", "Write `key: value`, w
 def _parse_entry(key: str, value: Any) -> str:
     """Return a value as Spark should get it. YAML's `yes` and Python's `True` become `true`."""
     if (meant := _KEY_BY_LOWER_CASE.get(_key(key).lower(), key)) != key:
-        raise Refused.of("Spark would ignore this key.", f"Did you mean `{meant}`?")
+        raise InvalidValue.of("Spark would ignore this key.", f"Did you mean `{meant}`?")
     if key in _PARSERS:
         return values.text(_PARSERS[key](value))
     typed = values.text(value)
@@ -80,13 +80,13 @@ def _parse_entry(key: str, value: Any) -> str:
 def parse_conf(content: Any) -> dict[str, str]:
     content = merge_map_list(content)
     if not isinstance(content, dict):
-        problem = f"Expected a mapping, but found {describe(content)}."
-        raise Refused.of(problem, "Write one `spark.key: value` a line.")
-    findings, conf = Findings(), {}
+        problem = f"Expected a mapping, but found {describe_value(content)}."
+        raise InvalidValue.of(problem, "Write one `spark.key: value` a line.")
+    collector, conf = FaultCollector(), {}
     for key, value in content.items():
-        with findings.at(key):
+        with collector.at(key):
             conf[key] = _parse_entry(key, value)
-    findings.raise_if_invalid()
+    collector.raise_if_invalid()
     return conf
 
 

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.config import DEFAULT_QUEUE, Config, Defaults
-from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import flyte
 from orchestrator.spec.read.consistency import check_layer
 from orchestrator.spec.read.documents import UNRENDERED_FIX, Document, parse_documents
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
+from orchestrator.spec.validation import FaultCollector
 
 # An unrendered `{{ ... }}`, other than those that Spark and the operator fill in themselves.
 _PLACEHOLDER = re.compile(r"\{\{(?!APP_ID\}\}|EXECUTOR_ID\}\}|\s*\$app)[^{}]*\}\}")
@@ -43,37 +43,39 @@ def read_config(
     if len(documents) > 1:
         problem = f"A config is one document, and this holds {len(documents)}."
         raise InvalidInput.of(problem, "Remove the `---` between them.", source=source)
-    document, findings = documents[0] if documents else Document({}, source), Findings()
+    document, collector = documents[0] if documents else Document({}, source), FaultCollector()
     if not documents:
-        findings.warn(
+        collector.warn(
             (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
         )
-    config = _read_document(document.content, environ or {}, findings)
+    config = _read_document(document.content, environ or {}, collector)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:
-        return (document.locate(flyte.in_flyte_terms(fault)) for fault in faults)
+        return (document.locate(flyte.as_flyte_fault(fault)) for fault in faults)
 
-    if findings.faults or config is None:
-        raise InvalidInput(located(findings.faults))
-    return ConfigFile(config, tuple(located(findings.warnings)))
+    if collector.faults or config is None:
+        raise InvalidInput(located(collector.faults))
+    return ConfigFile(config, tuple(located(collector.warnings)))
 
 
-def _read_document(content: Any, environ: Mapping[str, str], findings: Findings) -> Config | None:
+def _read_document(
+    content: Any, environ: Mapping[str, str], collector: FaultCollector
+) -> Config | None:
     if isinstance(content, dict) and "plugins" in content:
-        plugins = flyte.read_plugins(content["plugins"], findings)
+        plugins = flyte.read_plugins(content["plugins"], collector)
         history = {flyte.HISTORY_SERVER: plugins.pop(flyte.HISTORY_SERVER, None)}
         content = {**history, **content, "plugins": plugins}
     for path, placeholder in _find_placeholders(content, ()):
-        findings.refuse(path, f"This holds an unrendered {placeholder}.", UNRENDERED_FIX)
-    if not (config := findings.validate(Config, content)):
+        collector.refuse(path, f"This holds an unrendered {placeholder}.", UNRENDERED_FIX)
+    if not (config := collector.validate(Config, content)):
         return None
 
     def resolve_layer(layer: Defaults, *at: str) -> Defaults:
-        layer = _with_env_from_env(layer, environ, findings, at)
-        check_layer(layer, findings, at)
-        _refuse_shipped_files(layer, findings, at)
+        layer = _with_env_from_env(layer, environ, collector, at)
+        check_layer(layer, collector, at)
+        _refuse_shipped_files(layer, collector, at)
         if layer.queue and at != ("defaults",):
-            findings.refuse((*at, "queue"), "A queue can't choose a queue.", "Remove it.")
+            collector.refuse((*at, "queue"), "A queue can't choose a queue.", "Remove it.")
         return layer
 
     queues = {
@@ -83,11 +85,11 @@ def _read_document(content: Any, environ: Mapping[str, str], findings: Findings)
         for name, queue in config.queues.items()
     }
     if (queue := config.defaults.queue or DEFAULT_QUEUE) not in (known := {DEFAULT_QUEUE, *queues}):
-        findings.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
+        collector.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
     store = urlsplit(config.bundle_store or "")
     if store.scheme.startswith("s3") and store.netloc not in config.buckets:
         fix = f"Add `{store.netloc}` to `buckets`."
-        findings.refuse(("bundleStore",), "The config does not name this bucket.", fix)
+        collector.refuse(("bundleStore",), "The config does not name this bucket.", fix)
     layers = {name: resolve_layer(getattr(config, name), name) for name in ("plugins", "defaults")}
     return config.model_copy(update={**layers, "queues": queues})
 
@@ -102,30 +104,30 @@ def _find_placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath,
 
 
 def _with_env_from_env(
-    layer: Defaults, environ: Mapping[str, str], findings: Findings, at: FieldPath
+    layer: Defaults, environ: Mapping[str, str], collector: FaultCollector, at: FieldPath
 ) -> Defaults:
     """Return the layer with the variables of `envFromEnv` added to its `env`."""
     env = dict(layer.env)
     for name, source in layer.env_from_env.items():
         if source not in environ:
             problem = f"${source} is not set for Berth, so pods get an empty {name}."
-            findings.warn((*at, "envFromEnv", name), problem, f"Export {source}.")
+            collector.warn((*at, "envFromEnv", name), problem, f"Export {source}.")
         elif name in env and env[name] != environ[source]:
             problem = f"{name} is also given a fixed value, which this replaces."
-            findings.warn((*at, "envFromEnv", name), problem, "Keep one of the two.")
+            collector.warn((*at, "envFromEnv", name), problem, "Keep one of the two.")
         env[name] = environ.get(source, "")
     return layer.model_copy(update={"env": env})
 
 
-def _refuse_shipped_files(layer: Defaults, findings: Findings, at: FieldPath) -> None:
+def _refuse_shipped_files(layer: Defaults, collector: FaultCollector, at: FieldPath) -> None:
     """Refuse local files among a layer's dependencies, since only a job has a bundle."""
     for file in filter(is_pip_file, layer.deps.pip):
         fix = "List the packages themselves."
-        findings.refuse((*at, "deps", "pip"), f"Only a job can ship a file: {file}.", fix)
+        collector.refuse((*at, "deps", "pip"), f"Only a job can ship a file: {file}.", fix)
     for key, name in DEPS_BY_KEY.items():
         if name in Deps.FILE_LISTS:
             in_conf = layer.spark_conf.get(key, "").replace(",", " ").split()
             for location in filter(is_shipped, (*getattr(layer.deps, name), *in_conf)):
                 path = ("sparkConf", key) if location in in_conf else ("deps",)
                 fix = "Give a URL, or `local://` and a path where Spark runs."
-                findings.refuse((*at, *path), f"Only a job can ship a file: {location}.", fix)
+                collector.refuse((*at, *path), f"Only a job can ship a file: {location}.", fix)

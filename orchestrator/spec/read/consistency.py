@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import Fault, FieldPath
-from orchestrator.spec import pod_settings, values
+from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import ROLES, RoleName
-from orchestrator.spec.findings import Findings
-from orchestrator.spec.job import Job, Scope, Settings, type_of
-from orchestrator.spec.messages import nearest
+from orchestrator.spec.job import Job, PodFields, Settings, type_of
+from orchestrator.spec.messages import closest_match
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.spark_conf import KNOWN_KEYS
 from orchestrator.spec.pod_settings import PodSetting
 from orchestrator.spec.spark_conf import (
@@ -21,12 +21,13 @@ from orchestrator.spec.spark_conf import (
     TEMPLATE_FILE_KEYS,
     field_value,
 )
+from orchestrator.spec.validation import FaultCollector
 from simulator.quantity import parse_quantity
 
 
-def check_layer(layer: Settings, findings: Findings, at: FieldPath = ()) -> None:
+def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) -> None:
     """Record the faults and warnings of a job or of a block of defaults, under the path `at`."""
-    in_layer = Findings()
+    in_layer = FaultCollector()
     _check_fields_against_conf(layer, in_layer)
     _check_pod_settings(layer, in_layer)
     _report_ignored_conf(layer, in_layer)
@@ -36,37 +37,37 @@ def check_layer(layer: Settings, findings: Findings, at: FieldPath = ()) -> None
         problem = "Berth is tested with Spark 3.5 and 4, so its pods may differ from the plan."
         in_layer.warn(("sparkVersion",), problem, "Upgrade when you can.")
     for fault in in_layer.faults:
-        findings.refuse((*at, *fault.path), fault.problem, fault.fix)
+        collector.refuse((*at, *fault.path), fault.problem, fault.fix)
     for fault in in_layer.warnings:
-        findings.warn((*at, *fault.path), fault.problem, fault.fix)
+        collector.warn((*at, *fault.path), fault.problem, fault.fix)
 
 
-def check_job_fields(job: Job, findings: Findings) -> None:
+def check_job_fields(job: Job, collector: FaultCollector) -> None:
     """Check a job as a layer, and also that its language is known and suits its main file."""
-    check_layer(job, findings)
+    check_layer(job, collector)
     implied_type = type_of(job.main)
     if not (implied_type or job.type or job.main_class):
         fix = "Point it at a .py, .jar or .R file, or set `type`."
-        findings.refuse(("main",), f"{job.main!r} does not show the job's language.", fix)
+        collector.refuse(("main",), f"{job.main!r} does not show the job's language.", fix)
     if implied_type and job.language.replace("Java", "Scala") != implied_type:
         problem = f"This says {job.language}, but Spark goes by the suffix of {job.main}."
-        findings.warn(("type",), problem, f"Write `{implied_type}`, or leave it out.")
+        collector.warn(("type",), problem, f"Write `{implied_type}`, or leave it out.")
 
 
-def _scopes(layer: Settings) -> Iterator[tuple[RoleName | None, Scope]]:
+def _scopes(layer: Settings) -> Iterator[tuple[RoleName | None, PodFields]]:
     """Yield the fields for both roles, with None for the role, and then each role's own."""
     yield None, layer
     yield from ((role, layer.role(role)) for role in ROLES)
 
 
 def _refuse_conflict(
-    findings: Findings, path: FieldPath, other: FieldPath, detail: str = ""
+    collector: FaultCollector, path: FieldPath, other: FieldPath, detail: str = ""
 ) -> None:
     problem = f"This disagrees with `{Fault(other, '', '').field}`{detail}."
-    findings.refuse(path, problem, "Keep one of the two.")
+    collector.refuse(path, problem, "Keep one of the two.")
 
 
-def _check_fields_against_conf(layer: Settings, findings: Findings) -> None:
+def _check_fields_against_conf(layer: Settings, collector: FaultCollector) -> None:
     conf = layer.spark_conf
     for key in filter(FIELD_BY_KEY.__contains__, conf):
         if (value := field_value(layer, key)) is not None and not _is_same_value(
@@ -74,16 +75,16 @@ def _check_fields_against_conf(layer: Settings, findings: Findings) -> None:
         ):
             field = tuple(map(to_camel, FIELD_BY_KEY[key]))
             _refuse_conflict(
-                findings, ("sparkConf", key), field, f": {conf[key]} here, {value} there"
+                collector, ("sparkConf", key), field, f": {conf[key]} here, {value} there"
             )
     for role in ROLES:
         key, gpu = f"spark.{role}.resource.gpu.amount", layer.role(role).gpu
         if gpu and conf.get(key, str(gpu.quantity)) != str(gpu.quantity):
-            _refuse_conflict(findings, ("sparkConf", key), (role, "gpu", "quantity"))
+            _refuse_conflict(collector, ("sparkConf", key), (role, "gpu", "quantity"))
     key = f"{K8S}.authenticate.driver.serviceAccountName"
     account = layer.driver.service_account or layer.service_account
     if account and not layer.driver.service_account and conf.get(key, account) != account:
-        _refuse_conflict(findings, ("sparkConf", key), ("serviceAccount",))
+        _refuse_conflict(collector, ("sparkConf", key), ("serviceAccount",))
 
 
 def _is_same_value(key: str, first: str, second: str) -> bool:
@@ -92,7 +93,7 @@ def _is_same_value(key: str, first: str, second: str) -> bool:
     return first == second
 
 
-def _check_pod_settings(layer: Settings, findings: Findings) -> None:
+def _check_pod_settings(layer: Settings, collector: FaultCollector) -> None:
     """Check each pod setting, and refuse one that two spellings give different values."""
     settings: list[PodSetting] = []
     for role, scope in _scopes(layer):
@@ -105,49 +106,51 @@ def _check_pod_settings(layer: Settings, findings: Findings) -> None:
     for setting in settings:
         first = first_by_target.setdefault((setting.role, setting.kind, setting.key), setting)
         if first.value != setting.value:
-            _refuse_conflict(findings, setting.path, first.path)
-        with findings.at(*setting.path):
-            _check_pod_setting(setting, findings)
+            _refuse_conflict(collector, setting.path, first.path)
+        with collector.at(*setting.path):
+            _check_pod_setting(setting, collector)
 
 
-def _check_pod_setting(setting: PodSetting, findings: Findings) -> None:
+def _check_pod_setting(setting: PodSetting, collector: FaultCollector) -> None:
     if setting.kind == "env":
         values.env_name(setting.key)
         reference = setting.value.get("valueFrom", {}).get("secretKeyRef")
         if reference and not (reference.get("name") and reference["key"]):
-            findings.refuse(setting.path, "This names no secret and key.", "Give both.")
+            collector.refuse(setting.path, "This names no secret and key.", "Give both.")
     elif setting.key is not None:
         values.label_key(setting.key)
         if setting.kind != "annotations":
             values.label_value(setting.value)
     if setting.kind == "labels" and pod_settings.is_reserved_label(setting.key or ""):
         problem = "This label is Spark's or Berth's own, so your value is left out."
-        findings.warn(setting.path, problem, "Remove it, or use another key.")
+        collector.warn(setting.path, problem, "Remove it, or use another key.")
 
 
-def _report_ignored_conf(layer: Settings, findings: Findings) -> None:
+def _report_ignored_conf(layer: Settings, collector: FaultCollector) -> None:
     from_manifest = isinstance(layer, Job) and layer.written_as == "SparkApplication"
     for key, value in layer.spark_conf.items():
         path = ("sparkConf", key)
         if key in TEMPLATE_FILE_KEYS:
-            report = findings.warn if from_manifest else findings.refuse
+            report = collector.warn if from_manifest else collector.refuse
             report(path, "Berth does not read this file.", "Put its content in the pod template.")
         elif key in BACKEND_KEYS or (key == "spark.master" and not value.startswith("local")):
-            findings.warn(path, "Berth's backend sets this, so it is left out.", "Remove it.")
+            collector.warn(path, "Berth's backend sets this, so it is left out.", "Remove it.")
         elif not key.startswith("spark."):
             fix = f"For Hadoop, write `spark.hadoop.{key}`."
-            findings.warn(path, "Spark ignores keys that don't start with `spark.`.", fix)
-        elif key not in KNOWN_KEYS and (meant := nearest(key, KNOWN_KEYS, cutoff=0.95)):
-            findings.warn(path, "Spark may ignore this key.", f"Did you mean `{meant}`?")
+            collector.warn(path, "Spark ignores keys that don't start with `spark.`.", fix)
+        elif key not in KNOWN_KEYS and (meant := closest_match(key, KNOWN_KEYS, cutoff=0.95)):
+            collector.warn(path, "Spark may ignore this key.", f"Did you mean `{meant}`?")
 
 
-def _warn_of_overwritten_fields(scope: Scope, role: RoleName | None, findings: Findings) -> None:
+def _warn_of_overwritten_fields(
+    scope: PodFields, role: RoleName | None, collector: FaultCollector
+) -> None:
     """Warn of the parts of a pod template that Spark replaces, or can't start with."""
     at: FieldPath = (role, "podTemplate", "spec") if role else ("podTemplate", "spec")
     sized_role = role or "executor"
 
     def overwritten(path: FieldPath, field: str) -> None:
-        findings.warn((*at, *path), "Spark overwrites this.", f"Set `{field}` instead.")
+        collector.warn((*at, *path), "Spark overwrites this.", f"Set `{field}` instead.")
 
     if scope.pod_template.get("spec", {}).get("restartPolicy", "Never") != "Never":
         overwritten(("restartPolicy",), "retries")
@@ -166,4 +169,4 @@ def _warn_of_overwritten_fields(scope: Scope, role: RoleName | None, findings: F
                 )
         if container.get("args"):
             problem = "These come before Spark's own arguments, which most images can't start with."
-            findings.warn((*at, "containers", index, "args"), problem, "Use the job's `args`.")
+            collector.warn((*at, "containers", index, "args"), problem, "Use the job's `args`.")

@@ -7,10 +7,10 @@ from typing import Any
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec.fields import Json
-from orchestrator.spec.findings import Findings
-from orchestrator.spec.messages import describe, nearest
+from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.parsers.pod import PodReader
-from orchestrator.spec.values import merge_map_list
+from orchestrator.spec.parsers.values import merge_map_list
+from orchestrator.spec.validation import FaultCollector
 
 _POD = ("podTemplate", "spec")
 _METADATA = ("podTemplate", "metadata")
@@ -58,30 +58,30 @@ _ALTERNATIVE_BY_KEY = {
 }
 
 
-def read_plugins(block: Any, findings: Findings) -> Json:
+def read_plugins(block: Any, collector: FaultCollector) -> Json:
     """Convert Flyte's block to the content of a `defaults` layer.
 
     The result may also hold `HISTORY_SERVER`, which the caller moves to the config's top level.
     """
     layer: Json = {}
-    reader = PodReader(findings, flyte_syntax=True)
-    for plugin, settings in _read_mapping(block, ("plugins",), findings).items():
+    reader = PodReader(collector, flyte_syntax=True)
+    for plugin, settings in _read_mapping(block, ("plugins",), collector).items():
         if plugin not in KEYS:
-            _report_unsupported_key(("plugins", plugin), KEYS, findings)
+            _report_unsupported_key(("plugins", plugin), KEYS, collector)
             continue
-        for key, value in _read_mapping(settings, ("plugins", plugin), findings).items():
-            path, faults_before = ("plugins", plugin, key), len(findings.faults)
+        for key, value in _read_mapping(settings, ("plugins", plugin), collector).items():
+            path, faults_before = ("plugins", plugin, key), len(collector.faults)
             if key not in KEYS[plugin]:
-                _report_unsupported_key(path, KEYS[plugin], findings)
+                _report_unsupported_key(path, KEYS[plugin], collector)
             elif value not in (None, "", [], {}):
                 kind, place = KEYS[plugin][key]
                 typed = reader.read(value, kind, path)
-                if len(findings.faults) == faults_before:
+                if len(collector.faults) == faults_before:
                     _put(layer, place, typed)
     return layer
 
 
-def in_flyte_terms(fault: Fault) -> Fault:
+def as_flyte_fault(fault: Fault) -> Fault:
     """Change a fault's path from the converted layer to the Flyte key that the user wrote."""
     for plugin, keys in KEYS.items():
         for key, (_, place) in keys.items():
@@ -91,22 +91,26 @@ def in_flyte_terms(fault: Fault) -> Fault:
     return fault
 
 
-def _read_mapping(value: Any, path: FieldPath, findings: Findings) -> Json:
+def _read_mapping(value: Any, path: FieldPath, collector: FaultCollector) -> Json:
     value = merge_map_list(value or {})
     if isinstance(value, dict):
         return value
-    findings.refuse(path, f"Expected a mapping, but found {describe(value)}.", "Paste it whole.")
+    collector.refuse(
+        path, f"Expected a mapping, but found {describe_value(value)}.", "Paste it whole."
+    )
     return {}
 
 
-def _report_unsupported_key(path: FieldPath, known: Mapping[str, Any], findings: Findings) -> None:
+def _report_unsupported_key(
+    path: FieldPath, known: Mapping[str, Any], collector: FaultCollector
+) -> None:
     """Refuse a key that looks like a misspelling of a known one, and warn of any other."""
     name = str(path[-1])
-    if name not in _ALTERNATIVE_BY_KEY and (meant := nearest(name, known, cutoff=0.88)):
-        findings.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
+    if name not in _ALTERNATIVE_BY_KEY and (meant := closest_match(name, known, cutoff=0.88)):
+        collector.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
     else:
         fix = _ALTERNATIVE_BY_KEY.get(name, "You can remove it.")
-        findings.warn(path, "This does not concern Spark's pods, so it is left out.", fix)
+        collector.warn(path, "This does not concern Spark's pods, so it is left out.", fix)
 
 
 def _put(layer: Json, place: FieldPath, value: Any) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec.fields import Json
-from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Job
-from orchestrator.spec.messages import describe, nearest
+from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.read.consistency import check_job_fields
 from orchestrator.spec.read.documents import Document, parse_documents
 from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
+from orchestrator.spec.validation import FaultCollector
 
 Edit = Callable[[Json], Json]
 MAX_JOB_VALUES = 5_000
@@ -67,13 +67,13 @@ def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = Non
     Berth's field names, before it is checked, and returns the document to use in its place.
     """
     jobs: list[JobDocument] = []
-    in_file = Findings()
+    in_file = FaultCollector()
     for document in _expand_lists(parse_documents(data, source)):
-        findings = Findings()
-        if job := _read_document(document.content, edit, findings):
+        collector = FaultCollector()
+        if job := _read_document(document.content, edit, collector):
             jobs.append(JobDocument(job, document))
-        in_file.faults += map(document.locate, findings.faults)
-        in_file.warnings += map(document.locate, findings.warnings)
+        in_file.faults += map(document.locate, collector.faults)
+        in_file.warnings += map(document.locate, collector.warnings)
     if not jobs and not in_file.faults:
         fix = "Write at least `main: job.py`, or give a SparkApplication."
         in_file.faults += [*in_file.warnings, Fault((), "This holds no job.", fix, source)]
@@ -94,32 +94,34 @@ def _expand_lists(documents: list[Document]) -> Iterator[Document]:
             yield document
 
 
-def _read_document(content: Any, edit: Edit | None, findings: Findings) -> Job | None:
+def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -> Job | None:
     if not isinstance(content, dict):
         fix = "Write `key: value` pairs, with at least `main: job.py`."
-        findings.refuse((), f"Expected a job, but found {describe(content)}.", fix)
+        collector.refuse((), f"Expected a job, but found {describe_value(content)}.", fix)
         return None
     if _count_values(content) > MAX_JOB_VALUES:
         fix = "Put long lists in a file of the bundle."
-        findings.refuse((), f"A job may hold {MAX_JOB_VALUES:,} values, and this holds more.", fix)
+        collector.refuse((), f"A job may hold {MAX_JOB_VALUES:,} values, and this holds more.", fix)
         return None
     if "kind" not in content and "apiVersion" not in content:
         return _check_and_normalise(
-            findings.validate(Job, edit(content) if edit else content), findings
+            collector.validate(Job, edit(content) if edit else content), collector
         )
     if (kind := str(content.get("kind"))) != _MANIFEST_KIND:
-        if "kind" not in content or nearest(kind, [_MANIFEST_KIND], cutoff=0.9):
-            findings.refuse(("kind",), "This is missing or misspelt.", f"Write `{_MANIFEST_KIND}`.")
+        if "kind" not in content or closest_match(kind, [_MANIFEST_KIND], cutoff=0.9):
+            collector.refuse(
+                ("kind",), "This is missing or misspelt.", f"Write `{_MANIFEST_KIND}`."
+            )
         else:
             problem = f"A {kind} is not a job, so it is left out."
-            findings.warn(("kind",), problem, "If the job needs it, apply it with kubectl.")
+            collector.warn(("kind",), problem, "If the job needs it, apply it with kubectl.")
         return None
-    job, in_job = read_manifest(content, findings), Findings()
+    job, in_job = read_manifest(content, collector), FaultCollector()
     if job and edit:
-        job = findings.validate(Job, edit(job.to_json()))
+        job = collector.validate(Job, edit(job.to_json()))
     job = _check_and_normalise(job, in_job)
-    findings.faults += map(as_manifest_fault, in_job.faults)
-    findings.warnings += map(as_manifest_fault, in_job.warnings)
+    collector.faults += map(as_manifest_fault, in_job.faults)
+    collector.warnings += map(as_manifest_fault, in_job.warnings)
     return job
 
 
@@ -129,10 +131,10 @@ def _count_values(value: Any) -> int:
     return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
 
 
-def _check_and_normalise(job: Job | None, findings: Findings) -> Job | None:
+def _check_and_normalise(job: Job | None, collector: FaultCollector) -> Job | None:
     if job is None:
         return None
-    check_job_fields(job, findings)
+    check_job_fields(job, collector)
     return _move_conf_files_to_deps(job)
 
 

@@ -12,22 +12,22 @@ from pydantic import BeforeValidator, model_validator
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
-from orchestrator.spec import values
 from orchestrator.spec.config import DEFAULT_QUEUE, Config
 from orchestrator.spec.fields import Cores, Json, Line, Lines, Model, Size, empty_map
-from orchestrator.spec.findings import Findings, Refused
 from orchestrator.spec.job import Deps, is_shipped
 from orchestrator.spec.messages import suggest
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.job import Arguments, ExecutorsOrZero
 from orchestrator.spec.parsers.spark_conf import SparkConf
 from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.read.job import read_jobs
-from orchestrator.spec.read.livy_terms import (
+from orchestrator.spec.read.livy_names import (
     BERTH_ONLY_FIELDS,
     CONF_KEY_BY_SIZE_FIELD,
-    in_livy_terms,
+    as_livy_fault,
 )
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 _IDEMPOTENCY_KEY = "berth.idempotencyKey"
 _BERTH_KEYS = (_IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
@@ -98,27 +98,27 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Pars
 
     `do_as` is the user that a gateway such as Knox acts for. As in Livy, it overrides `proxyUser`.
     """
-    documents, findings = parse_documents(data), Findings()
+    documents, collector = parse_documents(data), FaultCollector()
     if len(documents) != 1:
         raise InvalidInput.of("Expected one JSON object.", 'Send at least {"file": "..."}.')
-    if not (request := findings.validate(BatchRequest, content := documents[0].content)):
-        raise InvalidInput(findings.faults)
+    if not (request := collector.validate(BatchRequest, content := documents[0].content)):
+        raise InvalidInput(collector.faults)
     if isinstance(conf := content.get("conf"), dict):
         for name in (name for name, value in conf.items() if value is None):
-            findings.warn(("conf", name), "This is null, so it is left out.", "Give it a value.")
+            collector.warn(("conf", name), "This is null, so it is left out.", "Give it a value.")
     if do_as and request.proxy_user not in (None, do_as):
-        findings.warn(("proxyUser",), f"The URL's doAs={do_as} wins.", "Keep one of the two.")
+        collector.warn(("proxyUser",), f"The URL's doAs={do_as} wins.", "Keep one of the two.")
     request = request.model_copy(update={"proxy_user": do_as or request.proxy_user})
-    converter = _BatchConverter(request, config, findings)
+    converter = _BatchConverter(request, config, collector)
     key, job = converter.idempotency_key(), orjson.dumps(converter.job())
     try:
         warnings = read_jobs(job).warnings
     except InvalidInput as error:
-        findings.faults += map(in_livy_terms, error.faults)
-    if findings.faults:
-        raise InvalidInput(findings.faults)
-    findings.warnings += map(in_livy_terms, warnings)
-    return ParsedBatch(job, key, tuple(findings.warnings), frozenset(map(str, warnings)))
+        collector.faults += map(as_livy_fault, error.faults)
+    if collector.faults:
+        raise InvalidInput(collector.faults)
+    collector.warnings += map(as_livy_fault, warnings)
+    return ParsedBatch(job, key, tuple(collector.warnings), frozenset(map(str, warnings)))
 
 
 class _BatchConverter:
@@ -127,12 +127,12 @@ class _BatchConverter:
     The keys that remain become the job's `sparkConf`.
     """
 
-    def __init__(self, request: BatchRequest, config: Config, findings: Findings) -> None:
-        self._request, self._config, self._findings = request, config, findings
+    def __init__(self, request: BatchRequest, config: Config, collector: FaultCollector) -> None:
+        self._request, self._config, self._collector = request, config, collector
         self._conf = dict(request.conf)
 
     def idempotency_key(self) -> str | None:
-        with self._findings.at("conf", _IDEMPOTENCY_KEY):
+        with self._collector.at("conf", _IDEMPOTENCY_KEY):
             return (
                 values.idempotency_key(self._conf.pop(_IDEMPOTENCY_KEY))
                 if _IDEMPOTENCY_KEY in self._conf
@@ -170,10 +170,10 @@ class _BatchConverter:
                 return each
         problem = f"The config has no queue named {name!r}"
         if self._config.queues:
-            self._findings.refuse(path, f"{problem}.", suggest(name, known))
+            self._collector.refuse(path, f"{problem}.", suggest(name, known))
         else:
             fix = "Remove it, or add it to the config's `queues`."
-            self._findings.warn(path, f"{problem}, so the batch joins the only one.", fix)
+            self._collector.warn(path, f"{problem}, so the batch joins the only one.", fix)
         return None
 
     def _default_filesystem(self, queue: str | None) -> str:
@@ -210,12 +210,12 @@ class _BatchConverter:
         url = filesystem.rstrip("/") if location.startswith("/") else ""
         if not is_shipped(url := url + quote(location, safe="/:#%*=+@")):
             return url
-        with self._findings.at(*path):
+        with self._collector.at(*path):
             url = f"local://{_absolute_path(url)}"
             if self._config.backend in ("direct", "operator"):
                 problem = f"{location} is looked for in the job's image."
                 fix = f"Write {url} to say so, or give a URL such as s3a://BUCKET/KEY."
-                self._findings.warn(path, problem, fix)
+                self._collector.warn(path, problem, fix)
         return url
 
     def _sizes(self) -> Json:
@@ -239,12 +239,12 @@ class _BatchConverter:
                 fields[key.removeprefix("berth.")] = value
             else:
                 fix = suggest(key, _BERTH_KEYS)
-                self._findings.refuse(("conf", key), "Berth has no such key.", fix)
+                self._collector.refuse(("conf", key), "Berth has no such key.", fix)
         return fields
 
     def _yarn_retries(self) -> int | None:
         if (key := f"{_YARN}maxAppAttempts") in self._conf:
-            with self._findings.at("conf", key):
+            with self._collector.at("conf", key):
                 return values.whole_number(1)(self._conf.pop(key)) - 1
         return None
 
@@ -256,13 +256,13 @@ class _BatchConverter:
                 equivalent = f"{K8S}.driverEnv.{key.removeprefix(_YARN_ENV)}"
             if equivalent is None:
                 problem = "Only YARN reads this, so it is left out."
-                self._findings.warn(("conf", key), problem, "Remove it.")
+                self._collector.warn(("conf", key), problem, "Remove it.")
             elif self._conf.setdefault(equivalent, value) != value:
                 self._warn_overridden(key, f"conf.{equivalent}")
 
     def _warn_overridden(self, key: str, winner: str) -> None:
         problem = f"This disagrees with `{winner}`, which wins."
-        self._findings.warn(("conf", key), problem, "Keep one of the two.")
+        self._collector.warn(("conf", key), problem, "Keep one of the two.")
 
 
 def _split_commas(text: str) -> Iterable[str]:
@@ -277,5 +277,5 @@ def _absolute_path(location: str) -> str:
         path = slash + rest if host in ("", "localhost") else ""
     if not path.startswith("/"):
         fix = "Give a URL, or the absolute path of a file that is where Spark runs."
-        raise Refused.of(f"{location} is not an absolute path.", fix)
+        raise InvalidValue.of(f"{location} is not an absolute path.", fix)
     return path

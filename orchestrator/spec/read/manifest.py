@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Annotations,
     Count,
@@ -29,6 +28,7 @@ from orchestrator.spec.fields import (
 )
 from orchestrator.spec.job import Sizes, SparkDeps, SparkSettings, TypeName
 from orchestrator.spec.operator_options import OperatorFeatures
+from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.job import Arguments, Digest
 from orchestrator.spec.parsers.pod import pod_parser
 

@@ -13,7 +13,6 @@ from typing import Any
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec.fields import ROLES, Json, Model, RoleName
-from orchestrator.spec.findings import Findings
 from orchestrator.spec.job import Job, Sizes, SparkSettings
 from orchestrator.spec.merging import overlay
 from orchestrator.spec.operator_options import OperatorFeatures
@@ -21,6 +20,7 @@ from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.pod_settings import spark_containers
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
 from orchestrator.spec.spark_conf import K8S
+from orchestrator.spec.validation import FaultCollector
 
 _MANIFEST_NAME_BY_FIELD = {
     "main": "mainApplicationFile",
@@ -48,28 +48,28 @@ def as_manifest_fault(fault: Fault) -> Fault:
     )
 
 
-def read_manifest(content: Json, findings: Findings) -> Job | None:
+def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
     """Convert a SparkApplication document to a job, and record its faults and warnings."""
     content = {key: value for key, value in content.items() if key != "status"}
     if isinstance(metadata := content.get("metadata"), dict):
         content["metadata"] = {k: v for k, v in metadata.items() if k != "managedFields"}
-    if not (manifest := findings.validate(Manifest, content)):
+    if not (manifest := collector.validate(Manifest, content)):
         return None
     spec, metadata = manifest.spec, manifest.metadata
     if not (spec.main_application_file or spec.main_class):
-        findings.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
-    _warn_of_ignored_fields(spec, findings)
+        collector.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
+    _warn_of_ignored_fields(spec, collector)
     labels = metadata.get("labels", {})
     kueue_labels = {
         key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")
     }
     annotations = dict(metadata.get("annotations", {}))
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
-    roles: dict[str, Json] = {role: _role_fields(spec, role, findings) for role in ROLES}
-    _warn_of_unmounted_volumes(spec, roles, findings)
+    roles: dict[str, Json] = {role: _role_fields(spec, role, collector) for role in ROLES}
+    _warn_of_unmounted_volumes(spec, roles, collector)
     job = {
         **_fields_of(spec, SparkSettings),
-        **_retry_fields(spec, findings),
+        **_retry_fields(spec, collector),
         **roles,
         "writtenAs": "SparkApplication",
         "name": metadata.get("name") or metadata.get("generateName", "").rstrip("-") or None,
@@ -82,7 +82,7 @@ def read_manifest(content: Json, findings: Findings) -> Job | None:
         "args": spec.arguments,
         "image": spec.image,
         "deps": spec.deps.to_json(),
-        "sparkConf": _merged_conf(spec, findings),
+        "sparkConf": _merged_conf(spec, collector),
         "cleanupAfter": spec.time_to_live_seconds,
         "podTemplate": {"spec": {"nodeSelector": spec.node_selector}} if spec.node_selector else {},
         "operator": {
@@ -93,9 +93,9 @@ def read_manifest(content: Json, findings: Findings) -> Job | None:
             "executorMemoryLimit": spec.executor.memory_limit,
         },
     }
-    in_job = Findings()
+    in_job = FaultCollector()
     result = in_job.validate(Job, job)
-    findings.faults += map(as_manifest_fault, in_job.faults)
+    collector.faults += map(as_manifest_fault, in_job.faults)
     return result
 
 
@@ -105,29 +105,31 @@ def _fields_of(model: Model, base: type[Model]) -> Json:
     return {key: value for key, value in model.to_json().items() if key in aliases}
 
 
-def _warn_of_ignored_fields(spec: ManifestSpec, findings: Findings) -> None:
+def _warn_of_ignored_fields(spec: ManifestSpec, collector: FaultCollector) -> None:
     if spec.mode == "client":
-        findings.warn(("spec", "mode"), "Berth runs the driver in a pod.", "Write `cluster`.")
+        collector.warn(("spec", "mode"), "Berth runs the driver in a pod.", "Write `cluster`.")
     if spec.driver.pod_name:
         problem = "Berth names the driver anew for each attempt."
         fix = "Remove it, and find pods by the label `berth.dev/job-id`."
-        findings.warn(("spec", "driver", "podName"), problem, fix)
+        collector.warn(("spec", "driver", "podName"), problem, fix)
     for name in {"failureRetries", "retryInterval"} & spec.to_json().keys():
-        findings.warn(("spec", name), "The operator ignores this too.", "Use `restartPolicy`.")
+        collector.warn(("spec", name), "The operator ignores this too.", "Use `restartPolicy`.")
 
 
 def _warn_of_unmounted_volumes(
-    spec: ManifestSpec, roles: dict[str, Json], findings: Findings
+    spec: ManifestSpec, roles: dict[str, Json], collector: FaultCollector
 ) -> None:
     pods = (role["podTemplate"].get("spec", {}) for role in roles.values())
     used = {volume["name"] for pod in pods for volume in pod.get("volumes", ())}
     for index, volume in enumerate(spec.volumes or ()):
         if volume["name"] not in used:
             problem = "No container mounts this volume, so it is left out."
-            findings.warn(("spec", "volumes", index), problem, "Add it to a role's `volumeMounts`.")
+            collector.warn(
+                ("spec", "volumes", index), problem, "Add it to a role's `volumeMounts`."
+            )
 
 
-def _retry_fields(spec: ManifestSpec, findings: Findings) -> Json:
+def _retry_fields(spec: ManifestSpec, collector: FaultCollector) -> Json:
     """Convert `restartPolicy` to a job's `retries` and `retryDelay`."""
     if (policy := spec.restart_policy) is None:
         return {}
@@ -136,10 +138,10 @@ def _retry_fields(spec: ManifestSpec, findings: Findings) -> Json:
     delay = policy.on_failure_retry_interval or policy.on_submission_failure_retry_interval
     if policy.type == "Always":
         problem = "Berth retries a failure without limit, but does not rerun a job that succeeds."
-        findings.warn(("spec", "restartPolicy", "type"), problem, "To rerun it, submit it again.")
+        collector.warn(("spec", "restartPolicy", "type"), problem, "To rerun it, submit it again.")
         return {"retries": "unlimited", "retryDelay": delay}
     if policy.on_submission_failure_retries not in (0, policy.on_failure_retries):
-        findings.warn(
+        collector.warn(
             ("spec", "restartPolicy", "onSubmissionFailureRetries"),
             "Berth has one count, `onFailureRetries`, for failed runs and failed submissions.",
             "Set that to the number you want.",
@@ -147,12 +149,12 @@ def _retry_fields(spec: ManifestSpec, findings: Findings) -> Json:
     return {"retries": policy.on_failure_retries, "retryDelay": delay}
 
 
-def _merged_conf(spec: ManifestSpec, findings: Findings) -> dict[str, str]:
+def _merged_conf(spec: ManifestSpec, collector: FaultCollector) -> dict[str, str]:
     conf = dict(spec.spark_conf)
     for key, value, path in _conf_in_fields(spec):
         if conf.setdefault(key, value) != value:
             problem = f"This disagrees with `sparkConf.{key}`."
-            findings.refuse(("spec", *path), problem, "Keep one of the two.")
+            collector.refuse(("spec", *path), problem, "Keep one of the two.")
     return conf
 
 
@@ -172,10 +174,10 @@ def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
         yield f"{K8S}.executor.deleteOnTermination", str(delete).lower(), path
 
 
-def _role_fields(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json:
+def _role_fields(spec: ManifestSpec, name: RoleName, collector: FaultCollector) -> Json:
     role: ManifestRole = getattr(spec, name)
-    template = overlay(_read_template(role, name, findings), *_fields_as_templates(spec, role))
-    _attach_volumes(template, spec, name, findings)
+    template = overlay(_read_template(role, name, collector), *_fields_as_templates(spec, role))
+    _attach_volumes(template, spec, name, collector)
     if role.service_account:  # It overrides the template's, as it does in Spark.
         template.get("spec", {}).pop("serviceAccountName", None)
     return {
@@ -187,12 +189,12 @@ def _role_fields(spec: ManifestSpec, name: RoleName, findings: Findings) -> Json
     }
 
 
-def _read_template(role: ManifestRole, name: RoleName, findings: Findings) -> Json:
+def _read_template(role: ManifestRole, name: RoleName, collector: FaultCollector) -> Json:
     if role.template is None:
         return {}
-    reader, faults_before = PodReader(findings, drops_unknown_fields=True), len(findings.faults)
+    reader, faults_before = PodReader(collector, drops_unknown_fields=True), len(collector.faults)
     template: Json = reader.read(role.template, "PodTemplateSpec", ("spec", name, "template"))
-    if len(findings.faults) > faults_before:
+    if len(collector.faults) > faults_before:
         return {}
     if containers := template.get("spec", {}).get("containers"):
         # If no container has one of Spark's names, Spark uses the first.
@@ -252,7 +254,9 @@ def _mount_template(name: str, path: str, **source: Json) -> Json:
     return template
 
 
-def _attach_volumes(template: Json, spec: ManifestSpec, role: RoleName, findings: Findings) -> None:
+def _attach_volumes(
+    template: Json, spec: ManifestSpec, role: RoleName, collector: FaultCollector
+) -> None:
     """Add to a role's template the volumes that it mounts, and drop mounts that have none.
 
     Other volumes are left out, since a claim may be usable on only one node.
@@ -268,6 +272,6 @@ def _attach_volumes(template: Json, spec: ManifestSpec, role: RoleName, findings
     for index, mount in enumerate(getattr(spec, role).volume_mounts or ()):
         if mount["name"] not in present:
             problem = f"There is no volume `{mount['name']}`, so this mount is left out."
-            findings.warn(("spec", role, "volumeMounts", index), problem, "Add it to `volumes`.")
+            collector.warn(("spec", role, "volumeMounts", index), problem, "Add it to `volumes`.")
             for _, container in spark_containers(template):
                 container["volumeMounts"] = [m for m in container["volumeMounts"] if m != mount]

@@ -33,7 +33,7 @@ SparkSettings:
   pythonVersion: Python's major version, which must be 3.
   dynamicAllocation: Lets Spark add and remove executors as its work changes.
   proxyUser: The user that Spark impersonates.
-Scope:
+PodFields:
   image: The container image, which a cluster needs.
   serviceAccount: The pods' service account. The driver's must be able to create executors.
   env: "Variables, each as text or as `{secret: NAME, key: KEY}`."

@@ -20,11 +20,11 @@ from pydantic_core import core_schema
 from orchestrator.spec.config import Config
 from orchestrator.spec.job import Job
 from orchestrator.spec.parsers.spark_conf import parse_conf
+from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.read.manifest import Manifest
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import Schema
 from orchestrator.spec.schema.pods import PodSchemas
-from orchestrator.spec.values import merge_map_list
 
 FileKind = Literal["job", "config"]
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from orchestrator.spec import values
-from orchestrator.spec.parsers import pod_rules
+from orchestrator.spec.parsers import pod_rules, values
 from orchestrator.spec.pod_types import field_types
 from orchestrator.spec.read import flyte
 from orchestrator.spec.schema import fragments

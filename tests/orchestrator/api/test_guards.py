@@ -8,9 +8,10 @@ import aiohttp
 import psutil
 import pytest
 
-from orchestrator import BerthError, Client, Forbidden, InvalidInput, Unavailable
+from orchestrator import BerthError, Client, Forbidden, InvalidInput, TooMany, Unavailable
 from orchestrator.store import Store
 from orchestrator.store.logs import LogChunk
+from tests.orchestrator.api.requests import problem
 from tests.support.commands import berth
 from tests.support.postgres import own_postgres
 from tests.support.servers import eventually, log_of, reaches, server_process
@@ -102,7 +103,8 @@ async def test_past_a_limit_comes_a_4xx(simulated):
         first = await client.submit(JOB)
         await reaches(client, first.id, "running")
         await client.submit(JOB)
-        assert await status_of(client.submit(JOB)) == 429
+        with pytest.raises(TooMany, match="queue is full"):
+            await client.submit(JOB)
         for huge in ({"executor": {"instances": 10**6}}, {"args": ["a"] * 10**4}):
             assert await status_of(client.submit(JOB | huge)) == InvalidInput.status
     async with simulated(maxRequestsPerSecond=2) as client:
@@ -171,3 +173,17 @@ async def test_a_database_outage_gives_503_and_loses_nothing(simulated):
             await asyncio.to_thread(postgres.start)
             job = await waiting
             assert (job.state, len(job.attempts)) == ("succeeded", 1)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://example.com"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "example.com"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+    ],
+)
+async def test_a_web_page_cannot_submit_a_job(http, headers, status):
+    request = http.post("/v1/jobs", json=JOB, headers=headers)
+    assert (await problem(request))[0] == status

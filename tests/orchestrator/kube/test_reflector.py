@@ -60,13 +60,13 @@ async def scripted(tmp_path, *answers):
 
 @contextlib.asynccontextmanager
 async def following(kube, path="/api/v1/pods"):
-    news = []
+    changes = []
     changed, deleted = (
-        lambda o, sign=sign: news.append(sign + o["metadata"]["name"]) for sign in "+-"
+        lambda o, sign=sign: changes.append(sign + o["metadata"]["name"]) for sign in "+-"
     )
     task = asyncio.create_task(Reflector(kube, path, changed, deleted).run())
     try:
-        yield news
+        yield changes
     finally:
         await cancel_all(task)
 
@@ -80,9 +80,9 @@ async def test_it_pages_resumes_from_bookmarks_and_after_a_410_lists_again(tmp_p
         watch(("ADDED", large), ("BOOKMARK", item("", "9"))),
         *(gone, listing("b", version="20")),
     )
-    async with scripted(tmp_path, *answers) as (kube, requests), following(kube) as news:
+    async with scripted(tmp_path, *answers) as (kube, requests), following(kube) as changes:
         await eventually(lambda: len(requests) > len(answers))
-    assert news == ["+a", "+b", "+c", "+b", "-a", "-c"]
+    assert changes == ["+a", "+b", "+c", "+b", "-a", "-c"]
     assert [r.query["resourceVersion"] for _, r in requests if "watch" in r.query] == [
         "5",
         "9",
@@ -96,8 +96,8 @@ async def test_errors_and_silence_are_retried_with_backoff_and_retry_after_is_ho
     monkeypatch.setattr(reflector, "_SILENCE_SECONDS", 0.2)
     busy = web.Response(status=429, text="slow down", headers={"Retry-After": "1"})
     answers = listing(), busy, web.Response(status=502), None, watch(("ADDED", item("a")))
-    async with scripted(tmp_path, *answers) as (kube, requests), following(kube) as news:
-        await eventually(lambda: news)
+    async with scripted(tmp_path, *answers) as (kube, requests), following(kube) as changes:
+        await eventually(lambda: changes)
     times = [moment for moment, _ in requests]
     assert times[2] - times[1] >= 0.99
     assert times[3] - times[2] >= 0.3
@@ -129,11 +129,11 @@ async def test_a_watch_outlives_a_restart_of_the_real_api_server():
     async with (
         control_plane() as plane,
         Kube.connect(str(plane.kubeconfig)) as kube,
-        following(kube, path) as news,
+        following(kube, path) as changes,
     ):
         await kube.call("POST", path, {"metadata": {"name": "before"}})
-        await eventually(lambda: "+before" in news)
+        await eventually(lambda: "+before" in changes)
         await plane.restart_api()
         await kube.delete(f"{path}/before")
         await kube.call("POST", path, {"metadata": {"name": "after"}})
-        await eventually(lambda: {"-before", "+after"} <= set(news))
+        await eventually(lambda: {"-before", "+after"} <= set(changes))

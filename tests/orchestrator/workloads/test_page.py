@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 from playwright.async_api import expect
 
-from orchestrator.workloads import page
+from orchestrator.workloads import to_html
 from simulator.replay import NodeLoss
 from tests.simulator.workloads import blueprint, nodes, run, submission
 from tests.support.browser import browser, in_browser, tab  # noqa: F401
@@ -28,14 +28,14 @@ class Page(HTMLParser):
 
 def test_users_text_is_escaped_and_nothing_is_fetched():
     jobs = [submission(blueprint(n), name=MARKUP, queue=f"{MARKUP}{n}") for n in (1, 9)]
-    shown = Page(page(run(nodes(4), jobs), MARKUP, "gang"))
+    shown = Page(to_html(run(nodes(4), jobs), MARKUP, "gang"))
     assert f"1 refused (never): {MARKUP}" in shown.text
     links = [it[key] for it in shown.elements for key in ("src", "href") if key in it]
     assert links == ["data:,"]
 
 
 def test_bars_have_tooltips_for_jobs_and_nodes():
-    shown = Page(page(run(nodes(4, 4), [submission()], [NodeLoss(50, "n0")]), "load", "gang"))
+    shown = Page(to_html(run(nodes(4, 4), [submission()], [NodeLoss(50, "n0")]), "load", "gang"))
     assert shown.titles("running") == ["15s: running", "1m 7s: running"]
     assert shown.titles("failed") == ["lost at 50s"]
     assert "about 50% requested" in shown.titles("use")
@@ -43,7 +43,7 @@ def test_bars_have_tooltips_for_jobs_and_nodes():
 
 
 def test_a_replay_in_which_no_time_passes_has_a_page():
-    shown = Page(page(run(nodes(), [submission()]), "load", "gang"))
+    shown = Page(to_html(run(nodes(), [submission()]), "load", "gang"))
     assert "1 job: 0 finished, 1 refused" in shown.text
 
 
@@ -51,7 +51,7 @@ def test_a_replay_in_which_no_time_passes_has_a_page():
 async def test_in_chromium_the_filter_finds_jobs_in_every_block(tab, tmp_path):  # noqa: F811
     jobs = [submission(name=f"hay-{n}") for n in range(120)]
     jobs.append(submission(blueprint(9), name="Needle", queue="etl"))
-    (file := tmp_path / "replay.html").write_text(page(run(nodes(4), jobs), "load", "gang"))
+    (file := tmp_path / "replay.html").write_text(to_html(run(nodes(4), jobs), "load", "gang"))
     shown = await tab.open(file.as_uri())
     names = shown.locator("#jobs .block .row:not([hidden]) b")
     for wanted, count in {

@@ -68,6 +68,15 @@ async def test_the_config_gives_sources_and_no_secret(visiting):
         assert "hunter2" not in await page.content()
 
 
+async def test_the_config_says_whether_it_is_what_an_attempt_was_launched_with(visiting):
+    async with visiting(job_seconds=600, maxRunning=1) as (page, client):
+        await reaches(client, launched := (await client.submit({"main": MAIN})).id, "running")
+        queued = (await client.submit({"main": MAIN})).id
+        for job_id, said in [(launched, "Attempt 1 was launched"), (queued, "today's config")]:
+            await page.goto(f"{client.server}/#/jobs/{job_id}/config")
+            await expect(page.locator("#provenance")).to_contain_text(said)
+
+
 async def test_the_log_of_a_real_driver_is_followed_through_a_cut(tab, tmp_path):
     go_on, script = tmp_path / "go-on", tmp_path / "code" / "job.py"
     script.parent.mkdir()

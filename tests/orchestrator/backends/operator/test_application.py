@@ -5,7 +5,8 @@ import yaml
 
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.plan import make_plan
-from orchestrator.spec import Config, read_jobs, values
+from orchestrator.spec import Config, read_jobs
+from orchestrator.spec.parsers import values
 from tests.support.shared import UPSTREAM, needs_upstream
 from tests.support.specs import plan_of
 

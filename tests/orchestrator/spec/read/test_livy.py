@@ -4,7 +4,7 @@ import pytest
 from orchestrator.plan import make_plan
 from orchestrator.spec import read_jobs
 from orchestrator.spec.read.livy import read_batch
-from orchestrator.spec.read.livy_terms import respelt
+from orchestrator.spec.read.livy_names import with_livy_names
 from tests.support.servers import config_of
 from tests.support.specs import MAIN, refusal_of
 
@@ -192,4 +192,4 @@ def test_a_body_that_is_not_a_batch_is_refused(body):
     ],
 )
 def test_a_remedy_is_rewritten_with_livys_field_names(advice, rewritten):
-    assert respelt(advice) == rewritten
+    assert with_livy_names(advice) == rewritten

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.spec import values
-from orchestrator.spec.findings import Refused
+from orchestrator.spec.parsers import values
+from orchestrator.spec.validation import InvalidValue
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_sizes_are_read_as_spark_reads_them(typed, mebibytes):
 
 @pytest.mark.parametrize("typed", ["", "-1g", "1e3", "1,5g", "4x", "g", True, "4294967296"])
 def test_an_invalid_size_is_refused(typed):
-    with pytest.raises(Refused):
+    with pytest.raises(InvalidValue):
         values.mebibytes(typed)
 
 
@@ -37,14 +37,14 @@ def test_durations_are_read_as_seconds(typed, seconds):
 
 @pytest.mark.parametrize("typed", ["", "soon", "-5s", "1h30", "5 years", "1:30"])
 def test_an_invalid_duration_is_refused(typed):
-    with pytest.raises(Refused):
+    with pytest.raises(InvalidValue):
         values.seconds(typed)
 
 
 @given(st.integers(0, 10**9))
 def test_a_formatted_duration_reads_back(milliseconds):
     seconds = milliseconds / 1000
-    assert values.seconds(values.spell_seconds(seconds)) == seconds
+    assert values.seconds(values.format_duration(seconds)) == seconds
 
 
 @given(st.integers(0, 2**26))

@@ -11,15 +11,12 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.errors import Fault, FieldPath
-from orchestrator.spec.messages import describe, nearest
 from orchestrator.spec.pydantic_errors import explain_error
-
-__all__ = ["Findings", "Refused", "describe", "nearest", "parse_model"]
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class Refused(ValueError):
+class InvalidValue(ValueError):
     """A parser's refusal of a value. Each fault's path is relative to that value."""
 
     def __init__(self, *faults: Fault) -> None:
@@ -27,12 +24,12 @@ class Refused(ValueError):
         self.faults = faults
 
     @classmethod
-    def of(cls, problem: str, fix: str) -> Refused:
+    def of(cls, problem: str, fix: str) -> InvalidValue:
         return cls(Fault((), problem, fix))
 
 
 @dataclass
-class Findings:
+class FaultCollector:
     """Gathers faults, which make a document invalid, and warnings, which don't."""
 
     faults: list[Fault] = field(default_factory=list)
@@ -49,12 +46,12 @@ class Findings:
         """Catch a parser's refusal in the block, and record its faults under `path`."""
         try:
             yield
-        except Refused as refusal:
+        except InvalidValue as refusal:
             self.faults += (replace(each, path=(*path, *each.path)) for each in refusal.faults)
 
     def raise_if_invalid(self) -> None:
         if self.faults:
-            raise Refused(*self.faults)
+            raise InvalidValue(*self.faults)
 
     def validate(self, model: type[M], content: Any, path: FieldPath = ()) -> M | None:
         """Build a model from `content`, and record each fault under `path`.
@@ -69,9 +66,9 @@ class Findings:
         for detail in details:
             with self.at(*path, *(step for step in detail["loc"] if step != "[key]")):
                 cause = detail.get("ctx", {}).get("error")
-                if isinstance(cause, Refused):
+                if isinstance(cause, InvalidValue):
                     raise cause
-                raise Refused.of(*explain_error(model, detail))
+                raise InvalidValue.of(*explain_error(model, detail))
         remainder = deepcopy(content)
         for detail in details:
             _remove_field(remainder, detail["loc"])
@@ -85,8 +82,8 @@ def parse_model(model: type[M], content: Any) -> M:
 
     A parser that chooses between types uses this: a pydantic union would report each type's errors.
     """
-    result = (findings := Findings()).validate(model, content)
-    findings.raise_if_invalid()
+    result = (collector := FaultCollector()).validate(model, content)
+    collector.raise_if_invalid()
     assert result
     return result
 

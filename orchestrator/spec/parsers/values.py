@@ -9,10 +9,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from orchestrator.spec.findings import Refused
-from orchestrator.spec.messages import describe, suggest
+from orchestrator.spec.messages import describe_value, suggest
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts, any_case
+from orchestrator.spec.validation import InvalidValue
 from simulator.quantity import parse_quantity
 
 MIB = 2**20
@@ -48,20 +48,22 @@ def text(value: Any) -> str:
     """Read any scalar as text. Refuse characters that a database or a process can't take."""
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
-            raise Refused.of("This holds a NUL or half a surrogate pair.", "Remove that character.")
+            raise InvalidValue.of(
+                "This holds a NUL or half a surrogate pair.", "Remove that character."
+            )
         return value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float | datetime.date):
         return str(value)
     fix = 'Write "" for empty text.' if value is None else "Write one value, in quotes if need be."
-    raise Refused.of(f"Expected text, but found {describe(value)}.", fix)
+    raise InvalidValue.of(f"Expected text, but found {describe_value(value)}.", fix)
 
 
 @accepts(fragments.pattern(any_case(*_BOOLEANS), "Write `true` or `false`.", "boolean"))
 def boolean(value: Any) -> bool:
     if (result := _BOOLEANS.get(text(value).lower())) is None:
-        raise Refused.of(
+        raise InvalidValue.of(
             f"Expected true or false, but found {value!r}.", "Write `true` or `false`."
         )
     return result
@@ -74,12 +76,12 @@ def whole_number(least: int, most: int = INT32_MAX, fix: str = "") -> Callable[[
     def parse(value: Any) -> int:
         match = re.fullmatch(r"([+-]?[0-9]{1,20})(?:\.0*)?", text(value).strip())
         if not match:
-            raise Refused.of(
-                f"{describe(value)} is not a whole number.", fix or "Write one, as in 2."
+            raise InvalidValue.of(
+                f"{describe_value(value)} is not a whole number.", fix or "Write one, as in 2."
             )
         if not least <= (number := int(match[1])) <= most:
             bound = f"at least {least:,}" if number < least else f"at most {most:,}"
-            raise Refused.of(f"{number} is out of range.", f"Use {bound}.")
+            raise InvalidValue.of(f"{number} is out of range.", f"Use {bound}.")
         return number
 
     return parse
@@ -98,11 +100,13 @@ def mebibytes(value: Any, bare_unit: int = MIB) -> int:
     `bare_unit` is the unit, in bytes, of a number with no suffix.
     """
     if not (match := _SIZE.fullmatch(text(value).strip())):
-        raise Refused.of(f"{describe(value)} is not a size.", _SIZE_FIX)
+        raise InvalidValue.of(f"{describe_value(value)} is not a size.", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
     if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
-        raise Refused.of(f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB.")
+        raise InvalidValue.of(
+            f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB."
+        )
     return amount
 
 
@@ -121,7 +125,7 @@ def quantity(value: Any) -> str:
             return typed
     except ValueError:
         pass
-    raise Refused.of(f"{describe(value)} is not a quantity.", _QUANTITY_FIX)
+    raise InvalidValue.of(f"{describe_value(value)} is not a quantity.", _QUANTITY_FIX)
 
 
 @accepts(_amount_schema(rf"{_NUMBER}(?:[eE]-?[0-9]+)?", _FACTOR_FIX))
@@ -129,7 +133,7 @@ def factor(value: Any) -> str:
     """Normalise a memory overhead factor to a plain decimal, as `0.2`."""
     typed = text(value).strip()
     if not re.fullmatch(rf"{_NUMBER}(?:[eE]-?0?[0-9])?", typed) or Decimal(typed) > 100:
-        raise Refused.of(f"{describe(value)} is not a factor.", _FACTOR_FIX)
+        raise InvalidValue.of(f"{describe_value(value)} is not a factor.", _FACTOR_FIX)
     return f"{Decimal(typed).normalize():f}"
 
 
@@ -144,13 +148,13 @@ def seconds(value: Any) -> float:
     elif typed and not _DURATION_PART.sub("", typed):
         total = sum(float(n) * _SECONDS_BY_UNIT[unit] for n, unit in _DURATION_PART.findall(typed))
     else:
-        raise Refused.of(f"{describe(value)} is not a duration.", _DURATION_FIX)
+        raise InvalidValue.of(f"{describe_value(value)} is not a duration.", _DURATION_FIX)
     if total > _MAX_SECONDS:
-        raise Refused.of(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
+        raise InvalidValue.of(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
     return round(total, 3)
 
 
-def spell_seconds(total: float) -> str:
+def format_duration(total: float) -> str:
     """Format a duration in the largest unit that divides it, as `90s` or `2h`."""
     unit = next((u for u in "dhm" if total and total % _SECONDS_BY_UNIT[u] == 0), "s")
     return f"{total / _SECONDS_BY_UNIT[unit]:.10g}{unit}"
@@ -163,8 +167,8 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     @accepts(lambda _: fragments.choice(*choices))
     def parse(value: Any) -> str:
         if (choice := by_lower.get(text(value).lower())) is None:
-            raise Refused.of(
-                f"{describe(value)} is not allowed here.", suggest(text(value), choices)
+            raise InvalidValue.of(
+                f"{describe_value(value)} is not allowed here.", suggest(text(value), choices)
             )
         return choice
 
@@ -178,7 +182,7 @@ def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
     @accepts(fragments.pattern(pattern, fix, "number", "boolean"))
     def parse(value: Any) -> str:
         if not compiled.fullmatch(typed := text(value)):
-            raise Refused.of(f"{describe(value)} is not {what}.", fix)
+            raise InvalidValue.of(f"{describe_value(value)} is not {what}.", fix)
         return typed
 
     return parse

@@ -43,14 +43,17 @@ _QUOTED_FIELD = re.compile(r"(?<=`)[a-zA-Z][\w.]*(?=`)")
 _JOB_SNIPPET = re.compile(r"(?<=In the job, set:\n)(?:  .*\n)*  .*")
 
 
-def in_livy_terms(fault: Fault) -> Fault:
+def as_livy_fault(fault: Fault) -> Fault:
     """Return the fault with Livy's field names in its path and its text."""
     return replace(
-        fault, path=_livy_path(fault.path), problem=respelt(fault.problem), fix=respelt(fault.fix)
+        fault,
+        path=_livy_path(fault.path),
+        problem=with_livy_names(fault.problem),
+        fix=with_livy_names(fault.fix),
     )
 
 
-def respelt(advice: str) -> str:
+def with_livy_names(advice: str) -> str:
     """Rename the fields that a remedy quotes, and those in the YAML that it says to set."""
     advice = _QUOTED_FIELD.sub(lambda name: _livy_field(tuple(name[0].split("."))), advice)
     return _JOB_SNIPPET.sub(lambda snippet: _livy_snippet(snippet[0]), advice)

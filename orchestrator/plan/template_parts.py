@@ -1,4 +1,4 @@
-"""Turns the layers into the pieces of one role's pod template, weakest first."""
+"""Turns the layers into the parts of one role's pod template, weakest first."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from orchestrator.plan.layers import BERTH, JOB, Layer, last
 from orchestrator.spec import pod_settings
 from orchestrator.spec.config import CapacityRules, Defaults
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.job import Scope
+from orchestrator.spec.job import PodFields
 
 SPARK = "spark"  # What Spark's container is called while templates merge.
 
@@ -21,8 +21,8 @@ _NO_EVICTION = {
 
 
 @dataclass(frozen=True)
-class Part:
-    """`template` may share data with the config, so it is only ever read."""
+class TemplatePart:
+    """A piece of a pod template, and its layer. It may share data with the config: only read it."""
 
     source: str
     template: Json
@@ -37,11 +37,14 @@ def wants_spot(layers: Sequence[Layer]) -> bool:
     return bool(last(flag for flag in flags if isinstance(flag, bool)))
 
 
-def layer_parts(layers: Sequence[Layer], role: RoleName) -> Iterator[Part]:
+def layer_parts(layers: Sequence[Layer], role: RoleName) -> Iterator[TemplatePart]:
+    """Yield Berth's own defaults, and then what each layer gives the role."""
     # The variables of a namespace's thousands of Services can stop a pod from starting.
-    yield Part(BERTH, {"spec": {"enableServiceLinks": False, "containers": [{"name": SPARK}]}})
+    yield TemplatePart(
+        BERTH, {"spec": {"enableServiceLinks": False, "containers": [{"name": SPARK}]}}
+    )
     if role == "driver":
-        yield Part(BERTH, {"metadata": {"annotations": _NO_EVICTION}})
+        yield TemplatePart(BERTH, {"metadata": {"annotations": _NO_EVICTION}})
     has_own_account = False
     for layer in layers:
         in_conf = list(pod_settings.in_conf(layer.settings.spark_conf))
@@ -52,12 +55,12 @@ def layer_parts(layers: Sequence[Layer], role: RoleName) -> Iterator[Part]:
         # As in Spark, executors with no account of their own take the driver's.
         inherits = role == "executor" and not has_own_account and _account(both) is None
         if inherits and (account := _account(_scope_parts(layer, "driver", "driver", in_conf))):
-            yield Part(f"{layer.source}.driver", {"spec": {"serviceAccountName": account}})
+            yield TemplatePart(f"{layer.source}.driver", {"spec": {"serviceAccountName": account}})
         yield from own
 
 
-def capacity_parts(layers: Sequence[Layer], *, on_spot: bool) -> Iterator[Part]:
-    """Yield the rules for spot nodes, or those for the others. One requirement holds: the last."""
+def capacity_parts(layers: Sequence[Layer], *, on_spot: bool) -> Iterator[TemplatePart]:
+    """Yield the rules for spot nodes, or for other nodes. Only the last `requirement` counts."""
     requirement = None
     for layer in layers:
         if not isinstance(defaults := layer.settings, Defaults):
@@ -67,43 +70,46 @@ def capacity_parts(layers: Sequence[Layer], *, on_spot: bool) -> Iterator[Part]:
             continue
         source = f"{layer.source}.{'interruptible' if on_spot else 'nonInterruptible'}"
         spec = {"tolerations": rules.tolerations, "nodeSelector": rules.node_selector}
-        yield Part(source, {"spec": {key: value for key, value in spec.items() if value}})
+        yield TemplatePart(source, {"spec": {key: value for key, value in spec.items() if value}})
         if rules.requirement:
             terms = {"nodeSelectorTerms": [{"matchExpressions": [rules.requirement]}]}
-            requirement = Part(source, {"spec": {"affinity": {"nodeAffinity": {REQUIRED: terms}}}})
+            requirement = TemplatePart(
+                source, {"spec": {"affinity": {"nodeAffinity": {REQUIRED: terms}}}}
+            )
     if requirement:
         yield requirement
 
 
-def resource_parts(layers: Sequence[Layer], requested: Iterable[str]) -> Iterator[Part]:
+def resource_parts(layers: Sequence[Layer], requested: Iterable[str]) -> Iterator[TemplatePart]:
+    """Yield the `resourceTolerations` of the resources that the role requests."""
     resources = set(requested)
     for layer in layers:
         if isinstance(layer.settings, Defaults):
             for resource, tolerations in layer.settings.resource_tolerations.items():
                 if resource in resources and tolerations:
                     source = f"{layer.source}.resourceTolerations"
-                    yield Part(source, {"spec": {"tolerations": tolerations}})
+                    yield TemplatePart(source, {"spec": {"tolerations": tolerations}})
 
 
-def is_jobs_own(part: Part) -> bool:
+def is_jobs_own(part: TemplatePart) -> bool:
     return part.source.partition(".")[0] == JOB
 
 
 def _scope_parts(
     layer: Layer, scope_name: RoleName | None, role: RoleName, conf: list[pod_settings.PodSetting]
-) -> Iterator[Part]:
-    scope: Scope = layer.settings.role(scope_name) if scope_name else layer.settings
+) -> Iterator[TemplatePart]:
+    scope: PodFields = layer.settings.role(scope_name) if scope_name else layer.settings
     source = f"{layer.source}.{scope_name}" if scope_name else layer.source
     if scope.pod_template:
-        yield Part(source, _with_spark_named(scope.pod_template, role))
+        yield TemplatePart(source, _with_spark_named(scope.pod_template, role))
     for setting in pod_settings.in_fields(scope, scope_name):
-        yield Part(source, setting.as_template())
+        yield TemplatePart(source, setting.as_template())
     for setting in conf:
         if setting.role == scope_name:
-            yield Part(f"{layer.source}.sparkConf", setting.as_template())
+            yield TemplatePart(f"{layer.source}.sparkConf", setting.as_template())
     if scope_name and (gpu := layer.settings.role(scope_name).gpu):
         limits = {gpu.name: str(gpu.quantity)}
-        yield Part(source, in_spark_container(resources={"limits": limits}))
+        yield TemplatePart(source, in_spark_container(resources={"limits": limits}))
 
 
 def _with_spark_named(template: Json, role: RoleName) -> Json:
@@ -123,7 +129,7 @@ def _with_spark_named(template: Json, role: RoleName) -> Json:
     return {**template, "spec": spec}
 
 
-def _account(parts: Iterable[Part]) -> str | None:
+def _account(parts: Iterable[TemplatePart]) -> str | None:
     specs = (part.template.get("spec", {}) for part in parts)
     account: str | None = last(spec.get("serviceAccountName") for spec in specs)
     return account

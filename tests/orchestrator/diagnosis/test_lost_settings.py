@@ -2,7 +2,7 @@ from copy import deepcopy
 
 import pytest
 
-from orchestrator.diagnosis.delivery import lost_settings
+from orchestrator.diagnosis.lost_settings import lost_settings
 from orchestrator.plan import predict_pod
 from tests.support.specs import plan_of, pod_spec, requiring, rule
 

@@ -1,0 +1,34 @@
+import json
+
+from tests.orchestrator.api.requests import JOB, events_of
+
+
+async def test_events_start_from_the_first_resume_anywhere_and_end(http, berth):
+    path = f"/v1/jobs/{(await berth.submit(JOB)).id}/events"
+    live = await events_of(http.get(path))
+    assert (live[0][1], live[-1][1]) == ("queued", "succeeded")
+    for index, (event_id, _) in enumerate(live):
+        assert (
+            await events_of(http.get(path, headers={"Last-Event-ID": event_id}))
+            == live[index + 1 :]
+        )
+
+
+async def test_the_stream_of_all_jobs_starts_from_now(http, berth):
+    await berth.wait((await berth.submit(JOB)).id)
+    async with http.get("/v1/events") as response:
+        job_id = (await berth.submit(JOB)).id
+        first = json.loads((await response.content.readuntil(b"\n\n")).partition(b"data: ")[2])
+    assert (first["jobId"], first["state"]) == (job_id, "queued")
+
+
+async def test_logs_follow_to_the_end_and_resume_from_an_offset(http, berth):
+    path = f"/v1/jobs/{(await berth.submit(JOB)).id}/logs"
+    async with http.get(f"{path}?follow=true") as response:
+        whole = await response.text()
+    async with http.get(f"{path}?offset=11") as response:
+        assert whole == "Simulated: " + await response.text()
+    for tail in (5, 10**6):
+        async with http.get(f"{path}?tail={tail}") as response:
+            assert await response.text() == whole[-tail:]
+            assert response.headers["Berth-Log-Offset"] == str(len(whole[:-tail]))
