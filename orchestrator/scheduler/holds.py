@@ -22,7 +22,7 @@ from orchestrator.scheduler.planning import PlannedJob
 from simulator import Verdict
 from simulator.admission import Decision
 from simulator.rules.deadlines import Timeouts
-from simulator.rules.holds import fallback_time, refusal_time
+from simulator.rules.holds import hold_limits
 
 _REMEDIES = {
     "queue_limit": "It starts once others in its queue end. The config's `limits` set how many.",
@@ -79,9 +79,15 @@ class HeldJobs:
         """
         config, now = platform.config, self._context.clock.now()
         hold = self._record(_Hold(platform, planned, decision, now))
-        timeouts = Timeouts(config.start_timeout, config.spot_fallback_after)
-        falls_back_at = fallback_time(decision, timeouts, queued_at=planned.queued_at.timestamp())
-        if planned.plan.on_spot and falls_back_at is not None:
+        limits = hold_limits(
+            decision,
+            Timeouts(config.start_timeout, config.spot_fallback_after),
+            on_spot=planned.plan.on_spot,
+            queued_at=planned.queued_at.timestamp(),
+            held_at=hold.since.timestamp(),
+        )
+        falls_back_at, fails_at = limits.falls_back_at, limits.fails_at
+        if falls_back_at is not None:
             if falls_back_at > now.timestamp():
                 return datetime.fromtimestamp(falls_back_at, UTC)
             if await platform.placement.could_run_on_demand(planned.job):
@@ -90,7 +96,6 @@ class HeldJobs:
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
                 )
                 return now
-        fails_at = refusal_time(decision, timeouts, held_at=hold.since.timestamp())
         if fails_at is None or not hold.is_under_own_config:  # An edit never fails a job.
             return None
         if fails_at > now.timestamp():

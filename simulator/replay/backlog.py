@@ -21,7 +21,7 @@ from simulator.replay.job import Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Blueprint, Settings
 from simulator.rules.deadlines import Timeouts
-from simulator.rules.holds import ADMISSION_WINDOW, fallback_time, refusal_time
+from simulator.rules.holds import ADMISSION_WINDOW, hold_limits
 
 
 @dataclass
@@ -121,14 +121,17 @@ class Backlog:
             entry.causes.add(decision.cause)
             job.record(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
         entry.cancel_timers()
-        falls_back_at = fallback_time(decision, self._timeouts, queued_at=entry.waiting.since)
-        fails_at = refusal_time(decision, self._timeouts, held_at=self._clock.now)
-        if job.on_spot and falls_back_at is not None:
-            self._set_timer(entry, falls_back_at, lambda: self._fall_back(entry))
-            if fails_at is not None:  # As in the live scheduler, the fallback is tried first.
-                fails_at = max(fails_at, falls_back_at)
-        if fails_at is not None:
-            self._set_timer(entry, fails_at, lambda: self._refuse(entry, decision))
+        limits = hold_limits(
+            decision,
+            self._timeouts,
+            on_spot=job.on_spot,
+            queued_at=entry.waiting.since,
+            held_at=self._clock.now,
+        )
+        if limits.falls_back_at is not None:
+            self._set_timer(entry, limits.falls_back_at, lambda: self._fall_back(entry))
+        if limits.fails_at is not None:
+            self._set_timer(entry, limits.fails_at, lambda: self._refuse(entry, decision))
 
     def _set_timer(self, entry: _Entry, at: float, action: Callable[[], None]) -> None:
         entry.timers.append(self._clock.after(max(at - self._clock.now, 0), action))

@@ -37,6 +37,7 @@ PROMISED_MEMBERS = {
     "Job": ["args", "main", "name", "to_json"],
     "JobFile": ["jobs", "warnings"],
     "Plan": ["conf", "instances", "min_instances", "name", "namespace"],
+    "Pod": ["labels", "name", "namespace", "node"],
 }
 
 PLATFORM = {
