@@ -43,7 +43,8 @@ class AttemptRecord(AttemptStatus):
     preferred_node: str | None = None
     timeout: float | None = None
     cleanup_after: float = 0
-    # The config's, when it was admitted. An attempt from schema 0001 has neither.
+    # The config's, when it was admitted. An attempt from schema 0001 has none.
+    config_digest: str | None = None
     start_timeout: float | None = None
     spot_fallback_after: float | None = None
     launched_at: datetime | None = None  # Once set, nothing of this attempt is ever created again.
@@ -64,6 +65,7 @@ class JobRecord(JobStatus):
     on_demand: bool = False
     not_before: datetime | None = None  # The end of a retry's backoff.
     config_digest: str | None = None  # Of the config that accepted it.
+    held_by_config: str | None = None  # The digest of another, which its reason and backoff blame.
     is_parked: bool = False  # The present config can't take it, so admission passes over it.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
 

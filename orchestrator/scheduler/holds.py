@@ -16,7 +16,7 @@ import structlog
 
 from orchestrator.errors import Reason
 from orchestrator.platform import Platform
-from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler import lifecycle, reasons
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Verdict
@@ -29,10 +29,10 @@ _REMEDIES = {
 }
 _USUAL_REMEDY = "It starts by itself once there is room. A higher `priority` moves it up."
 _LIMIT_TOO_LOW = "Raise the queue's `limits`, or cancel the job and submit a smaller one."
-_CONFIG_EDITED = "The config has changed since the job was accepted, so it waits and will not fail."
 # In a backlog these causes take turns, and each change is an event, so a reason stands a while.
 _ALTERNATING_CAUSES = {Verdict.WAIT, "reserved", "behind"}
 _SHORTEST_STAND = timedelta(seconds=30)
+_BACKOFF_WHEN_IN_THE_WAY = timedelta(minutes=5)
 log = structlog.get_logger()
 
 
@@ -42,17 +42,18 @@ class _Hold:
     planned: PlannedJob
     decision: Decision
     since: datetime
+    is_in_the_way: bool = False  # It is spared, and keeps other jobs out of admission's window.
 
     @property
-    def is_under_own_config(self) -> bool:
-        return self.planned.record.config_digest == self.platform.config_digest
+    def is_spared(self) -> bool:
+        """Tell whether the job would fail, but that another config accepted it."""
+        is_edited = self.planned.record.config_digest != self.platform.config_digest
+        return is_edited and self.decision.action == "refuse"
 
     def is_outdated_by(self, new: _Hold) -> bool:
         old_cause, new_cause = self.decision.cause, new.decision.cause
-        if {
-            old_cause,
-            new_cause,
-        } <= _ALTERNATING_CAUSES and new.since < self.since + _SHORTEST_STAND:
+        is_recent = new.since < self.since + _SHORTEST_STAND
+        if is_recent and {old_cause, new_cause} <= _ALTERNATING_CAUSES:
             return False
         return (old_cause, self.decision.action) != (new_cause, new.decision.action)
 
@@ -71,7 +72,7 @@ class HeldJobs:
         self._holds = {job_id: hold for job_id, hold in self._holds.items() if job_id in job_ids}
 
     async def hold(
-        self, platform: Platform, planned: PlannedJob, decision: Decision
+        self, platform: Platform, planned: PlannedJob, decision: Decision, *, is_window_full: bool
     ) -> datetime | None:
         """Act on a decision not to launch a job.
 
@@ -96,7 +97,9 @@ class HeldJobs:
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
                 )
                 return now
-        if fails_at is None or not hold.is_under_own_config:  # An edit never fails a job.
+        if hold.is_spared and is_window_full and not hold.is_in_the_way:
+            self._explain_later(replace(hold, is_in_the_way=True))
+        if fails_at is None or hold.is_spared:
             return None
         if fails_at > now.timestamp():
             return datetime.fromtimestamp(fails_at, UTC)
@@ -116,15 +119,25 @@ class HeldJobs:
     def _record(self, new: _Hold) -> _Hold:
         job_id = new.decision.id
         if job_id not in self._holds or self._holds[job_id].is_outdated_by(new):
-            self._holds[job_id], self._unexplained[job_id] = new, None
-            self._has_unexplained.set()
+            self._explain_later(new)
         return self._holds[job_id]
+
+    def _explain_later(self, hold: _Hold) -> None:
+        self._holds[hold.decision.id], self._unexplained[hold.decision.id] = hold, None
+        self._has_unexplained.set()
 
     async def _write_reason(self, hold: _Hold) -> None:
         job_id, attempt = hold.decision.id, hold.planned.plan.attempt
+        changes: dict[str, object] = {
+            "held_by_config": hold.platform.config_digest if hold.is_spared else None
+        }
+        if hold.is_in_the_way:
+            changes["not_before"] = self._context.clock.now() + _BACKOFF_WHEN_IN_THE_WAY
         try:
             reason = await _reason(hold)
-            await self._context.update_job(job_id, lambda job: lifecycle.hold(job, reason, attempt))
+            await self._context.update_job(
+                job_id, lambda job: lifecycle.hold(job, reason, attempt, **changes)
+            )
         except Exception:
             log.exception("cannot say why a job waits", job=job_id)
             self._holds.pop(job_id, None)  # So that the next cycle tries again.
@@ -137,6 +150,6 @@ async def _reason(hold: _Hold) -> Reason:
         reason = await hold.platform.placement.why_waiting(planned.job, planned.plan) or reason
     elif decision.action == "refuse":
         reason = replace(reason, remedy=_LIMIT_TOO_LOW)
-    if decision.action == "refuse" and not hold.is_under_own_config:
-        reason = replace(reason, message=f"{reason.message}\n{_CONFIG_EDITED}")
+    if hold.is_spared:
+        reason = replace(reason, message=f"{reason.message}\n{reasons.SPARED}")
     return reason

@@ -12,6 +12,7 @@ import structlog
 
 from orchestrator.access.redaction import Redactor, local_secrets
 from orchestrator.plan import Origin
+from orchestrator.platform import Platform
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
@@ -38,11 +39,12 @@ class _Launch:
 
 async def begin_attempts(
     context: LeaderContext,
-    config: Config,
+    platform: Platform,
     admitted: Sequence[Admitted],
     on_begun: Callable[[OpenAttempt], None],
 ) -> None:
     """Record each attempt, and pass on those whose jobs were not cancelled meanwhile."""
+    config, digest = platform.config, platform.config_digest
 
     async def begin(record: JobRecord, launch: _Launch | Exception) -> None:
         if isinstance(launch, Exception):
@@ -51,7 +53,7 @@ async def begin_attempts(
         plan = launch.planned.plan
         job = await context.store.begin_attempt(
             record.id,
-            lambda job: lifecycle.begin(job, plan, config, context.clock.now()),
+            lambda job: lifecycle.begin(job, plan, config, context.clock.now(), digest),
             launch.plan_row,
             epoch=context.lease.epoch,
         )

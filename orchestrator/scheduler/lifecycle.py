@@ -32,7 +32,9 @@ def this_attempt(job: JobRecord) -> Attempt:
     return Attempt(job.id, job.attempt.number, job.on_demand, job.attempt.preferred_node)
 
 
-def begin(job: JobRecord, plan: Plan, config: Config, now: datetime) -> JobRecord:
+def begin(
+    job: JobRecord, plan: Plan, config: Config, now: datetime, config_digest: str | None = None
+) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have."""
     if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
         return job
@@ -49,22 +51,33 @@ def begin(job: JobRecord, plan: Plan, config: Config, now: datetime) -> JobRecor
         preferred_node=plan.attempt.driver_node,
         timeout=plan.policy.timeout,
         cleanup_after=plan.policy.cleanup_after,
+        config_digest=config_digest,
         start_timeout=config.start_timeout,
         spot_fallback_after=config.spot_fallback_after,
     )
-    cleared = {"reason": None, "not_before": None, "executors": None, "links": None}
+    cleared = dict.fromkeys(("reason", "not_before", "held_by_config", "executors", "links"))
     return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **cleared)
 
 
-def hold(job: JobRecord, reason: Reason, attempt: Attempt) -> JobRecord:
+def hold(job: JobRecord, reason: Reason, attempt: Attempt, **changes: Any) -> JobRecord:
     """Say why admission holds the job, unless it has moved on from waiting for that attempt."""
     is_current = job.state is State.QUEUED and attempt == next_attempt(job) and not job.is_parked
-    return _with(job, reason=reason) if is_current else job
+    return _with(job, reason=reason, **changes) if is_current else job
+
+
+def reconsider(job: JobRecord, now: datetime) -> JobRecord:
+    """Drop the reason and the backoff that a config gave a job, since that config is gone."""
+    if job.state is not State.QUEUED or not job.held_by_config:
+        return job
+    not_before = job.not_before and min(job.not_before, now)
+    return _with(job, reason=None, not_before=not_before, held_by_config=None)
 
 
 def park(job: JobRecord, reason: Reason) -> JobRecord:
     """Have admission pass over a queued job that the config cannot run."""
-    return _with(job, is_parked=True, reason=reason) if job.state is State.QUEUED else job
+    if job.state is not State.QUEUED:
+        return job
+    return _with(job, is_parked=True, reason=reason, held_by_config=None)
 
 
 def unpark(job: JobRecord) -> JobRecord:
@@ -137,6 +150,16 @@ def conclude(
         return job
     blamed = blame if state is State.FAILED else None
     return _with_attempt(job, state=state, reason=reason, blame=blamed, finished_at=now)
+
+
+def blame_config(job: JobRecord, config_digest: str) -> JobRecord:
+    """Spare a job whose attempt could not be launched, if the config was edited meanwhile."""
+    attempt = job.attempt
+    could_not_launch = job.state.is_live and attempt.blame and not attempt.launched_at
+    was_edited = not job.config_digest == attempt.config_digest == config_digest
+    if could_not_launch and (was_edited or attempt.blame is Blame.CONFIG):
+        return _with(_with_attempt(job, blame=Blame.CONFIG), held_by_config=config_digest)
+    return job
 
 
 def next_deadline(job: JobRecord, config: Config) -> datetime | None:

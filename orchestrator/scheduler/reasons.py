@@ -5,6 +5,11 @@ from __future__ import annotations
 from orchestrator.errors import BerthError, InvalidInput, Reason
 
 _CONFIG_CHANGED = "config_changed"
+# A job from schema 0001 has no record of the config that accepted it.
+SPARED = (
+    "The config has changed since the job was accepted, or Berth was upgraded, so the job waits "
+    "and will not fail."
+)
 
 
 def internal_error(error: Exception) -> Reason:

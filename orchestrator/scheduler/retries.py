@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.records import JobRecord
+from orchestrator.scheduler import reasons
 from orchestrator.spec.parsers.values import format_duration
 from simulator.rules.retries import (
     Blame,
@@ -55,6 +56,8 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
     message = f"Attempt {attempt.number} failed, and {next_step}. {attempt.reason.message}"
+    if attempt.blame is Blame.CONFIG:
+        message += f"\n{reasons.SPARED}"
     return {
         "reason": Reason(code, message, attempt.reason.remedy),
         "not_before": now + timedelta(seconds=retry.delay),

@@ -4,7 +4,8 @@ Guarantees:
 - One task runs each attempt, so its steps happen in order. Different attempts run concurrently.
 - Every step starts from what is stored and can be repeated, so a runner adopts an attempt as
   readily as it launches one, and an outage only delays it.
-- It uses the attempt's own plan, backend and timeouts, whatever the config now says.
+- It uses the attempt's own plan, backend and timeouts, whatever the config now says. If an edit
+  may be why the attempt cannot be launched, the job goes back to the queue and spends no retry.
 - The outcome is on disk before anything is deleted, and the job's state follows only once nothing
   of the attempt runs. So a retry never overlaps the attempt before it.
 - A write applies only while this attempt is the job's last, and this server leads.
@@ -16,7 +17,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -65,7 +66,11 @@ class Runner:
     async def _run_with_retries(self, attachment: contextlib.AsyncExitStack) -> None:
         # It stays attached from one try to the next, so that nothing which a watch shows is missed.
         attached: tuple[Backend, Run, LogCopier] | None = None
+        platform = self._context.platform.get()
         for tries, delay in enumerate(backoff(longest=5)):
+            if platform is not self._context.platform.get() and not self._job.attempt.launched_at:
+                await attachment.aclose()  # The new config may have mended what the launch needs.
+                attached, platform = None, self._context.platform.get()
             try:
                 if tries:
                     self._remember(await self._context.store.get_job(self._job.id))
@@ -77,13 +82,18 @@ class Runner:
             except AttemptBlocked as error:
                 await attachment.aclose()  # The next try may find a config that can run it.
                 attached = None
-                await self._try_to_apply(self._blocked(error.reason))
+                if self._job.state.is_final:
+                    await self._leave_when_due(error)
+                else:
+                    await self._try_to_apply(self._blocked(error.reason))
             except BerthError as error:
                 log.warning("will try again", job=self._job.id, cause=error.message)
                 await self._try_to_apply(self._stalled(error.reason))
             except Exception as error:
                 log.exception("cannot follow the job", job=self._job.id)
                 await self._try_to_apply(self._failed(reasons.internal_error(error)))
+            if not self._job.is_open:
+                return
             await asyncio.sleep(delay)
 
     async def _attach(self, stack: contextlib.AsyncExitStack) -> tuple[Backend, Run, LogCopier]:
@@ -111,7 +121,8 @@ class Runner:
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
         if blocker := self._cannot_launch or await self._config_problem(backend):
-            raise AttemptBlocked(**blocker.to_json())
+            await self._apply(self._failed(blocker, Blame.CONFIG))
+            return
         try:
             await run.launch(self._plan, self._context.lease.check)
         except Unavailable:
@@ -142,30 +153,49 @@ class Runner:
                 await self._clock.wait_until(deadline, self._wake)
 
     async def _settle_and_remove(self, run: Run) -> None:
-        attempt, now = self._job.attempt, self._clock.now
+        digest, now = self._context.platform.get().config_digest, self._clock.now
+        await self._apply(lambda job: lifecycle.blame_config(job, digest))
         if not self._job.state.is_final and retries.retry_after(self._job, now()):
             await run.remove()  # The next attempt may start only once this driver is gone.
             await self._apply(lambda job: lifecycle.settle(self._removed(job), now()))
             return
-        self.is_cleaning_up = not attempt.cleanup_after
+        self.is_cleaning_up = not self._job.attempt.cleanup_after
         await self._apply(lambda job: lifecycle.settle(job, now()))
-        kept_for = timedelta(seconds=attempt.cleanup_after)
-        await self._clock.wait_until((attempt.finished_at or now()) + kept_for)
+        await self._clock.wait_until(self._removal_time())
         await run.remove()
         await self._apply(self._removed)
+
+    async def _leave_when_due(self, error: AttemptBlocked) -> None:
+        """Give up removing an ended attempt that is out of reach, so that its plan is erased."""
+        if self._clock.now() < self._removal_time():
+            await self._clock.wait_until(self._removal_time())
+            return
+        log.warning("cannot remove what an ended job left", job=self._job.id, cause=error.message)
+        await self._try_to_apply(self._removed)
+
+    def _removal_time(self) -> datetime:
+        attempt = self._job.attempt
+        return (attempt.finished_at or self._clock.now()) + timedelta(seconds=attempt.cleanup_after)
 
     async def _explain_unschedulable(self, seen: Observation) -> Observation:
         """Add the simulator's cause and remedy. kube-scheduler's message doesn't name the taint."""
         if not ((stall := seen.reason) and stall.code == UNSCHEDULABLE):
             return seen
         if self._explained[0] != stall:
-            platform, job = self._context.platform.get(), self._job
-            spec = (await self._context.store.get_specs([job]))[job.number]
-            submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
-            why = await platform.placement.why_unschedulable(submitted, self._plan)
+            why = await self._why_unschedulable()
             full = why and Reason(stall.code, f"{stall.message}\n{why.message}", why.remedy)
             self._explained = stall, full
         return replace(seen, reason=self._explained[1] or stall)
+
+    async def _why_unschedulable(self) -> Reason | None:
+        platform, job = self._context.platform.get(), self._job
+        spec = (await self._context.store.get_specs([job]))[job.number]
+        try:
+            submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
+            return await platform.placement.why_unschedulable(submitted, self._plan)
+        except Exception:  # The attempt is sound, and must not fail for want of an explanation.
+            log.exception("cannot say why a pod has no place", job=job.id)
+            return None
 
     def _observed(self, seen: Observation) -> Transition:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
@@ -181,7 +211,7 @@ class Runner:
 
     def _stalled(self, reason: Reason) -> Transition:
         def transition(job: JobRecord) -> JobRecord:
-            job = lifecycle.stall(job, reason)
+            job = lifecycle.stall(job, self._redactor.reason(reason))
             # Don't time out a launched attempt during an outage: it may be running.
             return job if job.attempt.launched_at else self._enforce(job)
 

@@ -114,10 +114,15 @@ class Scheduler:
             raise
         # 3. Record their attempts, and start a runner for each.
         admitted = [(due[it.id], it.driver_node) for it in decisions if it.action == "launch"]
-        await begin_attempts(context, platform.config, admitted, self._start_runner)
+        await begin_attempts(context, platform, admitted, self._start_runner)
         # 4. Tell the others why they wait.
-        held = (each for each in decisions if each.action != "launch")
-        times = await all_of(self.held_jobs.hold(platform, due[it.id], it) for it in held)
+        held = ((due[it.id], it) for it in decisions if it.action != "launch")
+        times = await all_of(
+            self.held_jobs.hold(
+                platform, planned, it, is_window_full=planned.record.queue in front.full_queues
+            )
+            for planned, it in held
+        )
         if admitted:
             return now  # More may be behind them.
         return min(filter(None, [*times, await context.store.next_retry_time(now)]), default=None)
@@ -159,7 +164,6 @@ class Scheduler:
             self._wake.set()
 
     def _on_more_room(self) -> None:
-        if (
-            self._has_waiting_jobs
-        ):  # They are held, or being decided on an older copy of the cluster.
+        # They are held, or being decided on an older copy of the cluster.
+        if self._has_waiting_jobs:
             self._wake.set()

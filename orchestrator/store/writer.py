@@ -216,6 +216,8 @@ class _Group:
         # Only the scheduler starts jobs, so it needs no signal of that.
         if was_queued != is_queued and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
+        if old and is_queued and old.not_before != new.not_before:
+            self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))
         if old and (old.state, old.reason, old.executors) == (new.state, new.reason, new.executors):

@@ -14,12 +14,14 @@ class Blame(StrEnum):
     NO_ROOM = "no_room"  # No executor got a place.
     NO_SPOT = "no_spot"  # No executor got a spot node, and on demand may do better.
     PLATFORM = "platform"  # Another attempt would fail in the same way.
+    CONFIG = "config"  # It was not launched, and an edit of the config may be why. Has no limit.
 
 
 _BUDGETS: Mapping[str, int] = MappingProxyType(
     {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
 )
 _AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)  # Waiting for executors is not running.
+_LEAST_CONFIG_DELAY = 10  # These retries have no limit, so `retryDelay: 0` must not make them spin.
 _MOST_DOUBLINGS = 20  # Keeps the power small for a job that has failed for years.
 
 
@@ -76,9 +78,11 @@ def next_retry(
     `retries` and `retry_delay` are the job's own. None is unlimited.
     """
     blame, spent = failed.blame, history.by_blame.get(failed.blame, 0)
-    is_unlimited = retries is None and blame in _AFTER_RUNNING
+    is_unlimited = blame is Blame.CONFIG or (retries is None and blame in _AFTER_RUNNING)
     if not is_unlimited and spent >= rules.budgets.get(blame, retries or 0):
         return None
+    if blame is Blame.CONFIG:
+        retry_delay = max(retry_delay, _LEAST_CONFIG_DELAY)
     ran_well = failed.ran_for > rules.healthy_run and blame in _AFTER_RUNNING
     in_a_row = 0 if ran_well else history.in_a_row
     backoff = retry_delay * 2.0 ** min(in_a_row, _MOST_DOUBLINGS)

@@ -132,6 +132,34 @@ async def test_jobs_that_wait_for_the_config_fill_no_window_and_can_be_cancelled
     assert (await berth.client.cancel(large[0])).state == "cancelled"
 
 
+async def test_jobs_that_no_node_takes_after_an_edit_make_way_and_return_when_it_is_undone(
+    berth, monkeypatch
+):
+    monkeypatch.setattr(queue_front, "ADMISSION_WINDOW", 2)
+    await berth.configure(maxRunning=1, nodePools=[POOL])
+    await berth.start()
+    large = [await berth.submit(executor={"cores": 12}) for _ in range(5)]
+    small = await berth.submit()
+    await berth.configure()
+    await reaches(berth.client, small, "running")
+    assert await reason_with(berth.client, large[0], "insufficient_resources")
+    await berth.configure(nodePools=[POOL])
+    await reaches(berth.client, large[0], "running")
+
+
+async def test_a_reason_that_blames_an_edit_goes_with_it_though_the_job_cannot_start(berth):
+    async def has_no_reason():
+        return (await berth.client.get(job_id)).reason is None
+
+    await berth.configure(maxRunning=1, nodePools=[POOL])
+    await berth.start()
+    job_id = await berth.submit(executor={"cores": 12})
+    await berth.configure(maxRunning=2)
+    await reason_with(berth.client, job_id, "insufficient_resources")
+    await berth.configure(maxRunning=1, nodePools=[POOL])
+    assert await eventually(has_no_reason)
+
+
 async def test_a_job_stays_in_its_queue_when_the_default_queue_changes(berth):
     queues = {"etl": {"defaults": {"namespace": "etl"}}}
     await berth.configure(maxRunning=1, queues=queues)

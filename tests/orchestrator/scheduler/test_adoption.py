@@ -1,19 +1,24 @@
 """Live attempts across a restart with another config. A stand-in plays the kubelet and operator."""
 
 import asyncio
+import contextlib
 import json
 import sqlite3
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from orchestrator import Conflict, Unavailable
 from orchestrator.backends.direct import DirectRun
+from orchestrator.clusters.placement import PlacementChecker
 from tests.support.artifacts import write_files
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
 from tests.support.postgres import new_database
 from tests.support.servers import (
     config_of,
+    event_where,
     eventually,
     get_json,
     log_matching,
@@ -51,12 +56,18 @@ async def driver_of(plane, namespace, job_id):
     return (await eventually(lambda: objects_of(plane, path, job_id)))[0]
 
 
-async def admit_without_launching(berth, monkeypatch, **fields):
+@contextlib.contextmanager
+def launches_stalled(monkeypatch):
     async def unreachable(*_):
         raise Unavailable("Kubernetes is away.", remedy="Wait.")
 
     with monkeypatch.context() as patches:
         patches.setattr(DirectRun, "launch", unreachable)
+        yield
+
+
+async def admit_without_launching(berth, monkeypatch, **fields):
+    with launches_stalled(monkeypatch):
         async with berth as client:
             job = await client.submit(JOB | fields)
             await reason_with(client, job.id, "unavailable")
@@ -114,15 +125,27 @@ async def test_an_admitted_attempt_is_launched_as_it_was_planned(
 
 
 @on_shared_plane
-async def test_an_attempt_with_no_stored_plan_waits_for_its_queue_and_keeps_its_namespace(
+async def test_an_unlaunched_attempt_with_no_stored_plan_waits_for_its_queue(
     plane, namespace, tmp_path, monkeypatch
 ):
     before = berth(plane, tmp_path, namespace=namespace, queues={"etl": {}})
     job_id = await admit_without_launching(before, monkeypatch, queue="etl")
     as_schema_0001_left_it(tmp_path)
     async with berth(plane, tmp_path, SkippingClock(days=1)) as client:
-        await reason_with(client, job_id, "unknown_queue")
-    async with berth(plane, tmp_path, queues={"etl": {}}) as client:
+        await event_where(client, job_id, lambda it: it.state == "queued" and it.reason)
+        assert (await client.get(job_id)).reason.code == "unknown_queue"
+    async with berth(plane, tmp_path, namespace=namespace, queues={"etl": {}}) as client:
+        await set_status(plane, await driver_of(plane, namespace, job_id), ended(0))
+        assert (await client.wait(job_id)).state == "succeeded"
+
+
+@on_shared_plane
+async def test_an_attempt_with_no_stored_plan_keeps_its_namespace(
+    plane, namespace, tmp_path, monkeypatch
+):
+    job_id = await admit_without_launching(berth(plane, tmp_path, namespace=namespace), monkeypatch)
+    as_schema_0001_left_it(tmp_path)
+    async with berth(plane, tmp_path) as client:
         await set_status(plane, await driver_of(plane, namespace, job_id), ended(0))
         assert (await client.wait(job_id)).state == "succeeded"
         _, config = await get_json(client, f"/v1/jobs/{job_id}/config")
@@ -147,9 +170,70 @@ async def test_a_launch_waits_for_a_bucket_that_the_config_has_lost(
     options = {"kubeconfig": str(plane.kubeconfig), "clock": clock}
     async with server_and_client(tmp_path, cluster_config(), **options) as (running_server, client):
         assert "`buckets`" in (await reason_with(client, job_id, "config_changed")).remedy
+        assert (await client.get(job_id)).state == "queued"  # So it takes no other job's slot.
         await running_server.replace_config(config_of(**cluster_config(**config)))
         await launched.wait()
         assert (await client.get(job_id)).state == "starting"
+
+
+@on_shared_plane
+async def test_a_stalled_launch_uses_a_bucket_as_soon_as_the_config_mends_it(
+    plane, namespace, tmp_path
+):
+    def config(port):
+        bucket = {"endpoint": f"http://127.0.0.1:{port}", "region": "us-east-1"}
+        keys = {"accessKeyId": "a", "secretAccessKey": "b"}
+        return cluster_config(namespace=namespace, buckets={"code": bucket | keys})
+
+    async def has_every_object(_):
+        return web.Response(headers={"ETag": '"a"'}, body=b"x")
+
+    options = {"kubeconfig": str(plane.kubeconfig)}
+    async with (
+        RawTestServer(has_every_object) as stand_in_for_s3,
+        server_and_client(tmp_path, config(port=1), **options) as (running_server, client),
+    ):
+        job_id = (await client.submit(JOB | {"main": "s3a://code/job.py"})).id
+        await reason_with(client, job_id, "unavailable")
+        await running_server.replace_config(config_of(**config(stand_in_for_s3.port)))
+        await driver_of(plane, namespace, job_id)
+        assert len((await client.get(job_id)).attempts) == 1
+
+
+@on_shared_plane
+async def test_a_launch_that_is_refused_after_an_edit_costs_the_job_nothing(
+    plane, namespace, tmp_path
+):
+    async with berth(plane, tmp_path, namespace=namespace, maxRunning=1) as client:
+        await reaches(client, (await client.submit(JOB)).id, "starting")
+        job_id = (await client.submit(JOB)).id
+    async with berth(plane, tmp_path, namespace="typo") as client:
+        reason = await reason_with(client, job_id, "missing_namespace")
+        assert "will not fail" in reason.message
+        assert (await client.get(job_id)).state == "queued"
+        unspared = await client.wait((await client.submit(JOB)).id)
+        assert (unspared.state, unspared.reason.code) == ("failed", "missing_namespace")
+    async with berth(plane, tmp_path, namespace=namespace) as client:
+        await set_status(plane, await driver_of(plane, namespace, job_id), ended(0))
+        assert (await client.wait(job_id)).state == "succeeded"
+
+
+@on_shared_plane
+async def test_a_plan_with_a_typo_costs_the_job_nothing_once_the_typo_is_mended(
+    plane, namespace, tmp_path, monkeypatch
+):
+    mended = {"namespace": namespace, "maxRunning": 1}
+    async with berth(plane, tmp_path, **mended) as client:
+        await reaches(client, blocker := (await client.submit(JOB)).id, "starting")
+        job_id = (await client.submit(JOB)).id
+    with launches_stalled(monkeypatch):
+        async with berth(plane, tmp_path, namespace="typo") as client:
+            await reason_with(client, job_id, "unavailable")
+            await client.cancel(blocker)
+    async with berth(plane, tmp_path, clock := SkippingClock(), **mended) as client:
+        await reason_with(client, job_id, "missing_namespace")
+        clock.skip(minutes=1)
+        assert await driver_of(plane, namespace, job_id)
 
 
 @on_shared_plane
@@ -197,6 +281,34 @@ async def test_a_server_that_cannot_open_a_live_jobs_backend_refuses_to_start(
     with pytest.raises(Conflict, match=f"{job_id} is live.*`simulated` backend"):
         async with server(tmp_path, {"database": database}):
             pass
+
+
+async def test_an_ended_job_whose_backend_is_gone_loses_its_plan_when_its_cleanup_is_due(
+    simulated, tmp_path
+):
+    database = f"sqlite:///{tmp_path / 'shared.db'}"
+
+    async def plans_are_erased():
+        with contextlib.closing(sqlite3.connect(tmp_path / "shared.db")) as connection:
+            return connection.execute("SELECT plan FROM plans").fetchall() == [(None,)]
+
+    async with simulated(database=database) as client:
+        await client.wait((await client.submit(JOB | {"cleanupAfter": "1h"})).id)
+    async with server(tmp_path, {"database": database}, clock=(clock := SkippingClock())):
+        assert not await plans_are_erased()
+        clock.skip(hours=2)
+        await eventually(plans_are_erased)
+
+
+async def test_an_attempt_goes_on_when_its_stall_cannot_be_explained(simulated, monkeypatch):
+    async def broken(*_):
+        raise ValueError("A fault in Berth")
+
+    monkeypatch.setattr(PlacementChecker, "why_unschedulable", broken)
+    async with simulated(placement="off") as client:
+        job_id = (await client.submit(JOB | {"driver": {"cores": 500}})).id
+        await reason_with(client, job_id, "unschedulable")
+        assert (await client.get(job_id)).state == "starting"
 
 
 @on_shared_plane

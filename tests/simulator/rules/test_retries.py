@@ -33,10 +33,16 @@ def retries_after(failures, *, retries=0, retry_delay=2, rules=None):
         (Blame.NO_SPOT, None, 1),
         (Blame.PLATFORM, 9, 0),
         (Blame.PLATFORM, None, 0),
+        (Blame.CONFIG, 0, MANY),
     ],
 )
 def test_each_blame_has_its_budget(blame, retries, count):
     assert len(retries_after([FailedAttempt(blame)] * MANY, retries=retries)) == count
+
+
+def test_retries_that_an_edit_caused_never_spin():
+    retries = retries_after([FailedAttempt(Blame.CONFIG)] * 7, retry_delay=0)
+    assert [retry.delay for retry in retries] == [10, 20, 40, 80, 160, 300, 300]
 
 
 def test_budgets_are_spent_apart():
