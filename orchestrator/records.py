@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field, TypeAdapter
 
@@ -65,6 +66,7 @@ class JobRecord(JobStatus):
     on_demand: bool = False
     not_before: datetime | None = None  # The end of a retry's backoff.
     config_digest: str | None = None  # Of the config that accepted it.
+    grant: dict[str, Any] | None = None  # What its token allowed, for checking it after an edit.
     held_by_config: str | None = None  # The digest of another, which its reason and backoff blame.
     is_parked: bool = False  # The present config can't take it, so admission passes over it.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import orjson
 
+from orchestrator.access.identity import Grant
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
@@ -111,12 +112,12 @@ def _new_id() -> str:
 def _new_record(
     context: RequestContext, job: Job, plan: Plan, warnings: Sequence[str]
 ) -> JobRecord:
-    policy = plan.policy
+    policy, caller = plan.policy, context.caller
     return JobRecord(
         id=_new_id(),
         number=0,
         name=job.title,
-        user=context.caller.user,
+        user=caller.user,
         queue=policy.queue,
         priority=policy.priority,
         state=State.QUEUED,
@@ -125,4 +126,5 @@ def _new_record(
         retries=policy.retries,
         retry_delay=policy.retry_delay,
         config_digest=context.platform.config_digest,
+        grant=caller.model_dump(include=set(Grant.model_fields)) if caller.user else None,
     )

@@ -11,12 +11,14 @@ import structlog
 
 from orchestrator.access.redaction import Redactor
 from orchestrator.errors import InvalidInput
-from orchestrator.plan import Plan, make_plan
+from orchestrator.plan import Origin, Plan, make_plan
+from orchestrator.plan.planner import draft_plan
 from orchestrator.plan.simulation import gang_of
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle, reasons
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.open_attempt import OpenAttempt
+from orchestrator.scheduler.origins import shown_origins
 from orchestrator.scheduler.planning import in_batches, read_spec, try_each_in_thread
 from orchestrator.spec import Config, Job
 from orchestrator.store.plans import StoredPlan
@@ -48,26 +50,30 @@ def _decode(pair: tuple[JobRecord, str | None]) -> OpenAttempt | None:
 async def _replan(context: LeaderContext, job: JobRecord) -> OpenAttempt:
     """Plan again an attempt that was launched under schema 0001, which stored no plans."""
     config, specs = context.platform.get().config, await context.store.get_specs([job])
-    attempt = await asyncio.to_thread(_best_guess, config, job, specs[job.number])
-    is_own_plan = not attempt.cannot_launch and attempt.plan.digest == job.attempt.plan_digest
-    if is_own_plan and job.attempt.launched_at:  # So that no later edit can reach it.
-        await context.store.plans.add_missing(job, StoredPlan(attempt.plan))
+    attempt, origins = await asyncio.to_thread(_best_guess, config, job, specs[job.number])
+    if attempt.cannot_launch or attempt.plan.digest != job.attempt.plan_digest:
+        log.warning("the config has changed: old secrets may show in this job's log", job=job.id)
+    elif job.attempt.launched_at:  # So that no later edit can reach it.
+        await context.store.plans.add_missing(job, StoredPlan(attempt.plan), origins)
     return attempt
 
 
-def _best_guess(config: Config, record: JobRecord, spec: str) -> OpenAttempt:
-    redactor, cannot_launch = Redactor(), None
+def _best_guess(config: Config, record: JobRecord, spec: str) -> tuple[OpenAttempt, list[Origin]]:
+    redactor, cannot_launch, origins = Redactor(), None, []
     try:
         job = read_spec(config, record, spec)
         redactor = Redactor.for_settings(config, job, os.environ)
-        plan = make_plan(config, job, lifecycle.this_attempt(record))
+        draft = draft_plan(config, job, lifecycle.this_attempt(record))
+        plan, origins = draft.plan, shown_origins(config, record, draft)
     except InvalidInput as error:
-        plan, cannot_launch = _placeholder(record), reasons.waiting_for_config(error)
+        plan, cannot_launch = _placeholder(record), reasons.cannot_launch(error)
     except Exception as error:
         plan, cannot_launch = _placeholder(record), reasons.internal_error(error)
+    if plan.namespace != record.attempt.namespace:
+        origins = []
     plan = replace(plan, name=record.attempt.name, namespace=record.attempt.namespace)
     redactor |= Redactor.for_plan(plan, os.environ)
-    return OpenAttempt(record, plan, gang_of(plan), redactor, cannot_launch)
+    return OpenAttempt(record, plan, gang_of(plan), redactor, cannot_launch), origins
 
 
 def _placeholder(record: JobRecord) -> Plan:

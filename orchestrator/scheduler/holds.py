@@ -150,6 +150,4 @@ async def _reason(hold: _Hold) -> Reason:
         reason = await hold.platform.placement.why_waiting(planned.job, planned.plan) or reason
     elif decision.action == "refuse":
         reason = replace(reason, remedy=_LIMIT_TOO_LOW)
-    if hold.is_spared:
-        reason = replace(reason, message=f"{reason.message}\n{reasons.SPARED}")
-    return reason
+    return reasons.spared(reason) if hold.is_spared else reason

@@ -15,7 +15,9 @@ from typing import TypeVar
 import orjson
 import structlog
 
-from orchestrator.errors import InvalidInput
+from orchestrator.access.identity import Grant
+from orchestrator.access.privileges import authorise
+from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.planner import Draft, draft_plan
 from orchestrator.plan.simulation import gang_of
@@ -85,7 +87,7 @@ async def plan_queued(
     planned = []
     for batch in in_batches(records):
         specs = await context.store.get_specs(batch)
-        plan = functools.partial(_plan_next_attempt, platform.config, specs)
+        plan = functools.partial(_plan_next_attempt, platform, specs)
         outcomes = zip(batch, await try_each_in_thread(plan, batch), strict=True)
         planned += await all_of(_accept(context, platform, *each) for each in outcomes)
     return [each for each in planned if each]
@@ -93,7 +95,7 @@ async def plan_queued(
 
 async def set_aside(context: LeaderContext, record: JobRecord, error: Exception) -> None:
     """Take a job that cannot be planned out of admission's way, so that it holds up no other."""
-    if isinstance(error, InvalidInput):
+    if isinstance(error, InvalidInput | Forbidden):
         reason = reasons.waiting_for_config(error)
     else:
         log.error("cannot plan a job", job=record.id, exc_info=error)
@@ -121,9 +123,13 @@ async def try_each_in_thread(work: Callable[[T], R], items: Sequence[T]) -> list
     return await asyncio.to_thread(lambda: [try_one(item) for item in items])
 
 
-def _plan_next_attempt(config: Config, specs: dict[int, str], record: JobRecord) -> PlannedJob:
+def _plan_next_attempt(platform: Platform, specs: dict[int, str], record: JobRecord) -> PlannedJob:
+    config = platform.config
     job = read_spec(config, record, specs[record.number])
-    return PlannedJob.of(config, record, job, lifecycle.next_attempt(record))
+    planned = PlannedJob.of(config, record, job, lifecycle.next_attempt(record))
+    if record.grant and record.config_digest != platform.config_digest:
+        authorise(Grant.model_validate(record.grant), config, planned.plan)
+    return planned
 
 
 async def _accept(

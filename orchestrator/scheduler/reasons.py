@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from orchestrator.errors import BerthError, InvalidInput, Reason
+from dataclasses import replace
+
+from orchestrator.errors import BerthError, Forbidden, InvalidInput, Reason
 
 _CONFIG_CHANGED = "config_changed"
-# A job from schema 0001 has no record of the config that accepted it.
-SPARED = (
-    "The config has changed since the job was accepted, or Berth was upgraded, so the job waits "
-    "and will not fail."
-)
+_MEND = "Mend the config and restart the server, or cancel the job and submit it again."
 
 
 def internal_error(error: Exception) -> Reason:
@@ -23,8 +21,26 @@ def waiting_for_config(error: BerthError) -> Reason:
     The error's own remedy is for a job that has yet to be submitted, so it comes second.
     """
     return Reason(
-        _CONFIG_CHANGED if error.code == InvalidInput.code else error.code,
-        f"The config has changed since the job was accepted, and cannot run it. {error.message}",
-        "Mend the config, and the job starts by itself. Or cancel the job and submit it again. "
-        f"{error.remedy}",
+        _code_of(error),
+        f"The config has changed since the job was accepted, and cannot run it.\n{error.message}",
+        f"{_MEND}\n{error.remedy}",
     )
+
+
+def cannot_launch(error: BerthError) -> Reason:
+    """Explain that the config has lost something that an admitted attempt needs."""
+    return replace(error.reason, code=_code_of(error))
+
+
+def spared(reason: Reason) -> Reason:
+    """Add that the job waits, where one that this config had accepted would fail."""
+    # A job from schema 0001 has no record of the config that accepted it.
+    note = (
+        "The config has changed since the job was accepted, or Berth was upgraded, so the job "
+        "waits and will not fail."
+    )
+    return replace(reason, message=f"{reason.message}\n{note}", remedy=f"{_MEND}\n{reason.remedy}")
+
+
+def _code_of(error: BerthError) -> str:
+    return _CONFIG_CHANGED if error.code in (InvalidInput.code, Forbidden.code) else error.code

@@ -56,10 +56,9 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
     message = f"Attempt {attempt.number} failed, and {next_step}. {attempt.reason.message}"
-    if attempt.blame is Blame.CONFIG:
-        message += f"\n{reasons.SPARED}"
+    reason = Reason(code, message, attempt.reason.remedy)
     return {
-        "reason": Reason(code, message, attempt.reason.remedy),
+        "reason": reasons.spared(reason) if attempt.blame is Blame.CONFIG else reason,
         "not_before": now + timedelta(seconds=retry.delay),
         "failures": dict(history.by_blame),
         "failures_in_a_row": history.in_a_row,

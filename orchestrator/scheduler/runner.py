@@ -135,7 +135,7 @@ class Runner:
         try:
             await backend.validate(self._plan)
         except InvalidInput as error:
-            return reasons.waiting_for_config(error)
+            return reasons.cannot_launch(error)
         return None
 
     async def _follow(self, run: Run, copier: LogCopier) -> None:

@@ -73,6 +73,8 @@ class PlanStore:
         found = await self._database.rows(_ORIGINS, job=job.number, attempt=attempt)
         return [Origin(*each) for each in orjson.loads(found[0][0])] if found else None
 
-    async def add_missing(self, job: JobRecord, stored: StoredPlan) -> None:
+    async def add_missing(
+        self, job: JobRecord, stored: StoredPlan, origins: Sequence[Origin]
+    ) -> None:
         """Store the plan of an open attempt that was launched without one being stored."""
-        await self._database.write(self._database.insert_new(plans), **stored.to_row(job, ()))
+        await self._database.write(self._database.insert_new(plans), **stored.to_row(job, origins))

@@ -4,8 +4,10 @@ import contextlib
 
 import pytest
 
-from orchestrator import InvalidInput
+from orchestrator import Client, InvalidInput
+from orchestrator.access.identity import Grant
 from orchestrator.scheduler import queue_front
+from orchestrator.store import Store
 from tests.support.clocks import SkippingClock
 from tests.support.servers import (
     config_of,
@@ -14,12 +16,14 @@ from tests.support.servers import (
     get_json,
     reaches,
     reason_with,
+    server,
     server_and_client,
 )
 from tests.support.specs import MAIN, node, pod_spec, write_snapshot
 
 POOL = {"name": "big", "maxNodes": 1, "allocatable": {"cpu": 32, "memory": "64Gi"}}
 VOLUME = pod_spec(volumes=[{"name": "data", "emptyDir": {}}])
+HOST_PATH = pod_spec(volumes=[{"name": "data", "hostPath": {"path": "/data"}}])
 MOUNT = pod_spec(
     containers=[{"name": "spark", "volumeMounts": [{"name": "data", "mountPath": "/d"}]}]
 )
@@ -100,6 +104,39 @@ async def test_a_job_that_an_edit_leaves_out_waits_says_why_and_runs_once_it_is_
 
     await berth.configure(**before)
     assert (await reaches(berth.client, job_id, "running")).attempt == 1
+
+
+@pytest.mark.parametrize(
+    ("grant", "fields", "before", "after", "said"),
+    [
+        ({}, {}, {}, {"backend": "local"}, "only admins submit"),
+        ({"namespaces": ["a"]}, {}, {"namespace": "a"}, {"namespace": "b"}, "namespace b"),
+        ({}, HOST_PATH, {"allow": ["hostPath"]}, {}, "the hostPath /data"),
+    ],
+    ids=["local", "namespace", "hostPath"],
+)
+async def test_an_edit_gives_a_queued_job_no_right_that_its_token_lacks(
+    tmp_path, snapshot, grant, fields, before, after, said
+):
+    async with Store.open(f"sqlite:///{tmp_path / 'berth.db'}") as store:
+        _, token = await store.tokens.create(Grant(user="etl", role="submitter", **grant))
+
+    @contextlib.asynccontextmanager
+    async def serving(**config):
+        options = {"snapshot": snapshot, "job_seconds": 10**6}
+        async with (
+            server(tmp_path, {"backend": "simulated", **config}, **options) as anyone,
+            Client(anyone.server, token=token) as client,
+        ):
+            yield client
+
+    async with serving(maxRunning=1, **before) as client:
+        await reaches(client, (await client.submit({"main": MAIN})).id, "running")
+        job_id = (await client.submit({"main": MAIN, **fields})).id
+    async with serving(**after) as client:
+        assert said in (await reason_with(client, job_id, "config_changed")).message
+    async with serving(**before) as client:
+        await reaches(client, job_id, "running")
 
 
 async def test_every_queued_job_has_a_true_reason_though_none_can_start(berth, monkeypatch):
@@ -206,7 +243,7 @@ async def test_a_job_that_can_never_launch_still_fails_if_the_config_is_not_to_b
 
 
 async def test_a_config_is_replaced_whole_or_not_at_all(tmp_path):
-    async with server_and_client(tmp_path, {"queues": {"old": {}}}) as (server, client):
+    async with server_and_client(tmp_path, {"queues": {"old": {}}}) as (running, client):
 
         async def known_queues():
             found = []
@@ -218,9 +255,9 @@ async def test_a_config_is_replaced_whole_or_not_at_all(tmp_path):
             return found
 
         with pytest.raises(InvalidInput, match="needs a cluster"):
-            await server.replace_config(config_of(backend="simulated", queues={"new": {}}))
+            await running.replace_config(config_of(backend="simulated", queues={"new": {}}))
         assert await known_queues() == ["old"]
-        await server.replace_config(config_of(queues={"new": {}}))
+        await running.replace_config(config_of(queues={"new": {}}))
         assert await known_queues() == ["new"]
 
 

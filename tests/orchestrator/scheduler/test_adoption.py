@@ -152,6 +152,27 @@ async def test_an_attempt_with_no_stored_plan_keeps_its_namespace(
         assert (config["attempt"], config["stored"]) == (1, False)
 
 
+async def test_a_running_attempt_gains_a_stored_plan_that_later_edits_leave_alone(
+    tmp_path, snapshot
+):
+    def simulated(memory):
+        config = {"backend": "simulated", "defaults": {"driver": {"memory": memory}}}
+        return server(tmp_path, config, snapshot=snapshot, job_seconds=600)
+
+    async def stored_config():
+        _, config = await get_json(client, f"/v1/jobs/{job_id}/config")
+        return config["stored"] and config
+
+    async with simulated("2g") as client:
+        await reaches(client, job_id := (await client.submit(JOB)).id, "running")
+        launched_with = await stored_config()
+    as_schema_0001_left_it(tmp_path)
+    async with simulated("2g") as client:
+        assert await eventually(stored_config) == launched_with
+    async with simulated("3g") as client:
+        assert await stored_config() == launched_with
+
+
 @on_shared_plane
 async def test_a_launch_waits_for_a_bucket_that_the_config_has_lost(
     plane, namespace, tmp_path, monkeypatch
