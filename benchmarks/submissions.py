@@ -26,7 +26,7 @@ _FLAGS = ("--cluster", ROOT / "examples/placement/cluster.yaml", "--job-seconds"
 async def submissions(short: bool) -> list[Row]:
     count = 500 if short else 4000
     async with _bare_handler() as bare, load.berth(_QUEUE_ONLY, *_FLAGS) as server:
-        usual = await _compare("Durable submissions, SQLite", server, bare, count, at_least=0.4)
+        usual = await _compare("Durable submissions, SQLite", server, bare, count, at_least=1)
     with own_postgres() as postgres:
         config = _QUEUE_ONLY | {"database": await new_database(postgres.url)}
         async with _bare_handler() as bare, load.berth(config, *_FLAGS) as server:
