@@ -7,7 +7,7 @@ the loop. Streams reconnect after an outage, with no gap or repeat; other calls 
 from __future__ import annotations
 
 import asyncio
-import contextlib
+import functools
 import hashlib
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
@@ -18,13 +18,9 @@ from urllib.parse import quote
 import aiohttp
 import orjson
 
-from orchestrator.client.errors import (
-    DEFAULT_SERVER,
-    error_from_response,
-    translate_connection_errors,
-    unexpected_response,
-)
+from orchestrator.client.errors import DEFAULT_SERVER, unexpected_response
 from orchestrator.client.reconnect import ReconnectPolicy
+from orchestrator.client.request import Request
 from orchestrator.errors import NotFound
 from orchestrator.status import Event, JobStatus, State
 
@@ -203,16 +199,10 @@ class Client:
         except (ValueError, TypeError):
             raise unexpected_response(self.server, response.status) from None
 
-    @contextlib.asynccontextmanager
-    async def _request(
-        self, method: str, path: str, **options: Any
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    def _request(self, method: str, path: str, **options: Any) -> Request:
         self._session = self._session or self._new_session()
-        with translate_connection_errors(self.server):
-            async with self._session.request(method, self._url + path, **options) as response:
-                if not response.ok:
-                    raise error_from_response(self.server, response.status, await response.read())
-                yield response
+        send = functools.partial(self._session.request, method, self._url + path, **options)
+        return Request(self.server, send)
 
     def _new_session(self) -> aiohttp.ClientSession:
         connector: aiohttp.BaseConnector

@@ -3,19 +3,20 @@
 Any number of threads may share one client. Each process starts its own loop thread on first use,
 so a client also works after a fork. Closing it ends the calls in progress with a BerthError.
 Callbacks run on the loop thread, and one that calls the client gets an error, not a deadlock.
+Ctrl-C may come at any moment of a call: it cancels that call, and the client stays usable.
 """
 
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import contextlib
 import functools
 import os
+import queue
 import threading
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from orchestrator.client.asynchronous import Client
 from orchestrator.errors import BerthError
@@ -23,6 +24,40 @@ from orchestrator.timing import cancel_all
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class _Call(Generic[T]):
+    """One call. `start` and `cancel` run on the loop, and `result` on the caller's thread.
+
+    `asyncio.run_coroutine_threadsafe` would do, but for Ctrl-C. That can leave its coroutine never
+    awaited, or the lock of its future held, which blocks the loop for good. A SimpleQueue is safe.
+    """
+
+    def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
+        self._work = work
+        self._task: asyncio.Future[T] | None = None
+        self._ended: queue.SimpleQueue[asyncio.Future[T] | None] = queue.SimpleQueue()
+
+    def start(self) -> None:
+        async def run() -> T:
+            return await self._work()
+
+        self._task = asyncio.create_task(run())
+        self._task.add_done_callback(self._on_end)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def result(self) -> T:
+        if (task := self._ended.get()) is None:
+            raise _closed_error()
+        return task.result()
+
+    def _on_end(self, task: asyncio.Future[T]) -> None:
+        if not task.cancelled():
+            task.exception()  # Or asyncio would log an error that an interrupted caller never read.
+        self._ended.put(None if task.cancelled() else task)
 
 
 class _LoopThread:
@@ -36,23 +71,17 @@ class _LoopThread:
 
     def run(self, work: Callable[[Client], Awaitable[T]]) -> T:
         """Run `work` on the loop, and block until it has a result."""
-
-        async def start() -> T:
-            return await work(self._client)
-
         if threading.current_thread() is self._thread:
             remedy = "Call it once the upload has returned."
             raise BerthError("A callback cannot call its own client.", remedy=remedy)
-        with self._lock:
-            if not self._is_open:
-                raise _closed_error()
-            future = asyncio.run_coroutine_threadsafe(start(), self._loop)
+        call = _Call(lambda: work(self._client))
         try:
-            return future.result()
-        except concurrent.futures.CancelledError:
-            raise _closed_error() from None
-        finally:
-            future.cancel()  # After Ctrl-C, don't leave the call running on the loop.
+            if not self._send(call.start):
+                raise _closed_error()
+            return call.result()
+        except BaseException:
+            self._send(call.cancel)  # After Ctrl-C, don't leave it running.
+            raise
 
     def stop(self) -> None:
         with self._lock:
@@ -62,6 +91,13 @@ class _LoopThread:
         # The client's finalizer may run on the loop's own thread, which can't join itself.
         if threading.current_thread() is not self._thread:
             self._thread.join()
+
+    def _send(self, callback: Callable[[], None]) -> bool:
+        """Have the loop run the callback, and return False if it has been stopped."""
+        with self._lock:
+            if self._is_open:
+                self._loop.call_soon_threadsafe(callback)
+            return self._is_open
 
     def _run_loop(self) -> None:
         async def until_stopped() -> None:

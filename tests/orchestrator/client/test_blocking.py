@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import gc
 import os
 import signal
@@ -37,15 +38,21 @@ def client_threads():
     return [each for each in threading.enumerate() if each.name == "berth-client"]
 
 
+@contextlib.contextmanager
 def script(url, text):
     prologue = "from orchestrator import BlockingClient\nberth = BlockingClient()\n"
-    return subprocess.Popen(
-        [sys.executable, "-X", "dev", "-W", "ignore::DeprecationWarning", "-c", prologue + text],
+    with subprocess.Popen(
+        # Not `-X dev`, under which asyncio warns of any callback that a busy machine slows down.
+        [sys.executable, "-Wdefault", "-Wignore::DeprecationWarning", "-c", prologue + text],
         env=os.environ | {"BERTH_SERVER": url},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-    )
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()  # Or a script that hangs would hang the test run too.
 
 
 def test_it_has_every_method_of_the_async_client():
@@ -102,10 +109,13 @@ async def test_closing_ends_the_calls_of_other_threads(url):
             await call
 
 
-def test_a_client_closes_when_it_is_garbage_collected(url):
+async def test_a_client_closes_when_it_is_garbage_collected(url):
+    def is_collected():
+        gc.collect()
+        return client_threads() == []
+
     assert list(BlockingClient(url).jobs(queue="none")) == []
-    gc.collect()
-    assert client_threads() == []
+    await eventually(is_collected)
 
 
 def test_a_callback_that_calls_its_client_gets_an_error_and_no_deadlock(url):
@@ -130,6 +140,49 @@ except KeyboardInterrupt:
         process.send_signal(signal.SIGINT)
         out, err = process.communicate()
     assert (out.split()[-1], err, process.returncode) == ("cancelled", "", 0)
+
+
+@pytest.mark.parametrize("call", ["berth.get(job.id)", "list(berth.events(job.id))"])
+def test_ctrl_c_may_come_at_any_moment_of_a_call(url, call):
+    # Python acts on a signal as a function starts or a built-in returns, so each is tried in turn.
+    # It drops one that comes while it frees an object, whatever the program does.
+    text = f"""
+import gc, itertools, sys
+gc.disable()
+job = berth.cancel(berth.submit({JOB}).id)
+
+def is_interrupted_at(moment):
+    moments = itertools.count()
+    def interrupt(frame, event, _):
+        is_clean_up = frame.f_globals["__name__"] == "_weakrefset"
+        if event in ("call", "c_return") and not is_clean_up and next(moments) == moment:
+            raise KeyboardInterrupt
+    try:
+        sys.setprofile(interrupt)
+        {call}
+    except KeyboardInterrupt:
+        assert berth.get(job.id).state == "cancelled"
+        return True
+    finally:
+        sys.setprofile(None)
+
+print(len(list(itertools.takewhile(is_interrupted_at, itertools.count()))))
+"""
+    with script(url, text) as process:
+        out, err = process.communicate()
+    assert (err, process.returncode) == ("", 0)
+    assert int(out) > 10
+
+
+def test_closing_it_with_streams_unfinished_prints_nothing(url):
+    text = f"""
+job = berth.submit({JOB})
+streams = [berth.events(job.id) for _ in range(20)]
+print(*{{next(stream).state for stream in streams}})
+berth.close()
+"""
+    with script(url, text) as process:
+        assert process.communicate() == ("queued\n", "")
 
 
 def test_it_works_on_both_sides_of_a_fork(url):
