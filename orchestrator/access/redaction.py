@@ -41,11 +41,12 @@ class Redactor:
     secrets: tuple[bytes, ...] = ()  # The longest first, as one may hold another.
 
     @classmethod
-    def for_plan(cls, plan: Plan, environ: Mapping[str, str]) -> Redactor:
-        """Return one for a plan's secrets. On `local`, `environ` has those that Secrets give."""
+    def for_plan(cls, plan: Plan, *environs: Mapping[str, str]) -> Redactor:
+        """Return one for a plan's secrets. On `local`, `environs` have those that Secrets give."""
         variables = [*plan.driver.env, *plan.executor.env]
         named = [*plan.conf.items(), *((v["name"], v.get("value", "")) for v in variables)]
-        return cls._of([*_secrets_among(named), *local_secrets(plan, environ).values()])
+        local = (value for each in environs for value in local_secrets(plan, each).values())
+        return cls._of([*_secrets_among(named), *local])
 
     @classmethod
     def for_settings(cls, config: Config, job: Job, environ: Mapping[str, str]) -> Redactor:
@@ -123,7 +124,7 @@ def without_secrets(origins: Iterable[Origin], plan: Plan, config: Config) -> li
     Unlike in a log, each value has a name here, so short secrets and all of `envFromEnv` go too.
     """
     from_berth = {name for layer in _layers(config) for name in layer.env_from_env}
-    redactor, mark = Redactor.for_plan(plan, {}), REDACTED.decode()
+    redactor, mark = Redactor.for_plan(plan), REDACTED.decode()
 
     def masked(found: re.Match[str]) -> str:
         before = found[0][: found.start(found.lastindex or 0) - found.start()]

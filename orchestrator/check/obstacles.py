@@ -69,9 +69,8 @@ class _ObstacleDescriber:
         if rest:
             kinds: Counter[str] = Counter()
             for it in rest:
-                kinds[_CODE_BY_CAUSE[type(it.causes[0])].replace("_", " ")] += len(it.nodes) + len(
-                    it.pools
-                )
+                kind = _CODE_BY_CAUSE[type(it.causes[0])].replace("_", " ")
+                kinds[kind] += len(it.nodes) + len(it.pools)
             summary = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common())
             lines.append(f"- {format_count(kinds.total(), 'other node')}: {summary}")
         if full := obstacle.full_pools:
@@ -142,9 +141,8 @@ class _ObstacleDescriber:
             key = f"spark.kubernetes.{role}.request.cores"
             key = key if key in conf else f"spark.{role}.cores"
             sum_, own = size.cpu_request, to_millis(size.cpu_request)
-        extra = f", and the rest of the pod adds {format_amount(resource, total - own)}" * (
-            total > own
-        )
+        rest = format_amount(resource, total - own) if total > own else None
+        extra = f", and the rest of the pod adds {rest}" if rest else ""
         layer = conf[key][1]
         origin = {"job": "the job", "berth": "Berth's default"}.get(layer, f"the config's {layer}")
         return f"The {role}'s {resource} is {sum_}{extra} ({key} is from {origin})."

@@ -120,9 +120,7 @@ class Connections:
         from orchestrator.kube import Kube
 
         kube = await self._stack.enter_async_context(Kube.connect(self._options.kubeconfig))
-        if (
-            self._options.is_temporary
-        ):  # A server outlasts an outage, but a user waits for this one.
+        if self._options.is_temporary:  # Its user is waiting, so an outage is an error.
             await kube.call("GET", "/version")
         return kube, await self._stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
 

@@ -41,9 +41,7 @@ class PodView:
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
     disruption: tuple[str, str] | None  # A reason and a message, from whatever took the pod away.
-    deletion_deadline: (
-        datetime | None
-    )  # The end of the grace period, once the pod is being deleted.
+    deletion_deadline: datetime | None  # The end of the grace period of a pod being deleted.
 
     @property
     def has_ended(self) -> bool:

@@ -42,9 +42,8 @@ def _decode(pair: tuple[JobRecord, str | None]) -> OpenAttempt | None:
     if encoded is None:
         return None
     stored = StoredPlan.decode(encoded)
-    plan = stored.plan
-    redactor = Redactor.for_plan(plan, stored.local_secrets) | Redactor.for_plan(plan, os.environ)
-    return OpenAttempt(job, plan, gang_of(plan), redactor)
+    redactor = Redactor.for_plan(stored.plan, stored.local_secrets, os.environ)
+    return OpenAttempt(job, stored.plan, gang_of(stored.plan), redactor)
 
 
 async def _replan(context: LeaderContext, job: JobRecord) -> OpenAttempt:

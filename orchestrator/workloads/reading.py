@@ -86,7 +86,7 @@ def read_workload(data: bytes, source: str, config: Config, cluster: Cluster) ->
 
 
 class _EntryReader:
-    """Reads the items of `jobs` and `events`, and collects their faults in `findings`."""
+    """Reads the items of `jobs` and `events`, and collects their faults in `collector`."""
 
     def __init__(self, config: Config, cluster: Cluster) -> None:
         self.collector = FaultCollector()
