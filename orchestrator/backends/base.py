@@ -54,6 +54,10 @@ class Backend(Protocol):
     def max_running(self) -> int | None:
         """How many jobs it runs at once, unless the config says."""
 
+    @property
+    def api_server(self) -> str | None:
+        """The address of its cluster, if it has one and that has ever answered."""
+
     async def validate(self, plan: Plan) -> None:
         """Raise InvalidInput for a plan that this backend could never run."""
 

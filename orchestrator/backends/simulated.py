@@ -54,6 +54,7 @@ class SimulatedBackend:
 
     name = "simulated"
     max_running = None
+    api_server = None
 
     async def validate(self, plan: Plan) -> None:
         """Accept any plan: nothing runs, so not even an image is needed."""

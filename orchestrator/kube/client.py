@@ -50,6 +50,7 @@ class Kube:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
+        self.confirmed_url: str | None = None  # Where a request last succeeded.
 
     @property
     def url(self) -> str:
@@ -148,6 +149,7 @@ class Kube:
             ) as response:
                 if not response.ok:
                     raise await self._error(response)
+                self.confirmed_url = connection.url
                 yield response
         except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
             cause = str(error) or "it does not answer"

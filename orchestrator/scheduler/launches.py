@@ -44,7 +44,12 @@ async def begin_attempts(
     on_begun: Callable[[OpenAttempt], None],
 ) -> None:
     """Record each attempt, and pass on those whose jobs were not cancelled meanwhile."""
-    config, digest = platform.config, platform.config_digest
+    config = platform.config
+    begin_here = functools.partial(
+        lifecycle.begin,
+        config_digest=platform.config_digest,
+        api_server=platform.target.backend.api_server,
+    )
 
     async def begin(record: JobRecord, launch: _Launch | Exception) -> None:
         if isinstance(launch, Exception):
@@ -53,7 +58,7 @@ async def begin_attempts(
         plan = launch.planned.plan
         job = await context.store.begin_attempt(
             record.id,
-            lambda job: lifecycle.begin(job, plan, config, context.clock.now(), digest),
+            lambda job: begin_here(job, plan, config, context.clock.now()),
             launch.plan_row,
             epoch=context.lease.epoch,
         )

@@ -33,7 +33,13 @@ def this_attempt(job: JobRecord) -> Attempt:
 
 
 def begin(
-    job: JobRecord, plan: Plan, config: Config, now: datetime, config_digest: str | None = None
+    job: JobRecord,
+    plan: Plan,
+    config: Config,
+    now: datetime,
+    *,
+    config_digest: str,
+    api_server: str | None,
 ) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have."""
     if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
@@ -46,6 +52,7 @@ def begin(
         created_at=now,
         on_spot=plan.on_spot,
         backend=config.backend,
+        api_server=api_server,
         plan_digest=plan.digest,
         instances=plan.instances,
         preferred_node=plan.attempt.driver_node,

@@ -7,7 +7,8 @@ import yaml
 from orchestrator import InvalidInput
 from orchestrator.plan import Attempt, make_plan, predict_pod
 from orchestrator.records import JobRecord
-from orchestrator.spec import read_jobs
+from orchestrator.scheduler import lifecycle
+from orchestrator.spec import Config, read_jobs
 from tests.support.clocks import now
 from tests.support.servers import config_of
 
@@ -58,6 +59,11 @@ def refusal_of(action, *arguments, **keywords):
 def record_of(job_id="j1", **fields):
     base = {"number": 0, "name": "etl", "queue": "default", "priority": 0, "state": "queued"}
     return JobRecord(id=job_id, submitted_at=now(), **base | fields)
+
+
+def begin_attempt(job, plan, config=None, at=None):
+    options = {"config_digest": job.config_digest, "api_server": None}
+    return lifecycle.begin(job, plan, config or Config(), at or now(), **options)
 
 
 def node(name, cpu=4, memory="64Gi", labels=None, taints=()):

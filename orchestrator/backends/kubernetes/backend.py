@@ -19,6 +19,10 @@ class KubernetesBackend(ABC):
     def __init__(self, context: KubernetesContext) -> None:
         self.context = context
 
+    @property
+    def api_server(self) -> str | None:
+        return self.context.kube.confirmed_url
+
     @abstractmethod
     def _faults(self, plan: Plan) -> list[Fault]:
         """Return what stops this backend from running the plan."""

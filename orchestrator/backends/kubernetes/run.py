@@ -101,6 +101,7 @@ class KubernetesRun(ABC):
 
     async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
         self._check_lease = check_lease
+        await self._require_own_cluster()  # A server may have created it there, and then died.
         # After a lost answer, the watch may have seen it come and go.
         if not self._observed.gone:
             await self._create_all(plan)
@@ -117,7 +118,7 @@ class KubernetesRun(ABC):
         own_address, here = self._attempt.api_server, self._kube.url
         if own_address not in (None, here) and not await self._exists():
             raise AttemptBlocked(
-                f"The attempt was launched through {own_address}, and is not on the cluster that "
+                f"The attempt belongs to the cluster at {own_address}, and is not on the one that "
                 f"this server uses, at {here}.",
                 remedy="Serve with the earlier kubeconfig until the job ends. Or cancel the job, "
                 f"and delete what has the label {JOB_ID_LABEL}={self._job_id} there.",

@@ -51,12 +51,11 @@ class LocalBackend:
     buckets: Buckets
     isolate: bool = False
     working_dir: Path | None = None  # Drivers start here, or else in their copy of the code.
-    ends_with_server: bool = (
-        False  # Jobs are stopped with this process, as nothing will adopt them.
-    )
+    ends_with_server: bool = False  # Jobs stop with this process, as nothing will adopt them.
 
     name = "local"
     max_running = max(4, os.cpu_count() or 1)
+    api_server = None
 
     async def validate(self, plan: Plan) -> None:
         """Check only the buckets: Java or a file may be installed before the job starts."""

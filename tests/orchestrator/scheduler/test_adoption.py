@@ -20,6 +20,7 @@ from tests.support.servers import (
     config_of,
     event_where,
     eventually,
+    free_ports,
     get_json,
     log_matching,
     log_of,
@@ -49,6 +50,13 @@ def cluster_config(**config):
 def berth(plane, folder, clock=None, **config):
     options = {"kubeconfig": str(plane.kubeconfig), "clock": clock or SkippingClock()}
     return server(folder, cluster_config(**config), **options)
+
+
+def kubeconfig_at(address, plane, folder):
+    kubeconfig, file = json.loads(plane.kubeconfig.read_text()), folder / "kubeconfig"
+    kubeconfig["clusters"][0]["cluster"] |= {"server": address, "tls-server-name": "127.0.0.1"}
+    file.write_text(json.dumps(kubeconfig))
+    return str(file)
 
 
 async def driver_of(plane, namespace, job_id):
@@ -343,11 +351,37 @@ async def test_another_clusters_ignorance_of_an_attempt_does_not_fail_it(
     async with control_plane() as other, berth(other, tmp_path, SkippingClock(days=1)) as client:
         assert "kubeconfig" in (await reason_with(client, job_id, "cluster_changed")).remedy
 
-    # Its own cluster, by another name.
-    kubeconfig, renamed = json.loads(plane.kubeconfig.read_text()), tmp_path / "kubeconfig"
-    address = plane.url.replace("127.0.0.1", "localhost")
-    kubeconfig["clusters"][0]["cluster"] |= {"server": address, "tls-server-name": "127.0.0.1"}
-    renamed.write_text(json.dumps(kubeconfig))
     await set_status(plane, driver, ended(0))
-    async with server(tmp_path, cluster_config(), kubeconfig=str(renamed)) as client:
+    renamed = kubeconfig_at(plane.url.replace("127.0.0.1", "localhost"), plane, tmp_path)
+    async with server(tmp_path, cluster_config(), kubeconfig=renamed) as client:
         assert (await client.wait(job_id)).state == "succeeded"
+
+
+@on_shared_plane
+async def test_a_driver_whose_launch_was_never_recorded_is_not_launched_on_another_cluster(
+    plane, namespace, tmp_path, monkeypatch
+):
+    async def never_answers(*_):
+        await asyncio.Event().wait()
+
+    with monkeypatch.context() as patches:
+        patches.setattr(DirectRun, "observe", never_answers)
+        async with berth(plane, tmp_path, namespace=namespace) as client:
+            await get_json(client, "/v1/nodes")  # So that the cluster has answered.
+            driver = await driver_of(plane, namespace, job_id := (await client.submit(JOB)).id)
+    async with control_plane() as other, berth(other, tmp_path, SkippingClock(days=1)) as client:
+        await reason_with(client, job_id, "cluster_changed")
+    await set_status(plane, driver, ended(0))
+    async with berth(plane, tmp_path) as client:
+        job = await client.wait(job_id)
+    assert (job.state, len(job.attempts)) == ("succeeded", 1)
+
+
+@on_shared_plane
+async def test_an_attempt_is_not_tied_to_an_address_that_never_answered(plane, namespace, tmp_path):
+    typo = kubeconfig_at(f"https://127.0.0.1:{free_ports(1)[0]}", plane, tmp_path)
+    async with server(tmp_path, cluster_config(namespace=namespace), kubeconfig=typo) as client:
+        await reason_with(client, job_id := (await client.submit(JOB)).id, "kubernetes_unavailable")
+        assert (await client.get(job_id)).state == "starting"
+    async with berth(plane, tmp_path, namespace=namespace):
+        assert await driver_of(plane, namespace, job_id)

@@ -9,7 +9,7 @@ from orchestrator.records import Observation
 from orchestrator.scheduler import lifecycle
 from simulator.rules.retries import Blame
 from tests.support.servers import config_of
-from tests.support.specs import plan_of, record_of
+from tests.support.specs import begin_attempt, plan_of, record_of
 
 CONFIG = config_of(startTimeout="10m", spotFallbackAfter="5m")
 STALL = Reason("unschedulable", "No node takes it.", "Add one.")
@@ -20,9 +20,7 @@ def at(minutes):
 
 
 def begun(job, **fields):
-    return lifecycle.begin(
-        job, plan_of(attempt=lifecycle.next_attempt(job), **fields), CONFIG, at(0)
-    )
+    return begin_attempt(job, plan_of(attempt=lifecycle.next_attempt(job), **fields), CONFIG, at(0))
 
 
 def failed(job, blame, minutes=1, reclaimed=0, **fields):

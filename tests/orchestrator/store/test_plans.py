@@ -6,12 +6,12 @@ import sqlalchemy as sa
 from orchestrator import State
 from orchestrator.plan import Origin
 from orchestrator.scheduler import lifecycle
-from orchestrator.spec.config import Config, Retention
+from orchestrator.spec.config import Retention
 from orchestrator.store import Store, schema
 from orchestrator.store.plans import StoredPlan
 from simulator.rules.retries import Blame
 from tests.support.clocks import now
-from tests.support.specs import plan_of, record_of
+from tests.support.specs import begin_attempt, plan_of, record_of
 
 ORIGINS = [Origin("args", ["a"], "job")]
 
@@ -20,7 +20,7 @@ async def begin(store, job, **fields):
     stored = StoredPlan(plan_of(attempt=lifecycle.next_attempt(job), **fields), {"KEY": "hush-1"})
     job = await store.begin_attempt(
         job.id,
-        lambda job: lifecycle.begin(job, stored.plan, Config(), now()),
+        lambda job: begin_attempt(job, stored.plan),
         stored.to_row(job, ORIGINS),
         epoch=None,
     )

@@ -14,17 +14,17 @@ from orchestrator.access.identity import Grant
 from orchestrator.errors import TooMany
 from orchestrator.plan import Attempt
 from orchestrator.scheduler import lifecycle
-from orchestrator.spec.config import Config, Retention
+from orchestrator.spec.config import Retention
 from orchestrator.store import Store, schema, signals
 from orchestrator.store.logs import LogChunk
 from orchestrator.store.writer import NotLeader
 from tests.support.clocks import now
 from tests.support.postgres import new_database
-from tests.support.specs import plan_of, record_of
+from tests.support.specs import begin_attempt, plan_of, record_of
 
 
 def begin(job):
-    return lifecycle.begin(job, plan_of(attempt=Attempt(job.id)), Config(), now())
+    return begin_attempt(job, plan_of(attempt=Attempt(job.id)))
 
 
 def cancel(job):

@@ -12,15 +12,14 @@ from orchestrator.backends.operator.application import render
 from orchestrator.clock import SYSTEM_CLOCK
 from orchestrator.kube import Kube
 from orchestrator.plan import Attempt
-from orchestrator.scheduler import lifecycle
 from orchestrator.store import Store
 from tests.support import crds
 from tests.support.artifacts import write_files
-from tests.support.clocks import SkippingClock, now
+from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
 from tests.support.servers import config_of, event_where, eventually, reaches, reason_with, server
 from tests.support.shared import needs_upstream
-from tests.support.specs import MAIN, job_of, plan_of, pod_spec, record_of
+from tests.support.specs import MAIN, begin_attempt, job_of, plan_of, pod_spec, record_of
 from tests.support.stand_ins import StandInOperator, ended, objects_of, running, set_status
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -197,7 +196,7 @@ async def test_a_crash_on_either_side_of_the_create_gives_one_application(
             record_of("j1"), job_of().model_dump_json(by_alias=True, exclude_defaults=True)
         )
         await store.update_job(
-            "j1", lambda job: lifecycle.begin(job, plan, config_of(backend="operator"), now())
+            "j1", lambda job: begin_attempt(job, plan, config_of(backend="operator"))
         )
     before = was_created and await plane.request("POST", operator.path, render(plan))
     async with berth(plane, tmp_path, namespace) as client:
