@@ -13,7 +13,7 @@ from orchestrator.access.identity import Grant
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
-from orchestrator.intake.steps import plan_for_caller, read_request
+from orchestrator.intake.steps import plan_request, read_request
 from orchestrator.plan import Plan
 from orchestrator.records import JobRecord
 from orchestrator.spec import Job
@@ -39,36 +39,35 @@ async def submit_job(
 ) -> Accepted:
     """Queue the job in `body`, or raise BerthError. `key` is an idempotency key."""
     platform, store = context.platform, context.store
-    document, warnings = await read_request(context, body)
-    job = document.job
-    spec = orjson.dumps(job.to_json()).decode()
     key = key and f"{context.caller.user or ''}\n{key}"  # One user's key can't find another's job.
     # A repeat is answered before any check, which a config or a cluster may since have changed.
-    if key and (earlier := await _find_repeat(store, key, spec)):
+    if key and (earlier := await _find_repeat(context, key, body)):
         return earlier
 
+    request = await plan_request(context, body)
+    document, job, plan = request.document, request.document.job, request.plan
     with document.locating():
-        plan = await plan_for_caller(context, job)
-        warnings += map(document.locate, await _check_files(store, job, plan))
+        warnings = [*request.warnings, *map(document.locate, await _check_files(store, job, plan))]
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
 
     record = _new_record(context, job, plan, edit_warnings([*map(str, warnings), *about_placement]))
     if dry_run:
         return Accepted(record, is_new=False)
-    most = platform.config.max_queued
+    spec, most = orjson.dumps(job.to_json()).decode(), platform.config.max_queued
     if added := await store.enqueue_job(record, spec, bundle=job.bundle, key=key, max_queued=most):
         return Accepted(added, is_new=True)
-    earlier = await _find_repeat(store, key or "", spec)  # It lost a race for the key.
+    earlier = await _find_repeat(context, key or "", body)  # It lost a race for the key.
     assert earlier
     return earlier
 
 
-async def _find_repeat(store: Store, key: str, spec: str) -> Accepted | None:
-    if not (found := await store.find_by_idempotency_key(key)):
+async def _find_repeat(context: RequestContext, key: str, body: bytes) -> Accepted | None:
+    if not (found := await context.store.find_by_idempotency_key(key)):
         return None
     job, earlier_spec = found
-    if orjson.loads(earlier_spec) != orjson.loads(spec):
+    document, _ = await asyncio.to_thread(read_request, context.caller, body)
+    if orjson.loads(earlier_spec) != document.job.to_json():
         raise Conflict(
             f"This idempotency key belongs to the job {job.id}, which is a different one.",
             remedy="Use a new key for a new job.",
