@@ -8,7 +8,7 @@ from orchestrator.cli import console
 from orchestrator.cli.job_files import PackedJob
 from orchestrator.cli.progress import progress_bar
 from orchestrator.client import Client
-from orchestrator.errors import InvalidInput
+from orchestrator.client.asynchronous import idempotency_header
 from orchestrator.status import JobStatus
 
 
@@ -20,8 +20,7 @@ async def submit_all(
     Several jobs are all dry-run first, so that if the server refuses one, none is queued. `key` is
     the first job's idempotency key, and later jobs get `KEY/1`, `KEY/2` and so on.
     """
-    if key and not (key.isascii() and key.isprintable()):
-        raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
+    idempotency_header(key)  # Refuses a bad key before anything is uploaded.
     for each in packed:
         if each.bundle:
             with progress_bar("Uploading", in_bytes=True) as advance:

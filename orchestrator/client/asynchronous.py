@@ -7,10 +7,10 @@ the loop. Streams reconnect after an outage, with no gap or repeat; other calls 
 from __future__ import annotations
 
 import asyncio
-import functools
 import hashlib
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -20,15 +20,14 @@ import orjson
 
 from orchestrator.client.errors import DEFAULT_SERVER, unexpected_response
 from orchestrator.client.reconnect import ReconnectPolicy
-from orchestrator.client.request import Request
-from orchestrator.errors import NotFound
+from orchestrator.client.session import Session
+from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.status import Event, JobStatus, State
 
 OnProgress = Callable[[int, int], object]
 
 _CHUNK_BYTES = 2**18
 _JSON_HEADERS = {"Content-Type": "application/json"}
-_CALL_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 _EVENTS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=45)  # Three missed heartbeats.
 _LOGS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)
 
@@ -43,11 +42,10 @@ class Client:
     def __init__(self, server: str | None = None, *, token: str | None = None) -> None:
         self.server = server or os.environ.get("BERTH_SERVER") or DEFAULT_SERVER
         self._token = token or os.environ.get("BERTH_TOKEN")
-        self._url = _base_url(self.server)
-        self._session: aiohttp.ClientSession | None = None
+        self._session: Session | None = None
 
     async def __aenter__(self) -> Self:
-        if self._session and self._session.closed:
+        if self._session and self._session.is_closed:
             self._session = None
         return self
 
@@ -55,7 +53,7 @@ class Client:
         await self.aclose()
 
     async def aclose(self) -> None:
-        """Close the connections. Jobs carry on."""
+        """Close the connections. Calls in other tasks raise BerthError, and jobs carry on."""
         if self._session:
             await self._session.close()
 
@@ -74,12 +72,11 @@ class Client:
         `on_progress` is that of `upload`. A repeat with the same `idempotency_key` returns the
         first job. A dry run checks the job and queues nothing.
         """
-        body = _to_json(job)
+        body, headers = _to_json(job), _JSON_HEADERS | idempotency_header(idempotency_key)
         if base is not None:
             body, archive = await asyncio.to_thread(_pack_code, body, Path(base))
             if archive:
                 await self.upload(archive, on_progress=on_progress)
-        headers = _JSON_HEADERS | ({"Idempotency-Key": idempotency_key} if idempotency_key else {})
         query = {"dryRun": "true"} if dry_run else {}
         answer = await self._request_json(
             "POST", "/v1/jobs", data=body, headers=headers, params=query
@@ -199,25 +196,21 @@ class Client:
         except (ValueError, TypeError):
             raise unexpected_response(self.server, response.status) from None
 
-    def _request(self, method: str, path: str, **options: Any) -> Request:
-        self._session = self._session or self._new_session()
-        send = functools.partial(self._session.request, method, self._url + path, **options)
-        return Request(self.server, send)
-
-    def _new_session(self) -> aiohttp.ClientSession:
-        connector: aiohttp.BaseConnector
-        if self.server.startswith("unix:"):
-            connector = aiohttp.UnixConnector(self.server.removeprefix("unix:"), limit=0)
-        else:
-            connector = aiohttp.TCPConnector(limit=0)
-        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        return aiohttp.ClientSession(connector=connector, headers=headers, timeout=_CALL_TIMEOUT)
+    def _request(
+        self, method: str, path: str, **options: Any
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        self._session = self._session or Session(self.server, self._token)
+        return self._session.request(method, path, **options)
 
 
-def _base_url(server: str) -> str:
-    if server.startswith("unix:"):
-        return "http://localhost"
-    return (server if "://" in server else f"http://{server}").rstrip("/")
+def idempotency_header(key: object) -> dict[str, str]:
+    """Return the header for a key, if there is one. Raise InvalidInput if HTTP cannot carry it."""
+    if not key:
+        return {}
+    text = str(key)  # It may be a UUID.
+    if not (text.isascii() and text.isprintable()):
+        raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
+    return {"Idempotency-Key": text}
 
 
 async def _chunks(data: bytes, on_progress: OnProgress | None) -> AsyncIterator[bytes]:

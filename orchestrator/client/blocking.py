@@ -19,6 +19,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from orchestrator.client.asynchronous import Client
+from orchestrator.client.errors import closed_error
 from orchestrator.errors import BerthError
 from orchestrator.timing import cancel_all
 
@@ -51,7 +52,7 @@ class _Call(Generic[T]):
 
     def result(self) -> T:
         if (task := self._ended.get()) is None:
-            raise _closed_error()
+            raise closed_error()
         return task.result()
 
     def _on_end(self, task: asyncio.Future[T]) -> None:
@@ -77,7 +78,7 @@ class _LoopThread:
         call = _Call(lambda: work(self._client))
         try:
             if not self._send(call.start):
-                raise _closed_error()
+                raise closed_error()
             return call.result()
         except BaseException:
             self._send(call.cancel)  # After Ctrl-C, don't leave it running.
@@ -179,7 +180,7 @@ class BlockingClient:
     def _loop_thread(self) -> _LoopThread:
         with self._lock:
             if not self._is_open:
-                raise _closed_error()
+                raise closed_error()
             if (pid := os.getpid()) not in self._threads_by_pid:
                 self._threads_by_pid[pid] = _LoopThread(Client(self.server, token=self._token))
             return self._threads_by_pid[pid]
@@ -188,7 +189,3 @@ class BlockingClient:
 def _stop_own_thread(threads_by_pid: dict[int, _LoopThread]) -> None:
     if thread := threads_by_pid.get(os.getpid()):
         thread.stop()
-
-
-def _closed_error() -> BerthError:
-    return BerthError("This client is closed.", remedy="Make a new BlockingClient.")

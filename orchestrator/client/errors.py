@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from http import HTTPStatus
 
 import aiohttp
 import orjson
@@ -55,12 +56,20 @@ def error_from_response(server: str, status: int, body: bytes) -> BerthError:
         if listed := problem.get("errors"):
             faults = (Fault(tuple(e["path"]), e["message"], e["remedy"]) for e in listed)
             return InvalidInput(faults, code=problem["code"])
-        kind = _ERROR_BY_STATUS.get(status, BerthError)
-        error = kind(problem["message"], remedy=problem["remedy"], code=problem["code"])
+        message, remedy, code = problem["message"], problem["remedy"], problem["code"]
+        error = (
+            InvalidInput([Fault((), message, remedy)], code=code)
+            if status == HTTPStatus.BAD_REQUEST
+            else _ERROR_BY_STATUS.get(status, BerthError)(message, remedy=remedy, code=code)
+        )
     except (ValueError, LookupError, AttributeError):
         return unexpected_response(server, status)
     error.status = status
     return error
+
+
+def closed_error() -> BerthError:
+    return BerthError("This client is closed.", remedy="Make a new client.")
 
 
 def unexpected_response(server: str, status: int) -> BerthError:

@@ -1,11 +1,12 @@
 import datetime
 import random
+import uuid
 from pathlib import PurePosixPath
 from types import MappingProxyType
 
 import pytest
 
-from orchestrator import Client
+from orchestrator import Client, InvalidInput
 from tests.support.specs import MAIN
 
 
@@ -40,3 +41,26 @@ async def test_a_wait_that_times_out_leaves_the_job_running(simulated):
         with pytest.raises(TimeoutError):
             await client.wait(job.id, timeout=0.05)
         assert not (await client.get(job.id)).state.is_final
+
+
+async def test_an_idempotency_key_may_be_a_uuid(simulated):
+    key = uuid.uuid4()
+    async with simulated() as client:
+        first = await client.submit({"main": MAIN}, idempotency_key=key)
+        assert (await client.submit({"main": MAIN}, idempotency_key=str(key))).id == first.id
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda client: client.submit({"main": MAIN}, idempotency_key="a\nb"), "not ASCII"),
+        (lambda client: client.submit({"main": MAIN}, idempotency_key="é"), "not ASCII"),
+        (lambda client: client.submit({"main": MAIN}, idempotency_key="k" * 256), "not a key"),
+        (lambda client: anext(client.jobs(states=["done"])), "state"),
+    ],
+    ids=["two lines", "accent", "long", "state"],
+)
+async def test_a_wrong_argument_is_invalid_input(simulated, call, said):
+    async with simulated() as client:
+        with pytest.raises(InvalidInput, match=said):
+            await call(client)
