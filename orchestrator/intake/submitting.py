@@ -67,10 +67,13 @@ async def _find_repeat(context: RequestContext, key: str, body: bytes) -> Accept
         return None
     job, earlier_spec = found
     document, _ = await asyncio.to_thread(read_request, context.caller, body)
-    if orjson.loads(earlier_spec) != document.job.to_json():
+    earlier, now = orjson.loads(earlier_spec), document.job.to_json()
+    if changed := [field for field in earlier | now if earlier.get(field) != now.get(field)]:
+        names = ("its shipped files" if field == "bundle" else f"`{field}`" for field in changed)
         raise Conflict(
-            f"This idempotency key belongs to the job {job.id}, which is a different one.",
-            remedy="Use a new key for a new job.",
+            f"This idempotency key belongs to the job {job.id}, which is a different one: it "
+            f"differs in {', '.join(names)}.",
+            remedy="If you meant that job, follow it by its id. Use a new key for a new job.",
             code="idempotency_key_reused",
         )
     return Accepted(job, is_new=False)

@@ -1,4 +1,5 @@
 import datetime
+import functools
 import random
 import uuid
 from pathlib import PurePosixPath
@@ -6,7 +7,7 @@ from types import MappingProxyType
 
 import pytest
 
-from orchestrator import Client, InvalidInput
+from orchestrator import Client, Conflict, InvalidInput
 from tests.support.specs import MAIN
 
 
@@ -48,6 +49,19 @@ async def test_an_idempotency_key_may_be_a_uuid(simulated):
     async with simulated() as client:
         first = await client.submit({"main": MAIN}, idempotency_key=key)
         assert (await client.submit({"main": MAIN}, idempotency_key=str(key))).id == first.id
+
+
+async def test_a_reused_key_says_what_differs(simulated, tmp_path):
+    (folder := tmp_path / "code").mkdir()
+    (folder / "job.py").touch()
+    async with simulated() as client:
+        submit = functools.partial(client.submit, base=folder, idempotency_key="k")
+        await submit({"main": "job.py"})
+        with pytest.raises(Conflict, match=r"differs in `args`\."):
+            await submit({"main": "job.py", "args": ["b"]})
+        (folder / "run.log").touch()
+        with pytest.raises(Conflict, match=r"differs in its shipped files\."):
+            await submit({"main": "job.py"})
 
 
 @pytest.mark.parametrize(
