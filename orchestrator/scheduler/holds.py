@@ -150,4 +150,4 @@ async def _reason(hold: _Hold) -> Reason:
         reason = await hold.platform.placement.why_waiting(planned.job, planned.plan) or reason
     elif decision.action == "refuse":
         reason = replace(reason, remedy=_LIMIT_TOO_LOW)
-    return reasons.spared(reason) if hold.is_spared else reason
+    return reasons.spared(planned.record, reason) if hold.is_spared else reason

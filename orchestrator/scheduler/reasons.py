@@ -5,9 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from orchestrator.errors import BerthError, Forbidden, InvalidInput, Reason
+from orchestrator.records import JobRecord
 
 _CONFIG_CHANGED = "config_changed"
 _MEND = "Mend the config and restart the server, or cancel the job and submit it again."
+_RESTORE_QUEUE = (
+    "Put that name back in the config's `queues` and restart the server, or cancel the job and "
+    "submit it to another queue."
+)
 
 
 def internal_error(error: Exception) -> Reason:
@@ -20,10 +25,11 @@ def waiting_for_config(error: BerthError) -> Reason:
 
     The error's own remedy is for a job that has yet to be submitted, so it comes second.
     """
+    remedy = _RESTORE_QUEUE if error.code == "unknown_queue" else f"{_MEND}\n{error.remedy}"
     return Reason(
         _code_of(error),
         f"The config has changed since the job was accepted, and cannot run it.\n{error.message}",
-        f"{_MEND}\n{error.remedy}",
+        remedy,
     )
 
 
@@ -32,13 +38,11 @@ def cannot_launch(error: BerthError) -> Reason:
     return replace(error.reason, code=_code_of(error))
 
 
-def spared(reason: Reason) -> Reason:
+def spared(job: JobRecord, reason: Reason) -> Reason:
     """Add that the job waits, where one that this config had accepted would fail."""
     # A job from schema 0001 has no record of the config that accepted it.
-    note = (
-        "The config has changed since the job was accepted, or Berth was upgraded, so the job "
-        "waits and will not fail."
-    )
+    change = "The config has changed" if job.config_digest else "Berth was upgraded"
+    note = f"{change} since the job was accepted, so the job waits and will not fail."
     return replace(reason, message=f"{reason.message}\n{note}", remedy=f"{_MEND}\n{reason.remedy}")
 
 

@@ -55,10 +55,12 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         code, next_step = "spot_fallback", f"{next_step}, on demand instead of on spot nodes"
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
-    message = f"Attempt {attempt.number} failed, and {next_step}. {attempt.reason.message}"
+    is_spared = attempt.blame is Blame.CONFIG
+    outcome = "could not be launched" if is_spared else "failed"
+    message = f"Attempt {attempt.number} {outcome}, and {next_step}. {attempt.reason.message}"
     reason = Reason(code, message, attempt.reason.remedy)
     return {
-        "reason": reasons.spared(reason) if attempt.blame is Blame.CONFIG else reason,
+        "reason": reasons.spared(job, reason) if is_spared else reason,
         "not_before": now + timedelta(seconds=retry.delay),
         "failures": dict(history.by_blame),
         "failures_in_a_row": history.in_a_row,

@@ -96,6 +96,7 @@ async def test_a_job_that_an_edit_leaves_out_waits_says_why_and_runs_once_it_is_
     await berth.configure(**after)
     reason = await reason_with(berth.client, job_id, code)
     assert "config has changed" in reason.message
+    assert ("back in the config's `queues`" in reason.remedy) == (code == "unknown_queue")
     berth.clock.skip(days=1)
     await berth.start()  # A whole cycle has passed since then, and it has held up no one.
     job = await berth.client.get(job_id)

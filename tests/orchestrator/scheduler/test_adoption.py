@@ -238,7 +238,8 @@ async def test_a_launch_that_is_refused_after_an_edit_costs_the_job_nothing(
         job_id = (await client.submit(JOB)).id
     async with berth(plane, tmp_path, namespace="typo") as client:
         reason = await reason_with(client, job_id, "missing_namespace")
-        assert "will not fail" in reason.message
+        assert "could not be launched, and Berth tries again" in reason.message
+        assert "config has changed since the job was accepted, so the job waits" in reason.message
         assert (await client.get(job_id)).state == "queued"
         unspared = await client.wait((await client.submit(JOB)).id)
         assert (unspared.state, unspared.reason.code) == ("failed", "missing_namespace")

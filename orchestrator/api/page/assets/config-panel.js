@@ -21,7 +21,7 @@ function provenance({ attempt, stored }) {
   if (stored) return `Attempt ${attempt} was launched with these values.`;
   return attempt
     ? `No plan was stored for attempt ${attempt}, so these values come from today's config.`
-    : "These are the values that the job would be launched with under today's config.";
+    : "These values come from today's config. The job has not been launched with them.";
 }
 
 export async function showConfig(panel, { id, query, signal }) {
