@@ -5,6 +5,7 @@ A request that fails raises BerthError. Closing the session fails every request 
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
@@ -92,7 +93,9 @@ class _Request:
         try:
             with translate_connection_errors(self._session.server):
                 yield
-        except Unavailable:
-            if self._session.is_closed:
+        except (Unavailable, asyncio.CancelledError):
+            # Closing cancels a DNS lookup, which aiohttp passes on to a task that nobody cancelled.
+            task = asyncio.current_task()
+            if self._session.is_closed and task and not task.cancelling():
                 raise closed_error() from None
             raise

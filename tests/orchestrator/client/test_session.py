@@ -1,6 +1,8 @@
 import asyncio
+import itertools
 
 import pytest
+from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from orchestrator import BerthError, Client
@@ -43,12 +45,15 @@ async def test_closing_ends_a_call_that_has_no_answer_yet():
             await call
 
 
-async def test_closing_may_come_at_any_turn_of_the_loop(simulated):
-    async with simulated(job_seconds=600) as served:
-        job = await served.submit({"main": MAIN})
-        for turns in range(1, 60):
-            async with Client(served.server) as client:
-                call = asyncio.create_task(client.wait(job.id))
+async def test_closing_may_come_at_any_turn_of_the_loop():
+    async def stream_nothing(request):
+        await web.StreamResponse().prepare(request)
+        await asyncio.Event().wait()
+
+    async with RawTestServer(stream_nothing) as stand_in:
+        for host, turns in itertools.product(["127.0.0.1", "localhost"], range(1, 40)):
+            async with Client(f"http://{host}:{stand_in.port}") as client:
+                call = asyncio.create_task(client.wait("j1"))
                 for _ in range(turns):
                     await asyncio.sleep(0)
             with pytest.raises(BerthError, match="client is closed"):
