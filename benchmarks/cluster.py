@@ -24,8 +24,7 @@ _POLL_SECONDS = 0.05
 @contextlib.asynccontextmanager
 async def api_server() -> AsyncIterator[ControlPlane]:
     async with control_plane() as plane:
-        await plane.request("POST", crds.PATH, crds.current())
-        await eventually(lambda: crds.is_established(plane.request))
+        await crds.install(plane, crds.current())
         # The API server holds back creates for a CRD's first five seconds.
         probe = {"dryRun": "All"}
         await eventually(lambda: _is_prompt(plane, collection("default"), probe))

@@ -162,7 +162,7 @@ async def _real_operator_rate(plane: ControlPlane, binary: str, count: int) -> f
     namespace = await Namespace.create(plane)
     first, *others = _applications(namespace, count + 1)
     for crd in SIBLING_CRDS:
-        await plane.request("POST", crds.PATH, crd)
+        await crds.install(plane, crd)
     with tempfile.TemporaryDirectory(prefix="berth-") as folder:
         async with running_operator(binary, plane.kubeconfig, namespace.name, Path(folder)):
             await _create(namespace, [first])  # Its own start-up isn't counted.

@@ -8,7 +8,6 @@ from tests.deploy.release import Release
 from tests.support import crds
 from tests.support.control_plane import control_plane
 from tests.support.postgres import any_postgres
-from tests.support.servers import eventually
 from tests.support.specs import node
 
 AUDIT_POLICY = {
@@ -30,8 +29,7 @@ async def plane(audit_log):
     flags = f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"
     async with control_plane(*flags, service_accounts=True) as plane:
         await plane.create(node("a", cpu=64))
-        await plane.request("POST", crds.PATH, crds.current())
-        await eventually(lambda: crds.is_established(plane.request))
+        await crds.install(plane, crds.current())
         yield plane
 
 

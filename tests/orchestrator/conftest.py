@@ -8,7 +8,7 @@ from orchestrator.store import Store
 from tests.support import crds
 from tests.support.control_plane import control_plane
 from tests.support.postgres import any_postgres, new_database
-from tests.support.servers import eventually, server
+from tests.support.servers import server
 from tests.support.specs import node, write_snapshot
 
 
@@ -65,8 +65,7 @@ def simulated(tmp_path, snapshot):
 async def plane():
     """A real API server with the CRD. It has no nodes, so tests share it, a namespace each."""
     async with control_plane() as plane:
-        await plane.request("POST", crds.PATH, crds.current())
-        await eventually(lambda: crds.is_established(plane.request))
+        await crds.install(plane, crds.current())
         yield plane
 
 

@@ -2,6 +2,7 @@
 
 import yaml
 
+from tests.support.servers import eventually
 from tests.support.shared import UPSTREAM
 
 PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -47,6 +48,16 @@ def _upstream(version):
     return {key: value for key, value in crd.items() if key != "status"}
 
 
-async def is_established(request, name=NAME):
-    conditions = (await request("GET", f"{PATH}/{name}"))["status"]["conditions"] or []
-    return any(each["type"] == "Established" and each["status"] == "True" for each in conditions)
+async def install(plane, crd):
+    """Create a CRD, and wait until it is established.
+
+    An API server that is killed before that does not finish the work when it starts again.
+    """
+
+    async def is_established():
+        found = await plane.request("GET", f"{PATH}/{crd['metadata']['name']}")
+        conditions = found["status"]["conditions"] or []
+        return any(it["type"] == "Established" and it["status"] == "True" for it in conditions)
+
+    await plane.request("POST", PATH, crd)
+    await eventually(is_established)

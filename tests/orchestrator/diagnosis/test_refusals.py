@@ -14,7 +14,7 @@ from tests.orchestrator.diagnosis.attempts import observe
 from tests.simulator.objects import limit_range, node, quota
 from tests.support import crds
 from tests.support.control_plane import ApiError, collection_path, control_plane, object_path
-from tests.support.servers import eventually, server
+from tests.support.servers import server
 from tests.support.stand_ins import StandInOperator
 
 on_the_module_s_loop = pytest.mark.asyncio(loop_scope="module")
@@ -85,7 +85,7 @@ def in_namespace(name, manifest):
 async def refusing_plane():
     """An API server with a namespace for each case, and one whose quota has no status yet."""
     async with control_plane(service_accounts=True) as plane:
-        await plane.request("POST", crds.PATH, crds.current())
+        await crds.install(plane, crds.current())
         for name, case in (*CASES.items(), ("uncounted", Case(""))):
             metadata = {"name": name, "labels": case.labels}
             await plane.create({"kind": "Namespace", "metadata": metadata})
@@ -103,7 +103,6 @@ async def refusing_plane():
             manifest = {"metadata": {"name": "no-pods"}, "spec": spec}
             await plane.request("POST", f"{ADMISSION}/validatingadmission{kind}", manifest)
         await plane.restart_api()  # It starts with all of these in its caches.
-        await eventually(lambda: crds.is_established(plane.request))
         yield plane
 
 

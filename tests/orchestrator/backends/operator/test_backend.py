@@ -274,8 +274,7 @@ async def test_many_jobs_share_a_few_watches_and_poll_for_nothing(plane, client,
 async def test_no_crd_then_the_old_one_with_and_without_its_webhook(tmp_path):
     async with control_plane() as plane, berth(plane, tmp_path) as client:
         assert "direct" in (await client.wait(await submit(client))).reason.remedy
-        await plane.request("POST", crds.PATH, crds.old())
-        await eventually(lambda: crds.is_established(plane.request))
+        await crds.install(plane, crds.old())
         operator = StandInOperator(plane, "default")
 
         code = write_files(tmp_path / "code", {"job.py": ""})

@@ -4,7 +4,6 @@ import yaml
 from orchestrator import doctor
 from tests.support import crds
 from tests.support.control_plane import control_plane
-from tests.support.servers import eventually
 from tests.support.shared import ROOT
 from tests.support.specs import MAIN, node
 
@@ -93,8 +92,7 @@ async def test_snapshot_check_and_doctor_on_a_live_cluster(call, tmp_path, monke
         await plane.request(
             "POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings", binding
         )
-        await plane.request("POST", crds.PATH, crds.current())
-        await eventually(lambda: crds.is_established(plane.request))
+        await crds.install(plane, crds.current())
         monkeypatch.setattr(doctor, "OPERATOR_SECONDS", 0.2)
         assert await failures("--backend=direct", *live) == {}
         assert set(await failures("--backend=operator", *live)) == {"operator in default"}
