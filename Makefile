@@ -46,7 +46,7 @@ java: install
 	@$(BIN)/python -m tests.support.jdk
 
 test-tools: install
-	@$(PROGRAMS) compose helm kubernetes postgresql s3 >/dev/null
+	@$(PROGRAMS) compose helm kubectl kubernetes postgresql s3 >/dev/null
 
 cluster-tools: java
 	@$(PROGRAMS) helm kubectl s3 >/dev/null

@@ -110,11 +110,11 @@ class Kube:
     @contextlib.asynccontextmanager
     async def stream(
         self, path: str, query: Mapping[str, str], *, silence: float | None
-    ) -> AsyncIterator[AsyncIterator[list[bytes]]]:
-        """Yield batches of whole lines. A stream that is silent for too long counts as broken."""
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Yield the body's pieces. A stream that is silent for too long counts as broken."""
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=silence)
         async with self._open("GET", path, query, None, timeout) as response:
-            yield _lines(response.content)
+            yield response.content.iter_any()
 
     async def _unless_missing(
         self, method: str, path: str, body: Json | None = None
@@ -169,14 +169,3 @@ class Kube:
             summary = f"Kubernetes answered {response.status}: {message[:1000]}"
             return KubeUnavailable(summary, retry_after=delay)
         return KubeError(response.status, message)
-
-
-async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[list[bytes]]:
-    """Yield batches of lines. Unlike aiohttp's `readline`, this takes lines of any length."""
-    pending = b""
-    async for data in content.iter_any():
-        *lines, pending = (pending + data).split(b"\n")
-        if lines:
-            yield lines
-    if pending:
-        yield [pending]

@@ -16,6 +16,7 @@ import structlog
 
 from orchestrator.errors import BerthError
 from orchestrator.kube.client import Json, Kube, KubeError, KubeUnavailable
+from orchestrator.kube.lines import line_batches
 from orchestrator.timing import backoff
 
 # Bookmarks aren't promised. Only a watch that outlasts its own timeout is known to be dead.
@@ -97,9 +98,9 @@ class Reflector:
             "resourceVersion": self._version or "",
             "timeoutSeconds": str(random.randint(*_WATCH_SECONDS)),
         }
-        async with self._kube.stream(self._path, query, silence=_SILENCE_SECONDS) as batches:
+        async with self._kube.stream(self._path, query, silence=_SILENCE_SECONDS) as pieces:
             self._set_error(None)
-            async for lines in batches:
+            async for lines in line_batches(pieces):
                 for event in map(orjson.loads, filter(None, lines)):
                     item = event["object"]
                     if event["type"] == "ERROR":  # Whatever it is, a fresh list is safe.

@@ -89,4 +89,4 @@ async def run_in_volume(lab, volume, script):
 
     await eventually(has_ended, seconds=300)  # The node may have to pull the image.
     async with lab.kube.stream(f"{lab.core}/pods/{name}/log", {}, silence=60) as log:
-        return "\n".join([line.decode().rstrip() async for lines in log for line in lines])
+        return b"".join([piece async for piece in log]).decode().rstrip()

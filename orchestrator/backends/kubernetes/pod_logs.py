@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 
 from orchestrator.kube import Kube
+from orchestrator.kube.lines import line_batches
 
 # A quiet driver looks like a dead connection, so the stream is opened afresh now and then.
 _SILENCE_SECONDS = 300
@@ -21,8 +22,8 @@ async def read_log(
     if cursor:
         query["sinceTime"] = f"{cursor[:19]}Z" if cursor.endswith("Z") else cursor
     is_new, seen = not cursor, cursor.encode()
-    async with kube.stream(f"{pod_path}/log", query, silence=_SILENCE_SECONDS) as batches:
-        async for lines in batches:
+    async with kube.stream(f"{pod_path}/log", query, silence=_SILENCE_SECONDS) as pieces:
+        async for lines in line_batches(pieces):
             kept = []
             for line in lines:
                 stamp, _, text = line.partition(b" ")
