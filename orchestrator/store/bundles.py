@@ -15,14 +15,15 @@ from orchestrator.store.database import Database
 from orchestrator.store.schema import bundle_chunks, bundles
 
 _CHUNK = 2**20
-_UNFINISHED = -1  # As its size, while a bundle is being stored.
+INCOMPLETE = -1  # As its size, while a bundle is being stored or deleted.
 _LONGEST_UPLOAD_SECONDS = 3600
 _IS_NAMED = bundles.c.digest == sa.bindparam("named")
-_IS_WHOLE = bundles.c.size != _UNFINISHED
+_IS_WHOLE = bundles.c.size != INCOMPLETE
 _SIZE = sa.select(bundles.c.size).where(_IS_NAMED, _IS_WHOLE)
 _FILES = sa.select(bundles.c.files).where(_IS_NAMED, _IS_WHOLE)
 _UPDATE = bundles.update().where(_IS_NAMED)
-_TOUCH = _UPDATE.where(_IS_WHOLE).returning(bundles.c.size)
+_RENEW = _UPDATE.returning(bundles.c.size)
+_TOUCH = _RENEW.where(_IS_WHOLE)
 _DATA = sa.select(bundle_chunks.c.data).where(
     bundle_chunks.c.digest == sa.bindparam("named"), bundle_chunks.c.number == sa.bindparam("which")
 )
@@ -36,10 +37,11 @@ class BundleStore:
         """Store a bundle, one chunk a transaction, so that a large one doesn't delay the queue."""
         # The row comes first, so that retention finds the chunks of an upload that is cut short.
         size, latest_end = 0, self._clock.now().timestamp() + _LONGEST_UPLOAD_SECONDS
-        await self._insert(
-            bundles, digest=digest, size=_UNFINISHED, uploaded_at=latest_end, files="[]"
-        )
-        await self._database.write(_UPDATE, named=digest, uploaded_at=latest_end)
+        # An earlier row may be there, and retention may delete it between these two writes.
+        while not await self._database.write(_RENEW, named=digest, uploaded_at=latest_end):
+            await self._insert(
+                bundles, digest=digest, size=INCOMPLETE, uploaded_at=latest_end, files="[]"
+            )
         while data := await asyncio.to_thread(archive.read, _CHUNK):
             await self._insert(bundle_chunks, digest=digest, number=size // _CHUNK, data=data)
             size += len(data)
@@ -69,10 +71,16 @@ class BundleStore:
 
     async def chunks(self, digest: str) -> AsyncIterator[bytes]:
         if (size := await self.size(digest)) is None:
-            remedy = "Upload it again, and submit the job again."
-            raise NotFound(f"There is no bundle {digest}.", remedy=remedy, code="no_such_bundle")
+            raise _no_such_bundle(digest)
         for number in range(-(-size // _CHUNK)):
-            yield (await self._database.rows(_DATA, named=digest, which=number))[0][0]
+            if not (found := await self._database.rows(_DATA, named=digest, which=number)):
+                raise _no_such_bundle(digest)  # It has expired meanwhile.
+            yield found[0][0]
 
     async def _insert(self, table: sa.Table, **values: object) -> None:
         await self._database.write(self._database.insert_new(table), **values)
+
+
+def _no_such_bundle(digest: str) -> NotFound:
+    remedy = "Upload it again, and submit the job again."
+    return NotFound(f"There is no bundle {digest}.", remedy=remedy, code="no_such_bundle")

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from orchestrator.records import JobRecord
 from orchestrator.store.database import Database
+from orchestrator.store.deleting import delete_in_steps
 from orchestrator.store.schema import logs
 from orchestrator.store.writer import AppendLog, Writer
 
@@ -49,5 +50,6 @@ class LogStore:
         return [LogChunk(*row) for row in reversed(found)]
 
     async def delete_before(self, job: JobRecord, offset: int) -> None:
-        old = logs.delete().where(logs.c.job == job.number, logs.c.stop <= offset)
-        await self._database.write(old)
+        """Delete the chunks that end by the offset, oldest first."""
+        is_old = (logs.c.job == job.number) & (logs.c.stop <= offset)
+        await delete_in_steps(self._database, (logs.c.job, logs.c.stop), is_old)

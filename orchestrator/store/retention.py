@@ -1,14 +1,22 @@
-"""Deletes expired logs, jobs and bundles, in small transactions that let other writes through."""
+"""Deletes expired logs, jobs and bundles, in small transactions that let other writes through.
+
+A job or a bundle is marked before any part of it goes, and from then on no reader finds it. If the
+server stops halfway, the next pass finds the mark and carries on. A log goes from its start, so
+what is left of it is served as any log that has lost its oldest output.
+"""
 
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
 from orchestrator.spec.config import Retention
+from orchestrator.store import deleting
+from orchestrator.store.bundles import INCOMPLETE
 from orchestrator.store.database import Database
+from orchestrator.store.deleting import Condition, delete_in_steps
+from orchestrator.store.rows import BEING_DELETED
 from orchestrator.store.schema import (
     attempts,
     bundle_chunks,
@@ -20,27 +28,71 @@ from orchestrator.store.schema import (
     specs,
 )
 
-_BATCH = 200
+_JOBS_AT_ONCE = 200
+_LOG_KEY = logs.c.job, logs.c.stop
+_KEYS_OF_A_JOB = (
+    _LOG_KEY,
+    (events.c.job, events.c.id),
+    (plans.c.job, plans.c.attempt),
+    (attempts.c.job, attempts.c.number),
+)
 
 
 async def delete_expired(database: Database, keep: Retention, moment: datetime) -> None:
-    def ended(seconds: float) -> sa.Select[int]:
-        is_old = jobs.c.finished_at < moment.timestamp() - seconds
-        return sa.select(jobs.c.number).where(is_old, jobs.c.is_open == sa.false()).limit(_BATCH)
-
-    has_log = sa.exists().where(logs.c.job == jobs.c.number)
-    await _delete(database, ended(keep.logs).where(has_log), logs.c.job)
-    columns = logs.c.job, events.c.job, plans.c.job, attempts.c.job, specs.c.job, jobs.c.number
-    await _delete(database, ended(keep.jobs), *columns)
-    is_used = sa.exists().where(specs.c.bundle == bundles.c.digest)
-    is_old = bundles.c.uploaded_at < moment.timestamp() - keep.bundles
-    unused = sa.select(bundles.c.digest).where(is_old, ~is_used).limit(1)
-    await _delete(database, unused, bundles.c.digest, bundle_chunks.c.digest)
+    now = moment.timestamp()
+    await _delete_jobs(database, now - keep.jobs)
+    await _delete_logs(database, now - keep.logs)
+    await _delete_bundles(database, now - keep.bundles)
 
 
-async def _delete(database: Database, chosen: sa.Select[Any], *columns: sa.Column[Any]) -> None:
-    while await database.rows(chosen):
+def _ended_before(time: float) -> Condition:
+    return (jobs.c.finished_at < time) & (jobs.c.is_open == sa.false())
+
+
+async def _delete_jobs(database: Database, ended_before: float) -> None:
+    size = deleting.row_size(jobs) + deleting.row_size(specs)
+    expired = (
+        sa.select(jobs.c.number, size)
+        .outerjoin(specs, specs.c.job == jobs.c.number)
+        .where(_ended_before(ended_before))
+        .order_by(jobs.c.finished_at)
+        .limit(_JOBS_AT_ONCE)
+    )
+    while found := await database.rows(expired):
+        numbers = [number for number, _ in deleting.within_one_step(found)]
         async with database.writing() as transaction:
-            keys = [key for (key,) in await transaction.run(chosen)]
-            for column in columns:
-                await transaction.run(column.table.delete().where(column.in_(keys)))
+            mark = jobs.update().values(finished_at=BEING_DELETED, is_hidden=sa.true())
+            await transaction.run(mark.where(jobs.c.number.in_(numbers)))
+            # The idempotency key goes with the mark, as it would name a job that no one can find.
+            await transaction.run(specs.delete().where(specs.c.job.in_(numbers)))
+        for key in _KEYS_OF_A_JOB:
+            await delete_in_steps(database, key, key[0].in_(numbers))
+        await database.write(jobs.delete().where(jobs.c.number.in_(numbers)))
+
+
+async def _delete_logs(database: Database, ended_before: float) -> None:
+    has_log = sa.exists().where(logs.c.job == jobs.c.number)
+    expired = sa.select(jobs.c.number).where(_ended_before(ended_before), has_log)
+    while found := await database.rows(expired.limit(_JOBS_AT_ONCE)):
+        await delete_in_steps(database, _LOG_KEY, logs.c.job.in_([number for (number,) in found]))
+
+
+async def _delete_bundles(database: Database, uploaded_before: float) -> None:
+    is_used = sa.exists().where(specs.c.bundle == bundles.c.digest)
+    is_expired = (bundles.c.uploaded_at < uploaded_before) & ~is_used
+    while found := await database.rows(sa.select(bundles.c.digest).where(is_expired).limit(1)):
+        await _delete_bundle(database, found[0][0], is_expired)
+
+
+async def _delete_bundle(database: Database, digest: str, is_expired: Condition) -> None:
+    """Delete a bundle, unless an upload of it begins meanwhile. That puts back what has gone."""
+    is_chosen = (bundles.c.digest == digest) & is_expired
+    # Every step marks it again, which locks its row against an upload on another server.
+    mark = bundles.update().where(is_chosen).values(size=INCOMPLETE, files="[]")
+    key = bundle_chunks.c.digest, bundle_chunks.c.number
+    async for step in deleting.steps(database, key, bundle_chunks.c.digest == digest):
+        async with database.writing() as transaction:
+            if not await transaction.run(mark.returning(bundles.c.digest)):
+                return
+            await transaction.run(step)
+    await database.write(bundles.delete().where(is_chosen))

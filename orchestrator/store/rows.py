@@ -14,6 +14,8 @@ from orchestrator.store.schema import attempts, jobs
 
 # A streaming job may be retried for years. Its older attempts stay in the events.
 ATTEMPTS_SHOWN = 20
+# As its `finished_at`, while retention deletes a job. No query for records finds such a job.
+BEING_DELETED = 0.0
 
 
 def select_jobs(chosen: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
@@ -62,4 +64,6 @@ def _seconds(moment: datetime | None) -> float | None:
     return moment.timestamp() if moment else None
 
 
-JOBS = sa.select(jobs.c.number, jobs.c.last_attempt, jobs.c.status)
+JOBS = sa.select(jobs.c.number, jobs.c.last_attempt, jobs.c.status).where(
+    jobs.c.finished_at.is_distinct_from(sa.literal_column(str(BEING_DELETED)))
+)
