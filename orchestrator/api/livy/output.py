@@ -51,16 +51,19 @@ class LineIndex:
         if first >= end:
             return
         mark = max(0, bisect.bisect_left(self._newlines_before, first) - 1)
-        number, partial = self._newlines_before[mark], b""
+        number, partial = self._newlines_before[mark], bytearray()
         async with contextlib.aclosing(self._read(self._offsets[mark])) as pieces:
             async for data in pieces:
-                *whole, partial = (partial + data).split(b"\n")
-                yield list(map(_text, whole[max(0, first - number) : end - number]))
-                number, partial = number + len(whole), partial[: LONGEST_LINE + 1]
+                *whole, rest = data.split(b"\n")
+                if whole:
+                    whole[0], partial = bytes(partial) + whole[0], bytearray()
+                    yield list(map(_text, whole[max(0, first - number) : end - number]))
+                number += len(whole)
+                partial += rest[: LONGEST_LINE + 1 - len(partial)]
                 if number >= end:
                     return
         if partial:
-            yield [_text(partial)]
+            yield [_text(bytes(partial))]
 
     async def _read(self, offset: int) -> AsyncGenerator[bytes, None]:
         while chunks := await self._logs.read_after(self._job, offset):

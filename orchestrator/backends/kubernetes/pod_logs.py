@@ -1,37 +1,94 @@
-"""Follows a driver's log, and resumes it with no gap and no repeat."""
+"""Follows a driver's log, and resumes it with no gap and no repeat.
+
+The kubelet puts a timestamp before each line. It sends a long line in parts, as the runtime wrote
+them, and stamps only the first. Berth passes each part on as it comes, and never holds a line.
+
+A cursor is `STAMP COUNT`: the latest timestamp so far, and how many bytes of output have been read
+since the first line that bore it. Unlike an offset, it stays valid when the log is rotated. A bare
+`STAMP`, as the first release stored, stands for every line up to that time.
+"""
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import AsyncIterator
 
 from orchestrator.kube import Kube
-from orchestrator.kube.lines import line_batches
+
+MAX_PIECE_BYTES = 256 * 1024
 
 # A quiet driver looks like a dead connection, so the stream is opened afresh now and then.
 _SILENCE_SECONDS = 300
+# A read that does not follow is waited for by others, so a node that hangs must not keep it long.
+_POLL_SILENCE_SECONDS = 5
+_STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)) ")
+_LONGEST_STAMP = len("2026-01-31T12:00:00.000000000+01:00 ")
 
 
 async def read_log(
-    kube: Kube, pod_path: str, container: str, cursor: str
+    kube: Kube, pod_path: str, container: str, cursor: str, *, follow: bool = True
 ) -> AsyncIterator[tuple[bytes, str]]:
     """Yield the log after `cursor`, each piece with the cursor that follows it.
 
-    A cursor is the kubelet's timestamp of a line, which stays valid when the log is rotated.
+    A piece may end within a line. Without `follow`, the log ends with what there is now.
     """
-    query = {"container": container, "follow": "true", "timestamps": "true"}
-    if cursor:
-        query["sinceTime"] = f"{cursor[:19]}Z" if cursor.endswith("Z") else cursor
-    is_new, seen = not cursor, cursor.encode()
-    async with kube.stream(f"{pod_path}/log", query, silence=_SILENCE_SECONDS) as pieces:
-        async for lines in line_batches(pieces):
-            kept = []
-            for line in lines:
-                stamp, _, text = line.partition(b" ")
-                if not stamp[:4].isdigit():  # The kubelet's own note that the log is gone.
-                    continue
-                # `sinceTime` is only as fine as a second. Stamps have a fixed width, and so sort.
-                if is_new := is_new or stamp > seen:
-                    kept.append(text + b"\n")
-                    seen = stamp
-            if kept:
-                yield b"".join(kept), seen.decode()
+    parser = _LogParser(cursor)
+    query = {"container": container, "follow": str(follow).lower(), "timestamps": "true"}
+    if since := cursor.partition(" ")[0]:
+        query["sinceTime"] = f"{since[:19]}Z" if since.endswith("Z") else since
+    silence = _SILENCE_SECONDS if follow else _POLL_SILENCE_SECONDS
+    async with kube.stream(f"{pod_path}/log", query, silence=silence) as pieces:
+        async for data in pieces:
+            for start in range(0, len(data), MAX_PIECE_BYTES):
+                if text := parser.feed(data[start : start + MAX_PIECE_BYTES]):
+                    yield text, parser.cursor
+
+
+class _LogParser:
+    """Takes the timestamps out of one response, and skips the output before a cursor."""
+
+    def __init__(self, cursor: str) -> None:
+        stamp, _, count = cursor.partition(" ")
+        self._stamp = stamp.encode()
+        self._count = 0  # Of the bytes since the first line with that stamp, in this response.
+        self._already_read = int(count) if count else sys.maxsize
+        self._has_reached_stamp = False
+        self._is_in_line = self._is_output = False
+        self._head = b""  # The start of a line, while it is too short to show its stamp.
+
+    @property
+    def cursor(self) -> str:
+        return f"{self._stamp.decode()} {self._count}"
+
+    def feed(self, data: bytes) -> bytes:
+        """Return the new output in the response's next bytes."""
+        data, self._head = self._head + data, b""
+        position, output = 0, []
+        while position < len(data):
+            end = data.find(b"\n", position) + 1 or len(data)
+            ends_line = data[end - 1 : end] == b"\n"
+            if not self._is_in_line:
+                stamp = _STAMP.match(data, position)
+                if not stamp and not ends_line and end - position < _LONGEST_STAMP:
+                    self._head = data[position:]
+                    break
+                # Text with no stamp is the kubelet's own note, or the end of a line that began
+                # before `sinceTime`.
+                self._is_output = stamp is not None and self._begin_line(stamp[1])
+                position = stamp.end() if stamp else position
+            if self._is_output:
+                skipped = max(0, self._already_read - self._count)
+                output.append(data[min(position + skipped, end) : end])
+                self._count += end - position
+            self._is_in_line, position = not ends_line, end
+        return b"".join(output)
+
+    def _begin_line(self, stamp: bytes) -> bool:
+        """Note a line's stamp, and tell whether the response has reached the cursor's."""
+        # Stamps have a fixed width, and so sort. Lines may share one, and a line of stdout may
+        # follow a later one of stderr.
+        if stamp > self._stamp:
+            self._stamp, self._count, self._already_read = stamp, 0, 0
+        self._has_reached_stamp |= stamp == self._stamp
+        return self._has_reached_stamp

@@ -14,11 +14,16 @@ export async function showLog(panel, { id, signal }) {
   const shown = box.appendChild(new Text());
   const decoder = new TextDecoder();
   let [offset, pending, timer, isCut, hasEnded] = [0, "", null, false, false];
+  let openLine = ""; // What is shown of the last line, which a carriage return may yet redraw.
 
   function draw() {
     timer = null;
     const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
-    shown.appendData(pending.replace(COLOURS, ""));
+    const text = openLine + pending.replace(COLOURS, "");
+    const lines = text.split("\n").map(lastState);
+    const replaced = Math.min(openLine.length, shown.length);
+    shown.replaceData(shown.length - replaced, replaced, lines.join("\n"));
+    openLine = lines.at(-1).slice(-MOST_CHARACTERS);
     pending = "";
     const excess = shown.length - MOST_CHARACTERS;
     if (excess > 0) {
@@ -27,8 +32,8 @@ export async function showLog(panel, { id, signal }) {
       isCut = true;
     }
     if (wasAtEnd) box.scrollTop = box.scrollHeight;
-    const text = describe(shown.length > 0, hasEnded, isCut);
-    if (status.textContent !== text) status.textContent = text;
+    const state = describe(shown.length > 0, hasEnded, isCut);
+    if (status.textContent !== state) status.textContent = state;
   }
 
   async function follow(turn) {
@@ -54,6 +59,12 @@ export async function showLog(panel, { id, signal }) {
   await persist(signal, follow);
   hasEnded = true;
   draw();
+}
+
+/** A progress bar redraws its line after each carriage return. Keep only its last state. */
+function lastState(line) {
+  const last = line.split("\r").findLast(Boolean) ?? "";
+  return line.endsWith("\r") ? `${last}\r` : last;
 }
 
 function describe(hasOutput, hasEnded, isCut) {

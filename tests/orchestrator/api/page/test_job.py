@@ -132,6 +132,16 @@ async def test_of_a_long_log_only_the_end_is_kept_and_all_can_be_downloaded(visi
         assert (await (await download.value).path()).read_bytes() == whole
 
 
+async def test_a_progress_bar_shows_only_its_last_state(visiting, seed, stored):
+    (job,) = await seed(record_of(state="succeeded", finished_at=now()))
+    data = b"windows\r\n\r10%\r100%\nnext\n\r1 of 3\r2 of 3"
+    async with stored() as store:
+        await store.logs.append(job, LogChunk(len(data), 1, "", data))
+    async with visiting("#/jobs/j1/log") as (page, _):
+        await expect(page.locator("#log-status")).to_contain_text("ended")
+        assert await page.text_content("#log") == "windows\r\n100%\nnext\n2 of 3"
+
+
 async def test_users_text_stays_text(visiting, seed):
     fields = dict.fromkeys(("name", "user", "queue"), MARKUP)
     reason, links = Reason(MARKUP, MARKUP, f"`{MARKUP}`"), {"history": "javascript:alert(1)"}
