@@ -176,7 +176,7 @@ async def _check_operator(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
         if isinstance(parse_refusal(error.message, error.http_status), UnknownResource):
             yield CheckResult("CRD", "failed", "There is no SparkApplication CRD.", remedy)
         else:
-            reason = explain_refusal("a SparkApplication", error.message)
+            reason = explain_refusal("a SparkApplication", error.message).for_owner()
             yield CheckResult("CRD", "failed", reason.message, reason.remedy)
         return
     try:

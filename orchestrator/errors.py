@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 FieldPath = tuple[str | int, ...]
@@ -14,11 +14,25 @@ class Reason:
     """Why a job waits or failed, or why a request was refused.
 
     `code` is stable, for programs to match on. `message` and `remedy` are for people.
+    Anyone who sees the job may read `message`. If there is more to say that quotes the job's output
+    or its values, `private_message` is the whole message as its owner reads it. The API sends that
+    as `message`, so in what a client receives `private_message` is always None.
     """
 
     code: str
     message: str
     remedy: str
+    # `exclude` has pydantic leave it out of JSON, unless a model asks for it.
+    private_message: str | None = field(default=None, repr=False, metadata={"exclude": True})
+
+    def with_text(self, *, before: str = "", after: str = "") -> Reason:
+        """Put text that anyone may read around both messages."""
+        private = self.private_message and f"{before}{self.private_message}{after}"
+        return replace(self, message=f"{before}{self.message}{after}", private_message=private)
+
+    def for_owner(self) -> Reason:
+        """Return the reason as the job's owner reads it, with the private text in `message`."""
+        return Reason(self.code, self.private_message or self.message, self.remedy)
 
     def to_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "remedy": self.remedy}
@@ -59,20 +73,38 @@ class BerthError(Exception):
     """The base of the errors that a user can act on. The API and the command line both show it.
 
     `code` is stable, for programs to match on, and `status` is the HTTP status that it is sent as.
+    `private_message` is as in `Reason`, for an error that becomes a job's reason.
     """
 
     code = "error"
     status = 500
 
-    def __init__(self, message: str, *, remedy: str, code: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        remedy: str,
+        code: str | None = None,
+        private_message: str | None = None,
+    ) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.message = message
         self.remedy = remedy
+        self.private_message = private_message
+
+    @staticmethod
+    def from_reason(reason: Reason) -> BerthError:
+        return BerthError(
+            reason.message,
+            remedy=reason.remedy,
+            code=reason.code,
+            private_message=reason.private_message,
+        )
 
     @property
     def reason(self) -> Reason:
-        return Reason(self.code, self.message, self.remedy)
+        return Reason(self.code, self.message, self.remedy, self.private_message)
 
     def to_json(self) -> dict[str, Any]:
         return self.reason.to_json()

@@ -1,22 +1,45 @@
 """What Berth stores of a job: its public status, and what it needs to carry on after a crash.
 
-The fields of the two records are a stored format. A new one needs a default, and a renamed one
+The fields of the records are a stored format. A new one needs a default, and a renamed one
 would silently fall back to its own.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter
+from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from orchestrator.errors import Reason
-from orchestrator.status import AttemptStatus, Executors, JobStatus, Links, State
+from orchestrator.status import AttemptStatus, Event, Executors, JobStatus, Links, State
 from simulator.rules.retries import Blame
 
 _PUBLIC = TypeAdapter(JobStatus)
+_PUBLIC_EVENT = TypeAdapter(Event)
+# The first release stored one message. With these codes it holds only Berth's own words, figures,
+# and the names of a cluster's objects.
+_PUBLIC_CODES = frozenset(
+    {"application_deleted", "cancelled", "driver_lost", "evicted", "executors_lost", "image_pull"}
+    | {"missing_config_map", "missing_secret", "no_operator", "node_lost", "pod_deleted"}
+    | {"start_timeout", "suspended", "timeout", "unschedulable"}
+    | {"behind", "never", "no_room", "queue_limit", "reserved", "wait"}
+)
+_WITHHELD = "Only the job's owner and admins can read the details."
+
+
+def _with_private_message(stored: Any) -> Any:
+    """Treat the message of a reason that was stored with no `private_message` as private."""
+    if not isinstance(stored, dict) or "private_message" in stored:
+        return stored
+    if stored["code"] in _PUBLIC_CODES:
+        return stored
+    return stored | {"message": _WITHHELD, "private_message": stored["message"]}
+
+
+# A reason with its private message, which every other kind of JSON leaves out.
+StoredReason = Annotated[Reason, BeforeValidator(_with_private_message), PlainSerializer(asdict)]
 
 
 @dataclass(frozen=True)
@@ -36,6 +59,7 @@ class Observation:
 
 
 class AttemptRecord(AttemptStatus):
+    reason: StoredReason | None = None
     # Its target. Only that backend follows it, and no other cluster's word counts against it.
     backend: str
     api_server: str | None = None
@@ -57,6 +81,7 @@ class AttemptRecord(AttemptStatus):
 
 
 class JobRecord(JobStatus):
+    reason: StoredReason | None = None
     attempts: tuple[AttemptRecord, ...] = ()  # The latest ones.
     retries: int | None = 0  # None is unlimited.
     retry_delay: float = 0
@@ -82,3 +107,10 @@ class JobRecord(JobStatus):
 
     def to_public_json(self) -> bytes:
         return _PUBLIC.dump_json(self)
+
+
+class EventRecord(Event):
+    reason: StoredReason | None = None
+
+    def to_public_json(self) -> bytes:
+        return _PUBLIC_EVENT.dump_json(self)

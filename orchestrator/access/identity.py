@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from orchestrator.errors import Forbidden
-from orchestrator.status import ApiModel, JobStatus
+from orchestrator.status import ApiModel, AttemptStatus, Event, JobStatus
 
 AccessRole = Literal["viewer", "submitter", "admin"]
+Owned = TypeVar("Owned", bound=JobStatus | Event)
+WithReason = TypeVar("WithReason", bound=JobStatus | AttemptStatus | Event)
 
 
 class Grant(ApiModel):
@@ -23,6 +25,10 @@ class Grant(ApiModel):
 
     def may_read(self, owner: str | None) -> bool:
         return self.role == "admin" or self.user == owner
+
+    def view_of(self, subject: Owned) -> Owned:
+        """Return a job or an event to send, with its private text if the caller may read it."""
+        return _for_owner(subject) if self.may_read(subject.user) else subject
 
     def require_submitter(self) -> None:
         if self.role == "viewer":
@@ -43,3 +49,10 @@ class Token(Grant):
 
 
 ANYONE = Grant(user=None, role="admin")
+
+
+def _for_owner(subject: WithReason) -> WithReason:
+    changes: dict[str, object] = {"reason": subject.reason and subject.reason.for_owner()}
+    if isinstance(subject, JobStatus):
+        changes["attempts"] = tuple(map(_for_owner, subject.attempts))
+    return cast("WithReason", subject.model_copy(update=changes))

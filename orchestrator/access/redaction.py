@@ -1,20 +1,17 @@
-"""Keeps secrets out of what Berth saves and shows, and a job's output from other users."""
+"""Keeps secrets out of what Berth saves and shows."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan
 from orchestrator.plan.explain import Origin
 from orchestrator.spec import Config, Job
 from orchestrator.spec.config import Defaults
-from orchestrator.status import AttemptStatus, Event, JobStatus
-
-WithReason = TypeVar("WithReason", bound=Event | JobStatus | AttemptStatus)
 
 REDACTED = b"[redacted]"
 _SHORTEST = 6  # Hiding every `1` or `true` would ruin a log, and protect nothing.
@@ -29,9 +26,6 @@ _WITHIN_A_VALUE = re.compile(
 )
 # These hold the name of a Secret, and not what is in it.
 _REFERENCE = re.compile(r"secretName$|PullSecrets$")
-_FROM_THE_LOG = re.compile(
-    r"(The driver (?:exited with status \d+|failed)|could not be fetched).*", re.S
-)
 
 
 @dataclass(frozen=True)
@@ -74,8 +68,11 @@ class Redactor:
         return any(data.endswith(s[:length]) for s in self.secrets for length in range(1, len(s)))
 
     def reason(self, reason: Reason) -> Reason:
-        message = self.hide(reason.message.encode(errors="replace")).decode(errors="replace")
-        return replace(reason, message=message)
+        private = reason.private_message and self.text(reason.private_message)
+        return Reason(reason.code, self.text(reason.message), self.text(reason.remedy), private)
+
+    def text(self, text: str) -> str:
+        return self.hide(text.encode(errors="replace")).decode(errors="replace")
 
 
 def local_secrets(plan: Plan, environ: Mapping[str, str]) -> dict[str, str]:
@@ -145,13 +142,3 @@ def without_secrets(origins: Iterable[Origin], plan: Plan, config: Config) -> li
 
     # A container's name, in brackets, says nothing of its fields.
     return [replace(it, value=shown(re.sub(r"\[.*?]", "", it.path), it.value)) for it in origins]
-
-
-def for_others(subject: WithReason) -> WithReason:
-    """Cut the driver's output from the reasons, since only the job's owner may read it."""
-    changes: dict[str, object] = {}
-    if reason := subject.reason:
-        changes["reason"] = replace(reason, message=_FROM_THE_LOG.sub(r"\1.", reason.message))
-    if isinstance(subject, JobStatus):
-        changes["attempts"] = tuple(map(for_others, subject.attempts))
-    return cast("WithReason", subject.model_copy(update=changes))

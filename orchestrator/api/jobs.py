@@ -8,7 +8,6 @@ import orjson
 from aiohttp import web
 
 from orchestrator import intake
-from orchestrator.access.redaction import for_others
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.api.responses import ConfigValue, JobConfig
@@ -32,7 +31,7 @@ async def submit(request: web.Request) -> web.Response:
     body = await request.read()
     accepted = await intake.submit_job(request[CONTEXT], body, key=key, dry_run=dry_run)
     job, status = accepted.job, 201 if accepted.is_new else 200
-    return json_response(job.to_public_json(), status, Location=f"/v1/jobs/{job.id}")
+    return json_response(_as_seen_by(request, job), status, Location=f"/v1/jobs/{job.id}")
 
 
 async def check(request: web.Request) -> web.Response:
@@ -77,7 +76,7 @@ async def show_config(request: web.Request) -> web.Response:
 async def cancel(request: web.Request) -> web.Response:
     """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
     job = await intake.cancel_job(request[CONTEXT], await job_of(request))
-    return json_response(job.to_public_json(), 200 if job.state.is_final else 202)
+    return json_response(_as_seen_by(request, job), 200 if job.state.is_final else 202)
 
 
 async def job_of(request: web.Request) -> JobRecord:
@@ -87,7 +86,7 @@ async def job_of(request: web.Request) -> JobRecord:
 
 
 def _as_seen_by(request: web.Request, job: JobRecord) -> bytes:
-    return (job if request[CONTEXT].caller.may_read(job.user) else for_others(job)).to_public_json()
+    return request[CONTEXT].caller.view_of(job).to_public_json()
 
 
 def _states(listed: str) -> list[State]:

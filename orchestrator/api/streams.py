@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from orchestrator.access.identity import Grant
-from orchestrator.access.redaction import for_others
 from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
@@ -129,9 +128,8 @@ class StreamRoutes:
 
 
 def _frame(stored: StoredEvent, caller: Grant) -> str:
-    data = stored.data
-    if caller.role != "admin" and not caller.may_read(stored.event.user) and stored.event.reason:
-        data = for_others(stored.event).model_dump_json()
+    event = stored.event
+    data = caller.view_of(event).to_public_json().decode() if event.reason else stored.data
     return f"id: {stored.id}\ndata: {data}\n\n"
 
 

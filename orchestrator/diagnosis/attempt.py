@@ -124,11 +124,12 @@ def _outcome(
 
     # Blame refused or lost executors only if the driver died of that: Spark often recovers.
     failure = log.failure(base.exit_code)
-    is_kubernetes_error = _KUBERNETES_ERROR.search(failure.message)
+    output = failure.for_owner().message
+    is_kubernetes_error = _KUBERNETES_ERROR.search(output)
     gave_up = is_kubernetes_error or base.exit_code == _TOO_MANY_EXECUTOR_FAILURES
     if gave_up and log.refusal:
         return replace(base, reason=explain_refusal("the driver's request", log.refusal))
-    if gave_up or _LOST_EXECUTORS.search(failure.message):
+    if gave_up or _LOST_EXECUTORS.search(output):
         if history.oom_killed:
             return replace(base, reason=pod_causes.explain_oom_kill(history.oom_killed))
         if history.reclaimed:

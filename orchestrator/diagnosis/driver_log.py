@@ -47,22 +47,25 @@ class DriverLog:
         headline = f"The driver {status}: {error[:500]}" if error else f"The driver {status}."
         shown = [line[:300] for line in lines[max(0, end - _LINES_SHOWN) : end]]
         message = "\n".join([headline, *(["Its last lines:", *shown] if shown else [])])
+        public = f"The driver {status}."
         if "java.lang.OutOfMemoryError" in error:
             role = "executor" if re.search(r"executor \d+\)", error) else "driver"
-            return Reason("out_of_memory", message, f"The heap is full: raise `{role}.memory`.")
+            remedy = f"The heap is full: raise `{role}.memory`."
+            return Reason("out_of_memory", public, remedy, message)
         if "ModuleNotFoundError" in error:
             remedy = (
                 "Add the package to `deps.pip`. If it is your own, check that it lies within "
                 "`code`, under a `pythonPath` root, and is not ignored."
             )
-            return Reason("missing_module", message, remedy)
+            return Reason("missing_module", public, remedy, message)
         if "Python worker exited" in error:
             remedy = (
                 "A Python worker most often dies for want of memory, which it takes from outside "
                 "the heap: raise `executor.memoryOverhead`."
             )
-            return Reason("python_worker_crashed", message, remedy)
-        return Reason("driver_failed", message, "Mend the job. `berth logs` has all of its output.")
+            return Reason("python_worker_crashed", public, remedy, message)
+        remedy = "Mend the job. `berth logs` has all of its output."
+        return Reason("driver_failed", public, remedy, message)
 
 
 def _errors(lines: list[str]) -> Iterator[tuple[int, str]]:

@@ -53,9 +53,8 @@ def explain_stall(pod: PodView, warning: tuple[str, str] | None, namespace: str)
     if "couldn't find key" in cause:
         code = "missing_secret" if " in Secret " in cause else "missing_config_map"
         return Reason(code, message, "Add that key, or correct it in the job.")
-    return Reason(
-        "pod_cannot_start", message, f"See `kubectl -n {namespace} describe pod {pod.name}`."
-    )
+    remedy = f"See `kubectl -n {namespace} describe pod {pod.name}`."
+    return Reason("pod_cannot_start", f"{who.capitalize()} cannot start.", remedy, message)
 
 
 def explain_loss(pod: PodView) -> tuple[Reason, Blame]:
@@ -93,19 +92,19 @@ def explain_oom_kill(pod: PodView) -> Reason:
 def explain_failed_start(pod: PodView, ended: ContainerState) -> Reason | None:
     """Explain a pod that failed before Spark ran, or return None if Spark did run."""
     if ended.container == INIT_CONTAINER:
-        message = f"The job's files or packages could not be fetched:\n{ended.message}"
+        summary = "The job's files or packages could not be fetched"
         remedy = (
             "Check `deps`, and that pods can reach the bucket, the bundle store and `pipIndex`."
         )
-        return Reason("fetch_failed", message, remedy)
+        return Reason("fetch_failed", f"{summary}.", remedy, f"{summary}:\n{ended.message}")
     if ended.container != pod.container:
-        message = (
-            f"The init container `{ended.container}` exited with {ended.exit_code}. {ended.message}"
-        )
-        return Reason("init_container_failed", message.strip(), "Mend it in `podTemplate`.")
+        summary = f"The init container `{ended.container}` exited with {ended.exit_code}."
+        private = f"{summary} {ended.message}".strip()
+        return Reason("init_container_failed", summary, "Mend it in `podTemplate`.", private)
     if ended.reason in ("StartError", "ContainerCannotRun"):
-        message = f"The image {ended.image} cannot start Spark: {ended.message}"
-        return Reason("pod_cannot_start", message, "Use a Spark image, with its own entrypoint.")
+        summary = f"The image {ended.image} cannot start Spark"
+        remedy = "Use a Spark image, with its own entrypoint."
+        return Reason("pod_cannot_start", f"{summary}.", remedy, f"{summary}: {ended.message}")
     return None
 
 

@@ -28,8 +28,8 @@ class ApiRefusal:
     def remedy(self) -> str:
         return "Change what the message names, and submit again."
 
-    def reason(self, message: str) -> Reason:
-        return Reason(self.code, message, self.remedy)
+    def reason(self, message: str, private_message: str | None = None) -> Reason:
+        return Reason(self.code, message, self.remedy, private_message)
 
 
 class PodRefused(ApiRefusal):
@@ -221,9 +221,12 @@ def from_simulator(refusal: Refusal) -> ApiRefusal:
 
 
 def explain_refusal(subject: str, answer: str) -> Reason:
-    """Turn the API server's answer into a job's reason. `subject` is such as "the driver"."""
-    shown = _tidy(answer)[:_MAX_MESSAGE_LENGTH]
-    return parse_refusal(answer).reason(f"Kubernetes refused {subject}: {shown}.")
+    """Turn the API server's answer into a job's reason. `subject` is such as "the driver".
+
+    The answer is private, since it may echo any value of the object.
+    """
+    summary, shown = f"Kubernetes refused {subject}", _tidy(answer)[:_MAX_MESSAGE_LENGTH]
+    return parse_refusal(answer).reason(f"{summary}.", f"{summary}: {shown}.")
 
 
 def find_refusal(text: str) -> str | None:

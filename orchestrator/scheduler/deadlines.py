@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from orchestrator.errors import Reason
@@ -61,5 +61,5 @@ def _deadline(start: datetime, limit: TimeLimit, reason: Reason) -> Deadline:
 def _gave_up(summary: str, job: JobRecord) -> Reason:
     """Put the summary before the job's stall, whose code and remedy say more than a timeout's."""
     if job.reason:
-        return replace(job.reason, message=f"{summary} {job.reason.message}")
+        return job.reason.with_text(before=f"{summary} ")
     return Reason("start_timeout", summary, "Run `berth doctor`, or raise `startTimeout`.")

@@ -16,8 +16,9 @@ _RESTORE_QUEUE = (
 
 
 def internal_error(error: Exception) -> Reason:
-    message = f"Berth failed to handle this job: {type(error).__name__}: {error}"
-    return Reason("internal_error", message, "Report this, with the server's log.")
+    summary = f"Berth failed to handle this job: {type(error).__name__}"
+    remedy = "Report this, with the server's log."
+    return Reason("internal_error", f"{summary}.", remedy, f"{summary}: {error}")
 
 
 def waiting_for_config(error: BerthError) -> Reason:
@@ -26,16 +27,14 @@ def waiting_for_config(error: BerthError) -> Reason:
     The error's own remedy is for a job that has yet to be submitted, so it comes second.
     """
     remedy = _RESTORE_QUEUE if error.code == "unknown_queue" else f"{_MEND}\n{error.remedy}"
-    return Reason(
-        _code_of(error),
-        f"The config has changed since the job was accepted, and cannot run it.\n{error.message}",
-        remedy,
-    )
+    summary = "The config has changed since the job was accepted, and cannot run it."
+    return Reason(_code_of(error), summary, remedy, f"{summary}\n{error.message}")
 
 
 def cannot_launch(error: BerthError) -> Reason:
     """Explain that the config has lost something that an admitted attempt needs."""
-    return replace(error.reason, code=_code_of(error))
+    summary = "The config has lost something that the job needs."
+    return Reason(_code_of(error), summary, error.remedy, error.message)
 
 
 def spared(job: JobRecord, reason: Reason) -> Reason:
@@ -43,7 +42,7 @@ def spared(job: JobRecord, reason: Reason) -> Reason:
     # A job from schema 0001 has no record of the config that accepted it.
     change = "The config has changed" if job.config_digest else "Berth was upgraded"
     note = f"{change} since the job was accepted, so the job waits and will not fail."
-    return replace(reason, message=f"{reason.message}\n{note}", remedy=f"{_MEND}\n{reason.remedy}")
+    return replace(reason.with_text(after=f"\n{note}"), remedy=f"{_MEND}\n{reason.remedy}")
 
 
 def _code_of(error: BerthError) -> str:

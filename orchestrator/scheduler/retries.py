@@ -42,7 +42,7 @@ def final_reason(job: JobRecord) -> Reason | None:
     reason, blame = job.attempt.reason, job.attempt.blame
     if reason and blame and (budget := _RULES.budgets.get(blame)):
         summary = f"This has ended {budget + 1} attempts, so Berth gave up."
-        return replace(reason, message=f"{reason.message} {summary}")
+        return reason.with_text(after=f" {summary}")
     return reason
 
 
@@ -57,8 +57,8 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
     is_spared = attempt.blame is Blame.CONFIG
     outcome = "could not be launched" if is_spared else "failed"
-    message = f"Attempt {attempt.number} {outcome}, and {next_step}. {attempt.reason.message}"
-    reason = Reason(code, message, attempt.reason.remedy)
+    summary = f"Attempt {attempt.number} {outcome}, and {next_step}. "
+    reason = replace(attempt.reason.with_text(before=summary), code=code)
     return {
         "reason": reasons.spared(job, reason) if is_spared else reason,
         "not_before": now + timedelta(seconds=retry.delay),

@@ -183,7 +183,7 @@ class Runner:
             return seen
         if self._explained[0] != stall:
             why = await self._why_unschedulable()
-            full = why and Reason(stall.code, f"{stall.message}\n{why.message}", why.remedy)
+            full = why and replace(why.with_text(before=f"{stall.message}\n"), code=stall.code)
             self._explained = stall, full
         return replace(seen, reason=self._explained[1] or stall)
 

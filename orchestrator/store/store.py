@@ -14,9 +14,9 @@ from typing import Any
 from orchestrator.caching import SingleFlightCache
 from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.errors import InvalidInput
-from orchestrator.records import JobRecord
+from orchestrator.records import EventRecord, JobRecord
 from orchestrator.spec.config import Retention
-from orchestrator.status import Event, State
+from orchestrator.status import State
 from orchestrator.store import queries, retention, rows
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.database import Database
@@ -41,8 +41,8 @@ class StoredEvent:
     data: str
 
     @functools.cached_property
-    def event(self) -> Event:
-        return Event.model_validate_json(self.data)
+    def event(self) -> EventRecord:
+        return EventRecord.model_validate_json(self.data)
 
 
 class Store:

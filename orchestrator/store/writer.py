@@ -20,8 +20,8 @@ import sqlalchemy as sa
 
 from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
-from orchestrator.records import JobRecord
-from orchestrator.status import Event, State
+from orchestrator.records import EventRecord, JobRecord
+from orchestrator.status import State
 from orchestrator.store import rows, signals
 from orchestrator.store.database import Database, Transaction
 from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs
@@ -223,7 +223,7 @@ class _Group:
         if old and (old.state, old.reason, old.executors) == (new.state, new.reason, new.executors):
             return
         self.last_event += 1
-        event = Event(
+        event = EventRecord(
             id=self.last_event,
             job_id=new.id,
             name=new.name,

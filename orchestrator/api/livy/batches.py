@@ -80,7 +80,8 @@ class BatchRoutes:
         return json_response(orjson.dumps({"id": job.number, "state": views.state_of(job)}))
 
     async def log(self, request: web.Request) -> web.Response:
-        request[CONTEXT].caller.require_owner(job := await self._job(request))
+        caller = request[CONTEXT].caller
+        caller.require_owner(job := caller.view_of(await self._job(request)))
         heading, index, ending = (
             views.heading(job),
             await self._output.index(job),
@@ -123,8 +124,9 @@ class BatchRoutes:
 
     async def _as_batches(self, request: web.Request, jobs: Sequence[JobRecord]) -> list[Json]:
         specs, origin, shown = await self._store.get_specs(jobs), _origin(request), []
-        for job in jobs:
-            log = await self._last_lines(job) if request[CONTEXT].caller.may_read(job.user) else []
+        caller = request[CONTEXT].caller
+        for job in map(caller.view_of, jobs):
+            log = await self._last_lines(job) if caller.may_read(job.user) else []
             proxy_user = orjson.loads(specs.get(job.number, "{}")).get("proxyUser")
             shown.append(views.batch_of(job, origin, proxy_user, log).model_dump())
         return shown

@@ -198,7 +198,8 @@ class KubernetesRun(ABC):
                 if lost := lost_settings(self._template(plan, role), pod, role):
                     cause, remedy = self._why_lost()
                     message = f"The {role} pod was created without {', '.join(lost[:8])}. {cause}"
-                    self._lost = self._lost or Reason("settings_lost", message, remedy)
+                    public = f"The {role} pod was created without some of its settings. {cause}"
+                    self._lost = self._lost or Reason("settings_lost", public, remedy, message)
         return self._lost
 
     async def _create(self, collection: str, manifest: Json, subject: str) -> Json:
@@ -207,8 +208,7 @@ class KubernetesRun(ABC):
             return await self._kube.create(collection, manifest, self._check_lease)
         except KubeError as error:
             if error.http_status != 409:
-                reason = explain_refusal(subject, error.message)
-                raise BerthError(reason.message, remedy=reason.remedy, code=reason.code) from error
+                raise BerthError.from_reason(explain_refusal(subject, error.message)) from error
             # A quota's own bookkeeping can conflict too, and then nothing was created.
             if not (found := await self._kube.get(f"{collection}/{manifest['metadata']['name']}")):
                 raise Unavailable(error.message, remedy="Berth tries again.") from None

@@ -188,6 +188,7 @@ def _failure(state: str, error: str) -> Reason:
         remedy = (
             "Mend what it names. It runs in the operator's pod, which `backend: direct` avoids."
         )
-        return Reason("submission_failed", message, remedy)
+        return Reason("submission_failed", "The operator's spark-submit failed.", remedy, message)
     message = f"The operator reports a failure: {error[:1500] or 'it gives no cause'}"
-    return Reason("driver_failed", message, "`berth logs` has the driver's output.")
+    remedy = "`berth logs` has the driver's output."
+    return Reason("driver_failed", "The operator reports a failure.", remedy, message)

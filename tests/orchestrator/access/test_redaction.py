@@ -1,10 +1,9 @@
 import orjson
 
-from orchestrator import Reason
-from orchestrator.access.redaction import Redactor, for_others, without_secrets
+from orchestrator.access.redaction import Redactor, without_secrets
 from orchestrator.plan import explain, make_plan
 from orchestrator.spec import read_config
-from tests.support.specs import job_of, plan_of, pod_spec, record_of
+from tests.support.specs import job_of, plan_of, pod_spec
 
 
 def test_secrets_are_known_by_their_names_and_within_urls_and_options():
@@ -21,14 +20,6 @@ def test_secrets_are_known_by_their_names_and_within_urls_and_options():
     redactor = Redactor.for_plan(plan_of(sparkConf=conf, env=env), {"FROM": "fourth-4"})
     hidden = redactor.hide(b"first-1 second-2 third-3 fourth-4 visible 256")
     assert hidden == b"[redacted] " * 4 + b"visible 256"
-
-
-def test_others_see_why_a_job_failed_but_nothing_of_its_log():
-    message = (
-        "Attempt 1 failed. The driver exited with status 1: KeyError: 'day'\nIts last lines:\nday"
-    )
-    job = for_others(record_of(reason=Reason("driver_failed", message, "Mend it.")))
-    assert job.reason.message == "Attempt 1 failed. The driver exited with status 1."
 
 
 def test_a_config_shows_no_secret_wherever_it_was_put():

@@ -56,7 +56,7 @@ def failure_of(*pieces):
     ids=lambda value: value[-25:],
 )
 def test_the_headline_is_the_root_cause_however_much_noise_follows(text, code, summary):
-    reason = failure_of((text + JAVA_FRAMES + SHUTDOWN).encode())
+    reason = failure_of((text + JAVA_FRAMES + SHUTDOWN).encode()).for_owner()
     assert (reason.code, reason.message.splitlines()[0].endswith(summary)) == (code, True), reason
     assert text.splitlines()[-1] in reason.message
 
