@@ -34,4 +34,7 @@ def run_async(command: Coroutine[Any, Any, int]) -> int:
     """Run an asynchronous handler on a new event loop, and return its exit status."""
     import uvloop
 
+    from orchestrator import open_files
+
+    open_files.raise_limit()
     return uvloop.run(command)

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from orchestrator import open_files
 from orchestrator.backends.base import BundleSource, OnStray
 from orchestrator.backends.local import wrapper
 from orchestrator.backends.local.command import Command, Layout, Machine, build_command
@@ -29,7 +30,7 @@ from orchestrator.backends.properties import to_properties
 from orchestrator.buckets import Buckets
 from orchestrator.bundles import unpack
 from orchestrator.diagnosis.driver_log import DriverLog
-from orchestrator.errors import BerthError, Reason
+from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.status import State
@@ -95,6 +96,8 @@ class LocalRun:
             check_lease()
             await asyncio.to_thread(self._start, command)
         except OSError as error:
+            if reason := open_files.exhausted(error):
+                raise Unavailable(reason.message, remedy=reason.remedy, code=reason.code) from None
             message = f"Cannot prepare the job in {layout.root}: {error}."
             raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
 
@@ -181,6 +184,7 @@ class LocalRun:
                 "steps": command.steps,
                 "env": command.env,
                 "cwd": str(cwd),
+                "open_files": open_files.INHERITED_LIMIT,
                 "ends_with_server": self._backend.ends_with_server,
             }
         )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -28,6 +29,9 @@ def main(folder: Path) -> None:
     os.fsync(os.open(folder / CLAIM, os.O_CREAT | os.O_EXCL | os.O_WRONLY))
     os.close(1)  # Tells the server that the claim is made.
     os.open(os.devnull, os.O_WRONLY)
+    # The server has raised its own soft limit. Programs that use `select` rely on a low one.
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (request["open_files"], hard))
     if request["ends_with_server"]:
         threading.Thread(target=_end_with_server, args=(folder,), daemon=True).start()
     status = _run(request["steps"], request["env"] | {MARK: str(folder)}, request["cwd"], folder)
