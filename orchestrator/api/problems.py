@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import unquote
 
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from orchestrator.errors import BerthError
+from orchestrator.spec.parsers.values import UNSTORABLE
 
 log = structlog.get_logger()
 
@@ -26,6 +28,7 @@ class BadRequest(BerthError):
 async def as_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
     headers = {}
     try:
+        _require_text(request.rel_url.raw_query_string)
         return await handler(request)
     except BerthError as error:
         status, content = 400 if error.code == "malformed" else error.status, error.to_json()
@@ -55,6 +58,13 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
     return web.Response(
         body=body, status=status, headers=headers, content_type="application/problem+json"
     )
+
+
+def _require_text(raw_query: str) -> None:
+    """Refuse a query that is not UTF-8, which aiohttp would pass on as some other text."""
+    if UNSTORABLE.search(unquote(raw_query, errors="surrogateescape")):
+        message = "The query holds a NUL, half a surrogate pair, or bytes that are not UTF-8."
+        raise BadRequest(message, remedy="Remove that character, or encode it as UTF-8.")
 
 
 def _in_one_text(content: dict[str, Any]) -> str:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import bisect
 import gzip
 import hashlib
 import io
+import itertools
 import posixpath
+import statistics
 import tarfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -22,6 +25,10 @@ MAX_FILES = 50_000
 TOO_LARGE_REMEDY = (
     "List what the job doesn't need in .berthignore, or point `code` at a smaller folder."
 )
+_LEVEL = 6
+_WINDOW = 32 * 1024  # How far back gzip looks for a repeat.
+_SAMPLES = 400
+_SAMPLING_MARGIN = 1.1
 _FIXED_MTIME = 946_684_800  # 2000-01-01. Not 0, since a zip can't hold dates before 1980.
 
 
@@ -36,11 +43,13 @@ class Bundle:
 
 def pack(files: Mapping[str, Path]) -> Bundle:
     """Pack files under the given names. The same content always gives the same bytes."""
-    _check_size(len(files), sum(path.stat().st_size for path in files.values()))
+    sizes = {files[name]: files[name].stat().st_size for name in sorted(files)}
+    check_size(len(files), sum(sizes[path] for path in files.values()))
+    _refuse_if_it_cannot_fit(sizes)
     folders = {str(parent) for name in files for parent in PurePosixPath(name).parents} - {"."}
     buffer = io.BytesIO()
     with (
-        gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=6, mtime=0) as compressed,
+        gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=_LEVEL, mtime=0) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as archive,
     ):
         for name in sorted({*folders, *files}):
@@ -55,11 +64,41 @@ def pack(files: Mapping[str, Path]) -> Bundle:
             with files[name].open("rb") as content:
                 archive.addfile(member, content)
             if buffer.tell() > MAX_PACKED_BYTES:
-                raise TooLarge(
-                    f"The bundle is over {MAX_PACKED_BYTES >> 20} MiB.", remedy=TOO_LARGE_REMEDY
-                )
+                raise _too_large_packed()
     data = buffer.getvalue()
     return Bundle(hashlib.sha256(data).hexdigest(), data, frozenset(files))
+
+
+def _refuse_if_it_cannot_fit(sizes: Mapping[Path, int]) -> None:
+    """Compress samples of the files, since it takes half a minute to pack up to the limit."""
+    if (total := sum(sizes.values())) <= MAX_PACKED_BYTES:
+        return
+    paths, ends = list(sizes), list(itertools.accumulate(sizes.values()))
+    ratios = []
+    for position in range(0, total, max(1, total // _SAMPLES)):
+        index = bisect.bisect_right(ends, position)
+        start = position - (ends[index] - sizes[paths[index]])
+        ratios.append(_compression_ratio(paths[max(0, index - 8) : index + 1], start))
+    if total * statistics.fmean(ratios) > MAX_PACKED_BYTES * _SAMPLING_MARGIN:
+        raise _too_large_packed()
+
+
+def _compression_ratio(paths: Sequence[Path], start: int) -> float:
+    """Return how far the last file shrinks at `start`, after the bytes that come before."""
+    with paths[-1].open("rb") as file:
+        file.seek(max(0, start - _WINDOW))
+        before, sample = file.read(min(start, _WINDOW)), file.read(_WINDOW)
+    for path in reversed(paths[:-1]):
+        if (wanted := _WINDOW - len(before)) > 0:
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - wanted))
+                before = file.read(wanted) + before
+    compressor = zlib.compressobj(_LEVEL, zdict=before)
+    return len(compressor.compress(sample) + compressor.flush()) / max(len(sample), _WINDOW // 8)
+
+
+def _too_large_packed() -> TooLarge:
+    return TooLarge(f"The bundle is over {MAX_PACKED_BYTES >> 20} MiB.", remedy=TOO_LARGE_REMEDY)
 
 
 def list_files(packed: IO[bytes]) -> frozenset[str]:
@@ -74,7 +113,7 @@ def list_files(packed: IO[bytes]) -> frozenset[str]:
         with gzip.open(packed) as plain, tarfile.open(fileobj=plain, mode="r:") as archive:
             for count, member in enumerate(archive, start=1):
                 size += member.size
-                _check_size(count // 2, size)  # Members include folders, so allow twice as many.
+                check_size(count // 2, size)  # Members include folders, so allow twice as many.
                 name = posixpath.normpath(member.name)
                 if not _is_safe(member, name, files, links):
                     problem = f"The bundle's entry {member.name!r} is not a file within its folder."
@@ -121,7 +160,7 @@ def _is_safe(member: tarfile.TarInfo, name: str, files: set[str], links: set[str
     return member.isfile() or member.isdir()
 
 
-def _check_size(files: int, size: int) -> None:
+def check_size(files: int, size: int) -> None:
     if files > MAX_FILES:
         raise TooLarge(f"The bundle holds over {MAX_FILES:,} files.", remedy=TOO_LARGE_REMEDY)
     if size > MAX_UNPACKED_BYTES:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.bundles.archive import MAX_FILES, Bundle, pack
+from orchestrator.bundles.archive import Bundle, pack
 from orchestrator.bundles.selection import is_secret, select_files
 from orchestrator.errors import FieldPath, InvalidInput
 from orchestrator.spec import Job
@@ -18,6 +18,7 @@ from orchestrator.spec.messages import closest_match
 from orchestrator.spec.validation import FaultCollector
 
 _EXTERNAL_FILES = ".berth"  # The bundle's folder for dependencies from outside `code`.
+_MOST_SIBLINGS = 5000  # That are searched for the name that was meant.
 
 
 def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bundle | None]:
@@ -42,8 +43,8 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
 
     document = job.to_json()
     try:
-        chosen = itertools.islice(select_files(root, skip), MAX_FILES + 1) if root else ()
-        files = {path.relative_to(root or base).as_posix(): path for path in chosen}
+        chosen = select_files(root, skip) if root else {}
+        files = {name: Path(path) for name, path in chosen.items()}
         for number, (field, path) in enumerate(named.items()):
             is_inside = root is not None and path.is_relative_to(root)
             inside = path.relative_to(root).as_posix() if root and is_inside else None
@@ -68,7 +69,7 @@ def _absolute_path(location: str, base: Path) -> Path:
 def _check_file(field: FieldPath, path: Path, root: Path | None, collector: FaultCollector) -> None:
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it never raises)
         siblings = (each.name for each in path.parent.glob("*")) if len(path.name) < 255 else ()
-        meant = closest_match(path.name, siblings, cutoff=0.8)
+        meant = closest_match(path.name, itertools.islice(siblings, _MOST_SIBLINGS), cutoff=0.8)
         fix = "Paths are relative to the job file. For a file in the image, write `local:///...`."
         fix = f"Did you mean {meant}?" if meant and meant != path.name else fix
         collector.refuse(field, f"There is no file {path}.", fix)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
+import json
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import orjson
 
 from orchestrator.bundles import Bundle, check_contents, pack_job
 from orchestrator.cli.console import warn
@@ -18,7 +17,7 @@ from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Job, read_jobs
 from orchestrator.spec.job import is_shipped, type_of
-from orchestrator.spec.read.documents import read_file
+from orchestrator.spec.read.documents import read_file, read_stream
 from orchestrator.spec.read.job import JobDocument, JobFile
 
 
@@ -38,9 +37,10 @@ def load_jobs(file: str, args: Sequence[str], overrides: JobOverrides) -> JobFil
     A script, a jar or a URL stands for a job that has it as its `main`.
     """
     if type_of(file) or not is_shipped(file):
-        data = orjson.dumps({"main": Path(file).name if is_shipped(file) else file})
+        data = json.dumps({"main": Path(file).name if is_shipped(file) else file}).encode()
     else:
-        data = sys.stdin.buffer.read() if file in (STDIN, "-") else read_file(Path(file))
+        is_stdin = file in (STDIN, "-")
+        data = read_stream(sys.stdin.buffer, STDIN) if is_stdin else read_file(Path(file))
     jobs = read_jobs(
         data, file, edit=functools.partial(apply_overrides, overrides=overrides, args=args)
     )

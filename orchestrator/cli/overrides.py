@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -82,7 +83,7 @@ def _assignments(overrides: JobOverrides) -> Iterator[tuple[KeyPath, Any]]:
         steps = _parse_path(path)
         is_always_text = steps[-2:-1] in (("sparkConf",), ("annotations",))
         if value == "null" or (value.startswith(("[", "{")) and not is_always_text):
-            documents = parse_documents(value.encode(), f"--set {path}")
+            documents = parse_documents(os.fsencode(value), f"--set {path}")
             yield steps, documents[0].content if documents else None
         else:
             yield steps, value

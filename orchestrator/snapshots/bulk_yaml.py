@@ -10,6 +10,11 @@ from typing import Any
 
 import yaml
 
+from orchestrator.spec.read.aliases import check_aliases
+from orchestrator.spec.read.documents import merge_mappings
+
+MAX_DEPTH = 200
+
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 # Any other scalar stays text, so that `1.10`, `007` and `NO` are not changed.
@@ -17,12 +22,13 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 def load_all(text: str) -> Iterator[Any]:
-    """Yield each document, or raise yaml.YAMLError."""
+    """Yield each document, or raise yaml.YAMLError or TooManyAliases."""
+    has_aliases = False
     anchors: dict[str, Any] = {}
     # The items of each collection that is still open; a mapping's keys and values alternate.
     parents: list[tuple[list[Any], str | None]] = []
     items: list[Any] = []
-    for event in iter(_Loader(text).get_event, None):
+    for event in _events(text):
         kind = type(event)
         if kind is yaml.ScalarEvent:
             value, anchor = event.value, event.anchor
@@ -30,6 +36,8 @@ def load_all(text: str) -> Iterator[Any]:
                 value = int(value) if _INTEGER.fullmatch(value) else _CONSTANTS.get(value, value)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             parents.append((items, event.anchor))
+            if len(parents) > MAX_DEPTH:
+                raise _error(f"found values nested over {MAX_DEPTH} deep", event)
             items = []
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
@@ -38,6 +46,9 @@ def load_all(text: str) -> Iterator[Any]:
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise _error(f"found the undefined alias {event.anchor}", event)
+            if not has_aliases:  # kubectl writes none, so its files are spared this second pass.
+                has_aliases = True
+                check_aliases(_events(text), len(text))
             value, anchor = anchors[event.anchor], None
         else:
             if kind is yaml.DocumentEndEvent:
@@ -48,6 +59,10 @@ def load_all(text: str) -> Iterator[Any]:
             anchors[anchor] = value
 
 
+def _events(text: str) -> Iterator[Any]:
+    return iter(_Loader(text).get_event, None)
+
+
 def _mapping(items: list[Any], end: yaml.Event) -> dict[Any, Any]:
     try:
         mapping = dict(zip(items[::2], items[1::2], strict=True))
@@ -55,10 +70,12 @@ def _mapping(items: list[Any], end: yaml.Event) -> dict[Any, Any]:
             raise _error("found a key twice, as in files joined without `---`", end)
         if "<<" in mapping:
             merged = mapping.pop("<<")
-            for parent in merged if isinstance(merged, list) else [merged]:
-                mapping = parent | mapping
+            parents = merged if isinstance(merged, list) else [merged]
+            if not all(isinstance(parent, dict) for parent in parents):
+                raise _error("found a merge of something that is not a mapping", end)
+            mapping = merge_mappings(mapping, parents)
     except TypeError:
-        raise _error("found a key or a merge that is not plain", end) from None
+        raise _error("found a key that is not plain", end) from None
     return mapping
 
 

@@ -15,8 +15,11 @@ import yaml
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.snapshots import bulk_yaml
 from orchestrator.spec.fields import Json
+from orchestrator.spec.read.aliases import TooManyAliases
 from orchestrator.spec.read.documents import read_file
 from simulator import Cluster, InvalidObject
+
+MAX_SNAPSHOT_BYTES = 4 * 2**30
 
 _FIX = (
     "Save a snapshot with `berth snapshot`, or with "
@@ -34,7 +37,7 @@ class _BadSnapshot(Exception):
 
 def load_cluster(path: Path | str) -> Cluster:
     """Read a snapshot file into a simulated cluster. Raise InvalidInput if it is not whole."""
-    objects = read_snapshot(read_file(Path(path)), str(path))
+    objects = read_snapshot(read_file(Path(path), MAX_SNAPSHOT_BYTES), str(path))
     try:
         return Cluster.from_objects(objects)
     except InvalidObject as error:
@@ -53,6 +56,8 @@ def read_snapshot(data: bytes, source: str) -> list[Json]:
         _require_cluster(objects)
     except _BadSnapshot as error:
         raise _invalid_input(error, source) from None
+    except RecursionError:
+        raise _invalid_input(_BadSnapshot("Its values are nested too deep."), source) from None
     return objects
 
 
@@ -88,6 +93,8 @@ def _json_documents(text: str) -> Iterator[Any]:
 def _read_yaml(text: str) -> list[Json]:
     try:
         documents = [each for each in bulk_yaml.load_all(text) if each is not None]
+    except TooManyAliases as error:
+        raise _BadSnapshot(error.problem, error.line) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise _BadSnapshot(f"This is cut off, or is not YAML: {error.problem}.", line) from None

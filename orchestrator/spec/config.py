@@ -32,6 +32,8 @@ from orchestrator.spec.parsers.config import (
     HttpUrl,
     PlacementMode,
     Privileges,
+    WebAddress,
+    Weight,
     null_as_empty,
 )
 from orchestrator.spec.parsers.pod import pod_parser
@@ -71,7 +73,7 @@ class Defaults(Settings):
 class Queue(Model):
     """A queue's share of the cluster, its resource limits, and its jobs' defaults."""
 
-    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1
+    weight: Weight = 1
     limits: Quantities = empty_map()
     defaults: Defaults = Field(default_factory=Defaults)
 
@@ -139,7 +141,7 @@ class Config(Model):
     max_requests_per_second: Positive = 10_000
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
-    history_server_url: Line | None = None
+    history_server_url: WebAddress | None = None
     buckets: dict[Line, Annotated[Bucket, BeforeValidator(null_as_empty)]] = empty_map()
     bundle_store: BundleStore | None = None
     pip_index: HttpUrl | None = None

@@ -21,6 +21,7 @@ from simulator import Cluster
 from simulator.replay import NodeLoss, Settings, Submission
 
 MAX_JOBS = 200_000
+MAX_PODS = 5_000_000
 _EXAMPLE = "Write `jobs: [{at: 0s, count: 20, duration: 10m, job: {main: job.py}}]`."
 
 
@@ -92,7 +93,7 @@ class _EntryReader:
         self.collector = FaultCollector()
         self._config, self._cluster = config, cluster
         self._planned: dict[bytes, list[Submission]] = {}  # Identical jobs are planned once.
-        self._total = 0
+        self._jobs = self._pods = 0
 
     def submissions(self, index: int, content: Any) -> Iterator[Submission]:
         entry = self.collector.validate(_JobEntry, content, ("jobs", index))
@@ -100,12 +101,15 @@ class _EntryReader:
         planned = self._plan(job, ("jobs", index, "job")) if isinstance(job, dict) else []
         if entry is None:
             return
-        if self._total + entry.count * len(planned) > MAX_JOBS:
-            problem = f"This takes the workload past {MAX_JOBS:,} jobs."
+        jobs = self._jobs + entry.count * len(planned)
+        pods = self._pods + entry.count * sum(1 + it.blueprint.gang.executors for it in planned)
+        if jobs > MAX_JOBS or pods > MAX_PODS:
+            limit = f"{MAX_JOBS:,} jobs" if jobs > MAX_JOBS else f"{MAX_PODS:,} pods"
+            problem = f"This takes the workload past {limit}."
             self.collector.refuse(("jobs", index, "count"), problem, "Replay a part at a time.")
             return
-        self._total += entry.count * len(planned)
-        for number in range(entry.count):
+        self._jobs, self._pods = jobs, pods
+        for number in range(entry.count if planned else 0):
             suffix = f"-{number + 1}" if entry.count > 1 else ""
             at = entry.at + number * entry.every
             for each in planned:

@@ -16,7 +16,10 @@ from simulator.replay.results import Phase, Result
 from simulator.replay.scenario import NodeLoss, Settings, Submission
 from simulator.rules.retries import FailedAttempt
 
-_MAX_ATTEMPTS = 100  # Or a job with unlimited retries could keep a replay going for ever.
+# Without these, jobs with unlimited or very many retries could keep a replay going for ever.
+_MAX_ATTEMPTS = 100
+_FEW_ATTEMPTS = 10
+_MAX_RETRIED_PODS = 100_000  # Of all jobs together, in attempts past their first few.
 
 
 def replay(
@@ -51,7 +54,7 @@ class _Replay:
         self._backlog = Backlog(self._plane.cluster, settings, self._clock)
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
         self._live = Ledger()
-        self._starting = 0
+        self._starting = self._retried_pods = 0
 
     def run(self, jobs: Sequence[Job], losses: Sequence[NodeLoss]) -> Result:
         clock = self._clock
@@ -122,12 +125,24 @@ class _Replay:
         cause, detail = failure.cause, f"Attempt {job.attempts} failed. {failure.detail}"
         if retry.falls_back:
             cause, detail = "spot_fallback", f"{detail} The next runs on demand."
-        if job.submission.retries is None and job.attempts >= _MAX_ATTEMPTS:
-            job.record(now, Phase.STUCK, cause, f"{detail} It would be retried for ever.")
+        if limit := self._limit_on_retries(job):
+            job.record(now, Phase.STUCK, cause, f"{detail} {limit}")
         else:
+            self._retried_pods += 1 + job.gang.executors if job.attempts >= _FEW_ATTEMPTS else 0
             job.record(now, Phase.QUEUED, cause, detail)
             self._clock.after(retry.delay, functools.partial(self._backlog.enqueue, job))
         return True
+
+    def _limit_on_retries(self, job: Job) -> str | None:
+        """Say why the replay does not follow a retry that the live scheduler would make."""
+        if job.attempts >= _MAX_ATTEMPTS:
+            if job.submission.retries is None:
+                return "It would be retried for ever."
+            if job.submission.retries > _MAX_ATTEMPTS:
+                return f"It would be retried, but a replay follows {_MAX_ATTEMPTS} attempts."
+        if job.attempts >= _FEW_ATTEMPTS and self._retried_pods >= _MAX_RETRIED_PODS:
+            return f"It would be retried, but a replay's retries end at {_MAX_RETRIED_PODS:,} pods."
+        return None
 
     def _lose(self, node: str) -> None:
         pods_by_job = defaultdict(list)

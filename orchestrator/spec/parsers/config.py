@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from orchestrator.spec.parsers import values
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.validation import InvalidValue
 
 
 def _enabled_names_schema(names: fragments.Schema) -> fragments.Schema:
@@ -34,7 +36,9 @@ _privilege = values.one_of(
 @accepts(fragments.any_of(fragments.choice("enforce", "warn", "off"), {"enum": [False, "false"]}))
 def _placement_mode(value: Any) -> str:
     # Tools that follow YAML 1.1 read `off` as false, and write it back so.
-    return values.one_of("enforce", "warn", "off")("off" if value in (False, "false") else value)
+    return values.one_of("enforce", "warn", "off")(
+        "off" if values.text(value) == "false" else value
+    )
 
 
 @accepts(fragments.or_null)
@@ -43,19 +47,35 @@ def null_as_empty(value: Any) -> Any:
     return {} if value is None else value
 
 
-HttpUrl = Annotated[
-    str, BeforeValidator(values.matching(r"https?://\S+", "a URL", "Start it with http(s)://."))
-]
-BundleStore = Annotated[
-    str,
-    BeforeValidator(
-        values.matching(
-            r"(https?|s3a?)://\S+",
-            "a place for bundles",
-            "Give `s3://BUCKET/PREFIX`, or the URL at which pods reach this server.",
-        )
-    ),
-]
+@accepts(lambda number: number)
+def _not_a_boolean(value: Any) -> Any:
+    if isinstance(value, bool):  # Python, and so pydantic, would take it for 0 or 1.
+        raise InvalidValue.of(f"{values.text(value)} is not a number.", "Write one, as in 2.")
+    return value
+
+
+def _url(parse: Callable[[Any], str]) -> BeforeValidator:
+    """Extend a parser of text with a check of the URL's host and port."""
+
+    @accepts(fragments.schema_of(parse))
+    def check(value: Any) -> str:
+        values.check_address(url := parse(value))
+        return url
+
+    return BeforeValidator(check)
+
+
+_http_url = values.matching(r"https?://\S+", "a URL", "Start it with http(s)://.")
+_bundle_store = values.matching(
+    r"(https?|s3a?)://\S+",
+    "a place for bundles",
+    "Give `s3://BUCKET/PREFIX`, or the URL at which pods reach this server.",
+)
+
+Weight = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_boolean)]
+HttpUrl = Annotated[str, _url(_http_url)]
+WebAddress = Annotated[str, _url(values.one_line)]  # Flyte's configs may leave the scheme out.
+BundleStore = Annotated[str, _url(_bundle_store)]
 PlacementMode = Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement_mode)]
 Privileges = Annotated[
     tuple[Annotated[str, BeforeValidator(_privilege)], ...], BeforeValidator(_enabled_names)

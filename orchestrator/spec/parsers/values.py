@@ -8,7 +8,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
+from urllib.parse import urlsplit
 
+from orchestrator.errors import Fault
 from orchestrator.spec.messages import describe_value, suggest
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts, any_case
@@ -20,11 +22,13 @@ INT32_MAX = 2**31 - 1
 _MAX_MIB = 64 * 2**20
 _MAX_SECONDS = 10 * 365 * 86400
 
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE_FAULT = Fault((), "This holds a NUL or half a surrogate pair.", "Remove that character.")
+
 _NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
 _SIZE = re.compile(rf"({_NUMBER}) ?(?:([kmgt])(?:i?b?)|(b))?", re.IGNORECASE)
 _SECONDS_BY_UNIT = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(rf"({_NUMBER}) ?(ms|sec|min|[smhd]) ?")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LABEL_PART = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
@@ -47,10 +51,8 @@ def _amount_schema(pattern: str, fix: str) -> fragments.Schema:
 def text(value: Any) -> str:
     """Read any scalar as text. Refuse characters that a database or a process can't take."""
     if isinstance(value, str):
-        if _UNSTORABLE.search(value):
-            raise InvalidValue.of(
-                "This holds a NUL or half a surrogate pair.", "Remove that character."
-            )
+        if UNSTORABLE.search(value):
+            raise InvalidValue(UNSTORABLE_FAULT)
         return value
     if isinstance(value, bool):
         return str(value).lower()
@@ -186,6 +188,18 @@ def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
         return typed
 
     return parse
+
+
+def check_address(url: str) -> None:
+    """Refuse a URL whose host or port can't be used. It may hold a password, so is not quoted."""
+    try:
+        address = urlsplit(url if "://" in url else f"//{url}")
+        is_usable = bool((address.hostname or "").encode("idna")) and address.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        fix = "Write `HOST` or `HOST:PORT`, with a port from 1 to 65535. IPv6 goes in brackets."
+        raise InvalidValue.of("This URL's host or port is not valid.", fix)
 
 
 def merge_map_list(value: Any) -> Any:

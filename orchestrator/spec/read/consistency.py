@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import ROLES, RoleName
-from orchestrator.spec.job import Job, PodFields, Settings, type_of
+from orchestrator.spec.job import Deps, Job, PodFields, Settings, type_of
 from orchestrator.spec.messages import closest_match
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.spark_conf import KNOWN_KEYS
@@ -30,6 +31,9 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
     in_layer = FaultCollector()
     _check_fields_against_conf(layer, in_layer)
     _check_pod_settings(layer, in_layer)
+    for name in Deps.FILE_LISTS:
+        for index, location in enumerate(getattr(layer.deps, name)):
+            _check_url(location, in_layer, ("deps", to_camel(name), index))
     _report_ignored_conf(layer, in_layer)
     for role, scope in _scopes(layer):
         _warn_of_overwritten_fields(scope, role, in_layer)
@@ -45,6 +49,8 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
 def check_job_fields(job: Job, collector: FaultCollector) -> None:
     """Check a job as a layer, and also that its language is known and suits its main file."""
     check_layer(job, collector)
+    _check_url(job.main, collector, ("main",))
+    _check_url(job.code or "", collector, ("code",))
     implied_type = type_of(job.main)
     if not (implied_type or job.type or job.main_class):
         fix = "Point it at a .py, .jar or .R file, or set `type`."
@@ -52,6 +58,14 @@ def check_job_fields(job: Job, collector: FaultCollector) -> None:
     if implied_type and job.language.replace("Java", "Scala") != implied_type:
         problem = f"This says {job.language}, but Spark goes by the suffix of {job.main}."
         collector.warn(("type",), problem, f"Write `{implied_type}`, or leave it out.")
+
+
+def _check_url(location: str, collector: FaultCollector, path: FieldPath) -> None:
+    try:
+        urlsplit(location)
+    except ValueError:
+        fix = "Check the part after `//`. Only an IPv6 address goes in brackets."
+        collector.refuse(path, "This URL's host is not valid.", fix)
 
 
 def _scopes(layer: Settings) -> Iterator[tuple[RoleName | None, PodFields]]:

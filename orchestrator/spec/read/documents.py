@@ -6,19 +6,27 @@ Scalars stay the text that was typed, and each field's type decides what the tex
 
 from __future__ import annotations
 
+import io
+import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.spec.parsers.values import UNSTORABLE, UNSTORABLE_FAULT
+from orchestrator.spec.read import aliases
 
+MAX_FILE_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 MAX_EXPANDED_VALUES = 200_000  # Counted with aliases expanded.
+# Of a key and those above it, together. Every fault beneath a key repeats them.
+MAX_PATH_CHARACTERS = 4096
+_MOST_FAULTS = 100
 
 UNRENDERED_FIX = "Render the template first, or write the value in its place."
 
@@ -43,13 +51,25 @@ class Document:
         return replace(fault, source=fault.source or self.source, line=fault.line or line)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
     """Return a file's bytes, or raise InvalidInput that names it."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return read_stream(file, str(path), most)
     except OSError as error:
         problem = f"Cannot be read: {error.strerror}."
         raise InvalidInput.of(problem, "Check the path.", source=str(path)) from None
+
+
+def read_stream(stream: BinaryIO, source: str, most: int = MAX_FILE_BYTES) -> bytes:
+    """Return a stream's bytes, or raise InvalidInput once there are too many."""
+    content = io.BytesIO()
+    while data := stream.read(2**20):
+        content.write(data)
+        if content.tell() > most:
+            problem = f"This is over {most // 2**20:,} MiB."
+            raise InvalidInput.of(problem, "Check that it is the right file.", source=source)
+    return content.getvalue()
 
 
 def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
@@ -63,7 +83,31 @@ def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
         raise InvalidInput(located, code="malformed") from None
-    return [replace(each, source=source) for each in documents if each.content is not None]
+    documents = [replace(each, source=source) for each in documents if each.content is not None]
+    found = (each.locate(fault) for each in documents for fault in find_bad_text(each.content))
+    if faults := list(itertools.islice(found, _MOST_FAULTS)):
+        raise InvalidInput(faults)
+    return documents
+
+
+def find_bad_text(value: Any, path: FieldPath = (), path_length: int = 0) -> Iterator[Fault]:
+    """Yield a fault for each key or text, at any depth, that could not be stored or shown."""
+    if isinstance(value, str) and UNSTORABLE.search(value):
+        yield replace(UNSTORABLE_FAULT, path=path)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from find_bad_text(item, (*path, index), path_length)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if (length := path_length + len(key)) > MAX_PATH_CHARACTERS:
+                problem = (
+                    f"A key here is too long: a path may have {MAX_PATH_CHARACTERS:,} characters."
+                )
+                yield Fault(path, problem, "Check for a missing `:`, or shorten the key.")
+            elif UNSTORABLE.search(key):
+                yield replace(UNSTORABLE_FAULT, path=(*path, ascii(key)[1:-1]))
+            else:
+                yield from find_bad_text(item, (*path, key), length)
 
 
 def decode(data: bytes, source: str | None = None) -> str:
@@ -77,7 +121,8 @@ def decode(data: bytes, source: str | None = None) -> str:
 
 
 def _duplicate_key_fault(path: FieldPath, line: int | None = None) -> Fault:
-    return Fault(path, "This key is given twice.", "Keep one of the duplicates.", line=line)
+    shown = tuple(step[:200] if isinstance(step, str) else step for step in path)
+    return Fault(shown, "This key is given twice.", "Keep one of the duplicates.", line=line)
 
 
 def _parse_json(text: str) -> list[Document]:
@@ -124,20 +169,27 @@ def _check_depth(value: Any, levels_left: int) -> None:
 def _parse_yaml(text: str) -> Iterator[Document]:
     try:
         # Check the depth first: the composer recurses in C, and could overflow the stack.
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise InvalidInput([_TOO_DEEP])
+        aliases.check_aliases(_within_depth(yaml.parse(text, _Loader)), len(text))
         for root in yaml.compose_all(text, _Loader):
             builder = _ValueBuilder()
             content = builder.build(root, ())
             if builder.faults:
-                raise InvalidInput(builder.faults)
+                raise InvalidInput(builder.faults[:_MOST_FAULTS])
             yield Document(content, lines=builder.lines)
+    except aliases.TooManyAliases as error:
+        raise InvalidInput([Fault((), error.problem, aliases.FIX, line=error.line)]) from None
     except yaml.YAMLError as error:
         raise InvalidInput([_syntax_fault(error, text)]) from None
+
+
+def _within_depth(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
+    depth = 0
+    for event in events:
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InvalidInput([_TOO_DEEP])
+        yield event
 
 
 def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
@@ -146,7 +198,7 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
         return Fault((), "This holds control characters.", "Give a YAML or JSON text file.")
     lines, index = text.split("\n"), error.problem_mark.line
     nearby = "\n".join(lines[max(0, index - 1) : index + 1])
-    if placeholder := re.search(r"\{\{.*?\}\}|\{\w+\}", nearby):
+    if placeholder := re.search(r"\{\{.{0,200}?\}\}|\{\w+\}", nearby):
         problem = f"This holds an unrendered {placeholder[0]}."
         return Fault((), problem, UNRENDERED_FIX, line=index + 1)
     if "```" in nearby:
@@ -158,6 +210,14 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
     else:
         fix = "Check the indentation, brackets and quotes on this line and the one before."
     return Fault((), f"This is not valid YAML or JSON: {error.problem}.", fix, line=index + 1)
+
+
+def merge_mappings(own: dict[Any, Any], parents: list[dict[Any, Any]]) -> dict[Any, Any]:
+    """Apply YAML's `<<`: a mapping's own keys win, and then those of its earlier parents."""
+    merged: dict[Any, Any] = {}
+    for mapping in (*reversed(parents), own):
+        merged |= mapping
+    return merged
 
 
 class _ValueBuilder:
@@ -172,7 +232,7 @@ class _ValueBuilder:
         self._value_count += 1
         if self._value_count > MAX_EXPANDED_VALUES or depth > MAX_DEPTH:
             problem = f"This expands to over {MAX_EXPANDED_VALUES:,} values or {MAX_DEPTH} levels."
-            raise InvalidInput.of(problem, "Use fewer aliases, and none inside its own anchor.")
+            raise InvalidInput.of(problem, aliases.FIX)
         self.lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path, depth + 1)
@@ -184,7 +244,7 @@ class _ValueBuilder:
         return None if node.tag == _NULL else node.value
 
     def _mapping(self, node: yaml.MappingNode, path: FieldPath, depth: int) -> dict[str, Any]:
-        inherited: dict[str, Any] = {}
+        parents: list[dict[str, Any]] = []
         own: dict[str, Any] = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
@@ -194,7 +254,7 @@ class _ValueBuilder:
             elif key.tag == _MERGE:
                 for parent in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if isinstance(parent, yaml.MappingNode):
-                        inherited = self.build(parent, path, depth) | inherited
+                        parents.append(self.build(parent, path, depth))
                     else:
                         fix = "Point it at the anchor of a mapping."
                         self.faults.append(Fault(path, "`<<` merges mappings.", fix, line=line))
@@ -203,4 +263,4 @@ class _ValueBuilder:
             else:
                 self.lines[*path, key.value] = line
                 own[key.value] = self.build(value, (*path, key.value), depth)
-        return inherited | own
+        return merge_mappings(own, parents)

@@ -92,7 +92,7 @@ def as_flyte_fault(fault: Fault) -> Fault:
 
 
 def _read_mapping(value: Any, path: FieldPath, collector: FaultCollector) -> Json:
-    value = merge_map_list(value or {})
+    value = merge_map_list({} if value is None else value)
     if isinstance(value, dict):
         return value
     collector.refuse(

@@ -12,13 +12,14 @@ from orchestrator.spec.fields import Json
 from orchestrator.spec.job import Job
 from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.read.consistency import check_job_fields
-from orchestrator.spec.read.documents import Document, parse_documents
+from orchestrator.spec.read.documents import Document, find_bad_text, parse_documents
 from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
 
 Edit = Callable[[Json], Json]
 MAX_JOB_VALUES = 5_000
+MAX_JOB_BYTES = 2**20  # As a request's body, so that aliases give a job no more room.
 _MANIFEST_KIND = "SparkApplication"
 
 
@@ -87,7 +88,7 @@ def _expand_lists(documents: list[Document]) -> Iterator[Document]:
     for document in documents:
         content = document.content
         if isinstance(content, dict) and content.get("kind") in ("List", f"{_MANIFEST_KIND}List"):
-            content = content.get("items") or []
+            content = [] if (items := content.get("items")) is None else items
         if isinstance(content, list):
             yield from (replace(document, content=item, lines={}) for item in content)
         else:
@@ -99,14 +100,12 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
         fix = "Write `key: value` pairs, with at least `main: job.py`."
         collector.refuse((), f"Expected a job, but found {describe_value(content)}.", fix)
         return None
-    if _count_values(content) > MAX_JOB_VALUES:
-        fix = "Put long lists in a file of the bundle."
-        collector.refuse((), f"A job may hold {MAX_JOB_VALUES:,} values, and this holds more.", fix)
+    if faults := list(_size_faults(content)):
+        collector.faults += faults
         return None
     if "kind" not in content and "apiVersion" not in content:
-        return _check_and_normalise(
-            collector.validate(Job, edit(content) if edit else content), collector
-        )
+        job = _edited(content, edit, collector) if edit else collector.validate(Job, content)
+        return _check_and_normalise(job, collector)
     if (kind := str(content.get("kind"))) != _MANIFEST_KIND:
         if "kind" not in content or closest_match(kind, [_MANIFEST_KIND], cutoff=0.9):
             collector.refuse(
@@ -118,17 +117,43 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
         return None
     job, in_job = read_manifest(content, collector), FaultCollector()
     if job and edit:
-        job = collector.validate(Job, edit(job.to_json()))
+        job = _edited(job.to_json(), edit, collector)
     job = _check_and_normalise(job, in_job)
     collector.faults += map(as_manifest_fault, in_job.faults)
     collector.warnings += map(as_manifest_fault, in_job.warnings)
     return job
 
 
+def _edited(content: Json, edit: Edit, collector: FaultCollector) -> Job | None:
+    """Apply the edit, and hold what it adds to the limits of a file."""
+    content = edit(content)
+    if faults := [*find_bad_text(content), *_size_faults(content)]:
+        collector.faults += faults
+        return None
+    return collector.validate(Job, content)
+
+
+def _size_faults(content: Json) -> Iterator[Fault]:
+    if _count_values(content) > MAX_JOB_VALUES:
+        problem = f"A job may hold {MAX_JOB_VALUES:,} values, and this holds more."
+        yield Fault((), problem, "Put long lists in a file of the bundle.")
+    elif _count_bytes(content) > MAX_JOB_BYTES:
+        problem = f"A job may hold {MAX_JOB_BYTES >> 20} MiB of text, and this expands to more."
+        yield Fault((), problem, "Put long text in a file of the bundle, or use fewer aliases.")
+
+
 def _count_values(value: Any) -> int:
     if isinstance(value, dict):  # The reader ignores what `kubectl get` adds to a manifest.
         value = [item for key, item in value.items() if key not in ("managedFields", "status")]
     return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
+
+
+def _count_bytes(value: Any) -> int:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return sum(map(_count_bytes, value))
+    return len(value.encode(errors="replace")) if isinstance(value, str) else 0
 
 
 def _check_and_normalise(job: Job | None, collector: FaultCollector) -> Job | None:

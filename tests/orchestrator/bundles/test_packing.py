@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from orchestrator.bundles import list_files, pack_job
+from orchestrator.bundles import archive, list_files, pack_job, selection
+from orchestrator.errors import TooLarge
 from tests.support.artifacts import write_files
 from tests.support.specs import MAIN, job_of, refusal_of
 
@@ -93,3 +94,20 @@ def test_a_job_with_no_local_files_has_no_bundle(tmp_path):
 )
 def test_a_missing_file_or_folder_is_named(tmp_path, fields, said):
     assert said in refusal_of(shipped, tmp_path, empty("job.py", "sub/a.py"), **fields)
+
+
+@pytest.mark.parametrize("limit", ["MAX_FOLDERS", "MAX_ENTRIES"])
+def test_a_walk_that_finds_nothing_to_ship_still_ends(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(selection, limit, 5)
+    files = {".gitignore": "*.log", **empty("job.py", *(f"{n}/a.log" for n in range(9)))}
+    with pytest.raises(TooLarge, match="ignored or not"):
+        shipped(tmp_path, files)
+
+
+def test_files_that_cannot_shrink_enough_are_refused_before_any_is_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_PACKED_BYTES", 2**20)
+    files = {"job.py": "", "text.csv": "a,b\n" * 2**19}
+    assert shipped(tmp_path, files) == set(files)
+    monkeypatch.delattr(archive.tarfile, "open")
+    with pytest.raises(TooLarge, match="over 1 MiB"):
+        shipped(tmp_path, {"photo.jpg": os.urandom(3 * 2**19)})

@@ -108,3 +108,17 @@ def test_a_cluster_that_has_scaled_to_zero_is_a_snapshot():
     namespace = {"kind": "Namespace", "metadata": {"name": "default"}}
     objects = [namespace, pod("waiting-for-a-node")]
     assert read_snapshot(json.dumps(objects).encode(), "file") == objects
+
+
+def test_aliases_are_read_and_those_that_expand_without_bound_are_refused():
+    whole = yaml.safe_dump(node("a"))
+    assert read_snapshot(f"{whole}x: &x {{a: 1}}\ny: {{<<: *x}}".encode(), "s")[0]["y"] == {"a": 1}
+    lists = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+    with pytest.raises(InvalidInput, match="expand to over 8 MiB"):
+        read_snapshot(f"{whole}a0: &a0 x\n{lists}".encode(), "s")
+
+
+@pytest.mark.parametrize("start", [b"a: ", b'{"a": '])
+def test_values_nested_without_bound_are_refused(start):
+    with pytest.raises(InvalidInput, match="nest"):
+        read_snapshot(start + b"[" * 200_000, "s")

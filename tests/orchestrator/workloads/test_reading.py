@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.spec import Config
-from orchestrator.workloads import read_workload
+from orchestrator.workloads import read_workload, run_workload
 from tests.simulator.workloads import nodes
 
 POOL = {"name": "spot", "maxNodes": 1, "allocatable": {"cpu": "4"}}
@@ -87,3 +87,21 @@ def test_every_fault_comes_at_once_with_its_line():
 )
 def test_what_is_not_a_workload_is_refused(text, words):
     assert words in " ".join(it.problem for it in faults(text))
+
+
+def test_a_workload_of_too_many_pods_is_refused():
+    job = "{main: etl.py, executor: {instances: 10000}}"
+    (fault,) = faults(f"jobs: [{{count: 1000, duration: 1h, job: {job}}}]")
+    assert "past 5,000,000 pods" in fault.problem
+
+
+def test_a_faulty_job_is_refused_however_many_copies_are_asked_for():
+    assert faults("jobs: [{count: 2000000000, duration: 1h, job: {}}]")[0].path[-1] == "main"
+
+
+@pytest.mark.parametrize(("retries", "attempts"), [(100, 101), (2_000_000_000, 100)])
+def test_a_replay_ends_however_many_retries_a_job_has(retries, attempts):
+    job = f"{{main: etl.py, timeout: 1s, retries: {retries}}}"
+    workload = read(f"jobs: [{{duration: 1h, job: {job}}}]")
+    (result,) = run_workload(workload, Config(), nodes(4, 4), "gang").jobs
+    assert result.attempts == attempts

@@ -143,3 +143,31 @@ def test_junk_in_any_field_gives_a_config_or_a_refusal(data):
     with contextlib.suppress(InvalidInput):
         config = read_config(spoil(yaml.load(FLYTE, yaml.CSafeLoader), data)).config
         assert explain(config, job_of(interruptible=True))
+
+
+@pytest.mark.parametrize("address", ["[x:99999", "host:99999", "host:0", "host:x", ":80", "a..b"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "bundleStore: '%s'",
+        "pipIndex: '%s'",
+        "historyServerUrl: '%s'",
+        "buckets: {b: {endpoint: '%s'}}",
+        "plugins: {spark: {spark-history-server-url: '%s'}}",
+    ],
+)
+def test_a_url_with_a_bad_host_or_port_is_refused(template, address):
+    assert "host or port" in refusal_of(read_config, (template % f"http://{address}").encode())
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b'{"queues": {"a": {"weight": true}}}', "queues.a.weight: true is not a number"),
+        (b'{"plugins": false}', "plugins: Expected a mapping"),
+        (b'plugins: ""', "plugins: Expected a mapping"),
+        (b'{"plugins": {"k8s": false}}', "plugins.k8s: Expected a mapping"),
+    ],
+)
+def test_a_boolean_is_no_number_and_no_mapping(content, said):
+    assert said in refusal_of(read_config, content)

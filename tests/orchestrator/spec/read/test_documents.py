@@ -1,11 +1,12 @@
 import contextlib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator import InvalidInput
-from orchestrator.spec.read.documents import parse_documents
+from orchestrator.spec.read.documents import parse_documents, read_file
 from tests.support.specs import refusal_of
 
 YAML = "name: café\nargs: [a, b]\n"
@@ -73,3 +74,43 @@ def test_aliases_that_expand_without_bound_are_refused():
 def test_any_bytes_give_documents_or_a_refusal(data):
     with contextlib.suppress(InvalidInput):
         assert all(document.content is not None for document in parse_documents(data))
+
+
+LONG = "x" * 100_000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"a: &a {LONG}\nb: [{'*a, ' * 1000}]",
+        f"a: &a {{k: {LONG}}}\nb: [{'{<<: *a}, ' * 1000}]",
+        f"a: &a {LONG}\nb: [{'{*a : 1}, ' * 1000}]",
+        f"---\na: &a {LONG[:10_000]}\nb: [{'*a, ' * 500}]\n" * 5,
+    ],
+    ids=["a value", "a merge", "a key", "documents that share the limit"],
+)
+def test_aliases_of_long_text_are_refused(text):
+    assert "expand to over 8 MiB" in refusal_of(parse_documents, text.encode())
+
+
+def test_of_several_merged_mappings_the_first_wins():
+    data = b"a: &a {x: 1}\nb: &b {x: 2, y: 2, z: 2}\nc: {<<: [*a, *b], z: 3}"
+    assert contents(data)[0]["c"] == {"x": "1", "y": "2", "z": "3"}
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (rb'{"a": {"b\ud800": 1}}', r"a.b\ud800: This holds a NUL or half"),
+        (rb'{"a": [{"b": "\udfff"}]}', "a[0].b: This holds a NUL or half"),
+        (b'a:\n  "b\\0": 1', r"job.yaml:1: a.b\x00: This holds a NUL"),
+        (b'{"a": {"%s": 1}}' % (b"k" * 5000), "a: A key here is too long"),
+    ],
+    ids=["key", "value", "NUL", "long key"],
+)
+def test_text_that_cannot_be_stored_or_shown_is_refused_anywhere(data, said):
+    assert said in refusal_of(parse_documents, data, "job.yaml")
+
+
+def test_a_file_with_no_end_is_refused():
+    assert "over 64 MiB" in refusal_of(read_file, Path("/dev/zero"))

@@ -170,3 +170,20 @@ def test_junk_in_any_field_gives_a_plan_or_a_refusal(data):
         job = read_jobs(spoil(document, data)).jobs[0]
         assert predict_pod(make_plan(Config(), job), "driver")["kind"] == "Pod"
         assert explain(Config(), job)
+
+
+@pytest.mark.parametrize(
+    "job", [{"main": "file://[x/a.py"}, {"main": MAIN, "deps": {"jars": ["http://[x/a.jar"]}}]
+)
+def test_a_url_with_a_bad_host_is_refused(job):
+    assert "host is not valid" in refusal_of(read_jobs, orjson.dumps(job))
+
+
+@pytest.mark.parametrize(
+    ("added", "said"),
+    [({"env": {"\udcff": "1"}}, "surrogate"), ({"args": ["x" * 2**19] * 3}, "1 MiB of text")],
+    ids=["text", "size"],
+)
+def test_what_an_edit_adds_is_held_to_the_same_limits(added, said):
+    with pytest.raises(InvalidInput, match=said):
+        read_jobs(orjson.dumps({"main": MAIN}), edit=lambda job: job | added)
