@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
@@ -42,6 +43,13 @@ def _with_private_message(stored: Any) -> Any:
 StoredReason = Annotated[Reason, BeforeValidator(_with_private_message), PlainSerializer(asdict)]
 
 
+class Pause(StrEnum):
+    """Why an attempt's deadlines stand still."""
+
+    OUTAGE = "outage"  # Berth cannot tell how it is doing. It may well be running.
+    HELD = "held"  # Another system, such as Kueue, has it wait.
+
+
 @dataclass(frozen=True)
 class Observation:
     """What a backend sees of an attempt now. With a state that isn't final, a reason is a stall."""
@@ -53,7 +61,9 @@ class Observation:
     driver_node: str | None = None
     executors: Executors | None = None
     links: Links | None = None
-    starved: Blame | None = None  # The driver has asked for executors, and none can start.
+    starved: Blame | None = None  # The driver, or an executor that it needs, cannot start.
+    pause: Pause | None = None
+    recheck_at: datetime | None = None  # When this may change, with no word from the backend.
     reclaimed: int = 0  # Executors that were taken away.
     api_server: str | None = None  # The address at which this was seen.
 
@@ -74,7 +84,10 @@ class AttemptRecord(AttemptStatus):
     spot_fallback_after: float | None = None
     launched_at: datetime | None = None  # Once set, nothing of this attempt is ever created again.
     starved: Blame | None = None  # As in Observation.
-    starved_since: datetime | None = None
+    starved_since: datetime | None = None  # Moved later by each pause, as is the next.
+    stage_since: datetime | None = None  # Of starting or running, if a pause has moved that.
+    pause: Pause | None = None
+    paused_at: datetime | None = None
     reclaimed: int = 0
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.

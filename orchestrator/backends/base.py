@@ -34,8 +34,14 @@ class Run(Protocol):
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         """Return the attempt's state now."""
 
+    async def is_current(self) -> bool:
+        """Confirm at the source that `observe` has missed no pod's start or end."""
+
     def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
-        """Yield the driver's output until it ends, each piece with the cursor that follows it."""
+        """Yield the driver's output until it ends, each piece with the cursor that follows it.
+
+        At the end, raise Unavailable if the rest may be had later, or BerthError if it is lost.
+        """
 
     async def stop(self) -> None:
         """Return once nothing of the attempt is running."""

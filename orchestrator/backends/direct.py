@@ -54,7 +54,7 @@ class DirectRun(KubernetesRun):
 
     async def _complete(self, seen: Observation, plan: Plan) -> Observation:
         if not await self._exists():
-            return Observation(State.FAILED, _VANISHED)
+            return await self._explain_vanished(_VANISHED)
         return replace(seen, links=self._links(plan)) if seen.state is State.RUNNING else seen
 
     def _links(self, plan: Plan) -> Links | None:

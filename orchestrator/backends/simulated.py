@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
 from orchestrator.diagnosis.driver_log import DriverLog
-from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
 from orchestrator.diagnosis.refusals import from_simulator
+from orchestrator.diagnosis.stalls import UNSCHEDULABLE
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.simulation import gang_of
@@ -117,6 +117,9 @@ class SimulatedRun:
         return Observation(
             State.RUNNING, self._stall, driver_node=driver_node, executors=counts, starved=starved
         )
+
+    async def is_current(self) -> bool:
+        return True
 
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         await self._ended.wait()

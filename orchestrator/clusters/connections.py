@@ -102,7 +102,7 @@ class Connections:
         kube, view = self._kubernetes = self._kubernetes or await self._connect()
         is_direct = backend_name == "direct"
         if backend_name not in self._trackers:
-            tracker = Tracker(kube, self._metrics, None if is_direct else collection)
+            tracker = Tracker(kube, self._metrics, self._clock, None if is_direct else collection)
             self._stack.push_async_callback(tracker.aclose)
             self._trackers[backend_name] = tracker
         context = KubernetesContext(

@@ -1,144 +1,140 @@
-"""Works out an attempt's state, and the reason for it, from its pods and its driver's log."""
+"""Works out an attempt's state, and the reason for it, from its pods and its driver's log.
+
+What the pods show now decides. Events, log lines and pods that have gone only explain it, and each
+stops counting when it is old or something later contradicts it.
+"""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from orchestrator.diagnosis import pod_causes
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.history import EVENT_LIFETIME, PodHistory
+from orchestrator.diagnosis.outcome import explain_end
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import explain_refusal
+from orchestrator.diagnosis.stalls import Stall, explain_stall, next_change
 from orchestrator.errors import Reason
-from orchestrator.records import Observation
+from orchestrator.records import Observation, Pause
 from orchestrator.status import Executors, State
 from simulator.rules.retries import Blame
 
-_KILLED_BY_SIGNAL = (137, 143)  # The exit statuses after SIGKILL and SIGTERM.
-_TOO_MANY_EXECUTOR_FAILURES = 11  # Spark's exit status once it stops replacing executors.
-_KUBERNETES_ERROR = re.compile(
-    "External scheduler cannot be|KubernetesClientException|context stopped"
-)
-_LOST_EXECUTORS = re.compile("ExecutorLostFailure|FetchFailed|Python worker exited")
+# A driver that is refused an executor asks again about once a second, or else gives up.
+REFUSAL_LIFETIME = timedelta(minutes=2)
+# Spark replaces an executor, and asks for its next batch, within about a second.
+REPLACEMENT_TIME = timedelta(seconds=15)
+_WORST_FIRST = (Blame.JOB, Blame.NO_ROOM, Blame.DISRUPTION, None)
 
 
-@dataclass
-class PodHistory:
-    """An attempt's pods as they are now, and what must be remembered of those that have gone.
+@dataclass(frozen=True)
+class Demand:
+    """The executors that an attempt was planned with."""
 
-    Spark deletes a failed executor within a second, and with it the evidence of why it failed.
-    The dicts are keyed by pod uid.
-    """
-
-    pods: dict[str, PodView] = field(default_factory=dict)
-    warnings: dict[str, tuple[str, str]] = field(default_factory=dict)  # Event reason, message.
-    driver: PodView | None = None  # As last seen, even if it is gone.
-    driver_was_removed: bool = False  # It was deleted or evicted before it could end by itself.
-    oom_killed: PodView | None = None  # The last executor to be OOMKilled.
-    reclaimed: dict[str, PodView] = field(default_factory=dict)  # Executors lost to a disruption.
-
-    def record(self, pod: PodView, *, is_gone: bool = False) -> None:
-        """Take in a pod's latest state. `is_gone` says that it has been deleted."""
-        earlier = self.pods.get(pod.uid)
-        if is_gone:
-            self.pods.pop(pod.uid, None)
-            self.warnings.pop(pod.uid, None)
-        else:
-            self.pods[pod.uid] = pod
-        is_leaving = (
-            is_gone or pod.deletion_deadline is not None or (pod.has_ended and bool(pod.disruption))
-        )
-        if pod.role == "driver":
-            # A driver that fails and is then evicted has still failed by its own fault.
-            ended_by_itself = earlier.has_ended if earlier else _ended_by_itself(pod)
-            self.driver_was_removed |= is_leaving and not ended_by_itself
-            self.driver = pod
-        elif pod.ended and pod.ended.reason == "OOMKilled":
-            self.oom_killed = pod
-        elif is_leaving and pod.disruption and pod_causes.explain_loss(pod)[1] is Blame.DISRUPTION:
-            self.reclaimed[pod.uid] = pod
+    wanted: int
+    least: int  # Its `minInstances`.
+    is_dynamic: bool  # The driver may want fewer, or none, at any time.
 
 
-def _ended_by_itself(pod: PodView) -> bool:
-    has_exited = pod.ended is not None and pod.ended.exit_code not in _KILLED_BY_SIGNAL
-    return has_exited or pod.phase == "Succeeded"
-
-
-def diagnose(history: PodHistory, log: DriverLog, wanted: int, namespace: str) -> Observation:
-    """Return the attempt's state, with a reason if it is stalled or has failed.
-
-    `wanted` is the number of executors that the attempt was planned with.
-    """
+def diagnose(
+    history: PodHistory, log: DriverLog, demand: Demand, namespace: str, now: datetime
+) -> Observation:
+    """Return the attempt's state, with a reason if it is stalled or has failed."""
     if (driver := history.driver) is None:
         return Observation(State.STARTING)
-    executors = [pod for pod in history.pods.values() if pod.role == "executor"]
-    active = [pod for pod in executors if not pod.has_ended and pod.deletion_deadline is None]
-    running = sum(pod.is_running for pod in active)
-    nodes = dict(sorted(Counter(pod.node for pod in active if pod.node).items()))
-    counts = Executors(
-        wanted=max(wanted, len(active)), pending=len(active) - running, running=running, nodes=nodes
-    )
+    active = [pod for pod in history.pods.values() if pod.role != "driver" and not pod.is_leaving]
     base = Observation(
         State.RUNNING if driver.has_started else State.STARTING,
         driver_node=driver.node,
-        executors=counts if driver.has_started else None,
         reclaimed=len(history.reclaimed),
     )
-    if history.driver_was_removed or driver.has_ended:
-        return _outcome(replace(base, executors=None), driver, history, log)
-    if stall := pod_causes.explain_stall(driver, history.warnings.get(driver.uid), namespace):
-        return replace(base, reason=stall)
+    if history.driver_departure:
+        return explain_end(base, history, log, now)
+    base = replace(
+        base,
+        executors=_count(active, demand) if driver.has_started else None,
+        recheck_at=min((at for at in _expiries(history, log, now) if at > now), default=None),
+    )
+    if stall := explain_stall(driver, history, namespace, now):
+        # A driver that runs may outlive its node's silence, and Kubernetes ends it if it doesn't.
+        return replace(base, reason=stall.reason) if driver.has_started else _starved(base, stall)
+    if not driver.has_started:
+        return base
 
-    stalls = [
-        pod_causes.explain_stall(pod, history.warnings.get(pod.uid), namespace) for pod in active
-    ]
-    if stall := next(filter(None, stalls), None):
-        has_no_room = all(pod.unschedulable is not None for pod in active)
-        blame = (Blame.NO_ROOM if has_no_room else Blame.JOB) if all(stalls) else None
-        return replace(base, reason=stall, starved=blame)
-    if log.refusal and len(active) < wanted:
-        reason = explain_refusal("the driver's request", log.refusal)
-        return replace(base, reason=reason, starved=None if active else Blame.JOB)
-    if history.oom_killed and running < wanted:
-        return replace(base, reason=pod_causes.explain_oom_kill(history.oom_killed))
+    stalls = [it for pod in active if (it := explain_stall(pod, history, namespace, now))]
+    usable, gated = len(active) - len(stalls), [it for it in stalls if it.blame is None]
+    if missing := _explain_missing(len(active), history, log, demand, now):
+        stalls.append(missing)
+    if stalls and usable < demand.least:
+        is_enough_gated = usable + len(gated) >= demand.least
+        return _starved(base, gated[0] if is_enough_gated else _worst(stalls))
+    if stalls:
+        return replace(base, reason=_worst(stalls).reason)
+    if (killed := history.oom_killed) and now < killed.at + EVENT_LIFETIME:
+        is_short = sum(pod.is_running for pod in active) < demand.wanted
+        return replace(base, reason=pod_causes.explain_oom_kill(killed.pod) if is_short else None)
     return base
 
 
-def _outcome(
-    base: Observation, driver: PodView, history: PodHistory, log: DriverLog
-) -> Observation:
-    """Explain an attempt whose driver has ended or was taken away."""
-    ended = driver.ended
-    own = ended if ended and ended.container == driver.container and driver.has_started else None
-    base = replace(base, state=State.FAILED, exit_code=own.exit_code if own else None)
-    if history.driver_was_removed:
-        reason, blame = pod_causes.explain_loss(driver)
-        return replace(base, reason=reason, blame=blame)
-    if base.exit_code == 0 or driver.phase == "Succeeded":
-        return replace(base, state=State.SUCCEEDED)
-    if ended and ended.reason == "OOMKilled":
-        return replace(base, reason=pod_causes.explain_oom_kill(driver))
-    if ended and (reason_before_spark := pod_causes.explain_failed_start(driver, ended)):
-        return replace(base, reason=reason_before_spark)
+def _count(active: list[PodView], demand: Demand) -> Executors:
+    running = sum(pod.is_running for pod in active)
+    return Executors(
+        wanted=max(demand.wanted, len(active)),
+        pending=len(active) - running,
+        running=running,
+        nodes=dict(sorted(Counter(pod.node for pod in active if pod.node).items())),
+    )
 
-    # Blame refused or lost executors only if the driver died of that: Spark often recovers.
-    failure = log.failure(base.exit_code)
-    output = failure.for_owner().message
-    is_kubernetes_error = _KUBERNETES_ERROR.search(output)
-    gave_up = is_kubernetes_error or base.exit_code == _TOO_MANY_EXECUTOR_FAILURES
-    if gave_up and log.refusal:
-        return replace(base, reason=explain_refusal("the driver's request", log.refusal))
-    if gave_up or _LOST_EXECUTORS.search(output):
-        if history.oom_killed:
-            return replace(base, reason=pod_causes.explain_oom_kill(history.oom_killed))
-        if history.reclaimed:
-            cause = pod_causes.explain_loss(next(iter(history.reclaimed.values())))[0]
-            message = (
-                f"The job failed after losing {len(history.reclaimed)} executors. {cause.message}"
-            )
-            reason = Reason(
-                "executors_lost", message, "Raise `spark.task.maxFailures` to survive more."
-            )
-            return replace(base, reason=reason, blame=Blame.DISRUPTION)
-    return replace(base, reason=failure)
+
+def _starved(base: Observation, stall: Stall) -> Observation:
+    pause = Pause.HELD if stall.blame is None else None
+    return replace(base, reason=stall.reason, starved=stall.blame, pause=pause)
+
+
+def _worst(stalls: list[Stall]) -> Stall:
+    return min(stalls, key=lambda stall: _WORST_FIRST.index(stall.blame))
+
+
+def _explain_missing(
+    active: int, history: PodHistory, log: DriverLog, demand: Demand, now: datetime
+) -> Stall | None:
+    """Explain executors that have no pod at all, if there is a sign that the driver wants them."""
+    if active < demand.wanted and log.refusal and _is_still_refused(history, log, now):
+        return Stall(explain_refusal("the driver's request", log.refusal), Blame.JOB)
+    changed_at = history.executors_changed_at
+    if demand.is_dynamic or active >= demand.least or changed_at is None:
+        return None
+    # With none left, the job may have stopped its session and carried on without Spark.
+    lost_the_last = any(each.at >= changed_at for each in history.reclaimed.values())
+    if now < changed_at + REPLACEMENT_TIME or not (active or lost_the_last):
+        return None
+    reason = Reason(
+        "executors_missing",
+        f"The job has {active} of the {demand.least} executors that it needs, and its driver has "
+        "created no more.",
+        "`berth logs` may show why. If it can work with fewer, lower `executor.minInstances`.",
+    )
+    return Stall(reason, Blame.DISRUPTION if history.reclaimed else Blame.JOB)
+
+
+def _is_still_refused(history: PodHistory, log: DriverLog, now: datetime) -> bool:
+    """Tell whether the last refusal is recent, and no executor came or was given back since."""
+    if log.refused_at is None or now >= log.refused_at + REFUSAL_LIFETIME:
+        return False
+    later = history.executor_created_at, history.executor_released_at
+    return all(at is None or at <= log.refused_at for at in later)
+
+
+def _expiries(history: PodHistory, log: DriverLog, now: datetime) -> Iterator[datetime]:
+    """Yield the times at which the diagnosis may change, even if nothing else does."""
+    for pod in history.pods.values():
+        yield from next_change(pod, history, now)
+    if log.refused_at:
+        yield log.refused_at + REFUSAL_LIFETIME
+    if history.oom_killed:
+        yield history.oom_killed.at + EVENT_LIFETIME
+    if history.executors_changed_at:
+        yield history.executors_changed_at + REPLACEMENT_TIME

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from datetime import datetime
 
-from orchestrator.diagnosis.refusals import find_refusal
+from orchestrator.diagnosis.refusals import find_refusal, parse_refusal
+from orchestrator.diagnosis.tracebacks import fatal_errors
 from orchestrator.errors import Reason
 
 _MAX_LINE_LENGTH = 2000
@@ -16,8 +17,6 @@ _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
     r"|[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
 )
-_PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*(:.*)?$")
-_JVM_ERROR = re.compile(r'(?:Exception in thread "main" |Caused by: |Error: )(.+)')
 
 
 class DriverLog:
@@ -27,22 +26,36 @@ class DriverLog:
         self._partial = b""
         self._lines: deque[str] = deque(maxlen=400)
         self.refusal: str | None = None  # The API server's message when it last refused Spark.
+        self.refused_at: datetime | None = None  # When that was read, if it was new then.
 
-    def feed(self, data: bytes) -> bool:
-        """Take in more output. Return whether it holds the first refusal by the API server."""
+    def feed(self, data: bytes, now: datetime | None = None) -> bool:
+        """Take in more output, and return whether it holds a refusal by the API server.
+
+        Leave out `now` for output that was saved earlier, whose age is not known.
+        """
         *whole, rest = (self._partial + data).split(b"\n")
-        self._partial, had_refusal = rest[: _MAX_LINE_LENGTH * 4], self.refusal is not None
-        for raw in whole:
-            line = raw[:_MAX_LINE_LENGTH].decode(errors="replace").rstrip()
-            self.refusal = find_refusal(line) or self.refusal
+        self._partial, has_refusal = _after_redraws(rest)[:_MAX_LINE_LENGTH], False
+        for line in map(_text, whole):
+            if refusal := find_refusal(line):
+                has_refusal, self.refused_at = True, now
+                # Each names another pod, and a job's reason should not change for that.
+                if parse_refusal(refusal).code != parse_refusal(self.refusal or "").code:
+                    self.refusal = None
+                self.refusal = self.refusal or refusal
             if not _NOISE.match(line):
                 self._lines.append(line)
-        return self.refusal is not None and not had_refusal
+        return has_refusal
+
+    def final_error(self) -> str:
+        """Return the report of the error that ended the driver, with its causes, or ""."""
+        lines = self._all_lines()
+        return "\n".join(lines[min((it.start for it in fatal_errors(lines)), default=len(lines)) :])
 
     def failure(self, exit_code: int | None) -> Reason:
         """Explain a driver that exited with an error, by its root cause and its last lines."""
-        lines = [*self._lines, *filter(None, [self._partial.decode(errors="replace").rstrip()])]
-        end, error = next(_errors(lines), (len(lines), ""))
+        lines = self._all_lines()
+        fatal = next(iter(fatal_errors(lines)), None)
+        end, error = (fatal.end, fatal.summary) if fatal else (len(lines), "")
         status = f"exited with status {exit_code}" if exit_code is not None else "failed"
         headline = f"The driver {status}: {error[:500]}" if error else f"The driver {status}."
         shown = [line[:300] for line in lines[max(0, end - _LINES_SHOWN) : end]]
@@ -64,25 +77,17 @@ class DriverLog:
                 "the heap: raise `executor.memoryOverhead`."
             )
             return Reason("python_worker_crashed", public, remedy, message)
-        remedy = "Mend the job. `berth logs` has all of its output."
+        remedy = "Mend the job. `berth logs` has its output."
         return Reason("driver_failed", public, remedy, message)
 
-
-def _errors(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Yield, for each error, the line at which its report ends and its one-line summary.
-
-    The likeliest root cause comes first: Python's errors before the JVM's, and of each the last.
-    """
-    yield from reversed(list(_python_errors(lines)))
-    for number in reversed(range(len(lines))):
-        if match := _JVM_ERROR.match(lines[number]):
-            yield number + 1, match[1]
+    def _all_lines(self) -> list[str]:
+        return [*self._lines, *filter(None, [_text(self._partial)])]
 
 
-def _python_errors(lines: list[str]) -> Iterator[tuple[int, str]]:
-    follows_frame = False
-    for end, line in enumerate(lines, start=1):
-        if follows_frame and _PYTHON_ERROR.match(line):
-            java_cause = lines[end] if "Py4JJavaError" in line and end < len(lines) else ""
-            yield (end + 1, java_cause[2:]) if java_cause.startswith(": ") else (end, line)
-        follows_frame = line.startswith('  File "') or (follows_frame and line.startswith(" "))
+def _text(line: bytes) -> str:
+    return _after_redraws(line)[:_MAX_LINE_LENGTH].decode(errors="replace").rstrip()
+
+
+def _after_redraws(line: bytes) -> bytes:
+    """Drop what a progress bar has since drawn over."""
+    return line[line.rstrip(b"\r").rfind(b"\r") + 1 :]

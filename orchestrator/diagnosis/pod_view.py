@@ -2,14 +2,36 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 Json = dict[str, Any]
 
 # A container that waits with one of these reasons is starting normally.
 _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
+_IMAGE_PULL_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+# How a container ends when its runtime has lost track of it, with the exit statuses 255 and 137.
+_LOST_CONTAINER_REASONS = ("Unknown", "ContainerStatusUnknown")
+_DISRUPTION_CONDITIONS = ("DisruptionTarget", "TerminationTarget")  # The second is Kueue's.
+_FULL_DISK = re.compile("exceeded its local ephemeral|usage exceeds|exceeds the limit")
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+NODE_RESTARTED = "NodeRestarted"  # Berth's own reason: Kubernetes gives none.
+
+
+@dataclass(frozen=True, slots=True)
+class Disruption:
+    """What took a pod away, in its own words."""
+
+    reason: str
+    message: str = ""
+
+    @property
+    def is_own_fault(self) -> bool:
+        """Tell whether the pod passed a limit of its own."""
+        return self.reason == "DeadlineExceeded" or bool(_FULL_DISK.search(self.message))
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +57,17 @@ class PodView:
     phase: str
     container: str  # The name of Spark's container.
     memory: str | None  # That container's limit.
-    has_started: bool
+    gates: tuple[str, ...]  # Its scheduling gates.
+    has_sandbox: bool  # Its volumes and its network are set up.
+    has_run_a_container: bool
+    running_init_container: str | None
+    has_started: bool  # Spark's container has.
+    not_ready_since: datetime | None
     ended: ContainerState | None  # Spark's container, or an init container that failed.
     waiting: ContainerState | None
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
-    disruption: tuple[str, str] | None  # A reason and a message, from whatever took the pod away.
+    disruption: Disruption | None
     deletion_deadline: datetime | None  # The end of the grace period of a pod being deleted.
 
     @property
@@ -50,6 +77,28 @@ class PodView:
     @property
     def is_running(self) -> bool:
         return self.has_started and not self.has_ended and self.deletion_deadline is None
+
+    @property
+    def progress(self) -> int:
+        """How far it has come: 0 before Spark starts, 1 while it runs, and 2 once it has ended."""
+        return 2 if self.has_ended else int(self.has_started)
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.has_ended or self.deletion_deadline is not None
+
+    @property
+    def is_oom_killed(self) -> bool:
+        return self.ended is not None and self.ended.reason == "OOMKilled"
+
+    @property
+    def is_pull_failing(self) -> bool:
+        return self.waiting is not None and self.waiting.reason in _IMAGE_PULL_REASONS
+
+    @property
+    def was_restarted(self) -> bool:
+        """Tell whether the pod ended because its node or its container runtime restarted."""
+        return self.disruption is not None and self.disruption.reason == NODE_RESTARTED
 
     @classmethod
     def of(cls, pod: Json) -> PodView:
@@ -69,9 +118,15 @@ class PodView:
         )
         waits = (_container_state(each, "waiting") for each in (*inits, own, *mains))
         conditions = {each["type"]: each for each in status.get("conditions", ())}
-        scheduled, phase = conditions.get("PodScheduled", {}), status.get("phase", "Pending")
-        deadline, ended = metadata.get("deletionTimestamp"), _container_state(own, "terminated")
-        is_up = "running" in own.get("state", {}) if own else phase in ("Running", "Succeeded")
+        phase, deadline = status.get("phase", "Pending"), metadata.get("deletionTimestamp")
+        own_end = _container_state(own, "terminated")
+        ended = next((each for each in init_ends if each and each.exit_code), own_end)
+        is_up = _is_running(own) if own else phase in ("Running", "Succeeded")
+        has_run_a_container = any(
+            each.get("state", {}).keys() & {"running", "terminated"} for each in (*inits, *mains)
+        )
+        sandbox = conditions.get("PodReadyToStartContainers", {})
+        running_inits = (it["name"] for it in inits if _is_running(it))
         return cls(
             name=metadata["name"],
             uid=metadata["uid"],
@@ -81,16 +136,19 @@ class PodView:
             phase=phase,
             container=spark["name"],
             memory=spark.get("resources", {}).get("limits", {}).get("memory"),
-            has_started=is_up or (ended is not None and ended.reason != "ContainerStatusUnknown"),
-            ended=next((each for each in init_ends if each and each.exit_code), ended),
+            gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
+            has_sandbox=has_run_a_container or sandbox.get("status") == "True",
+            has_run_a_container=has_run_a_container,
+            running_init_container=next((it for it in running_inits if it not in sidecars), None),
+            has_started=is_up or bool(own_end and own_end.reason != "ContainerStatusUnknown"),
+            not_ready_since=_false_since(conditions.get("Ready", {})),
+            ended=ended,
             waiting=next(
                 (each for each in waits if each and each.reason not in _ORDINARY_WAITS), None
             ),
-            has_running_sidecar=any("running" in s.get("state", {}) for s in mains if s is not own),
-            unschedulable=scheduled.get("message", "")
-            if scheduled.get("status") == "False"
-            else None,
-            disruption=_disruption(conditions.get("DisruptionTarget", {}), status),
+            has_running_sidecar=any(_is_running(each) for each in mains if each is not own),
+            unschedulable=_unschedulable(conditions.get("PodScheduled", {}), spec),
+            disruption=_disruption(conditions, status) or (None if deadline else _restart(ended)),
             deletion_deadline=datetime.fromisoformat(deadline) if deadline else None,
         )
 
@@ -114,9 +172,35 @@ def _container_state(status: Json, state: str) -> ContainerState | None:
     )
 
 
-def _disruption(condition: Json, status: Json) -> tuple[str, str] | None:
+def _is_running(status: Json) -> bool:
+    return "running" in status.get("state", {})
+
+
+def _false_since(condition: Json) -> datetime | None:
+    if condition.get("status") != "False":
+        return None
+    since = condition.get("lastTransitionTime")
+    return datetime.fromisoformat(since) if since else _LONG_AGO
+
+
+def _unschedulable(scheduled: Json, spec: Json) -> str | None:
+    # The condition of a gated pod stays after its gates have gone, until the scheduler gets to it.
+    is_refused = scheduled.get("status") == "False" and scheduled.get("reason") != "SchedulingGated"
+    return scheduled.get("message", "") if is_refused and not spec.get("nodeName") else None
+
+
+def _disruption(conditions: dict[str, Json], status: Json) -> Disruption | None:
     if status.get("reason") and status.get("phase") in ("Failed", "Unknown"):
-        return status["reason"], status.get("message", "")
-    if condition.get("status") == "True":
-        return condition.get("reason", ""), condition.get("message", "")
+        return Disruption(status["reason"], status.get("message", ""))
+    for name in _DISRUPTION_CONDITIONS:
+        if (condition := conditions.get(name, {})).get("status") == "True":
+            return Disruption(condition.get("reason", ""), condition.get("message", ""))
     return None
+
+
+def _restart(ended: ContainerState | None) -> Disruption | None:
+    """Read a lost container as a restart. In a pod that is being deleted, it means nothing."""
+    if ended is None or ended.reason not in _LOST_CONTAINER_REASONS:
+        return None
+    message = f"the node or its container runtime restarted, and the container is {ended.reason}."
+    return Disruption(NODE_RESTARTED, message)

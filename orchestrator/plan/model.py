@@ -100,6 +100,10 @@ class Plan:
         return self.driver if name == "driver" else self.executor
 
     @property
+    def has_dynamic_allocation(self) -> bool:
+        return self.conf.get("spark.dynamicAllocation.enabled") == "true"
+
+    @property
     def runs_on_jvm(self) -> bool:
         return self.type in ("Java", "Scala")
 

@@ -1,4 +1,7 @@
-"""Pure: applies the shared deadline rules to an attempt's record, and words each timeout."""
+"""Pure: applies the shared deadline rules to an attempt's record, and words each timeout.
+
+A paused attempt has no deadline. When the pause ends, its clocks go on from where they stopped.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from orchestrator.errors import Reason
-from orchestrator.records import AttemptRecord, JobRecord
+from orchestrator.records import AttemptRecord, JobRecord, Pause
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import State
 from simulator.rules.deadlines import TimeLimit, Timeouts
 from simulator.rules.retries import Blame
+
+# After a pause, the cluster gets at least this long to catch up before Berth gives up on a start.
+_CATCH_UP_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -27,25 +33,60 @@ class Deadline:
 def deadlines_of(job: JobRecord, config: Config) -> Iterator[Deadline]:
     """Yield the live attempt's deadlines. `config` counts only if it stored no timeouts."""
     attempt = job.attempt
-    timeouts = _timeouts(attempt, config)
+    if attempt.pause:
+        return
+    timeouts, since = _timeouts(attempt, config), _stage_since(attempt)
     if attempt.state is State.STARTING:
-        limit = timeouts.for_driver()
+        limit = timeouts.for_driver(attempt.starved or Blame.JOB)
         summary = (
             f"The driver did not start within `startTimeout` ({format_duration(limit.seconds)})."
         )
-        yield _deadline(attempt.launched_at or attempt.created_at, limit, _gave_up(summary, job))
-    if attempt.started_at and (run_limit := timeouts.for_run()):
+        yield _deadline(since, limit, _gave_up(summary, job))
+        return
+    if run_limit := timeouts.for_run():
         message = f"The attempt ran past its `timeout` of {format_duration(run_limit.seconds)}."
         reason = Reason("timeout", message, "Raise `timeout`, or give the job more executors.")
-        yield _deadline(attempt.started_at, run_limit, reason)
+        yield _deadline(since, run_limit, reason)
     if attempt.starved and attempt.starved_since:
         limit = timeouts.for_executors(attempt.starved, on_spot=attempt.on_spot)
-        summary = (
-            f"Spot nodes had no room for an executor for {format_duration(limit.seconds)}."
-            if limit.blame is Blame.NO_SPOT
-            else f"No executor started within `startTimeout` ({format_duration(limit.seconds)})."
-        )
-        yield _deadline(attempt.starved_since, limit, _gave_up(summary, job))
+        yield _deadline(attempt.starved_since, limit, _gave_up(_starved_for(attempt, limit), job))
+
+
+def clocks_after_pause(
+    attempt: AttemptRecord, config: Config, now: datetime
+) -> dict[str, datetime]:
+    """Return those of the attempt's clocks that move, now that Berth sees it again.
+
+    With no recorded pause, the gap was Berth's own, and its length is not known.
+    """
+    gap = now - attempt.paused_at if attempt.paused_at else timedelta()
+    timeouts, moved = _timeouts(attempt, config), {}
+
+    def resumed(since: datetime, limit: TimeLimit) -> datetime:
+        most_spent = timedelta(seconds=max(0, limit.seconds - _CATCH_UP_SECONDS))
+        return max(since + gap, now - most_spent)
+
+    if attempt.state is State.STARTING:
+        moved["stage_since"] = resumed(_stage_since(attempt), timeouts.for_driver())
+    elif attempt.pause is Pause.HELD:  # A job runs on through an outage, so `timeout` counts that.
+        moved["stage_since"] = _stage_since(attempt) + gap
+    if attempt.starved and attempt.starved_since:
+        limit = timeouts.for_executors(attempt.starved, on_spot=attempt.on_spot)
+        moved["starved_since"] = resumed(attempt.starved_since, limit)
+    return moved
+
+
+def _stage_since(attempt: AttemptRecord) -> datetime:
+    return attempt.stage_since or attempt.started_at or attempt.launched_at or attempt.created_at
+
+
+def _starved_for(attempt: AttemptRecord, limit: TimeLimit) -> str:
+    time = format_duration(limit.seconds)
+    if limit.blame is Blame.NO_SPOT:
+        return f"Spot nodes had no room for an executor for {time}."
+    if attempt.executors and attempt.executors.running:
+        return f"The job was short of its `minInstances` executors for `startTimeout` ({time})."
+    return f"No executor started within `startTimeout` ({time})."
 
 
 def _timeouts(attempt: AttemptRecord, config: Config) -> Timeouts:

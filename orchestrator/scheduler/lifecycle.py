@@ -13,9 +13,9 @@ from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
-from orchestrator.records import AttemptRecord, JobRecord, Observation
+from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import retries
-from orchestrator.scheduler.deadlines import deadlines_of
+from orchestrator.scheduler.deadlines import clocks_after_pause, deadlines_of
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import State
@@ -103,9 +103,21 @@ def fall_back(job: JobRecord, config: Config) -> JobRecord:
     return _with(job, on_demand=True, reason=reason) if job.state is State.QUEUED else job
 
 
-def stall(job: JobRecord, reason: Reason) -> JobRecord:
+def stall(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
     """Say why a live job is not moving, when it is Berth itself that is held up."""
-    return _with(job, reason=reason) if job.state.is_live else job
+    return _with(_paused(job, Pause.OUTAGE, now), reason=reason) if job.state.is_live else job
+
+
+def resume(job: JobRecord, config: Config, now: datetime) -> JobRecord:
+    """Start the live attempt's clocks again, after a pause or a time with no server to watch it."""
+    if job.attempt.state.is_final or not job.attempt.launched_at:
+        return job
+    clocks = clocks_after_pause(job.attempt, config, now)
+    return _with_attempt(job, pause=None, paused_at=None, **clocks)
+
+
+def warn(job: JobRecord, warning: str) -> JobRecord:
+    return job if warning in job.warnings else _with(job, warnings=(*job.warnings, warning))
 
 
 def reject(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
@@ -125,13 +137,16 @@ def mark_removed(job: JobRecord, number: int) -> JobRecord:
     return _with_attempt(job, removed=True) if job.attempt.number == number else job
 
 
-def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
+def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) -> JobRecord:
     """Record what the backend sees of the live attempt, and conclude it if it has ended."""
-    attempt = job.attempt
-    if attempt.state.is_final:
+    if job.attempt.state.is_final:
         return job
+    if not job.attempt.launched_at:  # Its clocks start only now.
+        job = _with_attempt(job, launched_at=now, pause=None, paused_at=None)
+    if job.attempt.pause and seen.pause not in (job.attempt.pause, Pause.OUTAGE):
+        job = resume(job, config, now)
+    attempt = job.attempt
     details = {
-        "launched_at": attempt.launched_at or now,
         "api_server": seen.api_server or attempt.api_server,
         "driver_node": seen.driver_node or attempt.driver_node,
         "executors": seen.executors or attempt.executors,
@@ -140,12 +155,16 @@ def observe(job: JobRecord, seen: Observation, now: datetime) -> JobRecord:
     }
     has_run = seen.state in (State.RUNNING, State.SUCCEEDED) or seen.exit_code is not None
     if has_run and attempt.state is State.STARTING:
-        job = _with(_with_attempt(job, state=State.RUNNING, started_at=now), state=State.RUNNING)
+        job = _enter(job, State.RUNNING, started_at=now, stage_since=None)
+    elif not has_run and attempt.state is State.RUNNING and seen.pause is Pause.HELD:
+        job = _enter(job, State.STARTING, stage_since=now)  # Suspended: its driver starts afresh.
     if seen.state.is_final:
         job = _with_attempt(job, exit_code=seen.exit_code, **details)
         return conclude(job, seen.state, seen.reason, seen.blame, now)
-    since = (attempt.starved_since or now) if seen.starved else None
-    job = _with_attempt(job, starved=seen.starved, starved_since=since, **details)
+    if seen.pause is not Pause.OUTAGE:
+        since = (job.attempt.starved_since or now) if seen.starved else None
+        job = _with_attempt(job, starved=seen.starved, starved_since=since)
+    job = _with_attempt(_paused(job, seen.pause, now) if seen.pause else job, **details)
     return _with(job, reason=seen.reason, executors=details["executors"], links=details["links"])
 
 
@@ -171,6 +190,11 @@ def blame_config(job: JobRecord, config_digest: str) -> JobRecord:
 
 def next_deadline(job: JobRecord, config: Config) -> datetime | None:
     return min((deadline.at for deadline in deadlines_of(job, config)), default=None)
+
+
+def is_overdue(job: JobRecord, config: Config, now: datetime) -> bool:
+    deadline = None if job.attempt.state.is_final else next_deadline(job, config)
+    return deadline is not None and deadline <= now
 
 
 def obey_cancel(job: JobRecord, now: datetime) -> JobRecord:
@@ -206,6 +230,16 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
     if job.cancel_requested:
         return _finish(job, State.CANCELLED, CANCELLED, now)
     return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, retry, now))
+
+
+def _enter(job: JobRecord, state: State, **changes: Any) -> JobRecord:
+    """Move the live attempt to another stage, whose clocks are its own."""
+    cleared = dict.fromkeys(("starved", "starved_since", "paused_at", "pause"))
+    return _with(_with_attempt(job, state=state, **cleared, **changes), state=state)
+
+
+def _paused(job: JobRecord, pause: Pause, now: datetime) -> JobRecord:
+    return job if job.attempt.pause else _with_attempt(job, pause=pause, paused_at=now)
 
 
 def _finish(job: JobRecord, state: State, reason: Reason | None, now: datetime) -> JobRecord:

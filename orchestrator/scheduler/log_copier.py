@@ -1,24 +1,27 @@
 """Copies one attempt's output into the store as it comes, redacted, and feeds it to the diagnosis.
 
 One task copies each attempt's log. Every chunk is stored with the backend's cursor, so after an
-outage or a restart the copy resumes with no gap and no repeat. A failure here never fails the job.
+outage or a restart the copy resumes with no gap and no repeat. A failure here never fails the job,
+and output that is lost is said to be so in the log itself.
 """
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable
+from datetime import datetime
 
 import structlog
 
 from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
-from orchestrator.errors import BerthError, Unavailable
+from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.store.logs import LogChunk
-from orchestrator.timing import backoff, cancel_all
+from orchestrator.timing import backoff, cancel_all, wait_for
 
 KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
 _DRAIN_SECONDS = 10
@@ -40,38 +43,73 @@ class LogCopier:
         self._on_refusal = on_refusal
         self._task: asyncio.Task[None] | None = None
         self._copied = 0
+        self._failure: BerthError | None = None  # Of the last try, until one gets further.
+        self._try_ended = asyncio.Event()
+        self._is_whole = self._has_said_loss = False
         self.driver_log = DriverLog()
 
     def start(self) -> None:
         self._task = self._task or asyncio.create_task(self._copy_with_retries())
 
-    async def drain(self) -> None:
-        """Wait for the rest of an ended driver's output, for as long as more keeps coming."""
+    async def drain(self) -> Reason | None:
+        """Wait for the rest of an ended driver's output, for as long as more keeps coming.
+
+        Return a reason if a try has failed, and another may yet get it.
+        """
         self.start()
         assert self._task
         before = None
         while not self._task.done() and before != self._copied:
             before = self._copied
-            await asyncio.wait([self._task], timeout=_DRAIN_SECONDS)
+            self._try_ended.clear()
+            await wait_for(self._try_ended, _DRAIN_SECONDS)
+        if self._task.done() or not self._failure:
+            return None
+        summary = "The driver has ended, and Berth is still trying to save its output."
+        private = f"{summary} {self._failure.message}"
+        return Reason("log_unavailable", summary, self._failure.remedy, private)
+
+    async def finish(self) -> bool:
+        """Stop copying, and return whether the log is whole. If not, end it with a line on why."""
         await self.aclose()
+        if not self._is_whole and not self._has_said_loss:
+            cause = self._failure.message if self._failure else "No more of it came."
+            log.warning("cannot save all of the driver's log", job=self._job.id, cause=cause)
+            self._has_said_loss, number = True, self._job.attempt.number
+            with contextlib.suppress(Unavailable):  # The store may be why it was lost.
+                await self._append_note(f"output of attempt {number} may be missing. {cause}")
+        return self._is_whole
 
     async def aclose(self) -> None:
         if self._task:
             await cancel_all(self._task)
 
     async def _copy_with_retries(self) -> None:
-        for delay in backoff():
+        for delay in backoff(longest=5):
             try:
-                return await self._copy()
-            except Unavailable:
-                await asyncio.sleep(delay)
+                await self._copy()
+                self._is_whole = True
+                return
             except BerthError as error:
-                log.warning("cannot save the driver's log", job=self._job.id, cause=error.message)
-                break
+                self._failure = error
+                if not isinstance(error, Unavailable):
+                    return
             except Exception:
                 log.exception("cannot save the driver's log", job=self._job.id)
-                break
-        return None
+                self._failure = BerthError("Berth failed.", remedy="See the server's log.")
+                return
+            finally:
+                self._try_ended.set()
+            await asyncio.sleep(delay)
+
+    async def _append_note(self, text: str) -> None:
+        logs, attempt = self._context.store.logs, self._job.attempt.number
+        last = next(iter(await logs.tail(self._job, chunks=1)), LogChunk(0, attempt, "", b"\n"))
+        line_break = "" if last.data.endswith(b"\n") else "\n"
+        data = f"{line_break}--- berth: {text} ---\n".encode()
+        cursor = last.cursor if last.attempt == attempt else ""
+        chunk = LogChunk(last.stop + len(data), attempt, cursor, data)
+        await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
 
     async def _copy(self) -> None:
         logs, attempt = self._context.store.logs, self._job.attempt.number
@@ -84,11 +122,11 @@ class LogCopier:
         heading = f"--- attempt {attempt} ---\n".encode() if offset and not cursor else b""
         deleted_to = 0
         async for data, following in self._redacted(cursor):
-            self._feed(data)
+            self._feed(data, self._context.clock.now())
             offset += len(heading) + len(data)
             chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
             await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
-            self._copied = offset
+            self._copied, self._failure = offset, None
             if offset - deleted_to > KEPT_BYTES + KEPT_BYTES // 16:
                 deleted_to = offset - KEPT_BYTES
                 await logs.delete_before(self._job, deleted_to)
@@ -104,6 +142,6 @@ class LogCopier:
         if held:
             yield held, following
 
-    def _feed(self, data: bytes) -> None:
-        if self.driver_log.feed(data):
+    def _feed(self, data: bytes, now: datetime | None = None) -> None:
+        if self.driver_log.feed(data, now):
             self._on_refusal()

@@ -6,6 +6,7 @@ Guarantees:
   readily as it launches one, and an outage only delays it.
 - It uses the attempt's own plan, backend and timeouts, whatever the config now says. If an edit
   may be why the attempt cannot be launched, the job goes back to the queue and spends no retry.
+- No deadline ends an attempt during an outage, or until the cluster has confirmed what was seen.
 - The outcome is on disk before anything is deleted, and the job's state follows only once nothing
   of the attempt runs. So a retry never overlaps the attempt before it.
 - A write applies only while this attempt is the job's last, and this server leads.
@@ -22,7 +23,7 @@ from datetime import datetime, timedelta
 import structlog
 
 from orchestrator.backends.base import AttemptBlocked, Backend, Run
-from orchestrator.diagnosis.pod_causes import UNSCHEDULABLE
+from orchestrator.diagnosis.stalls import UNSCHEDULABLE
 from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
 from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle, reasons, retries
@@ -30,11 +31,17 @@ from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import read_spec
+from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader, Transition
 from orchestrator.timing import backoff
 from simulator.rules.retries import Blame
+
+# A new node refuses requests for logs until its certificate is approved, which can take 75 s.
+_LOG_PATIENCE = timedelta(minutes=2)
+_WATCH_LAG = timedelta(seconds=1)
+_LOG_LOST = "Some of the driver's output could not be saved. Its log says why."
 
 log = structlog.get_logger()
 
@@ -85,7 +92,7 @@ class Runner:
                 if self._job.state.is_final:
                     await self._leave_when_due(error)
                 else:
-                    await self._try_to_apply(self._blocked(error.reason))
+                    await self._try_to_apply(self._stalled(error.reason))
             except BerthError as error:
                 log.warning("will try again", job=self._job.id, cause=error.message)
                 await self._try_to_apply(self._stalled(error.reason))
@@ -112,7 +119,7 @@ class Runner:
             await self._follow(run, copier)
         if not self._job.state.is_final:
             await run.stop()
-            await copier.drain()
+            await self._save_rest_of_log(run, copier)
         await self._settle_and_remove(run)
 
     async def _launch(self, backend: Backend, run: Run) -> None:
@@ -139,18 +146,36 @@ class Runner:
         return None
 
     async def _follow(self, run: Run, copier: LogCopier) -> None:
+        if not self._job.attempt.pause:  # If it was adopted, it has gone unwatched for a while.
+            await self._apply(lambda job: lifecycle.resume(job, self._config, self._clock.now()))
         while not self._job.attempt.state.is_final:
             self._wake.clear()
+            is_overdue = lifecycle.is_overdue(self._job, self._config, self._clock.now())
+            may_time_out = is_overdue and await run.is_current()
             seen = await run.observe(copier.driver_log, self._plan)
             if seen.state is State.RUNNING:
                 copier.start()
             elif seen.state.is_final and seen.exit_code is not None:
-                await copier.drain()  # The cause may be in its last lines.
+                await self._save_rest_of_log(run, copier)  # The cause may be in its last lines.
                 seen = await run.observe(copier.driver_log, self._plan)
-            await self._apply(self._observed(await self._explain_unschedulable(seen)))
+            await self._apply(self._observed(await self._explain_unschedulable(seen), may_time_out))
             if not self._job.attempt.state.is_final:
-                deadline = lifecycle.next_deadline(self._job, self._context.platform.get().config)
-                await self._clock.wait_until(deadline, self._wake)
+                deadline = lifecycle.next_deadline(self._job, self._config)
+                if is_overdue:  # And yet it goes on, so the watch may need a moment.
+                    deadline = self._clock.now() + _WATCH_LAG
+                due = min(filter(None, (deadline, seen.recheck_at)), default=None)
+                await self._clock.wait_until(due, self._wake)
+
+    async def _save_rest_of_log(self, run: Run, copier: LogCopier) -> None:
+        """Save an ended driver's last output before its pod goes, or else say that it is lost."""
+        give_up_at = self._clock.now() + _LOG_PATIENCE
+        while delay := await copier.drain():
+            await run.is_current()  # Raises in an outage, after which the time starts afresh.
+            await self._apply(self._stalled(delay))
+            if self._job.cancel_requested or self._clock.now() > give_up_at:
+                break
+        if not await copier.finish():
+            await self._apply(lambda job: lifecycle.warn(job, _LOG_LOST))
 
     async def _settle_and_remove(self, run: Run) -> None:
         digest, now = self._context.platform.get().config_digest, self._clock.now
@@ -197,28 +222,27 @@ class Runner:
             log.exception("cannot say why a pod has no place", job=job.id)
             return None
 
-    def _observed(self, seen: Observation) -> Transition:
+    @property
+    def _config(self) -> Config:
+        return self._context.platform.get().config
+
+    def _observed(self, seen: Observation, may_time_out: bool) -> Transition:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
-        return lambda job: self._enforce(lifecycle.observe(job, seen, self._clock.now()))
+
+        def transition(job: JobRecord) -> JobRecord:
+            config, now = self._config, self._clock.now()
+            job = lifecycle.obey_cancel(lifecycle.observe(job, seen, config, now), now)
+            return lifecycle.enforce(job, config, now) if may_time_out else job
+
+        return transition
 
     def _failed(self, reason: Reason, blame: Blame = Blame.PLATFORM) -> Transition:
         reason = self._redactor.reason(reason)
         return lambda job: lifecycle.conclude(job, State.FAILED, reason, blame, self._clock.now())
 
-    def _blocked(self, reason: Reason) -> Transition:
-        """Give the job its reason, and no deadline: only an administrator can end this wait."""
-        return lambda job: lifecycle.stall(job, reason)
-
     def _stalled(self, reason: Reason) -> Transition:
-        def transition(job: JobRecord) -> JobRecord:
-            job = lifecycle.stall(job, self._redactor.reason(reason))
-            # Don't time out a launched attempt during an outage: it may be running.
-            return job if job.attempt.launched_at else self._enforce(job)
-
-        return transition
-
-    def _enforce(self, job: JobRecord) -> JobRecord:
-        return lifecycle.enforce(job, self._context.platform.get().config, self._clock.now())
+        reason = self._redactor.reason(reason)
+        return lambda job: lifecycle.stall(job, reason, self._clock.now())
 
     def _removed(self, job: JobRecord) -> JobRecord:
         return lifecycle.mark_removed(job, self._number)

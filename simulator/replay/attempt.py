@@ -26,8 +26,8 @@ _MISSING_EXECUTOR_CAUSES = (Blame.NO_ROOM, Blame.JOB)
 _NO_DRIVER = "start_timeout", "The driver did not start within `startTimeout`."
 _TIMEOUT = "timeout", "The attempt ran past its `timeout`."
 _NO_EXECUTORS = {
-    Blame.JOB: ("executors_refused", "A quota or a LimitRange refused every executor."),
-    Blame.NO_ROOM: ("no_room", "No executor had a place within `startTimeout`."),
+    Blame.JOB: ("executors_refused", "A quota or a LimitRange refused executors that it needs."),
+    Blame.NO_ROOM: ("no_room", "Too few executors had a place within `startTimeout`."),
     Blame.NO_SPOT: ("no_spot", "Spot nodes had no room for an executor in time."),
 }
 
@@ -75,8 +75,9 @@ class Attempt:
             self._set_timer("driver", self._settings.driver_delay, self._start_driver)
             return
         self._executors += 1
-        for cause in _MISSING_EXECUTOR_CAUSES:
-            self._cancel_timer(f"no executors: {cause}")
+        if self._executors >= self.live.gang.needed:
+            for cause in _MISSING_EXECUTOR_CAUSES:
+                self._cancel_timer(f"too few executors: {cause}")
         self._resume_work()
 
     def lose(self, pods: Sequence[VirtualPod], node: str) -> None:
@@ -115,12 +116,16 @@ class Attempt:
                 self._create(index)
         self._resume_work()
         self._set_timer("pending", 0, self._record_pending_pods)
-        if self.live.gang.executors and not self._executors:
+        if self._executors < self.live.gang.needed and not self._is_short():
             # Why the executors are missing decides the limit, and is known only when it is due.
             for cause in _MISSING_EXECUTOR_CAUSES:
                 seconds = max(self._executor_limit(cause).seconds, _SHORTEST_EXECUTOR_WAIT)
                 check = functools.partial(self._check_executors, seconds)
-                self._set_deadline(f"no executors: {cause}", seconds, check)
+                self._set_deadline(f"too few executors: {cause}", seconds, check)
+
+    def _is_short(self) -> bool:
+        """Tell whether the time without enough executors is being counted already."""
+        return any(f"too few executors: {it}" in self._timers for it in _MISSING_EXECUTOR_CAUSES)
 
     def _resume_work(self) -> None:
         """Start or resume the job's work, if it has enough executors."""
@@ -139,8 +144,9 @@ class Attempt:
             self._enter_phase(Phase.STARVED, "executors_pending", detail)
 
     def _check_executors(self, waited: float) -> None:
-        """Fail the attempt if it has had no executor for as long as the present cause allows."""
-        is_refused = self._plane.is_refused(self._pods[1])
+        """Fail the attempt if it has had too few executors for as long as the cause allows."""
+        unplaced = next(pod for pod in self._pods.values() if pod.node is None)
+        is_refused = self._plane.is_refused(unplaced)
         limit = self._executor_limit(Blame.JOB if is_refused else Blame.NO_ROOM)
         if waited >= limit.seconds:
             self._end(Failure(limit.blame, *_NO_EXECUTORS[limit.blame]))

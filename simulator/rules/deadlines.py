@@ -19,18 +19,19 @@ class Timeouts:
     spot_fallback: float
     run: float | None = None
 
-    def for_driver(self) -> TimeLimit:
+    def for_driver(self, cause: Blame = Blame.JOB) -> TimeLimit:
         """Return the limit from the launch until the driver runs."""
-        return TimeLimit(self.start, Blame.JOB)
+        return TimeLimit(self.start, cause)
 
     def for_run(self) -> TimeLimit | None:
         """Return the limit from when the driver runs until it ends."""
         return TimeLimit(self.run, Blame.JOB) if self.run else None
 
     def for_executors(self, cause: Blame, *, on_spot: bool) -> TimeLimit:
-        """Return the limit on having no executor at all.
+        """Return the limit on having fewer executors than the job's `minInstances`.
 
-        `cause` is NO_ROOM if no node takes them, and JOB if they are refused or cannot start.
+        `cause` is NO_ROOM if no node takes them, JOB if they are refused or cannot start, and
+        DISRUPTION if their node has failed them.
         """
         if on_spot and cause is Blame.NO_ROOM:
             return TimeLimit(min(self.start, self.spot_fallback), Blame.NO_SPOT)

@@ -15,30 +15,29 @@ from datetime import timedelta
 
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
-from orchestrator.backends.kubernetes.pod_logs import read_log
+from orchestrator.backends.kubernetes.log_follower import LogFollower
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
 from orchestrator.clock import Clock
-from orchestrator.diagnosis.attempt import diagnose
+from orchestrator.diagnosis import pod_causes
+from orchestrator.diagnosis.attempt import Demand, diagnose
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.lost_settings import lost_settings
-from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.diagnosis.pod_events import EventKind, PodEvent
+from orchestrator.diagnosis.pod_view import Disruption, PodView
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
-from orchestrator.plan.model import JOB_ID_LABEL
+from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
 from orchestrator.plan.staging import fetch_secret_name
-from orchestrator.records import AttemptRecord, Observation
+from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.status import Links, State
-from orchestrator.timing import backoff, wait_for
 from simulator.rules.retries import Blame
 
 # A pod that outstays its grace period by this much is on a node that no longer answers.
 _FORCE_AFTER = timedelta(seconds=15)
 _RECHECK_SECONDS = 3
-# Between tries at a log that can't be read. Any change to a pod cuts it short.
-_LONGEST_LOG_PAUSE = 120
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class KubernetesRun(ABC):
         self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
         self._observed = ObservedAttempt(attempt.namespace)
         self._has_changed = asyncio.Event()
-        self._changed: Callable[[], None] = self._has_changed.set
+        self._log = LogFollower(context.kube, self._driver_path, lambda: self._observed)
         self._check_lease: Callable[[], None] = lambda: None
         self._lost: Reason | None = None
         self._is_removed = False
@@ -92,9 +91,9 @@ class KubernetesRun(ABC):
     async def attached(self, changed: Callable[[], None]) -> AsyncIterator[KubernetesRun]:
         def listener() -> None:
             self._has_changed.set()
+            self._log.wake()
             changed()
 
-        self._changed = listener
         async with self._tracker.track(self._key, self._attempt.namespace, listener) as seen:
             self._observed = seen
             yield self
@@ -108,7 +107,21 @@ class KubernetesRun(ABC):
 
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         await self._require_own_cluster()
-        return replace(await self._observe(log, plan), api_server=self._kube.url)
+        seen = await self._observe(log, plan)
+        if seen.state.is_final:
+            self._log.expect_end()
+        return replace(seen, api_server=self._kube.url)
+
+    async def is_current(self) -> bool:
+        # A watch whose connection has died looks for a while like one with no news.
+        selector = f"{JOB_ID_LABEL}={self._job_id},{ATTEMPT_LABEL}={self._attempt.number}"
+        async for page in self._kube.pages(f"{self._core}/pods", labelSelector=selector):
+            for pod in map(PodView.of, page["items"]):
+                known = self._observed.history.pods.get(pod.uid)
+                is_ahead = pod.progress > (known.progress if known else 0)
+                if is_ahead and pod.uid not in self._observed.gone:
+                    return False
+        return True
 
     async def _require_own_cluster(self) -> None:
         """Raise AttemptBlocked if the attempt is missing from a cluster at another address.
@@ -126,45 +139,33 @@ class KubernetesRun(ABC):
             )
 
     async def _observe(self, log: DriverLog, plan: Plan) -> Observation:
-        history, attempt = self._observed.history, self._attempt
-        seen = diagnose(history, log, attempt.instances, attempt.namespace)
+        history, seen = self._observed.history, self._diagnose(log, plan)
+        if seen.reason is pod_causes.DELETED:  # The watch of events may be behind.
+            for event in await self._driver_events():
+                self._tracker.record_event(event)
+            seen = self._diagnose(log, plan)
         if lost := self._verify(plan):
             return Observation(State.FAILED, lost, Blame.PLATFORM, driver_node=seen.driver_node)
         seen = await self._complete(seen, plan)
         if not seen.state.is_final and (error := self._observed.watch_error):
             is_denied = isinstance(error, KubeError)
             reason = explain_refusal("Berth's watch", error.message) if is_denied else error.reason
-            seen = replace(seen, reason=reason, starved=None)  # What was last seen may be stale.
+            seen = replace(seen, reason=reason, pause=Pause.OUTAGE)
         if (driver := history.driver) and driver.app_id and (url := self._context.history_server):
             link = {"history": f"{url.rstrip('/')}/history/{driver.app_id}"}
             seen = replace(seen, links=(seen.links or Links()).model_copy(update=link))
         return seen
 
-    async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
-        delays = backoff(longest=_LONGEST_LOG_PAUSE)
-        while True:
-            self._has_changed.clear()
-            driver = self._observed.history.driver
-            is_last_pass = self._is_removed or self._has_ended()
-            if driver and driver.has_started and driver.node:
-                with contextlib.suppress(KubeError, Unavailable):
-                    pieces = read_log(self._kube, self._driver_path, driver.container, cursor)
-                    async for data, cursor in pieces:
-                        yield data, cursor
-                        delays = backoff(longest=_LONGEST_LOG_PAUSE)
-                if not is_last_pass and not self._has_ended():
-                    await wait_for(self._has_changed, next(delays))
-            elif not is_last_pass:
-                await self._has_changed.wait()
-            if is_last_pass:
-                return
+    def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        return self._log.follow(cursor)
 
     async def stop(self) -> None:
         driver = self._observed.history.driver
-        if not self._has_ended() or self._observed.history.driver_was_removed:
+        if not self._has_ended() or (driver and (driver.deletion_deadline or driver.disruption)):
             await self.remove()
         elif driver and driver.has_running_sidecar:
             await self._delete(self._driver_path)
+        self._log.expect_end()
 
     async def remove(self) -> None:
         if self._is_removed:
@@ -182,11 +183,35 @@ class KubernetesRun(ABC):
                         self._has_changed.clear()
                         await self._has_changed.wait()
         self._is_removed = True
-        self._has_changed.set()
+        self._log.expect_end()
 
     def _has_ended(self) -> bool:
         driver = self._observed.history.driver
         return driver is not None and (driver.has_ended or driver.uid in self._observed.gone)
+
+    def _diagnose(self, log: DriverLog, plan: Plan) -> Observation:
+        attempt, now = self._attempt, self._context.clock.now()
+        demand = Demand(attempt.instances, plan.min_instances, plan.has_dynamic_allocation)
+        return diagnose(self._observed.history, log, demand, attempt.namespace, now)
+
+    async def _explain_vanished(self, otherwise: Reason) -> Observation:
+        """Fail an attempt whose driver went while no server watched, by the events that it left."""
+        for event in filter(None, map(PodEvent.of, await self._driver_events())):
+            if event.kind is EventKind.DISRUPTION:
+                cause = Disruption(event.reason, event.message)
+                node = self._attempt.driver_node
+                return Observation(
+                    State.FAILED, *pod_causes.explain_disruption("driver", node, cause)
+                )
+        return Observation(State.FAILED, otherwise)
+
+    async def _driver_events(self) -> list[Json]:
+        selector = f"involvedObject.kind=Pod,involvedObject.name={self._attempt.name}-driver"
+        try:
+            page = await self._kube.call("GET", f"{self._core}/events", fieldSelector=selector)
+        except KubeError:  # Berth may lack the right to read them.
+            return []
+        return list(page["items"])
 
     def _verify(self, plan: Plan) -> Reason | None:
         """Compare each role's first pod with the plan, and say what it lacks."""

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
 from orchestrator.backends.kubernetes.watches import NamespaceWatch, NamespaceWatches
-from orchestrator.diagnosis.attempt import PodHistory
+from orchestrator.clock import Clock
+from orchestrator.diagnosis.history import PodHistory
+from orchestrator.diagnosis.pod_events import FIELD_SELECTOR, PodEvent
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, Reflector
@@ -23,7 +25,7 @@ from orchestrator.telemetry.metrics import Metrics
 
 Key = tuple[str, str]  # A job's id and an attempt's number.
 
-_STALL_WARNINGS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NodeNotReady")
+_MOST_GONE = 10_000
 
 
 @dataclass
@@ -46,12 +48,17 @@ class ObservedAttempt:
 
 class Tracker:
     def __init__(
-        self, kube: Kube, metrics: Metrics, applications: Callable[[str], str] | None = None
+        self,
+        kube: Kube,
+        metrics: Metrics,
+        clock: Clock,
+        applications: Callable[[str], str] | None = None,
     ) -> None:
         """`applications` gives the path of a namespace's SparkApplications, to watch them too."""
-        self._kube, self._applications = kube, applications
+        self._kube, self._clock, self._applications = kube, clock, applications
         self._attempts: dict[Key, ObservedAttempt] = {}
         self._key_by_uid: dict[str, Key] = {}
+        self._key_by_gone_uid: dict[str, Key] = {}  # The latest to go: their events may follow.
         self._on_stray: OnStray | None = None
         self._watches = NamespaceWatches(self._start_watch, self._forget_namespace)
         self._created_at: dict[str, float] = {}  # By uid, of what no watch has shown yet.
@@ -106,6 +113,16 @@ class Tracker:
         if uid in self._key_by_uid and not is_known:
             self._created_at[uid] = time.monotonic()
 
+    def record_event(self, item: Json) -> None:
+        """Record an event about one of an attempt's pods, if it explains anything."""
+        uid = item["involvedObject"].get("uid")
+        key = self._key_by_uid.get(uid) or self._key_by_gone_uid.get(uid)
+        if key is None or key not in self._attempts or _is_about_own_object(item, key):
+            return
+        if event := PodEvent.of(item):
+            self._attempts[key].history.record_event(uid, event)
+            _notify(self._attempts[key])
+
     def forget(self, uid: str) -> None:
         self._deleted({"metadata": {"uid": uid}})
 
@@ -118,12 +135,15 @@ class Tracker:
         ]
         for reflector in objects:
             reflector.on_health_change = self._notify_all
-        # Some stalls show only as events. Without the right to read them, Berth says less.
-        of_pods = "type=Warning,involvedObject.kind=Pod"
-        warnings = Reflector(
-            self._kube, f"{core}/events", self._warned, lambda _: None, fieldSelector=of_pods
+        # Some causes show only as events. Without the right to read them, Berth says less.
+        events = Reflector(
+            self._kube,
+            f"{core}/events",
+            self.record_event,
+            lambda _: None,
+            fieldSelector=FIELD_SELECTOR,
         )
-        return NamespaceWatch(objects, warnings)
+        return NamespaceWatch(objects, events)
 
     def _forget_namespace(self, namespace: str) -> None:
         """Drop what was seen there, since no watch will say when it changes."""
@@ -144,7 +164,7 @@ class Tracker:
         is_new, self._key_by_uid[uid] = uid not in self._key_by_uid, key
         observed = self._attempts.setdefault(key, ObservedAttempt(item["metadata"]["namespace"]))
         if item["kind"] == "Pod":
-            observed.history.record(pod := PodView.of(item))
+            observed.history.record(pod := PodView.of(item), self._clock.now())
             observed.unverified.setdefault(pod.role, {"spec": item["spec"]})
         else:
             observed.application = _slim_application(item)
@@ -159,23 +179,15 @@ class Tracker:
         observed.gone.add(uid)
         self._created_at.pop(uid, None)
         if last := observed.history.pods.get(uid):
-            observed.history.record(PodView.of(item) if "spec" in item else last, is_gone=True)
+            pod = PodView.of(item) if "spec" in item else last
+            observed.history.record(pod, self._clock.now(), is_gone=True)
+            self._key_by_gone_uid[uid] = key
+            if len(self._key_by_gone_uid) > _MOST_GONE:
+                del self._key_by_gone_uid[next(iter(self._key_by_gone_uid))]
         elif observed.application and "spec" in item:
             observed.application = _slim_application(item)
         _notify(observed)
         self._check_unattached(key)
-
-    def _warned(self, event: Json) -> None:
-        uid, reason = event["involvedObject"].get("uid"), event.get("reason", "")
-        message = event.get("message", "")
-        explains_a_stall = reason in _STALL_WARNINGS or message.startswith("Failed to pull image")
-        if (
-            explains_a_stall
-            and (key := self._key_by_uid.get(uid))
-            and not _is_about_own_object(event, key)
-        ):
-            self._attempts[key].history.warnings[uid] = reason, message
-            _notify(self._attempts[key])
 
     def _check_unattached(self, key: Key) -> None:
         """If no run is attached, drop an attempt that has no objects, and report one that has."""
@@ -207,6 +219,8 @@ def _slim_application(item: Json) -> Json:
     status = item.get("status") or {}
     return {
         "uid": item["metadata"]["uid"],
+        "is_suspended": bool(item["spec"].get("suspend")),
+        "kueue_queue": item["metadata"].get("labels", {}).get("kueue.x-k8s.io/queue-name"),
         "has_templates": "template" in item["spec"]["driver"],
         **{key: status.get(key) or {} for key in ("applicationState", "driverInfo")},
     }

@@ -21,11 +21,11 @@ IDLE_SECONDS = 30
 class NamespaceWatch:
     """The running watches of one namespace."""
 
-    def __init__(self, objects: Sequence[Reflector], warnings: Reflector) -> None:
-        """Start to watch jobs' `objects`, and the `warnings` about them, which are optional."""
+    def __init__(self, objects: Sequence[Reflector], events: Reflector) -> None:
+        """Start to watch jobs' `objects`, and the `events` about them, which are optional."""
         self._objects = objects
         self.tasks = [asyncio.create_task(each.run()) for each in objects]
-        self.tasks.append(asyncio.create_task(self._watch_warnings(warnings)))
+        self.tasks.append(asyncio.create_task(self._watch_events(events)))
         self.holders = 0
         self.idle_timer: asyncio.TimerHandle | None = None
 
@@ -39,9 +39,9 @@ class NamespaceWatch:
         for reflector in self._objects:
             await reflector.settled.wait()
 
-    async def _watch_warnings(self, warnings: Reflector) -> None:
-        await self.settled()  # A warning about a pod that isn't known yet would be dropped.
-        await warnings.run()
+    async def _watch_events(self, events: Reflector) -> None:
+        await self.settled()  # An event about a pod that isn't known yet would be dropped.
+        await events.run()
 
 
 class NamespaceWatches:

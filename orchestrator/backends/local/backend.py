@@ -113,6 +113,9 @@ class LocalRun:
             )
         return Observation(State.SUCCEEDED, exit_code=0)
 
+    async def is_current(self) -> bool:
+        return True
+
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         self._watch_for_exit()
         offset = int(cursor or 0)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import time
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from orchestrator.backends.kubernetes.backend import KubernetesBackend
 from orchestrator.backends.kubernetes.rules import cluster_faults
@@ -23,15 +23,16 @@ from orchestrator.diagnosis.refusals import (
 from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.kube import KubeError
 from orchestrator.plan import Plan
-from orchestrator.records import AttemptRecord, Observation
+from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.status import Links, State
 
 _SILENCE_SECONDS = 15  # An idle operator's spark-submit takes about half of this.
-_POD_LAG_SECONDS = 2
+_POD_LAG = timedelta(seconds=2)
 _OLD_CRD_SECONDS = 300  # For so long, Berth assumes that the CRD has not been upgraded.
 _RUNNING = ("RUNNING", "SUCCEEDING", "UNKNOWN")
 _FAILED = ("FAILED", "SUBMISSION_FAILED")
+_SUSPENDED = ("SUSPENDING", "SUSPENDED")
 _TEMPLATE_FIELDS = frozenset({"spec.driver.template", "spec.executor.template"})
 
 _DELETED = Reason(
@@ -58,7 +59,7 @@ class OperatorRun(KubernetesRun):
         self._backend = backend
         self._collection = collection(attempt.namespace)
         self._path = f"{self._collection}/{attempt.name}"
-        self._due: dict[str, float] = {}
+        self._reported_end_at: datetime | None = None
 
     async def _create_all(self, plan: Plan) -> None:
         owned = await self._fetch_secrets(plan)
@@ -90,42 +91,53 @@ class OperatorRun(KubernetesRun):
 
     async def _complete(self, seen: Observation, plan: Plan) -> Observation:
         await self._exists()
-        application, has_driver = self._observed.application, bool(self._observed.history.driver)
+        application, history = self._observed.application, self._observed.history
         was_deleted = application is None or application["uid"] in self._observed.gone
-        if seen.state.is_final:
+        (state, error), now = self._state(), self._context.clock.now()
+        if application and not was_deleted and self._is_suspended(application):
+            # The operator deletes the driver, and starts another when the application is resumed.
+            history.expect_another_driver()
+            return Observation(State.STARTING, _suspended(application), pause=Pause.HELD)
+        if seen.state.is_final or (history.driver_departure and not was_deleted):
             took_pod_along = was_deleted and seen.reason and seen.reason.code == "pod_deleted"
             return replace(seen, reason=_DELETED) if took_pod_along else seen
 
-        state, error = self._state()
-        # A pod says more about an end than the operator does, and its watch may be a moment behind.
-        if state in ("COMPLETED", *_FAILED) and (not has_driver or self._waited(_POD_LAG_SECONDS)):
-            if state == "COMPLETED":
-                return replace(seen, state=State.SUCCEEDED, reason=None)
-            return replace(seen, state=State.FAILED, reason=_failure(state, error))
-        if application is None or (was_deleted and state not in ("COMPLETED", *_FAILED)):
+        if state in ("COMPLETED", *_FAILED):
+            return await self._reported_end(seen, state, error, now)
+        if application is None or was_deleted:
             return replace(seen, state=State.FAILED, reason=_DELETED)
         if state in _RUNNING:
             seen = replace(seen, state=State.RUNNING, links=self._links(application["driverInfo"]))
-        if state in ("SUSPENDING", "SUSPENDED"):
-            remedy = "Resume it, or wait for whatever suspended it, such as Kueue."
-            return replace(
-                seen, reason=Reason("suspended", "The application is suspended.", remedy)
-            )
-        age = (self._context.clock.now() - self._attempt.created_at).total_seconds()
-        if not state and not has_driver and self._waited(_SILENCE_SECONDS - age, "silence"):
-            return replace(seen, reason=self._no_operator())
-        return seen
+        if state or history.driver:
+            return seen
+        overdue_at = self._attempt.created_at + timedelta(seconds=_SILENCE_SECONDS)
+        if now < overdue_at:
+            return replace(seen, recheck_at=overdue_at)
+        return replace(seen, reason=self._no_operator())
+
+    async def _reported_end(
+        self, seen: Observation, state: str, error: str, now: datetime
+    ) -> Observation:
+        """Take the operator's word for an end, once the driver's pod has had time to say more."""
+        has_driver = self._observed.history.driver is not None
+        self._reported_end_at = self._reported_end_at or now
+        if has_driver and now < (due := self._reported_end_at + _POD_LAG):
+            return replace(seen, pause=Pause.OUTAGE, recheck_at=due)
+        if state == "COMPLETED":
+            return replace(seen, state=State.SUCCEEDED, reason=None)
+        if not has_driver:
+            return await self._explain_vanished(_failure(state, error))
+        return replace(seen, state=State.FAILED, reason=_failure(state, error))
+
+    def _is_suspended(self, application: Json) -> bool:
+        """Tell whether the application is suspended, or about to be, and has work left."""
+        state, history = self._state()[0], self._observed.history
+        has_ended = state in ("COMPLETED", *_FAILED) or history.driver_ended_by_itself
+        return (application["is_suspended"] or state in _SUSPENDED) and not has_ended
 
     def _state(self) -> tuple[str, str]:
         status = (self._observed.application or {}).get("applicationState", {})
         return status.get("state", ""), status.get("errorMessage", "")
-
-    def _waited(self, seconds: float, topic: str = "pod") -> bool:
-        """Start a timer when first asked, and tell whether it has run out."""
-        if topic not in self._due:
-            self._due[topic] = time.monotonic() + seconds
-            asyncio.get_running_loop().call_later(max(0, seconds) + 0.01, self._changed)
-        return time.monotonic() >= self._due[topic]
 
     def _no_operator(self) -> Reason:
         namespace = self._attempt.namespace
@@ -172,6 +184,14 @@ class OperatorRun(KubernetesRun):
         except KubeError:
             if self._observed.application:
                 raise
+
+
+def _suspended(application: Json) -> Reason:
+    if queue := application["kueue_queue"]:
+        message = f"The application is suspended until Kueue admits it to the queue {queue}."
+        return Reason("suspended", message, "Wait, or see why with `kubectl describe workloads`.")
+    remedy = "Set its `spec.suspend` to false, or wait for whatever suspended it, such as Kueue."
+    return Reason("suspended", "The application is suspended.", remedy)
 
 
 def _refusal_behind(error: BerthError) -> ApiRefusal | None:

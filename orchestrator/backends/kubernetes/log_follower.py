@@ -1,0 +1,95 @@
+"""Follows an attempt's log for as long as the attempt lasts, through broken streams and refusals.
+
+One task follows at a time. It ends without an error only if it has read all that there was.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from http import HTTPStatus
+
+from orchestrator.backends.kubernetes.pod_logs import read_log
+from orchestrator.backends.kubernetes.tracker import ObservedAttempt
+from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.diagnosis.refusals import RbacDenied, parse_refusal
+from orchestrator.errors import BerthError, Unavailable
+from orchestrator.kube import Kube, KubeError
+from orchestrator.timing import backoff, wait_for
+
+# Between tries at a log that can't be read. Any change to a pod cuts it short.
+_LONGEST_PAUSE = 120
+_REMEDY = "Check that the API server can reach the node's kubelet, as `kubectl logs` needs to."
+
+
+class LogFollower:
+    def __init__(self, kube: Kube, pod_path: str, observed: Callable[[], ObservedAttempt]) -> None:
+        self._kube, self._pod_path, self._observed = kube, pod_path, observed
+        self._has_changed = asyncio.Event()
+        self._is_over = False
+        self._gap: str | None = (
+            "Its pod went before it could be read."  # Why output may be missing.
+        )
+        self._may_retry = False
+        self._read_to_end: str | None = None  # That driver's uid.
+
+    def wake(self) -> None:
+        self._has_changed.set()
+
+    def expect_end(self) -> None:
+        """Have `follow` end after one more read, since the attempt has."""
+        self._is_over = True
+        self.wake()
+
+    async def follow(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        """Yield the output after the cursor. At the end, raise if some of it is missing."""
+        delays = backoff(longest=_LONGEST_PAUSE)
+        while True:
+            self._has_changed.clear()
+            is_last_pass, driver, pause = self._is_over, self._driver_with_log(), None
+            if driver and driver.uid != self._read_to_end and not self._is_gone(driver):
+                pieces = self._read(driver, cursor)
+                async for data, cursor in pieces:
+                    yield data, cursor
+                    delays = backoff(longest=_LONGEST_PAUSE)
+                pause = next(delays)
+            if is_last_pass:
+                break
+            await wait_for(self._has_changed, pause)
+        if driver and self._gap:
+            error = Unavailable if self._may_retry and not self._is_gone(driver) else BerthError
+            raise error(self._gap, remedy=_REMEDY)
+
+    async def _read(self, driver: PodView, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+        """Yield what one request gives, and note how it ended."""
+        try:
+            async for piece in read_log(self._kube, self._pod_path, driver.container, cursor):
+                yield piece
+        except (KubeError, Unavailable) as error:
+            self._may_retry = not _is_permanent(error)
+            # After a stream that ended well, "not found" only says that the pod has since gone.
+            if self._gap or _http_status(error) != HTTPStatus.NOT_FOUND:
+                self._gap = error.message
+        else:
+            self._gap = None
+            self._read_to_end = driver.uid if driver.has_ended else None
+
+    def _driver_with_log(self) -> PodView | None:
+        driver = self._observed().history.driver
+        return driver if driver and driver.has_started and driver.node else None
+
+    def _is_gone(self, driver: PodView) -> bool:
+        return driver.uid in self._observed().gone
+
+
+def _is_permanent(error: BerthError) -> bool:
+    """Tell whether the container, its node or Berth's right to read it is missing."""
+    return (
+        _http_status(error) in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
+        or isinstance(parse_refusal(error.message), RbacDenied)
+        or "no preferred addresses" in error.message
+    )
+
+
+def _http_status(error: BerthError) -> int | None:
+    return error.http_status if isinstance(error, KubeError) else None

@@ -1,0 +1,160 @@
+"""Keeps an attempt's pods as they are now, and the evidence about them with its age.
+
+Spark deletes a failed executor within a second, and with it the sign of why it failed, so that much
+is remembered. Events are only evidence: they count while they are recent and the pod's present
+status agrees with them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from orchestrator.diagnosis.pod_events import EventKind, PodEvent
+from orchestrator.diagnosis.pod_view import Disruption, PodView
+
+# The kubelet repeats a warning while it holds: every two minutes, and in the end every five.
+EVENT_LIFETIME = timedelta(minutes=6)
+# The node controller marks a pod as not Ready and reports that at once, but not in one write.
+_NOT_READY_SLACK = timedelta(seconds=30)
+_KILLED_BY_SIGNAL = (137, 143)  # The exit statuses after SIGKILL and SIGTERM.
+_MOST_UNEXPLAINED = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """A pod that has ended or is being deleted, and when Berth first saw that."""
+
+    pod: PodView
+    at: datetime
+
+
+@dataclass
+class PodHistory:
+    """The dicts are keyed by pod uid. Times are those at which Berth saw things."""
+
+    pods: dict[str, PodView] = field(default_factory=dict)
+    driver: PodView | None = None  # As last seen, even if it is gone.
+    driver_departure: Departure | None = None
+    driver_ended_by_itself: bool = False  # Before anything could have stopped it.
+    oom_killed: Departure | None = None  # The last executor to be OOMKilled.
+    reclaimed: dict[str, Departure] = field(default_factory=dict)  # Executors lost to the cluster.
+    executor_created_at: datetime | None = None
+    executor_released_at: datetime | None = None  # The driver gave back one that was running.
+    executors_changed_at: datetime | None = None  # One came or went.
+    _stage_since: dict[str, datetime] = field(default_factory=dict)
+    _events: dict[str, dict[EventKind, PodEvent]] = field(default_factory=dict)
+    # The latest executors to leave with no known cause. An event may yet give one.
+    _unexplained: dict[str, Departure] = field(default_factory=dict)
+    _former_drivers: set[str] = field(default_factory=set)
+
+    def record(self, pod: PodView, now: datetime, *, is_gone: bool = False) -> None:
+        """Take in a pod's latest state. `is_gone` says that it has been deleted."""
+        earlier = self.pods.get(pod.uid)
+        if is_gone:
+            pod = replace(pod, deletion_deadline=pod.deletion_deadline or now)
+            self.pods.pop(pod.uid, None)
+            self._stage_since.pop(pod.uid, None)
+        else:
+            self.pods[pod.uid] = pod
+            if earlier is None or (earlier.node, earlier.gates) != (pod.node, pod.gates):
+                self._stage_since[pod.uid] = now
+        if earlier and earlier.not_ready_since and not pod.not_ready_since:
+            self._events.get(pod.uid, {}).pop(EventKind.NODE_NOT_READY, None)
+        if pod.role != "driver":
+            self._record_executor(pod, earlier, now)
+            if is_gone:
+                self._events.pop(pod.uid, None)
+        elif pod.uid not in self._former_drivers:
+            self._record_driver(pod, earlier, now)
+
+    def record_event(self, uid: str, event: PodEvent) -> None:
+        """Take in an event about one of the attempt's pods, which may be gone."""
+        if uid in self.pods or (self.driver and self.driver.uid == uid):
+            events = self._events.setdefault(uid, {})
+            if event.kind not in events or event.at >= events[event.kind].at:
+                events[event.kind] = event
+        if (left := self._unexplained.get(uid)) and (cause := _as_disruption(event, left.at)):
+            self._record_reclaim(left, cause)
+
+    def expect_another_driver(self) -> None:
+        """Forget the driver, whose end is not the attempt's: something will start a new one."""
+        if self.driver:
+            self._former_drivers.add(self.driver.uid)
+        self.driver, self.driver_departure, self.driver_ended_by_itself = None, None, False
+
+    def stage_since(self, pod: PodView) -> datetime:
+        """Return when the pod was created, lost a scheduling gate or got its node."""
+        return self._stage_since[pod.uid]
+
+    def start_warning(self, pod: PodView, now: datetime) -> PodEvent | None:
+        """Return the latest warning about a pod's start, unless it is old or the pod is past it."""
+        events = self._events.get(pod.uid, {})
+        open_stages = {
+            EventKind.NO_SANDBOX: not pod.has_sandbox,
+            EventKind.PULL_FAILED: pod.is_pull_failing or not pod.has_run_a_container,
+        }
+        current = (
+            event
+            for kind, event in events.items()
+            if open_stages.get(kind) and now < event.at + EVENT_LIFETIME
+        )
+        return max(current, key=lambda event: event.at, default=None)
+
+    def is_node_lost(self, pod: PodView) -> bool:
+        """Tell whether the pod is not Ready now, and became so when its node stopped answering."""
+        event = self._events.get(pod.uid, {}).get(EventKind.NODE_NOT_READY)
+        return bool(
+            event and pod.not_ready_since and event.at + _NOT_READY_SLACK >= pod.not_ready_since
+        )
+
+    def disruption_of(self, pod: PodView, at: datetime) -> Disruption | None:
+        """Return what took away a pod that left at that time, if the cluster did."""
+        event = self._events.get(pod.uid, {}).get(EventKind.DISRUPTION)
+        if cause := pod.disruption or (event and _as_disruption(event, at)):
+            return cause
+        return Disruption("NodeLost") if self.is_node_lost(pod) else None
+
+    def _record_driver(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
+        self.driver = pod
+        if pod.is_leaving and self.driver_departure is None:
+            self.driver_departure = Departure(pod, now)
+            # With no earlier state, an exit of its own is taken to have come before any eviction.
+            was_stopped = pod.disruption is not None and (earlier is not None or pod.was_restarted)
+            self.driver_ended_by_itself = _has_own_exit(pod) and not was_stopped
+
+    def _record_executor(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
+        if earlier is None:
+            self.executor_created_at = self.executors_changed_at = now
+        if not pod.is_leaving or pod.uid in self.reclaimed:
+            return
+        if not (earlier and earlier.is_leaving):
+            self.executors_changed_at = now
+        left = Departure(pod, now)
+        if pod.is_oom_killed:
+            if not (earlier and earlier.is_oom_killed):
+                self.oom_killed = left
+        elif cause := self.disruption_of(pod, now):
+            self._record_reclaim(left, cause)
+        elif pod.uid not in self._unexplained:
+            self._unexplained[pod.uid] = left
+            if len(self._unexplained) > _MOST_UNEXPLAINED:
+                del self._unexplained[next(iter(self._unexplained))]
+            if earlier and earlier.is_running and not (pod.ended and pod.ended.exit_code):
+                self.executor_released_at = now
+
+    def _record_reclaim(self, left: Departure, cause: Disruption) -> None:
+        self._unexplained.pop(left.pod.uid, None)
+        if not cause.is_own_fault:
+            self.reclaimed[left.pod.uid] = replace(left, pod=replace(left.pod, disruption=cause))
+
+
+def _as_disruption(event: PodEvent, left_at: datetime) -> Disruption | None:
+    """An eviction may be announced and then not happen, so an old one explains no departure."""
+    is_cause = event.kind is EventKind.DISRUPTION and left_at < event.at + EVENT_LIFETIME
+    return Disruption(event.reason, event.message) if is_cause else None
+
+
+def _has_own_exit(pod: PodView) -> bool:
+    has_exited = pod.ended is not None and pod.ended.exit_code not in _KILLED_BY_SIGNAL
+    return has_exited or pod.is_oom_killed or pod.phase == "Succeeded"

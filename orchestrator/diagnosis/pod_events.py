@@ -1,0 +1,60 @@
+"""Picks out the events about a pod that say more than its status does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+
+from orchestrator.diagnosis.pod_view import Json
+
+# Every pod gets these, and they explain nothing. Some that do are of type Normal too.
+_ROUTINE = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "FailedScheduling")
+FIELD_SELECTOR = ",".join(["involvedObject.kind=Pod", *(f"reason!={it}" for it in _ROUTINE)])
+
+_SANDBOX_REASONS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+# From Karpenter, the kubelet, Volcano, kube-scheduler and cluster-autoscaler.
+_DISRUPTION_REASONS = ("Disrupted", "Evicted", "Evict", "Preempted", "ScaleDown")
+
+
+class EventKind(Enum):
+    NO_SANDBOX = auto()  # A volume or the network could not be set up.
+    PULL_FAILED = auto()
+    NODE_NOT_READY = auto()
+    DISRUPTION = auto()  # The cluster is taking the pod away.
+
+
+@dataclass(frozen=True, slots=True)
+class PodEvent:
+    """Something that was true of a pod at one time. Its status says whether it still is."""
+
+    kind: EventKind
+    reason: str
+    message: str
+    at: datetime  # When it last happened.
+
+    @classmethod
+    def of(cls, event: Json) -> PodEvent | None:
+        """Read an Event, or return None if it explains nothing."""
+        reason, message = event.get("reason", ""), event.get("message", "")
+        if (kind := _kind(reason, message)) is None:
+            return None
+        stamp = (
+            (event.get("series") or {}).get("lastObservedTime")
+            or event.get("lastTimestamp")
+            or event.get("eventTime")
+            or event["metadata"]["creationTimestamp"]
+        )
+        return cls(kind, reason, message, datetime.fromisoformat(stamp))
+
+
+def _kind(reason: str, message: str) -> EventKind | None:
+    if reason in _SANDBOX_REASONS:
+        return EventKind.NO_SANDBOX
+    if message.startswith("Failed to pull image"):
+        return EventKind.PULL_FAILED
+    if reason == "NodeNotReady":
+        return EventKind.NODE_NOT_READY
+    # The taint manager uses the same reason when it calls an eviction off.
+    is_tainted_off = reason == "TaintManagerEviction" and message.startswith("Marking")
+    return EventKind.DISRUPTION if is_tainted_off or reason in _DISRUPTION_REASONS else None

@@ -1,0 +1,118 @@
+"""Explains why one pod is stuck now, and whose fault it is if that lasts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from orchestrator.diagnosis.history import EVENT_LIFETIME, PodHistory
+from orchestrator.diagnosis.pod_causes import who
+from orchestrator.diagnosis.pod_events import EventKind, PodEvent
+from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.errors import Reason
+from simulator.rules.retries import Blame
+
+UNSCHEDULABLE = "unschedulable"
+SLOW_START = timedelta(minutes=2)  # A large image takes about one to pull.
+
+_MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
+# What kube-scheduler appends to its message after the filters' results, which adds nothing.
+_AFTER_FILTERS = re.compile(r"(?<=\.) (no new claims to deallocate|preemption: ).*")
+_NO_NETWORK = "failed to setup network"  # As when a subnet has no address left.
+
+
+@dataclass(frozen=True)
+class Stall:
+    reason: Reason
+    blame: Blame | None = Blame.JOB  # None for a wait that another system manages.
+
+
+def explain_stall(pod: PodView, history: PodHistory, namespace: str, now: datetime) -> Stall | None:
+    """Explain why a pod is stuck, or return None if nothing is wrong with it."""
+    if pod.gates:
+        return Stall(_explain_gates(pod, namespace), None)
+    if pod.unschedulable is not None:
+        message = f"No node takes {who(pod.role)}: {_AFTER_FILTERS.sub('', pod.unschedulable)}"
+        remedy = "`berth check` names the rule, and what to change."
+        blame = Blame.JOB if pod.role == "driver" else Blame.NO_ROOM
+        return Stall(Reason(UNSCHEDULABLE, message, remedy), blame)
+    if history.is_node_lost(pod):
+        message = f"The node of {who(pod.role)}, {pod.node}, has stopped answering."
+        remedy = "The job carries on if it comes back. Berth tries again if the pod is given up."
+        return Stall(Reason("node_lost", message, remedy), Blame.DISRUPTION)
+    if pod.has_started:
+        return None
+    warning = history.start_warning(pod, now)
+    if failed_pull := _explain_pull(pod, warning):
+        return Stall(failed_pull)
+    wait = pod.waiting
+    if cause := (wait.message or wait.reason) if wait else warning and warning.message:
+        blame = Blame.DISRUPTION if _NO_NETWORK in cause else Blame.JOB
+        return Stall(_explain_wait(pod, cause, namespace), blame)
+    is_slow = now >= history.stage_since(pod) + SLOW_START
+    return Stall(_explain_slow_start(pod, namespace)) if is_slow else None
+
+
+def next_change(pod: PodView, history: PodHistory, now: datetime) -> Iterator[datetime]:
+    """Yield the times at which `explain_stall` may give another answer for the same pod."""
+    if not pod.has_started:
+        yield history.stage_since(pod) + SLOW_START
+        if warning := history.start_warning(pod, now):
+            yield warning.at + EVENT_LIFETIME
+
+
+def _explain_gates(pod: PodView, namespace: str) -> Reason:
+    subject, gates = who(pod.role).capitalize(), ", ".join(pod.gates)
+    if any(gate.startswith("kueue.x-k8s.io/") for gate in pod.gates):
+        message = f"{subject} waits for Kueue to admit it, behind the scheduling gate {gates}."
+        remedy = f"Wait, or see why with `kubectl -n {namespace} describe workloads`."
+    else:
+        message = f"{subject} waits for the controller that set the scheduling gate {gates}."
+        remedy = "Wait for that controller to lift the gate, or cancel the job."
+    return Reason("scheduling_gated", message, remedy)
+
+
+def _explain_pull(pod: PodView, warning: PodEvent | None) -> Reason | None:
+    wait = pod.waiting
+    if wait and not pod.is_pull_failing:
+        return None
+    # The pod's status alternates between the error and a backoff. The event's text is steady.
+    if warning and warning.kind is EventKind.PULL_FAILED:
+        cause = warning.message
+    elif wait:
+        cause = f"{wait.image}: {wait.message or wait.reason}"
+    else:
+        return None
+    message = f"An image cannot be pulled for {who(pod.role)}. {cause}"
+    return Reason("image_pull", message, "Check `image`, and `imagePullSecrets` if it's private.")
+
+
+def _explain_wait(pod: PodView, cause: str, namespace: str) -> Reason:
+    summary = f"{who(pod.role).capitalize()} cannot start"
+    message = f"{summary}: {cause}"
+    if missing := _MISSING.search(cause):
+        kind, name = missing[1].lower(), missing[2]
+        code = "missing_secret" if kind == "secret" else "missing_config_map"
+        remedy = f"Create the {kind} `{name}` in the namespace {namespace}, or correct its name."
+        return Reason(code, message, remedy)
+    if "couldn't find key" in cause:
+        code = "missing_secret" if " in Secret " in cause else "missing_config_map"
+        return Reason(code, message, "Add that key, or correct it in the job.")
+    return Reason("pod_cannot_start", f"{summary}.", _describe(pod, namespace), message)
+
+
+def _explain_slow_start(pod: PodView, namespace: str) -> Reason:
+    if pod.node is None:
+        stage = "no scheduler has taken it up"
+    elif pod.running_init_container:
+        stage = f"its init container `{pod.running_init_container}` is still running"
+    else:
+        stage = f"{pod.node} is still pulling its image or setting it up"
+    message = f"{who(pod.role).capitalize()} is slow to start: {stage}."
+    return Reason("slow_start", message, _describe(pod, namespace))
+
+
+def _describe(pod: PodView, namespace: str) -> str:
+    return f"See `kubectl -n {namespace} describe pod {pod.name}`."
