@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +19,7 @@ from orchestrator.diagnosis.refusals import (
     parse_refusal,
 )
 from orchestrator.errors import BerthError
-from orchestrator.kube import Kube, KubeError, Reflector
+from orchestrator.kube import Kube, KubeContext, KubeError, Reflector
 from orchestrator.plan import Attempt, Plan, predict_pod
 from orchestrator.plan.planner import default_plan
 from orchestrator.spec import Config
@@ -64,15 +64,25 @@ class CheckResult:
     remedy: str | None = None
 
 
-async def run_checks(config: Config, kubeconfig: str | None) -> AsyncIterator[CheckResult]:
+async def run_checks(
+    config: Config,
+    kubeconfig: str | None,
+    context: str | None = None,
+    announce: Callable[[KubeContext], None] = lambda _: None,
+) -> AsyncIterator[CheckResult]:
     """Run each check that applies to the config, and yield its result as soon as it is known."""
     yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
-    if config.backend not in SERVER_RIGHTS and not (kubeconfig or os.environ.get("KUBECONFIG")):
+    names_a_cluster = kubeconfig or context or os.environ.get("KUBECONFIG")
+    if config.backend not in SERVER_RIGHTS and not names_a_cluster:
         return
     try:
-        async with Kube.connect(kubeconfig) as kube:
+        async with Kube.connect(kubeconfig, context, announce) as kube:
             version = (await kube.call("GET", "/version"))["gitVersion"]
-            yield CheckResult("credentials", "ok", f"Kubernetes {version} answers.")
+            yield CheckResult(
+                "credentials", "ok", f"Kubernetes {version} answers at {kube.context}."
+            )
+            if warning := kube.context.namespace_warning(config.namespace):
+                yield CheckResult("the context's namespace", "warning", *warning)
             async for result in _check_cluster(kube, config):
                 yield result
     except BerthError as error:

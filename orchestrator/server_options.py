@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from orchestrator.kube import KubeContext
+    from orchestrator.spec import Config
 
 
 @dataclass(frozen=True)
@@ -17,3 +23,6 @@ class ServerOptions:
     isolate: bool = False  # On `local`, executors get processes of their own.
     working_dir: Path | None = None  # On `local`, where drivers start.
     is_temporary: bool = False  # Nothing will ever open this data again.
+    context: str | None = None  # Of the kubeconfig.
+    # Tells whoever started the server which cluster it is about to use.
+    announce: Callable[[Config, KubeContext], None] = lambda config, context: None

@@ -52,8 +52,14 @@ class PlatformOptions:
     "Where Berth keeps its data."
     kubeconfig: PathText | None = None
     "The default is $KUBECONFIG, then ~/.kube/config, then the pod's own account."
+    context: str | None = None
+    "The kubeconfig's context. The default is its current one."
     cluster: Path | None = None
     "A snapshot, to stand for the live cluster."
+
+    @property
+    def names_a_live_cluster(self) -> bool:
+        return bool(self.kubeconfig or self.context)
 
 
 @Parameter(name="*", group=_PLATFORM_GROUP)

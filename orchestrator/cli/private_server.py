@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.backends.local.installation import find_installation
+from orchestrator.cli.cluster_notices import name_cluster_and_namespace
 from orchestrator.cli.config_file import default_data_dir
 from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.server_options import to_server_options
@@ -41,6 +42,7 @@ async def private_server(
             to_server_options(options, data_dir or Path(folder)),
             working_dir=Path.cwd(),
             is_temporary=data_dir is None,
+            announce=name_cluster_and_namespace,
         )
         async with serving(config, server_options, listener):
             yield f"unix:{path}"

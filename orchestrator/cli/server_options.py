@@ -10,5 +10,10 @@ from orchestrator.server_options import ServerOptions
 
 def to_server_options(options: ServeOptions, data_dir: Path) -> ServerOptions:
     return ServerOptions(
-        data_dir, options.kubeconfig, options.cluster, options.job_seconds, options.isolate
+        data_dir,
+        options.kubeconfig,
+        options.cluster,
+        options.job_seconds,
+        options.isolate,
+        context=options.context,
     )

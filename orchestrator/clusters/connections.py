@@ -1,13 +1,14 @@
 """Opens targets, and keeps what outlasts a config: the API client, watches and simulated pods.
 
 Each of those is opened once, when a target first needs it, however many tasks ask at the same time.
-Each backend is imported only then too: the Kubernetes library alone takes half a second to load.
+Each backend is imported only then too, so that a command starts quickly.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 from typing import TYPE_CHECKING
 
 from orchestrator.backends.base import Backend, BundleSource
@@ -99,7 +100,7 @@ class Connections:
         from orchestrator.backends.operator.application import collection
         from orchestrator.backends.operator.backend import OperatorBackend
 
-        kube, view = self._kubernetes = self._kubernetes or await self._connect()
+        kube, view = self._kubernetes = self._kubernetes or await self._connect(config)
         is_direct = backend_name == "direct"
         if backend_name not in self._trackers:
             tracker = Tracker(kube, self._metrics, self._clock, None if is_direct else collection)
@@ -115,12 +116,15 @@ class Connections:
         backend = DirectBackend(context) if is_direct else OperatorBackend(context)
         return Target(backend, view, pools)
 
-    async def _connect(self) -> tuple[Kube, ClusterView]:
+    async def _connect(self, config: Config) -> tuple[Kube, ClusterView]:
         from orchestrator.clusters.live import LiveView
         from orchestrator.kube import Kube
 
-        kube = await self._stack.enter_async_context(Kube.connect(self._options.kubeconfig))
-        if self._options.is_temporary:  # Its user is waiting, so an outage is an error.
+        options = self._options
+        announce = functools.partial(options.announce, config)
+        connecting = Kube.connect(options.kubeconfig, options.context, announce)
+        kube = await self._stack.enter_async_context(connecting)
+        if options.is_temporary:  # Its user is waiting, so an outage is an error.
             await kube.call("GET", "/version")
         return kube, await self._stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
 

@@ -1,6 +1,7 @@
-"""The Kubernetes API as raw JSON. kubernetes-asyncio supplies credentials and transport."""
+"""The Kubernetes API as raw JSON. It is reached with the credentials that kubectl would use."""
 
 from orchestrator.kube.client import Kube, KubeError
+from orchestrator.kube.contexts import KubeContext
 from orchestrator.kube.reflector import Reflector
 
-__all__ = ["Kube", "KubeError", "Reflector"]
+__all__ = ["Kube", "KubeContext", "KubeError", "Reflector"]

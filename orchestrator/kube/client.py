@@ -1,4 +1,4 @@
-"""Calls to the API server, with the timeouts and retries that the library leaves out.
+"""Calls to the API server, with timeouts and retries.
 
 Any number of tasks may share a client. At most 32 calls are in flight, and streams don't count.
 """
@@ -7,14 +7,19 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 import aiohttp
 import orjson
+from yarl import URL
 
-from orchestrator.errors import BerthError, Unavailable
-from orchestrator.kube.credentials import Credentials
+from orchestrator.errors import BerthError, InvalidInput, Unavailable
+from orchestrator.kube.contexts import KubeContext, choose_context
+from orchestrator.kube.credentials import Credentials, Identity
+from orchestrator.kube.proxies import choose_proxy
+from orchestrator.kube.transport import CONNECTION_ERRORS, open_session
 from orchestrator.timing import backoff
 
 Json = dict[str, Any]
@@ -47,22 +52,39 @@ class KubeUnavailable(Unavailable):
 class Kube:
     """A client of one API server."""
 
-    def __init__(self, credentials: Credentials) -> None:
-        self._credentials = credentials
+    def __init__(
+        self,
+        context: KubeContext,
+        credentials: Credentials,
+        session: aiohttp.ClientSession,
+        proxy: URL | None,
+    ) -> None:
+        self.context, self.url = context, context.url
+        self._credentials, self._session = credentials, session
+        self._route = f"{self.url} through the proxy {proxy.origin()}" if proxy else self.url
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
         self.confirmed_url: str | None = None  # Where a request last succeeded.
 
-    @property
-    def url(self) -> str:
-        return self._credentials.url
-
     @classmethod
     @contextlib.asynccontextmanager
-    async def connect(cls, kubeconfig: str | None) -> AsyncIterator[Kube]:
-        """Load credentials from the file, or $KUBECONFIG, `~/.kube/config` or the pod's account."""
-        async with contextlib.aclosing(Credentials(kubeconfig)) as credentials:
-            await credentials.connection()
-            yield cls(credentials)
+    async def connect(
+        cls,
+        kubeconfig: str | None,
+        context: str | None = None,
+        announce: Callable[[KubeContext], None] = lambda _: None,
+    ) -> AsyncIterator[Kube]:
+        """Log in where kubectl would with these two flags, or raise InvalidInput.
+
+        `announce` is told the cluster first, since logging in may prompt or fail.
+        """
+        chosen = await asyncio.to_thread(choose_context, kubeconfig, context, os.environ)
+        announce(chosen)
+        proxy = choose_proxy(URL(chosen.url), chosen.cluster.proxy_url, os.environ)
+        async with (
+            contextlib.aclosing(await Credentials.load(chosen)) as credentials,
+            open_session(proxy) as session,
+        ):
+            yield cls(chosen, credentials, session, proxy)
 
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         """Make a call, with retries. One whose outcome is unknown is repeated too."""
@@ -82,11 +104,9 @@ class Kube:
         """Create an object, with no retry: only the caller can tell whether another try is safe."""
         query, data = {"fieldValidation": "Strict"}, orjson.dumps(manifest)
         try:
-            async with self._slots:
-                check_lease()  # After any wait for a slot.
-                async with self._open("POST", path, query, data) as response:
-                    created: Json = orjson.loads(await response.read())
-                    return created
+            async with self._slots, self._open("POST", path, query, data, check_lease) as response:
+                created: Json = orjson.loads(await response.read())
+                return created
         except KubeUnavailable as error:
             await asyncio.sleep(error.retry_after)
             raise
@@ -113,7 +133,7 @@ class Kube:
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """Yield the body's pieces. A stream that is silent for too long counts as broken."""
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=silence)
-        async with self._open("GET", path, query, None, timeout) as response:
+        async with self._open("GET", path, query, None, limits=timeout) as response:
             yield response.content.iter_any()
 
     async def _unless_missing(
@@ -133,34 +153,47 @@ class Kube:
         path: str,
         query: Mapping[str, str],
         data: bytes | None,
+        before_sending: Callable[[], None] = lambda: None,
         limits: aiohttp.ClientTimeout = _CALL_TIMEOUT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        connection = await self._credentials.connection()
+        identity = await self._identity()
+        before_sending()  # After any wait for a slot or a login.
         try:
-            async with connection.session.request(
+            async with self._session.request(
                 method,
-                connection.url + path,
+                self.url + path,
                 params=query,
                 data=data,
-                headers={**connection.headers, "Content-Type": "application/json"},
-                proxy=connection.proxy,
-                server_hostname=connection.server_name,
+                headers=identity.headers,
+                ssl=identity.tls,
                 timeout=limits,
             ) as response:
                 if not response.ok:
-                    raise await self._error(response)
-                self.confirmed_url = connection.url
+                    raise await self._error(response, identity)
+                self.confirmed_url = self.url
                 yield response
-        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
-            cause = str(error) or "it does not answer"
-            raise KubeUnavailable(f"Cannot reach Kubernetes at {connection.url}: {cause}") from None
+        except (*CONNECTION_ERRORS, orjson.JSONDecodeError) as error:
+            raise self._unreachable(error) from None
 
-    async def _error(self, response: aiohttp.ClientResponse) -> BerthError:
+    async def _identity(self) -> Identity:
+        try:
+            return await self._credentials.current()
+        except InvalidInput as error:
+            message = f"Cannot renew Berth's credentials for Kubernetes. {error.message}"
+            raise KubeUnavailable(message, remedy=error.remedy) from None
+
+    def _unreachable(self, error: Exception) -> KubeUnavailable:
+        cause = str(error) or "it does not answer"
+        if isinstance(error, aiohttp.ClientHttpProxyError):  # Its text has the proxy's password.
+            cause = f"the proxy answered {error.status} {error.message}"
+        return KubeUnavailable(f"Cannot reach Kubernetes at {self._route}: {cause}")
+
+    async def _error(self, response: aiohttp.ClientResponse, identity: Identity) -> BerthError:
         message = (await response.text(errors="replace")).strip() or str(response.reason)
         with contextlib.suppress(ValueError, LookupError, TypeError):
             message = orjson.loads(message)["message"]
         if response.status == 401:
-            await self._credentials.connection(rejected=True)
+            self._credentials.reject(identity)
             remedy = "Renew the credentials in the kubeconfig."
             return KubeUnavailable("Kubernetes rejects Berth's credentials.", remedy=remedy)
         if response.status in (408, 429) or response.status >= 500:

@@ -1,102 +1,176 @@
-"""Loads the credentials for the API server, and keeps them fresh.
+"""Keeps the credentials for one API server fresh.
 
-One task reloads them at a time, and the others wait for it. Open streams keep their connection.
+The server's address never changes, whatever happens to the kubeconfig. One refresh runs at a time,
+in a task of its own, and a caller waits for it only if the credentials have expired or were
+rejected. Open streams keep the connection that they have.
 """
 
 from __future__ import annotations
 
 import asyncio
-import os
+import math
+import ssl
 import time
-from dataclasses import dataclass
-from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from dataclasses import dataclass, field, replace
 
-import aiohttp
-from kubernetes_asyncio import config as kube_config
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.client.rest import RESTClientObject
+import structlog
+from yarl import URL
 
-from orchestrator.errors import InvalidInput, Unavailable
+from orchestrator.errors import InvalidInput
+from orchestrator.kube import oidc
+from orchestrator.kube.contexts import KubeContext, read_again
+from orchestrator.kube.exec_plugin import run_plugin
+from orchestrator.kube.kubeconfig import User, data_or_file
+from orchestrator.kube.logins import Headers, Login, request_headers, stored_login
+from orchestrator.kube.proxies import is_loopback
+from orchestrator.kube.transport import TlsSettings, tls_context
+from orchestrator.timing import cancel_all
 
-_RELOAD_SECONDS = 60  # Projected tokens rotate hourly, and exec plugins' last some minutes.
-_MIN_RELOAD_SECONDS = 1
-_FIX = "Give --kubeconfig, or set KUBECONFIG, to a file that works with kubectl."
+_RELOAD_SECONDS = 60  # As often as client-go reads a token's file.
+_RENEWAL_PAUSE_SECONDS = 1
+_RETRY_SECONDS = 5
+# A login is renewed in the last tenth of its life, but no earlier than this before its end.
+_RENEWAL_MARGIN_SECONDS = 60
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Connection:
-    url: str
-    session: aiohttp.ClientSession
-    headers: dict[str, str]
-    proxy: str | None
-    server_name: str | None
+class Identity:
+    """What a request presents to the server, and what it trusts."""
+
+    headers: Headers = field(repr=False)
+    tls: ssl.SSLContext
+    tls_settings: TlsSettings
+
+
+@dataclass(frozen=True)
+class _Issued:
+    """A login from a plugin or an identity provider, which is kept until it is due."""
+
+    login: Login
+    user: User  # The entry that it was issued for.
+    renew_at: float
+
+    @classmethod
+    def now(cls, login: Login, user: User) -> _Issued:
+        margin = min((login.expires_at - time.time()) / 10, _RENEWAL_MARGIN_SECONDS)
+        return cls(login, user, login.expires_at - max(margin, 0))
 
 
 class Credentials:
-    def __init__(self, kubeconfig: str | None) -> None:
-        self._kubeconfig = kubeconfig
-        self._transports: dict[bytes, RESTClientObject] = {}
-        self._loading = asyncio.Lock()
-        self._loaded_at = 0.0
-        self._connection: Connection | None = None
-        self.url = ""  # Of the latest connection.
+    """Make one with `load`."""
 
-    async def connection(self, *, rejected: bool = False) -> Connection:
-        """Return a connection, reloading the credentials if they are old or were rejected."""
-        max_age = _MIN_RELOAD_SECONDS if rejected else _RELOAD_SECONDS
-        async with self._loading:
-            if self._connection is None or time.monotonic() - self._loaded_at > max_age:
-                self._loaded_at = time.monotonic()
-                try:
-                    self._connection = await self._load()
-                    self.url = self._connection.url
-                except Exception as error:  # The loader raises whatever the file leads it to.
-                    problem = f"Cannot load Kubernetes credentials: {str(error).rstrip('.')}."
-                    if self._connection is None:
-                        raise InvalidInput.of(problem, _FIX, source=self._kubeconfig) from None
-                    if rejected:
-                        raise Unavailable(problem, remedy=_FIX) from None
-            return self._connection
+    def __init__(self, context: KubeContext) -> None:
+        self._context = context
+        self._identity: Identity | None = None
+        self._issued: _Issued | None = None
+        self._is_rejected = False
+        self._refreshing: asyncio.Task[None] | None = None
+        self._failure: InvalidInput | None = None  # Of the latest refresh.
+        self._ignored_edit: str | None = None
+        self._reload_at = self._next_refresh_at = -math.inf  # On the monotonic clock.
+
+    @classmethod
+    async def load(cls, context: KubeContext) -> Credentials:
+        """Log in for the first time, or raise InvalidInput."""
+        credentials = cls(context)
+        await credentials._load()
+        return credentials
 
     async def aclose(self) -> None:
-        for transport in self._transports.values():
-            await transport.close()
+        if self._refreshing:
+            await cancel_all(self._refreshing)
 
-    async def _load(self) -> Connection:
-        settings = Configuration()
-        if files := await asyncio.to_thread(self._find_files):
-            await kube_config.load_kube_config(files, None, settings, persist_config=False)
+    async def current(self) -> Identity:
+        """Return the identity to use. Raise InvalidInput if it is stale and can't be renewed."""
+        now = time.monotonic()
+        is_due = self._is_renewal_due() or now >= self._reload_at
+        if is_due and not self._refreshing and now >= self._next_refresh_at:
+            self._refreshing = asyncio.create_task(self._refresh())
+        if self._is_stale() and self._refreshing:
+            await asyncio.shield(self._refreshing)
+        if self._is_stale() and self._failure:
+            raise InvalidInput(self._failure.faults)
+        assert self._identity
+        return self._identity
+
+    def reject(self, identity: Identity) -> None:
+        """Note that the server answered 401. It means nothing if the identity has been replaced."""
+        self._is_rejected |= identity is self._identity
+
+    def _is_stale(self) -> bool:
+        expires_at = self._issued.login.expires_at if self._issued else math.inf
+        return self._is_rejected or time.time() >= expires_at
+
+    def _is_renewal_due(self) -> bool:
+        renew_at = self._issued.renew_at if self._issued else math.inf
+        return self._is_rejected or time.time() >= renew_at
+
+    async def _refresh(self) -> None:
+        # Without a pause, a server that rejects every login would have a plugin run for each call.
+        pause = _RENEWAL_PAUSE_SECONDS if self._is_renewal_due() else 0
+        try:
+            await self._follow_edits()
+            await self._load()
+            self._failure = None
+        except InvalidInput as error:
+            if not self._failure or self._failure.message != error.message:
+                log.warning(f"Cannot renew the Kubernetes credentials. {error.message}")
+            self._failure, pause = error, _RETRY_SECONDS
+        finally:
+            self._refreshing, self._next_refresh_at = None, time.monotonic() + pause
+
+    async def _follow_edits(self) -> None:
+        """Take the context's entries from the files again, unless they are broken or have moved."""
+        try:
+            self._context = await asyncio.to_thread(read_again, self._context)
+            self._ignored_edit = None
+        except InvalidInput as error:
+            if error.message != self._ignored_edit:
+                log.warning(f"{error.message} Berth stays on {self._context}. {error.remedy}")
+            self._ignored_edit = error.message
+
+    async def _load(self) -> None:
+        cluster, user = self._context.cluster, self._context.user
+        authority = await asyncio.to_thread(
+            data_or_file, cluster.certificate_authority_data, cluster.certificate_authority
+        )
+        login, issued = await self._log_in(authority)
+        settings = TlsSettings(
+            authority,
+            login.certificate,
+            login.key,
+            cluster.tls_server_name,
+            cluster.insecure_skip_tls_verify,
+        )
+        if self._identity and self._identity.tls_settings == settings:
+            tls = self._identity.tls  # Idle connections are pooled by their context.
         else:
-            kube_config.load_incluster_config(client_configuration=settings)
-        settings.trust_env = False  # Or else each request would read the environment, in a thread.
-        transport = await self._transport(settings)
-        token = await settings.get_api_key_with_prefix("BearerToken")
-        headers = {"User-Agent": "berth", **({"Authorization": token} if token else {})}
-        url, session = str(settings.host).rstrip("/"), transport.pool_manager
-        proxy = settings.proxy or await asyncio.to_thread(_proxy_for, url)
-        return Connection(url, session, headers, proxy, settings.tls_server_name)
+            tls = await asyncio.to_thread(tls_context, settings)
+        self._identity = Identity(request_headers(user, login), tls, settings)
+        self._issued, self._is_rejected = issued, False
+        self._reload_at = time.monotonic() + _RELOAD_SECONDS
 
-    def _find_files(self) -> str | None:
-        given = self._kubeconfig or os.environ.get("KUBECONFIG")
-        files = given or str(Path.home() / ".kube" / "config")
-        if any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
-            return files
-        if not given and "KUBERNETES_SERVICE_HOST" in os.environ:
-            return None
-        raise FileNotFoundError(f"there is no file {files}")
-
-    async def _transport(self, settings: Configuration) -> RESTClientObject:
-        """Return the transport for these certificates. New certificates need a new transport."""
-        files = filter(None, (settings.ssl_ca_cert, settings.cert_file))
-        identity = await asyncio.to_thread(lambda: b"".join(Path(f).read_bytes() for f in files))
-        if identity not in self._transports:
-            # No limit here: long streams would otherwise use up the pool and starve the calls.
-            self._transports[identity] = RESTClientObject(settings, maxsize=0)
-        return self._transports[identity]
-
-
-def _proxy_for(url: str) -> str | None:
-    address = urlsplit(url)
-    return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+    async def _log_in(self, authority: bytes | None) -> tuple[Login, _Issued | None]:
+        """Return the login that kubectl would use, and its record if it had to be issued."""
+        context, user, url = self._context, self._context.user, URL(self._context.url)
+        if url.scheme == "http" and not is_loopback(url):
+            return Login(), None  # No secret crosses a network in the clear.
+        stored = await asyncio.to_thread(stored_login, user)
+        if stored.authorization:
+            return stored, None
+        issued = self._issued if self._issued and self._issued.user == user else None
+        if issued and not self._is_renewal_due():
+            login = issued.login
+        elif user.auth_provider:
+            login = await oidc.log_in(user.auth_provider.config, issued.login if issued else None)
+            issued = _Issued.now(login, user)
+        elif user.exec and not stored.certificate:
+            login = await run_plugin(user.exec, context, authority)
+            issued = _Issued.now(login, user)
+        else:
+            return stored, None
+        if stored.certificate:
+            login = replace(login, certificate=stored.certificate, key=stored.key)
+        return login, issued

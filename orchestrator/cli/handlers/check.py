@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Sequence
 import orjson
 
 from orchestrator.check import Report, load_cluster
+from orchestrator.cli.cluster_notices import name_cluster_and_namespace
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.job_files import load_jobs
 from orchestrator.cli.options import JobOverrides, PlatformOptions
@@ -26,12 +27,12 @@ async def check(
     file: str, overrides: JobOverrides, options: PlatformOptions, server: str | None, output: str
 ) -> int:
     config, documents = load_config(options), load_jobs(file, (), overrides).documents
-    if server and not (options.cluster or options.kubeconfig or options.config):
+    if server and not (options.cluster or options.names_a_live_cluster or options.config):
         reports = await _check_on_server(server, documents)
     else:
         # Plan first, so that bad input is reported even if the cluster can't be read.
         planned = [(each.job, _plan(config, each)) for each in documents]
-        async with _open_view(options) as view:
+        async with _open_view(config, options) as view:
             reports = [await view.check(config, job, plan) for job, plan in planned]
     if output == "text":
         print("\n\n".join(map(str, reports)))
@@ -57,7 +58,7 @@ async def _check_on_server(server: str, documents: Sequence[JobDocument]) -> lis
 
 
 @contextlib.asynccontextmanager
-async def _open_view(options: PlatformOptions) -> AsyncIterator[ClusterView]:
+async def _open_view(config: Config, options: PlatformOptions) -> AsyncIterator[ClusterView]:
     """Yield the `--cluster` snapshot, or else the live cluster, which also dry-runs pods."""
     if options.cluster:
         yield ClusterView(load_cluster(options.cluster))
@@ -66,6 +67,7 @@ async def _open_view(options: PlatformOptions) -> AsyncIterator[ClusterView]:
     from orchestrator.clusters.dry_run import dry_run
     from orchestrator.kube import Kube
 
-    async with Kube.connect(options.kubeconfig) as kube:
+    announce = functools.partial(name_cluster_and_namespace, config)
+    async with Kube.connect(options.kubeconfig, options.context, announce) as kube:
         cluster = Cluster.from_objects(await read_cluster_objects(kube))
         yield ClusterView(cluster, functools.partial(dry_run, kube))

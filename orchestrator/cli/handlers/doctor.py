@@ -9,6 +9,7 @@ from dataclasses import asdict
 import orjson
 
 from orchestrator.cli import console
+from orchestrator.cli.cluster_notices import name_cluster
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.doctor import run_checks
@@ -16,7 +17,8 @@ from orchestrator.doctor import run_checks
 
 async def doctor(options: PlatformOptions, output: str) -> int:
     has_failed = False
-    async for finding in run_checks(load_config(options), options.kubeconfig):
+    findings = run_checks(load_config(options), options.kubeconfig, options.context, name_cluster)
+    async for finding in findings:
         has_failed |= finding.status == "failed"
         if output != "text":
             print(orjson.dumps(asdict(finding)).decode(), flush=True)

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.cli import console
+from orchestrator.cli.cluster_notices import unused_flags_warning
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.cli.job_files import pack_jobs
@@ -37,11 +38,13 @@ async def run(
     if server and options.backend:
         problem = f"--backend is for a server of this command's own, and {server} was given."
         raise InvalidInput.of(problem, "Drop --backend, or drop --server and BERTH_SERVER.")
-    if server and (options.config or options.cluster or options.kubeconfig):
+    if server and (options.config or options.cluster or options.names_a_live_cluster):
         console.warn(f"The job goes to {server}, whose own config and cluster hold.")
     if server and options.isolate:
         overrides = replace(overrides, master="local-cluster")
     config = None if server else load_config(options)
+    if config and (warning := unused_flags_warning(config, options)):
+        console.warn(warning)
     packed = pack_jobs(
         file, args, overrides, [options.data_dir.resolve()] if options.data_dir else []
     )

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import gc
 import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import structlog
 
 from orchestrator.api.guards import is_loopback
 from orchestrator.api.listening import listen
 from orchestrator.backends.local.installation import NotInstalled, find_installation
+from orchestrator.cli.cluster_notices import unused_flags_warning
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.server_options import to_server_options
@@ -20,6 +23,9 @@ from orchestrator.server import database_url, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
 from orchestrator.telemetry.logs import logging_to_stderr
+
+if TYPE_CHECKING:
+    from orchestrator.kube import KubeContext
 
 log = structlog.get_logger()
 
@@ -46,7 +52,10 @@ async def _serve(config: Config, options: ServeOptions, host: str, port: int) ->
             find_installation(os.environ)
         except NotInstalled as error:
             log.warning(f"{error.message} Jobs will fail until then. {error.remedy}")
-    server_options = to_server_options(options, options.data_dir or default_data_dir())
+    if warning := unused_flags_warning(config, options):
+        log.warning(warning)
+    data_dir = options.data_dir or default_data_dir()
+    server_options = replace(to_server_options(options, data_dir), announce=_log_cluster)
     await register_token_files(database_url(config, server_options.data_dir), os.environ)
     with stop_signal() as stopped:
         async with serving(config, server_options, listener):
@@ -55,6 +64,12 @@ async def _serve(config: Config, options: ServeOptions, host: str, port: int) ->
             _tune_garbage_collection()
             log.info(f"Berth is listening on {url}, with the {config.backend} backend.", url=url)
             await stopped
+
+
+def _log_cluster(config: Config, context: KubeContext) -> None:
+    log.info(f"Using the cluster at {context}.", cluster=context.url, context=context.name)
+    if warning := context.namespace_warning(config.namespace):
+        log.warning(" ".join(warning))
 
 
 def _tune_garbage_collection() -> None:

@@ -6,6 +6,7 @@ import sys
 
 import orjson
 
+from orchestrator.cli.cluster_notices import name_cluster
 from orchestrator.cli.live_cluster import read_cluster_objects
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.cli.yaml_output import to_yaml
@@ -13,7 +14,7 @@ from orchestrator.kube import Kube
 
 
 async def snapshot(options: PlatformOptions, output: str) -> int:
-    async with Kube.connect(options.kubeconfig) as kube:
+    async with Kube.connect(options.kubeconfig, options.context, name_cluster) as kube:
         items = await read_cluster_objects(kube)
     # `kind` comes last, so that a truncated file is not mistaken for a whole one.
     listing = {"apiVersion": "v1", "items": items, "kind": "List"}

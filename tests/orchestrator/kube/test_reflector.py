@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
 from orchestrator import Unavailable
-from orchestrator.kube import Kube, Reflector, credentials, reflector
+from orchestrator.kube import Kube, Reflector, reflector
 from orchestrator.timing import cancel_all
 from tests.support.control_plane import control_plane
 from tests.support.servers import eventually
@@ -103,8 +103,7 @@ async def test_errors_and_silence_are_retried_with_backoff_and_retry_after_is_ho
     assert times[3] - times[2] >= 0.3
 
 
-async def test_a_rejected_token_is_read_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(credentials, "_MIN_RELOAD_SECONDS", 0)
+async def test_a_rejected_token_is_read_again(tmp_path):
     async with scripted(tmp_path, web.Response(status=401), web.json_response({})) as (
         kube,
         requests,

@@ -57,7 +57,7 @@ async def test_snapshot_check_and_doctor_on_a_live_cluster(call, tmp_path, monke
         offline, online = [
             await call("check", MAIN, *each) for each in (("--cluster", "saved.yaml"), live)
         ]
-        assert offline == online
+        assert (offline.status, offline.out) == (online.status, online.out)
         assert "partial" in online.out
 
         refused = await call("check", MAIN, *live, "--set", "serviceAccount=nobody", "-o", "json")

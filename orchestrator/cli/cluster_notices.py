@@ -1,0 +1,32 @@
+"""Tells whoever runs a command which cluster it acts on. Nothing here goes to stdout."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orchestrator.cli import console
+
+if TYPE_CHECKING:
+    from orchestrator.cli.options import PlatformOptions
+    from orchestrator.kube import KubeContext
+    from orchestrator.spec import Config
+
+
+def name_cluster(context: KubeContext) -> None:
+    console.note(f"Using the cluster at {context}.")
+
+
+def name_cluster_and_namespace(config: Config, context: KubeContext) -> None:
+    name_cluster(context)
+    if warning := context.namespace_warning(config.namespace):
+        console.warn(" ".join(warning))
+
+
+def unused_flags_warning(config: Config, options: PlatformOptions) -> str | None:
+    """Return a warning if the flags name a cluster that the backend will not run jobs on."""
+    if config.backend in ("direct", "operator") or not options.names_a_live_cluster:
+        return None
+    return (
+        f"The `{config.backend}` backend runs no job on the cluster of --kubeconfig or --context. "
+        "To run jobs there, add `--backend direct`."
+    )

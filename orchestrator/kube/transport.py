@@ -1,0 +1,99 @@
+"""TLS, and the HTTP session that reaches an API server directly or through a proxy."""
+
+from __future__ import annotations
+
+import ssl
+import tempfile
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+import aiohttp_socks
+from yarl import URL
+
+from orchestrator.errors import InvalidInput
+
+# What a request raises when the server can't be reached. Through SOCKS, a TLS error is an OSError.
+CONNECTION_ERRORS = (
+    aiohttp.ClientError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+    OSError,
+)
+
+_READ_BUFFER_BYTES = 2 * 2**20  # Enough for one object.
+_SOCKS_PORT = 1080
+
+
+@dataclass(frozen=True)
+class TlsSettings:
+    """Certificates and keys are PEM. With no authority, the system's are trusted."""
+
+    authority: bytes | None = None
+    certificate: bytes | None = None
+    key: bytes | None = field(default=None, repr=False)
+    server_name: str | None = None
+    is_insecure: bool = False
+
+
+class _NamedContext(ssl.SSLContext):
+    """Carries `tls-server-name` itself, since the SOCKS connector drops a request's own."""
+
+    server_name: str | None = None
+
+    def wrap_bio(self, *args: Any, server_hostname: Any = None, **options: Any) -> ssl.SSLObject:
+        options["server_hostname"] = self.server_name or server_hostname
+        return super().wrap_bio(*args, **options)
+
+
+def tls_context(settings: TlsSettings) -> ssl.SSLContext:
+    """Build a context that trusts what Go trusts, or raise InvalidInput. It reads files."""
+    # From Python 3.13, `create_default_context` rejects a CA that has no key identifiers.
+    context = _NamedContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.server_name = settings.server_name
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # The authority need not be a root.
+    if settings.is_insecure:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    elif settings.authority is None:
+        context.load_default_certs()
+    else:
+        try:
+            context.load_verify_locations(cadata=settings.authority.decode("ascii", "ignore"))
+        except (ssl.SSLError, ValueError):
+            problem = "The certificate authority is not a PEM certificate."
+            raise InvalidInput.of(problem, "Get the kubeconfig from the cluster again.") from None
+    if settings.certificate and settings.key:
+        _load_client_certificate(context, settings.certificate + b"\n" + settings.key)
+    return context
+
+
+def _load_client_certificate(context: ssl.SSLContext, pem: bytes) -> None:
+    try:
+        with tempfile.NamedTemporaryFile(buffering=0) as file:  # `ssl` takes keys only from files.
+            file.write(pem)
+            context.load_cert_chain(file.name, password="")  # With none, OpenSSL would prompt.
+    except ssl.SSLError:
+        problem = "The client certificate and its key can't be loaded."
+        raise InvalidInput.of(problem, "Give a matching pair, as unencrypted PEM.") from None
+    except OSError as error:
+        problem = f"The client certificate needs a temporary file: {error.strerror}."
+        raise InvalidInput.of(problem, "Set TMPDIR to a folder that Berth can write.") from None
+
+
+def open_session(proxy: URL | None) -> aiohttp.ClientSession:
+    """Return a session whose requests bring their own TLS context, so that it outlasts each."""
+    # No limit on connections: long streams would use up the pool and starve the calls.
+    if proxy and proxy.scheme.startswith("socks"):
+        connector = aiohttp_socks.ProxyConnector(
+            proxy.host or "",
+            proxy.port or _SOCKS_PORT,
+            username=proxy.user,
+            password=proxy.password,
+            rdns=True,
+            limit=0,
+        )
+        return aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), proxy=proxy, read_bufsize=_READ_BUFFER_BYTES
+    )

@@ -1,0 +1,75 @@
+"""Each command that acts on a cluster takes --context, and says on stderr which cluster it is."""
+
+import json
+
+import pytest
+
+from tests.support import commands
+from tests.support.kubeconfigs import content_of, write
+from tests.support.servers import free_ports
+from tests.support.specs import MAIN
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+NOT_USED = "Berth does not use the context's namespace, `team`. Jobs run in `default`"
+
+
+@pytest.fixture(autouse=True)
+def two_contexts(plane, tmp_path, monkeypatch, own_environment):
+    """The current context leads to a closed port, and `real` to the API server."""
+    cluster = json.loads(plane.kubeconfig.read_text())["clusters"][0]["cluster"]
+    closed = {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
+    real = content_of("real", cluster, {"token": plane.token}, namespace="team")
+    files = write(tmp_path / "a", content_of("off", closed, {})), write(tmp_path / "b", real)
+    monkeypatch.setenv("KUBECONFIG", ":".join(files))
+
+
+async def test_snapshot_keeps_stdout_for_its_result(plane):
+    result = await commands.berth("snapshot", "--context", "real", "-o", "json")
+    assert result.err == f"Using the cluster at {plane.url} (context `real`).\n"
+    assert [each["kind"] for each in result.objects] == ["List"]
+
+
+async def test_check_prefers_a_context_to_the_environments_server(plane):
+    env = {"BERTH_SERVER": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    result = await commands.berth("check", MAIN, "--context", "real", "-o", "json", env=env)
+    assert plane.url in result.err
+    assert NOT_USED in result.err
+    assert "verdict" in result.objects[0]
+
+
+async def test_doctor_has_the_cluster_and_the_namespace_among_its_findings(plane):
+    result = await commands.berth(
+        "doctor", "--context", "real", "--backend", "direct", "-o", "json"
+    )
+    findings = {each["check"]: each for each in result.objects}
+    assert f"{plane.url} (context `real`)" in findings["credentials"]["message"]
+    assert NOT_USED in findings["the context's namespace"]["message"]
+
+
+async def test_run_names_the_cluster_before_it_acts(plane):
+    result = await commands.berth("run", MAIN, "--context", "real", "--backend", "direct")
+    assert result.err.startswith(f"Using the cluster at {plane.url} (context `real`).\n")
+    assert NOT_USED in result.err
+    assert "image" in result.err  # The job has none, so nothing is launched.
+
+
+async def test_a_server_logs_its_cluster(plane):
+    flags = "--port", 0, "--context", "real", "--backend", "direct"
+    process = await commands.start("serve", *flags)
+    try:
+        logged = {}
+        while "listening" not in (line := (await process.stderr.readline()).decode()):
+            entry = json.loads(line)
+            logged[entry["event"]] = entry
+    finally:
+        process.terminate()
+        await process.communicate()
+    named = logged[f"Using the cluster at {plane.url} (context `real`)."]
+    assert (named["cluster"], named["context"]) == (plane.url, "real")
+    assert any(NOT_USED in event for event in logged)
+
+
+async def test_a_context_that_the_backend_ignores_draws_a_warning(tmp_path):
+    result = await commands.berth("run", tmp_path / "missing.yaml", "--context", "real")
+    assert "The `local` backend runs no job on the cluster" in result.err
