@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
@@ -15,11 +16,17 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from orchestrator import open_files
 from orchestrator.errors import BerthError, InvalidInput, Unavailable
 from orchestrator.kube.contexts import KubeContext, choose_context
 from orchestrator.kube.credentials import Credentials, Identity
 from orchestrator.kube.proxies import choose_proxy
-from orchestrator.kube.transport import CONNECTION_ERRORS, open_session
+from orchestrator.kube.transport import (
+    CONNECTION_ERRORS,
+    describe_failure,
+    open_session,
+    root_cause,
+)
 from orchestrator.timing import backoff
 
 Json = dict[str, Any]
@@ -28,6 +35,8 @@ _CALLS_AT_ONCE = 32
 _TRIES = 3
 _CALL_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=5)
 _LONGEST_RETRY_AFTER = 60
+# The API server passes these limits of etcd on as a 500, though no retry can succeed.
+_TOO_LARGE_FOR_ETCD = re.compile(r"etcdserver: request is too large|send message larger than max")
 
 
 class KubeError(BerthError):
@@ -44,8 +53,15 @@ class KubeError(BerthError):
 class KubeUnavailable(Unavailable):
     code = "kubernetes_unavailable"
 
-    def __init__(self, message: str, *, retry_after: float = 0, remedy: str | None = None) -> None:
-        super().__init__(message, remedy=remedy or "Check the cluster, and the route to it.")
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after: float = 0,
+        remedy: str = "Check the cluster, and the route to it.",
+        code: str | None = None,
+    ) -> None:
+        super().__init__(message, remedy=remedy, code=code)
         self.retry_after = retry_after
 
 
@@ -183,9 +199,9 @@ class Kube:
             raise KubeUnavailable(message, remedy=error.remedy) from None
 
     def _unreachable(self, error: Exception) -> KubeUnavailable:
-        cause = str(error) or "it does not answer"
-        if isinstance(error, aiohttp.ClientHttpProxyError):  # Its text has the proxy's password.
-            cause = f"the proxy answered {error.status} {error.message}"
+        if reason := open_files.exhausted(root_cause(error)):
+            return KubeUnavailable(reason.message, remedy=reason.remedy, code=reason.code)
+        cause = describe_failure(error)
         return KubeUnavailable(f"Cannot reach Kubernetes at {self._route}: {cause}")
 
     async def _error(self, response: aiohttp.ClientResponse, identity: Identity) -> BerthError:
@@ -196,6 +212,8 @@ class Kube:
             self._credentials.reject(identity)
             remedy = "Renew the credentials in the kubeconfig."
             return KubeUnavailable("Kubernetes rejects Berth's credentials.", remedy=remedy)
+        if response.status == 500 and _TOO_LARGE_FOR_ETCD.search(message):
+            return KubeError(413, message)
         if response.status in (408, 429) or response.status >= 500:
             asked = response.headers.get("Retry-After", "")
             delay = min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0

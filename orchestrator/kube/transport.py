@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import ssl
 import tempfile
 from dataclasses import dataclass, field
@@ -97,3 +98,25 @@ def open_session(proxy: URL | None) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), proxy=proxy, read_bufsize=_READ_BUFFER_BYTES
     )
+
+
+def describe_failure(error: BaseException) -> str:
+    """Say why a request failed, without the proxy's password or aiohttp's internals."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status} {error.message}"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        error = error.__cause__ or error
+    return str(error) or "it does not answer"
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Return the system's own error behind a failed request."""
+    while error.__cause__:
+        error = error.__cause__
+    if isinstance(error, socket.gaierror):
+        # A resolver that can open no file reports that the name is unknown.
+        try:
+            socket.socket().close()
+        except OSError as no_socket:
+            return no_socket
+    return error

@@ -1,0 +1,59 @@
+"""What the client takes for an outage, and what it does not."""
+
+import contextlib
+import resource
+
+import pytest
+
+from orchestrator import Unavailable
+from orchestrator.kube import Kube, KubeError
+from tests.support.kubeconfigs import content_of, write
+from tests.support.proxies import stand_in_proxy
+
+
+def pod_with(text):
+    return {"spec": {"containers": [{"name": "a", "image": "a", "args": [text]}]}}
+
+
+@pytest.mark.asyncio(loop_scope="session")
+@pytest.mark.parametrize(
+    ("megabytes", "said"),
+    [
+        (1.7, "etcdserver: request is too large"),
+        (2.5, "trying to send message larger than max"),
+        (3.5, "limit is 3145728"),
+        (30, "limit is 3145728"),
+    ],
+)
+async def test_an_object_that_is_too_large_is_refused(plane, namespace, megabytes, said):
+    pod = {"metadata": {"name": "a"}, **pod_with("x" * int(megabytes * 10**6))}
+    async with Kube.connect(str(plane.kubeconfig)) as kube:
+        with pytest.raises(KubeError, match=said) as raised:
+            await kube.create(f"/api/v1/namespaces/{namespace}/pods", pod, lambda: None)
+    assert raised.value.http_status == 413
+
+
+@contextlib.contextmanager
+def no_file_descriptors():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.parametrize("route", ["address", "name", "http", "socks5"])
+async def test_running_out_of_files_is_not_blamed_on_kubernetes(dev, route):
+    async with stand_in_proxy(route) as proxy:
+        changes = {
+            "address": {},
+            "name": {"server": dev.url.replace("127.0.0.1", "localhost")},
+        }.get(route, {"proxy-url": f"{route}://{proxy.address}"})
+        cluster = dev.entry | changes | {"tls-server-name": "127.0.0.1"}
+        async with Kube.connect(write("config", content_of("a", cluster, {}))) as kube:
+            with pytest.raises(Unavailable) as raised, no_file_descriptors():
+                await kube.create("/who", {}, lambda: None)
+            assert raised.value.code == "too_many_open_files", raised.value.message
+            assert "Kubernetes" not in raised.value.message
+            assert (await kube.call("GET", "/who"))["cluster"] == "dev"
