@@ -89,7 +89,9 @@ def _of_container(container: Json, host_paths: dict[str, str], role: str) -> Ite
     context = container.get("securityContext", {})
     is_sparks = container["name"] in (f"spark-kubernetes-{role}", INIT_CONTAINER)
     # A job runs its own code in Spark's container anyway, but may not take over the platform's.
-    identity = role if is_sparks else repr((role, container))
+    # It may set their resources, as a quota can require.
+    rest = {field: value for field, value in container.items() if field != "resources"}
+    identity = role if is_sparks else repr((role, rest))
     is_host_process = context.get("windowsOptions", {}).get("hostProcess")
     if context.get("privileged") or context.get("procMount") == "Unmasked" or is_host_process:
         yield "privileged", "a privileged container", identity

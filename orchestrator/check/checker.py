@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from orchestrator.access.redaction import Redactor
 from orchestrator.check.dry_run import explain_dry_run
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.reasons import reasons_for
@@ -47,15 +48,17 @@ def check_job(
             refusals.append(failure.reason)
             verdict = failure.verdict if verdict.is_better_than(failure.verdict) else verdict
 
+    # If a dry run made the verdict worse, the simulator's remedies would promise too much.
+    reasons = *refusals, *(reasons_for(placed) if verdict is placed.verdict else ())
+    redactor = Redactor.for_plan(placed.plan)
     return Report(
         name=job.title,
         verdict=verdict,
         driver_node=placement.driver_node,
         executors_wanted=placed.plan.instances,
         executor_nodes=placement.executor_nodes,
-        # If a dry run made the verdict worse, the simulator's remedies would promise too much.
-        reasons=(*refusals, *(reasons_for(placed) if verdict is placed.verdict else ())),
-        unmodelled=tuple(unmodelled),
+        reasons=tuple(map(redactor.reason, reasons)),
+        unmodelled=tuple(map(redactor.text, unmodelled)),
     )
 
 

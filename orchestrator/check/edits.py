@@ -22,6 +22,9 @@ _MANIFEST_FIELDS = {
     "securityContext": "podSecurityContext",
     **{n: n for n in ("affinity", "hostNetwork", "initContainers", "nodeSelector", "tolerations")},
 }
+_CONTAINER_LISTS = ("containers", "initContainers", "sidecars")
+# Anyone may read a job's remedy, so it leaves out the rest of a container, such as `env` or `args`.
+_QUOTED_FIELDS = frozenset({"name", "image", "resources", "securityContext"})
 
 
 @dataclass(frozen=True)
@@ -52,14 +55,19 @@ def format_edits(edits: Sequence[Edit], job: Job) -> str:
         path, value = path_as_written(edit.file, edit.path, job), edit.value
         if path[-1] == "sidecars":
             value = [each for each in value if each["name"] not in SPARK_CONTAINERS]
-        if value is not None:
+        if path[-1] in _CONTAINER_LISTS and any(each.keys() - _QUOTED_FIELDS for each in value):
+            quoted = [{key: it[key] for key in it if key in _QUOTED_FIELDS} for it in value]
+            lines.append(
+                f"In the {edit.file}, merge this into `{dotted(path)}` by name, and keep the "
+                f"containers' other fields:\n{_as_yaml(quoted)}"
+            )
+        elif value is not None:
             _put(snippets[edit.file], path, value)
         else:
             lines.append(f"In the {edit.file}, remove `{path[-1]}` from `{dotted(path[:-1])}`.")
     for file, snippet in snippets.items():
         if snippet:
-            text = yaml.safe_dump(snippet, sort_keys=False, width=200)
-            lines.append(f"In the {file}, set:\n{textwrap.indent(text, '  ').rstrip()}")
+            lines.append(f"In the {file}, set:\n{_as_yaml(snippet)}")
     return "\n".join(lines)
 
 
@@ -80,6 +88,10 @@ def path_as_written(file: FileKind, path: FieldPath, job: Job) -> FieldPath:
 
 def dotted(path: FieldPath) -> str:
     return ".".join(map(str, path))
+
+
+def _as_yaml(snippet: Any) -> str:
+    return textwrap.indent(yaml.safe_dump(snippet, sort_keys=False, width=200), "  ").rstrip()
 
 
 def _put(document: Any, path: FieldPath, value: Any) -> None:

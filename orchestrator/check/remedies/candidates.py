@@ -10,6 +10,7 @@ from orchestrator.check.remedies import steps
 from orchestrator.check.remedies.steps import Step, Steps
 from orchestrator.check.setting_locations import SettingLocation, SettingLocations
 from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.merging import overlay
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
 from orchestrator.spec.spark_conf import K8S
 from simulator import (
@@ -134,8 +135,9 @@ class _CandidateBuilder:
         amount = None if millis is None else format_quantity(resource, millis)
         lists = (*self._locations.in_spec("containers"), *self._locations.in_spec("initContainers"))
         for location in reversed(lists) if container not in SPARK_CONTAINERS else ():
-            if any(each["name"] == container for each in location.value):
-                return [_resize_sidecar(location, container, kind, resource, amount)]
+            if sidecar := next((it for it in location.value if it["name"] == container), None):
+                resources = _resized(sidecar.get("resources", {}), kind, resource, amount)
+                return [self._give_resources(location, sidecar["name"], resources)]
         placed, role = self._placed, self._role
         if only_sidecar or resource not in ("cpu", "memory"):
             return []
@@ -146,6 +148,19 @@ class _CandidateBuilder:
         if kind == "limits":
             return steps.set_cpu_limit(placed, role, size.cpu_request)
         return steps.set_conf(placed, f"{K8S}.{role}.request.cores", amount)
+
+    def _give_resources(self, location: SettingLocation, name: str, resources: Json) -> Edit:
+        """Set a sidecar's resources. Containers merge by name, so a job can for the config's."""
+        if location.file == "config":
+            field = str(location.path[-1])
+            own = self._placed.job.role(self._role).pod_template.get("spec", {}).get(field, [])
+            location = SettingLocation("job", (*self._spec, field), [*own, {"name": name}])
+        return location.set(
+            [
+                overlay(each, {"resources": resources}) if each["name"] == name else each
+                for each in location.value
+            ]
+        )
 
     def _tolerate(self, taints: Sequence[Taint]) -> Iterator[Step]:
         """Tolerate the taints, unless they mark an unhealthy node or one of the control plane."""
@@ -237,17 +252,8 @@ def _drop_terms(location: SettingLocation, key: str) -> Edit:
     return location.set([each for each in location.value if each["topologyKey"] != key] or None)
 
 
-def _resize_sidecar(
-    location: SettingLocation, name: str | None, kind: str, resource: str, amount: str | None
-) -> Edit:
-    def resized(container: Json) -> Json:
-        old = container.get("resources", {})
-        size = amount or old.get("requests", {}).get(resource) or _SIDECAR_SIZE.get(resource)
-        kinds = [kind, *(["limits"] if resource in old.get("limits", {}) else [])]
-        return container | {
-            "resources": old | {k: old.get(k, {}) | {resource: size} for k in kinds}
-        }
-
-    return location.set(
-        [resized(each) if each["name"] == name else each for each in location.value]
-    )
+def _resized(old: Json, kind: str, resource: str, amount: str | None) -> Json:
+    """Return what to add to a container's `resources`."""
+    size = amount or old.get("requests", {}).get(resource) or _SIDECAR_SIZE.get(resource)
+    kinds = [kind, *(["limits"] if resource in old.get("limits", {}) else [])]
+    return {each: {resource: size} for each in kinds}

@@ -1,5 +1,7 @@
 """Follows the text of each remedy as a user would, then checks the edited files again."""
 
+import re
+
 import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
@@ -155,6 +157,35 @@ def test_each_kind_of_fault_has_a_remedy(job, objects, config, advice):
     assert report.verdict == "never"
     assert advice in report.reasons[0].remedy
     assert_helps(report, job, objects, config)
+
+
+SHIPPER = SIDECAR | {"args": ["--to", "logs.internal"], "env": [{"name": "A", "value": "hush"}]}
+WANTS_REQUESTS = [*ONE, quota({"cpu": "9", "memory": "9Gi"})]
+
+
+@pytest.mark.parametrize("field", ["containers", "initContainers"])
+@pytest.mark.parametrize("job", [{}, manifest()], ids=["Job", "SparkApplication"])
+def test_a_remedy_for_the_config_s_sidecar_gives_only_what_to_add(job, field):
+    config = {"defaults": in_pod(**{field: [SHIPPER]})}
+    report = check(job, WANTS_REQUESTS, config)
+    assert "cpu: 100m" in report.reasons[0].remedy
+    assert not re.search("hush|logs.internal|image", str(report))
+    assert_helps(report, job, WANTS_REQUESTS, config)
+
+
+def test_a_remedy_for_the_job_s_own_sidecar_leaves_out_its_values():
+    report = check(in_pod(containers=[SHIPPER]), WANTS_REQUESTS)
+    assert "merge this into `podTemplate.spec.containers` by name" in report.reasons[0].remedy
+    assert "cpu: 100m" in report.reasons[0].remedy
+    assert not re.search("hush|logs.internal", str(report))
+
+
+def test_a_report_hides_a_secret_that_the_api_server_echoes():
+    config = {"defaults": {"env": {"DB_PASS": "hush-1234"}}}
+    denied = 'admission webhook "policy" denied the request: DB_PASS is "hush-1234"'
+    failed = 'failed calling webhook "audit": cannot parse "hush-1234"'
+    report = check({}, ONE, config, admitted={"driver": denied, "executor": failed})
+    assert (str(report).count('"[redacted]"'), "hush" in str(report)) == (2, False)
 
 
 # The job, the queue's limits, the cluster, and what the remedy must say.
