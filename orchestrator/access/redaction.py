@@ -1,78 +1,98 @@
-"""Keeps secrets out of what Berth saves and shows."""
+"""Keeps secrets out of what Berth saves and shows.
+
+A config is redacted by name, and hides whatever might be a secret. Output and messages have no
+names, so they are redacted by value, and only of values that no ordinary text would hold.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orchestrator.errors import Reason
+from orchestrator.access.matching import Matcher
+from orchestrator.access.secret_names import Secrecy, secrecy_of
+from orchestrator.access.secret_values import find_secrets, printed_forms
+from orchestrator.errors import InvalidInput, Reason
 from orchestrator.plan import Plan
 from orchestrator.plan.explain import Origin
 from orchestrator.spec import Config, Job
-from orchestrator.spec.config import Defaults
 
-REDACTED = b"[redacted]"
-_SHORTEST = 6  # Hiding every `1` or `true` would ruin a log, and protect nothing.
-_SECRET_NAME = re.compile(
-    r"secret|passw|token|credentials?$|authorization$|(access|account|api|private)[._-]?key", re.I
-)
-_WITHIN_A_VALUE = re.compile(
-    r"(?:https?://(?=[^/@:\s]+@)|://[^/@:\s]*:)([^/@\s]+)@"  # A URL's password, or its token.
-    r"|(?:passw\w*|pwd|secret|token|\bsig|signature|(?:access|account|api|secret)[._-]?key)"
-    r"""["']?(?:=|(?<=["']): ?)("[^"]*"|'[^']*'|[^\s&;]+)""",  # In options, a query or JSON.
-    re.I,
-)
-# These hold the name of a Secret, and not what is in it.
-_REFERENCE = re.compile(r"secretName$|PullSecrets$")
+REDACTED = "[redacted]"
+_FLAG = re.compile(r"-[\w.-]+")
+_CONTAINER_NAME = re.compile(r"\[[^][]*+]")
 
 
 @dataclass(frozen=True)
 class Redactor:
-    """Replaces known secrets in a job's output."""
+    """Replaces known secrets in a job's output, and in messages about it.
 
-    secrets: tuple[bytes, ...] = ()  # The longest first, as one may hold another.
+    Making one costs time in proportion to the job's size, so it is work for a thread.
+    """
+
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    matcher: Matcher = field(default=Matcher(()), repr=False, compare=False)
 
     @classmethod
     def for_plan(cls, plan: Plan, *environs: Mapping[str, str]) -> Redactor:
         """Return one for a plan's secrets. On `local`, `environs` have those that Secrets give."""
-        variables = [*plan.driver.env, *plan.executor.env]
-        named = [*plan.conf.items(), *((v["name"], v.get("value", "")) for v in variables)]
+        parts: list[object] = [plan.conf, plan.main, plan.args, dict(plan.deps)]
+        parts += plan.operator_options, plan.driver.template, plan.executor.template
         local = (value for each in environs for value in local_secrets(plan, each).values())
-        return cls._of([*_secrets_among(named), *local])
+        return cls._among(_named_values("", parts), plan.env_from_env, local)
 
     @classmethod
     def for_settings(cls, config: Config, job: Job, environ: Mapping[str, str]) -> Redactor:
-        """Return one for the secrets of every layer, for an attempt whose plan is not known."""
-        layers = [each.to_json() for each in (*_layers(config), job)]
-        named = list(_named_values("", layers))
-        from_secrets = (environ.get(name, "") for name, value in named if value is None)
-        texts = ((name, value) for name, value in named if value is not None)
-        return cls._of([*_secrets_among(texts), *from_secrets])
+        """Return one for the secrets of every layer, for a job whose plan is not known."""
+        layers = config.plugins, config.defaults, *(it.defaults for it in config.queues.values())
+        parts = [each.to_json() | {"envFromEnv": None} for each in (*layers, job)]
+        named = list(_named_values("", parts))
+        local = (environ.get(name, "") for name, value in named if value is None)
+        return cls._among(named, {name for it in layers for name in it.env_from_env}, local)
 
     @classmethod
-    def _of(cls, secrets: Iterable[str]) -> Redactor:
-        return cls(_longest_first(each.encode() for each in secrets if len(each) >= _SHORTEST))
+    def _among(
+        cls,
+        named: Iterable[tuple[str, str | None]],
+        env_from_env: Collection[str],
+        known_secrets: Iterable[str],
+    ) -> Redactor:
+        values = {(text, _secrecy(name, env_from_env)) for name, text in named if text}
+        values |= {(text, Secrecy.LIKELY) for text in known_secrets}
+        values |= {
+            (text[span.start : span.end], span.secrecy)
+            for text, _ in values
+            for span in find_secrets(text)
+        }
+        return cls._of(frozenset(form for each in values for form in printed_forms(*each)))
+
+    @classmethod
+    def _of(cls, secrets: frozenset[str]) -> Redactor:
+        return cls(secrets, Matcher(each.encode(errors="replace") for each in secrets))
 
     def __or__(self, other: Redactor) -> Redactor:
-        return Redactor(_longest_first((*self.secrets, *other.secrets)))
+        return self._of(self.secrets | other.secrets)
 
-    def hide(self, data: bytes) -> bytes:
-        for secret in self.secrets:
-            data = data.replace(secret, REDACTED)
-        return data
+    def hide(self, data: bytes, start: int = 0, end: int | None = None) -> bytes:
+        """Return `data[start:end]` without secrets, even those that reach beyond that part."""
+        end = len(data) if end is None else end
+        kept, position = list[bytes](), start
+        for first, last in self.matcher.spans(data):
+            if start <= first < end:
+                kept += data[position:first], REDACTED.encode()
+            if first < end:
+                position = max(position, last)
+        return b"".join([*kept, data[position:end]])
 
-    def may_be_cut(self, data: bytes) -> bool:
-        """Tell whether the data ends with what could be the start of a secret."""
-        return any(data.endswith(s[:length]) for s in self.secrets for length in range(1, len(s)))
+    def text(self, text: str) -> str:
+        return self.hide(text.encode(errors="replace")).decode(errors="replace")
 
     def reason(self, reason: Reason) -> Reason:
         private = reason.private_message and self.text(reason.private_message)
         return Reason(reason.code, self.text(reason.message), self.text(reason.remedy), private)
-
-    def text(self, text: str) -> str:
-        return self.hide(text.encode(errors="replace")).decode(errors="replace")
 
 
 def local_secrets(plan: Plan, environ: Mapping[str, str]) -> dict[str, str]:
@@ -82,63 +102,65 @@ def local_secrets(plan: Plan, environ: Mapping[str, str]) -> dict[str, str]:
     return {name: environ[name] for name in names if name in environ}
 
 
-def _longest_first(secrets: Iterable[bytes]) -> tuple[bytes, ...]:
-    return tuple(sorted(set(secrets), key=len, reverse=True))
+@contextlib.contextmanager
+def redacted_faults(config: Config, job: Job) -> Iterator[None]:
+    """Redact the faults that planning a job raises, since they may quote the config."""
+    try:
+        yield
+    except InvalidInput as error:
+        text = Redactor.for_settings(config, job, {}).text
+        faults = (replace(it, problem=text(it.problem), fix=text(it.fix)) for it in error.faults)
+        raise InvalidInput(faults, code=error.code) from None
 
 
-def _layers(config: Config) -> list[Defaults]:
-    return [config.plugins, config.defaults, *(each.defaults for each in config.queues.values())]
+def without_secrets(origins: Iterable[Origin], plan: Plan) -> list[Origin]:
+    """Redact a plan's values, for showing."""
+    shown = functools.partial(_shown, Redactor.for_plan(plan), frozenset(plan.env_from_env))
+    # A container's name, in brackets, says nothing of its fields.
+    return [replace(it, value=shown(_CONTAINER_NAME.sub("", it.path), it.value)) for it in origins]
+
+
+def _shown(redactor: Redactor, env_from_env: Collection[str], name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return REDACTED if _secrecy(name, env_from_env) else redactor.text(_masked(value))
+    if not isinstance(value, dict | list | tuple):
+        return value
+    items = [_shown(redactor, env_from_env, *each) for each in _named_items(value)]
+    return dict(zip(value, items, strict=True)) if isinstance(value, dict) else items
+
+
+def _masked(text: str) -> str:
+    kept, position = list[str](), 0
+    for start, end in sorted((span.start, span.end) for span in find_secrets(text)):
+        if start >= position and end > start:
+            kept += text[position:start], REDACTED
+        position = max(position, end) if end > start else position
+    return "".join([*kept, text[position:]])
+
+
+def _secrecy(name: str, env_from_env: Collection[str]) -> Secrecy:
+    return secrecy_of(name, at_least=Secrecy.POSSIBLE if name in env_from_env else Secrecy.NONE)
 
 
 def _named_values(name: str, value: Any) -> Iterator[tuple[str, str | None]]:
-    """Yield each text within a layer's JSON, with the key or the variable that it is the value of.
-
-    A variable that comes from a Secret has None for its text.
-    """
-    if isinstance(value, list):
-        for item in value:
-            yield from _named_values("", item)
+    """Yield each text within JSON, with its name. A variable from a Secret has None for a text."""
+    if isinstance(value, str):
+        yield name, value
     elif isinstance(value, dict) and ("secretKeyRef" in value or {"secret", "key"} <= value.keys()):
         yield name, None
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            is_of_variable = key in ("value", "valueFrom")
-            yield from _named_values(str(value.get("name", "")) if is_of_variable else key, item)
-    elif isinstance(value, str) and not _REFERENCE.search(name):
-        yield name, value
+    elif isinstance(value, dict | list | tuple):
+        for each in _named_items(value):
+            yield from _named_values(*each)
 
 
-def _secrets_among(named_values: Iterable[tuple[str, str]]) -> Iterator[str]:
-    for name, value in named_values:
-        if _SECRET_NAME.search(name):
-            yield value
-        yield from (m[1] or m[2].strip("\"'") for m in _WITHIN_A_VALUE.finditer(value))
-
-
-def without_secrets(origins: Iterable[Origin], plan: Plan, config: Config) -> list[Origin]:
-    """Redact a plan's values, for showing.
-
-    Unlike in a log, each value has a name here, so short secrets and all of `envFromEnv` go too.
-    """
-    from_berth = {name for layer in _layers(config) for name in layer.env_from_env}
-    redactor, mark = Redactor.for_plan(plan), REDACTED.decode()
-
-    def masked(found: re.Match[str]) -> str:
-        before = found[0][: found.start(found.lastindex or 0) - found.start()]
-        return before + mark + ("@" if found[1] else "")
-
-    def shown(name: str, value: Any) -> Any:
-        if isinstance(value, dict):  # A variable or a header says in `name` what its `value` is.
-            own = str(value.get("name", ""))
-            return {key: shown(own if key == "value" else key, it) for key, it in value.items()}
-        if isinstance(value, list | tuple):  # So does the flag before an argument.
-            flags = (each if re.fullmatch(r"-[\w.-]+", str(each)) else "" for each in ("", *value))
-            return [shown(flag, item) for flag, item in zip(flags, value, strict=False)]
-        if not isinstance(value, str):
-            return value
-        if name in from_berth or (_SECRET_NAME.search(name) and not _REFERENCE.search(name)):
-            return mark
-        return redactor.hide(_WITHIN_A_VALUE.sub(masked, value).encode()).decode()
-
-    # A container's name, in brackets, says nothing of its fields.
-    return [replace(it, value=shown(re.sub(r"\[.*?]", "", it.path), it.value)) for it in origins]
+def _named_items(value: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each item of an object or a list, with the name that says what the item is."""
+    if isinstance(value, dict):
+        # A variable or a header says in `name` what its `value` is. Kubernetes's own `key` names a
+        # label, a taint, or an entry of a Secret.
+        own = str(value.get("name", ""))
+        names = {"value": own, "valueFrom": own, "key": ""}
+        yield from ((names.get(key, str(key)), item) for key, item in value.items())
+    else:  # An argument is named by the flag before it.
+        for before, item in zip(("", *value), value, strict=False):
+            yield before if isinstance(before, str) and _FLAG.fullmatch(before) else "", item

@@ -6,6 +6,7 @@ import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
 
+from orchestrator.access.redaction import redacted_faults
 from orchestrator.errors import Conflict, InvalidInput, NotFound, Reason
 from orchestrator.intake.context import RequestContext
 from orchestrator.plan import Origin
@@ -68,7 +69,8 @@ async def job_plan(context: RequestContext, job: JobRecord, attempt: int | None)
 def _plan_now(config: Config, job: JobRecord, spec: str, number: int | None) -> JobPlan:
     attempt = lifecycle.this_attempt(job) if number else lifecycle.next_attempt(job)
     try:
-        draft = draft_plan(config, read_spec(config, job, spec), attempt)
+        with redacted_faults(config, submitted := read_spec(config, job, spec)):
+            draft = draft_plan(config, submitted, attempt)
     except InvalidInput as error:
         raise Conflict(
             f"The server's config has changed, and no longer plans this job. {error.message}",

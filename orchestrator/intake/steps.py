@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise, with_default_queue
+from orchestrator.access.redaction import redacted_faults
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.plan import Plan, make_plan
@@ -33,7 +34,7 @@ async def plan_request(context: RequestContext, body: bytes) -> PlannedRequest:
 
     def read_and_plan() -> PlannedRequest:
         document, warnings = read_request(caller, body)
-        with document.locating():
+        with document.locating(), redacted_faults(config, document.job):
             plan = make_plan(config, document.job)
             authorise(caller, config, plan)
         return PlannedRequest(document, warnings, plan)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import orjson
 
 from orchestrator.access.identity import Grant
+from orchestrator.access.redaction import Redactor
 from orchestrator.bundles import check_contents
 from orchestrator.errors import Conflict, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
@@ -50,8 +51,10 @@ async def submit_job(
         warnings = [*request.warnings, *map(document.locate, await _check_files(store, job, plan))]
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
+    notes = edit_warnings([*map(str, warnings), *about_placement])
+    notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
 
-    record = _new_record(context, job, plan, edit_warnings([*map(str, warnings), *about_placement]))
+    record = _new_record(context, job, plan, notes)
     if dry_run:
         return Accepted(record, is_new=False)
     spec, most = orjson.dumps(job.to_json()).decode(), platform.config.max_queued
@@ -87,6 +90,10 @@ async def _check_files(store: Store, job: Job, plan: Plan) -> list[Fault]:
     if (files := await store.bundles.files(job.bundle)) is None:
         raise _no_such_bundle(job)
     return await asyncio.to_thread(check_contents, job, plan.python_path, files)
+
+
+def _redacted(warnings: Sequence[str], plan: Plan) -> Sequence[str]:
+    return list(map(Redactor.for_plan(plan).text, warnings))
 
 
 def _no_such_bundle(job: Job) -> InvalidInput:

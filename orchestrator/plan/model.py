@@ -95,6 +95,7 @@ class Plan:
     min_instances: int
     on_spot: bool
     operator_options: Json
+    env_from_env: tuple[str, ...] = ()  # The variables whose values came from the server's own.
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor

@@ -113,6 +113,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         min_instances=spark_conf.min_executors(layers, instances),
         on_spot=on_spot,
         operator_options=overlay(*(layer.settings.operator.to_json() for layer in layers)),
+        env_from_env=joined(getattr(layer.settings, "env_from_env", ()) for layer in layers),
     )
     return Draft(plan, layers, sourced, parts)
 

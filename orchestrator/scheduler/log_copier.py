@@ -14,6 +14,7 @@ from datetime import datetime
 
 import structlog
 
+from orchestrator.access.redacted_log import RedactedLog
 from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
@@ -25,7 +26,6 @@ from orchestrator.timing import backoff, cancel_all, wait_for
 
 KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
 _DRAIN_SECONDS = 10
-_MOST_HELD = 2**22
 
 log = structlog.get_logger()
 
@@ -132,15 +132,13 @@ class LogCopier:
                 await logs.delete_before(self._job, deleted_to)
 
     async def _redacted(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
-        """Yield the output without secrets, holding back a piece that may end within one."""
-        held, following = b"", cursor
-        async for data, following in self._run.logs(cursor):
-            held = self._redactor.hide(held + data)
-            if not self._redactor.may_be_cut(held) or len(held) > _MOST_HELD:
-                yield held, following
-                held = b""
-        if held:
-            yield held, following
+        """Yield the output after the cursor without secrets, each piece with its own cursor."""
+        redacted = RedactedLog(self._redactor, cursor)
+        async for data, following in self._run.logs(redacted.source_cursor):
+            if output := await asyncio.to_thread(redacted.feed, data, following):
+                yield output, redacted.cursor
+        if output := redacted.finish():
+            yield output, redacted.cursor
 
     def _feed(self, data: bytes, now: datetime | None = None) -> None:
         if self.driver_log.feed(data, now):

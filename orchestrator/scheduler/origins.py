@@ -19,5 +19,5 @@ def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origi
         Origin(each.path, kept[each.path], "the config at submission")
         if kept.get(each.path, each.value) != each.value
         else each
-        for each in without_secrets(explain_draft(draft, config), draft.plan, config)
+        for each in without_secrets(explain_draft(draft, config), draft.plan)
     ]

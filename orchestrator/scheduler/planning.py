@@ -17,6 +17,7 @@ import structlog
 
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise
+from orchestrator.access.redaction import redacted_faults
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.planner import Draft, draft_plan
@@ -126,7 +127,8 @@ async def try_each_in_thread(work: Callable[[T], R], items: Sequence[T]) -> list
 def _plan_next_attempt(platform: Platform, specs: dict[int, str], record: JobRecord) -> PlannedJob:
     config = platform.config
     job = read_spec(config, record, specs[record.number])
-    planned = PlannedJob.of(config, record, job, lifecycle.next_attempt(record))
+    with redacted_faults(config, job):
+        planned = PlannedJob.of(config, record, job, lifecycle.next_attempt(record))
     if record.grant and record.config_digest != platform.config_digest:
         authorise(Grant.model_validate(record.grant), config, planned.plan)
     return planned

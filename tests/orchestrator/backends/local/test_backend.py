@@ -116,7 +116,8 @@ async def test_a_failure_gives_the_exception_and_is_retried(tmp_path):
 
 async def test_a_secret_stays_out_of_the_log_and_the_reason_even_if_it_comes_in_pieces(tmp_path):
     source = """
-import os, time
+import os, sys, time
+print(sys.argv[1:], 10 * int(os.environ["MAX_TOKENS"]))
 for letter in os.environ["API_TOKEN"]:
     print(letter, end="", flush=True)
     time.sleep(0.05)
@@ -124,9 +125,11 @@ print(" and hunt")
 raise ValueError(os.environ["DATABASE"])
 """
     env = {"API_TOKEN": "hunter2", "DATABASE": "postgresql://etl:swordfish@db/etl"}
+    fields = {"env": env | {"MAX_TOKENS": "100000"}, "args": ["--password", "marlin-7"]}
     async with server(tmp_path) as client:
-        job = await client.wait(await submit(client, tmp_path, source, env=env))
+        job = await client.wait(await submit(client, tmp_path, source, **fields))
         log = await log_of(client, job.id)
+    assert "['--password', '[redacted]'] 1000000\n" in log
     assert "[redacted] and hunt\n" in log
     assert "ValueError: postgresql://etl:[redacted]@db/etl" in job.reason.message
     assert not re.search("hunter2|swordfish", log + job.model_dump_json())
