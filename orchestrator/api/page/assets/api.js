@@ -2,6 +2,9 @@
 
 import { token } from "./token.js";
 
+/** Whether the server has answered since the page was loaded, so views may hold a user's data. */
+export let hasAnswers = false;
+
 /** A problem document. A server that cannot be reached has the status 0. */
 export class Problem extends Error {
   constructor({ status, code, message, remedy, errors = [] }) {
@@ -34,6 +37,7 @@ export async function request(path, { headers, ...options } = {}) {
   const response = await overNetwork(
     fetch(path, { ...options, cache: "no-store", headers: { ...credentials, ...headers } }),
   );
+  hasAnswers ||= response.ok;
   if (response.ok) return response;
   const ofProxy = {
     code: "bad_answer",
@@ -41,7 +45,9 @@ export async function request(path, { headers, ...options } = {}) {
     remedy: "Check whatever stands between this browser and Berth.",
   };
   const content = await response.json().catch(() => ({}));
-  throw new Problem({ ...ofProxy, ...content, status: response.status });
+  // Waiting would not make a wrong token right.
+  const status = content.code === "too_many_wrong_tokens" ? 401 : response.status;
+  throw new Problem({ ...ofProxy, ...content, status });
 }
 
 export async function json(path, options) {

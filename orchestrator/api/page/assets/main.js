@@ -1,6 +1,6 @@
 // Shows the view that the address names, and asks for a token when the server wants one.
 
-import { Problem } from "./api.js";
+import { Problem, hasAnswers } from "./api.js";
 import { showCheck } from "./check-view.js";
 import { h, mount } from "./dom.js";
 import { JobIndex } from "./job-index.js";
@@ -9,13 +9,13 @@ import { showJobs } from "./jobs-view.js";
 import { showNodes } from "./nodes-view.js";
 import { problemCards } from "./parts.js";
 import { showOutage } from "./streams.js";
-import { forgetToken, keepToken, token } from "./token.js";
+import { forgetToken, keepToken, onSignOutElsewhere, signOutOtherTabs, token } from "./token.js";
 
 const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
 
 let visit = null; // Aborting it stops all that the view does.
-let index = new JobIndex();
+const index = new JobIndex();
 let listAddress = "#/jobs";
 
 function viewOf(section, steps) {
@@ -80,12 +80,23 @@ async function showNowhere() {
   );
 }
 
+/** Forget the token and reload, which drops all that any view remembers of this user. */
+function leave(rejection = "") {
+  visit.abort();
+  forgetToken();
+  main.replaceChildren();
+  history.replaceState({ rejection }, "");
+  location.reload();
+}
+
 function askForToken(problem) {
+  const rejection = token ? problem.message : history.state?.rejection;
+  if (hasAnswers) return leave(rejection);
   const find = mount(main, "sign-in-view");
-  find("#rejection").textContent = token ? problem.message : "";
+  find("#rejection").textContent = rejection;
+  history.replaceState(null, "");
   forgetToken();
   signOut.hidden = true;
-  index = new JobIndex(); // The next user may see less of each job.
   arrive(null);
   find("#token").focus();
   find("form").addEventListener("submit", (event) => {
@@ -96,9 +107,10 @@ function askForToken(problem) {
 }
 
 signOut.addEventListener("click", () => {
-  forgetToken();
-  location.reload();
+  leave();
+  signOutOtherTabs();
 });
+onSignOutElsewhere(leave);
 document.getElementById("skip").addEventListener("click", () => main.querySelector("h1").focus());
 document.addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");
