@@ -12,11 +12,13 @@ import os
 import queue
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
 import structlog
+from structlog.typing import EventDict
 
 from orchestrator.errors import InvalidInput
 from orchestrator.records import JobRecord
@@ -46,7 +48,7 @@ def logging_to_stderr(environ: Mapping[str, str], *, is_server: bool) -> Iterato
     stamps = structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")
     with contextlib.closing(BackgroundWriter(_STDERR)) as writer:
         structlog.configure(
-            processors=[*stamps, *_renderers(is_json=is_json)],
+            processors=[*stamps, _without_error_text, *_renderers(is_json=is_json)],
             wrapper_class=structlog.make_filtering_bound_logger(getattr(logging, level.upper())),
             logger_factory=lambda: writer,
             cache_logger_on_first_use=is_server,
@@ -65,6 +67,15 @@ class _Forwarder(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
         log.log(level, record.getMessage(), logger=record.name, exc_info=record.exc_info)
+
+
+def _without_error_text(_logger: Any, _level: str, event: EventDict) -> EventDict:
+    """Log an error about a job by its type and frames. Its text may quote the job's values."""
+    if "job" in event and (given := event.pop("exc_info", None)):
+        error = given if isinstance(given, BaseException) else sys.exception()
+        frames = traceback.format_tb(error.__traceback__ if error else None)
+        event["exception"] = "".join(["Traceback:\n", *frames, type(error).__name__])
+    return event
 
 
 def _setting(environ: Mapping[str, str], name: str, choices: tuple[str, ...], usual: str) -> str:

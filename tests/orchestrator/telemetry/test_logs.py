@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import structlog
 from structlog.testing import capture_logs
 
 from orchestrator import Client, InvalidInput
@@ -63,3 +64,15 @@ def test_a_librarys_error_is_a_line_of_json_too(capfd):
         logging.getLogger("asyncio").error("a task failed", exc_info=ValueError("why"))
     line = json.loads(capfd.readouterr().err)
     assert (line["logger"], line["exception"]) == ("asyncio", "ValueError: why")
+
+
+def test_an_error_about_a_job_is_logged_without_its_text(capfd):
+    private = "Jane Doe"
+    with logs.logging_to_stderr({"BERTH_LOG_FORMAT": "json"}, is_server=False):
+        try:
+            int(private)
+        except ValueError:
+            structlog.get_logger().exception("cannot follow the job", job="j1")
+    line = capfd.readouterr().err
+    assert private not in line
+    assert json.loads(line)["exception"].endswith("int(private)\nValueError")
