@@ -13,6 +13,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from orchestrator.access.identity import ANYONE, Grant
+from orchestrator.access.rate_limit import RateLimit
 from orchestrator.clock import Clock
 from orchestrator.errors import BerthError, Forbidden, TooMany
 from orchestrator.intake import RequestContext
@@ -31,6 +32,7 @@ OPEN_PATHS = frozenset(
 # A page may send these to another origin without asking first.
 _FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data", "text/plain")
 _BURST_SECONDS = 2
+WRONG_TOKENS_AT_ONCE = 20  # From one address, and then one a second.
 
 
 class Unauthenticated(BerthError):
@@ -57,7 +59,7 @@ class RequestGuard:
         self._store, self._platform, self._clock = store, platform, clock
         self._is_private = is_private  # Behind a socket that only its own user can open.
         self._has_tokens = False
-        self._allowances: dict[str | None, tuple[float, float]] = {}
+        self._requests, self._wrong_tokens = RateLimit(), RateLimit()
 
     @web.middleware
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -85,21 +87,24 @@ class RequestGuard:
                 )
             return ANYONE
         secret = _secret(request.headers.get("Authorization", ""))
-        if secret and (token := await self._store.tokens.find(secret)):
+        remedy = "Set BERTH_TOKEN to one from `berth token create`, or send it as a Bearer."
+        if not secret:
+            raise Unauthenticated("This server needs a token.", remedy=remedy)
+        # A good token is never held to this limit: strangers may share its address.
+        if token := await self._store.tokens.find(secret):
             return token
-        raise Unauthenticated(
-            "This token is unknown, or revoked." if secret else "This server needs a token.",
-            remedy="Set BERTH_TOKEN to one from `berth token create`, or send it as a Bearer.",
-        )
+        address, now = request.remote, time.monotonic()
+        if self._wrong_tokens.allows(address, now, per_second=1, burst=WRONG_TOKENS_AT_ONCE):
+            raise Unauthenticated("This token is unknown, or revoked.", remedy=remedy)
+        message = "This token is unknown, or revoked, and so were too many from this address."
+        raise TooMany(message, remedy=remedy, code="too_many_wrong_tokens")
 
     def _limit_rate(self, user: str | None, rate: float) -> None:
         """Take one request from the user's token bucket, or raise TooMany."""
-        most, moment = rate * _BURST_SECONDS, time.monotonic()
-        left, then = self._allowances.get(user, (most, moment))
-        if (left := min(most, left + (moment - then) * rate)) < 1:
+        burst = rate * _BURST_SECONDS
+        if not self._requests.allows(user, time.monotonic(), per_second=rate, burst=burst):
             message = f"This is over {rate:,.0f} requests a second."
             raise TooMany(message, remedy="Slow down, or follow events instead of polling.")
-        self._allowances[user] = left - 1, moment
 
 
 def _secret(authorization: str) -> str:

@@ -1,7 +1,7 @@
 """Bearer tokens, of which only hashes are stored.
 
-Each server caches a lookup for a moment. A change waits out that moment before it returns, so by
-then it holds on every server.
+Each server caches all of them for a moment, so a wrong guess costs no query of its own. A change
+waits out that moment before it returns, so by then it holds on every server.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from orchestrator.store.database import Database
 from orchestrator.store.schema import tokens
 
 _BY_HASH = sa.select(tokens.c.details).where(tokens.c.hash == sa.bindparam("hash"))
-_ANY = sa.select(tokens.c.id).limit(1)
+_ALL = sa.select(tokens.c.hash, tokens.c.details)
 _REWRITE = tokens.update().where(tokens.c.id == sa.bindparam("of"))
 _CACHE_SECONDS = 0.2
 
@@ -57,18 +57,14 @@ class TokenStore:
 
     async def find(self, secret: str) -> Token | None:
         """Return the token that has this secret, unless it is revoked."""
-
-        async def look_up() -> Token | None:
-            for (details,) in await self._database.rows(_BY_HASH, hash=_hash(secret)):
-                token = Token.model_validate_json(details)
-                return None if token.revoked_at else token
-            return None
-
-        return await self._recent.get(secret, look_up)
+        if details := (await self._details_by_hash()).get(_hash(secret)):
+            token = Token.model_validate_json(details)
+            return None if token.revoked_at else token
+        return None
 
     async def exist(self) -> bool:
         """Tell whether there are tokens. Revoked ones count, so revoking the last opens nothing."""
-        return bool(await self._recent.get(None, lambda: self._database.rows(_ANY)))
+        return bool(await self._details_by_hash())
 
     async def all(self) -> list[Token]:
         found = await self._database.rows(sa.select(tokens.c.details))
@@ -90,6 +86,12 @@ class TokenStore:
             await transaction.run_for_each(_REWRITE, changed)
         await asyncio.sleep(_CACHE_SECONDS)
         return revoked
+
+    async def _details_by_hash(self) -> dict[str, str]:
+        async def read() -> dict[str, str]:
+            return {row[0]: row[1] for row in await self._database.rows(_ALL)}
+
+        return await self._recent.get(None, read)
 
 
 def new_secret() -> str:

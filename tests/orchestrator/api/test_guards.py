@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from orchestrator import BerthError, Client, Forbidden, InvalidInput, TooMany, Unavailable
+from orchestrator.access.identity import Grant
 from orchestrator.store import Store
 from orchestrator.store.logs import LogChunk
 from tests.orchestrator.api.requests import problem
@@ -78,6 +79,21 @@ async def test_tokens_close_a_running_server_and_each_role_keeps_to_its_own(simu
         )
         async with aiohttp.request("GET", f"{anyone.server}/readyz") as response:
             assert response.status == 200
+
+
+async def test_wrong_tokens_are_limited_and_keep_out_no_good_one(simulated, tmp_path):
+    async with Store.open(f"sqlite:///{tmp_path}/data/berth.db") as store:
+        _, good = await store.tokens.create(Grant(user="etl", role="viewer"))
+    async with simulated() as anyone, aiohttp.ClientSession(anyone.server) as http:
+
+        async def answer_to(token):
+            async with http.get("/v1/jobs", headers={"Authorization": f"Bearer {token}"}) as answer:
+                return answer.status, answer.headers.get("Retry-After")
+
+        guesses = await asyncio.gather(*(answer_to(f"berth_{n}") for n in range(100)))
+        assert set(guesses) == {(401, None), (429, "1")}
+        assert await answer_to(good) == (200, None)
+        assert await answer_to("") == (401, None)  # Livy's clients wait to be asked for one.
 
 
 async def test_tls(tmp_path, snapshot):
