@@ -40,7 +40,8 @@ class Redactor:
     def for_plan(cls, plan: Plan, *environs: Mapping[str, str]) -> Redactor:
         """Return one for a plan's secrets. On `local`, `environs` have those that Secrets give."""
         parts: list[object] = [plan.conf, plan.main, plan.args, dict(plan.deps)]
-        parts += plan.operator_options, plan.driver.template, plan.executor.template
+        parts += plan.operator_options, plan.staging.pip_index
+        parts += plan.driver.template, plan.executor.template
         local = (value for each in environs for value in local_secrets(plan, each).values())
         return cls._among(_named_values("", parts), plan.env_from_env, local)
 
@@ -146,7 +147,7 @@ def _named_values(name: str, value: Any) -> Iterator[tuple[str, str | None]]:
     """Yield each text within JSON, with its name. A variable from a Secret has None for a text."""
     if isinstance(value, str):
         yield name, value
-    elif isinstance(value, dict) and ("secretKeyRef" in value or {"secret", "key"} <= value.keys()):
+    elif isinstance(value, dict) and value.keys() in ({"secretKeyRef"}, {"secret", "key"}):
         yield name, None
     elif isinstance(value, dict | list | tuple):
         for each in _named_items(value):

@@ -149,6 +149,12 @@ def test_a_value_from_the_server_s_environment_is_hidden_under_any_name():
     assert [each for each in environ.values() if each in shown_config({}, config, environ)] == []
 
 
+def test_the_password_of_the_pip_index_is_hidden():
+    config = read_config(f"pipIndex: https://etl:{V}@pip.example.com".encode()).config
+    plan = make_plan(config, job_of(deps={"pip": ["requests"]}))
+    assert Redactor.for_plan(plan).text(V) == "[redacted]"
+
+
 def test_every_text_of_a_reason_is_redacted():
     reason = Redactor.for_plan(plan_of(**env(DB_PASS=V))).reason(Reason("code", V, V, V))
     assert reason == Reason("code", *["[redacted]"] * 3)
