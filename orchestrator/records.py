@@ -26,8 +26,11 @@ _PUBLIC_CODES = frozenset(
     | {"missing_config_map", "missing_secret", "no_operator", "node_lost", "pod_deleted"}
     | {"start_timeout", "suspended", "timeout", "unschedulable"}
     | {"behind", "never", "no_room", "queue_limit", "reserved", "wait"}
+    | {"insufficient_resources", "node_cordoned", "node_label_mismatch", "untolerated_taint"}
 )
 _WITHHELD = "Only the job's owner and admins can read the details."
+# With these codes, its remedy may hold a whole container of the config's.
+_CODES_WITH_CONTAINERS = frozenset({"limit_range", "quota_needs_resource"})
 
 
 def _with_private_message(stored: Any) -> Any:
@@ -36,6 +39,8 @@ def _with_private_message(stored: Any) -> Any:
         return stored
     if stored["code"] in _PUBLIC_CODES:
         return stored
+    if stored["code"] in _CODES_WITH_CONTAINERS:
+        stored = stored | {"remedy": "`berth check` says what to change."}
     return stored | {"message": _WITHHELD, "private_message": stored["message"]}
 
 

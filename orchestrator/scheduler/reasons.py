@@ -37,6 +37,13 @@ def cannot_launch(error: BerthError) -> Reason:
     return Reason(_code_of(error), summary, error.remedy, error.message)
 
 
+def launch_failed(error: BerthError) -> Reason:
+    """Explain a failed launch. The error's message is private, as it may name the job's files."""
+    if error.private_message:
+        return error.reason
+    return Reason(error.code, "The driver could not be launched.", error.remedy, error.message)
+
+
 def spared(job: JobRecord, reason: Reason) -> Reason:
     """Add that the job waits, where one that this config had accepted would fail."""
     # A job from schema 0001 has no record of the config that accepted it.

@@ -135,7 +135,7 @@ class Runner:
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
-            await self._apply(self._failed(error.reason, Blame.JOB))
+            await self._apply(self._failed(reasons.launch_failed(error), Blame.JOB))
 
     async def _config_problem(self, backend: Backend) -> Reason | None:
         """Say what the launch needs that the config has lost since admission, such as a bucket."""

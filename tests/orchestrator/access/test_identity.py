@@ -10,6 +10,7 @@ import pytest
 
 from orchestrator import Client, Reason
 from orchestrator.access.identity import Grant
+from orchestrator.records import EventRecord
 from orchestrator.store import Store
 from tests.support.servers import eventually, server
 from tests.support.specs import MAIN, record_of
@@ -98,3 +99,28 @@ async def test_a_message_that_the_first_release_stored_is_private(simulated, tmp
         job = await ann.get("j1")
         assert job.reason == reason
         await assert_only_ann_and_admins_read_it(anyone.server, tokens, job)
+
+
+async def test_a_remedy_that_the_first_release_stored_hands_out_no_container():
+    reason = {"code": "quota_needs_resource", "message": "No cpu.", "remedy": "env: [hush]"}
+    stored = {"id": 1, "jobId": "j1", "name": "etl", "user": "ann", "state": "queued", "time": 0}
+    event = EventRecord.model_validate(stored | {"reason": reason})
+    said = Grant(user="ann", role="submitter").view_of(event).to_public_json()
+    assert (b"No cpu." in said, b"hush" in said) == (True, False)
+
+
+async def test_the_name_of_a_file_that_a_launch_lacks_is_private(tmp_path, database):
+    tokens = await create_tokens(database)
+    async with (
+        server(tmp_path, {"allow": ["local"]}) as anyone,
+        Client(anyone.server, token=tokens["ann"]) as ann,
+    ):
+        job = await ann.submit({"name": "etl", "main": f"local:///{PRIVATE}.py"})
+        job = await ann.wait(job.id)
+        await assert_only_ann_and_admins_read_it(anyone.server, tokens, job)
+
+
+async def test_a_warning_holds_no_secret(simulated):
+    async with simulated() as client:
+        job = await client.submit({"main": "https://example.com/a.py?sig=Zq7-hush", "type": "R"})
+    assert "a.py?sig=[redacted]" in " ".join(job.warnings)
