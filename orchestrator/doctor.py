@@ -79,7 +79,7 @@ async def run_checks(
         async with Kube.connect(kubeconfig, context, announce) as kube:
             version = (await kube.call("GET", "/version"))["gitVersion"]
             yield CheckResult(
-                "credentials", "ok", f"Kubernetes {version} answers at {kube.context}."
+                "credentials", "ok", f"Kubernetes {version} at {kube.context} answers."
             )
             if warning := kube.context.namespace_warning(config.namespace):
                 yield CheckResult("the context's namespace", "warning", *warning)

@@ -120,7 +120,8 @@ async def _run(plugin: Exec, environ: dict[str, str], *, is_interactive: bool) -
     except FileNotFoundError:
         hint = "".join(it for it in plugin.install_hint if it.isprintable() or it == "\n").strip()
         fix = hint or "Install it, or correct `exec.command` in the kubeconfig."
-        raise _failure(plugin, f"is not found: {plugin.command}", fix) from None
+        place = f"at {plugin.command}" if "/" in plugin.command else "on PATH"
+        raise _failure(plugin, f"is not found {place}", fix) from None
     except OSError as error:
         fix = "Check `exec.command` in the kubeconfig."
         raise _failure(plugin, f"can't be started: {error.strerror}", fix) from None

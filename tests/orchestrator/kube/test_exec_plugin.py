@@ -106,7 +106,7 @@ async def test_a_plugin_on_the_path_may_give_a_certificate_with_a_token(dev, mon
         (prints(clientKeyData=SECRET), {}, "only one of a certificate and its key"),
         (prints(), {}, "neither a token nor a certificate"),
         (prints(token="t"), {"interactiveMode": "Always"}, "stdin is not a terminal"),
-        ("", {"command": "no-such-plugin", "installHint": "Ask\x1b Ops."}, "plugin. Ask Ops."),
+        ("", {"command": "no-such-plugin", "installHint": "Ask\x1b Ops."}, "on PATH. Ask Ops."),
         ("", {"command": "./config"}, "can't be started: Permission denied"),
     ],
 )
