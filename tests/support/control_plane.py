@@ -85,12 +85,15 @@ class ControlPlane:
                 timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
             )
         )
-        await self._start_api()
+        await self.start_api()
 
     async def restart_api(self):
         """Kill kube-apiserver, which breaks every watch, and start it again on the same port."""
+        await self.stop_api()
+        await self.start_api()
+
+    async def stop_api(self):
         await _kill(self._processes["kube-apiserver"])
-        await self._start_api()
 
     async def start_scheduler(self, settings=None, *flags, pipe_log=False):
         """Start kube-scheduler; `settings` are fields of its KubeSchedulerConfiguration."""
@@ -187,7 +190,7 @@ class ControlPlane:
         )
         return client_url
 
-    async def _start_api(self):
+    async def start_api(self):
         await self._spawn("kube-apiserver", "--permit-address-sharing", *self._api_flags)
         async with asyncio.timeout(TIMEOUT_SECONDS):
             while not await self._api_is_ready():  # noqa: ASYNC110 - it can only be polled

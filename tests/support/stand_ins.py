@@ -35,6 +35,23 @@ async def set_status(plane, pod, status):
     await plane.request("PATCH", path, {"status": status})
 
 
+def executor_of(driver, number, node=None):
+    """Return a pod that Spark might create for the driver, with the same settings."""
+    metadata = driver["metadata"]
+    spec = {key: value for key, value in driver["spec"].items() if key != "nodeName"}
+    spark = {**spec["containers"][0], "name": "spark-kubernetes-executor"}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": f"{metadata['name'].removesuffix('-driver')}-exec-{number}",
+            "namespace": metadata["namespace"],
+            "labels": {**metadata["labels"], "spark-role": "executor"},
+        },
+        "spec": {**spec, "containers": [spark], **({"nodeName": node} if node else {})},
+    }
+
+
 async def objects_of(plane, path, job_id):
     listing = await plane.request("GET", f"{path}?labelSelector=berth.dev/job-id={job_id}")
     return listing["items"]

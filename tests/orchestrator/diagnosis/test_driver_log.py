@@ -7,6 +7,7 @@ from orchestrator.diagnosis.driver_log import DriverLog
 SHUTDOWN = "26/01/31 12:00:00 INFO ShutdownHookManager: Deleting directory /tmp/a\n" * 500
 FRAME = 'Traceback (most recent call last):\n  File "job.py", line 3, in <module>\n    run()\n'
 PY4J = FRAME + "py4j.protocol.Py4JJavaError: An error occurred while calling o1.count.\n"
+GENERIC = "The driver exited with status 1."
 JAVA_FRAMES = "\tat org.apache.spark.Task.run(Task.scala:147)\n" * 500
 
 
@@ -59,6 +60,44 @@ def test_the_headline_is_the_root_cause_however_much_noise_follows(text, code, s
     reason = failure_of((text + JAVA_FRAMES + SHUTDOWN).encode()).for_owner()
     assert (reason.code, reason.message.splitlines()[0].endswith(summary)) == (code, True), reason
     assert text.splitlines()[-1] in reason.message
+
+
+@pytest.mark.parametrize("lines", [0, 3, 30])
+def test_an_error_that_the_job_handled_is_not_what_ended_it(lines):
+    handled = FRAME + "ModuleNotFoundError: No module named 'fast'\n"
+    output = handled + "".join(f"row {n}\n" for n in range(lines)) + "no rows\n" + SHUTDOWN
+    reason = failure_of(output.encode()).for_owner()
+    said = reason.message.splitlines()
+    assert (reason.code, said[0], said[-1]) == ("driver_failed", GENERIC, "no rows")
+
+
+@pytest.mark.parametrize(
+    "handled", [PY4J + ": a.SparkException: aborted\n", "Caused by: a.B: c\n", FRAME + "OSError\n"]
+)
+def test_any_kind_of_error_is_handled_if_the_job_prints_on(handled):
+    reason = failure_of((handled + "working\n" * 30).encode()).for_owner()
+    assert reason.message.splitlines()[0] == GENERIC
+
+
+@pytest.mark.parametrize(
+    ("error", "aftermath"),
+    [
+        ("ValueError: two", "more lines\nof its message\n"),
+        ("KeyError: 1", "INFO:py4j.clientserver:Closing down clientserver connection\n"),
+        ("KeyError: 1", "26/01/31 12:00:00 ERROR Utils: stop\njava.lang.InterruptedException\n"),
+        ("KeyError: 1", "Exception ignored in: <function __del__>\n" + FRAME + "TypeError: a\n"),
+        ("pyspark.errors.AnalysisException: no `a`", "'Project ['a]\n" + "+- Range (0, 1)\n" * 40),
+    ],
+)
+def test_what_follows_a_fatal_error_does_not_hide_it(error, aftermath):
+    reason = failure_of(f"{FRAME}{error}\n{aftermath}".encode()).for_owner()
+    assert reason.message.splitlines()[0].endswith(error)
+
+
+def test_a_progress_bar_does_not_hide_the_line_that_is_drawn_over_it():
+    bar = "\r[Stage 0:>   (0 + 2) / 2]" * 500 + "\r"
+    reason = failure_of(bar.encode(), b'Exception in thread "main" a.Boom\r\n').for_owner()
+    assert reason.message.splitlines()[0].endswith("a.Boom")
 
 
 @given(st.binary(max_size=50), st.integers(0, 200))

@@ -162,6 +162,30 @@ async def test_silence_is_named_and_start_timeout_ends_it(plane, namespace, tmp_
         assert "startTimeout" in (await client.wait(job_id)).reason.message
 
 
+@pytest.mark.parametrize("was_running", [False, True])
+async def test_an_application_that_kueue_suspends_waits_and_then_runs(
+    plane, client, operator, clock, was_running
+):
+    job_id = await submit(client)
+    application = await operator.application(job_id)
+    path = f"{operator.path}/{application['metadata']['name']}"
+    if was_running:
+        await set_status(plane, driver := await operator.make_pod(application), running())
+        await reaches(client, job_id, "running")
+        await plane.delete(driver)  # The watch of pods may be the first to show it.
+    queued = {"labels": {"kueue.x-k8s.io/queue-name": "team"}}
+    await plane.request("PATCH", path, {"metadata": queued, "spec": {"suspend": True}})
+    held = await event_where(client, job_id, lambda e: e.reason and e.reason.code == "suspended")
+    assert "Kueue admits it to the queue team" in held.reason.message
+    clock.skip(days=1)
+    await operator.set_state(application, "SUBMITTED")
+    await plane.request("PATCH", path, {"spec": {"suspend": False}})
+    await event_where(client, job_id, lambda e: e.id > held.id and not e.reason)
+    await set_status(plane, await operator.make_pod(application), ended(0))
+    job = await client.wait(job_id)
+    assert (job.state, len(job.attempts)) == ("succeeded", 1)
+
+
 async def test_a_job_that_cannot_be_created_fails_alone(client, operator):
     lost, good = await submit(client, namespace="nowhere"), await submit(client)
     assert (await client.wait(lost)).reason.code == "missing_namespace"
