@@ -44,8 +44,11 @@ def left_for_drivers() -> int:
 
 def exhausted(error: BaseException) -> Reason | None:
     """Return the reason for an error that only says that this process can open no more files."""
-    if not (isinstance(error, OSError) and error.errno == errno.EMFILE):
+    if not (isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)):
         return None
+    if error.errno == errno.ENFILE:
+        message = "Berth's machine has reached its limit on open files."
+        return Reason("too_many_open_files", message, "Raise `fs.file-max` there, with sysctl.")
     message = f"Berth has reached its own limit of {limit():,} open files."
     return Reason("too_many_open_files", message, REMEDY)
 

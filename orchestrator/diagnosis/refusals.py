@@ -140,6 +140,18 @@ class WebhookDenied(ApiRefusal):
     remedy = PodRefused.remedy
 
 
+class ObjectTooLarge(ApiRefusal):
+    """An object is over the limit of etcd, of a request, or of a ConfigMap's or Secret's data."""
+
+    code = "object_too_large"
+    remedy = (
+        "Kubernetes stores about 1.5 MiB of a pod or a SparkApplication, and 1 MiB of a ConfigMap "
+        "or a Secret. Move large values out of `conf`, `env`, `args` and `podTemplate`, in the job "
+        "or the config's defaults, into files that the job reads. For the Secret, which carries "
+        "the job's code, ship less of it."
+    )
+
+
 @dataclass(frozen=True)
 class UnknownFields(ApiRefusal):
     """The object has fields that its kind's schema lacks, as when a CRD is old."""
@@ -167,6 +179,8 @@ _UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
 _PLAIN_REFUSALS: dict[str, type[ApiRefusal]] = {
     r"no PriorityClass with name \S+ was found": MissingPriorityClass,
     r'RuntimeClass "[^"]+" not found': MissingRuntimeClass,
+    r"etcdserver: request is too large|send message larger than max": ObjectTooLarge,
+    r"Request entity too large|is invalid: (data|\[\]): Too long": ObjectTooLarge,
     r"status unknown for quota": QuotaStatusUnknown,
     r"failed quota": QuotaNeedsResource,
     r"usage per (Container|Pod)|limit to request ratio": LimitRangeViolated,
@@ -178,7 +192,8 @@ _PLAIN_REFUSALS: dict[str, type[ApiRefusal]] = {
 # Spark 3.5 puts a guess of its own before the API server's words, and 4 puts a dump after them.
 _QUOTED_BY_SPARK = re.compile(
     r'((?:[\w.]+ (?:"[^"]*" )?is (?:forbidden|invalid)|namespaces "[^"]*" not found'
-    r"|admission webhook).*?)(?:\.? Received status|$)",
+    r"|admission webhook|etcdserver: request is too|trying to send message|Request entity too"
+    r").*?)(?:\.? Received status|$)",
     re.MULTILINE,
 )
 

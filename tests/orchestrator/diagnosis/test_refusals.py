@@ -184,3 +184,8 @@ async def test_unknown_fields_are_listed_and_only_a_pod_is_pod_refused(refusing_
 def test_a_quota_s_message_that_is_cut_short_does_not_rule_the_pod_out(figures):
     refusal = parse_refusal(f'pods "a" is forbidden: exceeded quota: team, requested: {figures}')
     assert refusal == refusals.QuotaExceeded(fits_when_empty=True)
+
+
+def test_an_executor_that_is_too_large_for_etcd_is_found_in_the_drivers_log():
+    line = f"{CLIENT}Message: etcdserver: request is too large. Received status: Status(code=500)."
+    assert parse_refusal(find_refusal(line)).code == "object_too_large"

@@ -1,8 +1,10 @@
 """What the client takes for an outage, and what it does not."""
 
 import contextlib
+import errno
 import resource
 
+import aiohttp
 import pytest
 
 from orchestrator import Unavailable
@@ -57,3 +59,13 @@ async def test_running_out_of_files_is_not_blamed_on_kubernetes(dev, route):
             assert raised.value.code == "too_many_open_files", raised.value.message
             assert "Kubernetes" not in raised.value.message
             assert (await kube.call("GET", "/who"))["cluster"] == "dev"
+
+
+async def test_nor_is_a_machine_that_has_run_out(dev, monkeypatch):
+    def fail(*arguments, **options):
+        raise aiohttp.ClientOSError(errno.ENFILE, "Too many open files in system")
+
+    async with Kube.connect(write("config", content_of("a", dev.entry, {}))) as kube:
+        monkeypatch.setattr(aiohttp.ClientSession, "request", fail)
+        with pytest.raises(Unavailable, match="Berth's machine has reached its limit"):
+            await kube.create("/who", {}, lambda: None)
