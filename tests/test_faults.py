@@ -1,5 +1,8 @@
 """Jobs arrive while servers are killed, and the API server and PostgreSQL restart.
 
+The API server and kube-scheduler are real. Stand-ins play the kubelets and Spark's drivers, which
+create executors and print.
+
 BERTH_FAULT_JOBS=1000 runs it in full, and BERTH_FAULT_SEED picks another order of faults.
 """
 
@@ -12,9 +15,10 @@ import random
 import pytest
 
 from tests.support.control_plane import control_plane
-from tests.support.faults import Replica, counting_kubelet, until_it_works
+from tests.support.faults import Replica, until_it_works
 from tests.support.postgres import own_postgres
 from tests.support.servers import eventually
+from tests.support.spark_cluster import output_of, stand_in_cluster
 from tests.support.specs import MAIN
 
 JOBS = int(os.environ.get("BERTH_FAULT_JOBS", "80"))
@@ -23,17 +27,31 @@ WAVES = max(4, JOBS // 100)
 KINDS = ("pods", "services", "configmaps", "secrets")
 
 
+def job_of(number):
+    """Return a job that is like no other."""
+    executors = number % 3 + 1
+    return {
+        "main": MAIN,
+        "name": f"job-{number}",
+        "labels": {"executors": str(executors)},
+        "env": {"DAY": str(number)},
+        "executor": {"instances": executors},
+        "driver": {"memory": f"{1024 + number}m"},
+    }
+
+
 @pytest.mark.timeout(300 + JOBS)
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
-    chance, may_end = random.Random(SEED), asyncio.Event()
-    may_end.set()
+    chance = random.Random(SEED)
     (tmp_path / "berth.yaml").write_text(
-        "backend: direct\nplacement: off\ndefaults: {image: spark}"
+        "backend: direct\nplacement: enforce\ndefaults: {image: spark}"
     )
     async with contextlib.AsyncExitStack() as stack:
         plane = await stack.enter_async_context(control_plane())
-        launched = await stack.enter_async_context(counting_kubelet(plane, "default", may_end))
+        # It has room for about half of a wave, so that admission holds the rest.
+        spark = await stack.enter_async_context(stand_in_cluster(plane, JOBS // WAVES // 5, cpu=8))
+        launched, logs = spark.drivers, {}
         postgres = stack.enter_context(own_postgres()) if kind == "postgresql" else None
         flags = ("--config", tmp_path / "berth.yaml", "--kubeconfig", plane.kubeconfig)
         flags += ("--database", postgres.url if postgres else f"sqlite:///{tmp_path}/berth.db")
@@ -49,7 +67,7 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
             await asyncio.to_thread(postgres.start)
 
         async def one_job(number, client, acknowledged):
-            submit = functools.partial(client.submit, {"main": MAIN}, idempotency_key=str(number))
+            submit = functools.partial(client.submit, job_of(number), idempotency_key=str(number))
             job_id = (await until_it_works(submit)).id
             acknowledged.put_nowait(job_id)
             if number % 10 == 0:
@@ -60,7 +78,11 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
                 async for event in client.events(job_id, after=streamed[-1].id if streamed else 0):
                     streamed.append(event)
 
-            await until_it_works(stream)
+            async def follow_log():
+                return b"".join([data async for data in client.logs(job_id, follow=True)]).decode()
+
+            _, log = await asyncio.gather(until_it_works(stream), until_it_works(follow_log))
+            logs[job_id] = log.splitlines(), output_of(job_id, number % 3 + 1)
             return job_id, streamed
 
         faults = [
@@ -108,6 +130,11 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
         ] == []
         assert max(len(job.attempts) for job in jobs.values()) == 1
         assert [name for name, uids in launched.items() if len(uids) > 1] == []
+        for job_id, (followed, printed) in logs.items():
+            if jobs[job_id].cancel_requested:
+                followed = [line for line in followed if not line.startswith("--- berth:")]
+                printed = printed[: len(followed)]
+            assert followed == printed
         stored = {
             job_id: await until_it_works(functools.partial(all_events, job_id)) for job_id in jobs
         }

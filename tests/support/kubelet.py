@@ -21,7 +21,7 @@ class PodOutput:
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def write(self, *lines, end=False):
-        for line in lines:
+        for line in () if self.has_ended else lines:
             self.lines.append(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}000Z {line}\n")
         self.has_ended |= end
         self.changed.set()

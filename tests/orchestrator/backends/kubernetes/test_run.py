@@ -63,7 +63,7 @@ class Scene:
         self.output = self._kubelet.output[self.driver["metadata"]["name"]]
 
     async def start_driver(self):
-        binding = {"metadata": self.driver["metadata"], "target": {"name": NODE}}
+        binding = {"metadata": {"name": self.driver["metadata"]["name"]}, "target": {"name": NODE}}
         await self.plane.request("POST", f"{object_path(self.driver)}/binding", binding)
         await set_status(self.plane, self.driver, running())
         await reaches(self.client, self.id, "running")
