@@ -96,3 +96,8 @@ def test_queues_viewers_and_the_local_backend():
         with pytest.raises(Forbidden):
             ask(**denied)
     assert ask({"backend": "local", "allow": {"local": True, "hostPath": False}})
+
+
+def test_a_submitter_may_size_the_platform_s_privileged_sidecar():
+    sized = {"name": "shipper", "resources": {"requests": {"cpu": "100m"}}}
+    assert ask({"defaults": pod_spec(containers=[SHIPPER])}, **pod_spec(containers=[sized]))
