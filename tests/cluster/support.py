@@ -7,6 +7,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 import pytest
 
 from orchestrator.kube import Kube, Reflector
@@ -151,6 +152,23 @@ class Lab:
 async def _cancel_everything(client):
     live = [job.id async for job in client.jobs(states=["queued", "starting", "running"])]
     await asyncio.gather(*map(client.cancel, live))
+
+
+@contextlib.contextmanager
+def paused_kubelet():
+    """Stop the kubelet of a cluster that was started for these tests, until the block ends."""
+    if not (folder := os.environ.get("CLUSTER_LOGS")):
+        pytest.skip("needs a kubelet on this machine: set CLUSTER_LOGS to the folder it runs in")
+    (kubelet,) = (
+        each
+        for each in psutil.process_iter(["name", "cwd"])
+        if each.info == {"name": "kubelet", "cwd": folder}
+    )
+    kubelet.suspend()
+    try:
+        yield
+    finally:
+        kubelet.resume()
 
 
 @contextlib.asynccontextmanager

@@ -1,16 +1,22 @@
 """Every stall and failure that one node can show gets its own cause, and a remedy."""
 
 import asyncio
+import re
 
 import pytest
 
-from tests.cluster.support import SLEEP
+from tests.cluster.support import SLEEP, paused_kubelet
 from tests.support import crds
-from tests.support.servers import event_where, log_matching, log_of, reason_with
+from tests.support.servers import event_where, eventually, log_matching, log_of, reason_with
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 COUNT = "from pyspark import SparkContext\nprint(SparkContext().range(10).count())"
+TICK = """import pyspark, time
+context = pyspark.SparkContext()
+while True:
+    print("at", time.time())
+    time.sleep(1)"""
 HOG = "[bytearray(b'x') * 2**25 for _ in range(100)]"
 TAINT = {"key": "tests.example.com/reserved", "effect": "NoSchedule"}
 
@@ -127,6 +133,25 @@ async def test_a_node_that_drives_its_pods_off(lab):
     await log_matching(client, job_id, "ready")
     await lab.mark_nodes(taint={"key": "tests.example.com/lost", "effect": "NoExecute"})
     assert "was lost" in (await reason_with(client, job_id, "node_lost")).message
+
+
+@pytest.mark.timeout(300)
+async def test_a_job_carries_on_once_its_node_answers_again(lab):
+    client = await lab.berth()
+    job_id = await lab.submit(client, TICK)
+    await event_where(client, job_id, lambda event: event.executors and event.executors.running)
+    with paused_kubelet():
+        lost = await event_where(
+            client, job_id, lambda e: e.reason and e.reason.code == "node_lost"
+        )
+    back = await event_where(client, job_id, lambda e: e.id > lost.id and not e.reason)
+    assert (back.state, back.attempt, back.executors.running) == ("running", 1, 1)
+
+    async def log_goes_on():
+        times = re.findall(r"^at (\S+)\n", await log_of(client, job_id), re.MULTILINE)
+        return any(float(time) > back.time.timestamp() for time in times)
+
+    await eventually(log_goes_on)
 
 
 async def test_the_users_own_exception_comes_with_its_last_lines(lab):
