@@ -15,6 +15,7 @@ from orchestrator.spec.messages import suggest
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _EXEC_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
+_OLD_EXEC_VERSION = "client.authentication.k8s.io/v1alpha1"  # kubectl has dropped it.
 _GIVE_A_FILE = "Give --kubeconfig, or set KUBECONFIG, to a file that works with kubectl."
 
 
@@ -50,12 +51,11 @@ def choose_context(
 ) -> KubeContext:
     """Return the context that `--kubeconfig` and `--context` select, or raise InvalidInput."""
     listed = environ.get("KUBECONFIG")
-    if kubeconfig:
-        paths = [Path(kubeconfig).expanduser()]
-    elif listed:
-        paths = [Path(each) for each in listed.split(os.pathsep) if each]
-    else:
-        paths = [Path("~/.kube/config").expanduser()]
+    given = kubeconfig or listed or str(Path.home() / ".kube" / "config")
+    parts = [Path(each) for each in given.split(os.pathsep) if each]
+    paths = [Path(kubeconfig)] if kubeconfig else parts
+    if not any(map(is_present, paths)):  # Then kubectl has no cluster for Berth to differ from.
+        paths = [each.expanduser() if each.parts[:1] == ("~",) else each for each in parts]
     files = tuple(path.absolute() for path in paths)
     config = read_kubeconfig(files)
     name = name or config.current_context
@@ -64,8 +64,7 @@ def choose_context(
         return _own_account(environ)
     if not any(map(is_present, files)):
         problem = f"There is no kubeconfig at {' or '.join(map(str, paths)) or listed}."
-        is_list = os.pathsep in (kubeconfig or "")
-        raise InvalidInput.of(problem, "Put a list in KUBECONFIG." if is_list else _GIVE_A_FILE)
+        raise InvalidInput.of(problem, _GIVE_A_FILE)
     context = _select(config, name, files)
     is_piped = any(file.is_fifo() for file in files)  # A pipe can be read only once.
     return replace(context, files=()) if is_piped else context
@@ -155,7 +154,7 @@ def _user_faults(user: User) -> Iterator[Fault]:
         yield _both("exec", "auth-provider")
     if user.exec and not user.exec.command:
         yield Fault((), "`exec` has no `command`.", "Add it.")
-    if user.exec and user.exec.api_version not in _EXEC_VERSIONS:
+    if user.exec and user.exec.api_version not in (*_EXEC_VERSIONS, _OLD_EXEC_VERSION):
         fix = f"Set it to {' or '.join(_EXEC_VERSIONS)}, and update the plugin if it is old."
         yield Fault((), "`exec.apiVersion` is not one that kubectl supports.", fix)
     if user.auth_provider and user.auth_provider.name != "oidc":

@@ -13,6 +13,7 @@ from tests.support.kubeconfigs import (
     client_certificate,
     content_of,
     plugin,
+    prints,
     refusal_of_both,
     seen_from_berth,
     seen_from_both,
@@ -55,6 +56,21 @@ async def test_files_merge_as_for_kubectl(files, monkeypatch, listed, flags, clu
     monkeypatch.setenv("KUBECONFIG", listed)
     seen = await seen_from_both(*flags)
     assert (seen["cluster"], seen["authorization"]) == (cluster, [f"Bearer {token}"])
+
+
+@pytest.mark.parametrize(
+    ("listed", "flags"), [("", ("dev:prod",)), ("~/dev", ()), ("", ("~/dev",))]
+)
+async def test_forms_that_only_berth_takes_keep_working(files, monkeypatch, listed, flags):
+    monkeypatch.setenv("KUBECONFIG", listed)
+    assert (await seen_from_berth(*flags))["cluster"] == "dev"
+
+
+async def test_a_plugin_that_kubectl_finds_too_old_keeps_working(dev):
+    version = "client.authentication.k8s.io/v1alpha1"
+    user = plugin(prints(version=version, token="old"), apiVersion=version)
+    write("config", content_of("dev", dev.entry, user))
+    assert (await seen_from_berth("config"))["authorization"] == ["Bearer old"]
 
 
 async def test_a_relative_path_starts_at_the_file_that_has_it(dev, monkeypatch):
@@ -121,7 +137,6 @@ async def test_a_bad_entry_is_named_without_its_value(dev, cluster, user, said):
         ("dev:prod", (None, "staging"), "Use one of: dev, prod."),
         ("choice:dev", (), "There is no context `prod`."),
         ("dev", ("missing",), "There is no kubeconfig at missing."),
-        ("", ("dev:prod",), "Put a list in KUBECONFIG."),
         ("dev:.kube", (), ".kube: Cannot be read: Is a directory."),
         ("dev:broken", (), "broken:2: This is not valid YAML or JSON."),
         ("twice", (), "users[1]: The name `dev` is given twice."),
