@@ -49,7 +49,7 @@ Sizes:
   javaOptions: Extra options for the JVM.
 ExecutorSettings:
   instances: How many executors to ask for. Default 2.
-  minInstances: How many must have room before the job launches. Default 1.
+  minInstances: How many must have room before the job launches, and it must keep. Default 1.
 Gpu:
   name: The resource's name. Default `nvidia.com/gpu`.
   quantity: How many each pod gets.
