@@ -47,6 +47,7 @@ java: install
 
 test-tools: install
 	@$(PROGRAMS) compose helm kubectl kubernetes postgresql s3 >/dev/null
+	@$(BIN)/python -m tests.support.pgbouncer
 
 cluster-tools: java
 	@$(PROGRAMS) helm kubectl s3 >/dev/null

@@ -112,6 +112,7 @@ class JobRecord(JobStatus):
     grant: dict[str, Any] | None = None  # What its token allowed, for checking it after an edit.
     held_by_config: str | None = None  # The digest of another, which its reason and backoff blame.
     is_parked: bool = False  # The present config can't take it, so admission passes over it.
+    is_restored: bool = False  # This record is from a backup, and the job may have run since.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
 
     @property

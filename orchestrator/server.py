@@ -20,6 +20,7 @@ from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.connections import Connections
 from orchestrator.errors import Conflict, InvalidInput
 from orchestrator.leader.election import run_election
+from orchestrator.leader.restored import watch_for_restores
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
 from orchestrator.leader.tasks import running_leader_tasks
 from orchestrator.platform import CurrentPlatform, Platform
@@ -57,8 +58,11 @@ async def serving(
         tls, is_private = tls_context(config), listener.family == socket.AF_UNIX
         metrics, url = Metrics(), database_url(config, options.data_dir)
         store = await stack.enter_async_context(
-            Store.open(url, metrics.record_change, log_change, clock=clock)
+            Store.open(
+                url, metrics.record_change, log_change, data_dir=options.data_dir, clock=clock
+            )
         )
+        await store.restores.check()
         if not is_private and not is_loopback(host := listener.getsockname()[0]):
             await _require_tokens(store, host)
 
@@ -79,7 +83,8 @@ async def serving(
 
         supervisor = Supervisor(metrics)
         election = BackgroundTask("election", lambda: run_election(store, leading), True)
-        await stack.enter_async_context(supervisor.running([election]))
+        restores = BackgroundTask("restores", lambda: watch_for_restores(store))
+        await stack.enter_async_context(supervisor.running([election, restores]))
 
         app = make_app(store, platform, supervisor, metrics, clock, is_private=is_private)
         await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))

@@ -10,7 +10,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.api import jobs, livy, nodes, page
+from orchestrator.api import jobs, livy, nodes, page, restored
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import RequestGuard
 from orchestrator.api.jobs import json_response
@@ -51,6 +51,7 @@ def make_app(
             web.get("/v1/jobs/{id}", jobs.show),
             web.get("/v1/jobs/{id}/config", jobs.show_config),
             web.post("/v1/jobs/{id}/cancel", jobs.cancel),
+            web.post("/v1/jobs/{id}/release", restored.release),
             web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),
             web.get("/v1/jobs/{id}/logs", streams.logs, allow_head=False),
             web.get("/v1/events", streams.all_events, allow_head=False),

@@ -22,11 +22,11 @@ class ProbeRoutes:
         return _respond(Health(status="ok"))
 
     async def ready(self, _: web.Request) -> web.Response:
-        """Answer 503 if the database is out, or if a task that jobs need to start is failing.
+        """Answer 503 if the database would take no job, or a task that starts jobs is failing.
 
         It needs no token, so it names the tasks and leaves their errors to the log.
         """
-        await self.store.last_event_id()
+        await self.store.readiness.require()
         failing = self.supervisor.failing
         names = [task.name for task in failing]
         if any(task.is_essential for task in failing):

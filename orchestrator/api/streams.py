@@ -42,13 +42,12 @@ class StreamRoutes:
 
     async def job_events(self, request: web.Request) -> web.StreamResponse:
         job = await job_of(request)
-        pieces = self._events(_resume_point(request, 0), job, request[CONTEXT].caller)
+        pieces = self._events(await self._resume_point(request, 0), job, request[CONTEXT].caller)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def all_events(self, request: web.Request) -> web.StreamResponse:
-        pieces = self._events(
-            _resume_point(request, await self.store.last_event_id()), None, request[CONTEXT].caller
-        )
+        after = await self._resume_point(request, await self.store.last_event_id())
+        pieces = self._events(after, None, request[CONTEXT].caller)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
@@ -65,6 +64,12 @@ class StreamRoutes:
         for task in self._open:
             task.cancel()
 
+    async def _resume_point(self, request: web.Request, default: int) -> int:
+        after = parameter(request.query, "after", offset, default)
+        after = parameter(request.headers, "Last-Event-ID", offset, after)
+        await self.store.restores.require_known(after)
+        return after
+
     async def _first_kept(self, job: JobRecord, wanted: int) -> int:
         kept = await self.store.logs.read_after(job, wanted)
         return max(wanted, kept[0].start) if kept else wanted
@@ -78,7 +83,11 @@ class StreamRoutes:
             has_ended = job is not None and (await self.store.get_job(job.id)).state.is_final
             while True:
                 changed.clear()
-                if events := await self.store.list_events(after, job):
+                events = await self.store.list_events(after, job)
+                await self.store.restores.require_unbroken(
+                    after, events[-1].id if events else after
+                )
+                if events:
                     yield "".join(_frame(each, caller) for each in events).encode()
                     after = events[-1].id
                     if job and events[-1].is_final:
@@ -131,8 +140,3 @@ def _frame(stored: StoredEvent, caller: Grant) -> str:
     event = stored.event
     data = caller.view_of(event).to_public_json().decode() if event.reason else stored.data
     return f"id: {stored.id}\ndata: {data}\n\n"
-
-
-def _resume_point(request: web.Request, default: int) -> int:
-    after = parameter(request.query, "after", offset, default)
-    return parameter(request.headers, "Last-Event-ID", offset, after)

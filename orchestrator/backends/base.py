@@ -11,8 +11,8 @@ from orchestrator.errors import Unavailable
 from orchestrator.plan import Plan
 from orchestrator.records import AttemptRecord, Observation
 
-# Called with a job's id and an attempt's number.
-OnStray = Callable[[str, int], None]
+# Called with a job's id, an attempt's number, and its driver as NAMESPACE/NAME once that is seen.
+OnStray = Callable[[str, int, str | None], None]
 
 
 class AttemptBlocked(Unavailable):

@@ -21,7 +21,7 @@ import orjson
 from orchestrator.client.errors import DEFAULT_SERVER, unexpected_response
 from orchestrator.client.reconnect import ReconnectPolicy
 from orchestrator.client.session import Session
-from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.errors import Conflict, InvalidInput, NotFound
 from orchestrator.status import Event, JobStatus, State
 
 OnProgress = Callable[[int, int], object]
@@ -134,6 +134,12 @@ class Client:
         )
         return job if job.state.is_final else await self.wait(job_id)
 
+    async def release(self, job_id: str) -> JobStatus:
+        """Let a job run that has been held since the database was restored, and return it."""
+        return JobStatus.model_validate(
+            await self._request_json("POST", f"{_job_path(job_id)}/release")
+        )
+
     async def wait(self, job_id: str, *, timeout: float | None = None) -> JobStatus:  # noqa: ASYNC109
         """Wait for a job to end, in any state, and return it.
 
@@ -147,24 +153,31 @@ class Client:
     async def events(self, job_id: str, *, after: int = 0) -> AsyncIterator[Event]:
         """Yield a job's events whose id is above `after`, until the job ends.
 
-        A broken stream resumes with no gap or repeat.
+        A broken stream resumes with no gap or repeat. If the server doesn't know the last id, as
+        after a restore of its database, the events start again from the job's first.
         """
         path, reconnect = f"{_job_path(job_id)}/events", ReconnectPolicy()
         previous_end: int | None = None
         while True:
             async with reconnect:
                 headers = {"Last-Event-ID": str(after)}
-                async with self._request(
-                    "GET", path, headers=headers, timeout=_EVENTS_TIMEOUT
-                ) as response:
-                    reconnect.mark_connected()
-                    async for line in response.content:
-                        if line.startswith(b"data:") and line.endswith(b"\n"):
-                            event = Event.model_validate_json(line.removeprefix(b"data:"))
-                            after = event.id
-                            yield event
-                            if event.state.is_final:
-                                return
+                try:
+                    async with self._request(
+                        "GET", path, headers=headers, timeout=_EVENTS_TIMEOUT
+                    ) as response:
+                        reconnect.mark_connected()
+                        async for line in response.content:
+                            if line.startswith(b"data:") and line.endswith(b"\n"):
+                                event = Event.model_validate_json(line.removeprefix(b"data:"))
+                                after = event.id
+                                yield event
+                                if event.state.is_final:
+                                    return
+                except Conflict as error:
+                    if error.code != "unknown_event":
+                        raise
+                    after = 0
+                    continue
                 # The stream closed with no final event. A proxy may have closed it, so stop only
                 # if the job has ended and reading again brought nothing new.
                 if (await self.get(job_id)).state.is_final:

@@ -172,6 +172,7 @@ class BlockingClient:
     check = _blocking_call(Client.check)
     get = _blocking_call(Client.get)
     cancel = _blocking_call(Client.cancel)
+    release = _blocking_call(Client.release)
     wait = _blocking_call(Client.wait)
     jobs = _blocking_stream(Client.jobs)
     events = _blocking_stream(Client.events)

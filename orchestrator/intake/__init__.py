@@ -1,9 +1,10 @@
-"""What callers can do with jobs: submit, check, inspect and cancel them. Routes only translate."""
+"""What callers can do with jobs: submit, check, inspect, cancel, release. Routes only translate."""
 
 from orchestrator.intake.cancelling import cancel_job
 from orchestrator.intake.checking import check_request
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.inspecting import JobPlan, job_plan, with_queue_position
+from orchestrator.intake.releasing import release_job
 from orchestrator.intake.submitting import Accepted, submit_job
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "cancel_job",
     "check_request",
     "job_plan",
+    "release_job",
     "submit_job",
     "with_queue_position",
 ]

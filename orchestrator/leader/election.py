@@ -4,7 +4,6 @@ Guarantees:
 - The tasks start only once this server has the lease, and stop before it gives the lease up.
 - If the lease is lost, they stop. Until they have, the store refuses their writes by epoch, and
   `Lease.check` stops their launches.
-- In a database outage the leader keeps trying, since no other server can take the lease either.
 """
 
 from __future__ import annotations
@@ -24,7 +23,6 @@ from orchestrator.timing import cancel_all
 # Runs the leader's tasks, for as long as its block lasts.
 Leading = Callable[[Lease], AbstractAsyncContextManager[None]]
 
-_RENEW_SECONDS = 1
 _RETRY_SECONDS = 0.5
 log = structlog.get_logger()
 
@@ -37,29 +35,19 @@ async def run_election(store: Store, leading: Leading) -> None:
                 await _lead(store, lease, leading)
         except Unavailable as outage:
             log.error("cannot lead", cause=outage.message)
-            await asyncio.sleep(_RENEW_SECONDS)  # Gives another server the first try.
+            await asyncio.sleep(2 * _RETRY_SECONDS)  # Gives another server the first try.
         await asyncio.sleep(_RETRY_SECONDS)
 
 
 async def _lead(store: Store, lease: Lease, leading: Leading) -> None:
     if store.is_shared:
         log.info("leading", epoch=lease.epoch)
-    renewing = asyncio.create_task(_renew_until_lost(store, lease))
+    renewing = asyncio.create_task(store.leases.keep(lease))
     try:
         async with leading(lease):
             await asyncio.shield(renewing)  # It goes on while the tasks stop.
-            log.warning("another server has taken the lead", epoch=lease.epoch)
+            log.warning("no longer leading", epoch=lease.epoch)
     finally:
         await cancel_all(renewing)
         with contextlib.suppress(Unavailable):
             await store.leases.release(lease)
-
-
-async def _renew_until_lost(store: Store, lease: Lease) -> None:
-    if not store.is_shared:  # No other server can open the file, so the lease never runs out.
-        await asyncio.Event().wait()
-    while True:
-        await asyncio.sleep(_RENEW_SECONDS)
-        with contextlib.suppress(Unavailable):
-            if not await store.leases.renew(lease):
-                return

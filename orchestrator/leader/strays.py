@@ -1,13 +1,17 @@
-"""The task that removes strays: objects that appear after their attempt has been removed.
+"""The task that removes strays, and names the drivers that the database doesn't know.
 
-A former leader's launch, or the operator's spark-submit, may still have been on its way. Each stray
-is removed by a task of its own, and an attempt has at most one of those at a time.
+A stray is an object that appears after its attempt has been removed: a former leader's launch, or
+the operator's spark-submit, may still have been on its way. An unknown driver was launched after
+the backup that the database came from, or by another Berth, and is never deleted.
+
+Each report is handled by a task of its own, and one that is under way is not taken up again.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 
 import structlog
 
@@ -20,25 +24,33 @@ from orchestrator.spec import Config
 from orchestrator.store import Store
 from orchestrator.timing import backoff
 
+_DRIVERS_REMEMBERED = 10_000
 log = structlog.get_logger()
 
 
 async def remove_strays(context: LeaderContext, platform: Platform) -> None:
-    """Remove each stray that the backend reports, until cancelled."""
-    backend, under_way = platform.target.backend, set[tuple[str, int]]()
+    """Handle each attempt without a runner that the backend reports, until cancelled."""
+    backend, under_way = platform.target.backend, set[tuple[str, int, str | None]]()
+    name_once = functools.lru_cache(_DRIVERS_REMEMBERED)(_name_unknown_driver)
 
-    def on_stray(job_id: str, number: int) -> None:
-        if (job_id, number) not in under_way:
-            under_way.add((job_id, number))
-            removal = removals.create_task(_remove(context.store, backend, job_id, number))
-            removal.add_done_callback(lambda _: under_way.remove((job_id, number)))
+    async def handle(job_id: str, number: int, driver: str | None) -> None:
+        is_known = await _remove(context.store, backend, job_id, number)
+        if driver and not is_known:
+            name_once(job_id, number, driver)
+        under_way.remove((job_id, number, driver))
+
+    def on_stray(job_id: str, number: int, driver: str | None) -> None:
+        if (job_id, number, driver) not in under_way:
+            under_way.add((job_id, number, driver))
+            removals.create_task(handle(job_id, number, driver))
 
     async with asyncio.TaskGroup() as removals:
-        with backend.watching_strays(_namespaces_of(platform.config), on_stray):
+        with backend.watching_strays(namespaces_of(platform.config), on_stray):
             await asyncio.Event().wait()
 
 
-def _namespaces_of(config: Config) -> set[str]:
+def namespaces_of(config: Config) -> set[str]:
+    """Return the namespaces in which jobs run unless they choose another."""
     namespaces = {config.namespace}
     for queue in (None, *config.queues):
         with contextlib.suppress(BerthError):
@@ -46,23 +58,27 @@ def _namespaces_of(config: Config) -> set[str]:
     return namespaces
 
 
-async def _remove(store: Store, backend: Backend, job_id: str, number: int) -> None:
-    """Remove an attempt's objects if the store says that it has none.
+def _name_unknown_driver(job_id: str, number: int, driver: str) -> None:
+    message = "the database doesn't know this driver, so Berth leaves it alone"
+    log.warning(message, driver=driver, job=job_id, attempt=number)
 
-    An unknown job is left alone, since it may be another Berth's.
-    """
-    for delay in backoff():
+
+async def _remove(store: Store, backend: Backend, job_id: str, number: int) -> bool:
+    """Remove an attempt's objects if the store says it has none. Return whether it is known."""
+    delays = backoff()
+    while True:
         try:
-            for attempt in (await store.get_job(job_id)).attempts:
+            attempts = (await store.get_job(job_id)).attempts
+            for attempt in attempts:
                 if attempt.number == number and attempt.removed:
                     log.warning("removing a stray", job=job_id, attempt=number)
                     async with backend.attach(job_id, attempt, lambda: None) as run:
                         await run.remove()
-            return
+            return any(attempt.number >= number for attempt in attempts)
         except Unavailable:
-            await asyncio.sleep(delay)
+            await asyncio.sleep(next(delays))
         except NotFound:
-            return
+            return False
         except BerthError as error:
             log.warning("cannot remove a stray", job=job_id, cause=error.message)
-            return
+            return True

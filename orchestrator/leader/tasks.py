@@ -6,11 +6,13 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator
 
+from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
 from orchestrator.leader.strays import remove_strays
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.scheduler import Scheduler
+from orchestrator.store.writer import NotLeader
 
 
 @contextlib.asynccontextmanager
@@ -21,8 +23,14 @@ async def running_leader_tasks(
     scheduler, with_each_config = Scheduler(context), context.platform.run_with_each
     strays = functools.partial(remove_strays, context)
     retention = functools.partial(apply_retention, context)
+
+    async def schedule() -> None:
+        with contextlib.suppress(NotLeader):
+            await hold_restored_jobs(context)
+            await scheduler.run()
+
     tasks = [
-        BackgroundTask("scheduler", scheduler.run, is_essential=True),
+        BackgroundTask("scheduler", schedule, is_essential=True),
         BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
         BackgroundTask("strays", lambda: with_each_config(strays)),
         BackgroundTask("retention", lambda: with_each_config(retention)),

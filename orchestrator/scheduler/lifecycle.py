@@ -14,7 +14,7 @@ from typing import Any
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
 from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
-from orchestrator.scheduler import retries
+from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, deadlines_of
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
@@ -82,13 +82,13 @@ def reconsider(job: JobRecord, now: datetime) -> JobRecord:
 
 def park(job: JobRecord, reason: Reason) -> JobRecord:
     """Have admission pass over a queued job that the config cannot run."""
-    if job.state is not State.QUEUED:
+    if job.state is not State.QUEUED or job.is_restored:
         return job
     return _with(job, is_parked=True, reason=reason, held_by_config=None)
 
 
 def unpark(job: JobRecord) -> JobRecord:
-    is_waiting = job.is_parked and job.state is State.QUEUED
+    is_waiting = job.is_parked and job.state is State.QUEUED and not job.is_restored
     return _with(job, is_parked=False, reason=None) if is_waiting else job
 
 
@@ -153,6 +153,8 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
         "links": seen.links or attempt.links,
         "reclaimed": max(seen.reclaimed, attempt.reclaimed),
     }
+    if seen.state is State.RUNNING:  # So nothing has happened that a restored record lacks.
+        job = _with(job, is_restored=False)
     has_run = seen.state in (State.RUNNING, State.SUCCEEDED) or seen.exit_code is not None
     if has_run and attempt.state is State.STARTING:
         job = _enter(job, State.RUNNING, started_at=now, stage_since=None)
@@ -225,10 +227,12 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
         job = _with(job, executors=last.model_copy(update={"pending": 0, "running": 0}))
     if links := attempt.links:
         job = _with(job, links=links.model_copy(update={"spark_ui": None}))
-    if (retry := retries.retry_after(job, now)) is None:
+    if (retry := retries.retry_after(job, now)) is None and not restored.is_in_doubt(job):
         return _finish(job, attempt.state, retries.final_reason(job), now)
     if job.cancel_requested:
         return _finish(job, State.CANCELLED, CANCELLED, now)
+    if job.is_restored or retry is None:
+        return restored.park(job)
     return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, retry, now))
 
 

@@ -26,7 +26,7 @@ from orchestrator.backends.base import AttemptBlocked, Backend, Run
 from orchestrator.diagnosis.stalls import UNSCHEDULABLE
 from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
 from orchestrator.records import JobRecord, Observation
-from orchestrator.scheduler import lifecycle, reasons, retries
+from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
@@ -180,7 +180,8 @@ class Runner:
     async def _settle_and_remove(self, run: Run) -> None:
         digest, now = self._context.platform.get().config_digest, self._clock.now
         await self._apply(lambda job: lifecycle.blame_config(job, digest))
-        if not self._job.state.is_final and retries.retry_after(self._job, now()):
+        may_run_again = retries.retry_after(self._job, now()) or restored.is_in_doubt(self._job)
+        if not self._job.state.is_final and may_run_again:
             await run.remove()  # The next attempt may start only once this driver is gone.
             await self._apply(lambda job: lifecycle.settle(self._removed(job), now()))
             return

@@ -22,6 +22,16 @@ from orchestrator.store.statements import Parameters, Statement, Statements
 Rows = Sequence[Sequence[Any]]
 
 
+class DiskFull(Unavailable):
+    code = "disk_full"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The database's disk is full, so Berth takes no jobs, starts none and saves no output.",
+            remedy="Free some of that disk, or enlarge it. Jobs can still be cancelled.",
+        )
+
+
 class Driver(Protocol):
     async def fetch(self, sql: str, arguments: Sequence[Any]) -> Rows: ...
 
@@ -51,6 +61,27 @@ class Database(ABC):
         self._writing = asyncio.Lock()  # Writers take turns in the database anyway.
         self.signals = Signals()
 
+    @property
+    @abstractmethod
+    def is_full(self) -> bool:
+        """Whether the disk has only a reserve left, which is kept for ending jobs."""
+
+    @abstractmethod
+    async def test_room(self) -> None:
+        """Raise DiskFull if the disk is full now, even though no write has failed yet."""
+
+    @abstractmethod
+    def identity_of(self, table: sa.Table) -> sa.ColumnElement[str]:
+        """Return a value for a row that stays the same until the row is written or copied."""
+
+    @abstractmethod
+    def identity_of_new_row(self) -> sa.ColumnElement[str]:
+        """Return what `identity_of` will be for the row that this statement writes."""
+
+    @abstractmethod
+    def connected_apart(self) -> AbstractAsyncContextManager[Transaction]:
+        """Connect outside the pool, from any event loop. Each statement commits by itself."""
+
     @abstractmethod
     def insert_new(self, table: sa.Table) -> Statement:
         """Return an insert that skips rows which exist already."""
@@ -64,6 +95,11 @@ class Database(ABC):
 
     @abstractmethod
     def _transaction(self) -> AbstractAsyncContextManager[Driver]: ...
+
+    def require_room(self) -> None:
+        """Raise DiskFull, if it is. Call it before a write that ends no job."""
+        if self.is_full:
+            raise DiskFull
 
     async def rows(self, query: Statement, **parameters: Any) -> Rows:
         """Read from the latest commit."""

@@ -33,6 +33,7 @@ def migrate(connection: sa.Connection) -> None:
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=schema.REVISION))
         connection.execute(schema.counters.insert().values(id=1, epoch=0, last_job=0, last_event=0))
+        connection.execute(schema.lease.insert().values(id=1, epoch=0, until=0))
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
@@ -24,10 +24,47 @@ counters = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("epoch", _Big, nullable=False),
-    sa.Column("lease_until", sa.Double, nullable=False, server_default="0"),
+    sa.Column("lease_until", sa.Double, nullable=False, server_default="0"),  # Of schema 0002.
     sa.Column("queued", _Big, nullable=False, server_default="0"),
     sa.Column("last_job", _Big, nullable=False),
     sa.Column("last_event", _Big, nullable=False),
+    sa.Column("probes", _Big, nullable=False, server_default="0"),  # For a probe to write to.
+)
+
+# One row, which no write to a job locks.
+lease = sa.Table(
+    "lease",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("epoch", _Big, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
+
+# A ring of the latest commits' topics, for servers that cannot LISTEN.
+signals = sa.Table(
+    "signals",
+    metadata,
+    sa.Column("slot", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("number", _Big, nullable=False),
+    sa.Column("payload", sa.Text, nullable=False),
+)
+
+# One row, which holds its own identity. In a copy of the database, the two differ.
+origin = sa.Table(
+    "origin",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("identity", sa.Text, nullable=False),
+)
+
+# Each time the database went back to an earlier state. The first two columns are that state's.
+restores = sa.Table(
+    "restores",
+    metadata,
+    sa.Column("last_job", _Big, nullable=False),
+    sa.Column("last_event", _Big, nullable=False),
+    sa.Column("resumed_at_event", _Big, primary_key=True, autoincrement=False),
+    sa.Column("are_jobs_held", sa.Boolean, nullable=False),
 )
 
 # `status` is the record; the other columns repeat what queries select by.

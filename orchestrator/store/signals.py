@@ -14,6 +14,7 @@ from orchestrator.listeners import Listeners
 
 EVENTS = "events"  # Any job has a new event.
 QUEUE = "queue"  # A job joined or left the queue, or its backoff changed.
+RESTORED = "restored"  # This server has learnt of a restore.
 
 
 def job_changed(job_id: str) -> str:

@@ -2,6 +2,10 @@
 
 One connection writes and a few read, each on a thread of its own. Readers see the last commit, and
 never wait for the writer.
+
+The disk counts as full while some of it is still free, to leave room for ending jobs. Since another
+program may take that too, the write-ahead log, to which every commit goes first, is allocated in
+advance at several times its usual size.
 """
 
 from __future__ import annotations
@@ -11,8 +15,10 @@ import contextlib
 import fcntl
 import itertools
 import os
+import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,12 +28,14 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from orchestrator.errors import Conflict, InvalidInput, Unavailable
-from orchestrator.store.database import Database, Driver, Rows, Transaction
+from orchestrator.store.database import Database, DiskFull, Driver, Rows, Transaction
 from orchestrator.store.migrate import migrate
 from orchestrator.store.statements import Statement
 
 _READERS = 3  # Each has a thread, so one slow query holds up few others.
 _BUSY_SECONDS = 10
+_RESERVE_BYTES = 16 * 2**20  # Or an eighth of a disk that is smaller than eight times that.
+_PAGE_BYTES = 4096
 _PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -63,9 +71,27 @@ class Sqlite(Database):
     _OUTAGES = (*Database._OUTAGES, sqlite3.Error)
     _BAD_VALUES = (sqlite3.IntegrityError, sqlite3.DataError)
 
-    def __init__(self, writer: _Connection, *readers: _Connection) -> None:
+    def __init__(self, path: Path, writer: _Connection, *readers: _Connection) -> None:
         super().__init__(sqlite.dialect())
         self._writer, self._readers = writer, itertools.cycle(readers)
+        self._folder, self._inode = path.parent, path.stat().st_ino
+
+    @property
+    def is_full(self) -> bool:
+        disk = shutil.disk_usage(self._folder)  # The kernel answers from memory.
+        return disk.free < _reserve_of(disk.total)
+
+    async def test_room(self) -> None:
+        self.require_room()
+
+    def identity_of(self, table: sa.Table) -> sa.ColumnElement[str]:
+        return self.identity_of_new_row()
+
+    def identity_of_new_row(self) -> sa.ColumnElement[str]:
+        return sa.literal(str(self._inode), sa.Text)
+
+    def connected_apart(self) -> AbstractAsyncContextManager[Transaction]:
+        raise NotImplementedError("Only the lease of a shared database needs it.")
 
     def insert_new(self, table: sa.Table) -> Statement:
         return sqlite.insert(table).on_conflict_do_nothing()
@@ -82,24 +108,32 @@ class Sqlite(Database):
             await self._writer.fetch("BEGIN IMMEDIATE", ())
             yield self._writer
             await self._writer.raw.commit()
-        except BaseException:
+        except BaseException as error:
             await self._writer.raw.rollback()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise DiskFull from error
             raise
 
 
 @contextlib.asynccontextmanager
-async def open_sqlite(file: str, *, as_server: bool) -> AsyncIterator[Database]:
+async def open_sqlite(
+    file: str, *, as_server: bool, as_is: bool = False
+) -> AsyncIterator[Database]:
+    """Open the file, and migrate it unless `as_is`. `as_server` keeps other servers off it."""
     path = Path(file).expanduser().resolve()  # noqa: ASYNC240 - nothing else runs yet
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(os.close, _open_lock_file(path, exclusive=as_server))
         try:
             with Sqlite.as_unavailable():
-                await asyncio.to_thread(_migrate, path)
+                if not as_is:
+                    await asyncio.to_thread(_migrate, path)
                 connections = [await _connect(path, stack) for _ in range(1 + _READERS)]
+                if as_server:
+                    await _reserve_log(path, connections[0])
         except Unavailable as error:
             fix = "Give a Berth database, or a new path."
             raise InvalidInput.of(error.message, fix, source=str(path)) from None
-        yield Sqlite(*connections)
+        yield Sqlite(path, *connections)
 
 
 def _migrate(path: Path) -> None:
@@ -120,6 +154,24 @@ async def _connect(path: Path, stack: contextlib.AsyncExitStack) -> _Connection:
     return _Connection(connection)
 
 
+async def _reserve_log(path: Path, writer: _Connection) -> None:
+    """Allocate the write-ahead log, and have checkpoints keep it to a quarter of that."""
+    size = _reserve_of(shutil.disk_usage(path.parent).total)
+    await writer.fetch(f"PRAGMA wal_autocheckpoint = {max(1, size // 4 // _PAGE_BYTES)}", ())
+    await writer.fetch("PRAGMA schema_version", ())  # A read opens the log.
+    await asyncio.to_thread(_allocate, f"{path}-wal", size)
+
+
+def _allocate(file: str, size: int) -> None:
+    # The disk may be full already, and macOS lacks the call. SQLite ignores a log's trailing zeros.
+    with contextlib.suppress(OSError, AttributeError), Path(file).open("r+b") as opened:
+        os.posix_fallocate(opened.fileno(), 0, size)
+
+
+def _reserve_of(disk_bytes: int) -> int:
+    return min(_RESERVE_BYTES, disk_bytes // 8)
+
+
 def _open_lock_file(path: Path, *, exclusive: bool) -> int:
     """Create the database's file, and open the lock beside it, which a server holds for life."""
     try:
@@ -137,8 +189,8 @@ def _open_lock_file(path: Path, *, exclusive: bool) -> int:
         os.close(lock)
         raise Conflict(
             f"Another Berth server is using {path}, and SQLite serves only one.",
-            remedy="Send jobs to it with --server, or use another --data-dir. Replicas need "
-            "PostgreSQL.",
+            remedy="Stop it, send jobs to it with --server, or use another --data-dir. Replicas "
+            "need PostgreSQL.",
             code="database_in_use",
         ) from None
     return lock

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from orchestrator.caching import SingleFlightCache
@@ -23,7 +24,10 @@ from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
 from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
+from orchestrator.store.marks import Mark
 from orchestrator.store.plans import PlanStore
+from orchestrator.store.readiness import Readiness
+from orchestrator.store.restores import Restores
 from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
@@ -52,7 +56,8 @@ class Store:
 
     def __init__(self, database: Database, observers: Sequence[Observer], clock: Clock) -> None:
         self._database = database
-        self._writer = Writer(database, observers, clock)
+        self.restores = Restores(database, clock)
+        self._writer = Writer(database, self.restores, observers, clock)
         self._event_pages = SingleFlightCache(_PAGE_SECONDS)
         self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
@@ -61,18 +66,31 @@ class Store:
         self.leases = Leases(database)
         self.tokens = TokenStore(database, clock)
         self.livy_index = LivyIndex(database)
+        self.readiness = Readiness(database)
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, url: str, *observers: Observer, as_server: bool = True, clock: Clock = SYSTEM_CLOCK
+        cls,
+        url: str,
+        *observers: Observer,
+        as_server: bool = True,
+        data_dir: Path | None = None,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> AsyncIterator[Store]:
-        """Open and migrate the database. `as_server` keeps other servers off a SQLite file."""
-        async with _open_database(url, as_server=as_server) as database:
+        """Open and migrate the database. `as_server` keeps other servers off a SQLite file.
+
+        With `data_dir`, a mark is kept there of how far the database has come.
+        """
+        async with contextlib.AsyncExitStack() as stack:
+            database = await stack.enter_async_context(open_database(url, as_server=as_server))
             store = cls(database, observers, clock)
-            async with contextlib.aclosing(store._writer):
-                with store.signals.subscribed(store._event_pages.clear, EVENTS):
-                    yield store
+            if data_dir:
+                await stack.enter_async_context(store.restores.keeping(Mark(data_dir, url)))
+            stack.push_async_callback(store._writer.aclose)
+            stack.push_async_callback(store.readiness.aclose)
+            stack.enter_context(store.signals.subscribed(store._event_pages.clear, EVENTS))
+            yield store
 
     async def enqueue_job(
         self,
@@ -186,14 +204,17 @@ class Store:
         return (await self._database.rows(query, **parameters))[0][0]
 
 
-def _open_database(url: str, *, as_server: bool) -> AbstractAsyncContextManager[Database]:
+def open_database(
+    url: str, *, as_server: bool, as_is: bool = False
+) -> AbstractAsyncContextManager[Database]:
+    """Open either kind of database. With `as_is`, it keeps whichever schema it has."""
     scheme, _, rest = url.partition("://")
     kind = scheme.partition("+")[0]
     if kind in ("postgres", "postgresql"):
         from orchestrator.store.postgres import open_postgres  # `berth run` needn't load it.
 
-        return open_postgres(f"postgresql://{rest}")
+        return open_postgres(url, as_is=as_is)
     if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
-        return open_sqlite(rest[1:], as_server=as_server)
+        return open_sqlite(rest[1:], as_server=as_server, as_is=as_is)
     fix = "Write `sqlite:///berth.db`, or `postgresql://USER:PASSWORD@HOST/NAME`."
     raise InvalidInput.of("Berth cannot use this database.", fix, path=("database",))

@@ -6,6 +6,8 @@ Guarantees:
 - Every transaction locks the row of counters first, so ids follow commit order on all servers.
 - A write that carries an old leader's epoch is refused.
 - A write that fails takes no other with it, unless the database is out.
+- On a full disk, what would add a job, an attempt or output is refused, and the rest goes ahead.
+- Nothing is written to a database that has been restored, until that is on record.
 - A write goes ahead even if its caller is cancelled.
 """
 
@@ -23,7 +25,9 @@ from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
 from orchestrator.records import EventRecord, JobRecord
 from orchestrator.status import State
 from orchestrator.store import rows, signals
-from orchestrator.store.database import Database, Transaction
+from orchestrator.store.database import Database, DiskFull, Transaction
+from orchestrator.store.marks import Position
+from orchestrator.store.restores import Restores
 from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs
 
 MAX_GROUP = 256
@@ -60,6 +64,7 @@ class AppendLog:
     job_id: str
     row: dict[str, Any]
     epoch: int | None
+    is_note: bool = False  # A line of Berth's own, which is saved even on a full disk.
 
 
 Write = Insert | Update | AppendLog
@@ -87,7 +92,10 @@ def no_such_job(job_id: str) -> NotFound:
 
 
 class Writer:
-    def __init__(self, database: Database, observers: Sequence[Observer], clock: Clock) -> None:
+    def __init__(
+        self, database: Database, restores: Restores, observers: Sequence[Observer], clock: Clock
+    ) -> None:
+        self._restores = restores
         self._database, self._observers, self._clock = database, observers, clock
         self._waiting: list[tuple[Write, asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
@@ -118,11 +126,7 @@ class Writer:
     async def _commit(self, writes: Sequence[Write]) -> list[Any]:
         """Commit the writes in one transaction, and return each one's result or error."""
         try:
-            async with self._database.writing() as transaction:
-                group = await _Group.load(transaction, writes, self._clock)
-                results = [group.apply(write) for write in writes]
-                await group.save(transaction)
-                await self._database.publish(transaction, group.topics)
+            group, results = await self._transact(writes)
         except Exception as error:
             if isinstance(error, Unavailable):  # It may have committed all the same.
                 self._database.signals.send_all()
@@ -130,10 +134,38 @@ class Writer:
                 return [error] * len(writes)
             # One write that the database refuses must not take the others with it.
             return [(await self._commit([write]))[0] for write in writes]
+        self._restores.remember(group.position)
         self._database.signals.send(group.topics)
         for observe in self._observers:  # Apart from this task, so that a failure fails no write.
             asyncio.get_running_loop().call_soon(_notify, observe, group.changes)
         return results
+
+    async def _transact(self, writes: Sequence[Write]) -> tuple[_Group, list[Any]]:
+        is_full = self._database.is_full
+        try:
+            async with self._database.writing() as transaction:
+                group = await _Group.load(transaction, writes, self._clock)
+                if not self._restores.has_gone_back(group.position):
+                    results = [
+                        DiskFull() if is_full and _needs_room(write) else group.apply(write)
+                        for write in writes
+                    ]
+                    await group.save(transaction)
+                    await self._database.publish(transaction, group.topics)
+                    return group, results
+        except DiskFull:
+            if is_full or not self._database.is_full:
+                raise
+            # The reserve has just been given up, and has room for some of these.
+        else:
+            await self._restores.check()
+        return await self._transact(writes)
+
+
+def _needs_room(write: Write) -> bool:
+    if isinstance(write, AppendLog):
+        return not write.is_note
+    return isinstance(write, Insert) or write.plan_row is not None
 
 
 def _notify(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
@@ -168,6 +200,10 @@ class _Group:
         if any(keys):
             group.keys_taken = {key for (key,) in await transaction.run(_KEYS_TAKEN, keys=keys)}
         return group
+
+    @property
+    def position(self) -> Position:
+        return Position(self.last_event, self.last_job)
 
     def apply(self, write: Write) -> JobRecord | Exception | None:
         if isinstance(write, Insert):
@@ -216,7 +252,7 @@ class _Group:
         # Only the scheduler starts jobs, so it needs no signal of that.
         if was_queued != is_queued and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
-        if old and is_queued and old.not_before != new.not_before:
+        if old and is_queued and (old.not_before != new.not_before or old.is_restored):
             self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))

@@ -61,10 +61,16 @@ async def scrape(client):
 
 
 @contextlib.asynccontextmanager
-async def server_process(*flags, port=0):
-    """Yield the process and its URL."""
+async def server_process(*flags, port=0, under=()):
+    """Yield the process and its URL. `under` is a command that runs it."""
     process = await asyncio.create_subprocess_exec(
-        *BERTH, "serve", "--port", str(port), *map(str, flags), stderr=asyncio.subprocess.PIPE
+        *under,
+        *BERTH,
+        "serve",
+        "--port",
+        str(port),
+        *map(str, flags),
+        stderr=asyncio.subprocess.PIPE,
     )
     draining = None
     try:

@@ -69,6 +69,14 @@ def jobs() -> Json:
         description="A job that has ended stays as it ended.",
         meanings={200: "Nothing of it runs.", 202: "It is still stopping.", **_OWNERS_ONLY},
     )
+    release = route(
+        "Let a restored job run",
+        [_ID],
+        {200: _JOB},
+        name="releaseJob",
+        description="It changes only a job that waits with the reason `database_restored`.",
+        meanings=_OWNERS_ONLY,
+    )
     config = route(
         "Show a job's effective config",
         [_ID, parameter("attempt", "query", {**OFFSET, "minimum": 1}, "By default, the latest.")],
@@ -84,6 +92,7 @@ def jobs() -> Json:
         "/v1/jobs": {"post": submit, "get": page},
         "/v1/jobs/{id}": {"get": show},
         "/v1/jobs/{id}/cancel": {"post": cancel},
+        "/v1/jobs/{id}/release": {"post": release},
         "/v1/jobs/{id}/config": {"get": config},
     }
 
@@ -95,13 +104,14 @@ def streams() -> Json:
         parameter("Last-Event-ID", "header", OFFSET, "Start after this event."),
         parameter("after", "query", OFFSET, "The same, for a client that cannot send the header."),
     ]
+    unknown = {409: "There is no event with that id, as after a restore. Start afresh."}
     of_job = route(
         "Follow a job's events",
         [_ID, *resume],
         {200: events},
         name="followJobEvents",
         description="Server-sent events, each an Event, from its first to its final state.",
-        meanings=_NO_JOB,
+        meanings=_NO_JOB | unknown,
     )
     of_all = route(
         "Follow the events of all jobs",
@@ -109,6 +119,7 @@ def streams() -> Json:
         {200: events},
         name="followEvents",
         description="Server-sent events, each an Event, from now on. It never ends.",
+        meanings=unknown,
     )
     log = route(
         "Read the driver's output",
@@ -192,7 +203,10 @@ def server() -> Json:
     return {
         "/healthz": fixed("getHealth", "The process is up", "A liveness probe.", health),
         "/readyz": fixed(
-            "getReadiness", "The database answers, and jobs can start", "A readiness probe.", health
+            "getReadiness",
+            "The database takes writes, and jobs can start",
+            "A readiness probe.",
+            health,
         ),
         "/metrics": fixed("getMetrics", "Metrics", "In Prometheus's format.", {"text/plain": {}}),
         "/openapi.json": fixed("getOpenApi", "This description", "As OpenAPI 3.1.", document),

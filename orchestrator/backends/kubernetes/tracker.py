@@ -198,7 +198,10 @@ class Tracker:
         if not (observed.history.pods or has_application):
             del self._attempts[key]
         elif self._on_stray and key[1].isdecimal():
-            self._on_stray(key[0], int(key[1]))
+            driver = observed.history.driver
+            self._on_stray(
+                key[0], int(key[1]), f"{observed.namespace}/{driver.name}" if driver else None
+            )
 
     def _notify_all(self) -> None:
         for observed in self._attempts.values():

@@ -1,4 +1,4 @@
-"""Declares the commands for submitted jobs: `list`, `status`, `watch`, `logs` and `cancel`."""
+"""Declares `berth list`, `status`, `watch`, `logs`, `cancel` and `release`."""
 
 from __future__ import annotations
 
@@ -67,3 +67,20 @@ def cancel(ids: JobIds, /, *, server: Server = None, output: Output = "text") ->
     from orchestrator.cli.handlers import jobs as handler
 
     return run_async(handler.cancel(server, ids, output))
+
+
+@app.command(group=JOBS, sort_key=8)
+def release(
+    ids: Annotated[tuple[str, ...], Parameter(name="ID")] = (),
+    /,
+    *,
+    every: Annotated[
+        bool, Parameter(name="--all", help="Every such job that you may cancel.")
+    ] = False,
+    server: Server = None,
+    output: Output = "text",
+) -> int:
+    """Let a job run that has been held since the database was restored."""
+    from orchestrator.cli.handlers import jobs as handler
+
+    return run_async(handler.release(server, ids, output, every=every))

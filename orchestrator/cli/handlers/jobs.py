@@ -1,14 +1,16 @@
-"""`berth list`, `status`, `watch`, `logs` and `cancel`: act on a server's jobs."""
+"""`berth list`, `status`, `watch`, `logs`, `cancel` and `release`: act on a server's jobs."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import sys
 from collections.abc import Sequence
 
 from orchestrator.cli import console
 from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.client import Client
+from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.status import JobStatus, State
 
 
@@ -59,6 +61,29 @@ async def cancel(server: str | None, ids: Sequence[str], output: str) -> int:
             console.note(f"{job.id} had already {job.state}.")
     _print_states(jobs, output)
     return 0
+
+
+async def release(server: str | None, ids: Sequence[str], output: str, *, every: bool) -> int:
+    if bool(ids) == every:
+        raise InvalidInput.of("Say which jobs to release.", "Give either their ids or --all.")
+    async with Client(server) as client:
+        if every:
+            ids = [job.id async for job in client.jobs(states=[State.QUEUED]) if _is_held(job)][
+                ::-1
+            ]
+        jobs = []
+        for job_id in ids:
+            with contextlib.suppress(*[Forbidden] if every else []):  # Another user's stays held.
+                jobs.append(await client.release(job_id))
+    if jobs:
+        _print_states(jobs, output)
+    else:
+        console.note("No job of yours is held.")
+    return 0
+
+
+def _is_held(job: JobStatus) -> bool:
+    return job.reason is not None and job.reason.code == "database_restored"
 
 
 def _print_states(jobs: Sequence[JobStatus], output: str) -> None:

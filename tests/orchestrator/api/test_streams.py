@@ -32,3 +32,13 @@ async def test_logs_follow_to_the_end_and_resume_from_an_offset(http, berth):
         async with http.get(f"{path}?tail={tail}") as response:
             assert await response.text() == whole[-tail:]
             assert response.headers["Berth-Log-Offset"] == str(len(whole[:-tail]))
+
+
+async def test_an_event_id_from_the_future_is_refused_and_the_client_starts_afresh(http, berth):
+    job = await berth.wait((await berth.submit(JOB)).id)
+    for path in ("/v1/events", f"/v1/jobs/{job.id}/events"):
+        async with http.get(path, headers={"Last-Event-ID": "999"}) as response:
+            assert response.status == 409
+            assert (await response.json())["code"] == "unknown_event"
+    states = [event.state async for event in berth.events(job.id, after=999)]
+    assert (states[0], states[-1]) == ("queued", "succeeded")

@@ -2,7 +2,7 @@
 
 import { jobPath, json, overNetwork, request, unreachable } from "./api.js";
 import { headline, isFinal } from "./format.js";
-import { events, sleep } from "./streams.js";
+import { events, isUnknownEvent, sleep } from "./streams.js";
 
 /** How many of the newest jobs are loaded unasked. Older ones that still run are loaded too. */
 const WINDOW = 20_000;
@@ -40,11 +40,17 @@ export class JobIndex {
     if (this.#cursor) await this.#loadLive(signal);
     this.isLoading = false;
     changed();
-    for await (const batch of events("v1/events", this.#lastEvent, signal)) {
-      await this.#apply(batch, signal);
-      changed();
-      if (this.#added > WINDOW) return; // Start afresh, to keep memory bounded.
-      await sleep(BATCH_MS, signal);
+    try {
+      for await (const batch of events("v1/events", this.#lastEvent, signal)) {
+        await this.#apply(batch, signal);
+        changed();
+        if (this.#added > WINDOW) return; // Start afresh, to keep memory bounded.
+        await sleep(BATCH_MS, signal);
+      }
+    } catch (error) {
+      if (!isUnknownEvent(error)) throw error;
+      this.#lastEvent = null;
+      return;
     }
     throw unreachable();
   }

@@ -6,7 +6,7 @@ import { h, mount, patch } from "./dom.js";
 import { elapsed, isFinal, number } from "./format.js";
 import { showLog } from "./log-panel.js";
 import { factList, problemCards, reasonCard, stateBadge, time } from "./parts.js";
-import { events, persist, sleep } from "./streams.js";
+import { events, isUnknownEvent, persist, sleep } from "./streams.js";
 import { Timeline } from "./timeline.js";
 
 const PANELS = { log: showLog, config: showConfig };
@@ -18,7 +18,7 @@ let lastSeen = null; // So that a change of tab does not blank the page.
 export async function showJob(main, { steps: [id, tab], query, signal, listAddress }) {
   const find = mount(main, "job-view");
   const showPanel = Object.hasOwn(PANELS, tab) ? PANELS[tab] : null;
-  const timeline = new Timeline();
+  let timeline = new Timeline();
   let job = lastSeen?.id === id ? lastSeen : null;
   let asked = 0;
 
@@ -29,6 +29,7 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     patch(find("#summary"), summary(job));
     patch(find("#cancel"), job.cancelRequested ? "Cancelling…" : "Cancel job");
     find("#cancel").hidden = isFinal(job.state);
+    find("#release").hidden = job.reason?.code !== "database_restored";
     if (!showPanel) patch(find("#panel"), timeline.draw(job));
   }
 
@@ -41,10 +42,16 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
   }
 
   async function followEvents(turn) {
-    for await (const batch of events(`${jobPath(id)}/events`, timeline.lastId, turn)) {
-      timeline.add(batch);
-      await refresh(turn);
-      await sleep(BATCH_MS, turn);
+    try {
+      for await (const batch of events(`${jobPath(id)}/events`, timeline.lastId, turn)) {
+        timeline.add(batch);
+        await refresh(turn);
+        await sleep(BATCH_MS, turn);
+      }
+    } catch (error) {
+      if (!isUnknownEvent(error)) throw error;
+      timeline = new Timeline();
+      return followEvents(turn);
     }
     await refresh(turn);
     if (!timeline.hasEnded) throw unreachable();
@@ -63,18 +70,21 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     patch(box, problemCards(error));
   };
 
+  async function act(verb) {
+    patch(find("#refusal"));
+    await json(`${jobPath(id)}/${verb}`, { method: "POST", signal })
+      .then(() => refresh(signal))
+      .catch(showingIn(find("#refusal")));
+  }
+
   find("#back").href = listAddress;
   linkTabs(find, id, showPanel ? tab : "timeline");
   if (job) draw();
   await persist(signal, refresh);
-  const cancelling = onCancel(find, async () => {
-    patch(find("#refusal"));
-    await json(`${jobPath(id)}/cancel`, { method: "POST", signal })
-      .then(() => refresh(signal))
-      .catch(showingIn(find("#refusal")));
-  });
+  const cancelling = onCancel(find, () => act("cancel"));
+  const releasing = onRelease(find, () => act("release"));
   const panel = showPanel?.(find("#panel"), { id, query, signal }).catch(showingIn(find("#panel")));
-  await Promise.all([persist(signal, followEvents), keepTime(), panel, cancelling]);
+  await Promise.all([persist(signal, followEvents), keepTime(), panel, cancelling, releasing]);
 }
 
 function linkTabs(find, id, current) {
@@ -95,6 +105,16 @@ function onCancel(find, cancel) {
       dialog.close();
       find("h1").focus(); // The button is about to go.
       cancel().catch(reject);
+    });
+  });
+}
+
+/** The promise only ever rejects, with what `release` throws. */
+function onRelease(find, release) {
+  return new Promise((_, reject) => {
+    find("#release").addEventListener("click", () => {
+      find("h1").focus(); // The button is about to go.
+      release().catch(reject);
     });
   });
 }

@@ -73,6 +73,9 @@ export async function* events(path, after, signal) {
   }
 }
 
+/** The server has no event of the id that a stream resumed from, as after a restore. */
+export const isUnknownEvent = (error) => error instanceof Problem && error.code === "unknown_event";
+
 function onVisibilityChange(listener) {
   document.addEventListener("visibilitychange", listener, { once: true });
 }

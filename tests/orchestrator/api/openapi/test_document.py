@@ -104,6 +104,8 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated):
         names["id"] = (await call("post", "/v1/jobs", 201, json=job))["id"]
         await client.wait(names["id"])
         await call("post", "/v1/jobs/{id}/cancel")
+        await call("post", "/v1/jobs/{id}/release")
+        await call("get", "/v1/events", 409, params={"after": 999})
         await call("get", "/v1/events", params={"after": 0})
         for method, path in sorted(untried):
             if method == "get" and not path.startswith("/batches"):
