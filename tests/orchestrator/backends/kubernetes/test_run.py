@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+from datetime import timedelta
 
 import pytest
 import pytest_asyncio
@@ -17,7 +18,6 @@ from tests.support.servers import (
     log_matching,
     log_of,
     reaches,
-    reason_with,
     server,
 )
 from tests.support.specs import MAIN, pod_spec
@@ -279,13 +279,20 @@ async def test_a_cancelled_job_whose_log_was_read_is_not_said_to_have_lost_any(s
     assert (job.warnings, await log_of(scene.client, scene.id)) == ((), "working\n")
 
 
-async def test_an_outage_in_mid_launch_stops_the_clock(scene):
-    await scene.launch()
-    await scene.succeeds_at_first_attempt()
-    await scene.plane.stop_api()
+async def test_an_outage_in_mid_launch_stops_the_clock(scene, monkeypatch):
+    create, tries = Kube.create, []
+
+    async def create_as_the_api_server_goes(*arguments):
+        if not tries:
+            await scene.plane.stop_api()
+        tries.append(scene.clock.now())
+        return await create(*arguments)
+
+    monkeypatch.setattr(Kube, "create", create_as_the_api_server_goes)
     await scene.submit()
-    await reason_with(scene.client, scene.id, "kubernetes_unavailable")
+    assert (await scene.next_event(reason="kubernetes_unavailable")).state == "starting"
     scene.clock.skip(hours=1)
+    await eventually(lambda: len([at for at in tries if at > tries[0] + timedelta(hours=1)]) > 1)
     await scene.plane.start_api()
     await scene.find_driver()
     await scene.start_driver()
