@@ -126,7 +126,10 @@ class Writer:
     async def _commit(self, writes: Sequence[Write]) -> list[Any]:
         """Commit the writes in one transaction, and return each one's result or error."""
         try:
-            group, results = await self._transact(writes)
+            try:
+                group, results = await self._transact(writes)
+            except DiskFull:  # Some of the reserve has just been given up.
+                group, results = await self._transact(writes)
         except Exception as error:
             if isinstance(error, Unavailable):  # It may have committed all the same.
                 self._database.signals.send_all()
@@ -141,11 +144,11 @@ class Writer:
         return results
 
     async def _transact(self, writes: Sequence[Write]) -> tuple[_Group, list[Any]]:
-        is_full = self._database.is_full
-        try:
+        while True:
             async with self._database.writing() as transaction:
                 group = await _Group.load(transaction, writes, self._clock)
                 if not self._restores.has_gone_back(group.position):
+                    is_full = self._database.is_full
                     results = [
                         DiskFull() if is_full and _needs_room(write) else group.apply(write)
                         for write in writes
@@ -153,13 +156,7 @@ class Writer:
                     await group.save(transaction)
                     await self._database.publish(transaction, group.topics)
                     return group, results
-        except DiskFull:
-            if is_full or not self._database.is_full:
-                raise
-            # The reserve has just been given up, and has room for some of these.
-        else:
             await self._restores.check()
-        return await self._transact(writes)
 
 
 def _needs_room(write: Write) -> bool:

@@ -29,7 +29,7 @@ from orchestrator.store.statements import Statement
 from orchestrator.timing import cancel_all
 
 if TYPE_CHECKING:
-    from orchestrator.store.postgres.connector import Pooled
+    from orchestrator.store.postgres.connector import Connection, Pooled
 
 _MIGRATION_LOCK = 0x6265727468
 _POOL_SECONDS = 10
@@ -78,18 +78,14 @@ class Postgres(Database):
         await self._restore_reserve()
         self.require_room()
         async with self.writing() as transaction:
-            is_too_large = await reserve.grow(transaction)
-        if is_too_large:
-            with contextlib.suppress(Unavailable):  # It waits for the end of a backup.
-                async with self.writing() as transaction:
-                    await reserve.fill(transaction)
+            await reserve.grow(transaction, 1)
 
     @contextlib.asynccontextmanager
     async def connected_apart(self) -> AsyncIterator[Transaction]:
         with self.as_unavailable():
             connection = await self._connector.connect()
             try:
-                yield Transaction(AsyncpgDriver(connection), self._statements)
+                yield self._on(connection)
             finally:
                 connection.terminate()
 
@@ -110,11 +106,27 @@ class Postgres(Database):
             await asyncio.sleep(_RESERVE_SECONDS)
 
     async def _restore_reserve(self) -> None:
-        """Fill the reserve if it is empty, as after a full disk, a crash or a failover."""
-        if not (await self.rows(reserve.PAGES))[0][0]:
-            async with self.writing() as transaction:
-                await reserve.fill(transaction)
-        self._is_full = False
+        """Fill the reserve afresh if it is short, as after a crash, or probes have doubled it."""
+        with self.as_unavailable():
+            async with self._connection() as connection:
+                pages = await reserve.size(self._on(connection))
+            try:
+                if not reserve.PAGES <= pages <= 2 * reserve.PAGES:
+                    async with self._writing, self._plain_transaction() as transaction:
+                        await reserve.fill(transaction)
+                self._is_full = False
+            except (asyncpg.DiskFullError, asyncpg.LockNotAvailableError) as error:
+                is_out_of_room = isinstance(error, asyncpg.DiskFullError)
+                self._is_full = pages < reserve.PAGES and (is_out_of_room or self._is_full)
+
+    async def _halve_reserve(self) -> None:
+        with contextlib.suppress(*FAILURES):
+            async with self._plain_transaction() as transaction:
+                pages = min(await reserve.size(transaction), reserve.PAGES)
+                await reserve.empty(transaction)
+            async with self._plain_transaction() as transaction:
+                await reserve.grow(transaction, pages // 2)
+        self._is_full = True
 
     async def _read(self, sql: str, arguments: Sequence[Any]) -> Rows:
         async with self._connection() as connection:
@@ -123,19 +135,19 @@ class Postgres(Database):
     @contextlib.asynccontextmanager
     async def _transaction(self) -> AsyncIterator[Driver]:
         try:
-            async with self._connection() as connection, _in_transaction(connection):
-                yield AsyncpgDriver(connection)
+            async with self._plain_transaction() as transaction:
+                yield transaction.driver
         except asyncpg.DiskFullError as error:
-            await self._give_up_reserve()
+            await self._halve_reserve()
             raise DiskFull from error
 
-    async def _give_up_reserve(self) -> None:
-        with contextlib.suppress(*FAILURES):
-            async with self._connection() as connection, _in_transaction(connection):
-                transaction = Transaction(AsyncpgDriver(connection), self._statements)
-                if (await transaction.run(reserve.PAGES))[0][0]:
-                    await reserve.give_up(transaction)
-        self._is_full = True
+    @contextlib.asynccontextmanager
+    async def _plain_transaction(self) -> AsyncIterator[Transaction]:
+        async with self._connection() as connection, _in_transaction(connection):
+            yield self._on(connection)
+
+    def _on(self, connection: Connection | Pooled) -> Transaction:
+        return Transaction(AsyncpgDriver(connection), self._statements)
 
     @contextlib.asynccontextmanager
     async def _connection(self) -> AsyncIterator[Pooled]:
