@@ -16,9 +16,11 @@ from orchestrator.errors import InvalidInput
 from orchestrator.spec import Config
 
 _BACKLOG = 1024
+_EVERY_ADDRESS = "::"
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Listen at an address. `::` stands for all of this machine's, both IPv4 and IPv6."""
     return _bind(host, port, "Choose another with --port.")
 
 
@@ -28,7 +30,7 @@ def bundle_listener(address: SplitResult) -> socket.socket:
     try:
         return _bind(str(ipaddress.ip_address(address.hostname or "")), port, fix)
     except (ValueError, InvalidInput):
-        return _bind("", port, fix)
+        return _bind(_EVERY_ADDRESS, port, fix)
 
 
 def tls_context(config: Config) -> ssl.SSLContext | None:
@@ -59,8 +61,12 @@ async def serving_app(
 
 def _bind(host: str, port: int, fix: str) -> socket.socket:
     try:
+        if host == _EVERY_ADDRESS and not socket.has_dualstack_ipv6():
+            host = "0.0.0.0"  # The kernel has no IPv6.
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        return socket.create_server(
+            (host, port), family=family, backlog=_BACKLOG, dualstack_ipv6=host == _EVERY_ADDRESS
+        )
     except (OSError, OverflowError) as error:
         cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise InvalidInput.of(f"Cannot listen on {host}:{port}: {cause}.", fix) from None
