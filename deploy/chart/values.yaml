@@ -47,6 +47,7 @@ tls:
 service:
   type: ClusterIP
   port: 8765
+  ipFamilyPolicy: PreferDualStack # Both IPv4 and IPv6 if the cluster has both, or else its one.
   annotations: {}
 
 # Drivers fetch large bundles from this port, inside the cluster, unless `config.bundleStore` is set.
@@ -84,6 +85,10 @@ driverServiceAccount:
 resources:
   requests: {cpu: 250m, memory: 512Mi}
   limits: {memory: 2Gi}
+
+# On OpenShift, which assigns them, `runAsUser`, `runAsGroup` and `fsGroup` are left out below.
+# `auto` asks the cluster. `helm template` can't, so give it `true`.
+openShift: auto
 
 podSecurityContext:
   runAsNonRoot: true

@@ -36,6 +36,7 @@ async def test_with_no_values_it_launches_a_job_and_an_upgrade_keeps_jobs_and_to
 
         digest = await admin.upload(tar_of({"job.py": "print(1)"}))
         await _check_that_drivers_could_fetch(release, pod, digest)
+        await _check_that_ipv6_is_served(release, pod, digest)
 
     await release.install({"maxStarting": 5})
     assert (await release.secret("berth-tokens"))["admin"] == token
@@ -56,6 +57,15 @@ async def _check_that_drivers_could_fetch(release, pod, digest):
     assert (namespace, port["port"]) == (release.home, store.port)
     async with pod.session.get(f"{pod.urls[port['targetPort']]}/v1/bundles/{digest}") as response:
         assert hashlib.sha256(await response.read()).hexdigest() == digest
+
+
+async def _check_that_ipv6_is_served(release, pod, digest):
+    for name in ("berth", "berth-bundles"):
+        service = await release.get(f"services/{name}")
+        assert service["spec"]["ipFamilyPolicy"] == "PreferDualStack"
+    for url in (f"{pod.urls['api']}/healthz", f"{pod.urls['bundles']}/v1/bundles/{digest}"):
+        async with pod.session.get(url.replace("127.0.0.1", "[::1]")) as response:
+            assert response.status == 200
 
 
 async def test_replicas_on_postgresql_with_tls_and_given_tokens(release, postgres):

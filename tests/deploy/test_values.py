@@ -32,6 +32,18 @@ async def test_it_passes_lint_and_runs_this_version_as_the_images_user():
 
 
 @pytest.mark.parametrize(
+    ("is_openshift", "setting", "has_ids"),
+    [(True, "auto", False), (False, True, False), (True, False, True)],
+)
+async def test_on_openshift_the_cluster_chooses_the_pods_ids(is_openshift, setting, has_ids):
+    flags = ["--api-versions=security.openshift.io/v1"] * is_openshift
+    text = await helm("template", "berth", CHART, *flags, values={"openShift": setting})
+    context = pod_in(list(filter(None, yaml.safe_load_all(text))))["spec"]["securityContext"]
+    assert [key in context for key in ("runAsUser", "runAsGroup", "fsGroup")] == [has_ids] * 3
+    assert context["runAsNonRoot"]
+
+
+@pytest.mark.parametrize(
     ("values", "said"),
     [
         ({"replicas": 2}, "SQLite serves only one. Set database.existingSecret"),

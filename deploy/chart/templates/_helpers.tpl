@@ -45,6 +45,17 @@ labels: {{- include "berth.labels" (first .) | nindent 2 }}
 {{ if and .Values.bundles.enabled (not .Values.config.bundleStore) }}true{{ end }}
 {{- end }}
 
+{{/* OpenShift gives each namespace its own range of ids, and refuses a pod that asks for others. */}}
+{{- define "berth.podSecurityContext" -}}
+{{- $context := .Values.podSecurityContext | default dict -}}
+{{- $setting := .Values.openShift | toString -}}
+{{- $isDetected := .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+{{- if or (eq $setting "true") (and (ne $setting "false") $isDetected) -}}
+{{- $context = omit $context "runAsUser" "runAsGroup" "fsGroup" -}}
+{{- end -}}
+{{ toYaml $context }}
+{{- end }}
+
 {{/* A JSON list. */}}
 {{- define "berth.jobNamespaces" -}}
 {{- $config := .Values.config -}}

@@ -24,7 +24,7 @@ spec:
     spec:
       serviceAccountName: {{ include "berth.account" . | quote }}
       enableServiceLinks: false
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      securityContext: {{- include "berth.podSecurityContext" . | nindent 8 }}
       {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- with index $.Values $key }}
       {{ $key }}: {{- toYaml . | nindent 8 }}
@@ -42,7 +42,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - --host=0.0.0.0
+            - "--host=::" # Every address, IPv4 and IPv6.
             - --port={{ .Values.service.port }}
             {{- if .Values.tls.existingSecret }}
             - --tls-cert=/etc/berth/tls/tls.crt

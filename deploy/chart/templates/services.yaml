@@ -7,6 +7,7 @@ metadata: {{- include "berth.metadata" (list . $name .Release.Namespace) | ninde
   {{- end }}
 spec:
   type: {{ .Values.service.type }}
+  ipFamilyPolicy: {{ .Values.service.ipFamilyPolicy | default "PreferDualStack" }}
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
     - {name: api, port: {{ .Values.service.port }}, targetPort: api, appProtocol: {{ include "berth.scheme" . }}}
@@ -17,6 +18,7 @@ apiVersion: v1
 kind: Service
 metadata: {{- include "berth.metadata" (list . (printf "%s-bundles" $name) .Release.Namespace) | nindent 2 }}
 spec:
+  ipFamilyPolicy: PreferDualStack
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
     - {name: bundles, port: {{ .Values.bundles.port }}, targetPort: bundles, appProtocol: http}
