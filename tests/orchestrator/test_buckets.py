@@ -1,10 +1,18 @@
-"""A real S3 server, on loopback, with static keys."""
+"""A real S3 server, on loopback, and a stand-in for STS."""
 
+import os
+from datetime import timedelta
+
+import aiohttp
 import pytest
 import pytest_asyncio
+from yarl import URL
 
+from orchestrator import Unavailable
+from orchestrator.buckets import Buckets
+from orchestrator.spec.config import Bucket
 from tests.support.artifacts import zip_of
-from tests.support.s3 import BUCKET, s3_server
+from tests.support.s3 import BUCKET, KEYS, s3_server, stand_in_sts
 from tests.support.servers import log_of, server
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -32,3 +40,60 @@ async def test_the_local_backend_fetches_from_a_bucket_and_names_what_it_cannot(
     assert await run(bucket, "jobs/other.py") == f"There is no s3://{BUCKET}/jobs/other.py."
     assert "There is no" in await run(bucket, "../other/main.py")
     assert "is denied" in await run({**bucket, "secretAccessKey": "wrong"}, "jobs/main.py")
+
+
+@pytest.fixture
+def aws_home(tmp_path, monkeypatch):
+    """An empty `~/.aws`, with no way to the developer's credentials or an instance's."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".aws").mkdir()
+    return tmp_path / ".aws"
+
+
+def without_keys(settings):
+    return Buckets({BUCKET: Bucket(endpoint=settings["endpoint"], region=settings["region"])})
+
+
+async def fetch(url):
+    async with aiohttp.request("GET", URL(url, encoded=True), raise_for_status=True) as response:
+        return await response.text()
+
+
+async def test_a_profile_gives_the_keys_the_region_and_the_endpoint(bucket, aws_home, monkeypatch):
+    (aws_home / "credentials").write_text(
+        "[default]\naws_access_key_id = other\naws_secret_access_key = wrong\n"
+        "[lab]\naws_access_key_id = {accessKeyId}\n"
+        "aws_secret_access_key = {secretAccessKey}\n".format(**KEYS)
+    )
+    (aws_home / "config").write_text(
+        f"[profile lab]\nregion = eu-west-3\nendpoint_url = {bucket['endpoint']}\n"
+    )
+    monkeypatch.setenv("AWS_PROFILE", "lab")
+    monkeypatch.setenv("AWS_ENDPOINT", "http://127.0.0.1:1")  # If the profile's were not read.
+    url = await Buckets({BUCKET: Bucket()}).signed_url(BUCKET, "jobs/main.py")
+    assert "eu-west-3" in URL(url).query["X-Amz-Credential"]
+    assert URL(url).query["X-Amz-Expires"] == str(12 * 3600)
+    assert "import far" in await fetch(url)
+
+
+@pytest.mark.parametrize(("profile", "said"), [("typo", r"profile \(typo\)"), ("", "locate")])
+async def test_missing_credentials_are_named(bucket, aws_home, monkeypatch, profile, said):
+    if profile:
+        monkeypatch.setenv("AWS_PROFILE", profile)
+    with pytest.raises(Unavailable, match=f"Cannot get AWS credentials.*{said}"):
+        await without_keys(bucket).signed_url(BUCKET, "jobs/main.py")
+
+
+async def test_a_url_claims_no_more_time_than_its_credentials_have(bucket, aws_home, monkeypatch):
+    async with stand_in_sts(aws_home, minutes=60) as (variables, assumed):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        buckets = without_keys(bucket)
+        url = await buckets.signed_url(BUCKET, "jobs/main.py")
+        assert timedelta(minutes=50) < await buckets.url_lifetime(BUCKET) <= timedelta(hours=1)
+    assert 3000 < int(URL(url).query["X-Amz-Expires"]) <= 3600
+    assert "import far" in await fetch(url)
+    assert assumed == [variables["AWS_ROLE_ARN"]]

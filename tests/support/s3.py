@@ -1,10 +1,13 @@
-"""A real S3 server, SeaweedFS, that takes only signed requests."""
+"""A real S3 server, SeaweedFS, that takes only signed requests, and a stand-in for STS."""
 
 import asyncio
 import contextlib
 import json
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
@@ -75,3 +78,39 @@ async def s3_server(folder, host):
         with contextlib.suppress(ProcessLookupError):
             process.kill()
         await process.wait()
+
+
+@contextlib.asynccontextmanager
+async def stand_in_sts(folder, minutes):
+    """Yield the variables that IRSA gives a pod, and the list of roles that have been assumed.
+
+    It answers with the S3 server's own keys, which it says expire in so many minutes.
+    """
+    assumed = []
+
+    async def assume_role(request):
+        form = await request.post()
+        assert form["WebIdentityToken"] == "the pod's token"
+        assumed.append(form["RoleArn"])
+        expiry = datetime.now(UTC) + timedelta(minutes=minutes)
+        fields = {
+            "AccessKeyId": KEYS["accessKeyId"],
+            "SecretAccessKey": KEYS["secretAccessKey"],
+            "SessionToken": "",
+            "Expiration": f"{expiry:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        text = "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
+        for name in ("Credentials", f"{form['Action']}Result", f"{form['Action']}Response"):
+            text = f"<{name}>{text}</{name}>"
+        return web.Response(text=text, content_type="text/xml")
+
+    app = web.Application()
+    app.router.add_post("/", assume_role)
+    (folder / "token").write_text("the pod's token")
+    async with TestServer(app) as sts:
+        variables = {
+            "AWS_ROLE_ARN": "arn:aws:iam::123456789012:role/berth",
+            "AWS_WEB_IDENTITY_TOKEN_FILE": str(folder / "token"),
+            "AWS_ENDPOINT_URL_STS": str(sts.make_url("")),
+        }
+        yield variables, assumed

@@ -1,28 +1,31 @@
-"""The S3-compatible buckets that the config names. Berth reaches no others."""
+"""Reads, writes and signs objects in the config's buckets."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from orchestrator.buckets.access import Access, find_access
+from orchestrator.caching import SingleFlightCache
 from orchestrator.errors import BerthError, InvalidInput, Unavailable
 from orchestrator.spec.config import Bucket
 
 if TYPE_CHECKING:
     from obstore.store import S3Store
 
-# Only the driver's init container uses the URL, once, so it need only outlast a slow start.
-_URL_LIFETIME = timedelta(hours=12)
+# Credentials are fetched afresh this often, so that a URL gets nearly all of their lifetime.
+_ACCESS_SECONDS = 300
 
 
 class Buckets:
     def __init__(self, settings: Mapping[str, Bucket]) -> None:
         self._settings = settings
-        self._stores: dict[str, S3Store] = {}
+        self._stores = SingleFlightCache(_ACCESS_SECONDS)
 
     def require(self, buckets: Iterable[str]) -> None:
         """Raise InvalidInput if a plan fetches from a bucket that the config no longer names."""
@@ -31,39 +34,58 @@ class Buckets:
                 problem = f"The job has a file in {bucket}, and the config names no such bucket."
                 raise InvalidInput.of(problem, f"Add `{bucket}` to `buckets`.")
 
+    async def url_lifetime(self, bucket: str) -> timedelta:
+        """Return how long a URL that is signed now works: it dies with the credentials."""
+        _, access = await self._open(bucket)
+        return access.lifetime()
+
     async def signed_url(self, bucket: str, key: str) -> str:
         """Return a URL that needs no credentials, having checked that the object is there."""
         import obstore
 
+        store, access = await self._open(bucket)
         with _as_berth_errors(bucket, key):
-            await self._store(bucket).head_async(key)
-            return await obstore.sign_async(self._store(bucket), "GET", key, _URL_LIFETIME)
+            await store.head_async(key)
+            return await obstore.sign_async(store, "GET", key, access.lifetime())
 
     async def download(self, bucket: str, key: str, to: Path) -> None:
+        store, _ = await self._open(bucket)
         with _as_berth_errors(bucket, key), await asyncio.to_thread(to.open, "wb") as file:
-            async for chunk in await self._store(bucket).get_async(key):
+            async for chunk in await store.get_async(key):
                 await asyncio.to_thread(file.write, chunk)
 
     async def ensure(self, bucket: str, key: str, content: AsyncIterator[bytes]) -> None:
         """Upload an object whose key names its content, unless it is there."""
+        store, _ = await self._open(bucket)
         with _as_berth_errors(bucket, key):
             try:
-                await self._store(bucket).head_async(key)
+                await store.head_async(key)
             except FileNotFoundError:
-                await self._store(bucket).put_async(key, content)
+                await store.put_async(key, content)
 
-    def _store(self, bucket: str) -> S3Store:
-        from obstore.store import S3Store
+    async def _open(self, bucket: str) -> tuple[S3Store, Access]:
+        opening = functools.partial(asyncio.to_thread, _open_store, bucket, self._settings[bucket])
+        store, access = await self._stores.get(bucket, opening)
+        if access.lifetime().total_seconds() > _ACCESS_SECONDS:
+            return store, access
+        self._stores.clear()
+        return await self._stores.get(bucket, opening)
 
-        if bucket not in self._stores:
-            given: dict[str, Any] = self._settings[bucket].model_dump(exclude_none=True)
-            self._stores[bucket] = S3Store(
-                bucket,
-                client_options={"allow_http": given.get("endpoint", "").startswith("http:")},
-                retry_config={"max_retries": 2},
-                **given,
-            )
-        return self._stores[bucket]
+
+def _open_store(name: str, bucket: Bucket) -> tuple[S3Store, Access]:
+    from obstore.store import S3Store
+
+    access = find_access(name, bucket)
+    options: dict[str, Any] = access.options
+    allow_http = options.get("endpoint", "").startswith("http:")
+    with _as_berth_errors(name, ""):
+        store = S3Store(
+            name,
+            client_options={"allow_http": allow_http},
+            retry_config={"max_retries": 2},
+            **options,
+        )
+    return store, access
 
 
 @contextlib.contextmanager
