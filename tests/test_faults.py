@@ -81,7 +81,9 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
             async def follow_log():
                 return b"".join([data async for data in client.logs(job_id, follow=True)]).decode()
 
-            _, log = await asyncio.gather(until_it_works(stream), until_it_works(follow_log))
+            _, log = await asyncio.gather(
+                *(until_it_works(it, None) for it in (stream, follow_log))
+            )
             logs[job_id] = log.splitlines(), output_of(job_id, number % 3 + 1)
             return job_id, streamed
 
@@ -109,9 +111,11 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
             if wave % 2 == 0:  # Strike amid the launches, rather than amid the submissions.
                 await eventually(lambda before=before: len(launched) > before + 2, 120)
             await faults[wave % len(faults)]()
-        streams = dict(await asyncio.gather(*tasks))
-
-        client = replicas[0].client
+        client, pending = replicas[0].client, tasks
+        while pending:
+            done, pending = await asyncio.wait(pending, timeout=90, return_when="FIRST_COMPLETED")
+            assert done, [job async for job in client.jobs() if not job.state.is_final][:5]
+        streams = dict(task.result() for task in tasks)
 
         async def all_jobs():
             return {job.id: job async for job in client.jobs()}

@@ -28,8 +28,8 @@ class Replica:
         await self.process.wait()
 
 
-async def until_it_works(call):
-    async with asyncio.timeout(120):
+async def until_it_works(call, seconds=120):
+    async with asyncio.timeout(seconds):
         while True:
             try:
                 return await call()

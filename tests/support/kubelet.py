@@ -47,8 +47,8 @@ class StandInKubelet:
             raise web.HTTPInternalServerError(text="remote error: tls: internal error")
         since, sent = request.query.get("sinceTime", "")[:19], 0
         response = web.StreamResponse()
-        await response.prepare(request)
         with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
             while True:
                 changed, is_last = output.changed, output.has_ended
                 new, sent = output.lines[sent:], len(output.lines)
