@@ -20,6 +20,7 @@ from orchestrator.diagnosis.refusals import (
 )
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeContext, KubeError, Reflector
+from orchestrator.leader.unknown_drivers import find_unknown_drivers
 from orchestrator.plan import Attempt, Plan, predict_pod
 from orchestrator.plan.planner import default_plan
 from orchestrator.spec import Config
@@ -69,6 +70,7 @@ async def run_checks(
     kubeconfig: str | None,
     context: str | None = None,
     announce: Callable[[KubeContext], None] = lambda _: None,
+    database_url: str | None = None,
 ) -> AsyncIterator[CheckResult]:
     """Run each check that applies to the config, and yield its result as soon as it is known."""
     yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
@@ -85,8 +87,25 @@ async def run_checks(
                 yield CheckResult("the context's namespace", "warning", *warning)
             async for result in _check_cluster(kube, config):
                 yield result
+            if database_url:
+                yield await _check_drivers_are_known(kube, config, database_url)
     except BerthError as error:
         yield CheckResult("credentials", "failed", error.message, error.remedy)
+
+
+async def _check_drivers_are_known(kube: Kube, config: Config, database_url: str) -> CheckResult:
+    check = "unknown drivers"
+    try:
+        unknown = await find_unknown_drivers(kube, config, database_url)
+    except BerthError as error:
+        return CheckResult(check, "warning", f"Cannot look for any. {error.message}", error.remedy)
+    if not unknown:
+        return CheckResult(check, "ok", "The database knows every driver with Berth's labels.")
+    message = f"The database doesn't know these, which have Berth's labels: {', '.join(unknown)}."
+    remedy = (
+        "They are from after a restored backup, or another Berth's. Delete those that are yours."
+    )
+    return CheckResult(check, "warning", message, remedy)
 
 
 def _check_java_and_spark(*, is_needed: bool) -> CheckResult:

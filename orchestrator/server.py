@@ -32,6 +32,8 @@ from orchestrator.store.leases import Lease
 from orchestrator.telemetry.logs import log_change
 from orchestrator.telemetry.metrics import Metrics
 
+_DEFAULT_DATABASE = "berth.db"
+
 
 @dataclass(frozen=True)
 class Server:
@@ -92,7 +94,13 @@ async def serving(
 
 
 def database_url(config: Config, data_dir: Path) -> str:
-    return config.database or f"sqlite:///{data_dir / 'berth.db'}"
+    return config.database or f"sqlite:///{data_dir / _DEFAULT_DATABASE}"
+
+
+def existing_database_url(config: Config, data_dir: Path) -> str | None:
+    """Return the database's URL, unless it is the default one and no server has made that."""
+    is_there = config.database or (data_dir / _DEFAULT_DATABASE).exists()
+    return database_url(config, data_dir) if is_there else None
 
 
 async def _require_tokens(store: Store, host: str) -> None:

@@ -21,6 +21,7 @@ from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.store.database import DiskFull
 from orchestrator.store.logs import LogChunk
 from orchestrator.timing import backoff, cancel_all, wait_for
 
@@ -88,7 +89,8 @@ class LogCopier:
         for delay in backoff(longest=5):
             try:
                 await self._copy()
-                self._is_whole = True
+                # What a full disk refused may have gone since, with the pod.
+                self._is_whole = not isinstance(self._failure, DiskFull)
                 return
             except BerthError as error:
                 self._failure = error
@@ -109,7 +111,7 @@ class LogCopier:
         data = f"{line_break}--- berth: {text} ---\n".encode()
         cursor = last.cursor if last.attempt == attempt else ""
         chunk = LogChunk(last.stop + len(data), attempt, cursor, data)
-        await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
+        await logs.append(self._job, chunk, epoch=self._context.lease.epoch, is_note=True)
 
     async def _copy(self) -> None:
         logs, attempt = self._context.store.logs, self._job.attempt.number

@@ -78,6 +78,7 @@ class BundleStore:
             yield found[0][0]
 
     async def _insert(self, table: sa.Table, **values: object) -> None:
+        self._database.require_room()
         await self._database.write(self._database.insert_new(table), **values)
 
 

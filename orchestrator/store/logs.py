@@ -36,8 +36,12 @@ class LogStore:
         self._database = database
         self._writer = writer
 
-    async def append(self, job: JobRecord, chunk: LogChunk, *, epoch: int | None = None) -> None:
-        await self._writer.write(AppendLog(job.id, {"job": job.number, **vars(chunk)}, epoch))
+    async def append(
+        self, job: JobRecord, chunk: LogChunk, *, epoch: int | None = None, is_note: bool = False
+    ) -> None:
+        """Add a chunk. On a full disk this raises DiskFull, unless it is a note of Berth's own."""
+        row = {"job": job.number, **vars(chunk)}
+        await self._writer.write(AppendLog(job.id, row, epoch, is_note))
 
     async def read_after(self, job: JobRecord, offset: int) -> list[LogChunk]:
         """Return the next chunks that end past the offset."""

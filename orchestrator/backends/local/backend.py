@@ -102,7 +102,10 @@ class LocalRun:
             raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
 
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
+        is_first_look = self._waiter is None
         self._watch_for_exit()
+        if is_first_look and not await asyncio.to_thread(self._wrapper.is_running):
+            await self._ended.wait()  # What has gone unseen must not show as running first.
         if not self._ended.is_set():
             return Observation(State.RUNNING)
         if self._exit_code is None:

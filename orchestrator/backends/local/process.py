@@ -23,9 +23,12 @@ class Wrapper:
         self._child: subprocess.Popen[bytes] | None = None
 
     def was_started(self) -> bool:
+        return self.is_running() or (self._folder / wrapper.CLAIM).exists()
+
+    def is_running(self) -> bool:
         try:
             with self._locked(fcntl.LOCK_SH | fcntl.LOCK_NB):
-                return (self._folder / wrapper.CLAIM).exists()
+                return False
         except BlockingIOError:
             return True
         except FileNotFoundError:

@@ -10,14 +10,17 @@ import orjson
 
 from orchestrator.cli import console
 from orchestrator.cli.cluster_notices import name_cluster
-from orchestrator.cli.config_file import load_config
+from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.doctor import run_checks
+from orchestrator.server import existing_database_url
 
 
 async def doctor(options: PlatformOptions, output: str) -> int:
     has_failed = False
-    findings = run_checks(load_config(options), options.kubeconfig, options.context, name_cluster)
+    config = load_config(options)
+    url = existing_database_url(config, options.data_dir or default_data_dir())
+    findings = run_checks(config, options.kubeconfig, options.context, name_cluster, url)
     async for finding in findings:
         has_failed |= finding.status == "failed"
         if output != "text":

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from orchestrator.backends.direct import DirectRun
-from orchestrator.kube import Kube
-from orchestrator.leader.unknown_drivers import find_unknown_drivers
+from orchestrator.backends.local.backend import LocalRun
+from orchestrator.doctor import run_checks
 from orchestrator.store import Store
 from tests.support.backups import back_up, restore
 from tests.support.faults import counting_kubelet
@@ -61,9 +61,9 @@ async def test_a_restore_reruns_nothing_reuses_no_id_and_names_later_drivers(
             status, problem = await get_json(client, f"/v1/events?after={last_seen}")
             assert (status, problem["code"]) == (409, "unknown_event")
             await eventually(lambda: f"{namespace}/{orphan}" in caplog.text)
-            async with Kube.connect(str(plane.kubeconfig)) as kube:
-                unknown = await find_unknown_drivers(kube, config_of(namespace=namespace), url)
-            assert unknown == [f"{namespace}/{orphan}"]
+            config = config_of(backend="direct", namespace=namespace)
+            checks = run_checks(config, str(plane.kubeconfig), database_url=url)
+            assert [it async for it in checks][-1].message.endswith(f": {namespace}/{orphan}.")
 
         async with serve(database=url, startTimeout="11m") as client:  # An edit unparks neither.
             may_end.set()
@@ -81,7 +81,7 @@ async def test_a_restore_reruns_nothing_reuses_no_id_and_names_later_drivers(
             ]
 
 
-@pytest.mark.parametrize(("backend", "run"), [("direct", DirectRun)])
+@pytest.mark.parametrize(("backend", "run"), [("direct", DirectRun), ("local", LocalRun)])
 async def test_an_attempt_that_the_backup_shows_as_not_launched_is_not_launched(
     serve, tmp_path, monkeypatch, backend, run
 ):

@@ -8,10 +8,13 @@ import psutil
 import pytest
 
 from orchestrator import Client, Unavailable
+from orchestrator.bundles import pack_job
 from orchestrator.store import readiness
+from tests.support.artifacts import write_files
 from tests.support.disks import small_disk
 from tests.support.postgres import new_database, own_postgres
-from tests.support.servers import eventually, get_json, log_matching, server_process
+from tests.support.servers import eventually, get_json, log_matching, log_of, server_process
+from tests.support.specs import job_of
 
 FLOOD = """
 import contextlib, os, time
@@ -34,8 +37,8 @@ async def readiness_becomes(client, code):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 async def test_on_a_full_disk_a_server_is_not_ready_and_can_cancel_what_filled_it(tmp_path, kind):
-    (code := tmp_path / "code").mkdir()
-    (code / "flood.py").write_text(FLOOD.format(go=str(go := tmp_path / "go")))
+    flood = FLOOD.format(go=str(go := tmp_path / "go"))
+    write_files(tmp_path, {"code/flood.py": flood, "other/flood.py": ""})
     async with contextlib.AsyncExitStack() as stack:
         disk = stack.enter_context(small_disk(tmp_path / "disk", 64))
         if kind == "sqlite":  # The driver's own output file is on that disk too.
@@ -45,7 +48,7 @@ async def test_on_a_full_disk_a_server_is_not_ready_and_can_cancel_what_filled_i
             serving = server_process("--data-dir", tmp_path, "--database", url)
         _, address = await stack.enter_async_context(serving)
         client = await stack.enter_async_context(Client(address))
-        job = await client.submit({"main": "flood.py"}, base=code)
+        job = await client.submit({"main": "flood.py"}, base=tmp_path / "code")
         driver = psutil.Process(int((await log_matching(client, job.id, r"pid (\d+)\n"))[1]))
         stack.callback(lambda: driver.is_running() and driver.kill())
 
@@ -60,9 +63,11 @@ async def test_on_a_full_disk_a_server_is_not_ready_and_can_cancel_what_filled_i
         disk.fill()
         with pytest.raises(Unavailable, match="disk is full"):
             await client.submit({"main": "local:///job.py"})
+        with pytest.raises(Unavailable, match="disk is full"):
+            await client.upload(pack_job(job_of(main="flood.py"), tmp_path / "other")[1].data)
         assert (await client.cancel(job.id)).state == "cancelled"
         assert not driver.is_running() or driver.status() == psutil.STATUS_ZOMBIE
-        assert (await client.get(job.id)).warnings
+        assert "disk is full" in (await log_of(client, job.id)).splitlines()[-1]
         disk.free()
         await readiness_becomes(client, None)
 
