@@ -8,6 +8,7 @@ from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from orchestrator import open_files
 from orchestrator.records import JobRecord
 from orchestrator.status import State
 
@@ -40,6 +41,10 @@ class Metrics:
             "watch_lag_seconds", "From a create's answer until a watch shows it.", buckets=_QUICK
         )
         self.watches_down = gauge("watches_down", "Watches of jobs' objects that are failing.")
+        self.logs_followed = gauge("logs_followed", "Drivers' logs that hold a connection open.")
+        gauge(
+            "logs_followed_limit", "How many can, under the limit on open files. Others are polled."
+        ).set_function(open_files.left_for_drivers)
         self.leader = gauge("leader", "1 on the server that runs the scheduler.")
         self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
         self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])

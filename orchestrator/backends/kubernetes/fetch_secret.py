@@ -6,6 +6,7 @@ import base64
 import posixpath
 import shlex
 from dataclasses import dataclass
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from orchestrator.backends.base import BundleSource
@@ -52,6 +53,18 @@ class FetchSecretBuilder:
                 path=("code",),
             )
 
+    def may_sign_urls(self, plan: Plan) -> bool:
+        is_in_bucket = plan.bundle and (self.bundle_store or "").startswith("s3")
+        return bool(plan.staging.downloads or is_in_bucket)
+
+    async def url_lifetime(self, plan: Plan) -> timedelta | None:
+        """Return how long the plan's URLs would all work if signed now, or None if it has none."""
+        buckets = {each.bucket for each in plan.staging.downloads}
+        store = urlsplit(self.bundle_store or "")
+        if store.scheme.startswith("s3") and plan.bundle and await self._is_large(plan.bundle):
+            buckets.add(store.netloc)
+        return min([await self.buckets.url_lifetime(each) for each in buckets], default=None)
+
     async def build(self, plan: Plan) -> Json:
         """Return the Secret's data. It keeps signed URLs out of the pod and of Spark's conf."""
         staging, files = plan.staging, {}
@@ -78,8 +91,11 @@ class FetchSecretBuilder:
         files[SCRIPT] = "\n".join([*lines, ""]).encode()
         return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
+    async def _is_large(self, digest: str) -> bool:
+        return (await self.bundles.size(digest) or 0) > MAX_INLINE_BUNDLE
+
     async def _bundle_url(self, digest: str) -> str | None:
-        if not self.bundle_store or (await self.bundles.size(digest) or 0) <= MAX_INLINE_BUNDLE:
+        if not self.bundle_store or not await self._is_large(digest):
             return None
         store = urlsplit(self.bundle_store)
         if store.scheme.startswith("http"):
