@@ -166,18 +166,19 @@ class Postgres(Database):
 @contextlib.asynccontextmanager
 async def _in_transaction(connection: Pooled) -> AsyncIterator[None]:
     """Commit if the block ends well. Unlike asyncpg's, it never waits twice for a lost host."""
-    await connection.execute(_BEGIN)
     try:
+        await connection.execute(_BEGIN)
         yield
+        await connection.execute("COMMIT")
     except Exception as error:
         if not isinstance(error, TimeoutError):
             with contextlib.suppress(*FAILURES):
                 await connection.execute("ROLLBACK")
         raise
     except BaseException:
-        connection.terminate()
+        with contextlib.suppress(*FAILURES):  # The pool has taken back one that has closed.
+            connection.terminate()
         raise
-    await connection.execute("COMMIT")
 
 
 @contextlib.asynccontextmanager
@@ -210,7 +211,8 @@ async def _migrate(engine: AsyncEngine) -> None:
         await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         await connection.run_sync(migrate)
-        await connection.exec_driver_sql(reserve.CREATE)
+        if not await connection.scalar(sa.select(sa.func.to_regclass(reserve.TABLE))):
+            await connection.exec_driver_sql(reserve.CREATE)
 
 
 async def _skip_reset(_connection: object) -> None:

@@ -16,10 +16,11 @@ PAGES, _PAGE_BYTES, _ROWS_A_PAGE = 512, 8192, 8
 
 # Its pages are mostly empty and never logged, so it weighs little in the WAL and in a backup. It
 # has no index and no TOAST table, for which a TRUNCATE would need room.
-CREATE = "CREATE UNLOGGED TABLE IF NOT EXISTS reserve (filler name) WITH (fillfactor = 10)"
-_SIZE = sa.text(f"SELECT pg_relation_size('reserve') / {_PAGE_BYTES}")
-_GROW = sa.text(f"INSERT INTO reserve SELECT '' FROM generate_series(1, :pages * {_ROWS_A_PAGE})")
-_TRUNCATE = sa.text("TRUNCATE reserve")
+TABLE = "berth_reserve"  # It is emptied, so its name must be no other program's.
+CREATE = f"CREATE UNLOGGED TABLE {TABLE} (filler name) WITH (fillfactor = 10)"
+_SIZE = sa.text(f"SELECT pg_relation_size('{TABLE}') / {_PAGE_BYTES}")
+_GROW = sa.text(f"INSERT INTO {TABLE} SELECT '' FROM generate_series(1, :pages * {_ROWS_A_PAGE})")
+_TRUNCATE = sa.text(f"TRUNCATE {TABLE}")
 # A backup holds a lock on every table for as long as it takes, and writers must not wait for that.
 _DO_NOT_WAIT = sa.text("SET LOCAL lock_timeout = '200ms'")
 

@@ -4,15 +4,18 @@ import asyncio
 
 import pytest
 
+from orchestrator import Client, Forbidden
+from orchestrator.access.identity import Grant
 from orchestrator.backends.direct import DirectRun
 from orchestrator.backends.local.backend import LocalRun
 from orchestrator.doctor import run_checks
+from orchestrator.scheduler import restored
 from orchestrator.store import Store
 from tests.support.backups import back_up, restore
 from tests.support.faults import counting_kubelet
-from tests.support.postgres import new_database
+from tests.support.postgres import new_database, psql
 from tests.support.servers import config_of, eventually, get_json, reaches, reason_with, server
-from tests.support.specs import MAIN
+from tests.support.specs import MAIN, record_of
 from tests.support.stand_ins import objects_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -48,6 +51,8 @@ async def test_a_restore_reruns_nothing_reuses_no_id_and_names_later_drivers(
             later = await client.submit(JOB)
             last_seen = (await reaches(client, later.id, "running")).id
         await asyncio.to_thread(restore, url, tmp_path / "backup")
+        if kind == "postgresql":
+            psql(url, "UPDATE lease SET until = 0")  # As it is in any backup over 6 s old.
         orphan = (await objects_of(plane, pods, later.id))[0]["metadata"]["name"]
 
         async with serve(database=url) as client:
@@ -100,3 +105,13 @@ async def test_an_attempt_that_the_backup_shows_as_not_launched_is_not_launched(
     async with serve(backend=backend) as client:
         await reason_with(client, job.id, "database_restored")
     assert len(launches) == 1
+
+
+async def test_only_its_owner_or_an_admin_releases_a_job(simulated, tmp_path):
+    async with Store.open(f"sqlite:///{tmp_path}/data/berth.db") as store:
+        await store.enqueue_job(restored.park(record_of("j1", user="ann")), "{}")
+        _, secret = await store.tokens.create(Grant(user="bob", role="submitter"))
+    async with simulated() as anyone, Client(anyone.server, token=secret) as bob:
+        with pytest.raises(Forbidden):
+            await bob.release("j1")
+        assert (await bob.get("j1")).reason.code == "database_restored"
