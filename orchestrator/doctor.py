@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from orchestrator import open_files
 from orchestrator.backends.local.installation import find_installation
 from orchestrator.backends.operator import application
 from orchestrator.diagnosis.refusals import (
@@ -28,6 +29,7 @@ from orchestrator.spec.fields import Json
 from orchestrator.timing import cancel_all, wait_for
 
 OPERATOR_SECONDS = 30
+_MANY_DRIVERS = 1000
 _APPLICATIONS = "sparkapplications.sparkoperator.k8s.io"
 _PRIORITIES = "priorityclasses.scheduling.k8s.io"
 _AS_ADMINISTRATOR = "Run `berth doctor` once as an administrator."
@@ -74,6 +76,12 @@ async def run_checks(
 ) -> AsyncIterator[CheckResult]:
     """Run each check that applies to the config, and yield its result as soon as it is known."""
     yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
+    if config.backend in SERVER_RIGHTS and (room := open_files.left_for_drivers()) < _MANY_DRIVERS:
+        message = (
+            f"A server here may open {open_files.limit():,} files, so it follows the logs of "
+            f"{room:,} drivers, and polls those of any more."
+        )
+        yield CheckResult("open files", "warning", message, open_files.REMEDY)
     names_a_cluster = kubeconfig or context or os.environ.get("KUBECONFIG")
     if config.backend not in SERVER_RIGHTS and not names_a_cluster:
         return

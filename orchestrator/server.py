@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from orchestrator import open_files
 from orchestrator.api import make_app, make_bundle_app
 from orchestrator.api.guards import is_loopback
 from orchestrator.api.listening import bundle_listener, serving_app, tls_context
@@ -86,7 +87,8 @@ async def serving(
         supervisor = Supervisor(metrics)
         election = BackgroundTask("election", lambda: run_election(store, leading), True)
         restores = BackgroundTask("restores", lambda: watch_for_restores(store))
-        await stack.enter_async_context(supervisor.running([election, restores]))
+        files = BackgroundTask("open_files", open_files.warn_when_near)
+        await stack.enter_async_context(supervisor.running([election, restores, files]))
 
         app = make_app(store, platform, supervisor, metrics, clock, is_private=is_private)
         await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))

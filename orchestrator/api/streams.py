@@ -18,7 +18,7 @@ from orchestrator.access.identity import Grant
 from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
-from orchestrator.errors import BerthError
+from orchestrator.errors import BerthError, NotFound
 from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
 from orchestrator.store import Store, signals
@@ -108,6 +108,10 @@ class StreamRoutes:
                 changed.clear()
                 is_whole = not follow or (await self.store.get_job(job.id)).state.is_final
                 while chunks := await self.store.logs.read_after(job, start):
+                    if chunks[0].start > start:  # A reader that comes back is told the new offset.
+                        raise NotFound(
+                            "That output has been deleted.", remedy="Read the log again."
+                        )
                     for chunk in chunks:
                         yield chunk.data[max(0, start - chunk.start) :]
                     start = chunks[-1].stop

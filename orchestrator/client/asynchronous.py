@@ -234,12 +234,17 @@ async def _chunks(data: bytes, on_progress: OnProgress | None) -> AsyncIterator[
 
 
 def _job_path(job_id: str) -> str:
-    return f"/v1/jobs/{quote(job_id or ' ', safe='')}"
+    return f"/v1/jobs/{quote(job_id or ' ', safe='', errors='replace')}"
 
 
 def _to_json(job: Mapping[str, Any]) -> bytes:
     """Serialise a job. Values that JSON lacks, such as paths and decimals, become text."""
-    return orjson.dumps(job, default=lambda it: dict(it) if isinstance(it, Mapping) else str(it))
+    try:
+        return orjson.dumps(
+            job, default=lambda it: dict(it) if isinstance(it, Mapping) else str(it)
+        )
+    except orjson.JSONEncodeError as error:
+        raise InvalidInput.of(f"The job cannot be sent: {error}.", "Mend that value.") from None
 
 
 def _pack_code(body: bytes, base: Path) -> tuple[bytes, bytes | None]:

@@ -12,6 +12,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from orchestrator.backends.base import Backend, BundleSource
+from orchestrator.backends.kubernetes.log_streams import LogStreams
 from orchestrator.buckets import Buckets
 from orchestrator.clock import Clock
 from orchestrator.clusters.target import Target
@@ -40,6 +41,8 @@ class Connections:
         self._kubernetes: tuple[Kube, ClusterView] | None = None
         self._trackers: dict[str, Tracker] = {}  # By backend.
         self._simulated: tuple[SimulatedCluster, ClusterView] | None = None
+        self._log_streams = LogStreams()
+        metrics.logs_followed.set_function(lambda: self._log_streams.followed)
         metrics.watches_down.set_function(self._count_failing_watches)
 
     async def aclose(self) -> None:
@@ -112,6 +115,7 @@ class Connections:
             FetchSecretBuilder(self._bundles, Buckets(config.buckets), config.bundle_store),
             config.history_server_url,
             self._clock,
+            self._log_streams,
         )
         backend = DirectBackend(context) if is_direct else OperatorBackend(context)
         return Target(backend, view, pools)

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Protocol
 
 import sqlalchemy as sa
 
+from orchestrator import open_files
 from orchestrator.errors import Unavailable
 from orchestrator.store.signals import Signals
 from orchestrator.store.statements import Parameters, Statement, Statements
@@ -125,6 +126,8 @@ class Database(ABC):
         except cls._BAD_VALUES:
             raise
         except cls._OUTAGES as error:
+            if reason := open_files.exhausted(error):
+                raise Unavailable(reason.message, remedy=reason.remedy, code=reason.code) from error
             cause = str(getattr(error, "orig", error)).rstrip(".") or type(error).__name__
             remedy = "Check the database and its disk, then try again."
             raise Unavailable(f"The database failed: {cause}.", remedy=remedy) from error

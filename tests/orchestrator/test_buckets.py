@@ -1,6 +1,7 @@
 """A real S3 server, on loopback, and a stand-in for STS."""
 
 import os
+from base64 import b64decode
 from datetime import timedelta
 
 import aiohttp
@@ -12,8 +13,10 @@ from orchestrator import Unavailable
 from orchestrator.buckets import Buckets
 from orchestrator.spec.config import Bucket
 from tests.support.artifacts import zip_of
+from tests.support.clocks import SkippingClock
 from tests.support.s3 import BUCKET, KEYS, s3_server, stand_in_sts
-from tests.support.servers import log_of, server
+from tests.support.servers import eventually, log_of, server
+from tests.support.stand_ins import objects_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -97,3 +100,30 @@ async def test_a_url_claims_no_more_time_than_its_credentials_have(bucket, aws_h
     assert 3000 < int(URL(url).query["X-Amz-Expires"]) <= 3600
     assert "import far" in await fetch(url)
     assert assumed == [variables["AWS_ROLE_ARN"]]
+
+
+async def test_a_driver_that_waits_longer_than_its_urls_last_gets_new_ones(
+    bucket, aws_home, monkeypatch, plane, namespace, tmp_path
+):
+    async def secrets(other_than=None):
+        found = await objects_of(plane, f"/api/v1/namespaces/{namespace}/secrets", job.id)
+        return [each for each in found if each["metadata"]["uid"] != other_than]
+
+    settings, clock = {key: bucket[key] for key in ("endpoint", "region")}, SkippingClock()
+    config = {"backend": "direct", "namespace": namespace, "buckets": {BUCKET: settings}}
+    config |= {"startTimeout": "1d", "placement": "off"}
+    async with stand_in_sts(aws_home, minutes=60) as (variables, _):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        async with server(
+            tmp_path, config, clock=clock, kubeconfig=str(plane.kubeconfig)
+        ) as client:
+            job = await client.submit({"main": f"s3://{BUCKET}/jobs/main.py", "image": "spark"})
+            (first,) = await eventually(secrets)
+            clock.skip(minutes=25)
+            (second,) = await eventually(lambda: secrets(first["metadata"]["uid"]))
+            await client.cancel(job.id)
+    assert second["metadata"]["ownerReferences"] == first["metadata"]["ownerReferences"]
+    script = b64decode(second["data"]["fetch.sh"]).decode()
+    assert "import far" in await fetch(script.partition("fetch '")[2].partition("'")[0])
+    assert await secrets() == []

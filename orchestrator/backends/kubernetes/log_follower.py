@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 
+from orchestrator.backends.kubernetes.log_streams import LogStreams
 from orchestrator.backends.kubernetes.pod_logs import read_log
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt
 from orchestrator.diagnosis.pod_view import PodView
@@ -23,7 +24,14 @@ _REMEDY = "Check that the API server can reach the node's kubelet, as `kubectl l
 
 
 class LogFollower:
-    def __init__(self, kube: Kube, pod_path: str, observed: Callable[[], ObservedAttempt]) -> None:
+    def __init__(
+        self,
+        kube: Kube,
+        streams: LogStreams,
+        pod_path: str,
+        observed: Callable[[], ObservedAttempt],
+    ) -> None:
+        self._streams = streams
         self._kube, self._pod_path, self._observed = kube, pod_path, observed
         self._has_changed = asyncio.Event()
         self._is_over = False
@@ -63,8 +71,12 @@ class LogFollower:
     async def _read(self, driver: PodView, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield what one request gives, and note how it ended."""
         try:
-            async for piece in read_log(self._kube, self._pod_path, driver.container, cursor):
-                yield piece
+            async with self._streams.turn(is_last=self._is_over or driver.has_ended) as follow:
+                pieces = read_log(
+                    self._kube, self._pod_path, driver.container, cursor, follow=follow
+                )
+                async for piece in pieces:
+                    yield piece
         except (KubeError, Unavailable) as error:
             self._may_retry = not _is_permanent(error)
             # After a stream that ended well, "not found" only says that the pod has since gone.

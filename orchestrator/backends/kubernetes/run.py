@@ -16,7 +16,9 @@ from datetime import timedelta
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.log_follower import LogFollower
+from orchestrator.backends.kubernetes.log_streams import LogStreams
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
+from orchestrator.backends.kubernetes.url_renewal import RENEW_AT, UrlRenewal
 from orchestrator.clock import Clock
 from orchestrator.diagnosis import pod_causes
 from orchestrator.diagnosis.attempt import Demand, diagnose
@@ -49,6 +51,7 @@ class KubernetesContext:
     fetch_secrets: FetchSecretBuilder
     history_server: str | None
     clock: Clock
+    log_streams: LogStreams
 
 
 class KubernetesRun(ABC):
@@ -60,7 +63,11 @@ class KubernetesRun(ABC):
         self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
         self._observed = ObservedAttempt(attempt.namespace)
         self._has_changed = asyncio.Event()
-        self._log = LogFollower(context.kube, self._driver_path, lambda: self._observed)
+        self._log = LogFollower(
+            context.kube, context.log_streams, self._driver_path, lambda: self._observed
+        )
+        self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
+        self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
         self._check_lease: Callable[[], None] = lambda: None
         self._lost: Reason | None = None
         self._is_removed = False
@@ -84,6 +91,10 @@ class KubernetesRun(ABC):
     @abstractmethod
     async def _delete_own_objects(self) -> None: ...
 
+    def _owner_path(self) -> str:
+        """Return the path of the object that owns all the others."""
+        return self._driver_path
+
     def _template(self, plan: Plan, role: RoleName) -> Json:
         return plan.role(role).template
 
@@ -96,7 +107,10 @@ class KubernetesRun(ABC):
 
         async with self._tracker.track(self._key, self._attempt.namespace, listener) as seen:
             self._observed = seen
-            yield self
+            try:
+                yield self
+            finally:
+                await self._renewal.stop()
 
     async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
         self._check_lease = check_lease
@@ -108,6 +122,10 @@ class KubernetesRun(ABC):
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         await self._require_own_cluster()
         seen = await self._observe(log, plan)
+        if seen.state is State.STARTING and self._context.fetch_secrets.may_sign_urls(plan):
+            self._renewal.start(plan)
+        else:
+            await self._renewal.stop()
         if seen.state.is_final:
             self._log.expect_end()
         return replace(seen, api_server=self._kube.url)
@@ -170,8 +188,9 @@ class KubernetesRun(ABC):
     async def remove(self) -> None:
         if self._is_removed:
             return
+        await self._renewal.stop()
         await self._delete_own_objects()
-        await self._delete(f"{self._core}/secrets/{fetch_secret_name(self._attempt.name)}")
+        await self._delete(self._secret_path)
         if driver := await self._delete(self._driver_path):
             self._tracker.record_answer(driver)
         pods = self._observed.history.pods
@@ -256,12 +275,21 @@ class KubernetesRun(ABC):
     async def _fetch_secrets(self, plan: Plan) -> list[Json]:
         if not plan.staging.is_needed:
             return []
-        secret = {
-            "kind": "Secret",
-            "metadata": {"name": fetch_secret_name(plan.name)},
-            "immutable": True,
-        }
-        return [{**secret, "data": await self._context.fetch_secrets.build(plan)}]
+        builder = self._context.fetch_secrets
+        metadata: Json = {"name": fetch_secret_name(plan.name)}
+        if lifetime := await builder.url_lifetime(plan):
+            # The other two thirds are for a driver that gets a node just then, and pulls its image.
+            due = self._context.clock.now() + lifetime / 3
+            metadata["annotations"] = {RENEW_AT: due.isoformat(timespec="seconds")}
+        secret = {"kind": "Secret", "metadata": metadata, "immutable": True}
+        return [{**secret, "data": await builder.build(plan)}]
+
+    async def _renew_urls(self, plan: Plan) -> None:
+        """Replace the Secret with one whose URLs are newly signed."""
+        (secret,) = await self._fetch_secrets(plan)
+        if owner := await self._kube.get(self._owner_path()):
+            await self._delete(self._secret_path)
+            await self._create_owned(owner, plan, secret)
 
     async def _delete(self, path: str, **options: object) -> Json | None:
         try:

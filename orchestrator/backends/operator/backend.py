@@ -68,6 +68,9 @@ class OperatorRun(KubernetesRun):
         for each in owned:
             await self._create_owned(application, plan, each)
 
+    def _owner_path(self) -> str:
+        return self._path
+
     async def _create_application(self, plan: Plan) -> Json:
         subject = "the SparkApplication"
         if time.monotonic() > self._backend.crd_is_old_until:
