@@ -108,8 +108,7 @@ def _explain_missing(
     if demand.is_dynamic or active >= demand.least or changed_at is None:
         return None
     # With none left, the job may have stopped its session and carried on without Spark.
-    lost_the_last = any(each.at >= changed_at for each in history.reclaimed.values())
-    if now < changed_at + REPLACEMENT_TIME or not (active or lost_the_last):
+    if now < changed_at + REPLACEMENT_TIME or not (active or history.lost_last_executor):
         return None
     reason = Reason(
         "executors_missing",

@@ -15,7 +15,10 @@ _LINES_SHOWN = 10
 
 _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
-    r"|[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
+)
+_JAVA_EXCEPTION = re.compile(r"(?!py4j|pyspark)([a-z]\w*\.){2,}[\w$]+(:|$)")
+_ROUTINE_RECORD = re.compile(
+    r"[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
 )
 
 
@@ -25,6 +28,7 @@ class DriverLog:
     def __init__(self) -> None:
         self._partial = b""
         self._lines: deque[str] = deque(maxlen=400)
+        self._is_in_record = self._is_in_logged_trace = False
         self.refusal: str | None = None  # The API server's message when it last refused Spark.
         self.refused_at: datetime | None = None  # When that was read, if it was new then.
 
@@ -42,14 +46,15 @@ class DriverLog:
                 if parse_refusal(refusal).code != parse_refusal(self.refusal or "").code:
                     self.refusal = None
                 self.refusal = self.refusal or refusal
-            if not _NOISE.match(line):
+            if not self._is_routine(line):
                 self._lines.append(line)
         return has_refusal
 
     def final_error(self) -> str:
         """Return the report of the error that ended the driver, with its causes, or ""."""
         lines = self._all_lines()
-        return "\n".join(lines[min((it.start for it in fatal_errors(lines)), default=len(lines)) :])
+        fatal = next(iter(fatal_errors(lines)), None)
+        return "\n".join(lines[fatal.report_start :]) if fatal else ""
 
     def failure(self, exit_code: int | None) -> Reason:
         """Explain a driver that exited with an error, by its root cause and its last lines."""
@@ -79,6 +84,15 @@ class DriverLog:
             return Reason("python_worker_crashed", public, remedy, message)
         remedy = "Mend the job. `berth logs` has its output."
         return Reason("driver_failed", public, remedy, message)
+
+    def _is_routine(self, line: str) -> bool:
+        """Tell whether a line is noise, or part of a stack trace that Spark only logged."""
+        follows_record, self._is_in_record = self._is_in_record, bool(_ROUTINE_RECORD.match(line))
+        if follows_record and _JAVA_EXCEPTION.match(line):
+            self._is_in_logged_trace = True
+        elif not line.startswith(("\t", "Caused by: ")):
+            self._is_in_logged_trace = False
+        return self._is_in_record or self._is_in_logged_trace or bool(_NOISE.match(line))
 
     def _all_lines(self) -> list[str]:
         return [*self._lines, *filter(None, [_text(self._partial)])]

@@ -42,6 +42,7 @@ class PodHistory:
     executor_created_at: datetime | None = None
     executor_released_at: datetime | None = None  # The driver gave back one that was running.
     executors_changed_at: datetime | None = None  # One came or went.
+    lost_last_executor: bool = False  # That one's own status said that the cluster took it.
     _stage_since: dict[str, datetime] = field(default_factory=dict)
     _events: dict[str, dict[EventKind, PodEvent]] = field(default_factory=dict)
     # The latest executors to leave with no known cause. An event may yet give one.
@@ -116,6 +117,8 @@ class PodHistory:
         return Disruption("NodeLost") if self.is_node_lost(pod) else None
 
     def _record_driver(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
+        if self.driver and self.driver.uid != pod.uid and not self.driver_ended_by_itself:
+            self.expect_another_driver()  # It was suspended and resumed while no watch showed that.
         self.driver = pod
         if pod.is_leaving and self.driver_departure is None:
             self.driver_departure = Departure(pod, now)
@@ -126,10 +129,12 @@ class PodHistory:
     def _record_executor(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
         if earlier is None:
             self.executor_created_at = self.executors_changed_at = now
+            self.lost_last_executor = False
         if not pod.is_leaving or pod.uid in self.reclaimed:
             return
         if not (earlier and earlier.is_leaving):
             self.executors_changed_at = now
+            self.lost_last_executor = pod.disruption is not None
         left = Departure(pod, now)
         if pod.is_oom_killed:
             if not (earlier and earlier.is_oom_killed):

@@ -30,6 +30,7 @@ class PrintedError:
     summary: str  # Its one line. Empty for one that Python says it has ignored.
     start: int  # The line that names it.
     end: int  # The line after its last.
+    report_start: int  # The line that names the outermost error, of which this is a cause.
 
     @property
     def longest_message(self) -> int:
@@ -60,14 +61,18 @@ def _python_errors(lines: Sequence[str]) -> Iterator[PrintedError]:
         if follows_frame and _PYTHON_ERROR.match(line):
             following = lines[number + 1] if number + 1 < len(lines) else ""
             if "Py4JJavaError" in line and following.startswith(": "):
-                yield PrintedError(following[2:], number, number + 2)
+                yield PrintedError(following[2:], number, number + 2, number)
             else:
-                yield PrintedError("" if is_ignored else line, number, number + 1)
+                yield PrintedError("" if is_ignored else line, number, number + 1, number)
             is_ignored = False
         follows_frame = line.startswith('  File "') or (follows_frame and line.startswith(" "))
 
 
 def _jvm_errors(lines: Sequence[str]) -> Iterator[PrintedError]:
+    outermost = None
     for number, line in enumerate(lines):
         if match := _JVM_ERROR.match(line):
-            yield PrintedError(match[1], number, number + 1)
+            outermost = outermost if line.startswith("Caused by: ") else number
+            yield PrintedError(
+                match[1], number, number + 1, number if outermost is None else outermost
+            )

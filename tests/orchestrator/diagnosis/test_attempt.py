@@ -52,7 +52,8 @@ def test_executors_that_are_not_replaced_are_missed_unless_allocation_is_dynamic
 
 
 def test_a_job_that_stops_its_session_and_carries_on_is_healthy():
-    attempt = Watched(least=2).see(DRIVER, FIRST, SECOND).see(FIRST, SECOND, is_gone=True)
+    attempt = Watched(least=2).see(DRIVER, FIRST, SECOND).event(SECOND, "ScaleDown")
+    attempt.see(FIRST, SECOND, is_gone=True)
     assert summary(attempt.wait(hours=1)) == (None, None)
 
 

@@ -99,6 +99,32 @@ def test_a_driver_that_ends_well_has_succeeded_even_if_executors_failed():
     assert (outcome.state, outcome.reason) == ("succeeded", None)
 
 
+@pytest.mark.parametrize("last", [OWN_ERROR, "no rows\n"])
+def test_an_outage_that_spark_logged_and_outlived_is_not_why_the_job_failed(last):
+    logged = (
+        "26/01/31 12:00:00 WARN ExecutorPodsPollingSnapshotSource: Exception in polling\n"
+        "io.fabric8.kubernetes.client.KubernetesClientException: Operation: [list] failed.\n"
+        "\tat io.fabric8.kubernetes.client.Client.list(Client.java:1)\n"
+        "Caused by: java.io.IOException: timeout\n"
+    )
+    outcome = observe(FAILED, log=logged * 2 + last)
+    assert (outcome.reason.code, outcome.blame) == ("driver_failed", Blame.JOB)
+    assert "timeout" not in outcome.reason.for_owner().message
+
+
+def test_a_jvm_driver_that_cannot_reach_kubernetes_is_disrupted():
+    causes = NO_API_SERVER[NO_API_SERVER.index("Caused by") :]
+    outcome = observe(FAILED, log=f'Exception in thread "main" a.SparkException: no\n{causes}')
+    assert outcome.blame is Blame.DISRUPTION
+
+
+@pytest.mark.parametrize("is_new_first", [False, True])
+def test_a_driver_that_was_replaced_unseen_does_not_end_the_attempt(is_new_first):
+    old, new = pod("driver", running(), "old"), pod("driver", running(), "new")
+    attempt = Watched().see(old, *[new] * is_new_first).see(old, is_gone=True).see(new)
+    assert attempt.wait(minutes=1).seen.state == "running"
+
+
 def test_a_driver_that_ended_well_and_was_deleted_during_an_outage_has_succeeded():
     assert observe(pod("driver", ended(0), **DELETING)).state == "succeeded"
 
