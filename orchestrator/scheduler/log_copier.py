@@ -59,13 +59,18 @@ class LogCopier:
         """
         self.start()
         assert self._task
-        before = None
+        before, has_ended = None, False
         while not self._task.done() and before != self._copied:
             before = self._copied
             self._try_ended.clear()
-            await wait_for(self._try_ended, _DRAIN_SECONDS)
-        if self._task.done() or not self._failure:
+            has_ended = await wait_for(self._try_ended, _DRAIN_SECONDS)
+        if self._task.done():
             return None
+        if not has_ended:  # A connection that has died looks like this, and a new one may work.
+            await self.aclose()
+            self._task, self._failure = None, self._failure or _silence()
+            self.start()
+        assert self._failure
         summary = "The driver has ended, and Berth is still trying to save its output."
         private = f"{summary} {self._failure.message}"
         return Reason("log_unavailable", summary, self._failure.remedy, private)
@@ -74,7 +79,7 @@ class LogCopier:
         """Stop copying, and return whether the log is whole. If not, end it with a line on why."""
         await self.aclose()
         if not self._is_whole and not self._has_said_loss:
-            cause = self._failure.message if self._failure else "No more of it came."
+            cause = self._failure.message if self._failure else _silence().message
             log.warning("cannot save all of the driver's log", job=self._job.id, cause=cause)
             self._has_said_loss, number = True, self._job.attempt.number
             with contextlib.suppress(Unavailable):  # The store may be why it was lost.
@@ -145,3 +150,7 @@ class LogCopier:
     def _feed(self, data: bytes, now: datetime | None = None) -> None:
         if self.driver_log.feed(data, now):
             self._on_refusal()
+
+
+def _silence() -> Unavailable:
+    return Unavailable("No more of it came.", remedy="Check the driver's node.")

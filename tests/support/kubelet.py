@@ -18,6 +18,9 @@ class PodOutput:
     lines: list = field(default_factory=list)  # Each with its timestamp.
     has_ended: bool = False
     is_refused: bool = False  # As by a new node, whose certificate is not yet approved.
+    hangs: bool = False  # A request that is made meanwhile is never answered.
+    failure: str = ""  # What the kubelet sends, after its 200, in place of the log.
+    requests: int = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def write(self, *lines, end=False):
@@ -43,6 +46,11 @@ class StandInKubelet:
 
     async def serve_log(self, request):
         output = self.output[request.match_info["pod"]]
+        output.requests += 1
+        if output.hangs:
+            await asyncio.Event().wait()
+        if output.failure:
+            return web.Response(text=output.failure)
         if output.is_refused:
             raise web.HTTPInternalServerError(text="remote error: tls: internal error")
         since, sent = request.query.get("sinceTime", "")[:19], 0

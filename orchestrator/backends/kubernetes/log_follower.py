@@ -30,7 +30,11 @@ class LogFollower:
         streams: LogStreams,
         pod_path: str,
         observed: Callable[[], ObservedAttempt],
+        *,
+        was_running: bool,
     ) -> None:
+        """`was_running` says that an earlier server saw the driver run, and so it has a log."""
+        self._was_running = was_running
         self._streams = streams
         self._kube, self._pod_path, self._observed = kube, pod_path, observed
         self._has_changed = asyncio.Event()
@@ -64,14 +68,16 @@ class LogFollower:
             if is_last_pass:
                 break
             await wait_for(self._has_changed, pause)
-        if driver and self._gap:
-            error = Unavailable if self._may_retry and not self._is_gone(driver) else BerthError
-            raise error(self._gap, remedy=_REMEDY)
+        if self._gap and (driver or self._was_running):
+            may_retry = driver and self._may_retry and not self._is_gone(driver)
+            raise (Unavailable if may_retry else BerthError)(self._gap, remedy=_REMEDY)
 
     async def _read(self, driver: PodView, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield what one request gives, and note how it ended."""
+        was_whole, self._gap = self._gap is None, "Its stream stopped before the end."
         try:
-            async with self._streams.turn(is_last=self._is_over or driver.has_ended) as follow:
+            async with self._streams.turn(is_last=self._is_over or driver.has_ended) as may_follow:
+                follow = may_follow and not driver.has_ended
                 pieces = read_log(
                     self._kube, self._pod_path, driver.container, cursor, follow=follow
                 )
@@ -80,8 +86,8 @@ class LogFollower:
         except (KubeError, Unavailable) as error:
             self._may_retry = not _is_permanent(error)
             # After a stream that ended well, "not found" only says that the pod has since gone.
-            if self._gap or _http_status(error) != HTTPStatus.NOT_FOUND:
-                self._gap = error.message
+            is_whole = was_whole and _http_status(error) == HTTPStatus.NOT_FOUND
+            self._gap = None if is_whole else error.message
         else:
             self._gap = None
             self._read_to_end = driver.uid if driver.has_ended else None

@@ -13,8 +13,10 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import AsyncIterator
+from http import HTTPStatus
 
-from orchestrator.kube import Kube
+from orchestrator.errors import Unavailable
+from orchestrator.kube import Kube, KubeError
 
 MAX_PIECE_BYTES = 256 * 1024
 
@@ -23,6 +25,10 @@ _SILENCE_SECONDS = 300
 # A read that does not follow is waited for by others, so a node that hangs must not keep it long.
 _POLL_SILENCE_SECONDS = 5
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)) ")
+# The kubelet has sent its 200 before it opens the file, so it reports a failure as a last line.
+_LOG_IS_GONE = (b"unable to retrieve container logs", b"failed to try resolving symlinks")
+_CANNOT_READ = (b"failed to create fsnotify watcher", b"failed to open log", b"failed to watch")
+_LONGEST_NOTE = 300
 _LONGEST_STAMP = len("2026-01-31T12:00:00.000000000+01:00 ")
 
 
@@ -43,6 +49,11 @@ async def read_log(
             for start in range(0, len(data), MAX_PIECE_BYTES):
                 if text := parser.feed(data[start : start + MAX_PIECE_BYTES]):
                     yield text, parser.cursor
+    message = f"The kubelet says: {parser.note.decode(errors='replace').strip()}"
+    if parser.note.startswith(_LOG_IS_GONE):
+        raise KubeError(HTTPStatus.NOT_FOUND, message)
+    if parser.note.startswith(_CANNOT_READ):
+        raise Unavailable(message, remedy="Check the node's limits on open files and inotify.")
 
 
 class _LogParser:
@@ -56,6 +67,8 @@ class _LogParser:
         self._has_reached_stamp = False
         self._is_in_line = self._is_output = False
         self._head = b""  # The start of a line, while it is too short to show its stamp.
+        self.note = b""  # The start of the latest line, if that has no stamp.
+        self._is_note = False
 
     @property
     def cursor(self) -> str:
@@ -76,7 +89,10 @@ class _LogParser:
                 # Text with no stamp is the kubelet's own note, or the end of a line that began
                 # before `sinceTime`.
                 self._is_output = stamp is not None and self._begin_line(stamp[1])
+                self._is_note, self.note = stamp is None, b""
                 position = stamp.end() if stamp else position
+            if self._is_note:
+                self.note = (self.note + data[position:end])[:_LONGEST_NOTE]
             if self._is_output:
                 skipped = max(0, self._already_read - self._count)
                 output.append(data[min(position + skipped, end) : end])

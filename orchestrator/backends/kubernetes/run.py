@@ -64,7 +64,11 @@ class KubernetesRun(ABC):
         self._observed = ObservedAttempt(attempt.namespace)
         self._has_changed = asyncio.Event()
         self._log = LogFollower(
-            context.kube, context.log_streams, self._driver_path, lambda: self._observed
+            context.kube,
+            context.log_streams,
+            self._driver_path,
+            lambda: self._observed,
+            was_running=attempt.state is State.RUNNING,
         )
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)

@@ -9,6 +9,7 @@ import pytest_asyncio
 
 from orchestrator.backends.kubernetes.tracker import Tracker
 from orchestrator.kube import Kube
+from orchestrator.scheduler import log_copier
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane, object_path
 from tests.support.kubelet import stand_in_kubelet
@@ -269,6 +270,37 @@ async def test_a_log_that_is_refused_for_good_is_said_to_be_lost(scene):
     assert (job.state, "could not be saved" in job.warnings[0]) == ("succeeded", True)
     assert "may be missing" in (log := await log_of(scene.client, scene.id))
     assert "tls: internal error" in log
+
+
+async def test_a_log_whose_connection_has_died_is_asked_for_again(scene, monkeypatch):
+    monkeypatch.setattr(log_copier, "_DRAIN_SECONDS", 0.5)
+    await scene.submit()
+    await scene.find_driver()
+    scene.output.hangs = True
+    await scene.start_driver()
+    await eventually(lambda: scene.output.requests)
+    scene.output.hangs = False
+    scene.output.write("done")
+    job = await scene.succeeds_at_first_attempt()
+    assert (job.warnings, await log_of(scene.client, scene.id)) == ((), "done\n")
+
+
+async def test_an_error_that_the_kubelet_sends_as_the_log_is_said_to_be_a_loss(scene):
+    await scene.submit()
+    await scene.find_driver()
+    scene.output.failure = "unable to retrieve container logs for containerd://0123456789abcdef"
+    await scene.start_driver()
+    assert (await scene.succeeds_at_first_attempt()).warnings
+    assert "may be missing. The kubelet says: unable" in await log_of(scene.client, scene.id)
+
+
+async def test_the_log_of_a_driver_that_went_with_no_server_is_not_taken_for_whole(scene):
+    await scene.launch()
+    await scene.serving.aclose()
+    await scene.plane.delete(scene.driver)
+    await scene.serve()
+    assert (await scene.client.wait(scene.id)).reason.code == "pod_deleted"
+    assert "may be missing" in await log_of(scene.client, scene.id)
 
 
 async def test_a_cancelled_job_whose_log_was_read_is_not_said_to_have_lost_any(scene):
