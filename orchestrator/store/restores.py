@@ -136,7 +136,9 @@ class Restores:
             position = restored = Position(last_event, last_job)
             if evidence := evidence or await self._find_evidence(transaction, restored):
                 position = _past(max(restored, self._furthest), self._clock.now())
-                await transaction.run(counters.update(), epoch=epoch + _GAP, **position._asdict())
+                # The events' id follows the clock, so one backup never gives the same epoch twice.
+                epoch = max(epoch + _GAP, position.last_event)
+                await transaction.run(counters.update(), epoch=epoch, **position._asdict())
                 row = {"resumed_at_event": position.last_event, "are_jobs_held": False}
                 await transaction.run(restores.insert(), **restored._asdict(), **row)
             await transaction.run(origin.delete())

@@ -8,6 +8,7 @@ import pytest
 from orchestrator.store import Store
 from orchestrator.store.writer import NotLeader
 from tests.support.backups import back_up, restore
+from tests.support.clocks import SkippingClock
 from tests.support.postgres import new_database, psql
 from tests.support.specs import record_of
 
@@ -45,6 +46,19 @@ async def test_a_copy_is_noticed_with_nothing_else_to_go_by(database, postgres, 
         await store.restores.set_jobs_held(1)
     async with served(copy, tmp_path / "elsewhere") as store:
         assert await store.restores.last_job_to_hold() is None
+
+
+async def test_one_backup_that_is_restored_twice_gives_no_epoch_twice(tmp_path):
+    async with served(database := f"sqlite:///{tmp_path}/berth.db", tmp_path) as store:
+        await add_job(store, "j1")
+        back_up(database, tmp_path / "backup")
+    epochs = []
+    for minutes in (1, 2):
+        restore(copy := f"sqlite:///{tmp_path}/copy-{minutes}.db", tmp_path / "backup")
+        async with Store.open(copy, clock=SkippingClock(minutes=minutes)) as store:
+            await store.restores.check()
+            epochs.append((await store.leases.acquire()).epoch)
+    assert epochs[0] < epochs[1]
 
 
 async def test_a_restore_under_a_running_leader_ends_its_term_before_any_write(database, tmp_path):
