@@ -29,18 +29,18 @@ _PUBLIC_CODES = frozenset(
     | {"insufficient_resources", "node_cordoned", "node_label_mismatch", "untolerated_taint"}
 )
 _WITHHELD = "Only the job's owner and admins can read the details."
-# With these codes, its remedy may hold a whole container of the config's.
-_CODES_WITH_CONTAINERS = frozenset({"limit_range", "quota_needs_resource"})
+# Its remedy for any obstacle could set one of these fields to whole containers of the config's.
+_CONTAINER_FIELDS = ("containers:", "initContainers:", "sidecars:")
 
 
 def _with_private_message(stored: Any) -> Any:
     """Treat the message of a reason that was stored with no `private_message` as private."""
     if not isinstance(stored, dict) or "private_message" in stored:
         return stored
+    if any(field in stored["remedy"] for field in _CONTAINER_FIELDS):
+        stored = stored | {"remedy": "`berth check` says what to change."}
     if stored["code"] in _PUBLIC_CODES:
         return stored
-    if stored["code"] in _CODES_WITH_CONTAINERS:
-        stored = stored | {"remedy": "`berth check` says what to change."}
     return stored | {"message": _WITHHELD, "private_message": stored["message"]}
 
 

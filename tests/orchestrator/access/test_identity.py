@@ -101,8 +101,9 @@ async def test_a_message_that_the_first_release_stored_is_private(simulated, tmp
         await assert_only_ann_and_admins_read_it(anyone.server, tokens, job)
 
 
-async def test_a_remedy_that_the_first_release_stored_hands_out_no_container():
-    reason = {"code": "quota_needs_resource", "message": "No cpu.", "remedy": "env: [hush]"}
+@pytest.mark.parametrize("code", ["quota_needs_resource", "untolerated_taint"])
+async def test_a_remedy_that_the_first_release_stored_hands_out_no_container(code):
+    reason = {"code": code, "message": "No cpu.", "remedy": "containers:\n- env: [hush]"}
     stored = {"id": 1, "jobId": "j1", "name": "etl", "user": "ann", "state": "queued", "time": 0}
     event = EventRecord.model_validate(stored | {"reason": reason})
     said = Grant(user="ann", role="submitter").view_of(event).to_public_json()
