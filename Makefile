@@ -12,6 +12,8 @@ SAY := printf '==> %s\n' >&2
 DOTS := while read -r line; do case $$line in \
 	Collecting*) printf . ;; 'Installing collected'*) printf ' downloaded, now unpacking' ;; \
 	esac; done; echo
+# Where this is set, each of the tests' many Python processes would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-outside test-cluster lint bench install java test-tools cluster-tools pin
 
@@ -22,10 +24,10 @@ demo: java ## Run a real PySpark job through the API, the queue and the schedule
 # A test installs the programs that it needs, but pytest hides the progress. So a full run, which
 # needs them all, installs them first.
 test: java $(if $(ARGS),,test-tools) ## Run the tests, on real Spark and a real Kubernetes control plane
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-outside: java ## Try Berth from outside: installed afresh, and under real Livy clients
-	$(BIN)/python -m pytest tests/outside $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/outside $(ARGS)
 
 test-cluster: cluster-tools ## Run real pods on KUBECONFIG with SPARK_IMAGE, or on k3s in Docker
 	$(BIN)/python -m pytest tests/cluster $(ARGS)

@@ -1,5 +1,12 @@
+import gc
+
 import pytest
 import structlog
+
+
+def pytest_collection_finish():
+    """Keep the collected tests and their modules out of every later garbage collection."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ There is no kubelet and no controller manager, so pods never run and nothing is 
 import asyncio
 import contextlib
 import json
+import os
 import secrets
 import socket
 import ssl
@@ -216,6 +217,7 @@ class ControlPlane:
             process = await asyncio.create_subprocess_exec(
                 self._bin_dir / name,
                 *flags,
+                env=os.environ | {"GOGC": "400"},  # Less garbage collection, a quicker start.
                 stdout=log,
                 stderr=subprocess.PIPE if pipe_log else log,
             )
