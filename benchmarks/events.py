@@ -20,7 +20,8 @@ from orchestrator.timing import cancel_all
 
 _CHANGES_A_SECOND = 100
 _LAST_EVENT_SECONDS = 60
-_STATES = ("SUSPENDED", "RUNNING")  # Each differs from the last in its reason, and so is an event.
+_STATES = ("SUSPENDED", "RUNNING")  # Each moves the job to another state, and so is an event.
+_JOB_STATES = ("starting", "running")
 
 Moments = dict[str, list[float]]  # By application.
 
@@ -66,7 +67,7 @@ async def _measure(
         watched[orjson.loads(line)["object"]["metadata"]["name"]].append(time.perf_counter())
 
     def on_event(line: bytes) -> None:
-        if line.startswith(b"data:") and (event := orjson.loads(line[5:]))["state"] == "running":
+        if line.startswith(b"data:") and (event := orjson.loads(line[5:]))["state"] in _JOB_STATES:
             streamed[followed[event["jobId"]]].append(time.perf_counter())
 
     async with contextlib.AsyncExitStack() as stack:
