@@ -50,7 +50,9 @@ _OTHER_MEANING = re.compile(
     r"|record|row|s 3|shard|sort|unique) keys?$"
     r"|\b(bos|cls|eos|mask|max|min|num|pad|sep|stop|unk) tokens?$"
     r"|\b(first|multi|second|single) pass$"
+    r"|^(no|skip|without) \w+$"  # A switch, such as --no-password: what follows is not its value.
 )
+_MAY_BE_A_SWITCH = re.compile(r"(ask|prompt|require|use) \w+$")
 _MOUNTS_A_SECRET = re.compile(r"\bkubernetes (driver|executor) (secrets|secret key ref) ")
 
 
@@ -69,5 +71,5 @@ def _judge(name: str, at_least: Secrecy) -> Secrecy:
     if any(each.search(words) for each in (_DESCRIBES, _OTHER_MEANING, _MOUNTS_A_SECRET)):
         return min(at_least, Secrecy.UNLIKELY)
     if _LIKELY.search(words):
-        return Secrecy.LIKELY
+        return Secrecy.POSSIBLE if _MAY_BE_A_SWITCH.match(words) else Secrecy.LIKELY
     return Secrecy.POSSIBLE if _POSSIBLE.search(words) else at_least

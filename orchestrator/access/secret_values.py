@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from orchestrator.access.secret_names import Secrecy, secrecy_of
 
@@ -24,6 +24,7 @@ _NAME = re.compile(
         (?P<name>[\w.-]++) (?P<joint> \\*+["']\s*+[:=]\s*+ | [ ]*+=[ ]*+ | :[ ]*+ | >)
         | (?P<flag>-[\w.-]++) \s++ (?!-)
         | (?P<scheme>Bearer) [ ]++
+        | (?P<keyword>[\w.]++) [ ]++ (?=["'])  # As in SQL.
     )""",
     re.VERBOSE,
 )
@@ -65,6 +66,7 @@ _NEVER_SECRET = re.compile(
 _ORDINARY = re.compile(
     r"[\d.,_]{1,12}+[a-z]{0,3}|\d{4}-\d\d-\d\d"  # A number, a size, a duration or a date.
     r"|https?://[\w.-]++(?::\d++)?/?"  # A server.
+    r"|alias/[\w/-]++"  # The name of a key in KMS.
     r"|(?:(?:[A-Z]{1,15}|[A-Za-z][a-z]{0,14}(?:[A-Z][a-z]{1,14})?)(?:[_.,]|\Z)){1,8}+"  # Columns.
 )
 
@@ -84,6 +86,7 @@ def find_secrets(text: str) -> Iterator[Span]:
     if "@" in text:
         yield from _in_urls(text)
         yield from _in_oracle_logins(text)
+        yield from _in_mysql_addresses(text)
     yield from (Span(*key.span(), Secrecy.LIKELY) for key in _PRIVATE_KEY.finditer(text))
 
 
@@ -95,7 +98,9 @@ def printed_forms(value: str, secrecy: Secrecy) -> set[str]:
     if scheme := _HTTP_SCHEME.match(value):
         forms.add(value[scheme.end() :])
     if len(value) <= _LONGEST_ENCODED:
-        forms |= {json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
+        forms |= {escape(value)[1:-1] for escape in (json.dumps, repr, ascii)}
+        data = value.encode(errors="replace")
+        forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
     # A logger may put a prefix before each line. In JSON, the fields have names of their own.
     lines = () if value.startswith("{") else map(str.strip, _LINE_BREAK.split(value))
     forms.update(line for line in lines if _is_secret(line, Secrecy.POSSIBLE))
@@ -135,6 +140,8 @@ def _in_settings(text: str, depth: int) -> Iterator[Span]:
 def _secrecy_of_setting(setting: re.Match[str]) -> Secrecy:
     if setting["scheme"]:
         return Secrecy.POSSIBLE
+    if keyword := setting["keyword"]:
+        return Secrecy.LIKELY if secrecy_of(keyword) is Secrecy.LIKELY else Secrecy.NONE
     secrecy = secrecy_of((setting["name"] or setting["flag"]).removeprefix("-D"))
     if setting["joint"] == ":":  # More often a host and its port, or a part of an ARN.
         is_header = secrecy is Secrecy.LIKELY and _before(setting) not in (":", "/", "@")
@@ -197,3 +204,12 @@ def _in_oracle_logins(text: str) -> Iterator[Span]:
         if not _DIGEST_OR_PRINCIPAL.match(word[0], user.end()):
             secrecy = Secrecy.LIKELY if "oracle:" in login else Secrecy.POSSIBLE
             yield Span(word.start() + user.end(), word.start() + len(login), secrecy)
+
+
+def _in_mysql_addresses(text: str) -> Iterator[Span]:
+    """Yield the password of each `user:password@tcp(host)`, as Go's driver takes it."""
+    for word in _WORD.finditer(text):
+        login = word[0].rpartition("@tcp(")[0]
+        if "://" not in login and (password := login.partition(":")[2]):
+            end = word.start() + len(login)
+            yield Span(end - len(password), end, Secrecy.LIKELY)

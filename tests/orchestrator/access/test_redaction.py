@@ -1,4 +1,5 @@
 import json
+from urllib.parse import quote, quote_plus
 
 import orjson
 import pytest
@@ -73,10 +74,14 @@ SECRETS = [
             "jdbc:sqlserver://db:1433;user=etl;password={};encrypt=true",
             "jdbc:oracle:thin:etl/{}@//db:1521/sales",
             "etl/{}@sales",
+            "etl:{}@tcp(db:3306)/sales",
         )
     ),
     (args("postgresql://etl:zebra%40quartz@db/sales"), "zebra@quartz"),
     (args("Server=db;Pwd={zebra;quartz};Uid=etl"), "zebra;quartz"),
+    (args(f"CREATE USER etl WITH PASSWORD '{V}'"), V),
+    (args(f'CREATE TABLE t USING jdbc OPTIONS (user "etl", password "{V}")'), V),
+    (args("--use-token", V), V),
     (args("host=db password=swordfish dbname=sales"), "swordfish"),
     (args(f"https://{V}@git.example.com/etl.git"), V),
     (args(f"https://lake.example.com/a?sv=2022&sig={V}"), V),
@@ -104,6 +109,9 @@ ORDINARY = [
     (env(SECRET_SCOPE="production", TOKEN_TYPE="bearer"), "production bearer"),
     (args("--key", "customer_id", "--partition-key", "day-1-of-7"), "customer_id day-1-of-7"),
     (args("--use-token", "--verbose"), "--verbose"),
+    (args("--use-token", "analytics", "--no-password", "events-2026"), "analytics.events-2026"),
+    (env(KMS_KEY="alias/etl-key"), "encrypted with alias/etl-key"),
+    (args("SELECT 1 FROM t WHERE part = 'day-1-of-7' ORDER BY key 'a-1-of-7'"), "a-1-of-7"),
     (env(DB_PASSWORD="postgres", PIN_PASSWORD="123456"), "postgresql has 91234567 rows"),
     (env(GOOGLE_CREDENTIALS_JSON=json.dumps(ACCOUNT, indent=2)), "service_account of sales-1234"),
     (args("jdbc:postgresql://db:5432/sales?user=reporting@corp"), "5432/sales?user=reporting"),
@@ -114,6 +122,12 @@ ORDINARY = [
 @pytest.mark.parametrize(("fields", "output"), ORDINARY, ids=lambda each: str(each)[-50:])
 def test_ordinary_output_is_left_alone(fields, output):
     assert logged(fields, output) == output
+
+
+@pytest.mark.parametrize("escape", [quote, quote_plus, json.dumps, repr, ascii])
+@pytest.mark.parametrize("secret", ["zebra quartz/9Z", "zebra'quartz\"9Z", "zebra\\quärtz"])
+def test_a_secret_is_hidden_when_it_is_printed_escaped(secret, escape):
+    assert logged(env(DB_PASS=secret), escape(secret)).strip("\"'") == "[redacted]"
 
 
 def test_a_config_shows_what_surrounds_a_secret():

@@ -8,6 +8,7 @@ from orchestrator.access.secret_values import find_secrets, printed_forms
 SIZE = 200_000
 UNITS = ["a", " ", "\\", "-", "passw", "://", "://a:", "a/=", "@a.", '/"', "-a ", ";a", "/a", "a."]
 UNITS += ["pwd=", 'pwd="', "pwd=[", "pwd=[]x", "Bearer ", "-----BEGIN PRIVATE KEY-----"]
+UNITS += ["pwd '", "a '", "a:@tcp("]
 
 
 @pytest.mark.parametrize("unit", UNITS)
