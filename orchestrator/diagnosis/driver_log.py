@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 from collections import deque
 from datetime import datetime
 
@@ -12,6 +13,9 @@ from orchestrator.errors import Reason
 
 _MAX_LINE_LENGTH = 2000
 _LINES_SHOWN = 10
+_FULL_HEAP = "java.lang.OutOfMemoryError"
+_FULL_HEAP_STATUS = 52  # Spark exits with it at once, often before Python can print a traceback.
+_KILLED_STATUS = 128 + signal.SIGKILL
 
 _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
@@ -61,12 +65,14 @@ class DriverLog:
         lines = self._all_lines()
         fatal = next(iter(fatal_errors(lines)), None)
         end, error = (fatal.end, fatal.summary) if fatal else (len(lines), "")
+        if exit_code == _FULL_HEAP_STATUS and _FULL_HEAP not in error:
+            error = next((line for line in reversed(lines) if _FULL_HEAP in line), error)
         status = f"exited with status {exit_code}" if exit_code is not None else "failed"
         headline = f"The driver {status}: {error[:500]}" if error else f"The driver {status}."
         shown = [line[:300] for line in lines[max(0, end - _LINES_SHOWN) : end]]
         message = "\n".join([headline, *(["Its last lines:", *shown] if shown else [])])
         public = f"The driver {status}."
-        if "java.lang.OutOfMemoryError" in error:
+        if _FULL_HEAP in error:
             role = "executor" if re.search(r"executor \d+\)", error) else "driver"
             remedy = f"The heap is full: raise `{role}.memory`."
             return Reason("out_of_memory", public, remedy, message)
@@ -83,6 +89,11 @@ class DriverLog:
             )
             return Reason("python_worker_crashed", public, remedy, message)
         remedy = "Mend the job. `berth logs` has its output."
+        if exit_code == _KILLED_STATUS:
+            remedy = (
+                "It got SIGKILL, which most often comes from a kernel that is out of memory. "
+                "Check the log of its machine, or have the driver hold less data."
+            )
         return Reason("driver_failed", public, remedy, message)
 
     def _is_routine(self, line: str) -> bool:

@@ -11,11 +11,11 @@ GENERIC = "The driver exited with status 1."
 JAVA_FRAMES = "\tat org.apache.spark.Task.run(Task.scala:147)\n" * 500
 
 
-def failure_of(*pieces):
+def failure_of(*pieces, status=1):
     log = DriverLog()
     for piece in pieces:
         log.feed(piece)
-    return log.failure(1)
+    return log.failure(status)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,28 @@ def test_any_kind_of_error_is_handled_if_the_job_prints_on(handled):
 def test_what_follows_a_fatal_error_does_not_hide_it(error, aftermath):
     reason = failure_of(f"{FRAME}{error}\n{aftermath}".encode()).for_owner()
     assert reason.message.splitlines()[0].endswith(error)
+
+
+FULL_HEAP = (
+    b"26/01/31 12:00:00 ERROR SparkUncaughtExceptionHandler: Uncaught exception in thread a\n"
+    b"java.lang.OutOfMemoryError: Java heap space\n"
+)
+
+
+@pytest.mark.parametrize("after", ["", FRAME + "ConnectionRefusedError: [Errno 111]\n"])
+def test_a_jvm_that_exits_for_a_full_heap_needs_no_traceback_to_say_so(after):
+    reason = failure_of(FULL_HEAP, after.encode(), status=52).for_owner()
+    assert (reason.code, "`driver.memory`" in reason.remedy) == ("out_of_memory", True)
+    assert reason.message.splitlines()[0].endswith("Java heap space")
+
+
+def test_neither_the_status_nor_the_logged_error_alone_means_a_full_heap():
+    reasons = failure_of(b"no rows\n", status=52), failure_of(FULL_HEAP, b"no rows\n")
+    assert [each.code for each in reasons] == ["driver_failed"] * 2
+
+
+def test_a_driver_that_was_killed_is_not_told_to_mend_its_code():
+    assert "SIGKILL" in failure_of(b"working\n", status=137).remedy
 
 
 def test_a_progress_bar_does_not_hide_the_line_that_is_drawn_over_it():
