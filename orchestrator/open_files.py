@@ -20,6 +20,7 @@ REMEDY = (
 )
 
 _RESERVED = 128  # For the database, watches, calls to Kubernetes, and logs that are polled.
+_FEWEST_STREAMS = 32  # Under a very low limit, these come out of the reserve.
 _NEAR = 0.9
 _CHECK_SECONDS = 5
 
@@ -40,6 +41,11 @@ def limit() -> int:
 def left_for_drivers() -> int:
     """Return how many files running drivers may hold. A quarter stays free for API clients."""
     return max(0, limit() - _RESERVED) * 3 // 4
+
+
+def left_for_streams() -> int:
+    """Return how many streams of events and logs the API's clients may hold."""
+    return max(_FEWEST_STREAMS, limit() - _RESERVED - left_for_drivers())
 
 
 def exhausted(error: BaseException) -> Reason | None:

@@ -55,9 +55,12 @@ async def as_problems(request: web.Request, handler: Handler) -> web.StreamRespo
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
     # Unlike orjson, this can write the half of a surrogate pair that a bad request may hold.
     body = json.dumps({**standard, "detail": content["message"], **content}).encode()
-    return web.Response(
+    response = web.Response(
         body=body, status=status, headers=headers, content_type="application/problem+json"
     )
+    if content["code"] == "too_many_open_files":  # An idle connection would hold a file too.
+        response.force_close()
+    return response
 
 
 def _require_text(raw_query: str) -> None:

@@ -14,11 +14,12 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from orchestrator import open_files
 from orchestrator.access.identity import Grant
 from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
 from orchestrator.api.parameters import flag, offset, parameter
-from orchestrator.errors import BerthError, NotFound
+from orchestrator.errors import BerthError, NotFound, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
 from orchestrator.store import Store, signals
@@ -122,6 +123,12 @@ class StreamRoutes:
     async def _send(
         self, request: web.Request, pieces: AsyncGenerator[bytes, None], headers: dict[str, str]
     ) -> web.StreamResponse:
+        if len(self._open) >= open_files.left_for_streams():
+            message = (
+                f"This server has {len(self._open):,} streams open, which is all that its limit "
+                "on open files allows."
+            )
+            raise Unavailable(message, remedy=open_files.REMEDY, code="too_many_open_files")
         response = web.StreamResponse(headers=headers | _UNBUFFERED)
         task = asyncio.current_task()
         assert task

@@ -1,6 +1,9 @@
+import contextlib
 import json
 
+from orchestrator import open_files
 from tests.orchestrator.api.requests import JOB, events_of
+from tests.support.servers import eventually
 
 
 async def test_events_start_from_the_first_resume_anywhere_and_end(http, berth):
@@ -42,3 +45,19 @@ async def test_an_event_id_from_the_future_is_refused_and_the_client_starts_afre
             assert (await response.json())["code"] == "unknown_event"
     states = [event.state async for event in berth.events(job.id, after=999)]
     assert (states[0], states[-1]) == ("queued", "succeeded")
+
+
+async def test_streams_cannot_take_the_files_that_other_requests_need(http, monkeypatch):
+    monkeypatch.setattr(open_files, "limit", lambda: 288)
+    async with contextlib.AsyncExitStack() as stack:
+        streams = [await stack.enter_async_context(http.get("/v1/events")) for _ in range(41)]
+        assert [each.status for each in streams] == [200] * 40 + [503]
+        assert streams[-1].headers["Connection"] == "close"
+        assert (await streams[-1].json())["code"] == "too_many_open_files"
+        streams[0].close()
+
+        async def has_room():
+            async with http.get("/v1/events") as response:
+                return response.ok
+
+        await eventually(has_room)
