@@ -90,6 +90,11 @@ class Connector:
                 remedy="Give its authority's certificate as `sslrootcert`. With "
                 "`channel_binding=require`, Berth verifies as `sslmode=verify-full` does.",
             ) from None
+        except (asyncpg.UndefinedObjectError, asyncpg.ProtocolViolationError) as error:
+            if "parameter" not in str(error):  # PgBouncer gives most of its errors this class.
+                raise
+            remedy = "Correct that parameter in the database's URL, or leave it out."
+            raise Unavailable(f"The database refused a setting: {error}.", remedy=remedy) from None
         except asyncpg.ClientConfigurationError as error:
             raise malformed(f"{str(error).splitlines()[0].rstrip('.')}.") from None
         except (ValueError, IndexError):  # Its text may quote a part of the password.

@@ -41,6 +41,13 @@ async def test_a_bad_value_for_one_of_asyncpgs_parameters_is_named(postgres):
             pass
 
 
+async def test_a_mistyped_parameter_is_not_blamed_on_the_database(postgres):
+    with pytest.raises(Unavailable, match="sslmod") as caught:
+        async with Store.open(f"{postgres}?sslmod=require"):
+            pass
+    assert "URL" in caught.value.remedy
+
+
 async def test_channel_binding_is_met_by_verifying_the_certificate(tmp_path, monkeypatch):
     async def outcome(url):
         try:
