@@ -95,23 +95,30 @@ async def run_checks(
                 yield CheckResult("the context's namespace", "warning", *warning)
             async for result in _check_cluster(kube, config):
                 yield result
-            if database_url:
-                yield await _check_drivers_are_known(kube, config, database_url)
+            yield await _check_drivers_are_known(kube, config, database_url)
     except BerthError as error:
         yield CheckResult("credentials", "failed", error.message, error.remedy)
 
 
-async def _check_drivers_are_known(kube: Kube, config: Config, database_url: str) -> CheckResult:
+async def _check_drivers_are_known(
+    kube: Kube, config: Config, database_url: str | None
+) -> CheckResult:
     check = "unknown drivers"
+    if not database_url:
+        return CheckResult(check, "ok", "Not looked for: that needs --database or --data-dir.")
+    scheme, _, path = database_url.partition(":///")
+    # PostgreSQL's URL may hold a password.
+    database = f"The database at {path}" if scheme.startswith("sqlite") else "The database"
     try:
         unknown = await find_unknown_drivers(kube, config, database_url)
     except BerthError as error:
         return CheckResult(check, "warning", f"Cannot look for any. {error.message}", error.remedy)
     if not unknown:
-        return CheckResult(check, "ok", "The database knows every driver with Berth's labels.")
-    message = f"The database doesn't know these, which have Berth's labels: {', '.join(unknown)}."
+        return CheckResult(check, "ok", f"{database} knows every driver with Berth's labels.")
+    message = f"{database} doesn't know these, which have Berth's labels: {', '.join(unknown)}."
     remedy = (
-        "They are from after a restored backup, or another Berth's. Delete those that are yours."
+        "Check that this is your servers' database. If it is, they are from after a restored "
+        "backup, or another Berth's: delete those that are yours."
     )
     return CheckResult(check, "warning", message, remedy)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING
 
 from orchestrator.cli import console
@@ -30,3 +31,10 @@ def unused_flags_warning(config: Config, options: PlatformOptions) -> str | None
         f"The `{config.backend}` backend runs no job on the cluster of --kubeconfig or --context. "
         "To run jobs there, add `--backend direct`."
     )
+
+
+def with_kubectl_flags(remedy: str, options: PlatformOptions) -> str:
+    """Give a remedy's kubectl commands this command's flags, so that they act on its cluster."""
+    given = {"--kubeconfig": options.kubeconfig, "--context": options.context}
+    flags = [word for flag, value in given.items() if value for word in (flag, value)]
+    return remedy.replace("`kubectl ", f"`{shlex.join(['kubectl', *flags])} ")

@@ -6,7 +6,8 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
@@ -48,14 +49,15 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def event_text(event: Event) -> str:
+def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:
     line = f"{event.name} {colour_word(event.state, sys.stderr)}"
     if event.state.is_live and event.attempt and event.attempt > 1:
         line += f", attempt {event.attempt}"
     if event.state.is_live and event.executors:
         line += f", executors: {_executors_text(event.executors)}"
     if event.reason and event.reason.code != "cancelled":  # That would only repeat the state.
-        line += f"\n{_reason_text(event.reason)}"
+        reason = replace(event.reason, remedy=edit_remedy(event.reason.remedy))
+        line += f"\n{_reason_text(reason)}"
     return line
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from orchestrator.cli import console
@@ -12,7 +12,10 @@ from orchestrator.status import JobStatus, State
 
 
 async def follow_events(
-    client: Client, job_id: str, log_copied: asyncio.Future[None] | None = None
+    client: Client,
+    job_id: str,
+    log_copied: asyncio.Future[None] | None = None,
+    edit_remedy: Callable[[str], str] = str,
 ) -> JobStatus:
     """Print a job's events to stderr until it ends, and return its final status.
 
@@ -22,7 +25,7 @@ async def follow_events(
     async for event in client.events(job_id):
         if event.state.is_final and log_copied:
             await log_copied
-        if (text := console.event_text(event)) != last_text:
+        if (text := console.event_text(event, edit_remedy)) != last_text:
             console.note(f"{event.time.astimezone():%H:%M:%S} {text}")
         last_text = text
     return await client.get(job_id)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import orjson
 
 from orchestrator.cli import console
-from orchestrator.cli.cluster_notices import name_cluster
+from orchestrator.cli.cluster_notices import name_cluster, with_kubectl_flags
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.doctor import run_checks
@@ -21,7 +21,8 @@ async def doctor(options: PlatformOptions, output: str) -> int:
     config = load_config(options)
     url = existing_database_url(config, options.data_dir or default_data_dir())
     findings = run_checks(config, options.kubeconfig, options.context, name_cluster, url)
-    async for finding in findings:
+    async for found in findings:
+        finding = replace(found, remedy=found.remedy and with_kubectl_flags(found.remedy, options))
         has_failed |= finding.status == "failed"
         if output != "text":
             print(orjson.dumps(asdict(finding)).decode(), flush=True)

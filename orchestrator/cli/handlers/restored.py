@@ -8,19 +8,19 @@ from orchestrator.cli import console
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.errors import InvalidInput
-from orchestrator.server import database_url
+from orchestrator.server import existing_database_url
 from orchestrator.store import Store
 from orchestrator.telemetry.logs import logging_to_stderr
 
 
 async def restored(options: PlatformOptions) -> int:
     data_dir = options.data_dir or default_data_dir()
-    url = database_url(load_config(options), data_dir)
+    if not (url := existing_database_url(load_config(options), data_dir)):
+        raise _never_served()
     with logging_to_stderr(os.environ, is_server=False):
         async with Store.open(url, data_dir=data_dir) as store:
             if not await store.restores.has_been_served():
-                problem = "No server has used this database, so it is not the restored one."
-                raise InvalidInput.of(problem, "Give the servers' --database or --data-dir.")
+                raise _never_served()
             await store.restores.declare()
             unfinished = sum((await store.count_unfinished()).values())
     console.note(
@@ -28,3 +28,8 @@ async def restored(options: PlatformOptions) -> int:
         "again until `berth release`. `berth doctor` names drivers that the database doesn't know."
     )
     return 0
+
+
+def _never_served() -> InvalidInput:
+    problem = "No server has used this database, so it is not the restored one."
+    return InvalidInput.of(problem, "Give the servers' --database or --data-dir.")

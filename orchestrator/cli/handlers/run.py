@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from orchestrator.cli import console
-from orchestrator.cli.cluster_notices import unused_flags_warning
+from orchestrator.cli.cluster_notices import unused_flags_warning, with_kubectl_flags
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.cli.job_files import pack_jobs
@@ -35,10 +36,11 @@ async def run(
     idempotency_key: str | None,
     output: str,
 ) -> int:
-    if server and options.backend:
-        problem = f"--backend is for a server of this command's own, and {server} was given."
-        raise InvalidInput.of(problem, "Drop --backend, or drop --server and BERTH_SERVER.")
-    if server and (options.config or options.cluster or options.names_a_live_cluster):
+    if server and (options.backend or options.context):
+        flag = "--backend" if options.backend else "--context"
+        problem = f"{flag} is for a server of this command's own, and {server} was given."
+        raise InvalidInput.of(problem, f"Drop {flag}, or drop --server and BERTH_SERVER.")
+    if server and (options.config or options.cluster or options.kubeconfig):
         console.warn(f"The job goes to {server}, whose own config and cluster hold.")
     if server and options.isolate:
         overrides = replace(overrides, master="local-cluster")
@@ -71,7 +73,8 @@ async def run(
         try:
             async for job in submit_all(client, packed, idempotency_key):
                 ids.append(job.id)
-            following = asyncio.create_task(_follow(client, ids, output))
+            edit_remedy = functools.partial(with_kubectl_flags, options=options) if config else str
+            following = asyncio.create_task(_follow(client, ids, output, edit_remedy))
             await asyncio.wait([following, interrupted], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
             if not following.done():
                 console.note("Cancelling. Interrupt again to leave at once.")
@@ -88,7 +91,9 @@ async def run(
         return 128 + interrupted.result() if interrupted.done() else exit_status(ended)
 
 
-async def _follow(client: Client, ids: list[str], output: str) -> list[JobStatus]:
+async def _follow(
+    client: Client, ids: list[str], output: str, edit_remedy: Callable[[str], str]
+) -> list[JobStatus]:
     """Print events as they come, and each job's whole log in turn. Return the ended jobs."""
     stream = sys.stdout if output == "text" else sys.stderr
     copied = [asyncio.get_running_loop().create_future() for _ in ids]
@@ -100,7 +105,7 @@ async def _follow(client: Client, ids: list[str], output: str) -> list[JobStatus
 
     copying = asyncio.create_task(copy_logs())
     watching = [
-        asyncio.create_task(follow_events(client, job_id, done))
+        asyncio.create_task(follow_events(client, job_id, done, edit_remedy))
         for job_id, done in zip(ids, copied, strict=True)
     ]
     try:

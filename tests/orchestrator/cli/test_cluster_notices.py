@@ -47,6 +47,37 @@ async def test_doctor_has_the_cluster_and_the_namespace_among_its_findings(plane
     assert NOT_USED in findings["the context's namespace"]["message"]
 
 
+async def test_doctors_commands_lead_to_the_cluster_that_it_tested(tmp_path):
+    (config := tmp_path / "berth.yaml").write_text("defaults: {serviceAccount: absent}")
+    flags = "--kubeconfig", tmp_path / "b", "--context", "real"
+    result = await commands.berth("doctor", *flags, "--config", config, "--backend", "direct")
+    kubectl = f"`kubectl --kubeconfig {tmp_path / 'b'} --context real -n default create "
+    assert result.out.count("`kubectl ") == result.out.count(kubectl) == 2
+
+
+async def test_doctor_says_which_database_it_compares_the_drivers_with(tmp_path):
+    async def finding():
+        flags = "--context", "real", "--backend", "direct", "--data-dir", tmp_path, "-o", "json"
+        findings = (await commands.berth("doctor", *flags)).objects
+        return next(each["message"] for each in findings if each["check"] == "unknown drivers")
+
+    assert "Not looked for" in await finding()
+    await commands.berth("token", "create", "ada", "--data-dir", tmp_path)
+    assert f"at {tmp_path / 'berth.db'}" in await finding()
+
+
+async def test_runs_remedies_lead_to_the_cluster_that_it_ran_on():
+    job = MAIN, "--set", "image=spark", "--set", "namespace=absent"
+    result = await commands.berth("run", *job, "--context", "real", "--backend", "direct")
+    assert "`kubectl --context real create namespace absent`" in result.err
+
+
+async def test_run_refuses_a_context_when_the_job_would_go_to_a_server():
+    env = {"BERTH_SERVER": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    result = await commands.berth("run", MAIN, "--context", "real", env=env)
+    assert (result.status, "Drop --context" in result.err) == (2, True)
+
+
 async def test_run_names_the_cluster_before_it_acts(plane):
     result = await commands.berth("run", MAIN, "--context", "real", "--backend", "direct")
     assert result.err.startswith(f"Using the cluster at {plane.url} (context `real`).\n")

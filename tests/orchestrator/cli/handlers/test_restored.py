@@ -22,3 +22,10 @@ async def test_an_admin_declares_a_restore_and_releases_its_jobs(call, simulated
 async def test_a_database_that_no_server_has_used_is_not_the_restored_one(call, tmp_path):
     refused = await call("restored", "--data-dir", tmp_path / "mistyped")
     assert (refused.status, "No server has used" in refused.err) == (2, True)
+    assert not (tmp_path / "mistyped").exists()
+
+
+async def test_nor_is_one_that_holds_only_tokens(call, tmp_path):
+    await call("token", "create", "ada", "--data-dir", tmp_path)
+    refused = await call("restored", "--data-dir", tmp_path)
+    assert (refused.status, "No server has used" in refused.err) == (2, True)
