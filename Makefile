@@ -15,7 +15,7 @@ DOTS := while read -r line; do case $$line in \
 # Where this is set, each of the tests' many Python processes would compile its modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-outside test-cluster lint bench install java test-tools cluster-tools pin
+.PHONY: demo test test-long test-outside test-cluster lint bench install java test-tools cluster-tools pin
 
 demo: java ## Run a real PySpark job through the API, the queue and the scheduler
 	@$(SAY) "Running a PySpark job (about 15 s): $(BIN)/berth run examples/trips/job.yaml"
@@ -24,7 +24,10 @@ demo: java ## Run a real PySpark job through the API, the queue and the schedule
 # A test installs the programs that it needs, but pytest hides the progress. So a full run, which
 # needs them all, installs them first.
 test: java $(if $(ARGS),,test-tools) ## Run the tests, on real Spark and a real Kubernetes control plane
-	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(or $(ARGS),-m 'not long')
+
+test-long: java test-tools ## Run the longest tests: injected faults, fuzzing, and the real scheduler
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal -m long $(ARGS)
 
 test-outside: java ## Try Berth from outside: installed afresh, and under real Livy clients
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/outside $(ARGS)

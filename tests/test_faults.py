@@ -42,6 +42,7 @@ def job_of(number):
 
 @pytest.mark.timeout(300 + JOBS)
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.long
 async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
     chance = random.Random(SEED)
     (tmp_path / "berth.yaml").write_text(

@@ -29,6 +29,7 @@ async def bucket(tmp_path_factory):
         yield settings
 
 
+@pytest.mark.long
 async def test_the_local_backend_fetches_from_a_bucket_and_names_what_it_cannot(bucket, tmp_path):
     async def run(settings, main):
         job = {

@@ -5,6 +5,8 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from simulator import Cluster
 from tests.simulator.oracle.generator import random_case
 from tests.simulator.oracle.recorder import Recorder
@@ -57,6 +59,7 @@ def test_schedule_takes_a_node_with_the_top_score():
             assert scores[cluster.copy().schedule(probe["pod"])] == max(scores.values())
 
 
+@pytest.mark.long
 async def test_the_real_scheduler_agrees_on_fresh_clusters():
     async with control_plane() as plane:
         recorder = Recorder(plane)

@@ -20,6 +20,7 @@ JOB = {"main": MAIN, "image": "spark"}
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=lambda how: how.name)
+@pytest.mark.long
 async def test_another_replica_takes_over_and_the_old_leader_does_no_harm(
     plane, namespace, postgres, tmp_path, how
 ):

@@ -37,6 +37,7 @@ def berth(plane, folder, kubeconfig=None, **config):
     )
 
 
+@pytest.mark.long
 async def test_a_burst_deadlocks_with_placement_off_and_all_finishes_with_enforce(
     cluster, tmp_path
 ):

@@ -9,6 +9,7 @@ from pathlib import Path
 import aiohttp
 import jsonschema
 import orjson
+import pytest
 import schemathesis
 
 from orchestrator.api import make_app
@@ -115,6 +116,7 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated):
             await call(method, path)
 
 
+@pytest.mark.long
 async def test_schemathesis_finds_no_server_error_and_no_stray_answer(
     simulated, database, tmp_path
 ):

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 OPEN_FILES, DRIVERS = 136, 115
 
 
+@pytest.mark.long
 async def test_with_more_drivers_than_open_files_every_job_ends_well_with_its_log(
     plane, namespace, tmp_path
 ):

@@ -94,6 +94,7 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
     assert not (SPARK_HOME / "work").exists()
 
 
+@pytest.mark.long
 async def test_a_jar_runs_with_executors_in_their_own_processes(tmp_path):
     (tmp_path / "jar").mkdir()
     jar = build_jar(tmp_path / "jar")
