@@ -26,6 +26,7 @@ from orchestrator.plan import Attempt, Plan, predict_pod
 from orchestrator.plan.planner import default_plan
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json
+from orchestrator.store.store import sqlite_path
 from orchestrator.timing import cancel_all, wait_for
 
 OPERATOR_SECONDS = 30
@@ -106,9 +107,8 @@ async def _check_drivers_are_known(
     check = "unknown drivers"
     if not database_url:
         return CheckResult(check, "ok", "Not looked for: that needs --database or --data-dir.")
-    scheme, _, path = database_url.partition(":///")
-    # PostgreSQL's URL may hold a password.
-    database = f"The database at {path}" if scheme.startswith("sqlite") else "The database"
+    path = sqlite_path(database_url)  # PostgreSQL's URL is not shown: it may hold a password.
+    database = f"The database at {path}" if path else "The database"
     try:
         unknown = await find_unknown_drivers(kube, config, database_url)
     except BerthError as error:

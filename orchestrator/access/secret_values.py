@@ -86,6 +86,7 @@ def find_secrets(text: str) -> Iterator[Span]:
     if "@" in text:
         yield from _in_urls(text)
         yield from _in_oracle_logins(text)
+    if "@tcp(" in text:
         yield from _in_mysql_addresses(text)
     yield from (Span(*key.span(), Secrecy.LIKELY) for key in _PRIVATE_KEY.finditer(text))
 

@@ -72,7 +72,7 @@ def _jvm_errors(lines: Sequence[str]) -> Iterator[PrintedError]:
     outermost = None
     for number, line in enumerate(lines):
         if match := _JVM_ERROR.match(line):
-            outermost = outermost if line.startswith("Caused by: ") else number
-            yield PrintedError(
-                match[1], number, number + 1, number if outermost is None else outermost
-            )
+            if not line.startswith("Caused by: "):
+                outermost = number
+            report_start = number if outermost is None else outermost
+            yield PrintedError(match[1], number, number + 1, report_start)

@@ -208,13 +208,22 @@ def open_database(
     url: str, *, as_server: bool, as_is: bool = False
 ) -> AbstractAsyncContextManager[Database]:
     """Open either kind of database. With `as_is`, it keeps whichever schema it has."""
-    scheme, _, rest = url.partition("://")
-    kind = scheme.partition("+")[0]
-    if kind in ("postgres", "postgresql"):
+    if _kind_of(url) in ("postgres", "postgresql"):
         from orchestrator.store.postgres import open_postgres  # `berth run` needn't load it.
 
         return open_postgres(url, as_is=as_is)
-    if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
-        return open_sqlite(rest[1:], as_server=as_server, as_is=as_is)
+    if path := sqlite_path(url):
+        return open_sqlite(path, as_server=as_server, as_is=as_is)
     fix = "Write `sqlite:///berth.db`, or `postgresql://USER:PASSWORD@HOST/NAME`."
     raise InvalidInput.of("Berth cannot use this database.", fix, path=("database",))
+
+
+def sqlite_path(url: str) -> str | None:
+    """Return the file that a database's URL names, if it is a SQLite file."""
+    rest = url.partition("://")[2]
+    is_file = rest.startswith("/") and rest[1:] not in ("", ":memory:")
+    return rest[1:] if _kind_of(url) == "sqlite" and is_file else None
+
+
+def _kind_of(url: str) -> str:
+    return url.partition("://")[0].partition("+")[0]
