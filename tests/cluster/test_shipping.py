@@ -7,8 +7,9 @@ import pytest
 
 from orchestrator import InvalidInput
 from tests.support.artifacts import build_jar
+from tests.support.ports import reserve_port
 from tests.support.s3 import BUCKET, s3_server
-from tests.support.servers import free_ports, log_matching, reaches
+from tests.support.servers import log_matching, reaches
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -28,7 +29,7 @@ async def test_a_large_bundle_with_no_store_is_refused_at_once(lab):
 
 @pytest.mark.parametrize("through", ["the server", "a bucket"])
 async def test_a_large_bundle_arrives_whole(lab, through):
-    config = {"bundleStore": f"http://{lab.host_ip}:{free_ports(1, lab.host_ip)[0]}"}
+    config = {"bundleStore": f"http://{lab.host_ip}:{reserve_port()}"}
     if through == "a bucket":
         bucket, _ = await lab.stack.enter_async_context(s3_server(lab.folder, lab.host_ip))
         config = {"buckets": {BUCKET: bucket}, "bundleStore": f"s3://{BUCKET}/bundles"}

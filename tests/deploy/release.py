@@ -14,7 +14,7 @@ from tests.support.chart import CHART, helm
 from tests.support.containers import Container
 from tests.support.control_plane import ControlPlane
 from tests.support.dockerfile import read_image
-from tests.support.servers import free_ports
+from tests.support.ports import reserve_port
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Release:
     plane: ControlPlane
     home: str
     folder: Path
-    ports: list = field(default_factory=lambda: free_ports(2))
+    ports: list = field(default_factory=lambda: [reserve_port(), reserve_port()])
 
     @property
     def jobs(self):

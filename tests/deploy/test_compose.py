@@ -10,7 +10,8 @@ import yaml
 from orchestrator import Client
 from tests.support.compose import container_of, read_services, up
 from tests.support.dockerfile import DOCKERFILE, read_image
-from tests.support.servers import eventually, free_ports
+from tests.support.ports import reserve_port
+from tests.support.servers import eventually
 from tests.support.specs import MAIN
 from tests.support.stand_ins import objects_of
 
@@ -78,7 +79,5 @@ async def test_the_second_berth_launches_a_driver_where_k3s_has_made_room(plane,
 def _move_the_bundle_port(container, copy):
     inside = container.env["BERTH_CONFIG"]
     config = yaml.safe_load(container.moves[inside].read_text())
-    copy.write_text(
-        yaml.safe_dump(config | {"bundleStore": f"http://127.0.0.1:{free_ports(1)[0]}"})
-    )
+    copy.write_text(yaml.safe_dump(config | {"bundleStore": f"http://127.0.0.1:{reserve_port()}"}))
     container.moves[inside] = copy

@@ -21,8 +21,9 @@ from tests.release.api import FINAL_STATES, serve
 from tests.release.compatibility import cut_to
 from tests.support.commands import berth
 from tests.support.control_plane import control_plane
+from tests.support.ports import reserve_port
 from tests.support.postgres import new_database
-from tests.support.servers import eventually, free_ports
+from tests.support.servers import eventually
 from tests.support.specs import MAIN, node
 from tests.support.stand_ins import ended, objects_of, running, set_status
 
@@ -116,7 +117,7 @@ async def test_the_answers_contain_the_releases(restored):
 
 async def test_the_bundle_is_served_to_pods(restored):
     archive = (restored.release / "bundle.tar.gz").read_bytes()
-    store = f"http://127.0.0.1:{free_ports(1)[0]}"
+    store = f"http://127.0.0.1:{reserve_port()}"
     url = f"{store}/v1/bundles/{hashlib.sha256(archive).hexdigest()}"
     async with restored.serve(bundleStore=store), aiohttp.request("GET", url) as response:
         assert await response.read() == archive

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support import programs
 from tests.support.containers import Container
 from tests.support.dockerfile import read_image
-from tests.support.servers import free_ports
+from tests.support.ports import reserve_port
 from tests.support.shared import ROOT
 
 
@@ -28,7 +28,7 @@ def container_of(service, folder, **options):
     """Its volumes are folders in `folder`, by their names, and its port is a free one."""
     image = read_image(service["build"]["target"])
     container = Container(folder, image.env | service["environment"], **options)
-    container.moves[image.expose] = free_ports(1)[0]
+    container.moves[image.expose] = reserve_port()
     for volume in service["volumes"]:
         source = folder / volume["source"]  # A bind mount's is absolute.
         if volume["type"] == "volume":

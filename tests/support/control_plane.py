@@ -8,7 +8,6 @@ import contextlib
 import json
 import os
 import secrets
-import socket
 import ssl
 import subprocess
 import tempfile
@@ -17,6 +16,7 @@ from pathlib import Path
 import aiohttp
 
 from tests.support import programs
+from tests.support.ports import reserve_port
 
 LOOPBACK = "127.0.0.1"
 TIMEOUT_SECONDS = 90
@@ -54,7 +54,7 @@ class ControlPlane:
         self.certificate = self.directory / "tls.crt"
         self.kubeconfig = self.directory / "kubeconfig.json"
         self.token = secrets.token_hex(16)
-        self._api_port = self._reserve_port()
+        self._api_port = reserve_port()
         self.url = f"https://{LOOPBACK}:{self._api_port}"
 
     async def start(self, *api_flags):
@@ -145,16 +145,6 @@ class ControlPlane:
         file.write_text(self.kubeconfig.read_text().replace(self.token, issued["status"]["token"]))
         return file
 
-    def _reserve_port(self):
-        """Hold a port, so that no other test worker is given it, even during a restart.
-
-        On Linux a server can still listen there, as this socket is only bound.
-        """
-        holder = self._stack.enter_context(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind((LOOPBACK, 0))
-        return holder.getsockname()[1]
-
     def _write_credentials(self):
         key, tokens = self.directory / "tls.key", self.directory / "tokens.csv"
         tokens.write_text(f"{self.token},tests,tests,system:masters\n")
@@ -178,7 +168,7 @@ class ControlPlane:
         return key, tokens
 
     async def _start_etcd(self):
-        client_url, peer_url = (f"http://{LOOPBACK}:{self._reserve_port()}" for _ in range(2))
+        client_url, peer_url = (f"http://{LOOPBACK}:{reserve_port()}" for _ in range(2))
         await self._spawn(
             "etcd",
             f"--data-dir={self.directory / 'etcd'}",

@@ -7,13 +7,14 @@ from collections import defaultdict
 from orchestrator import BerthError, Client
 from orchestrator.kube import Kube, KubeError, Reflector
 from orchestrator.timing import cancel_all
-from tests.support.servers import free_ports, server_process
+from tests.support.ports import reserve_port
+from tests.support.servers import server_process
 from tests.support.stand_ins import ended, running
 
 
 class Replica:
     def __init__(self, stack, *flags):
-        self._stack, self._flags, (self._port,) = stack, flags, free_ports(1)
+        self._stack, self._flags, self._port = stack, flags, reserve_port()
         self.process = self.client = None
 
     async def start(self):

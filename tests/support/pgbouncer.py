@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tests.support.ports import reserve_port
 from tests.support.postgres import unprivileged
 from tests.support.programs import TOOLS
-from tests.support.servers import free_ports
 
 _PREFIX = TOOLS / "pgbouncer"
 
@@ -55,7 +55,7 @@ def _unpack(folder):
 @contextlib.contextmanager
 def pgbouncer(database_url, mode):
     """Yield the URL of that database through a PgBouncer that has its defaults, but for `mode`."""
-    program, server, (port,) = install(), urlsplit(database_url), free_ports(1)
+    program, server, port = install(), urlsplit(database_url), reserve_port()
     libraries = os.pathsep.join(map(str, _PREFIX.glob("usr/lib/*-linux-*")))
     with tempfile.TemporaryDirectory(prefix="berth-") as folder:
         Path(folder, "users").write_text(f'"{server.username}" "{server.password or ""}"\n')

@@ -14,7 +14,7 @@ from pathlib import Path
 import asyncpg
 
 from tests.support import programs
-from tests.support.servers import free_ports
+from tests.support.ports import reserve_port
 
 # A server refuses to run as root. In a user namespace it isn't, and can still read its own files.
 NOT_AS_ROOT = "unshare", "--map-user=1000", "--map-group=1000"
@@ -25,7 +25,7 @@ class Postgres:
 
     def __init__(self, folder, *, standby_of=None, disk=None):
         """With a `disk`, its tables are there, and its write-ahead log is not."""
-        self._folder, (self._port,) = folder, free_ports(1)
+        self._folder, self._port = folder, reserve_port()
         self._data, self._entering = (disk.path, disk.entering) if disk else (folder, ())
         self.address = f"127.0.0.1:{self._port}"
         self.url = f"postgresql://berth@{self.address}/postgres"

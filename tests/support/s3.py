@@ -12,7 +12,8 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from tests.support import programs
-from tests.support.servers import eventually, free_ports
+from tests.support.ports import reserve_port
+from tests.support.servers import eventually
 
 KEYS = {"accessKeyId": "tests", "secretAccessKey": "not/a+real=secret"}
 BUCKET = "artifacts"
@@ -34,7 +35,7 @@ async def s3_server(folder, host):
         for part in ("master", "volume", "filer", "s3")
         for kind in ("", ".grpc")
     ]
-    ports = dict(zip(names, free_ports(len(names), host), strict=True))
+    ports = {name: reserve_port() for name in names}
     with (folder / "weed.log").open("wb") as log:
         process = await asyncio.create_subprocess_exec(
             *(weed, "server", "-s3", f"-dir={folder}", f"-ip={host}", f"-ip.bind={host}"),

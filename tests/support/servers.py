@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import socket
 import sys
 
 import aiohttp
@@ -18,12 +17,6 @@ from orchestrator.server_options import ServerOptions
 from orchestrator.spec import read_config
 
 BERTH = (sys.executable, "-m", "orchestrator")
-
-
-def free_ports(count, host="127.0.0.1"):
-    with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server((host, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
 
 
 def config_of(**content):

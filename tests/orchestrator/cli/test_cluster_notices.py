@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import commands
 from tests.support.kubeconfigs import content_of, write
-from tests.support.servers import free_ports
+from tests.support.ports import reserve_port
 from tests.support.specs import MAIN
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -18,7 +18,7 @@ NOT_USED = "Berth does not use the context's namespace, `team`. Jobs run in `def
 def two_contexts(plane, tmp_path, monkeypatch, own_environment):
     """The current context leads to a closed port, and `real` to the API server."""
     cluster = json.loads(plane.kubeconfig.read_text())["clusters"][0]["cluster"]
-    closed = {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}
+    closed = {"server": f"https://127.0.0.1:{reserve_port()}"}
     real = content_of("real", cluster, {"token": plane.token}, namespace="team")
     files = write(tmp_path / "a", content_of("off", closed, {})), write(tmp_path / "b", real)
     monkeypatch.setenv("KUBECONFIG", ":".join(files))
@@ -31,7 +31,7 @@ async def test_snapshot_keeps_stdout_for_its_result(plane):
 
 
 async def test_check_prefers_a_context_to_the_environments_server(plane):
-    env = {"BERTH_SERVER": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    env = {"BERTH_SERVER": f"http://127.0.0.1:{reserve_port()}"}
     result = await commands.berth("check", MAIN, "--context", "real", "-o", "json", env=env)
     assert plane.url in result.err
     assert NOT_USED in result.err
@@ -73,7 +73,7 @@ async def test_runs_remedies_lead_to_the_cluster_that_it_ran_on():
 
 
 async def test_run_refuses_a_context_when_the_job_would_go_to_a_server():
-    env = {"BERTH_SERVER": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    env = {"BERTH_SERVER": f"http://127.0.0.1:{reserve_port()}"}
     result = await commands.berth("run", MAIN, "--context", "real", env=env)
     assert (result.status, "Drop --context" in result.err) == (2, True)
 

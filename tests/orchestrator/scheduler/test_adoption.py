@@ -15,12 +15,12 @@ from orchestrator.clusters.placement import PlacementChecker
 from tests.support.artifacts import write_files
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
+from tests.support.ports import reserve_port
 from tests.support.postgres import new_database
 from tests.support.servers import (
     config_of,
     event_where,
     eventually,
-    free_ports,
     get_json,
     log_matching,
     log_of,
@@ -380,7 +380,7 @@ async def test_a_driver_whose_launch_was_never_recorded_is_not_launched_on_anoth
 
 @on_shared_plane
 async def test_an_attempt_is_not_tied_to_an_address_that_never_answered(plane, namespace, tmp_path):
-    typo = kubeconfig_at(f"https://127.0.0.1:{free_ports(1)[0]}", plane, tmp_path)
+    typo = kubeconfig_at(f"https://127.0.0.1:{reserve_port()}", plane, tmp_path)
     async with server(tmp_path, cluster_config(namespace=namespace), kubeconfig=typo) as client:
         await reason_with(client, job_id := (await client.submit(JOB)).id, "kubernetes_unavailable")
         assert (await client.get(job_id)).state == "starting"

@@ -9,7 +9,8 @@ from orchestrator.server import serving
 from orchestrator.server_options import ServerOptions
 from tests.support.browser import in_browser
 from tests.support.clocks import now
-from tests.support.servers import config_of, eventually, free_ports, reaches
+from tests.support.ports import reserve_port
+from tests.support.servers import config_of, eventually, reaches
 from tests.support.specs import MAIN, record_of
 
 pytestmark = in_browser
@@ -100,7 +101,7 @@ async def test_past_the_window_running_jobs_still_show_and_the_rest_load_on_requ
 
 
 async def test_after_an_outage_it_resumes_and_misses_nothing(tab, tmp_path, snapshot, stored):
-    (port,) = free_ports(1)
+    port = reserve_port()
     url, tab.expected = f"http://127.0.0.1:{port}", ("net::ERR_", "503")
 
     def up(folder="data"):

@@ -21,9 +21,9 @@ from tests.support.artifacts import (
     zip_of,
 )
 from tests.support.commands import PIDS, SLEEPER, processes_in, still_running
+from tests.support.ports import reserve_port
 from tests.support.servers import (
     eventually,
-    free_ports,
     log_matching,
     log_of,
     server,
@@ -189,7 +189,7 @@ while not (folder / sys.argv[1]).exists():
 print("after")
 sys.exit(int(sys.argv[1]))
 """
-    flags, (port,) = ("--data-dir", tmp_path / "data"), free_ports(1)
+    flags, port = ("--data-dir", tmp_path / "data"), reserve_port()
 
     async def whole_log(client, job_id):
         return b"".join([data async for data in client.logs(job_id, follow=True)]).decode()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.artifacts import write_files
-from tests.support.servers import free_ports
+from tests.support.ports import reserve_port
 from tests.support.specs import MAIN
 
 TWO_JOBS = f"name: first\nmain: {MAIN}\n---\nname: second\nmain: code/job.py\n"
@@ -52,5 +52,5 @@ async def test_if_the_server_refuses_one_job_of_a_file_none_is_stored(call, clie
 
 async def test_an_unknown_id_is_bad_input_and_an_absent_server_is_not(call, client):
     assert (await call("status", "nope")).status == 2
-    result = await call("list", "--server", f"http://127.0.0.1:{free_ports(1)[0]}")
+    result = await call("list", "--server", f"http://127.0.0.1:{reserve_port()}")
     assert (result.status, "berth serve" in result.err) == (1, True)
