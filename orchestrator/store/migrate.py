@@ -36,6 +36,17 @@ def migrate(connection: sa.Connection) -> None:
         connection.execute(schema.lease.insert().values(id=1, epoch=0, until=0))
 
 
+def require_schema(connection: sa.Connection) -> None:
+    """Refuse a database that has none of Berth's schemas, old or new."""
+    if not {_version.name, schema.counters.name} <= set(sa.inspect(connection).get_table_names()):
+        raise never_served()
+
+
+def never_served() -> InvalidInput:
+    problem = "No Berth server has used this database."
+    return InvalidInput.of(problem, "Give the servers' --database or --data-dir.")
+
+
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command, config
 

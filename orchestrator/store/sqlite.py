@@ -29,7 +29,7 @@ from sqlalchemy.dialects import sqlite
 
 from orchestrator.errors import Conflict, InvalidInput, Unavailable
 from orchestrator.store.database import Database, DiskFull, Driver, Rows, Transaction
-from orchestrator.store.migrate import migrate
+from orchestrator.store.migrate import migrate, never_served, require_schema
 from orchestrator.store.statements import Statement
 
 _READERS = 3  # Each has a thread, so one slow query holds up few others.
@@ -119,14 +119,14 @@ class Sqlite(Database):
 async def open_sqlite(
     file: str, *, as_server: bool, as_is: bool = False
 ) -> AsyncIterator[Database]:
-    """Open the file, and migrate it unless `as_is`. `as_server` keeps other servers off it."""
+    """Open the file, creating and migrating it unless `as_is`. `as_server` keeps others off it."""
     path = Path(file).expanduser().resolve()  # noqa: ASYNC240 - nothing else runs yet
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(os.close, _open_lock_file(path, exclusive=as_server))
+        if not as_is:
+            stack.callback(os.close, _open_lock_file(path, exclusive=as_server))
         try:
             with Sqlite.as_unavailable():
-                if not as_is:
-                    await asyncio.to_thread(_migrate, path)
+                await asyncio.to_thread(_require_schema if as_is else _migrate, path)
                 connections = [await _connect(path, stack) for _ in range(1 + _READERS)]
                 if as_server:
                     await _reserve_log(path, connections[0])
@@ -137,13 +137,22 @@ async def open_sqlite(
 
 
 def _migrate(path: Path) -> None:
-    address = sa.URL.create("sqlite", database=str(path))
-    options = {"isolation_level": None, "timeout": _BUSY_SECONDS}
-    with sa.create_engine(
-        address, poolclass=sa.NullPool, connect_args=options
-    ).begin() as connection:
+    with _engine(path).begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         migrate(connection)
+
+
+def _require_schema(path: Path) -> None:
+    if not path.exists():  # Connecting would create it.
+        raise never_served()
+    with _engine(path).connect() as connection:
+        require_schema(connection)
+
+
+def _engine(path: Path) -> sa.Engine:
+    address = sa.URL.create("sqlite", database=str(path))
+    options = {"isolation_level": None, "timeout": _BUSY_SECONDS}
+    return sa.create_engine(address, poolclass=sa.NullPool, connect_args=options)
 
 
 async def _connect(path: Path, stack: contextlib.AsyncExitStack) -> _Connection:

@@ -25,6 +25,7 @@ from orchestrator.store.leases import Leases
 from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
 from orchestrator.store.marks import Mark
+from orchestrator.store.migrate import never_served
 from orchestrator.store.plans import PlanStore
 from orchestrator.store.readiness import Readiness
 from orchestrator.store.restores import Restores
@@ -207,7 +208,7 @@ class Store:
 def open_database(
     url: str, *, as_server: bool, as_is: bool = False
 ) -> AbstractAsyncContextManager[Database]:
-    """Open either kind of database. With `as_is`, it keeps whichever schema it has."""
+    """Open either kind of database. With `as_is`, it must be Berth's, and is not changed."""
     if _kind_of(url) in ("postgres", "postgresql"):
         from orchestrator.store.postgres import open_postgres  # `berth run` needn't load it.
 
@@ -216,6 +217,13 @@ def open_database(
         return open_sqlite(path, as_server=as_server, as_is=as_is)
     fix = "Write `sqlite:///berth.db`, or `postgresql://USER:PASSWORD@HOST/NAME`."
     raise InvalidInput.of("Berth cannot use this database.", fix, path=("database",))
+
+
+async def require_served(url: str) -> None:
+    """Raise InvalidInput unless a server has used the database. Nothing is created or migrated."""
+    async with open_database(url, as_server=False, as_is=True) as database:
+        if not await Restores(database, SYSTEM_CLOCK).has_been_served():
+            raise never_served()
 
 
 def sqlite_path(url: str) -> str | None:

@@ -115,6 +115,11 @@ async def test_the_answers_contain_the_releases(restored):
                 assert await api.status("GET", batch) == 404
 
 
+async def test_a_restore_of_it_can_be_declared_before_any_server_has_migrated_it(restored):
+    result = await berth("restored", *restored.flags)
+    assert (result.status, "The restore is on record" in result.err) == (0, True), result.err
+
+
 async def test_the_bundle_is_served_to_pods(restored):
     archive = (restored.release / "bundle.tar.gz").read_bytes()
     store = f"http://127.0.0.1:{reserve_port()}"

@@ -7,20 +7,18 @@ import os
 from orchestrator.cli import console
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.options import PlatformOptions
-from orchestrator.errors import InvalidInput
-from orchestrator.server import existing_database_url
+from orchestrator.server import database_url
 from orchestrator.store import Store
+from orchestrator.store.store import require_served
 from orchestrator.telemetry.logs import logging_to_stderr
 
 
 async def restored(options: PlatformOptions) -> int:
     data_dir = options.data_dir or default_data_dir()
-    if not (url := existing_database_url(load_config(options), data_dir)):
-        raise _never_served()
+    url = database_url(load_config(options), data_dir)
     with logging_to_stderr(os.environ, is_server=False):
+        await require_served(url)
         async with Store.open(url, data_dir=data_dir) as store:
-            if not await store.restores.has_been_served():
-                raise _never_served()
             await store.restores.declare()
             unfinished = sum((await store.count_unfinished()).values())
     console.note(
@@ -28,8 +26,3 @@ async def restored(options: PlatformOptions) -> int:
         "again until `berth release`. `berth doctor` names drivers that the database doesn't know."
     )
     return 0
-
-
-def _never_served() -> InvalidInput:
-    problem = "No server has used this database, so it is not the restored one."
-    return InvalidInput.of(problem, "Give the servers' --database or --data-dir.")

@@ -20,7 +20,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from orchestrator.errors import Unavailable
 from orchestrator.store.database import Database, DiskFull, Driver, Rows, Transaction
-from orchestrator.store.migrate import migrate
+from orchestrator.store.migrate import migrate, require_schema
 from orchestrator.store.postgres import reserve
 from orchestrator.store.postgres.connector import FAILURES, AsyncpgDriver, Connector, read_only
 from orchestrator.store.postgres.url import read_url
@@ -191,9 +191,8 @@ async def open_postgres(url: str, *, as_is: bool = False) -> AsyncIterator[Datab
         connect_args={"async_creator_fn": connector.connect, **unnamed},
         poolclass=sa.NullPool,
     )
-    if not as_is:
-        with Postgres.as_unavailable():
-            await _migrate(engine)
+    with Postgres.as_unavailable():
+        await (_require_schema if as_is else _migrate)(engine)
     size = _CONNECTIONS_TO_A_POOLER if connector.has_pooler else _CONNECTIONS
     pool = await asyncpg.create_pool(
         connect=connector.connect, reset=_skip_reset, min_size=0, max_size=size
@@ -213,6 +212,11 @@ async def _migrate(engine: AsyncEngine) -> None:
         await connection.run_sync(migrate)
         if not await connection.scalar(sa.select(sa.func.to_regclass(reserve.TABLE))):
             await connection.exec_driver_sql(reserve.CREATE)
+
+
+async def _require_schema(engine: AsyncEngine) -> None:
+    async with engine.connect() as connection:
+        await connection.run_sync(require_schema)
 
 
 async def _skip_reset(_connection: object) -> None:

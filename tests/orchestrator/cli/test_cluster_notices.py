@@ -66,6 +66,13 @@ async def test_doctor_says_which_database_it_compares_the_drivers_with(tmp_path)
     assert f"at {tmp_path / 'berth.db'}" in await finding()
 
 
+async def test_doctor_does_not_create_a_mistyped_database(tmp_path):
+    flags = "--context", "real", "--database", f"sqlite:///{tmp_path}/mistyped/berth.db"
+    result = await commands.berth("doctor", *flags, "--backend", "direct")
+    assert "Cannot look for any. No Berth server has used this database." in result.out
+    assert not (tmp_path / "mistyped").exists()
+
+
 async def test_runs_remedies_lead_to_the_cluster_that_it_ran_on():
     job = MAIN, "--set", "image=spark", "--set", "namespace=absent"
     result = await commands.berth("run", *job, "--context", "real", "--backend", "direct")

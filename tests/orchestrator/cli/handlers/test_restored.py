@@ -1,4 +1,10 @@
+import contextlib
+import sqlite3
+
+import pytest
+
 from tests.support.commands import berth
+from tests.support.postgres import new_database, psql
 from tests.support.servers import reaches, reason_with
 from tests.support.specs import MAIN
 
@@ -19,13 +25,31 @@ async def test_an_admin_declares_a_restore_and_releases_its_jobs(call, simulated
         assert (await call(*release, "--all")).err == "No job of yours is held.\n"
 
 
-async def test_a_database_that_no_server_has_used_is_not_the_restored_one(call, tmp_path):
-    refused = await call("restored", "--data-dir", tmp_path / "mistyped")
-    assert (refused.status, "No server has used" in refused.err) == (2, True)
+def is_refused(result):
+    return result.status == 2 and "No Berth server has used this database" in result.err
+
+
+@pytest.mark.parametrize("flag", ["--data-dir=mistyped", "--database=sqlite:///mistyped/berth.db"])
+async def test_a_mistyped_path_is_refused_and_not_created(call, tmp_path, flag):
+    assert is_refused(await call("restored", flag))
     assert not (tmp_path / "mistyped").exists()
 
 
-async def test_nor_is_one_that_holds_only_tokens(call, tmp_path):
+async def test_another_programs_sqlite_file_is_refused_and_left_as_it_was(call, tmp_path):
+    (folder := tmp_path / "other").mkdir()
+    with contextlib.closing(sqlite3.connect(file := folder / "app.db")) as connection:
+        connection.execute("CREATE TABLE alembic_version (version_num TEXT)")
+    before = file.read_bytes()
+    assert is_refused(await call("restored", f"--database=sqlite:///{file}"))
+    assert {each: each.read_bytes() for each in folder.iterdir()} == {file: before}
+
+
+async def test_an_empty_postgresql_database_is_refused_and_gets_no_tables(call, postgres):
+    url = await new_database(postgres)
+    assert is_refused(await call("restored", "--database", url))
+    assert psql(url, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'") == "0"
+
+
+async def test_a_database_that_holds_only_tokens_is_refused(call, tmp_path):
     await call("token", "create", "ada", "--data-dir", tmp_path)
-    refused = await call("restored", "--data-dir", tmp_path)
-    assert (refused.status, "No server has used" in refused.err) == (2, True)
+    assert is_refused(await call("restored", "--data-dir", tmp_path))
