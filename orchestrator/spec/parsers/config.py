@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from orchestrator.spec.messages import describe_value
 from orchestrator.spec.parsers import values
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
@@ -48,10 +51,12 @@ def null_as_empty(value: Any) -> Any:
 
 
 @accepts(lambda number: number)
-def _not_a_boolean(value: Any) -> Any:
-    if isinstance(value, bool):  # Python, and so pydantic, would take it for 0 or 1.
-        raise InvalidValue.of(f"{values.text(value)} is not a number.", "Write one, as in 2.")
-    return value
+def _weight(value: Any) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < (number := float(values.text(value))) < math.inf:
+            return number
+    problem = f"{describe_value(value)} is not a number above 0."
+    raise InvalidValue.of(problem, "Write one, as in 2 or 0.5.")
 
 
 def _url(parse: Callable[[Any], str]) -> BeforeValidator:
@@ -72,7 +77,7 @@ _bundle_store = values.matching(
     "Give `s3://BUCKET/PREFIX`, or the URL at which pods reach this server.",
 )
 
-Weight = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_boolean)]
+Weight = Annotated[float, Field(gt=0), BeforeValidator(_weight)]
 HttpUrl = Annotated[str, _url(_http_url)]
 WebAddress = Annotated[str, _url(values.one_line)]  # Flyte's configs may leave the scheme out.
 BundleStore = Annotated[str, _url(_bundle_store)]

@@ -163,7 +163,7 @@ def test_a_url_with_a_bad_host_or_port_is_refused(template, address):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (b'{"queues": {"a": {"weight": true}}}', "queues.a.weight: true is not a number"),
+        (b'{"queues": {"a": {"weight": true}}}', "is not a number above 0"),
         (b'{"plugins": false}', "plugins: Expected a mapping"),
         (b'plugins: ""', "plugins: Expected a mapping"),
         (b'{"plugins": {"k8s": false}}', "plugins.k8s: Expected a mapping"),
@@ -171,3 +171,15 @@ def test_a_url_with_a_bad_host_or_port_is_refused(template, address):
 )
 def test_a_boolean_is_no_number_and_no_mapping(content, said):
     assert said in refusal_of(read_config, content)
+
+
+@pytest.mark.parametrize("weight", ["true", "heavy", "0", "-1", "nan", "inf", "1e999", "[1]", "''"])
+def test_a_weight_is_a_number_above_0(weight):
+    said = refusal_of(read_config, f"queues: {{a: {{weight: {weight}}}}}".encode())
+    assert "is not a number above 0" in said
+
+
+@pytest.mark.parametrize(("weight", "number"), [("3", 3), (".5", 0.5), ("'2'", 2), ("1e3", 1000)])
+def test_a_weight_may_be_written_as_any_number(weight, number):
+    config = read_config(f"queues: {{a: {{weight: {weight}}}}}".encode()).config
+    assert config.queues["a"].weight == number
