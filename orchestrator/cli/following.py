@@ -38,7 +38,10 @@ async def copy_log(client: Client, job_id: str, stream: TextIO, *, follow: bool)
         stream.buffer.write(data)
         stream.buffer.flush()
 
-    async for data in client.logs(job_id, follow=follow):
+    def note_gap(size: int) -> None:
+        console.note(f"{size:,} bytes are missing here: the server keeps only the end of a log.")
+
+    async for data in client.logs(job_id, follow=follow, on_gap=note_gap):
         await asyncio.to_thread(write, data)  # A full pipe must not block the event loop.
 
 

@@ -185,8 +185,14 @@ class Client:
                         return
                     previous_end = after
 
-    async def logs(self, job_id: str, *, follow: bool = False) -> AsyncIterator[bytes]:
-        """Yield the driver's output: what there is now or, with `follow`, until the job ends."""
+    async def logs(
+        self, job_id: str, *, follow: bool = False, on_gap: Callable[[int], object] | None = None
+    ) -> AsyncIterator[bytes]:
+        """Yield the driver's output: what there is now or, with `follow`, until the job ends.
+
+        The server keeps only the end of a long log. Where output is missing for that reason,
+        `on_gap` is called with its count of bytes, on the event loop.
+        """
         path, reconnect, position = f"{_job_path(job_id)}/logs", ReconnectPolicy(), 0
         while True:
             async with reconnect:
@@ -195,7 +201,10 @@ class Client:
                     "GET", path, params=query, timeout=_LOGS_TIMEOUT
                 ) as response:
                     reconnect.mark_connected()
-                    position = int(response.headers.get("Berth-Log-Offset", position))
+                    start = int(response.headers.get("Berth-Log-Offset", position))
+                    if on_gap and start > position:
+                        on_gap(start - position)
+                    position = start
                     async for data in response.content.iter_any():
                         position += len(data)
                         yield data

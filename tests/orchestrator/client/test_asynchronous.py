@@ -8,7 +8,10 @@ from types import MappingProxyType
 import pytest
 
 from orchestrator import Client, Conflict, InvalidInput
-from tests.support.specs import MAIN
+from orchestrator.store import Store
+from orchestrator.store.logs import LogChunk
+from tests.support.ports import reserve_port
+from tests.support.specs import MAIN, record_of
 
 
 async def test_an_upload_reports_its_progress_unless_the_server_has_it(simulated, tmp_path):
@@ -78,3 +81,26 @@ async def test_a_wrong_argument_is_invalid_input(simulated, call, said):
     async with simulated() as client:
         with pytest.raises(InvalidInput, match=said):
             await call(client)
+
+
+async def test_a_reader_that_the_limit_on_a_log_overtakes_is_told_of_the_gap(simulated, tmp_path):
+    size, count, gaps = 2**18, 256, []  # Far more than the sockets' buffers hold.
+    async with Store.open(database := f"sqlite:///{tmp_path}/berth.db") as store:
+        job = await store.enqueue_job(record_of(state="succeeded"), "{}")
+        for number in range(1, count + 1):
+            data = (b"z" if number == count else b"a") * size
+            await store.logs.append(job, LogChunk(number * size, 1, "", data))
+    async with simulated(database=database) as client:
+        log = client.logs(job.id, on_gap=gaps.append)
+        read = await anext(log)
+        async with Store.open(database, as_server=False) as store:
+            await store.logs.delete_before(job, (count - 1) * size)
+        read += b"".join([data async for data in log])
+    (gap,) = gaps
+    assert (len(read) + gap, read.count(b"z"), read[-1:]) == (count * size, size, b"z")
+
+
+async def test_half_a_surrogate_pair_is_refused_before_anything_is_sent():
+    async with Client(f"http://127.0.0.1:{reserve_port()}") as client:
+        with pytest.raises(InvalidInput, match=r"cannot be sent.*surrogates"):
+            await client.submit({"main": MAIN, "args": ["\ud800"]})

@@ -1,8 +1,10 @@
 import pytest
 
+from orchestrator.store import Store
+from orchestrator.store.logs import LogChunk
 from tests.support.artifacts import write_files
 from tests.support.ports import reserve_port
-from tests.support.specs import MAIN
+from tests.support.specs import MAIN, record_of
 
 TWO_JOBS = f"name: first\nmain: {MAIN}\n---\nname: second\nmain: code/job.py\n"
 
@@ -54,3 +56,18 @@ async def test_an_unknown_id_is_bad_input_and_an_absent_server_is_not(call, clie
     assert (await call("status", "nope")).status == 2
     result = await call("list", "--server", f"http://127.0.0.1:{reserve_port()}")
     assert (result.status, "berth serve" in result.err) == (1, True)
+
+
+async def test_logs_says_on_stderr_how_much_of_the_start_is_gone(call, simulated, tmp_path):
+    async with Store.open(database := f"sqlite:///{tmp_path}/berth.db") as store:
+        job = await store.enqueue_job(record_of(state="succeeded"), "{}")
+        await store.logs.append(job, LogChunk(2000, 1, "", b"x" * 2000))
+        await store.logs.append(job, LogChunk(2004, 1, "", b"end\n"))
+    async with simulated(database=database) as client:
+        whole = await call("logs", job.id, "--server", client.server)
+        async with Store.open(database, as_server=False) as store:
+            await store.logs.delete_before(job, 2000)
+        cut = await call("logs", job.id, "--server", client.server)
+    assert (len(whole.out), whole.err) == (2004, "")
+    assert (cut.status, cut.out) == (0, "end\n")
+    assert cut.err.startswith("2,000 bytes are missing here")
