@@ -1,8 +1,6 @@
 """What the client takes for an outage, and what it does not."""
 
-import contextlib
 import errno
-import resource
 
 import aiohttp
 import pytest
@@ -10,6 +8,7 @@ import pytest
 from orchestrator import Unavailable
 from orchestrator.kube import Kube, KubeError
 from tests.support.kubeconfigs import content_of, write
+from tests.support.open_files import no_file_descriptors
 from tests.support.proxies import stand_in_proxy
 
 
@@ -33,16 +32,6 @@ async def test_an_object_that_is_too_large_is_refused(plane, namespace, megabyte
         with pytest.raises(KubeError, match=said) as raised:
             await kube.create(f"/api/v1/namespaces/{namespace}/pods", pod, lambda: None)
     assert raised.value.http_status == 413
-
-
-@contextlib.contextmanager
-def no_file_descriptors():
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 @pytest.mark.parametrize("route", ["address", "name", "http", "socks5"])

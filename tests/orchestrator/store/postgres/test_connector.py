@@ -8,6 +8,8 @@ import sqlalchemy as sa
 
 from orchestrator import InvalidInput, Unavailable
 from orchestrator.store import Store
+from tests.support.open_files import no_file_descriptors
+from tests.support.pgbouncer import pgbouncer
 from tests.support.postgres import new_database, own_postgres, psql
 from tests.support.servers import eventually
 from tests.support.specs import record_of
@@ -46,6 +48,24 @@ async def test_a_mistyped_parameter_is_not_blamed_on_the_database(postgres):
         async with Store.open(f"{postgres}?sslmod=require"):
             pass
     assert "URL" in caught.value.remedy
+
+
+async def test_nor_is_a_parameter_that_pgbouncer_refuses(postgres):
+    with (
+        pgbouncer(await new_database(postgres), "transaction") as url,
+        pytest.raises(Unavailable, match="work_mem") as caught,
+    ):
+        async with Store.open(f"{url}?work_mem=5MB"):
+            pass
+    assert "URL" in caught.value.remedy
+
+
+async def test_nor_is_running_out_of_files(postgres):
+    async with Store.open(await new_database(postgres)) as store:
+        with pytest.raises(Unavailable) as caught, no_file_descriptors():
+            async with store._database.connected_apart():
+                pass
+    assert caught.value.code == "too_many_open_files", caught.value.message
 
 
 async def test_channel_binding_is_met_by_verifying_the_certificate(tmp_path, monkeypatch):
