@@ -41,9 +41,11 @@ class DirectBackend(KubernetesBackend):
 class DirectRun(KubernetesRun):
     async def _create_all(self, plan: Plan) -> None:
         owned = [_config_map(plan), _service(plan), *await self._fetch_secrets(plan)]
-        pod = await self._create(f"{self._core}/pods", predict_pod(plan, "driver"), "the driver")
+        pod = await self._creator.create(
+            f"{self._core}/pods", predict_pod(plan, "driver"), "the driver"
+        )
         self._tracker.record_creation(pod)
-        await all_of(self._create_owned(pod, plan, each) for each in owned)
+        await all_of(self._creator.create_owned(pod, plan, each) for each in owned)
 
     async def _exists(self) -> bool:
         if self._observed.history.driver is None and (

@@ -10,10 +10,21 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from orchestrator.backends.base import BundleSource
+from orchestrator.backends.kubernetes.url_renewal import RENEW_AT
 from orchestrator.buckets import Buckets
+from orchestrator.clock import Clock
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan
-from orchestrator.plan.staging import CODE, FETCH_SECRET_DIR, INBOX, MAIN, PACKAGES, SCRIPT, WORK
+from orchestrator.plan.staging import (
+    CODE,
+    FETCH_SECRET_DIR,
+    INBOX,
+    MAIN,
+    PACKAGES,
+    SCRIPT,
+    WORK,
+    fetch_secret_name,
+)
 from orchestrator.spec.fields import Json
 
 # A Secret holds 1 MiB, and the script needs some of it.
@@ -56,6 +67,18 @@ class FetchSecretBuilder:
     def may_sign_urls(self, plan: Plan) -> bool:
         is_in_bucket = plan.bundle and (self.bundle_store or "").startswith("s3")
         return bool(plan.staging.downloads or is_in_bucket)
+
+    async def manifests(self, plan: Plan, clock: Clock) -> list[Json]:
+        """Return the plan's Secret, if it needs one, marked with when to sign its URLs again."""
+        if not plan.staging.is_needed:
+            return []
+        metadata: Json = {"name": fetch_secret_name(plan.name)}
+        if lifetime := await self.url_lifetime(plan):
+            # The other two thirds are for a driver that gets a node just then, and pulls its image.
+            due = clock.now() + lifetime / 3
+            metadata["annotations"] = {RENEW_AT: due.isoformat(timespec="seconds")}
+        secret = {"kind": "Secret", "metadata": metadata, "immutable": True}
+        return [{**secret, "data": await self.build(plan)}]
 
     async def url_lifetime(self, plan: Plan) -> timedelta | None:
         """Return how long the plan's URLs would all work if signed now, or None if it has none."""

@@ -1,7 +1,7 @@
 """One attempt on a cluster, whatever creates its driver.
 
 A run reads what the tracker has seen, and never polls for it. Its log may be followed in one task
-while another observes or removes it. Every creation can be repeated, and adopts what it finds.
+while another observes or removes it.
 """
 
 from __future__ import annotations
@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from orchestrator.backends.base import AttemptBlocked
+from orchestrator.backends.kubernetes.creation import ObjectCreator
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.log_follower import LogFollower
 from orchestrator.backends.kubernetes.log_streams import LogStreams
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
-from orchestrator.backends.kubernetes.url_renewal import RENEW_AT, UrlRenewal
+from orchestrator.backends.kubernetes.url_renewal import UrlRenewal
 from orchestrator.clock import Clock
 from orchestrator.diagnosis import pod_causes
 from orchestrator.diagnosis.attempt import Demand, diagnose
@@ -27,7 +28,7 @@ from orchestrator.diagnosis.lost_settings import lost_settings
 from orchestrator.diagnosis.pod_events import EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import Disruption, PodView
 from orchestrator.diagnosis.refusals import explain_refusal
-from orchestrator.errors import BerthError, Reason, Unavailable
+from orchestrator.errors import Reason
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
@@ -72,7 +73,7 @@ class KubernetesRun(ABC):
         )
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
-        self._check_lease: Callable[[], None] = lambda: None
+        self._creator = ObjectCreator(context.kube, job_id, attempt.namespace)
         self._lost: Reason | None = None
         self._is_removed = False
 
@@ -117,7 +118,7 @@ class KubernetesRun(ABC):
                 await self._renewal.stop()
 
     async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
-        self._check_lease = check_lease
+        self._creator.check_lease = check_lease
         await self._require_own_cluster()  # A server may have created it there, and then died.
         # After a lost answer, the watch may have seen it come and go.
         if not self._observed.gone:
@@ -250,50 +251,15 @@ class KubernetesRun(ABC):
                     self._lost = self._lost or Reason("settings_lost", public, remedy, message)
         return self._lost
 
-    async def _create(self, collection: str, manifest: Json, subject: str) -> Json:
-        """Create the object, or adopt it if an earlier try already has."""
-        try:
-            return await self._kube.create(collection, manifest, self._check_lease)
-        except KubeError as error:
-            if error.http_status != 409:
-                raise BerthError.from_reason(explain_refusal(subject, error.message)) from error
-            # A quota's own bookkeeping can conflict too, and then nothing was created.
-            if not (found := await self._kube.get(f"{collection}/{manifest['metadata']['name']}")):
-                raise Unavailable(error.message, remedy="Berth tries again.") from None
-        if found["metadata"].get("labels", {}).get(JOB_ID_LABEL) != self._job_id:
-            message = f"{found['kind']} {found['metadata']['name']} exists, and is not this job's."
-            raise BerthError(message, remedy="Submit the job again.", code="name_taken")
-        return found
-
-    async def _create_owned(self, owner: Json, plan: Plan, manifest: Json) -> None:
-        """Create an object that Kubernetes deletes with its owner, even if Berth dies."""
-        reference = {key: owner[key] for key in ("apiVersion", "kind")}
-        reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
-        metadata = manifest["metadata"]
-        metadata["labels"] = {**metadata.get("labels", {}), **plan.attempt.labels}
-        metadata["ownerReferences"] = [{**reference, "controller": True}]
-        kind = manifest["kind"]
-        collection = f"{self._core}/{kind.lower()}s"
-        await self._create(collection, {"apiVersion": "v1", **manifest}, f"the job's {kind}")
-
     async def _fetch_secrets(self, plan: Plan) -> list[Json]:
-        if not plan.staging.is_needed:
-            return []
-        builder = self._context.fetch_secrets
-        metadata: Json = {"name": fetch_secret_name(plan.name)}
-        if lifetime := await builder.url_lifetime(plan):
-            # The other two thirds are for a driver that gets a node just then, and pulls its image.
-            due = self._context.clock.now() + lifetime / 3
-            metadata["annotations"] = {RENEW_AT: due.isoformat(timespec="seconds")}
-        secret = {"kind": "Secret", "metadata": metadata, "immutable": True}
-        return [{**secret, "data": await builder.build(plan)}]
+        return await self._context.fetch_secrets.manifests(plan, self._context.clock)
 
     async def _renew_urls(self, plan: Plan) -> None:
         """Replace the Secret with one whose URLs are newly signed."""
         (secret,) = await self._fetch_secrets(plan)
         if owner := await self._kube.get(self._owner_path()):
             await self._delete(self._secret_path)
-            await self._create_owned(owner, plan, secret)
+            await self._creator.create_owned(owner, plan, secret)
 
     async def _delete(self, path: str, **options: object) -> Json | None:
         try:

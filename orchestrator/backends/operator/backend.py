@@ -66,7 +66,7 @@ class OperatorRun(KubernetesRun):
         application = await self._create_application(plan)
         self._tracker.record_creation(application)
         for each in owned:
-            await self._create_owned(application, plan, each)
+            await self._creator.create_owned(application, plan, each)
 
     def _owner_path(self) -> str:
         return self._path
@@ -75,7 +75,7 @@ class OperatorRun(KubernetesRun):
         subject = "the SparkApplication"
         if time.monotonic() > self._backend.crd_is_old_until:
             try:
-                return await self._create(self._collection, render(plan), subject)
+                return await self._creator.create(self._collection, render(plan), subject)
             except BerthError as error:
                 refusal = _refusal_behind(error)
                 if isinstance(refusal, UnknownResource):
@@ -85,7 +85,7 @@ class OperatorRun(KubernetesRun):
                 if not (isinstance(refusal, UnknownFields) and refusal.paths & _TEMPLATE_FIELDS):
                     raise
                 self._backend.crd_is_old_until = time.monotonic() + _OLD_CRD_SECONDS
-        return await self._create(self._collection, render_plain(plan), subject)
+        return await self._creator.create(self._collection, render_plain(plan), subject)
 
     async def _exists(self) -> bool:
         if self._observed.application is None and (found := await self._kube.get(self._path)):

@@ -7,7 +7,7 @@ import pytest_asyncio
 
 from orchestrator import InvalidInput
 from orchestrator.backends.direct import driver_conf
-from orchestrator.backends.kubernetes.run import KubernetesRun
+from orchestrator.backends.kubernetes.creation import ObjectCreator
 from tests.support.artifacts import write_files
 from tests.support.servers import eventually, reaches, server
 from tests.support.specs import MAIN, plan_of
@@ -29,7 +29,7 @@ async def test_a_crash_between_two_creates_leaves_no_orphan(
         return await objects_of(plane, f"/api/v1/namespaces/{namespace}/{kind}", job_id)
 
     with monkeypatch.context() as patch:
-        patch.setattr(KubernetesRun, "_create_owned", lambda *_: asyncio.Event().wait())
+        patch.setattr(ObjectCreator, "create_owned", lambda *_: asyncio.Event().wait())
         async with berth() as client:
             code = write_files(tmp_path / "code", {"job.py": ""})
             job_id = (await client.submit({"main": "job.py"}, base=code)).id
