@@ -144,7 +144,7 @@ LOCAL = {"berth": check_berth} | dict.fromkeys(("cd", "curl", "echo", "export"),
 PROGRAMS = {
     **LOCAL,
     "make": check_make,
-    **dict.fromkeys(("pg_dump", "pg_restore", "sqlite3"), check_paths),
+    **dict.fromkeys(("pg_dump", "pg_restore", "sqlite3", "umask"), check_paths),
     **dict.fromkeys(("docker", "git", "helm", "kubectl", "pip", "pytest", "python"), check_paths),
 }
 

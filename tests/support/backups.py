@@ -22,7 +22,7 @@ def restore(database, file):
 
 
 def _copy(source, target):
-    """Use SQLite's backup API, as its shell's `.backup` and `.restore` do."""
+    """Use SQLite's backup API, as its shell's `.backup` does."""
     with (
         contextlib.closing(sqlite3.connect(source)) as reading,
         contextlib.closing(sqlite3.connect(target)) as writing,
