@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from orchestrator.errors import InvalidInput
 from orchestrator.store import schema
 
+USE_THE_SERVERS = "Give the same --database or --data-dir as the servers have."
+
 _version = sa.Table(
     "alembic_version",
     sa.MetaData(),
@@ -43,8 +45,7 @@ def require_schema(connection: sa.Connection) -> None:
 
 
 def never_served() -> InvalidInput:
-    problem = "No Berth server has used this database."
-    return InvalidInput.of(problem, "Give the servers' --database or --data-dir.")
+    return InvalidInput.of("No Berth server has used this database.", USE_THE_SERVERS)
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:

@@ -29,7 +29,7 @@ from sqlalchemy.dialects import sqlite
 
 from orchestrator.errors import Conflict, InvalidInput, Unavailable
 from orchestrator.store.database import Database, DiskFull, Driver, Rows, Transaction
-from orchestrator.store.migrate import migrate, never_served, require_schema
+from orchestrator.store.migrate import USE_THE_SERVERS, migrate, require_schema
 from orchestrator.store.statements import Statement
 
 _READERS = 3  # Each has a thread, so one slow query holds up few others.
@@ -131,7 +131,7 @@ async def open_sqlite(
                 if as_server:
                     await _reserve_log(path, connections[0])
         except Unavailable as error:
-            fix = "Give a Berth database, or a new path."
+            fix = USE_THE_SERVERS if as_is else "Give a Berth database, or a new path."
             raise InvalidInput.of(error.message, fix, source=str(path)) from None
         yield Sqlite(path, *connections)
 
@@ -143,8 +143,9 @@ def _migrate(path: Path) -> None:
 
 
 def _require_schema(path: Path) -> None:
-    if not path.exists():  # Connecting would create it.
-        raise never_served()
+    if not path.is_file():  # Connecting would create it.
+        problem = f"There is no database file at {path}."
+        raise InvalidInput.of(problem, USE_THE_SERVERS)
     with _engine(path).connect() as connection:
         require_schema(connection)
 
@@ -198,8 +199,8 @@ def _open_lock_file(path: Path, *, exclusive: bool) -> int:
         os.close(lock)
         raise Conflict(
             f"Another Berth server is using {path}, and SQLite serves only one.",
-            remedy="Stop it, send jobs to it with --server, or use another --data-dir. Replicas "
-            "need PostgreSQL.",
+            remedy="Stop it first. To run jobs meanwhile, send them to it with --server, or use "
+            "another --data-dir. Replicas need PostgreSQL.",
             code="database_in_use",
         ) from None
     return lock

@@ -69,7 +69,7 @@ async def test_doctor_says_which_database_it_compares_the_drivers_with(tmp_path)
 async def test_doctor_does_not_create_a_mistyped_database(tmp_path):
     flags = "--context", "real", "--database", f"sqlite:///{tmp_path}/mistyped/berth.db"
     result = await commands.berth("doctor", *flags, "--backend", "direct")
-    assert "Cannot look for any. No Berth server has used this database." in result.out
+    assert f"Cannot look for any. There is no database file at {tmp_path}" in result.out
     assert not (tmp_path / "mistyped").exists()
 
 

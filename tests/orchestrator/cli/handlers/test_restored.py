@@ -31,8 +31,18 @@ def is_refused(result):
 
 @pytest.mark.parametrize("flag", ["--data-dir=mistyped", "--database=sqlite:///mistyped/berth.db"])
 async def test_a_mistyped_path_is_refused_and_not_created(call, tmp_path, flag):
-    assert is_refused(await call("restored", flag))
+    refused = await call("restored", flag)
+    assert refused.status == 2
+    assert f"no database file at {tmp_path / 'mistyped' / 'berth.db'}." in refused.err
     assert not (tmp_path / "mistyped").exists()
+
+
+async def test_a_file_that_is_no_database_is_named_and_no_new_path_is_advised(call, tmp_path):
+    (file := tmp_path / "berth.db").write_text("Some notes.\n" * 100)
+    refused = await call("restored", "--data-dir", tmp_path)
+    assert refused.status == 2
+    assert f"{file}: The database failed: file is not a database" in refused.err
+    assert "as the servers have" in refused.err
 
 
 async def test_another_programs_sqlite_file_is_refused_and_left_as_it_was(call, tmp_path):
