@@ -13,12 +13,11 @@ from tests.support.specs import node, write_snapshot
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path):
+def own_environment(monkeypatch):
     """No test may find the developer's own server, cluster or data."""
     for name in ("BERTH_SERVER", "BERTH_TOKEN", "BERTH_CONFIG", "BERTH_DATABASE", "BERTH_DATA_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.delenv("KUBECONFIG", raising=False)
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
     # Short jobs gain nothing from the optimising compiler, which takes a third of their CPU.
     for name in ("SPARK_SUBMIT_OPTS", "SPARK_LAUNCHER_OPTS"):
         monkeypatch.setenv(name, "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
