@@ -163,7 +163,7 @@ def test_a_url_with_a_bad_host_or_port_is_refused(template, address):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (b'{"queues": {"a": {"weight": true}}}', "is not a number above 0"),
+        (b'{"queues": {"a": {"weight": true}}}', "queues.a.weight: True is not a number above 0"),
         (b'{"plugins": false}', "plugins: Expected a mapping"),
         (b'plugins: ""', "plugins: Expected a mapping"),
         (b'{"plugins": {"k8s": false}}', "plugins.k8s: Expected a mapping"),
@@ -176,6 +176,7 @@ def test_a_boolean_is_no_number_and_no_mapping(content, said):
 @pytest.mark.parametrize("weight", ["true", "heavy", "0", "-1", "nan", "inf", "1e999", "[1]", "''"])
 def test_a_weight_is_a_number_above_0(weight):
     said = refusal_of(read_config, f"queues: {{a: {{weight: {weight}}}}}".encode())
+    assert "queues.a.weight: " in said
     assert "is not a number above 0" in said
 
 
