@@ -92,7 +92,6 @@ def workspace(block, server, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("BERTH_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("KUBECONFIG", os.devnull)
     return Workspace(folder, server)
 

@@ -15,9 +15,8 @@ from orchestrator.spec.fields import Json
 class ObjectCreator:
     """Creates one job's objects. It calls `check_lease` just before each is sent."""
 
-    def __init__(self, kube: Kube, job_id: str, namespace: str | None) -> None:
-        self._kube, self._job_id = kube, job_id
-        self._core = f"/api/v1/namespaces/{namespace}"
+    def __init__(self, kube: Kube, job_id: str, namespace_path: str) -> None:
+        self._kube, self._job_id, self._namespace_path = kube, job_id, namespace_path
         self.check_lease: Callable[[], None] = lambda: None
 
     async def create(self, collection: str, manifest: Json, subject: str) -> Json:
@@ -43,5 +42,5 @@ class ObjectCreator:
         metadata["labels"] = {**metadata.get("labels", {}), **plan.attempt.labels}
         metadata["ownerReferences"] = [{**reference, "controller": True}]
         kind = manifest["kind"]
-        collection = f"{self._core}/{kind.lower()}s"
+        collection = f"{self._namespace_path}/{kind.lower()}s"
         await self.create(collection, {"apiVersion": "v1", **manifest}, f"the job's {kind}")

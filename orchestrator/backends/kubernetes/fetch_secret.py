@@ -73,14 +73,14 @@ class FetchSecretBuilder:
         if not plan.staging.is_needed:
             return []
         metadata: Json = {"name": fetch_secret_name(plan.name)}
-        if lifetime := await self.url_lifetime(plan):
+        if lifetime := await self._url_lifetime(plan):
             # The other two thirds are for a driver that gets a node just then, and pulls its image.
             due = clock.now() + lifetime / 3
             metadata["annotations"] = {RENEW_AT: due.isoformat(timespec="seconds")}
         secret = {"kind": "Secret", "metadata": metadata, "immutable": True}
-        return [{**secret, "data": await self.build(plan)}]
+        return [{**secret, "data": await self._data(plan)}]
 
-    async def url_lifetime(self, plan: Plan) -> timedelta | None:
+    async def _url_lifetime(self, plan: Plan) -> timedelta | None:
         """Return how long the plan's URLs would all work if signed now, or None if it has none."""
         buckets = {each.bucket for each in plan.staging.downloads}
         store = urlsplit(self.bundle_store or "")
@@ -88,7 +88,7 @@ class FetchSecretBuilder:
             buckets.add(store.netloc)
         return min([await self.buckets.url_lifetime(each) for each in buckets], default=None)
 
-    async def build(self, plan: Plan) -> Json:
+    async def _data(self, plan: Plan) -> Json:
         """Return the Secret's data. It keeps signed URLs out of the pod and of Spark's conf."""
         staging, files = plan.staging, {}
         lines = [_PREAMBLE]

@@ -73,7 +73,7 @@ class KubernetesRun(ABC):
         )
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
-        self._creator = ObjectCreator(context.kube, job_id, attempt.namespace)
+        self._creator = ObjectCreator(context.kube, job_id, self._core)
         self._lost: Reason | None = None
         self._is_removed = False
 
