@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from simulator import framework
-from simulator.apiserver.limit_ranges import LimitRange
-from simulator.apiserver.policies import Policies, PriorityClass, Refusal
-from simulator.apiserver.quotas import Quota
+from simulator.apiserver.policies import KINDS as POLICY_KINDS
+from simulator.apiserver.policies import Policies, Refusal
 from simulator.framework import Evaluation
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
 from simulator.model.pod import Candidate, Pod, PodKey
 from simulator.model.state import ClusterState
 from simulator.model.taints import Eviction, eviction
-from simulator.model.types import Json
+from simulator.model.types import Json, object_key
 
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
@@ -70,7 +69,7 @@ class Cluster:
                     pod = Pod.parse(obj)
                     pods[pod.namespace, pod.name] = pod
                 else:
-                    pods.pop(_key(obj), None)
+                    pods.pop(object_key(obj), None)
             except _MALFORMED as error:
                 raise InvalidObject(obj, error) from error
         # Ties go to the first node. Sorting keeps that independent of the input's order.
@@ -124,7 +123,7 @@ class Cluster:
             elif obj["kind"] == "Node":
                 self.add_nodes([Node.parse(obj)])
             else:
-                self._add_policy(obj)
+                self._add_other(obj)
         except _MALFORMED as error:
             raise InvalidObject(obj, error) from error
 
@@ -134,7 +133,7 @@ class Cluster:
 
     def remove(self, obj: Json) -> None:
         """Remove an object, if it is known. A node's pods stay until they are removed too."""
-        namespace, name = key = _key(obj)
+        namespace, name = key = object_key(obj)
         match obj["kind"]:
             case "Pod":
                 return self.remove_pod(namespace, name)
@@ -142,12 +141,8 @@ class Cluster:
                 self.state.remove_node(name)
             case "Namespace":
                 self.state.namespaces.pop(name, None)
-            case "LimitRange":
-                self.policies.limit_ranges.pop(key, None)
-            case "ResourceQuota":
-                self.policies.quotas.pop(key, None)
-            case "PriorityClass":
-                self.policies.priority_classes.pop(name, None)
+            case kind if kind in POLICY_KINDS:
+                self.policies.remove(kind, key)
         self._layout_changed()
         return None
 
@@ -188,6 +183,7 @@ class Cluster:
         state = ClusterState.of(self.state.nodes, kept)
         state.add_nodes(nodes)
         state.namespaces.update(self.state.namespaces)
+        state.listing = self.state.listing
         return Cluster(state, self.policies.copy())
 
     def at_rest(self) -> "Cluster":
@@ -220,26 +216,24 @@ class Cluster:
 
     def _add_pod(self, obj: Json) -> None:
         if _has_ended(obj):
-            self.remove_pod(*_key(obj))
+            self.remove_pod(*object_key(obj))
         else:
             self.add_pod(Pod.parse(obj))
 
-    def _add_policy(self, obj: Json) -> None:
-        match obj["kind"]:
-            case "Namespace":
-                name, labels = obj["metadata"]["name"], obj["metadata"].get("labels") or {}
-                self.state.namespaces[name] = {**labels, "kubernetes.io/metadata.name": name}
-            case "LimitRange":
-                self.policies.limit_ranges[_key(obj)] = LimitRange.parse(obj)
-            case "ResourceQuota":
-                known, quota = self.policies.quotas.get(_key(obj)), Quota.parse(obj)
-                self.policies.quotas[_key(obj)] = quota
-                if known and known.freed() == quota.freed():  # Only its usage has changed.
-                    self.state.cache = {}
-                    return
-            case "PriorityClass":
-                self.policies.priority_classes[obj["metadata"]["name"]] = PriorityClass.parse(obj)
-        self._layout_changed()
+    def _add_other(self, obj: Json) -> None:
+        kind, state = obj["kind"], self.state
+        if (listing := state.listing.with_object(obj)) is not state.listing:
+            state.listing = listing
+            self._layout_changed()
+        if kind == "Namespace":
+            name, labels = obj["metadata"]["name"], obj["metadata"].get("labels") or {}
+            state.namespaces[name] = {**labels, "kubernetes.io/metadata.name": name}
+            self._layout_changed()
+        elif kind in POLICY_KINDS:
+            if self.policies.add(obj):
+                self._layout_changed()
+            else:
+                state.cache = {}
 
     def _layout_changed(self) -> None:
         self.layout, self.state.cache, self._idle = object(), {}, None
@@ -247,7 +241,3 @@ class Cluster:
 
 def _has_ended(pod: Json) -> bool:
     return (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
-
-
-def _key(obj: Json) -> tuple[str, str]:
-    return obj["metadata"].get("namespace") or "default", obj["metadata"]["name"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from orchestrator.check.formatting import format_names
+from orchestrator.check.new_nodes import NewNodes
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import Json
 from simulator import Verdict
@@ -25,8 +26,10 @@ class Report:
     """What a check found: the verdict, where the pods would go, and what stands in their way.
 
     `executor_nodes` counts executors by node. `reasons` may hold warnings even if the job fits.
-    `unmodelled` names what could change the verdict but is not simulated. `str()` gives the text
-    that `berth check` prints.
+    `unmodelled` names what could change the verdict but is not simulated. `new_nodes` are those
+    that pools add, and `executors_after_scale_up` how many executors of a `partial` job then have
+    a place. `victims` are the pods that it preempts, as `namespace/name`. `warnings` are about the
+    job's file. `str()` gives the text that `berth check` prints.
     """
 
     name: str
@@ -36,6 +39,10 @@ class Report:
     executor_nodes: Mapping[str, int]
     reasons: tuple[Reason, ...]
     unmodelled: tuple[str, ...]
+    new_nodes: tuple[NewNodes, ...] = ()
+    victims: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    executors_after_scale_up: int | None = None
 
     @property
     def launches(self) -> bool:
@@ -55,9 +62,13 @@ class Report:
                 "wanted": self.executors_wanted,
                 "placed": self.executors_placed,
                 "nodes": dict(self.executor_nodes),
+                "afterScaleUp": self.executors_after_scale_up,
             },
             "reasons": [reason.to_json() for reason in self.reasons],
             "unmodelled": list(self.unmodelled),
+            "newNodes": [each.to_json() for each in self.new_nodes],
+            "victims": list(self.victims),
+            "warnings": list(self.warnings),
         }
 
     @classmethod
@@ -70,6 +81,11 @@ class Report:
             executor_nodes=content["executors"]["nodes"],
             reasons=tuple(Reason(r["code"], r["message"], r["remedy"]) for r in content["reasons"]),
             unmodelled=tuple(content["unmodelled"]),
+            # An older server sends none of the rest.
+            new_nodes=tuple(map(NewNodes.from_json, content.get("newNodes", ()))),
+            victims=tuple(content.get("victims", ())),
+            warnings=tuple(content.get("warnings", ())),
+            executors_after_scale_up=content["executors"].get("afterScaleUp"),
         )
 
     def __str__(self) -> str:
@@ -83,6 +99,8 @@ class Report:
             f"  driver     {self.driver_node or 'no place'}\n"
             f"  executors  {self.executors_placed} of {self.executors_wanted}"
             + (f": {nodes}" if nodes else "")
+            + "".join(f"\n  new nodes  {each}" for each in self.new_nodes)
+            + (f"\n  preempts   {format_names(self.victims, 5)}" if self.victims else "")
         )
         for remedy, reasons in groupby(self.reasons, lambda reason: reason.remedy):
             yield from (reason.message for reason in reasons)

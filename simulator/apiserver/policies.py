@@ -9,7 +9,9 @@ from simulator.apiserver.limit_ranges import LimitRange, OutOfRange
 from simulator.apiserver.quotas import OverQuota, Quota, Unspecified
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.model.types import Json
+from simulator.model.types import Json, object_key
+
+KINDS = frozenset({"LimitRange", "ResourceQuota", "PriorityClass"})
 
 Refusal: TypeAlias = OutOfRange | Unspecified | OverQuota
 
@@ -46,6 +48,28 @@ class Policies:
 
     def copy(self) -> "Policies":
         return Policies(self.limit_ranges.copy(), self.quotas.copy(), self.priority_classes.copy())
+
+    def add(self, obj: Json) -> bool:
+        """Add or replace an object. Return False if no more than a usage has changed."""
+        key = object_key(obj)
+        match obj["kind"]:
+            case "LimitRange":
+                self.limit_ranges[key] = LimitRange.parse(obj)
+            case "ResourceQuota":
+                known, self.quotas[key] = self.quotas.get(key), Quota.parse(obj)
+                return not known or known.freed() != self.quotas[key].freed()
+            case "PriorityClass":
+                self.priority_classes[key[1]] = PriorityClass.parse(obj)
+        return True
+
+    def remove(self, kind: str, key: tuple[str, str]) -> None:
+        match kind:
+            case "LimitRange":
+                self.limit_ranges.pop(key, None)
+            case "ResourceQuota":
+                self.quotas.pop(key, None)
+            case "PriorityClass":
+                self.priority_classes.pop(key[1], None)
 
     def with_quotas_freed(self) -> "Policies":
         freed = {key: quota.freed() for key, quota in self.quotas.items()}

@@ -30,7 +30,10 @@ class Node:
     allocatable: Mapping[str, int]  # Millicores, and whole units of everything else.
     is_cordoned: bool = False
     image_sizes: Mapping[str, int] = field(default_factory=dict)
-    pool: str | None = None  # Set on a node that a declared pool has yet to make.
+    pool: str | None = None  # Set on a node that a pool adds in the simulator.
+    capacity: Mapping[str, int] = field(default_factory=dict)  # Karpenter's limits count this.
+    instance_types: tuple[str, ...] = ()  # For a new node, the candidates, with its own first.
+    price: float | None = None  # For an hour, where a catalogue gives it.
 
     @classmethod
     def parse(cls, node: Json) -> Self:
@@ -51,6 +54,7 @@ class Node:
                 for image in status.get("images") or ()
                 for name in image.get("names") or ()
             },
+            capacity=parse_allocatable(status.get("capacity") or {}),
         )
 
     def recovered(self) -> Self:

@@ -12,6 +12,7 @@ from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.footprint import Footprint, HostPort
 from simulator.model.journal import Checkpoint, Journal
 from simulator.model.labels import SelectorIndex
+from simulator.model.listing import Listing
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Pod, PodKey
@@ -38,6 +39,7 @@ class ClusterState:
         self.pods = CopyOnWriteDict[PodKey, Pod]()
         self.totals = Totals(len(nodes))
         self.namespaces: dict[str, Labels] = {}
+        self.listing = Listing()
         # How many pods there are, by footprint and by whether they are simulated.
         self.footprint_counts: dict[tuple[Footprint, bool], int] = {}
         self.priorities: dict[Priority, int] = {}
@@ -88,6 +90,7 @@ class ClusterState:
         clone.pods = self.pods.copy()
         clone.totals = self.totals.mapped(np.ndarray.copy, len(self.nodes))
         clone.namespaces = self.namespaces.copy()
+        clone.listing = self.listing
         clone.footprint_counts = self.footprint_counts.copy()
         clone.priorities = self.priorities.copy()
         clone.ports = self.ports.copy()
