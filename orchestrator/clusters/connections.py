@@ -130,7 +130,8 @@ class Connections:
         kube = await self._stack.enter_async_context(connecting)
         if options.is_temporary:  # Its user is waiting, so an outage is an error.
             await kube.call("GET", "/version")
-        return kube, await self._stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
+        view = LiveView(kube, self._clock)
+        return kube, await self._stack.enter_async_context(contextlib.aclosing(view))
 
     def _count_failing_watches(self) -> int:
         return sum(tracker.count_failing_watches() for tracker in self._trackers.values())

@@ -1,131 +1,141 @@
 """A view that follows the real cluster by watches.
 
 The watches start when the view is first asked, so `placement: off` costs nothing. They change the
-model on the event loop, and no copy is given out until each has had its first answer.
+model on the event loop. No copy is given out until nodes and pods have had their first answer. The
+other kinds are waited for only briefly, at the start and after an outage, and the copy says which
+of them it can't vouch for.
 """
 
 from __future__ import annotations
 
 import asyncio
 import functools
+import time
 
-import orjson
 import structlog
 
+from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.dry_run import dry_run
+from orchestrator.clusters.optional_watch import OptionalWatch
 from orchestrator.clusters.view import ClusterView
+from orchestrator.clusters.watched_model import WatchedModel
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.kube import Kube, KubeError, Reflector
-from orchestrator.snapshots.making import COLLECTIONS
-from orchestrator.snapshots.scrubbing import scrub
+from orchestrator.snapshots.coverage import describe_unseen, snapshot_info, why_stale
+from orchestrator.snapshots.kinds import COLLECTIONS, Collection
 from orchestrator.spec.fields import Json
-from orchestrator.timing import cancel_all
+from orchestrator.timing import cancel_all, wait_for
 from simulator import Cluster
-from simulator.model.node import Node
 
-_ESSENTIAL = [each.kind for each in COLLECTIONS if each.is_essential]
-
+# Longer than a watch's longest pause between tries, so that all are back after an outage.
+GRACE_SECONDS = 8
+_REVIEW_SECONDS = 1
 
 log = structlog.get_logger()
 
 
 class LiveView(ClusterView):
-    def __init__(self, kube: Kube) -> None:
-        self._model = Cluster()
-        super().__init__(self._model, functools.partial(dry_run, kube))
-        self._kube = kube
-        self._reflectors: dict[str, Reflector] = {}
+    def __init__(self, kube: Kube, clock: Clock = SYSTEM_CLOCK) -> None:
+        self._model = WatchedModel()
+        super().__init__(self._model.cluster, functools.partial(dry_run, kube))
+        self._kube, self._clock = kube, clock
+        self._essential: dict[str, Reflector] = {}  # By resource.
+        self._optional: dict[str, OptionalWatch] = {}  # By kind.
         self._tasks: list[asyncio.Task[None]] = []
-        self._uids: dict[tuple[str, str | None, str], str] = {}
-        self._hashes: dict[str, int] = {}  # By uid, of all but pods.
-        self._new_nodes: dict[str, Node] = {}  # Adding a thousand costs as much as adding one.
+        self._status: Json | None = None  # cluster-autoscaler's ConfigMap.
+        self._unseen: dict[str, str] | None = None  # As the model was last told.
+        self._awaited_since: dict[str, float] = {}  # By kind.
+        self._reviewed = asyncio.Event()  # Clear while an optional kind is within its grace.
         self._has_warned = False
 
     async def aclose(self) -> None:
         await cancel_all(*self._tasks)
 
     async def snapshot(self) -> Cluster | None:
-        if not self._reflectors:
+        if not self._tasks:
             self._start()
-        for reflector in self._reflectors.values():
+        for reflector in self._essential.values():
             await reflector.settled.wait()
-        for kind in _ESSENTIAL:
-            if isinstance(denial := self._reflectors[kind].error, KubeError):
+        self._review()
+        await wait_for(self._reviewed, GRACE_SECONDS + _REVIEW_SECONDS)
+        for resource, reflector in self._essential.items():
+            if isinstance(reflector.error, KubeError):
                 if not self._has_warned:
                     self._has_warned = True
-                    text = f"Berth may not read {kind.lower()}s, so it runs with `placement: warn`"
-                    log.warning(text, cause=denial.message)
+                    text = f"Berth may not read {resource}, so it runs with `placement: warn`"
+                    log.warning(text, cause=reflector.error.message)
                 return None
-        self._model.add_nodes(self._new_nodes.values())
-        self._new_nodes.clear()
+        self._model.add_new_nodes()
         return None if self.outage else await super().snapshot()
 
     @property
     def version(self) -> object | None:
-        is_listed = self._reflectors and all(
-            it.settled.is_set() for it in self._reflectors.values()
-        )
-        is_stale = not is_listed or self._new_nodes or any(each.error for each in self._essential())
-        return None if is_stale else super().version
+        is_current = self._sees_essentials() and self._reviewed.is_set()
+        return super().version if is_current and not self._model.has_new_nodes else None
 
     @property
     def outage(self) -> BerthError | None:
-        errors = (each.error for each in self._essential())
+        errors = (each.error for each in self._essential.values())
         return next((error for error in errors if isinstance(error, Unavailable)), None)
 
-    def _essential(self) -> list[Reflector]:
-        return [self._reflectors[kind] for kind in _ESSENTIAL if self._reflectors]
+    def _sees_essentials(self) -> bool:
+        return all(it.settled.is_set() and not it.error for it in self._essential.values())
 
     def _start(self) -> None:
         for each in COLLECTIONS:
-            deleted = functools.partial(self._deleted, each.kind)
-            reflector = Reflector(self._kube, each.path, self._changed, deleted, **each.selectors)
-            reflector.on_health_change = self.changes.notify
-            self._reflectors[each.kind] = reflector
-            self._tasks.append(asyncio.create_task(reflector.run()))
-
-    def _changed(self, item: Json) -> None:
-        # Heartbeats, and most of a pod's life, have no bearing on where another would land.
-        kind, uid = item["kind"], item["metadata"]["uid"]
-        key = _key(kind, item["metadata"])
-        earlier, self._uids[key] = self._uids.get(key, uid), uid
-        if earlier != uid:
-            self._hashes.pop(earlier, None)
-        if (self._add_pod(item) if kind == "Pod" else self._add_other(item)) or earlier != uid:
-            self.changes.notify()
-
-    def _add_pod(self, item: Json) -> bool:
-        """Add or update a pod, and return whether that could change where another lands."""
-        key = item["metadata"]["namespace"], item["metadata"]["name"]
-        known = self._model.state.pods.get(key)
-        self._model.add(item)
-        pod = self._model.state.pods.get(key)
-        node, labels = item["spec"].get("nodeName"), item["metadata"].get("labels") or {}
-        was_resized = known and pod and known.footprint.requests != pod.footprint.requests
-        return known is None or (known.node, known.labels) != (node, labels) or bool(was_resized)
-
-    def _add_other(self, item: Json) -> bool:
-        """Add or update an object, and return whether what placement reads of it has changed."""
-        uid, scrubbed = item["metadata"]["uid"], scrub(item)
-        content_hash = hash(orjson.dumps(scrubbed))
-        if has_changed := self._hashes.get(uid) != content_hash:
-            if item["kind"] == "Node":
-                self._new_nodes[item["metadata"]["name"]] = Node.parse(scrubbed)
+            changed = functools.partial(self._changed, each)
+            deleted = functools.partial(self._deleted, each)
+            if each.is_essential:
+                watch = Reflector(self._kube, each.path, changed, deleted, **each.selectors)
+                watch.on_health_change = self.changes.notify
+                self._essential[each.resource] = watch
             else:
-                self._model.add(scrubbed)
-            self._hashes[uid] = content_hash
-        return has_changed
+                watch = self._optional[each.kind] = OptionalWatch(
+                    self._kube, each, changed, deleted
+                )
+                watch.on_health_change = self._review
+            self._tasks.append(asyncio.create_task(watch.run()))
+        self._tasks.append(asyncio.create_task(self._keep_reviewing()))
 
-    def _deleted(self, kind: str, item: Json) -> None:
-        metadata = item["metadata"]
-        key = _key(kind, metadata)
-        if self._uids.get(key) == metadata["uid"]:  # Or else a new object has taken its name.
-            self._hashes.pop(self._uids.pop(key), None)
-            if kind == "Node":
-                self._new_nodes.pop(metadata["name"], None)
-            self._model.remove({"kind": kind, "metadata": metadata})
+    def _changed(self, collection: Collection, item: Json) -> None:
+        if collection.kind == "ConfigMap":
+            self._status = item
+        if self._model.add(collection.typed(item)):
             self.changes.notify()
 
+    def _deleted(self, collection: Collection, item: Json) -> None:
+        if self._status and self._status["metadata"]["uid"] == item["metadata"]["uid"]:
+            self._status = None
+        if self._model.remove(collection.typed(item)):
+            self.changes.notify()
 
-def _key(kind: str, metadata: Json) -> tuple[str, str | None, str]:
-    return kind, metadata.get("namespace"), metadata["name"]
+    async def _keep_reviewing(self) -> None:
+        """A status goes stale, and a grace ends, with no event to say so."""
+        while True:
+            self._review()
+            await asyncio.sleep(_REVIEW_SECONDS)
+
+    def _review(self) -> None:
+        """Tell the model and the log which kinds can't be seen, unless that is about to change."""
+        if not self._sees_essentials():  # No copy is given out, and the cause is reported.
+            self._awaited_since = {}
+            self._reviewed.set()
+            return
+        now, awaited = time.monotonic(), (k for k, it in self._optional.items() if it.is_awaited)
+        self._awaited_since = {kind: self._awaited_since.get(kind, now) for kind in awaited}
+        if any(now - since < GRACE_SECONDS for since in self._awaited_since.values()):
+            self._reviewed.clear()
+            return
+        self._reviewed.set()
+        if (unseen := self._find_unseen()) != self._unseen:
+            if unseen.keys() - (self._unseen or {}).keys():
+                log.warning(describe_unseen(unseen))
+            self._unseen = unseen
+            self._model.cluster.add(snapshot_info((each.kind for each in COLLECTIONS), unseen))
+            self.changes.notify()
+
+    def _find_unseen(self) -> dict[str, str]:
+        unseen = {kind: why for (kind, _, _), why in self._model.unreadable.items()}
+        if self._status and (stale := why_stale(self._status, self._clock.now())):
+            unseen["ConfigMap"] = stale
+        return unseen | {kind: why for kind, it in self._optional.items() if (why := it.why_unseen)}

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import orjson
 import structlog
@@ -61,10 +61,9 @@ class Reflector:
                 pause = error.retry_after
                 self._set_error(error)
             except KubeError as error:
-                self._version = None
+                of_list, self._version = self._version is None, None
                 if error.http_status != 410:  # That one only says that history has moved on.
-                    pause = _STEADY_SECONDS
-                    self._set_error(error)
+                    pause = await self._handle_refusal(error, of_list=of_list)
             except Exception as error:
                 log.exception("a watch failed", path=self._path)
                 self._version = None
@@ -75,6 +74,11 @@ class Reflector:
                 delays = backoff(longest=5)
             await asyncio.sleep(max(pause, next(delays)))
 
+    async def _handle_refusal(self, refusal: KubeError, *, of_list: bool) -> float:
+        """Record that a list, or else a watch, was refused. Return how long to pause."""
+        self._set_error(refusal)
+        return _STEADY_SECONDS
+
     async def _list(self) -> None:
         missing, version = dict(self._known), None
         async for page in self._kube.pages(self._path, **self._selectors):
@@ -83,12 +87,16 @@ class Reflector:
                 item.setdefault("kind", page["kind"].removesuffix("List"))
                 missing.pop(item["metadata"]["uid"], None)
                 self._dispatch("ADDED", item)
-        for uid, (name, namespace) in missing.items():
+        self._forget(missing)
+        self._version = version
+        if not isinstance(self.error, KubeError):  # It may be the watch that is refused.
+            self._set_error(None)
+
+    def _forget(self, objects: Mapping[str, tuple[str, str | None]]) -> None:
+        for uid, (name, namespace) in objects.items():
             self._dispatch(
                 "DELETED", {"metadata": {"name": name, "namespace": namespace, "uid": uid}}
             )
-        self._version = version
-        self._set_error(None)
 
     async def _watch(self) -> None:
         query = {
@@ -122,7 +130,8 @@ class Reflector:
             log.exception("cannot read an object", path=self._path, name=metadata["name"])
 
     def _set_error(self, error: BerthError | None) -> None:
-        was_healthy, self.error = self.error is None, error
+        has_changed = not self.settled.is_set() or type(self.error) is not type(error)
+        self.error = error
         self.settled.set()
-        if was_healthy != (error is None):
+        if has_changed:
             self.on_health_change()

@@ -2,61 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import asyncio
+from dataclasses import dataclass
 from http import HTTPStatus
 
-from orchestrator.errors import BerthError
+from orchestrator.clock import SYSTEM_CLOCK, Clock
+from orchestrator.errors import BerthError, Unavailable
 from orchestrator.kube import Kube, KubeError
+from orchestrator.snapshots.coverage import NO_ANSWER, snapshot_info, why_stale
+from orchestrator.snapshots.discovery import why_unseen
+from orchestrator.snapshots.kinds import COLLECTIONS, Collection
 from orchestrator.snapshots.scrubbing import scrub
 from orchestrator.spec.fields import Json
+from orchestrator.timing import all_of
 
-
-@dataclass(frozen=True)
-class Collection:
-    """The objects of one kind that placement depends on, and where the API server lists them."""
-
-    kind: str
-    path: str
-    selectors: Mapping[str, str] = field(default_factory=dict)
-    is_essential: bool = False  # Without it, no verdict can be given.
-
-
-_UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
-COLLECTIONS = (
-    Collection("Node", "/api/v1/nodes", is_essential=True),
-    Collection("Pod", "/api/v1/pods", _UNFINISHED, is_essential=True),
-    Collection("Namespace", "/api/v1/namespaces"),
-    Collection("ResourceQuota", "/api/v1/resourcequotas"),
-    Collection("LimitRange", "/api/v1/limitranges"),
-    Collection("PriorityClass", "/apis/scheduling.k8s.io/v1/priorityclasses"),
-)
+PAGE_SECONDS = 15  # For each page of an optional kind.
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The scrubbed objects of a live cluster."""
+    """The scrubbed objects of a live cluster, after a SnapshotInfo that says what they cover."""
 
     objects: list[Json]
-    forbidden_kinds: list[str]  # Those that were left out, as Berth may not list them.
+    unseen: dict[str, str]  # Why each optional kind that was left out can't be relied on.
 
 
-async def make_snapshot(kube: Kube) -> Snapshot:
-    """List and scrub every collection. Raise BerthError if an essential one is refused."""
-    snapshot = Snapshot([], [])
+async def make_snapshot(kube: Kube, clock: Clock = SYSTEM_CLOCK) -> Snapshot:
+    """List and scrub every collection. Raise BerthError if an essential one can't be listed."""
+    objects: list[Json] = []
     for collection in COLLECTIONS:
-        kind = collection.kind
-        try:
+        if collection.is_essential:
+            objects += await _list_essential(kube, collection)
+    optional = [each for each in COLLECTIONS if not each.is_essential]
+    answers = await all_of(_list_optional(kube, each, clock) for each in optional)
+    unseen = {}
+    for collection, answer in zip(optional, answers, strict=True):
+        if isinstance(answer, str):
+            unseen[collection.kind] = answer
+        else:
+            objects += answer
+    return Snapshot([snapshot_info((it.kind for it in COLLECTIONS), unseen), *objects], unseen)
+
+
+async def _list_essential(kube: Kube, collection: Collection) -> list[Json]:
+    pages = kube.pages(collection.path, **collection.selectors)
+    try:
+        return [scrub(collection.typed(item)) async for page in pages for item in page["items"]]
+    except KubeError as error:
+        if error.http_status != HTTPStatus.FORBIDDEN:
+            raise
+        remedy = f"Get the right to list {collection.resource}, or check against a --cluster file."
+        raise BerthError(error.message, remedy=remedy, code="rbac_denied") from None
+
+
+async def _list_optional(kube: Kube, collection: Collection, clock: Clock) -> list[Json] | str:
+    """Return all of a kind's objects, or else why they can't be relied on."""
+    objects, loop = [], asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(PAGE_SECONDS) as limit:
             async for page in kube.pages(collection.path, **collection.selectors):
-                typed = {"apiVersion": page["apiVersion"], "kind": kind}
-                snapshot.objects.extend(scrub(item | typed) for item in page["items"])
-        except KubeError as error:
-            if error.http_status != HTTPStatus.FORBIDDEN:
-                raise
-            if collection.is_essential:
-                remedy = (
-                    f"Get the right to list {kind.lower()}s, or check against a --cluster file."
-                )
-                raise BerthError(error.message, remedy=remedy, code="rbac_denied") from None
-            snapshot.forbidden_kinds.append(kind)
-    return snapshot
+                for item in page["items"]:
+                    if collection.kind == "ConfigMap" and (why := why_stale(item, clock.now())):
+                        return why
+                    objects.append(scrub(collection.typed(item)))
+                limit.reschedule(loop.time() + PAGE_SECONDS)
+    except KubeError as refusal:
+        return await why_unseen(kube, collection, refusal) or []
+    except (Unavailable, TimeoutError):
+        return NO_ANSWER
+    return objects

@@ -14,18 +14,25 @@ import yaml
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.snapshots import bulk_yaml
+from orchestrator.snapshots.bare_values import quote_bare_values
+from orchestrator.snapshots.coverage import snapshot_info
+from orchestrator.snapshots.kinds import COLLECTIONS
 from orchestrator.spec.fields import Json
 from orchestrator.spec.read.aliases import TooManyAliases
 from orchestrator.spec.read.documents import read_file
 from simulator import Cluster, InvalidObject
+from simulator.model.listing import INFO_KIND
 
 MAX_SNAPSHOT_BYTES = 4 * 2**30
 
 _FIX = (
-    "Save a snapshot with `berth snapshot`, or with "
-    "`kubectl get nodes,pods,namespaces,resourcequotas,limitranges -A -o yaml`."
+    "Save a snapshot with `berth snapshot`, or with `kubectl get nodes,pods,namespaces,"
+    "resourcequotas,limitranges,priorityclasses,pdb,daemonsets,pvc,pv,storageclasses,csinodes,"
+    "csidrivers,csistoragecapacities,volumeattachments -A -o yaml`. Under Karpenter, add "
+    "`nodepools,nodeclaims` and their class, such as `ec2nodeclasses`."
 )
-_KINDS = frozenset({"Node", "Pod", "Namespace", "ResourceQuota", "LimitRange"})
+_KINDS = frozenset(each.kind for each in COLLECTIONS)
+_OPTIONAL_KINDS = frozenset(each.kind for each in COLLECTIONS if not each.is_essential)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SPACE = re.compile(r"\s*")
 
@@ -54,6 +61,7 @@ def read_snapshot(data: bytes, source: str) -> list[Json]:
     try:
         objects = _read(data)
         _require_cluster(objects)
+        objects = _with_one_info(objects)
     except _BadSnapshot as error:
         raise _invalid_input(error, source) from None
     except RecursionError:
@@ -102,7 +110,7 @@ def _read_yaml(text: str) -> list[Json]:
         raise _BadSnapshot("This holds control characters, so it is not YAML or JSON.") from None
     objects = [obj for document in documents for obj in _objects_in(document)]
     for obj in objects:
-        _quote_bare_values(obj)
+        quote_bare_values(obj)
     # YAML that is cut off still parses. kubectl prints a list's `kind` after its items, so a list
     # that ends with another key is whole. Otherwise only the last object can show a cut.
     if objects and not ("items" in documents[-1] and list(documents[-1])[-1] != "items"):
@@ -119,7 +127,10 @@ def _objects_in(document: Any, kind: str | None = None) -> Iterator[Json]:
         if "items" in item:
             if not str(stated).endswith("List"):
                 raise _BadSnapshot("This list has no `kind: List`, so it is cut off or damaged.")
-            yield from _objects_in(item["items"] or [], str(stated).removesuffix("List"))
+            item_kind = str(stated).removesuffix("List")
+            if not item["items"] and item_kind in _OPTIONAL_KINDS:
+                yield snapshot_info([item_kind], {})
+            yield from _objects_in(item["items"] or [], item_kind)
         elif stated == "Status":
             raise _BadSnapshot(f"This is an error from the API server: {item.get('message')}.")
         elif stated and isinstance(stated, str) and _has_name(item):
@@ -137,16 +148,21 @@ def _has_name(obj: Json) -> bool:
     return isinstance(metadata, dict) and metadata.get("name") not in (None, "")
 
 
-def _quote_bare_values(obj: Json) -> None:
-    """Turn the name, labels and taints into strings: people write `true` or `1` without quotes."""
-    spec = obj.get("spec")
-    taints = spec.get("taints") if isinstance(spec, dict) else None
-    holders = [obj["metadata"].get("labels"), *(taints if isinstance(taints, list) else ())]
-    obj["metadata"]["name"] = str(obj["metadata"]["name"])
-    for holder in holders:
-        for key, value in holder.items() if isinstance(holder, dict) else ():
-            if not isinstance(value, str):
-                holder[key] = "" if value is None else json.dumps(value)
+def _with_one_info(objects: list[Json]) -> list[Json]:
+    """Merge what the file's parts say they cover: each empty list, and each SnapshotInfo."""
+    infos = [obj for obj in objects if obj["kind"] == INFO_KIND]
+    listed: list[str] = []
+    unseen: Json = {}
+    for info in infos:
+        kinds, causes = info.get("listed") or [], info.get("unseen") or {}
+        if not isinstance(kinds, list) or not isinstance(causes, dict):
+            raise _BadSnapshot(f"This {INFO_KIND} is damaged: `listed` is a list, `unseen` a map.")
+        listed += map(str, kinds)
+        unseen |= causes
+    if not infos:
+        return objects
+    others = (obj for obj in objects if obj["kind"] != INFO_KIND)
+    return [snapshot_info(dict.fromkeys(listed), unseen), *others]
 
 
 def _reject_if_cut_off(last: Json) -> None:
@@ -165,7 +181,7 @@ def _reject_if_cut_off(last: Json) -> None:
 
 def _require_cluster(objects: list[Json]) -> None:
     """Raise unless the objects describe a cluster, even one that has no nodes now."""
-    kinds = {obj["kind"] for obj in objects}
+    kinds = {obj["kind"] for obj in objects} - {INFO_KIND}
     if not kinds:
         raise _BadSnapshot("This snapshot is empty: it holds no nodes.")
     # Unknown kinds are ignored, so a damaged `Node` would otherwise vanish without a word.
@@ -175,11 +191,15 @@ def _require_cluster(objects: list[Json]) -> None:
     if "Node" in kinds:
         if not any(obj["kind"] == "Node" and _allocatable(obj) for obj in objects):
             raise _BadSnapshot("No node here has `status.allocatable`, so this is not a snapshot.")
-    # A cluster that has scaled to zero still has namespaces, and none of its pods has a node.
-    elif "Namespace" not in kinds or any("nodeName" in (it.get("spec") or ()) for it in objects):
+    # A cluster that has scaled to zero still has namespaces or pools, and no pod has a node.
+    elif kinds.isdisjoint({"Namespace", "NodePool"}) or any(map(_is_bound_pod, objects)):
         raise _BadSnapshot(
             f"This is not a snapshot: it has no nodes, only {', '.join(sorted(kinds))}."
         )
+
+
+def _is_bound_pod(obj: Json) -> bool:
+    return obj["kind"] == "Pod" and isinstance(spec := obj.get("spec"), dict) and "nodeName" in spec
 
 
 def _allocatable(node: Json) -> Json:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from orchestrator.snapshots.kinds import STATUS_NAME, STATUS_NAMESPACE
 from orchestrator.spec.fields import Json
 from orchestrator.spec.merging import copy_json
 
@@ -16,7 +17,15 @@ def _whole(*names: str) -> dict[str, None]:
 
 _METADATA: _Fields = {
     **_whole("name", "namespace", "labels", "deletionTimestamp"),
-    "annotations": _whole("kubernetes.io/config.mirror"),
+    "annotations": _whole(
+        "kubernetes.io/config.mirror",
+        "pv.kubernetes.io/bind-completed",
+        "volume.kubernetes.io/selected-node",
+        "volume.beta.kubernetes.io/storage-class",
+        "storageclass.kubernetes.io/is-default-class",
+        "storageclass.beta.kubernetes.io/is-default-class",
+        "storage.alpha.kubernetes.io/migrated-plugins",
+    ),
     "ownerReferences": _whole("kind"),
 }
 _CONTAINER: _Fields = {
@@ -28,21 +37,44 @@ _CONTAINER_STATUS: _Fields = {
     **_whole("name", "allocatedResources"),
     "resources": _whole("requests"),
 }
+_STORAGE_SPEC = _whole("accessModes", "storageClassName", "volumeMode", "volumeAttributesClassName")
+_CLAIM_SPEC: _Fields = {**_STORAGE_SPEC, **_whole("volumeName", "selector", "resources")}
+# What tells one disk from another, and none of what opens it.
+_DISKS: _Fields = {
+    "awsElasticBlockStore": _whole("volumeID", "readOnly"),
+    "azureDisk": _whole("diskName", "diskURI"),
+    "gcePersistentDisk": _whole("pdName", "readOnly"),
+    "iscsi": _whole("iqn", "readOnly"),
+    "rbd": _whole("monitors", "pool", "image", "readOnly"),
+}
+_POD_SPEC: _Fields = {
+    **_whole("nodeName", "hostNetwork", "tolerations", "overhead", "resources", "schedulerName"),
+    **_whole("priority", "priorityClassName", "preemptionPolicy", "activeDeadlineSeconds"),
+    "affinity": _whole("podAffinity", "podAntiAffinity"),
+    "containers": _CONTAINER,
+    "initContainers": _CONTAINER,
+    "volumes": {
+        **_DISKS,
+        "name": None,
+        "persistentVolumeClaim": _whole("claimName", "readOnly"),
+        "ephemeral": {"volumeClaimTemplate": {"spec": _CLAIM_SPEC}},
+    },
+}
+_KUBELET = _whole("maxPods", "podsPerCore", "kubeReserved", "systemReserved", "evictionHard")
+_SUBNETS: _Fields = {"subnets": _whole("zone", "zoneID")}
 _FIELDS_BY_KIND: Mapping[str, _Fields] = {
+    "SnapshotInfo": _whole("listed", "unseen"),
     "Node": {
         "spec": _whole("taints", "unschedulable"),
-        "status": {**_whole("allocatable", "images"), "conditions": _whole("type", "status")},
+        "status": {
+            **_whole("allocatable", "capacity", "images"),
+            "conditions": _whole("type", "status"),
+        },
     },
     "Pod": {
-        "spec": {
-            **_whole("nodeName", "hostNetwork", "tolerations", "overhead", "resources"),
-            **_whole("priority", "priorityClassName", "activeDeadlineSeconds"),
-            "affinity": _whole("podAffinity", "podAntiAffinity"),
-            "containers": _CONTAINER,
-            "initContainers": _CONTAINER,
-        },
+        "spec": _POD_SPEC,
         "status": {
-            "phase": None,
+            **_whole("phase", "startTime", "nominatedNodeName"),
             "conditions": _whole("type", "reason"),
             "containerStatuses": _CONTAINER_STATUS,
             "initContainerStatuses": _CONTAINER_STATUS,
@@ -54,18 +86,98 @@ _FIELDS_BY_KIND: Mapping[str, _Fields] = {
     },
     "LimitRange": {"spec": _whole("limits")},
     "PriorityClass": _whole("value", "globalDefault", "preemptionPolicy"),
+    "PodDisruptionBudget": {
+        "spec": _whole("selector"),
+        "status": _whole("disruptionsAllowed", "disruptedPods"),
+    },
+    "DaemonSet": {
+        "spec": {
+            "template": {
+                "metadata": _whole("labels"),
+                "spec": {**_POD_SPEC, **_whole("nodeSelector", "affinity")},
+            }
+        }
+    },
+    "NodePool": {
+        "spec": {
+            **_whole("weight", "limits", "replicas"),
+            "template": {
+                "metadata": _whole("labels"),
+                "spec": {
+                    **_whole("requirements", "taints", "startupTaints", "nodeClassRef"),
+                    "kubelet": _KUBELET,
+                },
+            },
+        },
+        "status": {
+            **_whole("resources", "nodes"),
+            "conditions": _whole("type", "status", "reason", "message"),
+        },
+    },
+    "NodeClaim": {
+        "spec": _whole("taints", "startupTaints"),
+        "status": {
+            **_whole("nodeName", "capacity", "allocatable"),
+            "conditions": _whole("type", "status"),
+        },
+    },
+    "EC2NodeClass": {
+        "spec": {
+            **_whole("amiFamily", "instanceStorePolicy"),
+            "amiSelectorTerms": _whole("alias"),
+            "kubelet": _KUBELET,
+            "blockDeviceMappings": {
+                **_whole("deviceName", "rootVolume"),
+                "ebs": _whole("volumeSize"),
+            },
+        },
+        "status": _SUBNETS,
+    },
+    "NodeClass": {"spec": {"ephemeralStorage": _whole("size")}, "status": _SUBNETS},
+    "PersistentVolumeClaim": {"spec": _CLAIM_SPEC, "status": _whole("phase", "accessModes")},
+    "PersistentVolume": {
+        "spec": {
+            **_DISKS,
+            **_STORAGE_SPEC,
+            **_whole("capacity", "nodeAffinity"),
+            "claimRef": _whole("namespace", "name"),
+            "csi": _whole("driver", "volumeHandle"),
+        },
+        "status": _whole("phase"),
+    },
+    "StorageClass": _whole("provisioner", "volumeBindingMode", "allowedTopologies"),
+    "CSINode": {"spec": {"drivers": _whole("name", "allocatable", "topologyKeys")}},
+    "CSIDriver": {"spec": _whole("storageCapacity", "attachRequired")},
+    "CSIStorageCapacity": _whole(
+        "storageClassName", "nodeTopology", "capacity", "maximumVolumeSize"
+    ),
+    "VolumeAttachment": {
+        "spec": {**_whole("attacher", "nodeName"), "source": _whole("persistentVolumeName")}
+    },
 }
 
 
 def scrub(obj: Json) -> Json:
     """Return a copy of a Kubernetes object with only the fields that placement depends on.
 
-    Environment variables, commands and most annotations, which may hold secrets, are left out.
-    The object must state its `kind`.
+    Environment variables, commands, user data, storage drivers' parameters and most annotations,
+    which may hold secrets, are left out. The object must state its `kind`.
     """
     fields = {**_whole("apiVersion", "kind"), "metadata": _METADATA}
-    kept: Json = _pick(obj, {**fields, **_FIELDS_BY_KIND.get(obj["kind"], {})})
+    own = {"data": _whole("status")} if _is_status(obj) else _FIELDS_BY_KIND.get(obj["kind"], {})
+    kept: Json = _pick(obj, {**fields, **own})
+    volumes = kept.get("spec", {}).pop("volumes", ()) if obj["kind"] == "Pod" else ()
+    # Every pod mounts a token, and such volumes have no bearing on placement.
+    if disks := [volume for volume in volumes if volume.keys() != {"name"}]:
+        kept["spec"]["volumes"] = disks
     return kept
+
+
+def _is_status(obj: Json) -> bool:
+    if obj["kind"] != "ConfigMap":
+        return False
+    metadata = obj["metadata"]
+    return (metadata.get("namespace"), metadata["name"]) == (STATUS_NAMESPACE, STATUS_NAME)
 
 
 def _pick(value: Any, fields: _Fields | None) -> Any:
@@ -73,6 +185,9 @@ def _pick(value: Any, fields: _Fields | None) -> Any:
         return copy_json(value)
     if isinstance(value, list):
         return [_pick(item, fields) for item in value]
+    if not isinstance(value, dict):  # A custom resource may hold anything. It stays unreadable.
+        return "(scrubbed)"
     present = (name for name in fields if value.get(name) is not None)
     picked = {name: _pick(value[name], fields[name]) for name in present}
-    return {name: item for name, item in picked.items() if item != {}}
+    # An empty selector, which is kept whole, means something other than a missing one.
+    return {name: item for name, item in picked.items() if item != {} or fields[name] is None}

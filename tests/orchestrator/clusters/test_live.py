@@ -1,18 +1,70 @@
 """The live view, on a real API server."""
 
+import asyncio
 import contextlib
 
+import pytest
+import pytest_asyncio
+from structlog.testing import capture_logs
+
+from orchestrator.clusters import live, optional_watch
 from orchestrator.clusters.live import LiveView
 from orchestrator.kube import Kube
+from orchestrator.snapshots.making import make_snapshot
 from tests.simulator.objects import node, pod
+from tests.support import crds
+from tests.support.autoscalers import BY_KIND, crd_of, status_config_map
+from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
 from tests.support.servers import eventually
 
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-async def test_the_picture_and_its_version_follow_nodes_and_pods():
-    async with control_plane() as plane, contextlib.AsyncExitStack() as stack:
-        kube = await stack.enter_async_context(Kube.connect(str(plane.kubeconfig)))
-        view = await stack.enter_async_context(contextlib.aclosing(LiveView(kube)))
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def plane():
+    """These tests change the whole cluster, so they can't use the one that others share."""
+    async with control_plane() as plane:
+        yield plane
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(optional_watch, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(live, "_REVIEW_SECONDS", 0.05)
+
+
+@contextlib.asynccontextmanager
+async def watching(kubeconfig, *clock):
+    async with (
+        Kube.connect(str(kubeconfig)) as kube,
+        contextlib.aclosing(LiveView(kube, *clock)) as view,
+    ):
+        await view.snapshot()
+        yield view
+
+
+def listing(view):
+    return view.cluster.state.listing
+
+
+async def grant(plane, name, *rules):
+    rules = [{"apiGroups": ["*"], "verbs": ["list", "watch"], **rule} for rule in rules]
+    await plane.request(
+        "POST", f"{RBAC}/clusterroles", {"metadata": {"name": name}, "rules": rules}
+    )
+    binding = {
+        "metadata": {"name": name},
+        "roleRef": {"kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": "berth", "namespace": "default"}],
+    }
+    await plane.request("POST", f"{RBAC}/clusterrolebindings", binding)
+
+
+async def test_the_picture_and_its_version_follow_nodes_and_pods(plane):
+    async with watching(plane.kubeconfig) as view:
 
         async def shows(*names):
             return (await view.snapshot()).evaluate(pod(cpu=3)).feasible == list(names)
@@ -30,3 +82,82 @@ async def test_the_picture_and_its_version_follow_nodes_and_pods():
             await eventually(lambda room=room: shows(*room))
             assert view.version is not None
             assert view.version is not before
+
+
+async def test_what_is_forbidden_is_said_once_and_is_seen_once_it_is_granted(plane):
+    kubeconfig = await plane.kubeconfig_of("default", "berth")
+    await grant(plane, "released", {"resources": ["nodes", "pods"]})
+    with capture_logs() as logged:
+        async with watching(kubeconfig) as view:
+            await eventually(view.snapshot)
+            assert listing(view).unseen["ConfigMap"] == "forbidden"
+            assert listing(view).covers("NodePool")  # There is no such CRD.
+
+            others = [each.resource for each in BY_KIND.values() if not each.name]
+            status = {"resources": ["configmaps"], "resourceNames": ["cluster-autoscaler-status"]}
+            await grant(plane, "upgraded", {"resources": others}, status)
+            await eventually(lambda: listing(view).listed == BY_KIND.keys())
+    (line,) = (each["event"] for each in logged if "can't see" in each["event"])
+    assert "DaemonSet, ConfigMap, PersistentVolumeClaim" in line
+
+
+async def test_a_crd_is_followed_as_it_is_installed_upgraded_and_removed(plane):
+    crd_path = f"{crds.PATH}/nodepools.karpenter.sh"
+    odd = {"metadata": {"name": "odd"}, "spec": {"template": 7, "limits": ["cpu"]}, "status": "?"}
+    with capture_logs() as logged:
+        async with watching(plane.kubeconfig) as view:
+            assert listing(view).covers("NodePool")
+            assert not logged
+
+            await crds.install(plane, old := crd_of("NodePool", "v1beta1"))
+            await eventually(lambda: "v1beta1" in listing(view).unseen.get("NodePool", ""))
+
+            versions = [{**old["spec"]["versions"][0], "name": "v1", "storage": False}]
+            patch = {"spec": {"versions": old["spec"]["versions"] + versions}}
+            await plane.request("PATCH", crd_path, patch)
+            await eventually(lambda: listing(view).covers("NodePool"))
+            pools = BY_KIND["NodePool"]
+            await plane.request("POST", pools.path, pools.typed(odd))
+            await eventually(lambda: "NodePool" in listing(view).present)
+
+            before = view.version
+            await plane.request("DELETE", crd_path)
+            await eventually(lambda: view.version is not before)
+            assert (await view.snapshot()).state.listing.covers("NodePool")
+    assert {each["log_level"] for each in logged} == {"warning"}
+
+
+async def test_the_autoscalers_status_goes_stale_with_no_event(plane):
+    def status():
+        return status_config_map(f"{clock.now():%Y-%m-%d %H:%M:%S.%f} +0000 UTC")
+
+    clock, path = SkippingClock(), f"{BY_KIND['ConfigMap'].path}/cluster-autoscaler-status"
+    await plane.create(status())
+    async with watching(plane.kubeconfig, clock) as view:
+        assert listing(view).covers("ConfigMap")
+        clock.skip(minutes=11)
+        await eventually(lambda: "stale" in listing(view).unseen.get("ConfigMap", ""))
+        async with Kube.connect(str(plane.kubeconfig)) as kube:
+            assert "stale" in (await make_snapshot(kube, clock)).unseen["ConfigMap"]
+            fresh = await make_snapshot(kube)
+        assert [it["data"].keys() for it in fresh.objects if "data" in it] == [{"status"}]
+
+        await plane.request("PATCH", path, status())
+        await eventually(lambda: listing(view).covers("ConfigMap"))
+    await plane.request("DELETE", path)
+
+
+async def test_a_kind_that_never_answers_delays_only_the_first_verdict(plane, monkeypatch):
+    pages = Kube.pages
+
+    async def hanging(kube, path, **query):
+        if path == BY_KIND["CSINode"].path:
+            await asyncio.Event().wait()
+        async for page in pages(kube, path, **query):
+            yield page
+
+    monkeypatch.setattr(Kube, "pages", hanging)
+    monkeypatch.setattr(live, "GRACE_SECONDS", 0.2)
+    async with watching(plane.kubeconfig) as view:
+        await eventually(lambda: listing(view).unseen.keys() == {"CSINode"})
+        assert view.version is (await view.snapshot()).version

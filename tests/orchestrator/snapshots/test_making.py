@@ -5,7 +5,8 @@ import pytest
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError
 from orchestrator.snapshots import making
-from orchestrator.snapshots.making import Collection, make_snapshot
+from orchestrator.snapshots.kinds import Collection
+from orchestrator.snapshots.making import make_snapshot
 from tests.simulator.objects import pod
 from tests.support.servers import eventually
 from tests.support.stand_ins import set_status
@@ -57,7 +58,11 @@ async def test_finished_pods_are_left_out(plane, namespace):
 async def test_an_optional_kind_that_is_forbidden_is_named(plane, namespace):
     kubeconfig = await account_that_lists(plane, namespace, "nodes", "pods", "namespaces")
     snapshot = await snapshot_with(kubeconfig)
-    assert snapshot.forbidden_kinds == ["ResourceQuota", "LimitRange", "PriorityClass"]
+    info = snapshot.objects[0]
+    absent = ["NodePool", "NodeClaim", "EC2NodeClass", "NodeClass"]
+    assert info["listed"] == ["Node", "Pod", "Namespace", *absent]
+    assert {"ResourceQuota", "ConfigMap", "PersistentVolumeClaim"} < info["unseen"].keys()
+    assert info["unseen"] == snapshot.unseen == dict.fromkeys(snapshot.unseen, "forbidden")
     assert namespace in [it["metadata"]["name"] for it in snapshot.objects]
 
 
@@ -69,7 +74,14 @@ async def test_there_is_no_snapshot_without_pods(plane, namespace):
 
 
 async def test_another_error_is_not_blamed_on_rbac(plane, monkeypatch):
-    monkeypatch.setattr(making, "COLLECTIONS", [Collection("Absent", "/api/v1/absent")])
+    monkeypatch.setattr(making, "COLLECTIONS", [Collection("Absent", "v1", "absent", None)])
     with pytest.raises(KubeError) as raised:
         await snapshot_with(plane.kubeconfig)
     assert raised.value.code == "kubernetes_refused"
+
+
+async def test_an_optional_kind_that_is_slow_is_left_out(plane, monkeypatch):
+    monkeypatch.setattr(making, "PAGE_SECONDS", 0)
+    snapshot = await snapshot_with(plane.kubeconfig)
+    assert snapshot.objects[0]["listed"] == ["Node", "Pod"]
+    assert "does not answer" in snapshot.unseen["NodePool"]

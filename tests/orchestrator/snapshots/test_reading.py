@@ -83,6 +83,7 @@ def test_documents_that_end_within_a_node_are_refused(tmp_path):
     [
         (yaml.safe_dump_all([node("a"), pod(metadata={"uid": "u"})]).encode(), "cut off"),
         (b"", "empty"),
+        (b'{"kind": "NodePoolList", "items": []}', "empty"),
         (json.dumps([node("a"), node("b") | {"kind": "NODE"}]).encode(), "'NODE' is not a kind"),
         (json.dumps([node("a"), node("")]).encode(), "metadata.name"),
         (b"# nothing\n", "empty"),
@@ -102,6 +103,45 @@ def test_a_wrong_file_says_so(tmp_path, content, problem):
     with pytest.raises(InvalidInput, match=f"cluster.yaml.*{problem}") as raised:
         load_cluster(tmp_path / "cluster.yaml")
     assert "berth snapshot" in raised.value.remedy
+
+
+def test_empty_typed_lists_say_that_there_is_none_of_their_kind(tmp_path):
+    info = {"kind": "SnapshotInfo", "metadata": {"name": "berth"}, "listed": ["CSINode"]}
+    empty = [{"kind": kind, "items": []} for kind in ("NodePoolList", "StorageClassList", "List")]
+    (file := tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all([info, node("a"), *empty]))
+    listing = load_cluster(file).state.listing
+    assert listing.listed == {"CSINode", "NodePool", "StorageClass"}
+
+
+def test_a_cluster_may_have_only_node_pools_and_their_values_may_be_bare():
+    text = """
+    kind: NodePool
+    metadata: {name: 7, deletionTimestamp: 2026-03-01T12:00:00Z, annotations: {default: true}}
+    spec:
+      weight: 10
+      limits: {cpu: 100}
+      template:
+        metadata: {labels: {spot: true}}
+        spec:
+          requirements: [{key: generation, operator: Gt, values: [4], minValues: 1}]
+          taints: [{key: ml, value: true, effect: NoSchedule}]
+    """
+    (pool,) = read_snapshot(text.encode(), "file")
+    assert pool["metadata"] == {
+        "name": "7",
+        "deletionTimestamp": "2026-03-01T12:00:00Z",
+        "annotations": {"default": "true"},
+    }
+    assert pool["spec"].pop("template") == {
+        "metadata": {"labels": {"spot": "true"}},
+        "spec": {
+            "requirements": [
+                {"key": "generation", "operator": "Gt", "values": ["4"], "minValues": 1}
+            ],
+            "taints": [taint("ml", "true")],
+        },
+    }
+    assert pool["spec"] == {"weight": 10, "limits": {"cpu": 100}}
 
 
 def test_a_cluster_that_has_scaled_to_zero_is_a_snapshot():

@@ -30,6 +30,20 @@ def test_nothing_private_is_kept():
         node("a") | {"metadata": {"name": "a", "annotations": {"note": secret}}},
         {"kind": "Secret", "metadata": {"name": "s"}, "data": {"password": secret}},
     ]
+    csi = {"volumeAttributes": {"password": secret}, "nodeStageSecretRef": {"name": secret}}
+    live["spec"]["volumes"] += [{"name": "c", "csi": csi}, {"name": "r", "rbd": {"user": secret}}]
+    private_by_kind = {
+        "ConfigMap": {"data": {"status": secret}},
+        "DaemonSet": {"spec": {"template": live}},
+        "EC2NodeClass": {"spec": {"userData": secret, "role": secret, "tags": {"a": secret}}},
+        "NodeClaim": {"status": {"providerID": secret}},
+        "NodePool": {"spec": {"template": secret}},
+        "PersistentVolume": {"spec": {"csi": csi, "mountOptions": [secret]}},
+        "StorageClass": {"parameters": {"restuserkey": secret}},
+        "VolumeAttachment": {"spec": {"source": {"inlineVolumeSpec": {"csi": csi}}}},
+    }
+    metadata = {"name": "other", "namespace": "kube-system"}
+    others += [{"kind": kind, "metadata": metadata} | it for kind, it in private_by_kind.items()]
 
     assert secret not in json.dumps([scrub(obj) for obj in (live, *others)])
 
