@@ -16,12 +16,15 @@ __all__ = [
     "OverQuota",
     "Placement",
     "Pod",
+    "PoolLimit",
+    "Preemption",
     "Refusal",
     "Rejection",
     "Requirement",
     "Role",
     "Shortfall",
     "Taint",
+    "UnknownPriorityClass",
     "Unspecified",
     "Verdict",
     "causes",
@@ -32,18 +35,22 @@ if TYPE_CHECKING:
     from simulator import causes
     from simulator.apiserver.limit_ranges import OutOfRange
     from simulator.apiserver.policies import Refusal
+    from simulator.apiserver.priorities import UnknownPriorityClass
     from simulator.apiserver.quotas import OverQuota, Unspecified
+    from simulator.autoscaling.declared import NodePool
+    from simulator.autoscaling.provider import PoolLimit
     from simulator.cluster import Cluster, InvalidObject
     from simulator.framework import Evaluation
     from simulator.gang.assignment import Role
     from simulator.gang.gang import Gang
-    from simulator.gang.obstacles import Obstacle, Rejection, Shortfall
+    from simulator.gang.obstacles import Obstacle
     from simulator.gang.placement import Placement, Verdict, place
-    from simulator.gang.pools import NodePool
     from simulator.model.labels import Requirement
     from simulator.model.node import Node
     from simulator.model.pod import Pod
     from simulator.model.taints import Eviction, Taint
+    from simulator.preemption import Preemption
+    from simulator.rejections import Rejection, Shortfall
 else:
     _MODULE_OF = {
         "Cluster": "cluster",
@@ -52,18 +59,21 @@ else:
         "Gang": "gang.gang",
         "InvalidObject": "cluster",
         "Node": "model.node",
-        "NodePool": "gang.pools",
+        "NodePool": "autoscaling.declared",
         "Obstacle": "gang.obstacles",
         "OutOfRange": "apiserver.limit_ranges",
         "OverQuota": "apiserver.quotas",
         "Placement": "gang.placement",
         "Pod": "model.pod",
+        "PoolLimit": "autoscaling.provider",
+        "Preemption": "preemption",
         "Refusal": "apiserver.policies",
-        "Rejection": "gang.obstacles",
+        "Rejection": "rejections",
         "Requirement": "model.labels",
         "Role": "gang.assignment",
-        "Shortfall": "gang.obstacles",
+        "Shortfall": "rejections",
         "Taint": "model.taints",
+        "UnknownPriorityClass": "apiserver.priorities",
         "Unspecified": "apiserver.quotas",
         "Verdict": "gang.placement",
         "place": "gang.placement",

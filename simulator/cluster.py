@@ -1,20 +1,27 @@
 """The public model of a cluster, which says where a pod would go and can follow a watch."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Self
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Self
 
 from simulator import framework
 from simulator.apiserver.policies import KINDS as POLICY_KINDS
 from simulator.apiserver.policies import Policies, Refusal
+from simulator.autoscaling.autoscalers import KINDS as AUTOSCALER_KINDS
+from simulator.autoscaling.autoscalers import Autoscalers
+from simulator.autoscaling.declared import NodePool
+from simulator.autoscaling.provider import PoolLimit, Provider
+from simulator.autoscaling.unseen import Unseen
 from simulator.framework import Evaluation
 from simulator.model.node import Node
-from simulator.model.node_table import NodeTable
+from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Candidate, Pod, PodKey
 from simulator.model.state import ClusterState
 from simulator.model.taints import Eviction, eviction
 from simulator.model.types import Json, object_key
+from simulator.preemption import Preemption, preempt
 
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+_NO_AUTOSCALERS = Autoscalers()
 
 
 class InvalidObject(ValueError):
@@ -41,9 +48,15 @@ class Cluster:
     It takes no locks. To use it from another thread, give that thread a `copy`.
     """
 
-    def __init__(self, state: ClusterState | None = None, policies: Policies | None = None) -> None:
+    def __init__(
+        self,
+        state: ClusterState | None = None,
+        policies: Policies | None = None,
+        autoscalers: Autoscalers | None = None,
+    ) -> None:
         self.state = state or ClusterState(NodeTable())
         self.policies = policies or Policies()
+        self.autoscalers = autoscalers or _NO_AUTOSCALERS
         self.layout = object()
         """A token like `version`, which changes less often.
 
@@ -51,6 +64,7 @@ class Cluster:
         DaemonSet and static pods.
         """
         self._idle: Cluster | None = None
+        self._by_layout: dict[Hashable, Any] = {}  # Copies share it while they share a layout.
 
     @classmethod
     def from_objects(cls, objects: Iterable[Json]) -> Self:
@@ -98,6 +112,13 @@ class Cluster:
         """Filter and score the nodes for a pod, as kube-scheduler would. Changes nothing."""
         return framework.evaluate(self.state, self.candidate(pod))
 
+    def preemption(self, pod: Json) -> Preemption | None:
+        """Return the node and the victims that kube-scheduler would choose. Changes nothing.
+
+        It is None if the pod fits somewhere as it is, or if no preemption would help it.
+        """
+        return preempt(self.state, self.policies, self.candidate(pod))
+
     def refusals(self, pod: Json) -> tuple[Refusal, ...]:
         """Return the reasons why a LimitRange or a quota would refuse the pod, if any."""
         allowance = self.policies.allowance(self.state, self.candidate(pod))
@@ -137,8 +158,11 @@ class Cluster:
         match obj["kind"]:
             case "Pod":
                 return self.remove_pod(namespace, name)
-            case "Node":
-                self.state.remove_node(name)
+            case "Node" if name in self.state.nodes.rows:
+                self.autoscalers = self.autoscalers.remembering(self.state, self.node(name))
+                self.state.remove_nodes([name])
+            case kind if kind in AUTOSCALER_KINDS:
+                return self._set_autoscalers(self.autoscalers.without(obj))
             case "Namespace":
                 self.state.namespaces.pop(name, None)
             case kind if kind in POLICY_KINDS:
@@ -173,8 +197,8 @@ class Cluster:
 
     def copy(self) -> "Cluster":
         """Return an independent cluster, to try changes on. Nodes and pods are not duplicated."""
-        clone = Cluster(self.state.copy(), self.policies.copy())
-        clone.layout, clone._idle = self.layout, self._idle
+        clone = Cluster(self.state.copy(), self.policies.copy(), self.autoscalers)
+        clone.layout, clone._idle, clone._by_layout = self.layout, self._idle, self._by_layout
         return clone
 
     def keeping(self, keep: Callable[[Pod], bool], nodes: Iterable[Node] = ()) -> "Cluster":
@@ -184,18 +208,51 @@ class Cluster:
         state.add_nodes(nodes)
         state.namespaces.update(self.state.namespaces)
         state.listing = self.state.listing
-        return Cluster(state, self.policies.copy())
+        return Cluster(state, self.policies.copy(), self.autoscalers)
+
+    def without_nodes(self, names: Collection[str]) -> "Cluster":
+        """Return a copy without these nodes, in which pools' limits no longer count them."""
+        smaller = self.copy()
+        smaller.state.remove_nodes(names)
+        smaller.autoscalers = self.autoscalers.consolidated()
+        smaller._layout_changed()
+        return smaller
+
+    def with_pool_limit(self, limit: PoolLimit, millis: int) -> "Cluster":
+        """Return a copy in which a node group's maximum or a NodePool's limit is another."""
+        raised = self.copy()
+        raised._set_autoscalers(self.autoscalers.with_limit(limit, millis))
+        return raised
+
+    def providers(self, declared: Sequence[NodePool]) -> tuple[Provider, ...]:
+        """Return what can add nodes: the declared pools, and the cluster's own autoscalers."""
+        pools = tuple(declared)
+        return get_or_compute(
+            self._by_layout,
+            pools,
+            lambda: self.autoscalers.providers(self.state, pools, self.policies),
+        )
+
+    def unseen_autoscalers(self, declared: Sequence[NodePool]) -> Unseen:
+        """Return the signs of autoscalers that are not among the `providers`."""
+        pools = tuple(declared)
+        key = Unseen, pools, *self.state.autoscaler_pods
+        return get_or_compute(
+            self._by_layout, key, lambda: self.autoscalers.unseen(self.state, pools)
+        )
 
     def at_rest(self) -> "Cluster":
         """Return a copy of the cluster as it would be when idle.
 
-        Only DaemonSet and static pods remain, quotas are free, and cordons and node conditions have
-        lifted.
+        Only DaemonSet and static pods remain, quotas are free, and cordons, node conditions and
+        pools' backoffs have lifted.
         """
         if self._idle is None:
             recovered = (node.recovered() for node in self.nodes)
             state = self.keeping(lambda pod: pod.is_permanent, recovered).state
-            self._idle = Cluster(state, self.policies.with_quotas_freed())
+            self._idle = Cluster(
+                state, self.policies.with_quotas_freed(), self.autoscalers.at_rest()
+            )
         return self._idle.copy()
 
     def candidate(self, pod: Json) -> Candidate:
@@ -229,14 +286,21 @@ class Cluster:
             name, labels = obj["metadata"]["name"], obj["metadata"].get("labels") or {}
             state.namespaces[name] = {**labels, "kubernetes.io/metadata.name": name}
             self._layout_changed()
+        elif kind in AUTOSCALER_KINDS:
+            self._set_autoscalers(self.autoscalers.with_object(obj))
         elif kind in POLICY_KINDS:
             if self.policies.add(obj):
                 self._layout_changed()
             else:
                 state.cache = {}
 
+    def _set_autoscalers(self, autoscalers: Autoscalers) -> None:
+        if autoscalers is not self.autoscalers:
+            self.autoscalers = autoscalers
+            self._layout_changed()
+
     def _layout_changed(self) -> None:
-        self.layout, self.state.cache, self._idle = object(), {}, None
+        self.layout, self.state.cache, self._idle, self._by_layout = object(), {}, None, {}
 
 
 def _has_ended(pod: Json) -> bool:

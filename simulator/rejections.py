@@ -1,7 +1,8 @@
 """Why groups of nodes, or the nodes that a pool would add, can't take a pod."""
 
+import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -40,6 +41,8 @@ class PoolCannotServe:
 
 
 PoolCause: TypeAlias = PoolUnavailable | PoolCannotServe
+NOT_CHOSEN = (LabelMismatch, NotNamed, OtherNodeName)
+"""The causes which show that a pod does not ask for a node at all."""
 
 
 @dataclass(frozen=True)
@@ -70,17 +73,17 @@ class Rejection:
     @property
     def is_aimed_at(self) -> bool:
         """Whether the pod's node selector and affinity choose these nodes."""
-        return not any(
-            isinstance(it, LabelMismatch | NotNamed | OtherNodeName) for it in self.causes
-        )
+        return not any(isinstance(cause, NOT_CHOSEN) for cause in self.causes)
 
 
-def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
-    """Group the nodes by the causes that rule them out, in the order of `nearest_first`."""
+def rejections(
+    state: ClusterState, pod: Candidate, among: Mask | None = None
+) -> tuple[Rejection, ...]:
+    """Group all nodes, or some, by the causes that rule them out, with the nearest first."""
     excluded: dict[Cause, Mask] = {}
     for cause, nodes in framework.filter_nodes(state, pod):
-        if nodes.any():
-            excluded[cause] = excluded.get(cause, False) | nodes
+        if (chosen := nodes if among is None else nodes & among).any():
+            excluded[cause] = excluded.get(cause, False) | chosen
     for term in pod.footprint.terms:  # Between equal pods a term works both ways: report it once.
         if Repelled(term) in excluded and AntiAffinityUnmet(term) in excluded:
             excluded[AntiAffinityUnmet(term)] |= excluded.pop(Repelled(term))
@@ -92,6 +95,14 @@ def rejections(state: ClusterState, pod: Candidate) -> tuple[Rejection, ...]:
         if causes := tuple(cause for cause, nodes in excluded.items() if nodes[row]):
             found.append(_rejection(state, pod, causes, group))
     return nearest_first(found)
+
+
+def merged(found: Iterable[Rejection]) -> list[Rejection]:
+    """Join the rejections that have the same causes."""
+    by_causes: dict[frozenset[object], list[Rejection]] = {}
+    for rejection in found:
+        by_causes.setdefault(frozenset(rejection.causes), []).append(rejection)
+    return [functools.reduce(_joined, alike) for alike in by_causes.values()]
 
 
 def nearest_first(found: Iterable[Rejection]) -> tuple[Rejection, ...]:
@@ -110,6 +121,24 @@ def nearest_first(found: Iterable[Rejection]) -> tuple[Rejection, ...]:
         return aim, len(causes), -len(rejection.nodes), rejection.nodes, rejection.pools
 
     return tuple(sorted(found, key=distance))
+
+
+def _joined(one: Rejection, other: Rejection) -> Rejection:
+    shortfalls = []
+    for ours in one.shortfalls:
+        theirs = next(it for it in other.shortfalls if it.resource == ours.resource)
+        roomier = max(theirs, ours, key=lambda it: it.free)
+        shortfalls.append(replace(roomier, allocatable=max(ours.allocatable, theirs.allocatable)))
+    return Rejection(
+        tuple(sorted(one.nodes + other.nodes)),
+        tuple(dict.fromkeys(one.pools + other.pools)),
+        one.causes,
+        tuple(shortfalls),
+        {
+            key: tuple(sorted({*one.pool_labels.get(key, ()), *other.pool_labels.get(key, ())}))
+            for key in {**one.pool_labels, **other.pool_labels}
+        },
+    )
 
 
 def _rejection(

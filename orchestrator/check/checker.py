@@ -6,15 +6,17 @@ from pathlib import Path
 
 from orchestrator.access.redaction import Redactor
 from orchestrator.check.dry_run import explain_dry_run
+from orchestrator.check.new_nodes import summarize
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.reasons import reasons_for
+from orchestrator.check.references import Reference, explain_references
 from orchestrator.check.report import Report
-from orchestrator.errors import InvalidInput, Reason
+from orchestrator.errors import InvalidInput
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.read.documents import read_file
-from simulator import Cluster
+from simulator import Cluster, Verdict
 
 
 def check_job(
@@ -23,11 +25,13 @@ def check_job(
     cluster: Cluster,
     *,
     admitted: Mapping[RoleName, Json | str] | None = None,
+    exists: Mapping[Reference, bool] | None = None,
 ) -> Report:
     """Plan the job and place it, or raise InvalidInput if it cannot be planned.
 
     `admitted` holds the API server's answers to a dry run of the pods that `predict_pod` gives:
-    the pod as it would be stored, or the message that it was refused with.
+    the pod as it would be stored, or the message that it was refused with. `exists` says which of
+    the pods' Secrets and ConfigMaps are there, by `(kind, name)`. Others are named as not checked.
     """
     answers = admitted or {}
     mutated = {role: answer for role, answer in answers.items() if not isinstance(answer, str)}
@@ -35,7 +39,8 @@ def check_job(
     placement = placed.placement
     verdict, unmodelled = placed.verdict, list(placement.unmodelled)
 
-    refusals: list[Reason] = []
+    refusals, unchecked = explain_references(placed.plan, exists or {})
+    verdict, unmodelled = Verdict.NEVER if refusals else verdict, unmodelled + unchecked
     simulator_refuses = not placement.verdict.launches and any(
         it.refusals for it in placement.obstacles
     )
@@ -50,6 +55,7 @@ def check_job(
 
     # If a dry run made the verdict worse, the simulator's remedies would promise too much.
     reasons = *refusals, *(reasons_for(placed) if verdict is placed.verdict else ())
+    victims = sorted(f"{pod.namespace}/{pod.name}" for pod in placement.victims)
     redactor = Redactor.for_plan(placed.plan)
     return Report(
         name=job.title,
@@ -59,6 +65,9 @@ def check_job(
         executor_nodes=placement.executor_nodes,
         reasons=tuple(map(redactor.reason, reasons)),
         unmodelled=tuple(map(redactor.text, unmodelled)),
+        new_nodes=tuple(summarize(placement)) if verdict.launches else (),
+        victims=tuple(victims) if verdict.launches else (),
+        executors_after_scale_up=placement.after_scale_up if verdict is Verdict.PARTIAL else None,
     )
 
 

@@ -13,15 +13,19 @@ from simulator import (
     Obstacle,
     OutOfRange,
     OverQuota,
+    PoolLimit,
     Refusal,
     Rejection,
     Requirement,
     Shortfall,
+    UnknownPriorityClass,
     Unspecified,
     Verdict,
     causes,
 )
+from simulator.autoscaling.provider import NODES, PoolKind
 from simulator.quantity import to_millis
+from simulator.rejections import NOT_CHOSEN, PoolCannotServe, PoolCause, PoolUnavailable
 
 _MAX_GROUPS = 5
 _CODE_BY_CAUSE: Mapping[type, str] = {
@@ -37,6 +41,8 @@ _CODE_BY_CAUSE: Mapping[type, str] = {
     causes.AffinityUnmet: "pod_affinity",
     causes.AntiAffinityUnmet: "pod_anti_affinity",
     causes.Repelled: "pod_anti_affinity",
+    PoolUnavailable: "pool_unavailable",
+    PoolCannotServe: "pool_cannot_serve",
 }
 
 
@@ -45,10 +51,22 @@ def describe_obstacle(placed: PlacedJob, obstacle: Obstacle) -> Iterator[tuple[s
     describer = _ObstacleDescriber(placed, obstacle)
     for refusal in obstacle.refusals:
         yield from_simulator(refusal).code, describer.refusal(refusal)
-    if obstacle.full_pools:
-        yield "pool_at_maximum", describer.nodes()
-    elif obstacle.rejections:
-        yield _CODE_BY_CAUSE[type(obstacle.rejections[0].causes[0])], describer.nodes()
+    if obstacle.limits or obstacle.rejections:
+        yield _main_code(obstacle), describer.nodes()
+
+
+def _main_code(obstacle: Obstacle) -> str:
+    """Return the code of a pool that would suit, or else of the nodes that the pod aims at."""
+    if obstacle.limits:
+        return "pool_at_maximum"
+    stopped = (it for it in obstacle.rejections if {*map(type, it.causes)} == {PoolUnavailable})
+    return _code_of(next(stopped, obstacle.rejections[0]))
+
+
+def _code_of(rejection: Rejection) -> str:
+    # Whatever else is wrong with nodes that the pod did not choose is beside the point.
+    unchosen = (it for it in rejection.causes if isinstance(it, NOT_CHOSEN))
+    return _CODE_BY_CAUSE[type(next(unchosen, rejection.causes[0]))]
 
 
 class _ObstacleDescriber:
@@ -69,12 +87,14 @@ class _ObstacleDescriber:
         if rest:
             kinds: Counter[str] = Counter()
             for it in rest:
-                kind = _CODE_BY_CAUSE[type(it.causes[0])].replace("_", " ")
-                kinds[kind] += len(it.nodes) + len(it.pools)
+                kinds[_code_of(it).replace("_", " ")] += len(it.nodes) + len(it.pools)
             summary = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common())
-            lines.append(f"- {format_count(kinds.total(), 'other node')}: {summary}")
-        if full := obstacle.full_pools:
-            names = format_names([f"{pool.name} (maxNodes: {pool.max_nodes})" for pool in full])
+            others = format_count(kinds.total(), "other node")
+            lines.append(
+                f"- {others}{' or pools' if any(it.pools for it in rest) else ''}: {summary}"
+            )
+        if obstacle.limits:
+            names = format_names([f"{it.pool} ({_limit(it)})" for it in obstacle.limits])
             lines.append(f"- pool {names}: would suit, but can grow no further")
         sizes = [
             self._explain_request(resource)
@@ -89,6 +109,11 @@ class _ObstacleDescriber:
     def refusal(self, refusal: Refusal) -> str:
         role, namespace = self._role, self._placed.plan.namespace
         match refusal:
+            case UnknownPriorityClass(name, known):
+                return (
+                    f"The API server would refuse the {role}: there is no PriorityClass {name}. "
+                    f"The cluster has {format_names(known, 10) or 'only those of the system'}."
+                )
             case Unspecified(quota, resource, containers):
                 return (
                     f"The API server would refuse the {role}: the ResourceQuota "
@@ -149,6 +174,9 @@ class _ObstacleDescriber:
 
     def _causes(self, rejection: Rejection) -> Iterator[str]:
         for cause in rejection.causes:
+            if isinstance(cause, PoolCause):
+                yield cause.why
+                continue
             places = format_names(
                 [self._locations.name(location) for location in self._locations.of(cause)[::-1]]
             )
@@ -188,11 +216,11 @@ class _ObstacleDescriber:
         assert_never(cause)
 
     def _actual_label(self, requirement: Requirement, rejection: Rejection) -> str:
-        if requirement.key == "metadata.name" or not rejection.nodes:
+        key = requirement.key
+        if key == "metadata.name" or not (rejection.nodes or key in rejection.pool_labels):
             return ""
-        found = {
-            self._placed.cluster.node(it).labels.get(requirement.key) for it in rejection.nodes
-        }
+        found = {self._placed.cluster.node(it).labels.get(key) for it in rejection.nodes}
+        found.update(rejection.pool_labels.get(key, ()))
         values = sorted(value or '""' for value in found if value is not None)
         return f" (has {format_names(values)})" if values else " (has no such label)"
 
@@ -223,7 +251,20 @@ def _shortfall(shortfall: Shortfall) -> str:
         return f"needs {wanted} {resource}, has none free of {total}"
     room = total if shortfall.free == shortfall.allocatable else f"{free} free of {total}"
     short = format_amount(resource, shortfall.wanted - shortfall.free)
-    return f"needs {wanted} {resource}, has at most {room} ({short} short)"
+    where = f" on {shortfall.instance_type}" if shortfall.instance_type else ""
+    return f"needs {wanted} {resource}, has at most {room}{where} ({short} short)"
+
+
+def _limit(limit: PoolLimit) -> str:
+    most, used, wanted = (
+        format_amount(limit.resource, millis) for millis in (limit.limit, limit.used, limit.wanted)
+    )
+    if limit.kind is PoolKind.DECLARED:
+        return f"maxNodes: {most}"
+    if limit.kind is PoolKind.NODE_GROUP:
+        return f"maximum size: {most}"
+    more = "" if limit.resource == NODES else f", {used} in use, and a node takes {wanted}"
+    return f"limits.{limit.resource}: {most}{more}"
 
 
 def _violated_bound(fault: OutOfRange) -> str:

@@ -8,6 +8,7 @@ from orchestrator.check.obstacles import describe_obstacle
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.search import find_remedy, steer_driver
 from orchestrator.errors import Reason
+from orchestrator.plan.simulation import node_pools
 from simulator import Obstacle, OverQuota, Verdict
 from simulator.quantity import format_quantity
 
@@ -39,25 +40,51 @@ def _obstacles(placed: PlacedJob) -> Iterator[Reason]:
 
 
 def _remedy_text(placed: PlacedJob) -> str:
-    if placed.verdict is Verdict.SCALE_UP:
-        growth = Counter(node.pool for node in placed.placement.new_nodes).items()
-        added = " and ".join(f"{format_count(n, 'node')} to pool {pool}" for pool, n in growth)
-        return f"Nothing needs to change: the autoscaler should add {added}."
+    placement = placed.placement
+    gets_all = (placement.after_scale_up or placement.placed) == placed.plan.instances
+    if placed.verdict.launches and placement.new_nodes and gets_all:
+        if placed.verdict is Verdict.PARTIAL:
+            return f"The job starts now, and pools grow for the rest: {_growth(placed)}."
+        return f"Nothing needs to change: {_growth(placed)}."
     remedy, queue_fault = find_remedy(placed), placed.queue_fault
-    if outcome := _OUTCOME_WITHOUT_EDITS.get(placed.verdict):
+    if outcome := _outcome_without_edits(placed):
         return outcome + (f" To do better:\n{remedy}" if remedy else "")
     if queue_fault and placed.placement.verdict is not Verdict.NEVER:
         return queue_fault.fix + (f" To ask for less:\n{remedy}" if remedy else "")
     if remedy:
         return str(remedy)
     if obstacles := placed.placement.obstacles:
-        text = f"No small change to the job helps. {_platform_remedy(obstacles[0])}"
+        text = f"No small change to the job helps. {_platform_remedy(placed, obstacles[0])}"
     else:
         text = "Add nodes, or declare the pools that can grow in the config's `nodePools`."
     return f"{text}\nThe job must also fit its queue. {queue_fault.fix}" if queue_fault else text
 
 
-def _platform_remedy(obstacle: Obstacle) -> str:
+def _outcome_without_edits(placed: PlacedJob) -> str | None:
+    placement = placed.placement
+    if placed.verdict.launches and placement.new_nodes:
+        most = placement.after_scale_up or placement.placed
+        return (
+            f"The job runs with {most:,} of its {placed.plan.instances:,} executors: "
+            f"{_growth(placed)}, and no pool can grow further for it."
+        )
+    outcome = _OUTCOME_WITHOUT_EDITS.get(placed.verdict)
+    if placed.verdict is Verdict.PARTIAL and _has_pools(placed):
+        return f"{outcome} No pool that Berth sees can grow for them."
+    return outcome
+
+
+def _growth(placed: PlacedJob) -> str:
+    counts = Counter(node.pool for node in placed.placement.new_nodes).items()
+    added = " and ".join(f"{format_count(n, 'node')} to pool {pool}" for pool, n in counts)
+    return f"the autoscaler should add {added}"
+
+
+def _has_pools(placed: PlacedJob) -> bool:
+    return bool(placed.cluster.providers(node_pools(placed.config)))
+
+
+def _platform_remedy(placed: PlacedJob, obstacle: Obstacle) -> str:
     """Say what the cluster's administrator would have to change."""
     for refusal in obstacle.refusals:
         if isinstance(refusal, OverQuota):
@@ -69,6 +96,8 @@ def _platform_remedy(obstacle: Obstacle) -> str:
     needs = ", ".join(
         f"{format_amount(name, n)} {name}" for name, n in obstacle.requests.items() if n
     )
+    if _has_pools(placed):
+        return f"Add or widen a pool, so that a new node suits the {obstacle.role} and has {needs}."
     return (
         f"Add a node that suits the {obstacle.role} and has {needs}. "
         "If an autoscaler can make one, declare its pool in the config's `nodePools`."

@@ -94,11 +94,13 @@ class Report:
     def _paragraphs(self) -> Iterator[str]:
         busiest = sorted(self.executor_nodes.items(), key=lambda entry: -entry[1])
         nodes = format_names([f"{count} on {node}" for node, count in busiest], 4)
+        grown = self.executors_after_scale_up or 0
         yield (
             f"{self.name}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
             f"  driver     {self.driver_node or 'no place'}\n"
             f"  executors  {self.executors_placed} of {self.executors_wanted}"
             + (f": {nodes}" if nodes else "")
+            + (f"; {grown} once pools grow" if grown > self.executors_placed else "")
             + "".join(f"\n  new nodes  {each}" for each in self.new_nodes)
             + (f"\n  preempts   {format_names(self.victims, 5)}" if self.victims else "")
         )

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from simulator import framework
 from simulator.admission.job_pods import JobPods
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Role
 from simulator.gang.autoscaler import Autoscaler
-from simulator.gang.pools import NodePool
 from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.pod import Candidate, Pod, PodKey
 
@@ -56,7 +56,7 @@ class Bookings:
         if policies.quotas and not node:
             allowed = policies.allowance(self.cluster.state, candidate).pods
             count = min(count, len(pending) + allowed)
-        nodes = itertools.repeat(node) if node else self._nodes_for(candidate)
+        nodes = itertools.repeat(node) if node else self._nodes_for(candidate, count)
         for index in range(count):
             if (target := next(nodes, None)) is None and not policies.quotas:
                 break
@@ -87,7 +87,7 @@ class Bookings:
 
     def move(self, displaced: Booking) -> bool:
         """Book another node for a displaced executor, and return whether there was one."""
-        if node := next(self._nodes_for(displaced.candidate), None):
+        if node := next(self._nodes_for(displaced.candidate, 1), None):
             self._add(displaced._replace(pod=displaced.pod._replace(node=node)))
         return node is not None
 
@@ -113,15 +113,17 @@ class Bookings:
             others = tuple(it for it in self.on(pod.node) if it.pod is not pod)
             self._on_node.put(pod.node, others)
 
-    def _nodes_for(self, pod: Candidate) -> Iterator[str]:
-        """Yield nodes for such pods, growing pools as needed. The caller binds one to each."""
+    def _nodes_for(self, pod: Candidate, count: int) -> Iterator[str]:
+        """Yield nodes for `count` such pods, growing pools. The caller binds one to each."""
         if (kind := (pod.footprint, pod.constraints)) in self._unschedulable:
             return
-        yield from framework.best_nodes(self.cluster.state, pod)
-        while self._pools and (grown := Autoscaler(self.cluster, self._pools).grown_for(pod)):
+        while True:
+            for node in framework.best_nodes(self.cluster.state, pod):
+                count -= 1
+                yield node
+            if not (grown := Autoscaler(self.cluster, self._pools).grown_for(pod, count)):
+                break
             self.cluster = grown
-            yield grown.nodes[-1].name
-            yield from framework.best_nodes(self.cluster.state, pod)
         # With an active filter the cause may be the pod's labels, or one that a later pod lifts.
         if not framework.active_filters(self.cluster.state, pod):
             self._unschedulable.add(kind)

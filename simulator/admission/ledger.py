@@ -11,8 +11,8 @@ from simulator.admission.job_pods import JobPods, PodsByJob
 from simulator.admission.jobs import JOB_LABEL, Live, Waiting
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Usage
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
-from simulator.gang.pools import NodePool
 from simulator.model.journal import Checkpoint
 from simulator.model.pod import Pod
 
@@ -85,8 +85,8 @@ class Ledger:
     def drained(self) -> Cluster:
         """Return the cluster as it will be once every live job that can end has ended."""
         if self._drained is None:
-            state = self._cluster.keeping(self._outlasts_jobs).state
-            self._drained = Cluster(state, self._cluster.policies.with_quotas_freed())
+            self._drained = self._cluster.keeping(self._outlasts_jobs)
+            self._drained.policies = self._cluster.policies.with_quotas_freed()
         return self._drained
 
     def claim_when_drained(self, job: Live | Waiting) -> JobPods:

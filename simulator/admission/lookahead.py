@@ -2,15 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from simulator import framework
 from simulator.admission.jobs import Live, Waiting
 from simulator.admission.ledger import Ledger
 from simulator.admission.reservations import Reservations
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
-from simulator.gang.pools import NodePool
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask
@@ -24,12 +23,14 @@ class Lookahead:
     ledger: Ledger
     pools: Sequence[NodePool]
     _fits_drained: dict[Hashable, bool] = field(default_factory=dict)
+    _suitable_pools: dict[Hashable, set[str | None]] = field(default_factory=dict)
 
-    def can_launch_unknown(self, job: Waiting, below_minimum: Sequence[Live | Waiting]) -> bool:
-        """Whether a job with the verdict `unknown` can launch with no risk of a deadlock.
+    def can_launch_unbooked(self, job: Waiting, below_minimum: Sequence[Live | Waiting]) -> bool:
+        """Whether a job that can't be booked can launch with no risk of a deadlock.
 
-        It can if no launched job that is `below_minimum` wants the same nodes, or if all such jobs
-        would fit together once the others have ended.
+        That is one that preempts, or has the verdict `unknown`. It can if no launched job that is
+        `below_minimum` wants the same nodes, or if all such jobs would fit together once the others
+        have ended.
         """
         executor = job.gang.pods(self.cluster).executor
         rivals = [
@@ -71,31 +72,27 @@ class Lookahead:
         """
         if job.shape not in self._fits_drained:
             pods = job.gang.pods(self.cluster)
-            fits = can_assign_with_scale_up(
-                self.ledger.drained(), pods, job.gang.needed, self.pools
+            autoscaler = Autoscaler(self.ledger.drained(), self.pools)
+            self._fits_drained[job.shape] = any(
+                can_assign_with_scale_up(drained, pods, job.gang.needed, self.pools)
+                for drained in autoscaler.before_and_after_consolidation()
             )
-            self._fits_drained[job.shape] = fits
         return self._fits_drained[job.shape]
 
     def _share_nodes(self, one: Candidate, other: Candidate) -> bool:
         """Whether some node, existing or from a pool, suits both pods."""
         if one.constraints is other.constraints:  # Even if no such node exists yet.
             return True
-        state = self._grown.state
+        state = self.cluster.state
         return state.nodes.cached(
             (Lookahead, one.constraints, other.constraints),
             lambda: bool((_suitable(state, one) & _suitable(state, other)).any()),
-        )
+        ) or not self._pools_for(one).isdisjoint(self._pools_for(other))
 
-    @cached_property
-    def _grown(self) -> Cluster:
-        """The cluster with one more node of each kind that the pools could add."""
-        if not self.pools:
-            return self.cluster
-        grown = self.cluster.copy()
-        for template in Autoscaler(self.cluster, self.pools).templates:
-            template.add_to(grown.state, 1)
-        return grown
+    def _pools_for(self, pod: Candidate) -> set[str | None]:
+        if (key := (pod.footprint, pod.constraints)) not in self._suitable_pools:
+            self._suitable_pools[key] = Autoscaler(self.cluster, self.pools).suitable_pools(pod)
+        return self._suitable_pools[key]
 
 
 def _suitable(state: ClusterState, pod: Candidate) -> Mask:

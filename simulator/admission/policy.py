@@ -11,9 +11,9 @@ from simulator.admission.ledger import Ledger
 from simulator.admission.lookahead import Lookahead
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Shares
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.placement import Placement, Verdict, may_ever_launch, may_launch, place
-from simulator.gang.pools import NodePool
 
 OVERDUE_AFTER = 120.0
 """Once a job has waited this many seconds, later jobs may not take room that it needs."""
@@ -148,8 +148,8 @@ class _Capacity:
         if node := node_to_prefer(placement):
             job = replace(job, gang=with_preferred_node(job.gang, node), shape=(job.shape, node))
         after, all_fit = before.including(job)
-        if placement.verdict is Verdict.UNKNOWN:
-            if not lookahead.can_launch_unknown(job, before.below_minimum):
+        if placement.verdict is Verdict.UNKNOWN or (placement.victims and not all_fit):
+            if not lookahead.can_launch_unbooked(job, before.below_minimum):
                 return _answer("hold", "reserved")
         elif not all_fit and not before.is_empty:
             # kube-scheduler would put the driver in room that is booked for executors. It won't

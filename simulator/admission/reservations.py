@@ -11,8 +11,8 @@ from simulator import framework
 from simulator.admission.bookings import Bookings
 from simulator.admission.job_pods import JobPods
 from simulator.admission.jobs import Live, Waiting
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
-from simulator.gang.pools import NodePool
 from simulator.model.pod import Pod, PodKey
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
+from simulator import framework
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, cached_on_table
@@ -49,6 +50,12 @@ class NodeTemplate(NamedTuple):
             for pod in self.daemons:
                 state.add_pod(pod._replace(name=f"{pod.name} on {node.name}", node=node.name))
         return nodes
+
+    def takes(self, state: ClusterState, pod: Candidate) -> bool:
+        """Whether the pod would pass every filter on such a node, were it added to the cluster."""
+        grown = state.copy()
+        (node,) = self.add_to(grown, 1)
+        return bool(framework.feasible_nodes(grown, pod)[grown.nodes.rows[node.name]])
 
 
 class Offer(NamedTuple):

@@ -1,142 +1,154 @@
-"""Grows node pools as an autoscaler does: for a pod that would fit only on a new node."""
+"""Grows pools as an autoscaler does: for a pod that would fit only on a new node."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 
 from simulator import framework
+from simulator.autoscaling.declared import NodePool
+from simulator.autoscaling.provider import Offer, PoolLimit, PoolStatus, Provider
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Assignment, Pods, assign, can_assign
-from simulator.gang.pools import NodePool, NodeTemplate, members, templates
-from simulator.model.node_table import NodeTable
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
+from simulator.rejections import Rejection
 
 
 class Autoscaler:
-    """Tries out scale-ups of the declared pools, on copies of a cluster."""
+    """Tries out scale-ups on copies of a cluster, with its own pools and the declared ones."""
 
-    def __init__(self, cluster: Cluster, pools: Sequence[NodePool]) -> None:
+    def __init__(
+        self, cluster: Cluster, pools: Sequence[NodePool], also: Iterable[Provider] = ()
+    ) -> None:
         self._cluster = cluster
-        self._pools = pools
-        self._own = members(cluster.state.nodes, tuple(pools)) if pools else {}
-        self._headroom = {pool.name: pool.max_nodes - len(self._own[pool.name]) for pool in pools}
+        self._providers = (*cluster.providers(pools), *also)
 
-    @cached_property
-    def templates(self) -> list[NodeTemplate]:
-        """The kinds of node that the pools can add."""
-        state, pools = self._cluster.state, self._pools
-        # They depend on the nodes and their DaemonSet pods alone.
-        return state.nodes.cached(
-            (NodeTemplate, self._cluster.layout, *pools),
-            lambda: [it for pool in pools for it in templates(state, pool, self._own[pool.name])],
-        )
+    @property
+    def has_pools(self) -> bool:
+        return bool(self._providers)
 
     @property
     def can_grow(self) -> bool:
-        return any(nodes > 0 for nodes in self._headroom.values())
+        """Whether some pool might add a node."""
+        return any(provider.can_grow(self._cluster.state) for provider in self._providers)
 
-    def assign(self, pods: Pods, wanted: int) -> Assignment:
-        """Return the assignment with the most executors that the pools allow."""
-        best = assign(self._cluster, pods, wanted)
+    @property
+    def unreadable(self) -> tuple[str, ...]:
+        """A note on each of the autoscalers' objects that can't be read."""
+        return self._cluster.autoscalers.unreadable
+
+    def statuses(self) -> list[PoolStatus]:
+        return [it for each in self._providers for it in each.statuses(self._cluster.state)]
+
+    def rejections(self, state: ClusterState, pod: Candidate) -> list[Rejection]:
+        return [it for provider in self._providers for it in provider.rejections(state, pod)]
+
+    def limits(self, state: ClusterState, pod: Candidate) -> list[PoolLimit]:
+        return [it for provider in self._providers for it in provider.limits(state, pod)]
+
+    def doubts(self, pod: Candidate) -> list[str]:
+        return [it for each in self._providers for it in each.doubts(self._cluster.state, pod)]
+
+    def suitable_pools(self, pod: Candidate) -> set[str | None]:
+        """Name the pools that could add a node for the pod, now or if their limits let them."""
+        state = self._cluster.state
+        offers = (it for provider in self._providers for it in provider.offers(state, pod, 1))
+        return {it.template.node.pool for it in offers} | {
+            it.pool for it in self.limits(state, pod)
+        }
+
+    def assign(self, pods: Pods, wanted: int, start: Assignment | None = None) -> Assignment:
+        """Return the assignment with the most executors that the pools allow.
+
+        `start` is the assignment on the nodes that exist, if the caller has one. It is not altered.
+        """
+        best = start.copy() if start else assign(self._cluster, pods, wanted)
         allowed = pods.admissible(self._cluster, wanted)
         if allowed is None:
             return best
         if best.driver_node is not None:
             self._grow_for_executors(best, allowed)
         # The driver may need a new node too, and must not use up the pool that executors need.
-        for template in self.templates:
-            if best.size < allowed and capacity(template, pods.driver):
-                other = Assignment(self._cluster.copy(), pods)
-                if self._grow(other, template, pods.driver, 1):
-                    other.bind_driver(other.new_nodes[0].name)
-                    self._grow_for_executors(other, allowed)
-                    best = max(best, other, key=lambda assignment: assignment.size)
+        others = self._with_driver_on_a_new_node(pods, has_place=best.driver_node is not None)
+        while best.size < allowed and (other := next(others, None)):
+            self._grow_for_executors(other, allowed)
+            best = max(best, other, key=lambda assignment: assignment.size)
         return best
 
-    def grown_for(self, pod: Candidate) -> Cluster | None:
-        """Return a copy of the cluster with a new last node that the pod fits on, or None."""
-        if not self.can_grow:
-            return None
-        assignment = Assignment(self._cluster, Pods(pod, pod))
-        grew = any(self._grow(assignment, it, pod, 1) for it in self.templates if capacity(it, pod))
+    def grown_for(self, pod: Candidate, count: int = 1) -> Cluster | None:
+        """Return a copy of the cluster with a new last node that the pod fits on, or None.
+
+        `count` such pods need a place, which sways the size of the node where a pool has a choice.
+        """
+        assignment, state = Assignment(self._cluster, Pods(pod, pod)), self._cluster.state
+        offers = (it for provider in self._providers for it in provider.offers(state, pod, count))
+        grew = any(_grow(assignment, offer._replace(nodes=1), pod) for offer in offers)
         return assignment.cluster if grew else None
 
-    def headroom(self, pool: NodePool, assignment: Assignment) -> int:
-        """Return how many more nodes the pool can add, beyond the assignment's new ones."""
-        added = Counter(node.pool for node in assignment.new_nodes)
-        return self._headroom[pool.name] - added[pool.name]
+    def before_and_after_consolidation(self) -> Iterator[Cluster]:
+        """Yield the cluster and then, if its pools would remove empty nodes, a copy without them.
+
+        That frees their share of a limit for nodes of another shape.
+        """
+        yield self._cluster
+        state = self._cluster.state
+        empty = [
+            name
+            for pool in self.statuses()
+            if pool.empty_for is not None and pool.limits
+            for name in pool.nodes
+            if all(pod.is_permanent for pod in state.pods_on(name))
+        ]
+        if empty:
+            yield state.cached(tuple(empty), lambda: self._cluster.without_nodes(empty)).copy()
+
+    def _with_driver_on_a_new_node(self, pods: Pods, *, has_place: bool) -> Iterator[Assignment]:
+        """Yield an assignment of only the driver, for each new node that it might get."""
+        for provider in self._providers:
+            if has_place and provider.takes_first_offer:
+                continue
+            for offer in provider.offers(self._cluster.state, pods.driver, 1):
+                assignment = Assignment(self._cluster, pods)
+                if _grow(assignment, offer, pods.driver):
+                    assignment.bind_driver(assignment.new_nodes[0].name)
+                    yield assignment
+                    if provider.takes_first_offer:
+                        break
 
     def _grow_for_executors(self, assignment: Assignment, wanted: int) -> None:
         executor = assignment.pods.executor
-        useful = [(it, each) for it in self.templates if (each := capacity(it, executor))]
-        # A filter that reads beyond one node may judge each new node differently.
-        filters = framework.active_filters(assignment.cluster.state, executor)
-        one_by_one = not all(it.reads_one_node for it in filters)
         assignment.bind_executors(wanted)
         while (missing := wanted - assignment.size) > 0:
-            if not any(
-                self._grow(
-                    assignment, template, executor, 1 if one_by_one else math.ceil(missing / n)
-                )
-                for template, n in useful
-            ):
+            state = assignment.cluster.state
+            offers = (
+                it for each in self._providers for it in each.offers(state, executor, missing)
+            )
+            if not any(_grow(assignment, offer, executor) for offer in offers):
                 return
             assignment.bind_executors(wanted)
-
-    def _grow(
-        self, assignment: Assignment, template: NodeTemplate, pod: Candidate, count: int
-    ) -> bool:
-        """Add up to `count` nodes if the pod could run on one, and return whether any was added."""
-        count = min(count, self.headroom(template.pool, assignment))
-        if count < 1:
-            return False
-        grown = assignment.cluster.copy()
-        nodes = template.add_to(grown.state, count)
-        if not framework.feasible_nodes(grown.state, pod)[grown.state.nodes.rows[nodes[0].name]]:
-            return False
-        assignment.cluster = grown
-        assignment.new_nodes += nodes
-        return True
 
 
 def can_assign_with_scale_up(
     cluster: Cluster, pods: Pods, count: int, pools: Sequence[NodePool]
 ) -> bool:
     """Whether the driver and `count` executors have a place, now or once pools have grown."""
+
+    def compute() -> bool:
+        if can_assign(cluster, pods, count):
+            return True
+        autoscaler = Autoscaler(cluster, pools)
+        return autoscaler.can_grow and autoscaler.assign(pods, count).size >= count
+
     state = cluster.state
     driver = framework.equivalence_key(state, pods.driver)
     executor = framework.equivalence_key(state, pods.executor)
-    key = (driver, executor, count, *pools)
-    return state.cached(key, lambda: _can_assign_with_scale_up(cluster, pods, count, pools))
+    return state.cached((driver, executor, count, *pools), compute)
 
 
-def _can_assign_with_scale_up(
-    cluster: Cluster, pods: Pods, count: int, pools: Sequence[NodePool]
-) -> bool:
-    if can_assign(cluster, pods, count):
-        return True
-    if not pools:
+def _grow(assignment: Assignment, offer: Offer, pod: Candidate) -> bool:
+    """Give the assignment a copy of its cluster with the nodes, if the pod can run on them."""
+    grown = assignment.cluster.copy()
+    nodes = offer.template.add_to(grown.state, offer.nodes)
+    if not framework.feasible_nodes(grown.state, pod)[grown.state.nodes.rows[nodes[0].name]]:
         return False
-    autoscaler = Autoscaler(cluster, pools)
-    return autoscaler.can_grow and autoscaler.assign(pods, count).size >= count
-
-
-def capacity(template: NodeTemplate, pod: Candidate) -> int:
-    """Count the copies of a pod that one new node could hold.
-
-    It is an upper bound, since filters that read the rest of the cluster are not asked.
-    """
-    state = ClusterState(NodeTable())
-    (node,) = template.add_to(state, 1)
-    if framework.unsuitable_nodes(state, pod)[0]:
-        return 0
-    requests = pod.footprint.requests.items()
-    by_resources = max(min(int(state.free(name)[0] // amount) for name, amount in requests), 0)
-    filters = [it for it in framework.active_filters(state, pod) if it.reads_one_node]
-    for count in range(by_resources if filters else 0):
-        if any(nodes[0] for it in filters for _, nodes in it.run(state, pod)):
-            return count
-        state.add_pod(pod.bound(f"copy #{count}", node.name))
-    return by_resources
+    assignment.cluster = grown
+    assignment.new_nodes += nodes
+    return True

@@ -5,18 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
-from simulator.gang.assignment import Assignment, Pods, Role, assign
+from simulator.gang.assignment import Assignment, Pods, Role, assign_with_preemption
 from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
 from simulator.gang.gang import Gang
 from simulator.gang.obstacles import Obstacle, obstacles
-from simulator.gang.pools import NodePool
 from simulator.gang.unmodelled import Unmodelled, caveats
 from simulator.model.labels import Requirement
 from simulator.model.node import Node
-from simulator.model.pod import Candidate
+from simulator.model.pod import Candidate, Pod
 from simulator.model.taints import Eviction, eviction
 from simulator.plugins.inter_pod_affinity import query_for, required_affinity
+from simulator.preemption import can_preempt
 
 
 class Verdict(StrEnum):
@@ -50,7 +51,7 @@ class Placement:
     executor_nodes: Mapping[str, int]
     """Executors by node: once pools have grown for `scale-up`, and otherwise now."""
     new_nodes: tuple[Node, ...]
-    """The nodes that pools add, for `scale-up`."""
+    """The nodes that pools add: for `scale-up`, and for the rest of a `partial` job."""
     obstacles: tuple[Obstacle, ...]
     """For `never`, those that remain on an idle cluster. Otherwise, those of the present."""
     unmodelled: tuple[str, ...]
@@ -59,6 +60,10 @@ class Placement:
     """kube-scheduler's choice for the driver, if it leaves room for fewer executors than ours."""
     evictions: Mapping[Role, Eviction]
     """The roles that land on a node whose NoExecute taint they tolerate only for a time."""
+    victims: tuple[Pod, ...] = ()
+    """The pods that are preempted to make room, for a verdict that launches."""
+    after_scale_up: int | None = None
+    """For `partial`, how many executors have a place once pools have grown."""
 
     @property
     def placed(self) -> int:
@@ -69,44 +74,51 @@ class Placement:
 def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Placement:
     """Place a job's driver and executors together, and give the verdict. Changes nothing."""
     manifests, pods, needed = gang.manifests, gang.pods(cluster), gang.needed
-    notes = list(caveats(manifests))
+    autoscaler = Autoscaler(cluster, pools)
+    notes = [*caveats(manifests), *autoscaler.unreadable]
 
-    now = assign(cluster, pods, gang.executors)
+    # kube-scheduler preempts at once, and autoscalers leave a pod alone while it does.
+    now = assign_with_preemption(cluster, pods, gang.executors)
     if now.size == gang.executors:
         return _placement(Verdict.FITS, now, (), notes)
 
-    autoscaler, unmodelled = Autoscaler(cluster, pools), Unmodelled(cluster, manifests, pods, pools)
-    notes += unmodelled
-    blocking = tuple(obstacles(cluster, now, autoscaler))
+    grown = autoscaler.assign(pods, gang.executors, now) if autoscaler.can_grow else now
+    unmodelled = Unmodelled(cluster, manifests, pods, pools)
+    if grown.size < gang.executors:
+        notes += unmodelled
+    # Where pools give some of the executors a place, what matters is what stops the others.
+    furthest = grown if now.size < grown.size < gang.executors else now
+    blocking = tuple(obstacles(cluster, furthest, pools))
     if now.size >= needed:
-        return _placement(Verdict.PARTIAL, now, blocking, notes)
-    if pools and (grown := autoscaler.assign(pods, gang.executors)).size >= needed:
+        new_nodes = tuple(grown.new_nodes) if grown.size > now.size else ()
+        partial = _placement(Verdict.PARTIAL, now, blocking, notes)
+        return replace(partial, new_nodes=new_nodes, after_scale_up=grown.size)
+    if grown.size >= needed:
         return _placement(Verdict.SCALE_UP, grown, blocking, notes)
     if unmodelled.might_fit(cluster, pods, needed):
         return _placement(Verdict.UNKNOWN, now, blocking, notes)
-
     if _fits_when_idle(cluster, pods, needed, pools, unmodelled):
         return _placement(Verdict.WAIT, now, blocking, notes)
-    idle = cluster.at_rest()
-    autoscaler = Autoscaler(idle, pools)
-    eventually = autoscaler.assign(_with_affinities_met(cluster, pods), needed)
-    lasting = tuple(obstacles(idle, eventually, autoscaler))
-    return _placement(Verdict.NEVER, now, lasting, notes)
+    return _placement(Verdict.NEVER, now, _lasting_obstacles(cluster, pods, needed, pools), notes)
 
 
 def may_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
     """Whether `place` would give a verdict that launches. It costs far less than `place`."""
-    pods = gang.pods(cluster)
-    if can_assign_with_scale_up(cluster, pods, gang.needed, pools):
+    pods, needed = gang.pods(cluster), gang.needed
+    if can_assign_with_scale_up(cluster, pods, needed, pools):
         return True
-    return Unmodelled(cluster, gang.manifests, pods, pools).might_fit(cluster, pods, gang.needed)
+    if any(can_preempt(cluster.state, cluster.policies, pod) for pod in pods):
+        preempting = assign_with_preemption(cluster, pods, needed)
+        if Autoscaler(cluster, pools).assign(pods, needed, preempting).size >= needed:
+            return True
+    return Unmodelled(cluster, gang.manifests, pods, pools).might_fit(cluster, pods, needed)
 
 
 def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
     """Whether the verdict is `wait` rather than `never`, for a job that may not launch now."""
     pods = gang.pods(cluster)
     if can_assign_with_scale_up(
-        cluster.at_rest(), _with_affinities_met(cluster, pods), gang.needed, ()
+        cluster.at_rest(), _with_affinities_met(cluster, pods), gang.needed, pools
     ):
         return True
     unmodelled = Unmodelled(cluster, gang.manifests, pods, pools)
@@ -116,10 +128,24 @@ def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()
 def _fits_when_idle(
     cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], unmodelled: Unmodelled
 ) -> bool:
-    idle, relaxed = cluster.at_rest(), _with_affinities_met(cluster, pods)
-    if can_assign_with_scale_up(idle, relaxed, needed, pools):
-        return True
-    return unmodelled.might_fit(idle, relaxed, needed)
+    relaxed = _with_affinities_met(cluster, pods)
+    return any(
+        can_assign_with_scale_up(idle, relaxed, needed, pools)
+        or unmodelled.might_fit(idle, relaxed, needed)
+        for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation()
+    )
+
+
+def _lasting_obstacles(
+    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool]
+) -> tuple[Obstacle, ...]:
+    """Return the obstacles on an idle cluster. A limit counts only if it outlasts empty nodes."""
+    relaxed = _with_affinities_met(cluster, pods)
+    for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation():
+        found = tuple(obstacles(idle, Autoscaler(idle, pools).assign(relaxed, needed), pools))
+        if not any(it.limits for it in found):
+            break
+    return found
 
 
 def _with_affinities_met(cluster: Cluster, pods: Pods) -> Pods:
@@ -164,7 +190,8 @@ def _placement(
         dict(sorted(executors.items())),
         tuple(assignment.new_nodes),
         blocking,
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
         assignment.scheduler_choice,
         evictions,
+        tuple(assignment.victims) if verdict.launches else (),
     )

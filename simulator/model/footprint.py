@@ -31,6 +31,7 @@ _SPEC_FIELDS = frozenset(
         "tolerations",
         "priority",
         "priorityClassName",
+        "preemptionPolicy",
         "activeDeadlineSeconds",
     }
 )
@@ -64,6 +65,7 @@ class Footprint:
     tolerations: tuple[Toleration, ...]
     priority: int | None
     priority_class: str | None
+    preempts: bool
     has_deadline: bool
     # The rest is derived from `resources`, and in the scheduler's units.
     requests: Mapping[str, float] = field(init=False)
@@ -148,6 +150,7 @@ def _parse(relevant_fields: bytes) -> Footprint:
         parse_tolerations(spec.get("tolerations")),
         priority=None if spec.get("priority") is None else int(spec["priority"]),
         priority_class=spec.get("priorityClassName") or None,
+        preempts=spec.get("preemptionPolicy") != "Never",
         has_deadline=spec.get("activeDeadlineSeconds") is not None,
     )
 

@@ -1,5 +1,6 @@
 """Which pods are on which nodes, with running totals that make filters and scorers cheap."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -181,10 +182,10 @@ class ClusterState:
                 self._count_on_node(pod, row, 1)
         return True
 
-    def remove_node(self, name: str) -> None:
-        if (row := self.nodes.rows.get(name)) is not None:
-            table = NodeTable(node for node in self.nodes.nodes if node.name != name)
-            self._set_nodes(table, lambda vector: np.delete(vector, row))
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        gone = self.nodes.named(names)
+        table = NodeTable(itertools.compress(self.nodes.nodes, ~gone))
+        self._set_nodes(table, lambda vector: vector[~gone])
 
     def _set_nodes(self, nodes: NodeTable, resized: Callable[[Vector], Vector]) -> None:
         self.nodes, self.cache, self.changed_rows, self.rankings = nodes, {}, [], {}

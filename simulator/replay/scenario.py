@@ -6,8 +6,8 @@ from typing import Literal
 
 from simulator.admission import QueueRules
 from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
+from simulator.autoscaling.declared import NodePool
 from simulator.gang.gang import Gang
-from simulator.gang.pools import NodePool
 from simulator.rules.retries import RetryRules
 
 # Rules about a job's own pods select them by these, so no two jobs may share a value.

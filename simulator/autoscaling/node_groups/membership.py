@@ -1,0 +1,63 @@
+"""Tells which nodes belong to a group, from the cloud's name for it.
+
+No node says which group in the status it is of, but each cloud builds that name from the pool's.
+"""
+
+import re
+
+from simulator.autoscaling.pool_labels import (
+    AKS_POOLS,
+    EKS_GROUP,
+    EKSCTL_GROUP,
+    GKE_POOL,
+    group_label,
+)
+from simulator.model.labels import ZONE
+from simulator.model.node import Node
+
+_NAME_PATTERNS = (
+    (re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"), (EKS_GROUP,)),
+    (re.compile(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+"), (EKSCTL_GROUP,)),
+    (re.compile(r"aks-(\w+)-\d+-vmss"), AKS_POOLS),
+)
+_GKE_GROUP = re.compile(r"(?:.*/zones/([^/]+)/instanceGroup\w*/)?(gk[e3]-.+)-grp")
+_GKE_NODE = re.compile(r"gk[e3]-.+-[0-9a-f]{8}-\w{4}")
+
+
+def named_pool(group_id: str) -> tuple[str, tuple[str, ...]] | None:
+    """Return the pool's name and the labels that hold it, if the group's id spells it out."""
+    for pattern, keys in _NAME_PATTERNS:
+        if match := pattern.fullmatch(group_id):
+            return match[1], keys
+    return None
+
+
+def is_member(node: Node, group_id: str) -> bool:
+    if named := named_pool(group_id):
+        name, keys = named
+        return any(node.labels.get(key) == name for key in keys)
+    if match := _GKE_GROUP.fullmatch(group_id):
+        zone, stem = match.groups()
+        # GKE shortens a long pool's name in both, so a node's own name is the surer guide.
+        if _GKE_NODE.fullmatch(node.name) or GKE_POOL not in node.labels:
+            return node.name.rpartition("-")[0] == stem
+        is_in_zone = zone is None or node.labels.get(ZONE, zone) == zone
+        return is_in_zone and is_named_after(group_id, node.labels[GKE_POOL])
+    label = group_label(node.labels)
+    return label is not None and is_named_after(group_id, label[1])
+
+
+def is_named_after(group_id: str, name: str) -> bool:
+    """Whether this is a group of the pool with that name, as far as its id shows."""
+    if named := named_pool(group_id):
+        return name == named[0]
+    if match := _GKE_GROUP.fullmatch(group_id):
+        return match[2].rpartition("-")[0].endswith(f"-{name}")
+    # kOps adds the cluster's domain, and Terraform a timestamp.
+    return re.fullmatch(rf"{re.escape(name)}(\..+|-?\d{{8}}\w+)?", group_id) is not None
+
+
+def short_name(group_id: str) -> str:
+    """Return the pool's name if the id spells it out, or else the id without GKE's URL."""
+    named = named_pool(group_id)
+    return named[0] if named else group_id.rpartition("/")[2]
