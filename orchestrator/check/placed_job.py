@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from orchestrator.plan.planner import Draft, draft_plan
 from orchestrator.plan.simulation import gang_of, node_pools, queue_limit_fault
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from simulator import Cluster, Placement, Verdict, place
+from simulator import Cluster, Placement, PoolLimit, Verdict, place
 
 # By role: the pod that a dry run sent, and that pod as admission webhooks and defaults left it.
 _Mutations = Mapping[RoleName, tuple[Json, Json]]
@@ -52,16 +52,24 @@ class PlacedJob:
         """The placement's verdict, or `never` if the job's queue would refuse it."""
         return Verdict.NEVER if self.queue_fault else self.placement.verdict
 
-    def after(self, edits: Iterable[Edit]) -> PlacedJob | None:
-        """Plan and place the job again with these edits. Return None if they make it invalid."""
-        documents = apply_edits(edits, {"job": self.job.to_json(), "config": self.config.to_json()})
+    def after(
+        self, edits: Sequence[Edit], raised: Iterable[tuple[PoolLimit, int]] = ()
+    ) -> PlacedJob | None:
+        """Plan and place the job again with these edits. Return None if they make it invalid.
+
+        `raised` gives new amounts for limits of the cluster's own pools.
+        """
+        config, cluster = self.config, self.cluster
         try:
-            job = Job.model_validate(documents["job"])
-            config = Config.model_validate(documents["config"])
+            job = Job.model_validate(apply_edits(edits, "job", self.job.to_json()))
+            if any(edit.file == "config" for edit in edits):
+                config = Config.model_validate(apply_edits(edits, "config", config.to_json()))
             draft = draft_plan(config, job)
         except (InvalidInput, ValidationError):
             return None
-        return _place(config, job, self.cluster, draft, self._mutations)
+        for limit, millis in raised:
+            cluster = cluster.with_pool_limit(limit, millis)
+        return _place(config, job, cluster, draft, self._mutations)
 
 
 def _place(

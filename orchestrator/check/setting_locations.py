@@ -1,6 +1,6 @@
 """Finds where in the job or the config a pod's setting was written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +70,20 @@ class SettingLocations:
         """Find a field of the pod's spec, whether it is set for both roles or for this one."""
         return list(self._at((*_POD, *path), (self._role, *_POD, *path)))
 
+    def to_set(self, locations: Sequence[SettingLocation], *path: str) -> list[SettingLocation]:
+        """Say where to change the value of a field of the pod's spec that `locations` give.
+
+        That is in each of the job's own, as two spellings must agree. If only the config has it,
+        the job overrides it: once for both roles, where both have that value and the format allows.
+        """
+        if own := [it for it in locations if it.file == "job"]:
+            return own
+        job, pods = self._placed.job, self._placed.pods
+        has_shared_place = job.written_as == "Job" or path[0] == "nodeSelector"
+        is_shared = has_shared_place and len({_get(it["spec"], path) for it in pods.values()}) == 1
+        scope = () if is_shared else (self._role,)
+        return [SettingLocation("job", (*scope, *_POD, *path), None)] if locations else []
+
     def name(self, location: SettingLocation) -> str:
         """Name a location for a message, such as "the job's spec.executor.nodeSelector"."""
         path = path_as_written(location.file, location.path, self._placed.job)
@@ -96,10 +110,7 @@ class SettingLocations:
         for file, prefix, settings in self._layers():
             document = settings.to_json()
             for path in paths:
-                value: Any = document
-                for key in path:
-                    value = value.get(key) if isinstance(value, dict) else None
-                if value is not None:
+                if (value := _get(document, path)) is not None:
                     yield SettingLocation(
                         file, (*prefix, *path), value, path[0] == self._spot_field
                     )
@@ -136,6 +147,12 @@ class SettingLocations:
         return [
             it for it in locations if any(rule["topologyKey"] == topology_key for rule in it.value)
         ]
+
+
+def _get(value: Any, path: FieldPath) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def _requirements(location: SettingLocation, group: str) -> Iterator[Json]:

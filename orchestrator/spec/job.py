@@ -216,6 +216,10 @@ class Job(Settings):
     # The kind of document that the user wrote. Remedies use its field names, and a
     # SparkApplication has the operator's default of one executor.
     written_as: Literal["Job", "SparkApplication"] = "Job"
+    # A SparkApplication's role can give one setting in a field or in its `template`, and both end
+    # up in `podTemplate`. These paths under `spec` name those in a template, and their fields too
+    # where both are written.
+    written_in: tuple[Text, ...] = ()
 
     field_hints: ClassVar[Mapping[str, str]] = {
         **PodFields.field_hints,

@@ -1,52 +1,39 @@
-"""Searches for the smallest edit that improves a verdict, by planning and placing each one.
+"""Searches for the least harmful remedy, by planning and placing the job with each candidate.
 
-The search has two phases. The first finds the fewest kinds of edit that help when each is taken to
-its most drastic step. The second bisects each of those for the mildest step that still helps.
+It first makes every addition that might help. Only if that gains nothing does it try harmful
+candidates, the least harmful first, each at its most drastic step and with every addition too.
+Of the winner it then drops what is needless, and bisects the rest for the mildest step.
 """
 
 import bisect
 import heapq
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from orchestrator.check.edits import Edit, format_edits
+from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.check.remedies.candidates import candidates
-from orchestrator.check.remedies.steps import Step, Steps
+from orchestrator.check.remedies.candidates import additions, candidates
+from orchestrator.check.remedies.outcome import Outcome
+from orchestrator.check.remedies.remedy import Remedy
+from orchestrator.check.remedies.ways import Harm, Step, Way
 from simulator import Verdict
 
-_MAX_CANDIDATES_TRIED = 60
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """Edits, and the job as it is placed once they are made. `str()` gives the user's text."""
-
-    edits: Sequence[Edit]
-    result: PlacedJob
-
-    def __str__(self) -> str:
-        placement, plan = self.result.placement, self.result.plan
-        outcome = f"That makes the verdict `{self.result.verdict}`"
-        if self.result.verdict is Verdict.PARTIAL:
-            outcome += f", with {placement.placed} of {plan.instances} executors"
-        return f"{format_edits(self.edits, self.result.job)}\n{outcome}."
+# Placements: no candidate is taken up after the first number, and none is made after the second.
+_MAX_TRIED, _MAX_PLACEMENTS = 60, 150
+_MAX_ROUNDS_OF_ADDITIONS = 6
 
 
 def find_remedy(start: PlacedJob) -> Remedy | None:
-    """Return edits that give the job a better verdict, or None if the search finds none."""
-    found = _fewest_ways(start)
+    """Return the least harmful remedy with which the job does better, or None if none is found."""
+    search = _Search(start)
+    found = search.least_harmful()
     if found is None:
         return None
-    ways, result = found
-    chosen = [steps[-1] for steps in ways]
-    for index, steps in enumerate(ways):
-        # Beside other edits this one may be needless, so the mildest step is to do nothing.
-        milder = _mildest_step(start, steps if len(ways) == 1 else [[], *steps], chosen, index)
-        if milder is not None:
-            chosen[index], result = milder
-    return Remedy(_flatten(chosen), result)
+    trial = search.mildest(found)
+    notes = [way.note for way, step in zip(trial.ways, trial.steps, strict=True) if step]
+    return replace(trial.remedy, notes=notes)
 
 
 def steer_driver(start: PlacedJob) -> Remedy | None:
@@ -60,73 +47,167 @@ def steer_driver(start: PlacedJob) -> Remedy | None:
     differing = [label for label in good.labels.items() if label not in bad.labels.items()]
     # A hostname ties the driver to one node, so it is tried last.
     for key, value in sorted(differing, key=lambda label: label[0].endswith("/hostname")):
-        edits = [Edit("job", ("driver", "podTemplate", "spec", "nodeSelector", key), value)]
-        result = start.after(edits)
-        if result is None or result.placement.tempting_node:
+        edit = Edit("job", ("driver", "podTemplate", "spec", "nodeSelector", key), value)
+        remedy = Remedy.of(start, [[edit]])
+        if remedy is None or remedy.result.placement.tempting_node:
             continue
-        if result.placement.placed >= placement.placed:
-            return Remedy(edits, result)
+        if remedy.result.placement.placed >= placement.placed:
+            return remedy
     return None
 
 
-def _fewest_ways(start: PlacedJob) -> tuple[list[Steps], PlacedJob] | None:
-    """Find the fewest lists of steps whose last steps, together, improve the verdict.
+class _Trial(NamedTuple):
+    """Ways, the step that is taken of each, and what came of it. A dropped way's step is empty."""
 
-    A candidate that only uncovers another obstacle is tried again with that obstacle's candidates.
-    """
-    heap: list[tuple[int, int, list[Steps]]] = []
-    order = itertools.count()
-
-    def push_candidates(ways: list[Steps], placed: PlacedJob) -> None:
-        for candidate in candidates(placed):
-            if new := [steps for steps in candidate if steps[-1] and steps not in ways]:
-                heapq.heappush(heap, (len(ways) + len(new), next(order), ways + new))
-
-    push_candidates([], start)
-    for _ in range(_MAX_CANDIDATES_TRIED):
-        if not heap:
-            break
-        *_, ways = heapq.heappop(heap)
-        if result := start.after(_flatten([steps[-1] for steps in ways])):
-            if result.verdict.is_better_than(start.verdict):
-                return ways, result
-            has_other_obstacles = result.placement.obstacles != start.placement.obstacles
-            if has_other_obstacles or result.queue_fault != start.queue_fault:
-                push_candidates(ways, result)
-    return None
+    ways: Sequence[Way]
+    steps: Sequence[Step]
+    remedy: Remedy
+    outcome: Outcome
 
 
-def _mildest_step(
-    start: PlacedJob, steps: Steps, chosen: Sequence[Step], index: int
-) -> tuple[Step, PlacedJob] | None:
-    """Find the first of `steps` that improves the verdict when it replaces `chosen[index]`.
+class _Search:
+    """One search for one job's remedy. It counts its placements, and makes none twice."""
 
-    A slightly more drastic step is preferred if it gives a better verdict still, such as a size
-    that starts now over one that has to wait.
-    """
-    results: dict[int, PlacedJob | None] = {}
+    def __init__(self, start: PlacedJob) -> None:
+        self._start = start
+        self._before = Outcome.of(start)
+        self._remedies: dict[str, Remedy | None] = {}
 
-    def first_to_beat(verdict: Verdict, positions: range) -> int | None:
-        def beats(position: int) -> bool:
-            if position not in results:
-                together = [*chosen[:index], steps[position], *chosen[index + 1 :]]
-                results[position] = start.after(_flatten(together))
-            result = results[position]
-            return result is not None and result.verdict.is_better_than(verdict)
+    def least_harmful(self) -> _Trial | None:
+        """Find the least harmful ways that help, and among equals those with the best outcome."""
+        untouched = _Trial((), (), Remedy(self._start, (), (), self._start), self._before)
+        harmless = self._with_additions(untouched)
+        if harmless.outcome > self._before:
+            return harmless
 
-        found = bisect.bisect_left(positions, True, key=beats)
-        return positions[found] if found < len(positions) else None
+        heap: list[tuple[int, int, Sequence[Way], _Trial]] = []
+        order = itertools.count()
 
-    best = first_to_beat(start.verdict, range(len(steps))) if len(steps) > 1 else None
-    if best is None:
-        return None
-    nearby = range(best, best + 1 + (len(steps) - best) // 8)
-    for verdict in (Verdict.UNKNOWN, Verdict.PARTIAL):
-        if verdict.is_better_than(start.verdict):
-            best = first_to_beat(verdict, nearby) or best
-    result = results[best]
-    return None if result is None else (steps[best], result)
+        def push_candidates(parent: _Trial) -> None:
+            for candidate in candidates(parent.remedy.result):
+                variants = [candidate]
+                if all(way.trims for way in candidate):
+                    variants.append(tuple(way.trimmed() for way in candidate))
+                for ways in variants:
+                    if new := [way for way in ways if way not in parent.ways]:
+                        together = [*parent.ways, *new]
+                        heapq.heappush(heap, (_harm(together), next(order), together, parent))
+
+        push_candidates(harmless)
+        best: _Trial | None = None
+        expanded = []
+        while heap and len(self._remedies) < _MAX_TRIED:
+            harm, _, ways, parent = heapq.heappop(heap)
+            if best and (harm > _harm(best.ways) or best.remedy.result.verdict is Verdict.FITS):
+                break
+            if not (trial := self._try(ways, [way.steps[-1] for way in ways])):
+                continue
+            trial = self._with_additions(trial)
+            if trial.outcome.is_worth_harm(self._before):
+                best = best if best and best.outcome >= trial.outcome else trial
+            elif _uncovers_more(trial, parent) and trial.steps not in expanded:
+                expanded.append(trial.steps)
+                push_candidates(trial)
+        return best
+
+    def mildest(self, trial: _Trial) -> _Trial:
+        """Take as little from the job as still helps, then add no more than that outcome needs."""
+        harmful = [index for index, way in enumerate(trial.ways) if way.harm]
+        for index in harmful:
+            trial = self._with_less_harm(trial, index, may_drop=len(harmful) > 1)
+        added = [index for index, way in enumerate(trial.ways) if not way.harm]
+        trial = self._without_needless(trial, added)
+        for index in added:
+            if trial.steps[index]:
+                steps, goal = trial.ways[index].steps, trial.outcome
+                found = self._first_step(trial, index, steps, goal.__le__)
+                trial = found[1] if found else trial
+        return trial
+
+    def _with_additions(self, trial: _Trial) -> _Trial:
+        """Make every addition that is proposed, and those that it uncovers, until the job fits."""
+        best = trial
+        for _ in range(_MAX_ROUNDS_OF_ADDITIONS):
+            placed = trial.remedy.result
+            new = [way for way in additions(placed) if way not in trial.ways]
+            steps = [*trial.steps, *(way.steps[-1] for way in new)]
+            if not (new and (more := self._try([*trial.ways, *new], steps))):
+                break
+            trial = more
+            best = trial if trial.outcome >= best.outcome else best
+        return best
+
+    def _with_less_harm(self, trial: _Trial, index: int, *, may_drop: bool) -> _Trial:
+        """Take the first step of a harmful way with which the job still does better.
+
+        A slightly more drastic step is preferred if it gives a better verdict still, such as a size
+        that starts now over one that has to wait.
+        """
+        steps = [*([()] if may_drop else []), *trial.ways[index].steps]
+        will_run = trial.outcome.will_run
+
+        def helps(outcome: Outcome) -> bool:
+            return outcome.is_worth_harm(self._before) and outcome.will_run >= will_run
+
+        if not (found := self._first_step(trial, index, steps, helps)):
+            return trial
+        first, mildest = found
+        nearby = steps[first : first + 1 + (len(steps) - first) // 8]
+        last = self._with_step(trial, index, nearby[-1]) if steps[first] else None
+        if last and last.outcome.is_worth_harm(mildest.outcome):
+            rank = last.outcome._replace(executors=0)
+            found = self._first_step(trial, index, nearby, rank.__le__) or found
+        return found[1]
+
+    def _without_needless(self, trial: _Trial, indices: Sequence[int]) -> _Trial:
+        """Drop the ways that the outcome does not depend on, the last first, and many at a time."""
+        steps = [() if index in indices else step for index, step in enumerate(trial.steps)]
+        if not indices:
+            return trial
+        if (fewer := self._try(trial.ways, steps)) and fewer.outcome >= trial.outcome:
+            return fewer
+        if half := len(indices) // 2:
+            trial = self._without_needless(trial, indices[half:])
+            trial = self._without_needless(trial, indices[:half])
+        return trial
+
+    def _first_step(
+        self, trial: _Trial, index: int, steps: Sequence[Step], is_enough: Callable[[Outcome], bool]
+    ) -> tuple[int, _Trial] | None:
+        """Bisect for the first of `steps` that is enough in place of the trial's own at `index`."""
+        enough: dict[int, _Trial] = {}
+
+        def check(position: int) -> bool:
+            other = self._with_step(trial, index, steps[position])
+            if other and is_enough(other.outcome):
+                enough[position] = other
+            return position in enough
+
+        bisect.bisect_left(range(len(steps)), True, key=check)
+        return min(enough.items(), default=None, key=lambda it: it[0])
+
+    def _with_step(self, trial: _Trial, index: int, step: Step) -> _Trial | None:
+        return self._try(trial.ways, [*trial.steps[:index], step, *trial.steps[index + 1 :]])
+
+    def _try(self, ways: Sequence[Way], steps: Sequence[Step]) -> _Trial | None:
+        """Place the job after the steps. Return None if it is invalid, or the search must end."""
+        if not any(steps):
+            return None
+        key = repr([part for step in steps for part in step])
+        if key not in self._remedies and len(self._remedies) < _MAX_PLACEMENTS:
+            self._remedies[key] = Remedy.of(self._start, steps)
+        remedy = self._remedies.get(key)
+        return remedy and _Trial(ways, steps, remedy, Outcome.of(remedy.result))
 
 
-def _flatten(steps: Sequence[Step]) -> list[Edit]:
-    return [edit for step in steps for edit in step]
+def _harm(ways: Sequence[Way]) -> int:
+    return sum(way.harm for way in ways)
+
+
+def _uncovers_more(trial: _Trial, parent: _Trial) -> bool:
+    """Whether a trial that did not help got to other obstacles. A trim leaves that to its cut."""
+    now, before = trial.remedy.result, parent.remedy.result
+    if any(way.harm is Harm.TRIM for way in trial.ways):
+        return False
+    has_other_obstacles = now.placement.obstacles != before.placement.obstacles
+    return has_other_obstacles or now.queue_fault != before.queue_fault

@@ -19,6 +19,7 @@ from orchestrator.spec.operator_options import OperatorFeatures
 from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.pod_settings import spark_containers
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
+from orchestrator.spec.read.manifest_paths import template_paths
 from orchestrator.spec.spark_conf import K8S
 from orchestrator.spec.validation import FaultCollector
 
@@ -65,13 +66,21 @@ def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
     }
     annotations = dict(metadata.get("annotations", {}))
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
-    roles: dict[str, Json] = {role: _role_fields(spec, role, collector) for role in ROLES}
+    templates = {role: _read_template(getattr(spec, role), role, collector) for role in ROLES}
+    roles: dict[str, Json] = {
+        role: _role_fields(spec, role, templates[role], collector) for role in ROLES
+    }
     _warn_of_unmounted_volumes(spec, roles, collector)
     job = {
         **_fields_of(spec, SparkSettings),
         **_retry_fields(spec, collector),
         **roles,
         "writtenAs": "SparkApplication",
+        "writtenIn": [
+            path
+            for role in ROLES
+            for path in template_paths(role, getattr(spec, role).to_json(), templates[role])
+        ],
         "name": metadata.get("name") or metadata.get("generateName", "").rstrip("-") or None,
         "namespace": metadata.get("namespace") or None,
         "labels": {key: value for key, value in labels.items() if key not in kueue_labels},
@@ -174,9 +183,9 @@ def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
         yield f"{K8S}.executor.deleteOnTermination", str(delete).lower(), path
 
 
-def _role_fields(spec: ManifestSpec, name: RoleName, collector: FaultCollector) -> Json:
+def _role_fields(spec: ManifestSpec, name: RoleName, own: Json, collector: FaultCollector) -> Json:
     role: ManifestRole = getattr(spec, name)
-    template = overlay(_read_template(role, name, collector), *_fields_as_templates(spec, role))
+    template = overlay(own, *_fields_as_templates(spec, role))
     _attach_volumes(template, spec, name, collector)
     if role.service_account:  # It overrides the template's, as it does in Spark.
         template.get("spec", {}).pop("serviceAccountName", None)

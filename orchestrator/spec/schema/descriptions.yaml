@@ -11,6 +11,7 @@ Job:
   args: The job's arguments, kept as typed.
   interruptible: Run executors on spot nodes, until fallback. The driver never does. Default false.
   writtenAs: Berth sets this for a job that came as a SparkApplication. Leave it out.
+  writtenIn: Berth notes here which settings a SparkApplication gave in a `template`. Leave it out.
 Settings:
   namespace: Where the pods run. By default, the config's.
   queue: One of the config's `queues`. Default `default`.

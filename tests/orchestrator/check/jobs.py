@@ -36,7 +36,7 @@ def check(job, objects, config=None, **options):
 
 
 def promised_verdict(remedy):
-    promise = re.search(r"makes the verdict `(.+?)`", remedy)
+    promise = re.search(r"(?:makes the verdict|verdict stays) `(.+?)`", remedy)
     return promise and promise[1]
 
 
