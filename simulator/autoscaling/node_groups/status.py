@@ -57,7 +57,7 @@ def parse_status(config_map: Json) -> Status:
 def _from_yaml(status: Json) -> Status:
     if status["autoscalerStatus"] != "Running":
         return Status(unreadable="says that the autoscaler is still starting")
-    overall = status["clusterWide"]["health"]["status"]
+    overall = status.get("clusterWide", {}).get("health", {}).get("status")
     groups = []
     for group in status.get("nodeGroups") or ():
         health, scale_up = group["health"], group.get("scaleUp") or {}
@@ -80,7 +80,9 @@ def _from_text(text: str) -> Status:
     return Status(tuple(groups))
 
 
-def _unavailable(overall: str, health: str | None, scale_up: str | None, error: str) -> str | None:
+def _unavailable(
+    overall: str | None, health: str | None, scale_up: str | None, error: str
+) -> str | None:
     if scale_up == "Backoff":
         cause = f" ({' '.join(error.split())[:_MAX_ERROR]})" if error else ""
         return f"in backoff after a failed scale-up{cause}"

@@ -3,32 +3,32 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
-from orchestrator.check import check_files
+from orchestrator.check import Report, check_files
 from orchestrator.errors import InvalidInput
 from tests.orchestrator.check.jobs import BASE, check, follow, in_pod
 from tests.simulator.objects import node, pod, taint
+from tests.support.cases import CASES, assert_report_is_expected, expectation, unmentioned
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "placement"
-CASES = sorted(path.parent for path in (ROOT / "tests" / "data" / "cases").glob("*/job.yaml"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_gives_its_outcome(case):
-    expected = yaml.safe_load((case / "expect.yaml").read_text())
+    expected = expectation(case)
     cluster, config = (next(case.glob(name), None) for name in ("cluster.yaml", "berth.yaml"))
-    try:
-        report = check_files(
-            case / "job.yaml", cluster=cluster or EXAMPLE / "cluster.yaml", config=config
-        )
-        outcome, output = report.verdict if report.launches else "unschedulable", str(report)
-    except InvalidInput as error:
-        outcome, output = "invalid", f"{error.message} {error.remedy}"
-
-    assert outcome == expected["outcome"]
-    assert [it for it in expected["mentions"] if it.lower() not in output.lower()] == []
+    files = {"cluster": cluster or EXAMPLE / "cluster.yaml", "config": config}
+    if expected["outcome"] == "invalid":
+        with pytest.raises(InvalidInput) as refused:
+            check_files(case / "job.yaml", **files)
+        output = f"{refused.value.message} {refused.value.remedy}"
+    else:
+        report = check_files(case / "job.yaml", **files)
+        assert_report_is_expected(report.to_json(), expected)
+        assert Report.from_json(report.to_json()) == report
+        output = f"{report} {[reason.code for reason in report.reasons]}"
+    assert unmentioned(expected["mentions"], output) == []
 
 
 def test_the_json_form():
@@ -39,8 +39,11 @@ def test_the_json_form():
         "name": "etl",
         "verdict": "partial",
         "driver": {"node": "a"},
-        "executors": {"wanted": 3, "placed": 2, "nodes": {"a": 2}},
+        "executors": {"wanted": 3, "placed": 2, "nodes": {"a": 2}, "afterScaleUp": 2},
         "unmodelled": [],
+        "newNodes": [],
+        "victims": [],
+        "warnings": [],
     }
     assert list(reason) == ["code", "message", "remedy"]
     assert reason["code"] == "insufficient_resources"
@@ -51,6 +54,46 @@ def test_a_declared_pool_scales_from_zero():
     report = check({"executor": {"instances": 4, "cores": 8}}, [node("a")], {"nodePools": [pool]})
     assert (report.verdict, report.launches) == ("scale-up", True)
     assert "add 2 nodes to pool big" in report.reasons[0].remedy
+
+
+def test_a_report_of_an_older_server_is_read():
+    report = check({}, [node("a", 8)])
+    old = {
+        k: v for k, v in report.to_json().items() if k not in ("newNodes", "victims", "warnings")
+    }
+    del old["executors"]["afterScaleUp"]
+    assert Report.from_json(old) == report
+
+
+@pytest.mark.parametrize(
+    ("most", "after", "said"),
+    [
+        (9, 8, "pools grow for the rest: the autoscaler should add 3 nodes to pool big"),
+        (2, 4, "runs with 4 of its 8 executors"),
+        (1, 2, "No pool that Berth sees can grow"),
+    ],
+)
+def test_partial_says_whether_pools_can_grow_for_the_rest(most, after, said):
+    size = {"cpu": 9, "memory": "16Gi"}
+    pool = {"name": "big", "maxNodes": most, "allocatable": size, "labels": {"pool": "big"}}
+    job, nodes = {"executor": {"instances": 8, "cores": 4}}, [node("a", 9, labels={"pool": "big"})]
+    report = check(job, nodes, {"nodePools": [pool]})
+
+    assert (report.verdict, report.executors_placed) == ("partial", 2)
+    assert report.executors_after_scale_up == after
+    assert sum(it.count for it in report.new_nodes) == (after - 2) // 2
+    assert said in report.reasons[0].remedy
+    assert (report.reasons[0].code == "pool_at_maximum") == (after < 8)
+
+
+def test_the_victims_of_a_job_are_named():
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 100}
+    cluster = [node("a"), high, pod("small", 1, nodeName="a"), pod("large", 3, nodeName="a")]
+    report = check(in_pod(priorityClassName="high") | {"executor": {"instances": 3}}, cluster)
+
+    assert (report.verdict, report.victims) == ("fits", ("default/large", "default/small"))
+    assert "preempts   default/large, default/small" in str(report)
+    assert check({}, cluster).victims == ()
 
 
 def test_a_job_that_waits_is_held():

@@ -1,6 +1,7 @@
 import pytest
 
 from simulator import Cluster, Gang, NodePool, Shortfall, Taint, Verdict, causes, place
+from simulator.gang.placement import may_launch
 from tests.simulator.objects import (
     ZONE,
     daemon,
@@ -130,13 +131,12 @@ def test_verdict(verdict, objects, options):
 UNMODELLED = {
     "another scheduler": ("unknown", FULL, executor(schedulerName="volcano"), "volcano"),
     "a priority class": ("unknown", FULL, executor(priorityClassName="high"), "preemption"),
-    "a placeholder pod": (
-        "unknown",
-        [node("a"), pod("spare", 4, nodeName="a", priority=-10)],
-        executor(),
+    "a priority class would not be enough": (
+        "never",
+        FULL,
+        executor(9, priorityClassName="high"),
         "preemption",
     ),
-    "preemption would not be enough": ("never", FULL, executor(9, priority=5), "preemption"),
     "Karpenter": (
         "unknown",
         [node("a", labels={"karpenter.sh/nodepool": "general"})],
@@ -192,6 +192,27 @@ def test_a_pod_that_cannot_preempt_waits(spec):
     holder = pod("hog", 4, nodeName="a", priorityClassName="low", priority=1)
     placement = placed([node("a"), holder], executor(**spec))
     assert (placement.verdict, placement.unmodelled) == (Verdict.WAIT, ())
+
+
+def test_a_placeholder_pod_is_preempted_before_a_pool_grows():
+    cluster = [node("a", 5), pod("spare", 5, nodeName="a", priority=-10)]
+    placement = placed(cluster, pools=[SPOT])
+    assert (placement.verdict, placement.unmodelled, placement.new_nodes) == ("fits", (), ())
+    assert [victim.name for victim in placement.victims] == ["spare"]
+
+
+def test_a_job_that_preemption_would_not_place_has_no_victims():
+    placement = placed(FULL, executor(9, priority=5), driver=pod("driver", priority=5))
+    assert (placement.verdict, placement.victims, placement.unmodelled) == ("never", (), ())
+
+
+def test_a_job_may_need_both_victims_and_new_nodes():
+    driver = pod("driver", priority=5, nodeSelector={"kubernetes.io/hostname": "a"})
+    gang, pools = Gang(driver, executor(**ON_SPOT), 2), [NodePool.parse(SPOT)]
+    placement = place(cluster := Cluster.from_objects(FULL), gang, pools)
+    assert (placement.verdict, [it.name for it in placement.victims]) == ("scale-up", ["hog"])
+    assert may_launch(cluster, gang, pools)
+    assert not may_launch(cluster, gang)
 
 
 def test_declaring_the_pools_removes_the_unknown_about_an_autoscaler():

@@ -1,32 +1,30 @@
 import pytest
-import yaml
 
 from orchestrator import doctor
 from tests.support import crds
+from tests.support.cases import CASES, assert_report_is_expected, expectation, unmentioned
 from tests.support.control_plane import control_plane
-from tests.support.shared import ROOT
 from tests.support.specs import MAIN, node
-
-CASES = sorted(each for each in (ROOT / "tests" / "data" / "cases").iterdir() if each.is_dir())
-VERDICTS = {"fits": ["fits"], "partial": ["partial"], "unschedulable": ["wait", "never"]}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 async def test_each_case_gives_its_outcome_on_the_command_line(call, case, snapshot):
-    expected = yaml.safe_load((case / "expect.yaml").read_text())
+    expected = expectation(case)
     job = [
         case / "job.yaml",
         *(["--config", case / "berth.yaml"] if (case / "berth.yaml").exists() else []),
     ]
     cluster = case / "cluster.yaml" if (case / "cluster.yaml").exists() else snapshot
     text = await call("check", *job, "--cluster", cluster)
-    assert all(word.lower() in (text.out + text.err).lower() for word in expected["mentions"])
+    output = text.out + text.err
     if expected["outcome"] == "invalid":
         assert (text.status, (await call("render", *job)).status) == (2, 2)
     else:
         (report,) = (await call("check", *job, "--cluster", cluster, "-o", "json")).objects
-        assert report["verdict"] in VERDICTS[expected["outcome"]]
-        assert text.status == (expected["outcome"] == "unschedulable")
+        assert_report_is_expected(report, expected)
+        assert text.status == (report["verdict"] in ("wait", "never"))
+        output += str([reason["code"] for reason in report["reasons"]])
+    assert unmentioned(expected["mentions"], output) == []
 
 
 async def test_check_can_ask_a_server(call, simulated, snapshot):
