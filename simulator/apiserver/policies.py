@@ -1,19 +1,21 @@
-"""The cluster's LimitRanges, ResourceQuotas and PriorityClasses, and how they apply to a pod."""
+"""The cluster's policy objects, and whether the API server creates a pod under them."""
 
 import sys
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from simulator.apiserver import limit_ranges
+from simulator.apiserver.disruption_budgets import DisruptionBudget
 from simulator.apiserver.limit_ranges import LimitRange, OutOfRange
+from simulator.apiserver.priorities import PriorityClass, UnknownPriorityClass, unknown_class
 from simulator.apiserver.quotas import OverQuota, Quota, Unspecified
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Json, object_key
 
-KINDS = frozenset({"LimitRange", "ResourceQuota", "PriorityClass"})
+KINDS = frozenset({"LimitRange", "ResourceQuota", "PriorityClass", "PodDisruptionBudget"})
 
-Refusal: TypeAlias = OutOfRange | Unspecified | OverQuota
+Refusal: TypeAlias = OutOfRange | Unspecified | OverQuota | UnknownPriorityClass
 
 
 class Allowance(NamedTuple):
@@ -23,17 +25,6 @@ class Allowance(NamedTuple):
     refusals: tuple[Refusal, ...]
 
 
-class PriorityClass(NamedTuple):
-    value: int
-    preempts: bool
-    is_default: bool
-
-    @classmethod
-    def parse(cls, obj: Json) -> Self:
-        preempts = obj.get("preemptionPolicy") != "Never"
-        return cls(int(obj["value"]), preempts, bool(obj.get("globalDefault")))
-
-
 @dataclass
 class Policies:
     """The policy objects, by namespace and name. PriorityClasses have only a name."""
@@ -41,16 +32,22 @@ class Policies:
     limit_ranges: dict[tuple[str, str], LimitRange] = field(default_factory=dict)
     quotas: dict[tuple[str, str], Quota] = field(default_factory=dict)
     priority_classes: dict[str, PriorityClass] = field(default_factory=dict)
+    disruption_budgets: dict[tuple[str, str], DisruptionBudget] = field(default_factory=dict)
 
-    @property
-    def allow_anything(self) -> bool:
-        return not (self.quotas or self.limit_ranges)
+    def may_refuse(self, pod: Candidate) -> bool:
+        """Return False if `allowance` surely has no limit for the pod. It costs far less."""
+        return bool(self.quotas or self.limit_ranges or pod.footprint.priority_class)
 
     def copy(self) -> "Policies":
-        return Policies(self.limit_ranges.copy(), self.quotas.copy(), self.priority_classes.copy())
+        return Policies(
+            self.limit_ranges.copy(),
+            self.quotas.copy(),
+            self.priority_classes.copy(),
+            self.disruption_budgets.copy(),
+        )
 
     def add(self, obj: Json) -> bool:
-        """Add or replace an object. Return False if no more than a usage has changed."""
+        """Add or replace an object. Return False if it can't change what fits an idle cluster."""
         key = object_key(obj)
         match obj["kind"]:
             case "LimitRange":
@@ -60,6 +57,9 @@ class Policies:
                 return not known or known.freed() != self.quotas[key].freed()
             case "PriorityClass":
                 self.priority_classes[key[1]] = PriorityClass.parse(obj)
+            case "PodDisruptionBudget":
+                self.disruption_budgets[key] = DisruptionBudget.parse(obj)
+                return False
         return True
 
     def remove(self, kind: str, key: tuple[str, str]) -> None:
@@ -70,6 +70,8 @@ class Policies:
                 self.quotas.pop(key, None)
             case "PriorityClass":
                 self.priority_classes.pop(key[1], None)
+            case "PodDisruptionBudget":
+                self.disruption_budgets.pop(key, None)
 
     def with_quotas_freed(self) -> "Policies":
         freed = {key: quota.freed() for key, quota in self.quotas.items()}
@@ -90,6 +92,7 @@ class Policies:
         footprint = pod.footprint
         quotas = [quota for quota in self.quotas.values() if quota.covers(footprint)]
         faults: tuple[Refusal, ...] = (
+            *unknown_class(state, self.priority_classes, footprint),
             *limit_ranges.violations(footprint, self._ranges_in(pod.namespace)),
             *(fault for quota in quotas for fault in quota.unspecified(footprint)),
         )

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,12 +13,15 @@ from simulator.apiserver.policies import Allowance
 from simulator.cluster import Cluster
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node
-from simulator.model.pod import Candidate
+from simulator.model.pod import Candidate, Pod
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins.inter_pod_affinity import required_affinity
+from simulator.preemption import Preemptor, can_preempt, is_static
 
 Role: TypeAlias = Literal["driver", "executor"]
+
+_NAME_PREFIX = "gang #"  # No real pod has a space in its name.
 
 
 class Pods(NamedTuple):
@@ -39,7 +42,8 @@ class Pods(NamedTuple):
 
     def admissible(self, cluster: Cluster, executors: int) -> int | None:
         """Count the executors that the API server would create. None if it refuses the driver."""
-        if cluster.policies.allow_anything:
+        may_refuse = cluster.policies.may_refuse
+        if not (may_refuse(self.driver) or may_refuse(self.executor)):
             return executors
         allowances = self.allowances(cluster)
         return min(executors, allowances["executor"].pods) if allowances["driver"].pods else None
@@ -56,6 +60,7 @@ class Assignment:
     new_nodes: list[Node] = field(default_factory=list)
     # kube-scheduler's choice for the driver, if that leaves room for fewer executors.
     scheduler_choice: str | None = None
+    victims: list[Pod] = field(default_factory=list)  # Preempted, and so no longer in `cluster`.
 
     @property
     def size(self) -> int:
@@ -76,8 +81,17 @@ class Assignment:
         for node in itertools.islice(nodes, max(wanted - self.size, 0)):
             self.bind_executor(node)
 
+    def copy(self) -> "Assignment":
+        return replace(
+            self,
+            cluster=self.cluster.copy(),
+            executor_nodes=self.executor_nodes.copy(),
+            new_nodes=self.new_nodes.copy(),
+            victims=self.victims.copy(),
+        )
+
     def _bind(self, pod: Candidate, node: str) -> None:
-        name = f"gang #{len(self.cluster.state.pods)}"  # No real pod has a space in its name.
+        name = f"{_NAME_PREFIX}{len(self.cluster.state.pods) + len(self.victims)}"
         self.cluster.state.add_pod(pod.bound(name, node))
 
 
@@ -107,6 +121,47 @@ def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
                 if other.size > best.size:
                     best, other.scheduler_choice = other, first_choice
     return best
+
+
+def assign_with_preemption(
+    cluster: Cluster, pods: Pods, wanted: int, unaided: Assignment | None = None
+) -> Assignment:
+    """Place the pods that `assign` leaves over by preempting others, one pod at a time.
+
+    `unaided` is the result of `assign`, if the caller has it. It is returned if no victim helps.
+    """
+    unaided = unaided or assign(cluster, pods, wanted)
+    preempting = [pod for pod in pods if can_preempt(cluster.state, cluster.policies, pod)]
+    if not preempting or (allowed := pods.admissible(cluster, wanted)) is None:
+        return unaided
+    assignment = unaided.copy()
+    if assignment.driver_node is None:
+        if pods.driver not in preempting:
+            return unaided
+        if not (node := next(_preempted_nodes(assignment, pods.driver), None)):
+            return unaided
+        assignment.bind_driver(node)
+        assignment.bind_executors(allowed)
+    if pods.executor in preempting:
+        nodes = _preempted_nodes(assignment, pods.executor)
+        while assignment.size < allowed and (node := next(nodes, None)):
+            assignment.bind_executor(node)
+            assignment.bind_executors(allowed)
+    return assignment if assignment.victims else unaided
+
+
+def _preempted_nodes(assignment: Assignment, pod: Candidate) -> Iterator[str]:
+    """Yield node after node from which victims have been removed, each to take one such pod."""
+    cluster = assignment.cluster
+    preemptor = Preemptor(cluster.state, cluster.policies, pod, _is_spared)
+    while preemption := preemptor.make_room():
+        assignment.victims += preemption.pods
+        yield preemption.node
+
+
+def _is_spared(pod: Pod) -> bool:
+    """Whether it is a static pod, or the job's own."""
+    return is_static(pod) or pod.name.startswith(_NAME_PREFIX)
 
 
 def can_assign(cluster: Cluster, pods: Pods, count: int) -> bool:

@@ -20,10 +20,12 @@ class Pod(NamedTuple):
     is_terminating: bool = False
     owner_kind: str | None = None  # "Node" for a static pod.
     is_simulated: bool = False  # Bound by the simulator, so no quota's status counts it yet.
+    start_time: str | None = None  # Left as text, since only preemption reads it.
+    nominated_node: str | None = None  # Where it has preempted pods, while it is not bound.
 
     @classmethod
     def parse(cls, pod: Json) -> Self:
-        metadata, spec = pod["metadata"], pod["spec"]
+        metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status") or {}
         namespace = metadata.get("namespace") or "default"
         labels = dict(metadata.get("labels") or ())
         owners = metadata.get("ownerReferences")
@@ -34,10 +36,12 @@ class Pod(NamedTuple):
             namespace,
             metadata["name"],
             labels,
-            footprint_of(namespace, labels, spec, pod.get("status") or {}),
+            footprint_of(namespace, labels, spec, status),
             spec.get("nodeName") or None,
             metadata.get("deletionTimestamp") is not None,
             owner_kind,
+            start_time=status.get("startTime"),
+            nominated_node=status.get("nominatedNodeName"),
         )
 
     @property

@@ -175,7 +175,7 @@ class ControlPlane:
 
 def _is_allowed(cluster: Cluster, pod: Candidate) -> bool:
     policies = cluster.policies
-    return policies.allow_anything or policies.allowance(cluster.state, pod).pods > 0
+    return not policies.may_refuse(pod) or policies.allowance(cluster.state, pod).pods > 0
 
 
 def _bind(cluster: Cluster, pod: VirtualPod) -> str | None:

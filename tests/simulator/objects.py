@@ -81,3 +81,18 @@ def requiring(*terms):
     ]
     selector = {"nodeSelectorTerms": [{"matchExpressions": each} for each in expressions]}
     return {"nodeAffinity": {REQUIRED: selector}}
+
+
+def priority_class(name, value, **fields):
+    metadata = {"apiVersion": "scheduling.k8s.io/v1", "metadata": {"name": name}}
+    return {"kind": "PriorityClass", "value": value, **metadata, **fields}
+
+
+def budget(labels, allowed, disrupted=()):
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "budget", "namespace": "default"},
+        "spec": {"selector": {"matchLabels": labels}},
+        "status": {"disruptionsAllowed": allowed, "disruptedPods": dict.fromkeys(disrupted, "")},
+    }

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import secrets
 import ssl
 import subprocess
@@ -124,7 +125,6 @@ class ControlPlane:
         raise ApiError(f"{method} {path}", response.status, answer)
 
     async def create(self, manifest):
-        """Create an object of the core API group."""
         path = f"{collection_path(manifest)}?fieldValidation=Strict"
         return await self.request("POST", path, manifest)
 
@@ -225,7 +225,9 @@ async def _kill(process):
 def collection_path(manifest):
     namespace = manifest["metadata"].get("namespace")
     scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"/api/v1{scope}/{manifest['kind'].lower()}s"
+    version = manifest.get("apiVersion", "v1")
+    plural = re.sub("sss$", "sses", re.sub("ys$", "ies", f"{manifest['kind'].lower()}s"))
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"
 
 
 def object_path(manifest):

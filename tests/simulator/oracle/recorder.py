@@ -51,6 +51,7 @@ class Attempt:
     pod_name: str
     feasible: list[str] = field(default_factory=list)
     chosen: str | None = None
+    nominated: str | None = None
     scores: dict[str, int] = field(default_factory=dict)
     condition: Json = field(default_factory=dict)
     condition_seen: asyncio.Event = field(default_factory=asyncio.Event)
@@ -69,10 +70,8 @@ class Recorder:
         self._scheduler_started = asyncio.Event()
 
     @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        # Namespaces predate the scheduler and never change, so its view of them cannot be stale.
-        for name, labels in NAMESPACES.items():
-            self._namespaces.append(await self._create_namespace(name, labels))
+    async def running(self, *flags: str, **more_settings: object) -> AsyncIterator[None]:
+        await self._create_namespaces()
         await self._create_namespace(FENCE_POD["metadata"]["namespace"], {})
         await self._plane.create(FENCE_POD)
         await self._plane.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", RUNTIME_CLASS)
@@ -98,9 +97,10 @@ class Recorder:
                 "podInitialBackoffSeconds": 3600,
                 "podMaxBackoffSeconds": 3600,
                 "extenders": [extender],
+                **more_settings,
             }
             scheduler = await self._plane.start_scheduler(
-                settings, "--vmodule=schedule_one=10,eventhandlers=4", pipe_log=True
+                settings, "--vmodule=schedule_one=10,eventhandlers=4", *flags, pipe_log=True
             )
             assert scheduler.stderr is not None
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
@@ -135,6 +135,11 @@ class Recorder:
         await asyncio.gather(*map(self._plane.delete, nodes))
         objects = [*self._namespaces, *nodes, *pods]
         return {"id": case.id, "family": case.family, "objects": objects, "probes": probes}
+
+    async def _create_namespaces(self) -> None:
+        """Create them once, before the scheduler, so that its view of them cannot be stale."""
+        if not self._namespaces:
+            self._namespaces = [await self._create_namespace(*it) for it in NAMESPACES.items()]
 
     async def _create_namespace(self, name: str, labels: Labels) -> Json:
         metadata = {"name": name, "labels": labels}
@@ -224,6 +229,7 @@ class Recorder:
                 for condition in pod["status"].get("conditions", []):
                     if condition["type"] == "PodScheduled":
                         attempt.condition = condition
+                        attempt.nominated = pod["status"].get("nominatedNodeName")
                         attempt.condition_seen.set()
         raise RecordingError("the pod watch ended")
 
