@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+import re
+
+from orchestrator.check.references import Reference, needed_by
 from orchestrator.clusters.view import DryRunAnswers
 from orchestrator.diagnosis.refusals import NotEvaluated, parse_refusal
 from orchestrator.errors import Unavailable
@@ -9,12 +13,22 @@ from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.spec.fields import ROLES, Json
 
+MAX_LOOKUPS = 50
+# Only such a name is put in a URL's path. Kubernetes stores no object under any other.
+_OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
+
 
 async def dry_run(kube: Kube, plan: Plan) -> DryRunAnswers:
-    return {role: await _create(kube, predict_pod(plan, role)) for role in ROLES}
+    admitted = {role: await dry_run_pod(kube, predict_pod(plan, role)) for role in ROLES}
+    exists = {}
+    for reference in list(await asyncio.to_thread(needed_by, plan))[:MAX_LOOKUPS]:
+        if (answer := await _exists(kube, plan.namespace, reference)) is not None:
+            exists[reference] = answer
+    return DryRunAnswers(admitted, exists)
 
 
-async def _create(kube: Kube, pod: Json) -> Json | str:
+async def dry_run_pod(kube: Kube, pod: Json) -> Json | str:
+    """Return the pod as the API server would store it, or the message that it is refused with."""
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
     for container in (pod["spec"]["containers"][-1], *pod["spec"].get("initContainers", ())):
         container.setdefault("image", "spark")  # Placement can be checked before there is one.
@@ -26,3 +40,14 @@ async def _create(kube: Kube, pod: Json) -> Json | str:
         if not isinstance(parse_refusal(error.message), NotEvaluated):  # A webhook that is down.
             raise
         return error.message
+
+
+async def _exists(kube: Kube, namespace: str, reference: Reference) -> bool | None:
+    """Return None if Berth may not look."""
+    if not _OBJECT_NAME.fullmatch(reference.name):
+        return False
+    try:
+        path = f"/api/v1/namespaces/{namespace}/{reference.kind.lower()}s/{reference.name}"
+        return await kube.exists(path)
+    except KubeError:
+        return None

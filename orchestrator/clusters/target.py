@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from orchestrator.backends.base import Backend
 from orchestrator.clusters.view import ClusterView
 from simulator import Cluster, NodePool
+from simulator.gang.autoscaler import Autoscaler
 
 
 @dataclass(frozen=True)
@@ -23,4 +24,5 @@ class Target:
         With no nodes and no pools, something that Berth can't see must be making nodes.
         """
         cluster = await self.view.snapshot()
-        return cluster if cluster and (cluster.nodes or self.pools) else None
+        is_known = cluster and (cluster.nodes or Autoscaler(cluster, self.pools).has_pools)
+        return cluster if is_known else None

@@ -6,9 +6,11 @@ A view belongs to the event loop. Threads get copies of the model, which later c
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 
 from orchestrator.check import Report, check_job
+from orchestrator.check.references import Reference
 from orchestrator.errors import BerthError, Conflict, Reason
 from orchestrator.listeners import Listeners
 from orchestrator.plan import Plan
@@ -17,14 +19,19 @@ from orchestrator.spec.fields import Json, RoleName
 from simulator import Cluster
 from simulator.admission import prepare
 
-# By role: the pod as the API server would store it, or the message that it refuses the pod with.
-DryRunAnswers = dict[RoleName, Json | str]
-
 NO_CLUSTER = Reason(
     "no_cluster",
     "This server sees no cluster: its backend is `local`, or it may not read nodes and pods.",
     "Serve with --cluster SNAPSHOT, or run `berth check --cluster SNAPSHOT` yourself.",
 )
+
+
+@dataclass(frozen=True)
+class DryRunAnswers:
+    """What an API server says of a plan, in the form that `check_job` takes."""
+
+    admitted: Mapping[RoleName, Json | str]
+    exists: Mapping[Reference, bool]
 
 
 class ClusterView:
@@ -56,7 +63,9 @@ class ClusterView:
 
     async def check(self, config: Config, job: Job, plan: Plan) -> Report:
         """Say where the job's pods would land. `berth check`, the API and the page all ask here."""
-        admitted = await self._dry_run(plan) if self._dry_run else {}
+        answers = await self._dry_run(plan) if self._dry_run else DryRunAnswers({}, {})
         if (cluster := await self.snapshot()) is None:
             raise self.outage or Conflict(**NO_CLUSTER.to_json())
-        return await asyncio.to_thread(check_job, config, job, cluster, admitted=admitted)
+        return await asyncio.to_thread(
+            check_job, config, job, cluster, admitted=answers.admitted, exists=answers.exists
+        )

@@ -20,6 +20,7 @@ from orchestrator import open_files
 from orchestrator.errors import BerthError, InvalidInput, Unavailable
 from orchestrator.kube.contexts import KubeContext, choose_context
 from orchestrator.kube.credentials import Credentials, Identity
+from orchestrator.kube.logins import Headers
 from orchestrator.kube.proxies import choose_proxy
 from orchestrator.kube.transport import (
     CONNECTION_ERRORS,
@@ -35,6 +36,7 @@ _CALLS_AT_ONCE = 32
 _TRIES = 3
 _CALL_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=5)
 _LONGEST_RETRY_AFTER = 60
+_AS_TABLE = (("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1"),)
 # The API server passes these limits of etcd on as a 500, though no retry can succeed.
 _TOO_LARGE_FOR_ETCD = re.compile(r"etcdserver: request is too large|send message larger than max")
 
@@ -104,10 +106,31 @@ class Kube:
 
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         """Make a call, with retries. One whose outcome is unknown is repeated too."""
-        data, delays = None if body is None else orjson.dumps(body), backoff()
+        return await self._call(method, path, query, None if body is None else orjson.dumps(body))
+
+    async def exists(self, path: str) -> bool:
+        """Ask for an object's row in a table, which holds neither its data nor its annotations."""
+        try:
+            await self._call("GET", path, {"includeObject": "None"}, None, _AS_TABLE)
+        except KubeError as error:
+            if error.http_status != 404:
+                raise
+            return False
+        return True
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        data: bytes | None,
+        headers: Headers = (),
+    ) -> Json:
+        delays = backoff()
         for tries_left in reversed(range(_TRIES)):
             try:
-                async with self._slots, self._open(method, path, query, data) as response:
+                opening = self._open(method, path, query, data, headers=headers)
+                async with self._slots, opening as response:
                     answer: Json = orjson.loads(await response.read())
                     return answer
             except KubeUnavailable as error:
@@ -171,6 +194,7 @@ class Kube:
         data: bytes | None,
         before_sending: Callable[[], None] = lambda: None,
         limits: aiohttp.ClientTimeout = _CALL_TIMEOUT,
+        headers: Headers = (),
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         identity = await self._identity()
         before_sending()  # After any wait for a slot or a login.
@@ -180,7 +204,7 @@ class Kube:
                 self.url + path,
                 params=query,
                 data=data,
-                headers=identity.headers,
+                headers=(*identity.headers, *headers),
                 ssl=identity.tls,
                 timeout=limits,
             ) as response:

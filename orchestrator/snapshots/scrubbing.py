@@ -101,6 +101,7 @@ _FIELDS_BY_KIND: Mapping[str, _Fields] = {
     "NodePool": {
         "spec": {
             **_whole("weight", "limits", "replicas"),
+            "disruption": _whole("consolidateAfter"),
             "template": {
                 "metadata": _whole("labels"),
                 "spec": {

@@ -22,7 +22,7 @@ async def create_accounts(lab, backend, placement="enforce"):
     objects = await render(values, lab.namespace)
     for each in of_kind(objects, *_KINDS):
         group = "api/v1" if each["apiVersion"] == "v1" else f"apis/{each['apiVersion']}"
-        scope = f"/namespaces/{lab.namespace}" if "namespace" in each["metadata"] else ""
+        scope = f"/namespaces/{name}" if (name := each["metadata"].get("namespace")) else ""
         path = f"/{group}{scope}/{each['kind'].lower()}s"
         await lab.kube.call("POST", path, each)
         lab.stack.push_async_callback(lab.kube.delete, f"{path}/{each['metadata']['name']}")

@@ -4,8 +4,10 @@ import secrets
 import pytest
 import pytest_asyncio
 
+from orchestrator.timing import all_of
 from tests.deploy.release import Release
 from tests.support import crds
+from tests.support.autoscalers import CUSTOM_KINDS, crd_of
 from tests.support.control_plane import control_plane
 from tests.support.postgres import any_postgres
 from tests.support.specs import node
@@ -29,7 +31,7 @@ async def plane(audit_log):
     flags = f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"
     async with control_plane(*flags, service_accounts=True) as plane:
         await plane.create(node("a", cpu=64))
-        await crds.install(plane, crds.current())
+        await all_of(crds.install(plane, it) for it in (crds.current(), *map(crd_of, CUSTOM_KINDS)))
         yield plane
 
 

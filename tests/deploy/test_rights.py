@@ -5,6 +5,7 @@ import json
 import pytest
 
 from orchestrator import Client, doctor
+from orchestrator.doctor import rights
 from tests.support.artifacts import write_files
 from tests.support.chart import of_kind, render, rights_in
 from tests.support.servers import config_of, eventually, reaches
@@ -54,10 +55,13 @@ async def test_berth_uses_every_right_that_it_has_and_asks_for_no_other(
     await release.install({"backend": backend, "maxRunning": 1})
     everywhere = await granted(plane, user, release.home)
     for_jobs = await granted(plane, user, release.jobs)
-    assert everywhere == pairs(doctor.PLACEMENT_RIGHTS)
-    assert for_jobs == everywhere | pairs(doctor.SERVER_RIGHTS[backend])
-    wanted = {(None, right, True) for right in everywhere}
-    wanted |= {(release.jobs, right, True) for right in pairs(doctor.SERVER_RIGHTS[backend])}
+    in_default = await granted(plane, user, "default")
+    assert everywhere == pairs(rights.PLACEMENT_RIGHTS)
+    assert for_jobs == everywhere | pairs(rights.SERVER_RIGHTS[backend])
+    assert in_default == everywhere | pairs(rights.NODE_CLAIM_RIGHTS)
+    wanted = {("kube-system" if "configmaps" in it else None, it, True) for it in everywhere}
+    wanted |= {(release.jobs, right, True) for right in pairs(rights.SERVER_RIGHTS[backend])}
+    wanted |= {("default", right, True) for right in pairs(rights.NODE_CLAIM_RIGHTS)}
 
     token = (await release.secret("berth-tokens"))["admin"]
     async with release.pod() as pod, Client(pod.urls["api"], token=token) as client:
@@ -70,6 +74,7 @@ async def _use_every_right(release, backend, client):
     """Run a job and cancel it. The next ones find a name taken, as after a lost answer."""
     plane, core = release.plane, f"/api/v1/namespaces/{release.jobs}"
     base = write_files(release.folder / "code", {"job.py": "print(1)"})
+    await _wait_for_karpenter(release, backend, client, base)
     first = await client.submit({"main": "job.py", "driver": BOUND}, base=base)
     collections = [f"{core}/secrets"]
     if backend == "operator":
@@ -93,10 +98,43 @@ async def _use_every_right(release, backend, client):
         assert (await client.wait(job.id)).reason.code == "name_taken"
 
 
+async def _wait_for_karpenter(release, backend, client, base):
+    """Speak of a driver as Karpenter does, which makes Berth listen for its NodeClaim's events."""
+    plane, job = release.plane, await client.submit({"main": "job.py"}, base=base)
+    if backend == "operator":
+        operator = StandInOperator(plane, release.jobs)
+        await operator.make_pod(await operator.application(job.id))
+    pods = f"/api/v1/namespaces/{release.jobs}/pods"
+    (pod,) = await eventually(lambda: objects_of(plane, pods, job.id))
+    metadata = {key: pod["metadata"][key] for key in ("name", "namespace")}
+    event = {
+        "kind": "Event",
+        "metadata": metadata,
+        "involvedObject": {"kind": "Pod", "uid": pod["metadata"]["uid"], **metadata},
+        "source": {"component": "karpenter"},
+        "reason": "Nominated",
+        "message": "Pod should schedule on: nodeclaim/batch-x1",
+    }
+    await plane.create(event)
+
+    async def is_provisioning():
+        reason = (await client.get(job.id)).reason
+        return reason and reason.code == "node_provisioning"
+
+    await eventually(is_provisioning, 20)
+    await client.cancel(job.id)
+
+
+async def test_the_only_config_map_that_berth_may_list_is_the_autoscalers_status():
+    (role,) = of_kind(await render({}), "ClusterRole")
+    names = [it.get("resourceNames") for it in role["rules"] if "configmaps" in it["resources"]]
+    assert names == [["cluster-autoscaler-status"]]
+
+
 async def test_drivers_get_what_spark_needs_in_their_own_namespace_alone(release):
     await release.install(jobNamespaces={"extra": [other := f"{release.jobs}-2"]})
     user = f"system:serviceaccount:{release.jobs}:berth-driver"
-    assert await granted(release.plane, user, release.jobs) == pairs(doctor.DRIVER_RIGHTS)
+    assert await granted(release.plane, user, release.jobs) == pairs(rights.DRIVER_RIGHTS)
     for namespace in (other, release.home):
         assert await granted(release.plane, user, namespace) == set()
 

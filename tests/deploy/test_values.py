@@ -92,7 +92,8 @@ async def test_every_job_namespace_gets_both_roles_and_the_drivers_account():
 
     spaces = ("2026", "default", "ml")
     both = [(space, name) for space in spaces for name in ("berth", "berth-driver")]
-    assert placed("Role") == placed("RoleBinding") == both
+    for_node_claims = ("default", "berth:berth")
+    assert placed("Role") == placed("RoleBinding") == sorted([*both, for_node_claims])
     assert placed("ServiceAccount") == sorted([("berth", "berth"), *both[1::2]])
     assert placed("Namespace") == [(None, "2026"), (None, "ml")]
 

@@ -119,7 +119,7 @@ class Terminal:
             if shell.returncode is None:
                 os.killpg(shell.pid, signal.SIGTERM)
         assert matches(shown, printed), f"$ {line}\n{printed}"
-        should_fail = bool(is_interrupted or re.search("^failed", shown, re.M))
+        should_fail = bool(is_interrupted or re.search(r"^failed|^\S+: never", shown, re.M))
         assert (shell.returncode != 0) == should_fail, f"{line} ended with {shell.returncode}"
         self.printed += printed
         self.env = dict(each.split("=", 1) for each in saved.read_text().split("\0") if each)

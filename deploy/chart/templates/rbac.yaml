@@ -59,7 +59,25 @@ metadata: {{- include "berth.metadata" (list . $role "") | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [nodes, pods, namespaces, resourcequotas, limitranges], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list, watch]}
+  - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list, watch]}
+  - {apiGroups: [eks.amazonaws.com], resources: [nodeclasses], verbs: [list, watch]}
+  # It is in kube-system, where some managed clusters let no one create a Role.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
 ---
 {{ include "berth.binding" (merge (dict "name" $role "namespace" "") $berth) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.metadata" (list . $role "default") | nindent 2 }}
+# Karpenter's NodeClaims have no namespace, so their events are filed here.
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+---
+{{ include "berth.binding" (merge (dict "name" $role "namespace" "default") $berth) }}
 {{- end }}
 {{- end }}

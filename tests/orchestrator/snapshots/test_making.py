@@ -8,40 +8,15 @@ from orchestrator.snapshots import making
 from orchestrator.snapshots.kinds import Collection
 from orchestrator.snapshots.making import make_snapshot
 from tests.simulator.objects import pod
-from tests.support.servers import eventually
+from tests.support.accounts import account_that_may
 from tests.support.stand_ins import set_status
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
-
-RBAC = "/apis/rbac.authorization.k8s.io/v1"
 
 
 async def snapshot_with(kubeconfig):
     async with Kube.connect(str(kubeconfig)) as kube:
         return await make_snapshot(kube)
-
-
-async def account_that_lists(plane, namespace, *resources):
-    kubeconfig, metadata = await plane.kubeconfig_of(namespace, "reader"), {"name": namespace}
-    rules = [{"apiGroups": [""], "resources": resources, "verbs": ["list"]}]
-    await plane.request("POST", f"{RBAC}/clusterroles", {"metadata": metadata, "rules": rules})
-    binding = {
-        "metadata": metadata,
-        "roleRef": {"kind": "ClusterRole", "name": namespace},
-        "subjects": [{"kind": "ServiceAccount", "name": "reader", "namespace": namespace}],
-    }
-    await plane.request("POST", f"{RBAC}/clusterrolebindings", binding)
-
-    async def is_granted():
-        spec = {
-            "user": f"system:serviceaccount:{namespace}:reader",
-            "resourceAttributes": {"verb": "list", "resource": resources[0]},
-        }
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        return (await plane.request("POST", path, {"spec": spec}))["status"]["allowed"]
-
-    await eventually(is_granted)
-    return kubeconfig
 
 
 async def test_finished_pods_are_left_out(plane, namespace):
@@ -56,7 +31,7 @@ async def test_finished_pods_are_left_out(plane, namespace):
 
 
 async def test_an_optional_kind_that_is_forbidden_is_named(plane, namespace):
-    kubeconfig = await account_that_lists(plane, namespace, "nodes", "pods", "namespaces")
+    kubeconfig = await account_that_may(plane, namespace, ["list"], "nodes", "pods", "namespaces")
     snapshot = await snapshot_with(kubeconfig)
     info = snapshot.objects[0]
     absent = ["NodePool", "NodeClaim", "EC2NodeClass", "NodeClass"]
@@ -68,7 +43,7 @@ async def test_an_optional_kind_that_is_forbidden_is_named(plane, namespace):
 
 async def test_there_is_no_snapshot_without_pods(plane, namespace):
     with pytest.raises(BerthError) as raised:
-        await snapshot_with(await account_that_lists(plane, namespace, "nodes"))
+        await snapshot_with(await account_that_may(plane, namespace, ["list"], "nodes"))
     assert raised.value.code == "rbac_denied"
     assert "right to list pods" in raised.value.remedy
 

@@ -1,0 +1,203 @@
+"""The checks of `berth doctor`: Java and Spark, credentials, namespaces, RBAC and the operator."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import secrets
+from collections.abc import AsyncIterator, Callable
+
+from orchestrator import open_files
+from orchestrator.backends.local.installation import find_installation
+from orchestrator.backends.operator import application
+from orchestrator.diagnosis.refusals import (
+    RbacDenied,
+    UnknownResource,
+    explain_refusal,
+    parse_refusal,
+)
+from orchestrator.doctor.namespaces import find_namespace_fault
+from orchestrator.doctor.results import AS_ADMINISTRATOR, CheckResult
+from orchestrator.doctor.rights import (
+    SERVER_RIGHTS,
+    check_driver_rights,
+    check_placement_rights,
+    check_server_rights,
+)
+from orchestrator.errors import BerthError
+from orchestrator.kube import Kube, KubeContext, KubeError, Reflector
+from orchestrator.leader.unknown_drivers import find_unknown_drivers
+from orchestrator.plan import Attempt, Plan, predict_pod
+from orchestrator.plan.planner import default_plan
+from orchestrator.spec import Config
+from orchestrator.spec.fields import Json
+from orchestrator.store.store import sqlite_path
+from orchestrator.timing import cancel_all, wait_for
+
+OPERATOR_SECONDS = 30
+_MANY_DRIVERS = 1000
+
+
+async def run_checks(
+    config: Config,
+    kubeconfig: str | None,
+    context: str | None = None,
+    announce: Callable[[KubeContext], None] = lambda _: None,
+    database_url: str | None = None,
+) -> AsyncIterator[CheckResult]:
+    """Run each check that applies to the config, and yield its result as soon as it is known."""
+    yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
+    if config.backend in SERVER_RIGHTS and (room := open_files.left_for_drivers()) < _MANY_DRIVERS:
+        message = (
+            f"A server here may open {open_files.limit():,} files, so it follows the logs of "
+            f"{room:,} drivers, and polls those of any more."
+        )
+        yield CheckResult("open files", "warning", message, open_files.REMEDY)
+    names_a_cluster = kubeconfig or context or os.environ.get("KUBECONFIG")
+    if config.backend not in SERVER_RIGHTS and not names_a_cluster:
+        return
+    try:
+        async with Kube.connect(kubeconfig, context, announce) as kube:
+            version = (await kube.call("GET", "/version"))["gitVersion"]
+            yield CheckResult(
+                "credentials", "ok", f"Kubernetes {version} at {kube.context} answers."
+            )
+            if warning := kube.context.namespace_warning(config.namespace):
+                yield CheckResult("the context's namespace", "warning", *warning)
+            async for result in _check_cluster(kube, config):
+                yield result
+            yield await _check_drivers_are_known(kube, config, database_url)
+    except BerthError as error:
+        yield CheckResult("credentials", "failed", error.message, error.remedy)
+
+
+async def _check_drivers_are_known(
+    kube: Kube, config: Config, database_url: str | None
+) -> CheckResult:
+    check = "unknown drivers"
+    if not database_url:
+        return CheckResult(check, "ok", "Not looked for: that needs --database or --data-dir.")
+    path = sqlite_path(database_url)  # PostgreSQL's URL is not shown: it may hold a password.
+    database = f"The database at {path}" if path else "The database"
+    try:
+        unknown = await find_unknown_drivers(kube, config, database_url)
+    except BerthError as error:
+        return CheckResult(check, "warning", f"Cannot look for any. {error.message}", error.remedy)
+    if not unknown:
+        return CheckResult(check, "ok", f"{database} knows every driver with Berth's labels.")
+    message = f"{database} doesn't know these, which have Berth's labels: {', '.join(unknown)}."
+    remedy = (
+        "Check that this is your servers' database. If it is, they are from after a restored "
+        "backup, or another Berth's: delete those that are yours."
+    )
+    return CheckResult(check, "warning", message, remedy)
+
+
+def _check_java_and_spark(*, is_needed: bool) -> CheckResult:
+    try:
+        found = find_installation(os.environ)
+    except BerthError as error:
+        if is_needed:
+            return CheckResult("Java and Spark", "failed", error.message, error.remedy)
+        return CheckResult("Java and Spark", "ok", "Only the `local` backend needs them.")
+    return CheckResult("Java and Spark", "ok", f"{found.java_home}, and {found.spark_home}")
+
+
+async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResult]:
+    backend = config.backend if config.backend in SERVER_RIGHTS else "operator"
+    attempt = Attempt(f"d{secrets.token_hex(4)}")
+    plans = [default_plan(config, queue, attempt) for queue in (None, *config.queues)]
+    for namespace in dict.fromkeys(plan.namespace for plan in plans):
+        for plan in {each.shape: each for each in plans if each.namespace == namespace}.values():
+            if fault := await find_namespace_fault(kube, plan):
+                yield fault
+                break
+        yield await check_server_rights(kube, backend, namespace)
+    async for result in check_placement_rights(kube):
+        yield result
+    for plan in {(each.namespace, each.driver.service_account): each for each in plans}.values():
+        yield await check_driver_rights(kube, plan)
+    if backend == "operator":
+        for plan in {each.namespace: each for each in plans}.values():
+            async for result in _check_operator(kube, plan):
+                yield result
+
+
+async def _check_operator(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
+    """Check the CRD, the operator and its webhook, by creating a SparkApplication as a probe.
+
+    The probe names a service account that does not exist, so no pod can come of it.
+    """
+    collection, probe = application.collection(plan.namespace), application.render(plan)
+    toleration = {"key": "berth.dev/doctor", "operator": "Exists"}
+    probe["spec"]["driver"] |= {"serviceAccount": plan.name, "tolerations": [toleration]}
+    try:
+        created = await kube.call("POST", collection, probe)
+    except KubeError as error:
+        remedy = "Install the Kubeflow Spark operator, or use `backend: direct`."
+        if isinstance(parse_refusal(error.message, error.http_status), UnknownResource):
+            yield CheckResult("CRD", "failed", "There is no SparkApplication CRD.", remedy)
+        else:
+            reason = explain_refusal("a SparkApplication", error.message).for_owner()
+            yield CheckResult("CRD", "failed", reason.message, reason.remedy)
+        return
+    try:
+        if has_templates := "template" in created["spec"]["driver"]:
+            yield CheckResult("CRD", "ok", "It has `template` (v2.1 or later).")
+        else:
+            message = "It is older than v2.1 and has no `template`, so pods need the webhook."
+            yield CheckResult("CRD", "warning", message, "Upgrade the operator and its CRD.")
+        yield await _check_operator_responds(kube, plan)
+        yield await _check_webhook(kube, plan, toleration, is_needed=not has_templates)
+    finally:
+        await kube.delete(f"{collection}/{plan.name}")
+
+
+async def _check_operator_responds(kube: Kube, plan: Plan) -> CheckResult:
+    """Wait for an operator to give the probe a state."""
+    answered, check = asyncio.Event(), f"operator in {plan.namespace}"
+
+    def changed(item: Json) -> None:
+        if (item.get("status") or {}).get("applicationState", {}).get("state"):
+            answered.set()
+
+    path, chosen = application.collection(plan.namespace), f"metadata.name={plan.name}"
+    watch = Reflector(kube, path, changed, lambda _: None, fieldSelector=chosen)
+    task = asyncio.create_task(watch.run())
+    try:
+        if await wait_for(answered, OPERATOR_SECONDS):
+            return CheckResult(check, "ok", "It took up a probe.")
+    finally:
+        await cancel_all(task)
+    remedy = f"Add {plan.namespace} to its `spark.jobNamespaces`, or use `backend: direct`."
+    return CheckResult(check, "failed", f"None took up a probe in {OPERATOR_SECONDS} s.", remedy)
+
+
+async def _check_webhook(
+    kube: Kube, plan: Plan, toleration: Json, *, is_needed: bool
+) -> CheckResult:
+    """Dry-run a driver of the probe, and see whether the webhook adds the probe's toleration."""
+    check, pod = f"webhook in {plan.namespace}", predict_pod(plan, "driver")
+    pod["metadata"]["name"] = f"{plan.name}-probe"
+    pod["metadata"]["labels"] |= {
+        "sparkoperator.k8s.io/app-name": plan.name,
+        "sparkoperator.k8s.io/launched-by-spark-operator": "true",
+    }
+    try:
+        path = f"/api/v1/namespaces/{plan.namespace}/pods"
+        admitted = await kube.call("POST", path, pod, dryRun="All")
+    except BerthError as error:
+        if isinstance(parse_refusal(error.message), RbacDenied):
+            message = "Berth may not create pods, which it needs only for this test."
+            return CheckResult(check, "warning", message, AS_ADMINISTRATOR)
+        return CheckResult(
+            check, "warning", f"A dry run failed: {error.message}", "Mend that first."
+        )
+    if toleration in admitted["spec"].get("tolerations", ()):
+        return CheckResult(check, "ok", "It changes Spark's pods.")
+    if not is_needed:
+        return CheckResult(
+            check, "ok", "It is off. Only `monitoring` and `batchScheduler` need it."
+        )
+    remedy = "Enable it (`webhook.enable=true` in the chart), or use `backend: direct`."
+    return CheckResult(check, "failed", "It is off, so pods would lose their tolerations.", remedy)

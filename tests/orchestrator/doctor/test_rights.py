@@ -1,0 +1,19 @@
+import pytest
+
+from orchestrator.doctor.rights import check_placement_rights
+from orchestrator.kube import Kube
+from tests.support.accounts import account_that_may
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def test_each_optional_right_is_a_warning_that_says_what_is_lost(plane, namespace):
+    kubeconfig = await account_that_may(plane, namespace, ["list", "watch"], "nodes", "pods")
+    async with Kube.connect(str(kubeconfig)) as kube:
+        first, *others = [each async for each in check_placement_rights(kube)]
+    assert (first.check, first.status) == ("placement", "ok")
+    assert {each.status for each in others} == {"warning"}
+    said = "\n".join(each.message for each in others)
+    assert "volumeattachments.storage.k8s.io, so its verdicts leave out where volumes" in said
+    assert "configmaps named cluster-autoscaler-status in kube-system" in said
+    assert "karpenter" not in said.lower()  # This cluster has none.
