@@ -7,6 +7,7 @@ from simulator.model.affinity import AffinityTerm, SpreadConstraint
 from simulator.model.footprint import HostPort
 from simulator.model.labels import Requirement
 from simulator.model.taints import Taint
+from simulator.volume_causes import VolumeCause
 
 
 @dataclass(frozen=True)
@@ -124,4 +125,5 @@ Cause: TypeAlias = (
     | AffinityUnmet
     | AntiAffinityUnmet
     | Repelled
+    | VolumeCause
 )

@@ -9,37 +9,23 @@ from simulator.apiserver.policies import Policies, Refusal
 from simulator.autoscaling.autoscalers import KINDS as AUTOSCALER_KINDS
 from simulator.autoscaling.autoscalers import Autoscalers
 from simulator.autoscaling.declared import NodePool
+from simulator.autoscaling.karpenter.catalogue import Catalogue
+from simulator.autoscaling.karpenter.provider import Karpenter, NewNode
 from simulator.autoscaling.provider import PoolLimit, Provider
 from simulator.autoscaling.unseen import Unseen
 from simulator.framework import Evaluation
+from simulator.invalid_object import MALFORMED, InvalidObject
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Candidate, Pod, PodKey
 from simulator.model.state import ClusterState
+from simulator.model.storage import KINDS as STORAGE_KINDS
+from simulator.model.storage import Change
 from simulator.model.taints import Eviction, eviction
 from simulator.model.types import Json, object_key
 from simulator.preemption import Preemption, preempt
 
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 _NO_AUTOSCALERS = Autoscalers()
-
-
-class InvalidObject(ValueError):
-    """A Kubernetes object lacks a field that it must have, or holds the wrong sort of value."""
-
-    def __init__(self, obj: object, error: Exception) -> None:
-        kind, name = "An object", ""
-        if isinstance(obj, dict):
-            kind = obj.get("kind") or kind
-            if isinstance(metadata := obj.get("metadata"), dict):
-                name = "/".join(str(metadata[it]) for it in ("namespace", "name") if it in metadata)
-        if isinstance(error, KeyError):
-            fault = f"has no {error}"
-        elif isinstance(error, ValueError):
-            fault = f"is invalid: {error}"
-        else:
-            fault = "has a field of the wrong type"
-        super().__init__(" ".join(filter(None, (str(kind), name, fault))))
 
 
 class Cluster:
@@ -67,8 +53,17 @@ class Cluster:
         self._by_layout: dict[Hashable, Any] = {}  # Copies share it while they share a layout.
 
     @classmethod
-    def from_objects(cls, objects: Iterable[Json]) -> Self:
-        """Build a cluster, or raise InvalidObject. Kinds that don't matter are ignored."""
+    def from_objects(
+        cls,
+        objects: Iterable[Json],
+        instance_types: Sequence[Json] | None = None,
+        well_known_labels: Iterable[str] | None = None,
+    ) -> Self:
+        """Build a cluster, or raise InvalidObject. Kinds that don't matter are ignored.
+
+        `instance_types` are those that Karpenter can launch, and `well_known_labels` its provider's
+        own keys. A list of types that can't be read raises ValueError.
+        """
         nodes: dict[str, Node] = {}
         pods: dict[PodKey, Pod] = {}
         others = []
@@ -84,13 +79,15 @@ class Cluster:
                     pods[pod.namespace, pod.name] = pod
                 else:
                     pods.pop(object_key(obj), None)
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 raise InvalidObject(obj, error) from error
         # Ties go to the first node. Sorting keeps that independent of the input's order.
         table = NodeTable(nodes[name] for name in sorted(nodes, key=str))
         cluster = cls(ClusterState.of(table, pods))
         for obj in others:
             cluster.add(obj)
+        if instance_types is not None:
+            cluster.use_instance_types(Catalogue.parse(instance_types, well_known_labels))
         return cluster
 
     @property
@@ -119,6 +116,17 @@ class Cluster:
         """
         return preempt(self.state, self.policies, self.candidate(pod))
 
+    def new_node_for(self, pod: Json) -> NewNode | None:
+        """Return the pool and the instance types that Karpenter would choose, or None if it can't.
+
+        It does not ask whether a node that exists has room. Changes nothing.
+        """
+        return Karpenter(self.autoscalers.karpenter).new_node_for(self.state, self.candidate(pod))
+
+    def use_instance_types(self, catalogue: Catalogue | None) -> None:
+        """Set the types that Karpenter can launch. With None, AWS's pools have those of EC2."""
+        self._set_autoscalers(self.autoscalers.with_catalogue(catalogue))
+
     def refusals(self, pod: Json) -> tuple[Refusal, ...]:
         """Return the reasons why a LimitRange or a quota would refuse the pod, if any."""
         allowance = self.policies.allowance(self.state, self.candidate(pod))
@@ -145,7 +153,7 @@ class Cluster:
                 self.add_nodes([Node.parse(obj)])
             else:
                 self._add_other(obj)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise InvalidObject(obj, error) from error
 
     def add_nodes(self, nodes: Iterable[Node]) -> None:
@@ -159,10 +167,12 @@ class Cluster:
             case "Pod":
                 return self.remove_pod(namespace, name)
             case "Node" if name in self.state.nodes.rows:
-                self.autoscalers = self.autoscalers.remembering(self.state, self.node(name))
+                self.autoscalers = self.autoscalers.without_node(self.state, self.node(name))
                 self.state.remove_nodes([name])
             case kind if kind in AUTOSCALER_KINDS:
                 return self._set_autoscalers(self.autoscalers.without(obj))
+            case kind if kind in STORAGE_KINDS:
+                return self._storage_changed(self.state.storage.remove(obj))
             case "Namespace":
                 self.state.namespaces.pop(name, None)
             case kind if kind in POLICY_KINDS:
@@ -183,9 +193,12 @@ class Cluster:
             self._layout_changed()
 
     def follow_quotas(self, other: "Cluster") -> bool:
-        """Copy the quotas' usage from a cluster of the same layout. Return whether it differed."""
-        if differs := self.policies.quotas != other.policies.quotas:
+        """Copy quotas' usage and storage from a cluster of the same layout, if they differ."""
+        storage = other.state.storage
+        differs = self.policies.quotas != other.policies.quotas
+        if differs := differs or self.state.storage.version is not storage.version:
             self.policies, self.state.cache = other.policies.copy(), {}
+            self.state.storage = storage.copy()
         return differs
 
     def evictions(self) -> Iterator[tuple[Pod, Eviction]]:
@@ -207,7 +220,7 @@ class Cluster:
         state = ClusterState.of(self.state.nodes, kept)
         state.add_nodes(nodes)
         state.namespaces.update(self.state.namespaces)
-        state.listing = self.state.listing
+        state.listing, state.storage = self.state.listing, self.state.storage.copy()
         return Cluster(state, self.policies.copy(), self.autoscalers)
 
     def without_nodes(self, names: Collection[str]) -> "Cluster":
@@ -250,6 +263,7 @@ class Cluster:
         if self._idle is None:
             recovered = (node.recovered() for node in self.nodes)
             state = self.keeping(lambda pod: pod.is_permanent, recovered).state
+            state.storage = state.storage.at_rest()
             self._idle = Cluster(
                 state, self.policies.with_quotas_freed(), self.autoscalers.at_rest()
             )
@@ -259,7 +273,7 @@ class Cluster:
         """Parse a pod that needs a node, with LimitRange defaults, or raise InvalidObject."""
         try:
             return self.policies.candidate(pod)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise InvalidObject(pod, error) from error
 
     def _name_for(self, pod: Json, candidate: Candidate) -> str:
@@ -288,6 +302,8 @@ class Cluster:
             self._layout_changed()
         elif kind in AUTOSCALER_KINDS:
             self._set_autoscalers(self.autoscalers.with_object(obj))
+        elif kind in STORAGE_KINDS:
+            self._storage_changed(state.storage.add(obj))
         elif kind in POLICY_KINDS:
             if self.policies.add(obj):
                 self._layout_changed()
@@ -298,6 +314,15 @@ class Cluster:
         if autoscalers is not self.autoscalers:
             self.autoscalers = autoscalers
             self._layout_changed()
+
+    def _storage_changed(self, change: Change) -> None:
+        if change is Change.LASTING:
+            self._layout_changed()
+        elif change is Change.PASSING:
+            self.state.cache = {}
+            if self._idle:  # Copies share it, so it is replaced.
+                self._idle = idle = self._idle.copy()
+                idle.state.storage, idle.state.cache = self.state.storage.at_rest(), {}
 
     def _layout_changed(self) -> None:
         self.layout, self.state.cache, self._idle, self._by_layout = object(), {}, None, {}

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator import ranking
-from simulator.causes import Insufficient, NotNamed
+from simulator.causes import NotNamed
 from simulator.model.pod import Candidate, Pod
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_resources_fit, registry
 from simulator.plugins.base import Exclusions, Filter, Scorer
+from simulator.volume_causes import UnusableClaim
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def unsuitable_nodes(state: ClusterState, pod: Candidate) -> Mask:
 
 def active_filters(state: ClusterState, pod: Candidate) -> list[Filter]:
     """Return the filters that bear on the pod, besides `unsuitable_nodes` and free resources."""
-    return [it for it in registry.PLUGINS.dynamic_filters if it.is_active(state, pod)]
+    plugins = registry.PLUGINS
+    filters = plugins.dynamic_filters if pod.volumes else plugins.filters_without_volumes
+    return [it for it in filters if it.is_active(state, pod)]
 
 
 def is_filtered_by_pods(state: ClusterState, pod: Candidate) -> bool:
@@ -126,10 +129,11 @@ def equivalence_key(state: ClusterState, pod: Candidate) -> Hashable:
 
     Labels differ from job to job, so they are left out unless an active plugin may read them.
     """
-    for each in registry.PLUGINS.dynamic_filters + registry.PLUGINS.dynamic_scorers:
+    plugins = registry.PLUGINS
+    for each in plugins.filters_without_volumes + plugins.scorers_without_volumes:
         if each.is_active(state, pod):
-            return pod.footprint, pod.constraints, tuple(pod.labels.items())
-    return pod.footprint, pod.constraints
+            return pod.footprint, pod.constraints, pod.volumes, tuple(pod.labels.items())
+    return pod.footprint, pod.constraints, pod.volumes
 
 
 def scores(state: ClusterState, pod: Candidate, feasible: Mask) -> Vector:
@@ -143,30 +147,33 @@ def scores(state: ClusterState, pod: Candidate, feasible: Mask) -> Vector:
 def failure_message(state: ClusterState, pod: Candidate) -> str:
     """Return kube-scheduler's message for a pod that has no feasible node.
 
-    Each node counts under its first cause, or under every resource that it is short of.
+    Each node counts under its first cause, or under all those of a filter that reports them all.
     """
     if not state.nodes:
         return "no nodes available to schedule pods"
     opening = f"0/{len(state.nodes)} nodes are available:"
     counts: Counter[str] = Counter()
-    undecided, short = state.nodes.all_nodes(), ~state.nodes.all_nodes()
-    for cause, nodes in filter_nodes(state, pod):
-        if isinstance(cause, NotNamed) and not cause.names:
-            return f"{opening} pod affinity terms conflict."
-        if isinstance(cause, Insufficient):
-            counts[cause.message] += int(np.count_nonzero(nodes & undecided))
-            short |= nodes
-        else:
-            counts[cause.message] += int(np.count_nonzero(nodes & undecided & ~short))
+    undecided = state.nodes.all_nodes()
+    for each in registry.PLUGINS.filters:
+        blamed: dict[str, Mask] = {}
+        reached = undecided.copy() if each.reports_every_cause else undecided
+        for cause, nodes in each.run(state, pod):
+            if isinstance(cause, NotNamed) and not cause.names:
+                return f"{opening} pod affinity terms conflict."
+            if isinstance(cause, UnusableClaim):
+                return f"{opening} {cause.message}."
+            blamed[cause.message] = blamed.get(cause.message, False) | (nodes & reached)
             undecided &= ~nodes
+        counts.update({message: int(np.count_nonzero(it)) for message, it in blamed.items()})
     parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
     return f"{opening} {', '.join(parts)}."
 
 
 def _active_scorers(state: ClusterState, pod: Candidate, by_node: _NodeResults) -> list[Scorer]:
     """Return the scorers that can sway the choice, and that no cache has counted."""
-    dynamic = [it for it in registry.PLUGINS.dynamic_scorers if it.is_active(state, pod)]
-    return [*by_node.normalized_scorers, *dynamic]
+    plugins = registry.PLUGINS
+    scorers = plugins.dynamic_scorers if pod.volumes else plugins.scorers_without_volumes
+    return [*by_node.normalized_scorers, *[it for it in scorers if it.is_active(state, pod)]]
 
 
 def _node_results(state: ClusterState, pod: Candidate) -> _NodeResults:

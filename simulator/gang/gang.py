@@ -6,6 +6,7 @@ from simulator.cluster import Cluster
 from simulator.gang.assignment import Pods, Role
 from simulator.model.affinity import named_labels, raw_terms
 from simulator.model.pod import Candidate
+from simulator.model.pod_volumes import planned
 from simulator.model.types import Json, Labels
 
 
@@ -46,7 +47,7 @@ class Gang:
         return clone
 
     def _parse(self) -> Pods:
-        pods = Pods(*map(Cluster().candidate, (self.driver, self.executor)))
+        pods = Pods(*(Cluster().candidate(planned(it)) for it in (self.driver, self.executor)))
         object.__setattr__(self, "_parsed", pods)
         return pods
 
@@ -57,5 +58,6 @@ def _labelled(pod: Json, parsed: Candidate, more: Labels) -> tuple[Json, Candida
     if parsed.footprint.terms or parsed.constraints.spread:
         terms = [term for term, _, _ in raw_terms(spec.get("affinity") or {})]
         if named_labels([*terms, *(spec.get("topologySpreadConstraints") or ())], more):
-            return pod, Candidate.parse(pod)  # `matchLabelKeys` makes its rules depend on them.
-    return pod, Candidate(parsed.namespace, labels, parsed.footprint, parsed.constraints)
+            # `matchLabelKeys` makes its rules depend on them.
+            return pod, Candidate.parse(planned(pod))
+    return pod, parsed._replace(labels=labels)

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.constraints import Constraints, constraints_of
 from simulator.model.footprint import Footprint, footprint_of
+from simulator.model.pod_volumes import PodVolumes, volumes_of
 from simulator.model.types import Json, Labels
 
 PodKey: TypeAlias = tuple[str, str]  # The namespace and the name.
@@ -22,6 +23,7 @@ class Pod(NamedTuple):
     is_simulated: bool = False  # Bound by the simulator, so no quota's status counts it yet.
     start_time: str | None = None  # Left as text, since only preemption reads it.
     nominated_node: str | None = None  # Where it has preempted pods, while it is not bound.
+    volumes: PodVolumes | None = None
 
     @classmethod
     def parse(cls, pod: Json) -> Self:
@@ -42,6 +44,7 @@ class Pod(NamedTuple):
             owner_kind,
             start_time=status.get("startTime"),
             nominated_node=status.get("nominatedNodeName"),
+            volumes=volumes_of(pod) if "volumes" in spec else None,
         )
 
     @property
@@ -57,6 +60,7 @@ class Candidate(NamedTuple):
     labels: Labels
     footprint: Footprint
     constraints: Constraints
+    volumes: PodVolumes | None = None
 
     @classmethod
     def parse(cls, pod: Json) -> Self:
@@ -64,8 +68,17 @@ class Candidate(NamedTuple):
         namespace = metadata.get("namespace") or "default"
         labels = dict(metadata.get("labels") or ())
         footprint = footprint_of(namespace, labels, spec, {})
-        return cls(namespace, labels, footprint, constraints_of(labels, spec))
+        volumes = volumes_of(pod) if "volumes" in spec else None
+        return cls(namespace, labels, footprint, constraints_of(labels, spec), volumes)
 
     def bound(self, name: str, node: str | None) -> Pod:
         """Return the simulated pod that it becomes on the node."""
-        return Pod(self.namespace, name, self.labels, self.footprint, node, is_simulated=True)
+        return Pod(
+            self.namespace,
+            name,
+            self.labels,
+            self.footprint,
+            node,
+            is_simulated=True,
+            volumes=self.volumes,
+        )

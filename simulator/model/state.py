@@ -18,6 +18,8 @@ from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Pod, PodKey
 from simulator.model.pod_counts import Criterion, PodCounts
+from simulator.model.pod_volumes import PodVolumes, UseKey
+from simulator.model.storage import Storage
 from simulator.model.totals import Totals
 from simulator.model.types import Labels, Vector
 
@@ -30,7 +32,7 @@ Priority: TypeAlias = tuple[int | None, str | None]  # `priority` and `priorityC
 
 
 class ClusterState:
-    """The nodes and pods that plugins read.
+    """The nodes, pods and storage that plugins read.
 
     A pod may name a node that is not there, since pods and nodes are watched separately.
     """
@@ -41,6 +43,7 @@ class ClusterState:
         self.totals = Totals(len(nodes))
         self.namespaces: dict[str, Labels] = {}
         self.listing = Listing()
+        self.storage = Storage()
         # How many pods there are, by footprint and by whether they are simulated.
         self.footprint_counts: dict[tuple[Footprint, bool], int] = {}
         self.priorities: dict[Priority, int] = {}
@@ -57,6 +60,7 @@ class ClusterState:
         self._terms: dict[AffinityTerm, int] = {}
         self._term_index = SelectorIndex[AffinityTerm]()
         self._pods_by_node = CopyOnWriteDict[str, tuple[Pod, ...]]()
+        self._pods_by_volume = CopyOnWriteDict[UseKey, tuple[Pod, ...]]()
         self._pod_counts = PodCounts()
         self._journal: Journal | None = None
 
@@ -66,11 +70,15 @@ class ClusterState:
         self = cls(nodes)
         by_node: defaultdict[str, list[Pod]] = defaultdict(list)
         rows: defaultdict[Footprint, list[int]] = defaultdict(list)
+        with_volumes = []
         for pod in pods.values():
             if pod.node is not None:
                 by_node[pod.node].append(pod)
                 rows[pod.footprint].append(nodes.rows.get(pod.node, -1))
+                if pod.volumes:
+                    with_volumes.append((pod, pod.volumes))
         self.pods = CopyOnWriteDict(pods)
+        self._index_volumes(with_volumes)
         self._pods_by_node = CopyOnWriteDict({name: tuple(own) for name, own in by_node.items()})
         kinds = Counter((pod.footprint, pod.is_simulated) for pod in pods.values())
         for kind, count in kinds.items():
@@ -91,7 +99,7 @@ class ClusterState:
         clone.pods = self.pods.copy()
         clone.totals = self.totals.mapped(np.ndarray.copy, len(self.nodes))
         clone.namespaces = self.namespaces.copy()
-        clone.listing = self.listing
+        clone.listing, clone.storage = self.listing, self.storage.copy()
         clone.footprint_counts = self.footprint_counts.copy()
         clone.priorities = self.priorities.copy()
         clone.ports = self.ports.copy()
@@ -101,6 +109,7 @@ class ClusterState:
         clone._terms = self._terms.copy()
         clone._term_index = self._term_index.copy()
         clone._pods_by_node = self._pods_by_node.copy()
+        clone._pods_by_volume = self._pods_by_volume.copy()
         clone._pod_counts = self._pod_counts.copy()
         clone._journal = None
         return clone
@@ -127,6 +136,11 @@ class ClusterState:
 
     def pods_on(self, node: str) -> tuple[Pod, ...]:
         pods: tuple[Pod, ...] = self._pods_by_node.get(node, ())
+        return pods
+
+    def pods_using(self, volume: UseKey) -> tuple[Pod, ...]:
+        """Return the bound pods that have a claim or an inline disk."""
+        pods: tuple[Pod, ...] = self._pods_by_volume.get(volume, ())
         return pods
 
     def namespace_labels(self, name: str) -> Labels:
@@ -157,6 +171,9 @@ class ClusterState:
             self._unindex(replaced)
         if node is not None:
             self._pods_by_node.put(node, (*self._pods_by_node.get(node, ()), pod))
+            if pod.volumes:
+                for volume in pod.volumes.keys:
+                    self._pods_by_volume.put(volume, (*self.pods_using(volume), pod))
         self._count(pod, 1)
 
     def remove_pod(self, namespace: str, name: str) -> Pod | None:
@@ -192,12 +209,20 @@ class ClusterState:
         self.totals = self.totals.mapped(resized, len(nodes))
         self._pod_counts.resize(resized)
 
+    def _index_volumes(self, pods: Iterable[tuple[Pod, PodVolumes]]) -> None:
+        users: defaultdict[UseKey, list[Pod]] = defaultdict(list)
+        for pod, volumes in pods:
+            for volume in volumes.keys:
+                users[volume].append(pod)
+            if (row := self.nodes.rows.get(str(pod.node))) is not None:
+                self._count_volumes(volumes, row, 1)
+        self._pods_by_volume = CopyOnWriteDict({key: tuple(own) for key, own in users.items()})
+
     def _unindex(self, pod: Pod) -> None:
         if pod.node is not None:
-            if others := [it for it in self.pods_on(pod.node) if it is not pod]:
-                self._pods_by_node.put(pod.node, tuple(others))
-            else:
-                self._pods_by_node.discard(pod.node)
+            _discard(self._pods_by_node, pod.node, pod)
+            for volume in pod.volumes.keys if pod.volumes else ():
+                _discard(self._pods_by_volume, volume, pod)
         self._count(pod, -1)
 
     def _count(self, pod: Pod, sign: int) -> None:
@@ -232,11 +257,24 @@ class ClusterState:
         totals = self.totals
         for resource, amount in pod.footprint.usage:
             totals[resource][row] += sign * amount
+        if pod.volumes:
+            self._count_volumes(pod.volumes, row, sign)
         if self._pod_counts.tracked:
             self._pod_counts.count(pod, row, sign)
         if len(self.changed_rows) >= _MAX_CHANGED_ROWS:
             self.changed_rows, self.rankings = [], {}
         self.changed_rows.append(row)
+
+    def _count_volumes(self, volumes: PodVolumes, row: int, sign: int) -> None:
+        for total, amount in volumes.usage:
+            self.totals[total][row] += sign * amount
+
+
+def _discard(index: CopyOnWriteDict[K, tuple[Pod, ...]], key: K, pod: Pod) -> None:
+    if others := [it for it in index[key] if it is not pod]:
+        index.put(key, tuple(others))
+    else:
+        index.discard(key)
 
 
 def _is_autoscaler(pod: Pod) -> bool:

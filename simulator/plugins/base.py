@@ -61,6 +61,10 @@ class Filter:
     """The causes that binding more pods cannot lift. They tighten the bound on a node's room."""
     topology_keys: Callable[[Candidate], Iterable[str]] = lambda pod: ()
     """The node labels by which it groups nodes. A driver is tried in each group."""
+    reports_every_cause: bool = False
+    """Whether kube-scheduler's message counts a node under each cause, and not just the first."""
+    needs_volumes: bool = False
+    """True promises that it is not active for a pod with no `volumes`, which saves asking."""
 
     @property
     def reads_pods(self) -> bool:
@@ -86,6 +90,8 @@ class Scorer:
     """Whether a node's score depends on which other nodes are feasible."""
     run_on_node: Callable[[ClusterState, Candidate, int], float] | None = None
     """The score of the node in one row. With REQUESTS, it lets `ranking` rescore only that node."""
+    needs_volumes: bool = False
+    """As for a filter."""
 
     def weighted(self, state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
         score = self.run(state, pod, feasible)

@@ -3,7 +3,11 @@
 To add a plugin, write its module and give it a row in `PLUGINS`. Nothing else has to be told.
 """
 
+from collections.abc import Callable
+
 from simulator.causes import AntiAffinityUnmet, PortTaken, Repelled
+from simulator.model.pod import Candidate
+from simulator.model.state import ClusterState
 from simulator.plugins import (
     balanced_allocation,
     image_locality,
@@ -13,10 +17,15 @@ from simulator.plugins import (
     node_ports,
     node_resources_fit,
     node_unschedulable,
+    node_volume_limits,
     pod_topology_spread,
+    shared_claims,
     taint_toleration,
+    volume_binding,
+    volume_restrictions,
+    volume_zone,
 )
-from simulator.plugins.base import Dependency, Filter, Plugin, Scorer
+from simulator.plugins.base import Dependency, Exclusions, Filter, Plugin, Scorer
 
 
 class Registry:
@@ -52,6 +61,31 @@ class Registry:
         )
         """Run afresh whenever they are active."""
 
+        self.filters_without_volumes = tuple(
+            it for it in self.dynamic_filters if not it.needs_volumes
+        )
+        self.scorers_without_volumes = tuple(
+            it for it in self.dynamic_scorers if not it.needs_volumes
+        )
+
+
+def _volume_filter(
+    run: Callable[[ClusterState, Candidate], Exclusions],
+    is_active: Callable[[ClusterState, Candidate], bool],
+    also_reads: Dependency = Dependency.NODE,
+    *,
+    reports_every_cause: bool = False,
+) -> Filter:
+    """Declare a filter that reads storage objects. Binding more pods lifts none of its causes."""
+    return Filter(
+        run,
+        Dependency.OTHER_OBJECTS | also_reads,
+        is_active,
+        lasting_causes=(object,),
+        reports_every_cause=reports_every_cause,
+        needs_volumes=True,
+    )
+
 
 PLUGINS = Registry(
     Plugin("NodeUnschedulable", filter=Filter(node_unschedulable.filter_nodes, Dependency.NODE)),
@@ -85,13 +119,51 @@ PLUGINS = Registry(
     ),
     Plugin(
         "NodeResourcesFit",
-        filter=Filter(node_resources_fit.filter_nodes, Dependency.REQUESTS),
+        filter=Filter(
+            node_resources_fit.filter_nodes, Dependency.REQUESTS, reports_every_cause=True
+        ),
         scorer=Scorer(
             node_resources_fit.score,
             Dependency.REQUESTS,
             is_normalized=False,
             run_on_node=node_resources_fit.score_on,
         ),
+    ),
+    Plugin(
+        "VolumeRestrictions",
+        pre_filter=_volume_filter(
+            volume_restrictions.pre_filter, volume_restrictions.has_unusable_claim
+        ),
+        filter=_volume_filter(
+            volume_restrictions.filter_nodes,
+            volume_restrictions.is_filter_active,
+            Dependency.PODS_ON_OTHER_NODES,
+        ),
+    ),
+    Plugin(
+        "NodeVolumeLimits",
+        filter=_volume_filter(
+            node_volume_limits.filter_nodes,
+            node_volume_limits.is_filter_active,
+            Dependency.PODS_ON_NODE,
+        ),
+    ),
+    Plugin(
+        "VolumeBinding",
+        pre_filter=_volume_filter(
+            volume_binding.pre_filter, volume_restrictions.has_unusable_claim
+        ),
+        filter=_volume_filter(
+            volume_binding.filter_nodes,
+            volume_binding.is_filter_active,
+            Dependency.PODS_ON_OTHER_NODES,
+            reports_every_cause=True,
+        ),
+    ),
+    Plugin(
+        "VolumeZone",
+        pre_filter=_volume_filter(volume_zone.pre_filter, volume_restrictions.has_unusable_claim),
+        filter=_volume_filter(volume_zone.filter_nodes, volume_zone.is_filter_active),
     ),
     Plugin(
         "PodTopologySpread",
@@ -136,5 +208,20 @@ PLUGINS = Registry(
     ),
     Plugin(
         "ImageLocality", scorer=Scorer(image_locality.score, Dependency.NODE, is_normalized=False)
+    ),
+    Plugin(
+        "SharedClaims",  # Berth's own, for planned pods.
+        filter=_volume_filter(
+            shared_claims.filter_nodes,
+            shared_claims.is_filter_active,
+            Dependency.PODS_ON_OTHER_NODES,
+        ),
+        scorer=Scorer(
+            shared_claims.score,
+            Dependency.PODS_ON_NODE | Dependency.OTHER_OBJECTS,
+            weight=100,  # It outweighs all the others.
+            is_active=shared_claims.is_scorer_active,
+            needs_volumes=True,
+        ),
     ),
 )
