@@ -9,7 +9,17 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import admission, commands, events, launches, report, simulator, size, submissions
+from benchmarks import (
+    admission,
+    commands,
+    events,
+    karpenter,
+    launches,
+    report,
+    simulator,
+    size,
+    submissions,
+)
 from benchmarks.results import WrongResult
 
 _BENCHMARKS = {
@@ -21,6 +31,7 @@ _BENCHMARKS = {
         simulator.scheduling,
         events.events,
         simulator.snapshot,
+        karpenter.karpenter,
         commands.commands,
         size.size,
         admission.admission_at_size,

@@ -9,6 +9,7 @@ __all__ = [
     "Eviction",
     "Gang",
     "InvalidObject",
+    "NewNode",
     "Node",
     "NodePool",
     "Obstacle",
@@ -38,13 +39,15 @@ if TYPE_CHECKING:
     from simulator.apiserver.priorities import UnknownPriorityClass
     from simulator.apiserver.quotas import OverQuota, Unspecified
     from simulator.autoscaling.declared import NodePool
+    from simulator.autoscaling.karpenter.provider import NewNode
     from simulator.autoscaling.provider import PoolLimit
-    from simulator.cluster import Cluster, InvalidObject
+    from simulator.cluster import Cluster
     from simulator.framework import Evaluation
     from simulator.gang.assignment import Role
     from simulator.gang.gang import Gang
     from simulator.gang.obstacles import Obstacle
     from simulator.gang.placement import Placement, Verdict, place
+    from simulator.invalid_object import InvalidObject
     from simulator.model.labels import Requirement
     from simulator.model.node import Node
     from simulator.model.pod import Pod
@@ -57,7 +60,8 @@ else:
         "Evaluation": "framework",
         "Eviction": "model.taints",
         "Gang": "gang.gang",
-        "InvalidObject": "cluster",
+        "InvalidObject": "invalid_object",
+        "NewNode": "autoscaling.karpenter.provider",
         "Node": "model.node",
         "NodePool": "autoscaling.declared",
         "Obstacle": "gang.obstacles",

@@ -117,7 +117,7 @@ class Cluster:
         return preempt(self.state, self.policies, self.candidate(pod))
 
     def new_node_for(self, pod: Json) -> NewNode | None:
-        """Return the pool and the instance types that Karpenter would choose, or None if it can't.
+        """Return the pool and the instance types that Karpenter would choose, or None.
 
         It does not ask whether a node that exists has room. Changes nothing.
         """

@@ -90,7 +90,7 @@ class Lookahead:
         ) or not self._pools_for(one).isdisjoint(self._pools_for(other))
 
     def _pools_for(self, pod: Candidate) -> set[str | None]:
-        if (key := (pod.footprint, pod.constraints)) not in self._suitable_pools:
+        if (key := framework.equivalence_key(self.cluster.state, pod)) not in self._suitable_pools:
             self._suitable_pools[key] = Autoscaler(self.cluster, self.pools).suitable_pools(pod)
         return self._suitable_pools[key]
 

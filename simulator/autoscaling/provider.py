@@ -91,6 +91,7 @@ class PoolStatus:
     requirements: tuple[str, ...] = ()  # In the syntax of `kubectl --selector`.
     problem: str | None = None  # Why it adds no node now, or why Berth can't tell what it adds.
     empty_for: float | None = None  # After how many seconds an empty node is removed, if it is.
+    prices: Mapping[str, float] = field(default_factory=dict)  # For an hour, by node, if known.
 
 
 class Provider(Protocol):

@@ -34,7 +34,7 @@ class Unseen:
     """One for each that might add a node of any shape."""
     groups: tuple[UniformPool, ...] = ()
     """The node groups that might grow, as pools with no maximum."""
-    groups_note: str | None = None
+    groups_note: str = ""
     fargate_nodes: tuple[Node, ...] = ()
 
     def doubts(self, pod: Candidate) -> Iterator[str]:
@@ -54,7 +54,7 @@ def find_unseen(
 ) -> Unseen:
     """Look for signs among the nodes that no declared pool has, and among the pods."""
     nodes = members(state.nodes, declared)[None]
-    notes = [*_gke(nodes, status), *_karpenter(state, nodes, bool(declared))]
+    notes = [*_gke(nodes, status), *_karpenter(state, nodes, bool(declared), has_karpenter)]
     fargate = tuple(node for node in nodes if node.labels.get(_COMPUTE_TYPE) == "fargate")
     sign = _sign_of(state, nodes, is_karpenter=False)
     if status or (not sign and state.listing.covers("ConfigMap")):
@@ -70,7 +70,7 @@ def find_unseen(
         return Unseen(tuple(notes), fargate_nodes=fargate)
     groups = tuple(_node_groups(state, nodes))
     names = ", ".join(group.name for group in groups)
-    note = f"an autoscaler may grow the node groups {names}; {settle}" if groups else None
+    note = f"an autoscaler may grow the node groups {names}; {settle}"
     return Unseen(tuple(notes), groups, note, fargate)
 
 
@@ -92,7 +92,9 @@ def _gke(nodes: Sequence[Node], status: Status | None) -> Iterator[str]:
         )
 
 
-def _karpenter(state: ClusterState, nodes: Sequence[Node], has_declared: bool) -> Iterator[str]:
+def _karpenter(
+    state: ClusterState, nodes: Sequence[Node], has_declared: bool, had_pools: bool
+) -> Iterator[str]:
     if any(KARPENTER_PROVISIONER in node.labels for node in nodes):
         sign = f"the cluster shows the node label {KARPENTER_PROVISIONER}"
         yield f"an autoscaler, a Karpenter with no NodePools, may add nodes ({sign}); {_DECLARE}"
@@ -100,6 +102,8 @@ def _karpenter(state: ClusterState, nodes: Sequence[Node], has_declared: bool) -
         return
     if any(KARPENTER_POOL in node.labels for node in nodes):
         found: str | None = f"the node label {KARPENTER_POOL}"
+    elif had_pools:
+        found = "NodePools that may be out of date"
     else:
         found = None if has_declared else _sign_of(state, nodes, is_karpenter=True)
     if found:

@@ -56,5 +56,8 @@ def _node_obstacles(
     state = assignment.cluster.state
     if framework.feasible_nodes(state, pod).any():
         return (), ()
-    found = merged([*rejections(state, pod), *autoscaler.rejections(state, pod)])
-    return nearest_first(found), tuple(autoscaler.limits(state, pod))
+    by_pools, limits = autoscaler.rejections(state, pod), autoscaler.limits(state, pod)
+    # That a pool's new nodes are full says nothing, if it is known why it adds no other.
+    explained = {name for it in by_pools for name in it.pools} | {it.pool for it in limits}
+    by_nodes = rejections(state, pod, among=state.nodes.where(lambda it: it.pool not in explained))
+    return nearest_first(merged([*by_nodes, *by_pools])), tuple(limits)

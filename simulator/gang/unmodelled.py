@@ -73,7 +73,8 @@ class Unmodelled:
             )
         for pod in self._pods:
             yield from self._doubts(self._cluster, pod)
-        if self._unseen.groups_note:
+        state = self._cluster.state
+        if any(group.suits(state, pod) for group in self._unseen.groups for pod in self._pods):
             yield self._unseen.groups_note
 
     def might_fit(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
