@@ -1,0 +1,71 @@
+"""DaemonSets, and the nodes on which their pods start."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from simulator.model.constraints import Constraints
+from simulator.model.footprint import Footprint
+from simulator.model.labels import Selector
+from simulator.model.node import Node
+from simulator.model.pod import Candidate, Pod
+from simulator.model.taints import Taint, tolerated
+from simulator.model.types import Json, Labels, object_key
+
+# The DaemonSet controller lets its pods tolerate the taints that report a node's condition.
+_CONDITION_PREFIX = "node.kubernetes.io/"
+
+
+@dataclass(frozen=True)
+class DaemonSet:
+    """A DaemonSet's pod template."""
+
+    name: str
+    footprint: Footprint
+    constraints: Constraints | None  # None for one that is taken to run on every node.
+    labels: Labels = field(hash=False)
+
+    @classmethod
+    def parse(cls, daemon_set: Json) -> Self:
+        namespace, name = object_key(daemon_set)
+        template = daemon_set["spec"]["template"]
+        metadata = {**(template.get("metadata") or {}), "namespace": namespace}
+        pod = Candidate.parse({"metadata": metadata, "spec": template["spec"]})
+        return cls(name, pod.footprint, pod.constraints, pod.labels)
+
+    @classmethod
+    def of_pod(cls, pod: Pod) -> Self:
+        """Stand in for a DaemonSet that was not listed, by one of its pods."""
+        return cls(pod.name, pod.footprint, None, pod.labels)
+
+    @property
+    def pod(self) -> Pod:
+        footprint = self.footprint
+        return Pod(
+            footprint.namespace, self.name, self.labels, footprint, None, owner_kind="DaemonSet"
+        )
+
+    @property
+    def is_on_all(self) -> bool:
+        """Whether only a taint can keep it off a node."""
+        own = self.constraints
+        return own is None or (not own.node_selector and own.required_terms is None)
+
+    def tolerates(self, taints: tuple[Taint, ...]) -> bool:
+        return self.constraints is None or all(
+            it.effect == "PreferNoSchedule"
+            or it.key.startswith(_CONDITION_PREFIX)
+            or tolerated(it, self.constraints.tolerations)
+            for it in taints
+        )
+
+    def starts_on(self, node: Node) -> bool:
+        is_selected = self.constraints is None or selects(self.constraints, node.labels)
+        return is_selected and self.tolerates(node.taints)
+
+
+def selects(constraints: Constraints, labels: Labels) -> bool:
+    """Whether a new node with these labels meets a pod's node selector and required affinity."""
+    terms = constraints.required_terms
+    return Selector(constraints.node_selector).matches(labels) and (
+        terms is None or any(it.labels and Selector(it.labels).matches(labels) for it in terms)
+    )

@@ -1,0 +1,135 @@
+"""Why one pool adds no node for a pod: a rejection, a limit, or something that Berth can't tell."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator.autoscaling.karpenter.choices import Choice
+from simulator.autoscaling.karpenter.mismatches import Mismatches
+from simulator.autoscaling.karpenter.pools import Pool
+from simulator.autoscaling.karpenter.preferences import objections, tries, without_preferences
+from simulator.autoscaling.karpenter.topology import Domains
+from simulator.autoscaling.provider import NODES, PoolKind, PoolLimit
+from simulator.causes import Cause, Insufficient, LabelMismatch
+from simulator.model.pod import Candidate
+from simulator.model.resources import from_scheduler_units
+from simulator.model.state import ClusterState
+from simulator.rejections import (
+    PoolCannotServe,
+    PoolCause,
+    PoolUnavailable,
+    Rejection,
+    rejections,
+)
+
+
+class Finding(NamedTuple):
+    """One of the three is set, or none if the pool can serve the pod."""
+
+    rejection: Rejection | None = None
+    limits: tuple[PoolLimit, ...] = ()
+    doubt: str | None = None
+
+
+def find(state: ClusterState, pool: Pool, pod: Candidate) -> Finding:
+    bars = tuple(_bars(pool, pod))
+    choices = [it for each in tries(pod.constraints) if (it := Choice.unlimited(pool, each, pod))]
+    found = _with_types(state, pool, pod, choices) if choices else _without_types(pool, pod)
+    if not bars:
+        return found
+    rejection = found.rejection or Rejection((), (pool.name,), (), ())
+    return Finding(replace(rejection, causes=tuple(dict.fromkeys((*rejection.causes, *bars)))))
+
+
+def _bars(pool: Pool, pod: Candidate) -> Iterator[Cause | PoolCause]:
+    """Yield what rules the pool out before any instance type is looked at."""
+    for term in pod.constraints.required_terms or ():
+        yield from (LabelMismatch(it, False) for it in term.names if it.operator == "In")
+    yield from map(PoolCannotServe, objections(pod.constraints, pool.types.catalogue.known))
+    if pool.spec.closed:
+        yield PoolCannotServe(pool.spec.closed)
+    elif pool.spec.not_ready:
+        yield PoolUnavailable(f"not ready ({pool.spec.not_ready})")
+
+
+def _with_types(state: ClusterState, pool: Pool, pod: Candidate, choices: list[Choice]) -> Finding:
+    """Judge a pool that has types for the pod, by its limits and by where it can put them."""
+    within_limits = (it for each in choices if (it := each.within_limits()))
+    if _first_usable(state, pod, within_limits):
+        return Finding()
+    # A gap may hide a smaller type, or one in another zone.
+    gap = _without_types(pool, pod)
+    if choice := _first_usable(state, pod, reversed(choices)):
+        return gap if gap.doubt else Finding(limits=_limits(pool, _smallest(choice)))
+    if gap.doubt:
+        return gap
+    domains = Domains(state, pod, choices[-1:])
+    if domains.hinges_on_unknown_zones(choices[-1]):
+        return Finding(doubt=_doubt(pool, "the zones of its nodes", is_in_class=True))
+    grown = domains.with_nodes_of(choices[-1])
+    nearest = min(
+        (it for it in rejections(grown, pod) if pool.name in it.pools),
+        key=lambda it: any(isinstance(cause, Insufficient) for cause in it.causes),
+        default=None,
+    )
+    return Finding(nearest and replace(nearest, nodes=(), pools=(pool.name,)))
+
+
+def _first_usable(state: ClusterState, pod: Candidate, choices: Iterator[Choice]) -> Choice | None:
+    usable = (it for it in choices if it.is_of_use_to(pod))
+    return next((parts[0] for it in usable for parts in Domains(state, pod, [it])), None)
+
+
+def _without_types(pool: Pool, pod: Candidate) -> Finding:
+    terms = [Mismatches(pool.types, it, pod) for it in without_preferences(pod.constraints)]
+    if gap := next((it.gap for it in terms if it.gap and not it.causes), None):
+        limits = _limits(pool, pod.footprint.requests)
+        is_in_class = "ephemeral-storage" in gap
+        return Finding(limits=limits, doubt=None if limits else _doubt(pool, gap, is_in_class))
+    nearest = min((it for it in terms if it.causes), key=lambda it: len(it.causes), default=None)
+    if nearest is None:
+        return Finding()
+    causes, shortfalls = tuple(nearest.causes), tuple(nearest.shortfalls)
+    return Finding(Rejection((), (pool.name,), causes, shortfalls, nearest.labels))
+
+
+def _smallest(choice: Choice) -> dict[str, float]:
+    """Return how much of each limited resource must be left for enough candidates to remain."""
+    capacity = {name: choice.catalogue.capacity_of(name) for name in choice.pool.remaining}
+    exceeded = np.sum([capacity[name] > it for name, it in choice.pool.remaining.items()], axis=0)
+    rows = np.lexsort([*capacity.values(), exceeded, ~choice.candidates])
+    taken = np.zeros_like(choice.candidates)
+    for row in rows[: np.count_nonzero(choice.candidates)]:
+        taken[row] = True
+        if choice.among(taken):
+            break
+    return {name: float(amounts[taken].max()) for name, amounts in capacity.items()}
+
+
+def _limits(pool: Pool, capacity: Mapping[str, float]) -> tuple[PoolLimit, ...]:
+    """Return the limits that a node of this capacity would exceed."""
+    wanted = {**capacity, NODES: 1}
+    return tuple(
+        PoolLimit(
+            pool.name,
+            PoolKind.KARPENTER,
+            name,
+            pool.spec.limits[name],
+            from_scheduler_units(name, pool.used(name)),
+            from_scheduler_units(name, wanted.get(name, 0)),
+        )
+        for name, left in pool.remaining.items()
+        if wanted.get(name, 0) > left
+    )
+
+
+def _doubt(pool: Pool, unknown: str, is_in_class: bool) -> str:
+    settled_by = "a list of instance types under `instanceTypes` in the config"
+    if is_in_class:
+        settled_by = f"a snapshot with its class, {pool.spec.template.node_class}, or {settled_by}"
+    return (
+        f"Karpenter may add a node from the NodePool {pool.name}, but Berth doesn't know "
+        f"{unknown}; {settled_by} would settle it"
+    )

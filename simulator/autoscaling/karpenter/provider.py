@@ -1,0 +1,140 @@
+"""Karpenter as a provider of new nodes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator import framework
+from simulator.autoscaling.karpenter.choices import Choice
+from simulator.autoscaling.karpenter.daemon_sets import selects
+from simulator.autoscaling.karpenter.findings import Finding, find
+from simulator.autoscaling.karpenter.labels import with_aliases
+from simulator.autoscaling.karpenter.objects import KarpenterObjects
+from simulator.autoscaling.karpenter.pools import CLAIM_LABEL, Pool, pools_in
+from simulator.autoscaling.karpenter.preferences import objections, tries, without_preferences
+from simulator.autoscaling.karpenter.topology import Domains
+from simulator.autoscaling.provider import (
+    NODES,
+    NodeTemplate,
+    Offer,
+    PoolKind,
+    PoolLimit,
+    PoolStatus,
+)
+from simulator.model.labels import INSTANCE_TYPE
+from simulator.model.pod import Candidate
+from simulator.model.resources import from_scheduler_units
+from simulator.model.state import ClusterState
+from simulator.rejections import Rejection
+
+
+class NewNode(NamedTuple):
+    """The NodeClaim that Karpenter would create for a pod."""
+
+    pool: str
+    instance_types: list[str]
+    """The names of the candidates, sorted."""
+
+
+@dataclass(frozen=True)
+class Karpenter:
+    """The `Provider` that offers the nodes which Karpenter would launch."""
+
+    objects: KarpenterObjects
+    takes_first_offer = True
+
+    def new_node_for(self, state: ClusterState, pod: Candidate) -> NewNode | None:
+        """Return Karpenter's choice for a pod that no node has room for, or None if it refuses."""
+        for domains, parts in self._choices(state, pod):
+            first = parts[0]
+            candidates = np.any([it.candidates for it in ([first] if domains.spread else parts)], 0)
+            return NewNode(first.pool.name, first.catalogue.types.names_of(candidates))
+        return None
+
+    def can_grow(self, state: ClusterState) -> bool:
+        return bool(self.objects.claims) or any(it.is_usable for it in self.objects.pools.values())
+
+    def offers(self, state: ClusterState, pod: Candidate, count: int) -> Iterator[Offer]:
+        for pool in pools_in(state, self.objects):
+            yield from _on_their_way(pool, pod)
+        for domains, parts in self._choices(state, pod, lambda it: it.is_of_use_to(pod)):
+            for choice in parts:
+                yield domains.offer(choice, count)
+
+    def rejections(self, state: ClusterState, pod: Candidate) -> Iterator[Rejection]:
+        return (it.rejection for it in self._findings(state, pod) if it.rejection)
+
+    def limits(self, state: ClusterState, pod: Candidate) -> Iterator[PoolLimit]:
+        return (limit for it in self._findings(state, pod) for limit in it.limits)
+
+    def doubts(self, state: ClusterState, pod: Candidate) -> Iterator[str]:
+        yield from (note for (kind, _), note in self.objects.faults.items() if kind == "NodePool")
+        yield from (it.doubt for it in self._findings(state, pod) if it.doubt)
+
+    def statuses(self, state: ClusterState) -> Iterator[PoolStatus]:
+        return map(_status, pools_in(state, self.objects))
+
+    def _choices(
+        self, state: ClusterState, pod: Candidate, keep: Callable[[Choice], bool] = lambda _: True
+    ) -> Iterator[tuple[Domains, list[Choice]]]:
+        """Yield each pool's choice, split by domain, for the first try that any pool can meet."""
+        pools = [
+            pool
+            for pool in pools_in(state, self.objects)
+            if pool.spec.is_usable and not objections(pod.constraints, pool.types.catalogue.known)
+        ]
+        for attempt in tries(pod.constraints):
+            unlimited = filter(None, (Choice.unlimited(pool, attempt, pod) for pool in pools))
+            limited = filter(None, map(Choice.within_limits, unlimited))
+            domains = Domains(state, pod, filter(keep, limited))
+            is_met = False
+            for parts in domains:
+                is_met = True
+                yield domains, parts
+            if is_met:
+                return
+
+    def _findings(self, state: ClusterState, pod: Candidate) -> list[Finding]:
+        key = find, self.objects, framework.equivalence_key(state, pod)
+        return state.cached(
+            key, lambda: [find(state, it, pod) for it in pools_in(state, self.objects)]
+        )
+
+
+def _on_their_way(pool: Pool, pod: Candidate) -> Iterator[Offer]:
+    """Yield the nodes of NodeClaims that are launched already, if they look as if they suit."""
+    for claim in pool.in_flight():
+        labels = with_aliases(claim.node.labels) | {CLAIM_LABEL: claim.node.name}
+        is_tolerated = not without_preferences(pod.constraints)[0].untolerated(claim.node.taints)
+        if is_tolerated and selects(pod.constraints, labels):
+            types = (labels[INSTANCE_TYPE],) if INSTANCE_TYPE in labels else ()
+            price = pool.types.catalogue.price_of(labels)
+            node = replace(
+                claim.node, labels=labels, pool=pool.name, instance_types=types, price=price
+            )
+            daemons = tuple(it.pod for it in pool.daemon_sets if it.starts_on(node))
+            yield Offer(NodeTemplate(node, daemons), 1)
+
+
+def _status(pool: Pool) -> PoolStatus:
+    spec, template, catalogue = pool.spec, pool.spec.template, pool.types.catalogue
+    problem = spec.closed or (spec.not_ready and f"not ready ({spec.not_ready})")
+    prices = {node.name: catalogue.price_of(node.labels) for node in pool.nodes}
+    return PoolStatus(
+        pool.name,
+        PoolKind.KARPENTER,
+        tuple(node.name for node in (*pool.nodes, *pool.simulated)),
+        spec.limits,
+        {
+            it: from_scheduler_units(it, pool.used(it))
+            for it in (NODES, "cpu", "memory", *spec.limits)
+        },
+        template.labels,
+        template.taints,
+        tuple(map(str, template.expressions)),
+        problem or (None if catalogue else "its instance types are not known"),
+        spec.consolidate_after,
+        {name: price for name, price in prices.items() if price is not None},
+    )
