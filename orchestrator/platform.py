@@ -52,12 +52,15 @@ class Platform:
         snapshot: ClusterView | None = None,
     ) -> Platform:
         placement, inspected = PlacementChecker(config, target), snapshot or target.view
+        for view in (target.view, inspected):  # They outlast a config, and keep caches by it.
+            view.use_instance_types(config.catalogue)
         digest, queues = _digest(config), queue_rules(config)
         return cls(config, digest, queues, target, placement, inspected, open_target)
 
     @classmethod
     async def open(cls, config: Config, connections: Connections) -> Platform:
         """Connect to the config's target and derive the rest, or raise BerthError."""
+        await asyncio.to_thread(lambda: config.catalogue)  # In case its file has not been read.
         open_target = functools.partial(connections.open_target, config)
         target = await open_target(config.backend)
         snapshot = None if config.backend == "simulated" else await connections.open_snapshot()

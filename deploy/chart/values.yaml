@@ -16,6 +16,9 @@ config:
   defaults:
     image: spark:4.0.0
 
+# The text of the file for `config.instanceTypes`, as from `--set-file instanceTypes=types.yaml`.
+instanceTypes: ""
+
 # Berth gets rights in every namespace that `config` names, and in these.
 jobNamespaces:
   extra: []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.access.redaction import Redactor
 from orchestrator.check.dry_run import explain_dry_run
+from orchestrator.check.instance_types import with_instance_types
 from orchestrator.check.new_nodes import summarize
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.reasons import reasons_for
@@ -35,7 +36,7 @@ def check_job(
     """
     answers = admitted or {}
     mutated = {role: answer for role, answer in answers.items() if not isinstance(answer, str)}
-    placed = PlacedJob.of(config, job, cluster, mutated)
+    placed = PlacedJob.of(config, job, with_instance_types(config, cluster), mutated)
     placement = placed.placement
     verdict, unmodelled = placed.verdict, list(placement.unmodelled)
 

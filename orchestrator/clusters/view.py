@@ -18,6 +18,7 @@ from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import Json, RoleName
 from simulator import Cluster
 from simulator.admission import prepare
+from simulator.autoscaling.karpenter.catalogue import Catalogue
 
 NO_CLUSTER = Reason(
     "no_cluster",
@@ -43,6 +44,14 @@ class ClusterView:
         """`dry_run` puts a plan's pods to the cluster's API server, if it has one."""
         self.cluster, self._dry_run = cluster, dry_run
         self.changes = Listeners()  # Told whenever room may have appeared.
+        self._catalogue: Catalogue | None = None
+
+    def use_instance_types(self, catalogue: Catalogue | None) -> None:
+        """Put a config's instance types in force, or with None go back to Berth's own table."""
+        if self.cluster is not None and catalogue is not self._catalogue:
+            self._catalogue = catalogue
+            self.cluster.use_instance_types(catalogue)
+            self.changes.notify()
 
     @property
     def version(self) -> object | None:

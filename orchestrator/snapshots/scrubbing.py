@@ -7,7 +7,8 @@ from orchestrator.snapshots.kinds import STATUS_NAME, STATUS_NAMESPACE
 from orchestrator.spec.fields import Json
 from orchestrator.spec.merging import copy_json
 
-# A field maps to the fields to keep inside it, or to None if it is kept whole.
+# A field maps to the fields to keep inside it, or to None if it is kept whole. With no fields, only
+# its presence is kept.
 _Fields: TypeAlias = Mapping[str, "_Fields | None"]
 
 
@@ -24,7 +25,6 @@ _METADATA: _Fields = {
         "volume.beta.kubernetes.io/storage-class",
         "storageclass.kubernetes.io/is-default-class",
         "storageclass.beta.kubernetes.io/is-default-class",
-        "storage.alpha.kubernetes.io/migrated-plugins",
     ),
     "ownerReferences": _whole("kind"),
 }
@@ -38,11 +38,11 @@ _CONTAINER_STATUS: _Fields = {
     "resources": _whole("requests"),
 }
 _STORAGE_SPEC = _whole("accessModes", "storageClassName", "volumeMode", "volumeAttributesClassName")
-_CLAIM_SPEC: _Fields = {**_STORAGE_SPEC, **_whole("volumeName", "selector", "resources")}
 # What tells one disk from another, and none of what opens it.
 _DISKS: _Fields = {
     "awsElasticBlockStore": _whole("volumeID", "readOnly"),
-    "azureDisk": _whole("diskName", "diskURI"),
+    "azureDisk": _whole("diskName"),
+    "cinder": _whole("volumeID"),
     "gcePersistentDisk": _whole("pdName", "readOnly"),
     "iscsi": _whole("iqn", "readOnly"),
     "rbd": _whole("monitors", "pool", "image", "readOnly"),
@@ -57,7 +57,7 @@ _POD_SPEC: _Fields = {
         **_DISKS,
         "name": None,
         "persistentVolumeClaim": _whole("claimName", "readOnly"),
-        "ephemeral": {"volumeClaimTemplate": {"spec": _CLAIM_SPEC}},
+        "ephemeral": {},
     },
 }
 _KUBELET = _whole("maxPods", "podsPerCore", "kubeReserved", "systemReserved", "evictionHard")
@@ -135,18 +135,26 @@ _FIELDS_BY_KIND: Mapping[str, _Fields] = {
         "status": _SUBNETS,
     },
     "NodeClass": {"spec": {"ephemeralStorage": _whole("size")}, "status": _SUBNETS},
-    "PersistentVolumeClaim": {"spec": _CLAIM_SPEC, "status": _whole("phase", "accessModes")},
+    "PersistentVolumeClaim": {
+        "metadata": {**_METADATA, "uid": None},
+        "spec": {**_STORAGE_SPEC, **_whole("volumeName", "selector", "resources")},
+        "status": _whole("phase"),
+    },
     "PersistentVolume": {
         "spec": {
             **_DISKS,
             **_STORAGE_SPEC,
-            **_whole("capacity", "nodeAffinity"),
-            "claimRef": _whole("namespace", "name"),
+            **_whole("capacity", "nodeAffinity", "persistentVolumeReclaimPolicy"),
+            **{it: {} for it in ("nfs", "hostPath", "local", "cephfs", "glusterfs", "azureFile")},
+            "claimRef": _whole("namespace", "name", "uid"),
             "csi": _whole("driver", "volumeHandle"),
         },
         "status": _whole("phase"),
     },
-    "StorageClass": _whole("provisioner", "volumeBindingMode", "allowedTopologies"),
+    "StorageClass": {
+        "metadata": {**_METADATA, "creationTimestamp": None},
+        **_whole("provisioner", "volumeBindingMode", "allowedTopologies"),
+    },
     "CSINode": {"spec": {"drivers": _whole("name", "allocatable", "topologyKeys")}},
     "CSIDriver": {"spec": _whole("storageCapacity", "attachRequired")},
     "CSIStorageCapacity": _whole(
@@ -191,4 +199,4 @@ def _pick(value: Any, fields: _Fields | None) -> Any:
     present = (name for name in fields if value.get(name) is not None)
     picked = {name: _pick(value[name], fields[name]) for name in present}
     # An empty selector, which is kept whole, means something other than a missing one.
-    return {name: item for name, item in picked.items() if item != {} or fields[name] is None}
+    return {name: item for name, item in picked.items() if item != {} or not fields[name]}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -41,6 +43,9 @@ from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
 from orchestrator.spec.validation import parse_model
+
+if TYPE_CHECKING:
+    from simulator.autoscaling.karpenter.catalogue import Catalogue
 
 BackendName = Literal["local", "operator", "direct", "simulated"]
 DEFAULT_QUEUE = "default"
@@ -153,7 +158,20 @@ class Config(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     queues: dict[Line, Annotated[Queue, BeforeValidator(null_as_empty)]] = empty_map()
     node_pools: tuple[NodePool, ...] = ()
+    instance_types: Line | None = None  # A path, which `read_config` makes absolute.
     plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, once converted.
+
+    @cached_property
+    def catalogue(self) -> Catalogue | None:
+        """The instance types in the file `instance_types`, which `read_config` has read already.
+
+        A config that was made in another way reads it on first use, or raises InvalidInput.
+        """
+        if self.instance_types is None:
+            return None
+        from orchestrator.spec.read.instance_types import read_instance_types
+
+        return read_instance_types(Path(self.instance_types))
 
     def queue_of(self, job: Job) -> str:
         """Return the name of the job's queue. Raise InvalidInput if the config lacks it."""

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from orchestrator.spec import read_config
+from tests.support.artifacts import write_files
 from tests.support.chart import CHART, HelmError, config_in, helm, of_kind, render
 from tests.support.dockerfile import read_image
 from tests.support.shared import ROOT
@@ -54,6 +55,7 @@ async def test_on_openshift_the_cluster_chooses_the_pods_ids(is_openshift, setti
         ({"config": {"database": "postgresql://db/berth"}}, "database.existingSecret"),
         ({"config": {"tls": {"cert": "a", "key": "b"}}}, "tls.existingSecret"),
         ({"config": {"bundleStore": "http://berth"}}, "bundles.port"),
+        ({"config": {"instanceTypes": "types.yaml"}}, "--set-file instanceTypes"),
         ({"bundles": {"port": 8765}}, "are the same"),
         ({"service": {"port": 80}}, "1,?024"),
         ({"config": {"queues": {"a": {"defaults": {"namespace": "berth"}}}}}, "admin's token"),
@@ -101,6 +103,17 @@ async def test_every_job_namespace_gets_both_roles_and_the_drivers_account():
 async def test_a_new_config_replaces_the_pods_and_nothing_else_does():
     first, again, other = [await render({"config": {"maxStarting": n}}) for n in (1, 1, 2)]
     assert pod_in(first) == pod_in(again) != pod_in(other)
+
+
+async def test_instance_types_reach_the_config_and_new_ones_replace_the_pods(tmp_path):
+    first, other = [
+        await render({"instanceTypes": f"- name: {name}\n  capacity: {{cpu: 2, memory: 8Gi}}\n"})
+        for name in ("m5.large", "m6.large")
+    ]
+    (files,) = (each["stringData"] for each in first if "stringData" in each)
+    path = write_files(tmp_path, files) / "berth.yaml"
+    assert read_config(path.read_bytes(), str(path)).config.catalogue.names == ("m5.large",)
+    assert pod_in(first) != pod_in(other)
 
 
 async def test_what_the_user_brings_is_used_and_not_made():

@@ -74,5 +74,8 @@ labels: {{- include "berth.labels" (first .) | nindent 2 }}
 {{- $url := printf "http://%s-bundles.%s.svc:%d" (include "berth.name" .) .Release.Namespace (int .Values.bundles.port) -}}
 {{- $_ := set $config "bundleStore" $url -}}
 {{- end -}}
+{{- if .Values.instanceTypes -}}
+{{- $_ := set $config "instanceTypes" "instance-types.yaml" -}}
+{{- end -}}
 {{ toYaml $config }}
 {{- end }}

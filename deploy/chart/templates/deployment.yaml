@@ -19,7 +19,7 @@ spec:
     metadata:
       labels: {{- merge (include "berth.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        checksum/config: {{ include "berth.config" . | sha256sum | quote }}
+        checksum/config: {{ print (include "berth.config" .) .Values.instanceTypes | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "berth.account" . | quote }}

@@ -9,6 +9,9 @@
 {{- if $config.tls }}
 {{- fail "config.tls names files that the pod does not have. Name a kubernetes.io/tls Secret in tls.existingSecret." }}
 {{- end }}
+{{- if and $config.instanceTypes (or .Values.instanceTypes (not (isAbs (toString $config.instanceTypes)))) }}
+{{- fail "config.instanceTypes names a file that the pod does not have. Remove it and use --set-file instanceTypes=FILE, or give only the absolute path of a file in extraVolumes." }}
+{{- end }}
 {{- if hasPrefix "http" ($config.bundleStore | default "") }}
 {{- fail "config.bundleStore is a server's URL, which the chart sets itself. Remove it, and use bundles.enabled and bundles.port." }}
 {{- end }}

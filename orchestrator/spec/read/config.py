@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -37,7 +38,8 @@ def read_config(
 
     Raise InvalidInput with every fault that is found. `source` is the file's name, for faults and
     warnings. `envFromEnv` takes its values from `environ`, which is empty unless you pass one, such
-    as `os.environ`. They are read here, once, so that a plan depends on the config alone.
+    as `os.environ`. They are read here, once, so that a plan depends on the config alone. So is
+    the file of `instanceTypes`, whose path is relative to `source`.
     """
     documents = parse_documents(data, source)
     if len(documents) > 1:
@@ -49,6 +51,8 @@ def read_config(
             (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
         )
     config = _read_document(document.content, environ or {}, collector)
+    if config and config.instance_types:
+        config = _with_instance_types(config, Path(source or "").parent, collector)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:
         return (document.locate(flyte.as_flyte_fault(fault)) for fault in faults)
@@ -92,6 +96,19 @@ def _read_document(
         collector.refuse(("bundleStore",), "The config does not name this bucket.", fix)
     layers = {name: resolve_layer(getattr(config, name), name) for name in ("plugins", "defaults")}
     return config.model_copy(update={**layers, "queues": queues})
+
+
+def _with_instance_types(config: Config, folder: Path, collector: FaultCollector) -> Config:
+    """Return the config with the file's absolute path, and with the file read."""
+    path = folder.absolute() / str(config.instance_types)
+    config = config.model_copy(update={"instance_types": str(path)})
+    try:
+        _ = config.catalogue
+    except InvalidInput as error:
+        for fault in error.faults:
+            place = f"{path}:{fault.line}" if fault.line else path
+            collector.refuse(("instanceTypes",), f"{place}: {fault.problem}", fault.fix)
+    return config
 
 
 def _find_placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:

@@ -216,6 +216,7 @@ Config:
   defaults: Settings for every job, which a queue's defaults and the job itself override.
   queues: Queues by name. `default` always exists.
   nodePools: Pools that an autoscaler can grow.
+  instanceTypes: A YAML or JSON file of the instance types that Karpenter can launch. Its path is relative to this file.
   plugins: Flyte's block, pasted as it is.
 Defaults:
   envFromEnv: Maps a pod's variable to one of Berth's own.
