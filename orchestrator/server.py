@@ -69,7 +69,7 @@ async def serving(
         if not is_private and not is_loopback(host := listener.getsockname()[0]):
             await _require_tokens(store, host)
 
-        connections = Connections(options, store.bundles, metrics, clock)
+        connections = Connections(options, store.bundles, metrics, clock, store.node_shapes)
         stack.push_async_callback(connections.aclose)
         platform = CurrentPlatform(await Platform.open(config, connections))
         await _require_backends_of_live_jobs(store, platform.get())

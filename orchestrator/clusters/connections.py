@@ -22,6 +22,7 @@ from orchestrator.plan.simulation import node_pools
 from orchestrator.server_options import ServerOptions
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config
+from orchestrator.store.node_shapes import NodeShapeStore
 from orchestrator.telemetry.metrics import Metrics
 from simulator import NodePool
 
@@ -33,9 +34,15 @@ if TYPE_CHECKING:
 
 class Connections:
     def __init__(
-        self, options: ServerOptions, bundles: BundleSource, metrics: Metrics, clock: Clock
+        self,
+        options: ServerOptions,
+        bundles: BundleSource,
+        metrics: Metrics,
+        clock: Clock,
+        shapes: NodeShapeStore | None = None,
     ) -> None:
         self._options, self._bundles, self._metrics, self._clock = options, bundles, metrics, clock
+        self._shapes = shapes
         self._opening = asyncio.Lock()
         self._stack = contextlib.AsyncExitStack()
         self._kubernetes: tuple[Kube, ClusterView] | None = None
@@ -122,6 +129,7 @@ class Connections:
 
     async def _connect(self, config: Config) -> tuple[Kube, ClusterView]:
         from orchestrator.clusters.live import LiveView
+        from orchestrator.clusters.node_shapes import NodeShapes
         from orchestrator.kube import Kube
 
         options = self._options
@@ -130,7 +138,8 @@ class Connections:
         kube = await self._stack.enter_async_context(connecting)
         if options.is_temporary:  # Its user is waiting, so an outage is an error.
             await kube.call("GET", "/version")
-        view = LiveView(kube, self._clock)
+        view = LiveView(kube, self._clock, self._shapes and NodeShapes(self._shapes, kube.url))
+        await view.restore_shapes()
         return kube, await self._stack.enter_async_context(contextlib.aclosing(view))
 
     def _count_failing_watches(self) -> int:

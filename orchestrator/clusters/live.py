@@ -16,6 +16,7 @@ import structlog
 
 from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.dry_run import dry_run
+from orchestrator.clusters.node_shapes import NodeShapes
 from orchestrator.clusters.optional_watch import OptionalWatch
 from orchestrator.clusters.view import ClusterView
 from orchestrator.clusters.watched_model import WatchedModel
@@ -35,10 +36,12 @@ log = structlog.get_logger()
 
 
 class LiveView(ClusterView):
-    def __init__(self, kube: Kube, clock: Clock = SYSTEM_CLOCK) -> None:
+    def __init__(
+        self, kube: Kube, clock: Clock = SYSTEM_CLOCK, shapes: NodeShapes | None = None
+    ) -> None:
         self._model = WatchedModel()
         super().__init__(self._model.cluster, functools.partial(dry_run, kube))
-        self._kube, self._clock = kube, clock
+        self._kube, self._clock, self._shapes = kube, clock, shapes
         self._essential: dict[str, Reflector] = {}  # By resource.
         self._optional: dict[str, OptionalWatch] = {}  # By kind.
         self._tasks: list[asyncio.Task[None]] = []
@@ -47,6 +50,11 @@ class LiveView(ClusterView):
         self._awaited_since: dict[str, float] = {}  # By kind.
         self._reviewed = asyncio.Event()  # Clear while an optional kind is within its grace.
         self._has_warned = False
+
+    async def restore_shapes(self) -> None:
+        """Learn the node groups that earlier servers saw. Call it before the view is asked."""
+        if self._shapes:
+            await self._shapes.restore(self._model.cluster)
 
     async def aclose(self) -> None:
         await cancel_all(*self._tasks)
@@ -96,12 +104,16 @@ class LiveView(ClusterView):
                 watch.on_health_change = self._review
             self._tasks.append(asyncio.create_task(watch.run()))
         self._tasks.append(asyncio.create_task(self._keep_reviewing()))
+        if self._shapes:
+            self._tasks.append(asyncio.create_task(self._shapes.keep_saved(self._model.cluster)))
 
     def _changed(self, collection: Collection, item: Json) -> None:
         if collection.kind == "ConfigMap":
             self._status = item
-        if self._model.add(collection.typed(item)):
+        if self._model.add(typed := collection.typed(item)):
             self.changes.notify()
+            if self._shapes and collection.kind == "Node":
+                self._shapes.note(typed)
 
     def _deleted(self, collection: Collection, item: Json) -> None:
         if self._status and self._status["metadata"]["uid"] == item["metadata"]["uid"]:

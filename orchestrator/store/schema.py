@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
@@ -173,4 +173,14 @@ tokens = sa.Table(
     sa.Column("hash", sa.Text, nullable=False),
     sa.Column("details", sa.Text, nullable=False),
     sa.Index("tokens_by_hash", "hash", unique=True),
+)
+
+# A scrubbed Node of each node group, by the API server's URL and the group's label.
+node_shapes = sa.Table(
+    "node_shapes",
+    metadata,
+    sa.Column("cluster", sa.Text, primary_key=True),
+    sa.Column("node_group", sa.Text, primary_key=True),
+    sa.Column("node", sa.Text, nullable=False),
+    sa.Column("seen_at", sa.Double, nullable=False),
 )

@@ -26,6 +26,7 @@ from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
 from orchestrator.store.marks import Mark
 from orchestrator.store.migrate import never_served
+from orchestrator.store.node_shapes import NodeShapeStore
 from orchestrator.store.plans import PlanStore
 from orchestrator.store.readiness import Readiness
 from orchestrator.store.restores import Restores
@@ -66,6 +67,7 @@ class Store:
         self.plans = PlanStore(database)
         self.leases = Leases(database)
         self.tokens = TokenStore(database, clock)
+        self.node_shapes = NodeShapeStore(database, clock)
         self.livy_index = LivyIndex(database)
         self.readiness = Readiness(database)
 

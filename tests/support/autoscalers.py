@@ -18,14 +18,16 @@ def crd_of(kind, version="v1"):
     return crd
 
 
-def status_config_map(updated, max_size=4):
+def status_config_map(updated=None, max_size=4):
     """cluster-autoscaler's status, with one group, `batch`."""
     health = f"{{status: Healthy, cloudProviderTarget: 0, minSize: 0, maxSize: {max_size}}}"
-    status = f"time: {updated}\nautoscalerStatus: Running\nnodeGroups:\n- name: batch\n"
+    status = "autoscalerStatus: Running\nnodeGroups:\n- name: batch\n"
     metadata = {
         "name": "cluster-autoscaler-status",
         "namespace": "kube-system",
-        "annotations": {"cluster-autoscaler.kubernetes.io/last-updated": updated},
+        "annotations": {"cluster-autoscaler.kubernetes.io/last-updated": updated}
+        if updated
+        else {},
     }
     data = {"status": f"{status}  health: {health}\n"}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}

@@ -11,12 +11,14 @@ from orchestrator.clusters import live, optional_watch
 from orchestrator.clusters.live import LiveView
 from orchestrator.kube import Kube
 from orchestrator.snapshots.making import make_snapshot
+from orchestrator.store import Store
 from tests.simulator.objects import node, pod
 from tests.support import crds
 from tests.support.autoscalers import BY_KIND, crd_of, status_config_map
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
-from tests.support.servers import eventually
+from tests.support.servers import eventually, server
+from tests.support.specs import MAIN
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -161,3 +163,31 @@ async def test_a_kind_that_never_answers_delays_only_the_first_verdict(plane, mo
     async with watching(plane.kubeconfig) as view:
         await eventually(lambda: listing(view).unseen.keys() == {"CSINode"})
         assert view.version is (await view.snapshot()).version
+
+
+async def test_an_empty_groups_shape_outlasts_its_last_node_and_the_server(plane, tmp_path):
+    def serving(clock):
+        config = {"backend": "direct", "defaults": {"image": "spark"}}
+        return server(tmp_path, config, kubeconfig=str(plane.kubeconfig), clock=clock)
+
+    async def gives(verdict):
+        job = {"main": MAIN, "podTemplate": {"spec": {"nodeSelector": {"disk": "ssd"}}}}
+        return (await client.check(job))["verdict"] == verdict
+
+    async def is_saved():
+        async with Store.open(f"sqlite:///{tmp_path}/berth.db", as_server=False) as store:
+            return await store.node_shapes.get_recent(plane.url)
+
+    last = node("last", 8, labels={"agentpool": "batch", "disk": "ssd"})
+    await plane.create(last)
+    await plane.create(status := status_config_map())
+    async with serving(SkippingClock()) as client:
+        assert await gives("fits")
+        await plane.delete(last)
+        await eventually(lambda: gives("scale-up"), 10)
+        await eventually(is_saved)
+    async with serving(SkippingClock(days=6)) as client:
+        assert await gives("scale-up")
+    async with serving(SkippingClock(days=8)) as client:
+        assert await gives("unknown")
+    await plane.delete(status)
