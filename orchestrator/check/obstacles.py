@@ -142,7 +142,7 @@ class _ObstacleDescriber:
         if self._role == "driver":
             return "the driver"
         plan, number = self._placed.plan, self._obstacle.seated + 1
-        if self._verdict is Verdict.PARTIAL:
+        if number > plan.min_instances:
             return f"executor {number} of {plan.instances}"
         if number == 1:
             return "an executor"
