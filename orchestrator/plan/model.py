@@ -96,6 +96,9 @@ class Plan:
     on_spot: bool
     operator_options: Json
     env_from_env: tuple[str, ...] = ()  # The variables whose values came from the server's own.
+    # The executors' metadata before Berth's annotations against eviction. The first release's
+    # attempts had none of those and must keep their digests, so this is what the hashes cover.
+    hashed_executor_metadata: Json | None = None
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor
@@ -111,16 +114,21 @@ class Plan:
     @cached_property
     def digest(self) -> str:
         """A hash of both pod templates, which an attempt's record stores."""
-        templates = [self.driver.template, self.executor.template]
+        templates = [self.driver.template, self._hashed_executor.template]
         return hashlib.sha256(orjson.dumps(templates, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
     @cached_property
     def shape(self) -> str:
         """A hash that is equal for plans whose pods differ only in the attempt that they name."""
-        roles = [_without_attempt(role) for role in (self.driver, self.executor)]
+        roles = [_without_attempt(role) for role in (self.driver, self._hashed_executor)]
         counts = self.instances, self.min_instances
         parts = [roles, counts, self.namespace, self.spark_version, self.conf]
         return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+    @property
+    def _hashed_executor(self) -> RolePlan:
+        metadata = self.hashed_executor_metadata or self.executor.template["metadata"]
+        return replace(self.executor, template=self.executor.template | {"metadata": metadata})
 
     @property
     def app_id(self) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
+from orchestrator.plan.eviction import executor_annotations
 from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
 from orchestrator.plan.sizing import Size, size_faults, size_of
@@ -88,6 +89,11 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     if faults:
         raise InvalidInput(faults)
 
+    executor = roles["executor"].template
+    hashed_metadata = copy_json(executor["metadata"])
+    protection = {"metadata": {"annotations": executor_annotations(executor)}}
+    parts["executor"].append(TemplatePart(BERTH, protection))
+    overlay_in_place(executor, protection)
     instances = spark_conf.executors_at_start(conf)
     plan = Plan(
         attempt=attempt,
@@ -114,6 +120,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         on_spot=on_spot,
         operator_options=overlay(*(layer.settings.operator.to_json() for layer in layers)),
         env_from_env=joined(getattr(layer.settings, "env_from_env", ()) for layer in layers),
+        hashed_executor_metadata=hashed_metadata,
     )
     return Draft(plan, layers, sourced, parts)
 

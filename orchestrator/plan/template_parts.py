@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from orchestrator.plan.affinity import REQUIRED
+from orchestrator.plan.eviction import NO_EVICTION
 from orchestrator.plan.layers import BERTH, JOB, Layer, last
 from orchestrator.spec import pod_settings
 from orchestrator.spec.config import CapacityRules, Defaults
@@ -13,11 +14,6 @@ from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import PodFields
 
 SPARK = "spark"  # What Spark's container is called while templates merge.
-
-_NO_EVICTION = {
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-    "karpenter.sh/do-not-disrupt": "true",
-}
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ def layer_parts(layers: Sequence[Layer], role: RoleName) -> Iterator[TemplatePar
         BERTH, {"spec": {"enableServiceLinks": False, "containers": [{"name": SPARK}]}}
     )
     if role == "driver":
-        yield TemplatePart(BERTH, {"metadata": {"annotations": _NO_EVICTION}})
+        yield TemplatePart(BERTH, {"metadata": {"annotations": dict(NO_EVICTION)}})
     has_own_account = False
     for layer in layers:
         in_conf = list(pod_settings.in_conf(layer.settings.spark_conf))

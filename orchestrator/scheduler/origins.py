@@ -5,6 +5,7 @@ from __future__ import annotations
 from orchestrator.access.redaction import without_secrets
 from orchestrator.plan import Origin
 from orchestrator.plan.explain import explain_draft
+from orchestrator.plan.layers import BERTH
 from orchestrator.plan.planner import Draft
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config
@@ -20,4 +21,13 @@ def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origi
         if kept.get(each.path, each.value) != each.value
         else each
         for each in without_secrets(explain_draft(draft, config), draft.plan)
+        if not _is_newer_than_attempt(each, record, draft)
     ]
+
+
+def _is_newer_than_attempt(origin: Origin, record: JobRecord, draft: Draft) -> bool:
+    """Tell whether it is a default of Berth's that an attempt from schema 0001 ran without."""
+    if origin.source != BERTH or not origin.path.startswith("executor.metadata.annotations."):
+        return False
+    number = draft.plan.attempt.number
+    return any(it.number == number and it.config_digest is None for it in record.attempts)

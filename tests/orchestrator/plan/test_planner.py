@@ -156,12 +156,12 @@ def test_any_name_gives_a_valid_one_that_differs_by_attempt(name):
     assert first != second
 
 
-def test_both_pods_carry_the_jobs_id_whatever_the_job_says_and_drivers_resist_autoscalers():
+def test_both_pods_carry_the_jobs_id_whatever_the_job_says_and_resist_autoscalers():
     plan = plan_of(attempt=Attempt("j1", 2), labels={"berth.dev/job-id": "other"})
     driver, executor = (predict_pod(plan, role)["metadata"] for role in ("driver", "executor"))
     assert driver["labels"]["berth.dev/job-id"] == executor["labels"]["berth.dev/job-id"] == "j1"
     assert driver["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
-    assert "annotations" not in executor
+    assert executor["annotations"] == driver["annotations"]
 
 
 def test_plans_that_differ_only_in_name_have_one_shape():
