@@ -67,6 +67,8 @@ class Observation:
     executors: Executors | None = None
     links: Links | None = None
     starved: Blame | None = None  # The driver, or an executor that it needs, cannot start.
+    awaits_node: bool = False  # What it is starved of is on its way.
+    has_autoscalers_answer: bool = False  # The reason is the autoscaler's own.
     pause: Pause | None = None
     recheck_at: datetime | None = None  # When this may change, with no word from the backend.
     reclaimed: int = 0  # Executors that were taken away.
@@ -93,6 +95,8 @@ class AttemptRecord(AttemptStatus):
     stage_since: datetime | None = None  # Of starting or running, if a pause has moved that.
     pause: Pause | None = None
     paused_at: datetime | None = None
+    awaits_node_since: datetime | None = None
+    awaited_nodes_for: float = 0  # In seconds, before that, since it began to start or to starve.
     reclaimed: int = 0
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.

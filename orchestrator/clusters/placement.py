@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from orchestrator.caching import SingleFlightCache
 from orchestrator.check import Report, check_job
+from orchestrator.check.placed_job import PlacedJob
+from orchestrator.check.remedies.search import find_remedy
 from orchestrator.clusters.target import Target
 from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.plan import Attempt, Plan, make_plan
@@ -22,6 +24,8 @@ from orchestrator.spec import Config, Job
 from simulator import Cluster, Verdict, place
 
 T = TypeVar("T")
+
+_COUNTS_RESERVATIONS = "Room that is reserved for the pods of launched jobs counts as in use."
 
 
 class NoPlace(BerthError):
@@ -62,18 +66,30 @@ class PlacementChecker:
         said = " ".join([*(reason.message for reason in report.reasons), *unmodelled])
         return [f"Placement is `{report.verdict}`, and the job is launched all the same. {said}"]
 
-    async def why_waiting(self, job: Job, plan: Plan) -> Reason | None:
-        """Explain why a queued job has no place, with a remedy."""
-        report = await self._report(job, plan)
-        return _as_reason(report) if report and not report.launches else None
+    async def why_waiting(
+        self, job: Job, plan: Plan, booked: Cluster | None = None
+    ) -> Reason | None:
+        """Explain why a queued job has no place, with a remedy.
 
-    async def why_unschedulable(self, job: Job, plan: Plan) -> Reason | None:
+        `booked` is the cluster with launched jobs' reservations, which the remedy must leave alone.
+        """
+        report = await self._report(job, plan, booked)
+        if report is None or report.launches:
+            return None
+        if booked and report.verdict is Verdict.WAIT:
+            return _as_reason(report).with_text(after=f"\n{_COUNTS_RESERVATIONS}")
+        return _as_reason(report)
+
+    async def why_unschedulable(
+        self, job: Job, plan: Plan, *, will_not_grow: bool = False
+    ) -> Reason | None:
         """Explain why a launched attempt's pods have no place, as if they did not exist yet.
 
         Return None if today's config would not launch those pods: the remedy would be for others.
+        With `will_not_grow`, an autoscaler has refused them, and nothing here says that it may not.
         """
 
-        def explain(cluster: Cluster) -> Report | None:
+        def explain(cluster: Cluster) -> Reason | None:
             try:
                 if make_plan(self._config, job, plan.attempt).shape != plan.shape:
                     return None
@@ -84,10 +100,9 @@ class PlacementChecker:
             for pod in list(cluster.state.pods.values()):
                 if pod.labels.get(JOB_ID_LABEL) == plan.attempt.job_id:
                     cluster.remove_pod(pod.namespace, pod.name)
-            return check_job(self._config, _as_attempted(job, plan), cluster)
+            return _explain_stall(self._config, _as_attempted(job, plan), cluster, will_not_grow)
 
-        report = await self._simulate(explain)
-        return _as_reason(report) if report and report.verdict is not Verdict.FITS else None
+        return await self._simulate(explain)
 
     async def could_run_on_demand(self, job: Job) -> bool:
         try:
@@ -102,25 +117,42 @@ class PlacementChecker:
 
         return await self._cached(("verdict", plan.shape), verdict)
 
-    async def _report(self, job: Job, plan: Plan) -> Report | None:
+    async def _report(self, job: Job, plan: Plan, booked: Cluster | None = None) -> Report | None:
         def report(cluster: Cluster) -> Report:
             return check_job(self._config, _as_attempted(job, plan), cluster)
 
         # A remedy is written in the job's own terms, so an equal shape is not enough.
         settings = job.model_dump_json(exclude={"name", "args"})
-        return await self._cached(("report", plan.shape, settings), report)
+        return await self._cached(("report", plan.shape, settings), report, booked)
 
-    async def _cached(self, key: Hashable, question: Callable[[Cluster], T]) -> T | None:
+    async def _cached(
+        self, key: Hashable, question: Callable[[Cluster], T], booked: Cluster | None = None
+    ) -> T | None:
         if (version := self._target.view.version) is None:
-            return await self._simulate(question)
+            return await self._simulate(question, booked)
         if version is not self._cached_version:
             self._cache.clear()
             self._cached_version = version
-        return await self._cache.get(key, lambda: self._simulate(question))
+        return await self._cache.get((key, booked), lambda: self._simulate(question, booked))
 
-    async def _simulate(self, question: Callable[[Cluster], T]) -> T | None:
-        cluster = await self._target.cluster_for_placement()
+    async def _simulate(
+        self, question: Callable[[Cluster], T], booked: Cluster | None = None
+    ) -> T | None:
+        cluster = booked.copy() if booked else await self._target.cluster_for_placement()
         return await asyncio.to_thread(question, cluster) if cluster else None
+
+
+def _explain_stall(
+    config: Config, job: Job, cluster: Cluster, will_not_grow: bool
+) -> Reason | None:
+    report = check_job(config, job, cluster)
+    expects_growth = report.new_nodes or report.executors_after_scale_up
+    if report.verdict is Verdict.FITS or (will_not_grow and expects_growth):
+        return None
+    if will_not_grow and report.verdict is Verdict.UNKNOWN:  # Its own remedy hopes for a node.
+        remedy = find_remedy(PlacedJob.of(config, job, cluster, {}))
+        return replace(_as_reason(report), remedy=str(remedy)) if remedy else None
+    return _as_reason(report)
 
 
 def _as_attempted(job: Job, plan: Plan) -> Job:

@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from orchestrator.diagnosis import pod_causes
+from orchestrator.diagnosis.autoscaler_events import Outlook
 from orchestrator.diagnosis.driver_log import DriverLog
-from orchestrator.diagnosis.history import EVENT_LIFETIME, PodHistory
+from orchestrator.diagnosis.history import PodHistory
 from orchestrator.diagnosis.outcome import explain_end
+from orchestrator.diagnosis.pod_events import EVENT_LIFETIME
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.diagnosis.stalls import Stall, explain_stall, next_change
@@ -28,6 +30,7 @@ REFUSAL_LIFETIME = timedelta(minutes=2)
 # Spark replaces an executor, and asks for its next batch, within about a second.
 REPLACEMENT_TIME = timedelta(seconds=15)
 _WORST_FIRST = (Blame.JOB, Blame.NO_ROOM, Blame.DISRUPTION, None)
+_MOST_TELLING_FIRST = (Outlook.NO_CAPACITY, Outlook.AT_LIMIT, Outlook.REFUSED, Outlook.COMING, None)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Demand:
     wanted: int
     least: int  # Its `minInstances`.
     is_dynamic: bool  # The driver may want fewer, or none, at any time.
+    on_spot: bool = False
 
 
 def diagnose(
@@ -60,19 +64,18 @@ def diagnose(
     )
     if stall := explain_stall(driver, history, namespace, now):
         # A driver that runs may outlive its node's silence, and Kubernetes ends it if it doesn't.
-        return replace(base, reason=stall.reason) if driver.has_started else _starved(base, stall)
+        return _stalled(base, stall) if driver.has_started else _starved(base, stall)
     if not driver.has_started:
         return base
 
     stalls = [it for pod in active if (it := explain_stall(pod, history, namespace, now))]
-    usable, gated = len(active) - len(stalls), [it for it in stalls if it.blame is None]
+    lacking = demand.least - (len(active) - len(stalls))
     if missing := _explain_missing(len(active), history, log, demand, now):
         stalls.append(missing)
-    if stalls and usable < demand.least:
-        is_enough_gated = usable + len(gated) >= demand.least
-        return _starved(base, gated[0] if is_enough_gated else _worst(stalls))
+    if stalls and lacking > 0:
+        return _starved(base, _deciding_stall(stalls, lacking, demand))
     if stalls:
-        return replace(base, reason=_worst(stalls).reason)
+        return _stalled(base, _worst(stalls))
     if (killed := history.oom_killed) and now < killed.at + EVENT_LIFETIME:
         is_short = sum(pod.is_running for pod in active) < demand.wanted
         return replace(base, reason=pod_causes.explain_oom_kill(killed.pod) if is_short else None)
@@ -89,13 +92,38 @@ def _count(active: list[PodView], demand: Demand) -> Executors:
     )
 
 
+def _stalled(base: Observation, stall: Stall) -> Observation:
+    return replace(base, reason=stall.reason, has_autoscalers_answer=stall.outlook is not None)
+
+
 def _starved(base: Observation, stall: Stall) -> Observation:
-    pause = Pause.HELD if stall.blame is None else None
-    return replace(base, reason=stall.reason, starved=stall.blame, pause=pause)
+    return replace(
+        _stalled(base, stall),
+        starved=stall.blame,
+        awaits_node=stall.outlook is Outlook.COMING,
+        pause=Pause.HELD if stall.blame is None else None,
+    )
+
+
+def _deciding_stall(stalls: list[Stall], lacking: int, demand: Demand) -> Stall:
+    """Return the stall that decides the wait of a job that is `lacking` executors."""
+    gated = [it for it in stalls if it.blame is None]
+    if len(gated) >= lacking:
+        return gated[0]
+    coming = [it for it in stalls if it.outlook is Outlook.COMING]
+    # Karpenter sends at most five nominations a second, so a pod without one may have a node too.
+    unanswered = [it for it in stalls if it.blame is Blame.NO_ROOM and it.outlook is None]
+    if coming and len(coming) + len(unanswered) + len(gated) >= lacking:
+        return coming[0]
+    worst = _worst([it for it in stalls if it.outlook is not Outlook.COMING] or stalls)
+    is_spot_sold_out = demand.on_spot and worst.outlook is Outlook.NO_CAPACITY
+    return replace(worst, blame=Blame.NO_SPOT) if is_spot_sold_out else worst
 
 
 def _worst(stalls: list[Stall]) -> Stall:
-    return min(stalls, key=lambda stall: _WORST_FIRST.index(stall.blame))
+    return min(
+        stalls, key=lambda it: (_WORST_FIRST.index(it.blame), _MOST_TELLING_FIRST.index(it.outlook))
+    )
 
 
 def _explain_missing(

@@ -10,11 +10,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from orchestrator.diagnosis.pod_events import EventKind, PodEvent
+from orchestrator.diagnosis.autoscaler_events import AutoscalerAnswer, current_answers
+from orchestrator.diagnosis.pod_events import EVENT_LIFETIME, EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import Disruption, PodView
 
-# The kubelet repeats a warning while it holds: every two minutes, and in the end every five.
-EVENT_LIFETIME = timedelta(minutes=6)
 # The node controller marks a pod as not Ready and reports that at once, but not in one write.
 _NOT_READY_SLACK = timedelta(seconds=30)
 _KILLED_BY_SIGNAL = (137, 143)  # The exit statuses after SIGKILL and SIGTERM.
@@ -45,6 +44,8 @@ class PodHistory:
     lost_last_executor: bool = False  # That one's own status said that the cluster took it.
     _stage_since: dict[str, datetime] = field(default_factory=dict)
     _events: dict[str, dict[EventKind, PodEvent]] = field(default_factory=dict)
+    # Of pods that have no node, by the event's reason and in the order of their arrival.
+    _autoscaler_events: dict[str, dict[str, PodEvent]] = field(default_factory=dict)
     # The latest executors to leave with no known cause. An event may yet give one.
     _unexplained: dict[str, Departure] = field(default_factory=dict)
     _former_drivers: set[str] = field(default_factory=set)
@@ -60,6 +61,8 @@ class PodHistory:
             self.pods[pod.uid] = pod
             if earlier is None or (earlier.node, earlier.gates) != (pod.node, pod.gates):
                 self._stage_since[pod.uid] = now
+        if is_gone or pod.node:
+            self._autoscaler_events.pop(pod.uid, None)
         if earlier and earlier.not_ready_since and not pod.not_ready_since:
             self._events.get(pod.uid, {}).pop(EventKind.NODE_NOT_READY, None)
         if pod.role != "driver":
@@ -71,11 +74,15 @@ class PodHistory:
 
     def record_event(self, uid: str, event: PodEvent) -> None:
         """Take in an event about one of the attempt's pods, which may be gone."""
+        if event.kind is EventKind.AUTOSCALER:
+            self._record_autoscaler_event(uid, event)
+            return
         if uid in self.pods or (self.driver and self.driver.uid == uid):
             events = self._events.setdefault(uid, {})
             if event.kind not in events or event.at >= events[event.kind].at:
                 events[event.kind] = event
-        if (left := self._unexplained.get(uid)) and (cause := _as_disruption(event, left.at)):
+        left = self._unexplained.get(uid) or self.reclaimed.get(uid)
+        if left and (cause := _best_cause(left.pod, event, left.at)):
             self._record_reclaim(left, cause)
 
     def expect_another_driver(self) -> None:
@@ -102,6 +109,16 @@ class PodHistory:
         )
         return max(current, key=lambda event: event.at, default=None)
 
+    def autoscaler_answers(self, pod: PodView, now: datetime) -> list[AutoscalerAnswer]:
+        """Return what autoscalers now say of a pod that has no node, the one that counts first."""
+        answers = current_answers(self._autoscaler_events.get(pod.uid, {}), now)
+        return sorted(answers, key=lambda answer: answer.outlook)
+
+    def nominated_claims(self) -> dict[str, str]:
+        """Return, by pod, the NodeClaim that Karpenter last had it wait for."""
+        nominations = ((uid, it.get("Nominated")) for uid, it in self._autoscaler_events.items())
+        return {uid: it.node_claim for uid, it in nominations if it and it.node_claim}
+
     def is_node_lost(self, pod: PodView) -> bool:
         """Tell whether the pod is not Ready now, and became so when its node stopped answering."""
         event = self._events.get(pod.uid, {}).get(EventKind.NODE_NOT_READY)
@@ -112,9 +129,18 @@ class PodHistory:
     def disruption_of(self, pod: PodView, at: datetime) -> Disruption | None:
         """Return what took away a pod that left at that time, if the cluster did."""
         event = self._events.get(pod.uid, {}).get(EventKind.DISRUPTION)
-        if cause := pod.disruption or (event and _as_disruption(event, at)):
+        if cause := _best_cause(pod, event, at):
             return cause
         return Disruption("NodeLost") if self.is_node_lost(pod) else None
+
+    def _record_autoscaler_event(self, uid: str, event: PodEvent) -> None:
+        if uid not in self.pods or self.pods[uid].node:
+            return
+        events = self._autoscaler_events.setdefault(uid, {})
+        earlier = events.get(event.reason)
+        if earlier is None or (event != earlier and event.at >= earlier.at):
+            events.pop(event.reason, None)
+            events[event.reason] = event
 
     def _record_driver(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
         if self.driver and self.driver.uid != pod.uid and not self.driver_ended_by_itself:
@@ -154,10 +180,13 @@ class PodHistory:
             self.reclaimed[left.pod.uid] = replace(left, pod=replace(left.pod, disruption=cause))
 
 
-def _as_disruption(event: PodEvent, left_at: datetime) -> Disruption | None:
-    """An eviction may be announced and then not happen, so an old one explains no departure."""
+def _best_cause(pod: PodView, event: PodEvent | None, left_at: datetime) -> Disruption | None:
+    """Return the disruption in the pod's status, unless the event says more."""
+    if event is None or (pod.disruption and not pod.disruption.is_anonymous):
+        return pod.disruption
+    # An eviction may be announced and then not happen, so an old one explains no departure.
     is_cause = event.kind is EventKind.DISRUPTION and left_at < event.at + EVENT_LIFETIME
-    return Disruption(event.reason, event.message) if is_cause else None
+    return Disruption(event.reason, event.message) if is_cause else pod.disruption
 
 
 def _has_own_exit(pod: PodView) -> bool:

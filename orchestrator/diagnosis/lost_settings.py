@@ -14,22 +14,41 @@ _POD_FIELDS = (
     *("runtimeClassName", "schedulerName", "securityContext", "serviceAccountName"),
     "topologySpreadConstraints",
 )
+_AUTOPILOT_ADJUSTMENT = "autopilot.gke.io/resource-adjustment"
+_SIZED_BY_AUTOPILOT = ("cpu", "memory", "ephemeral-storage")
 
 
 def lost_settings(template: Json, pod: Json, role: str) -> list[str]:
-    """Name each setting that is missing or changed. Whatever was added to the pod is ignored."""
-    return list(_lost(template["spec"], pod["spec"], role))
+    """Name each setting that is missing or changed.
+
+    Whatever was added to the pod is ignored, and so is what GKE and Fargate set on every pod.
+    """
+    annotations = pod.get("metadata", {}).get("annotations") or {}
+    resized = _SIZED_BY_AUTOPILOT if _AUTOPILOT_ADJUSTMENT in annotations else ()
+    return list(_lost(template["spec"], pod["spec"], role, resized))
 
 
-def _lost(wanted: Json, real: Json, role: str) -> Iterator[str]:
+def _set_by_the_cloud(wanted: Json, real: Json) -> Iterator[str]:
+    """Yield the fields that a managed service has overwritten, as it must to run the pod."""
+    scheduler = real.get("schedulerName", "")
+    if scheduler == "fargate-scheduler":
+        yield "schedulerName"
+        if real.get("priorityClassName") == "system-node-critical":
+            yield "priorityClassName"
+    elif scheduler.startswith("gke.io/") and wanted.get("schedulerName") == "default-scheduler":
+        yield "schedulerName"
+
+
+def _lost(wanted: Json, real: Json, role: str, resized: tuple[str, ...]) -> Iterator[str]:
     for toleration in wanted.get("tolerations", ()):
         if not any(_covers(each, toleration) for each in real.get("tolerations", ())):
             yield f"the toleration {orjson.dumps(toleration).decode()}"
     for key, value in wanted.get("nodeSelector", {}).items():
         if real.get("nodeSelector", {}).get(key) != value:
             yield f"the nodeSelector {key}={value}"
+    overwritten = set(_set_by_the_cloud(wanted, real))
     for field in _POD_FIELDS:
-        if not _contains(real.get(field), wanted.get(field)):
+        if field not in overwritten and not _contains(real.get(field), wanted.get(field)):
             yield f"its {field} {orjson.dumps(wanted[field]).decode()[:300]}"
     yield from _missing("the volume", "name", wanted, real, "volumes")
     yield from _missing("the init container", "name", wanted, real, "initContainers")
@@ -42,7 +61,7 @@ def _lost(wanted: Json, real: Json, role: str) -> Iterator[str]:
         yield "its envFrom"
     real_limits = real_spark.get("resources", {}).get("limits", {})
     for resource in spark.get("resources", {}).get("limits", {}):
-        if resource not in real_limits:
+        if resource not in real_limits and resource not in resized:
             yield f"its limit on {resource}"
 
 

@@ -40,11 +40,12 @@ def explain_end(
     own = ended if ended and ended.container == driver.container and driver.has_started else None
     failed = replace(base, state=State.FAILED, exit_code=own.exit_code if own else None)
     if not history.driver_ended_by_itself:
-        if cause := history.disruption_of(driver, departure.at):
+        cause = history.disruption_of(driver, departure.at)
+        if (cause is None or cause.is_anonymous) and now < departure.at + CAUSE_DELAY:
+            return replace(base, pause=Pause.OUTAGE, recheck_at=departure.at + CAUSE_DELAY)
+        if cause:
             reason, blame = pod_causes.explain_disruption("driver", driver.node, cause)
             return replace(failed, reason=reason, blame=blame)
-        if now < departure.at + CAUSE_DELAY:
-            return replace(base, pause=Pause.OUTAGE, recheck_at=departure.at + CAUSE_DELAY)
         if departure.pod.deletion_deadline:
             return replace(failed, reason=pod_causes.DELETED)
     if failed.exit_code == 0 or driver.phase == "Succeeded":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from orchestrator.diagnosis.pod_view import NODE_RESTARTED, ContainerState, Disruption, PodView
 from orchestrator.errors import Reason
+from orchestrator.plan.eviction import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from orchestrator.plan.staging import INIT_CONTAINER
 from simulator.rules.retries import Blame
 
@@ -29,15 +30,30 @@ def explain_disruption(role: str, node: str | None, cause: Disruption) -> tuple[
         message = f"{subject}'s node{f', {node},' if node else ''} was lost. {detail}"
         remedy = "Keep drivers off spot nodes with `defaults.nonInterruptible`, or check the node."
         return Reason("node_lost", message, remedy), Blame.DISRUPTION
-    message = f"{subject} was evicted{f' from {node}' if node else ''}. {detail}"
+    by, remedy = _evictor(cause)
+    message = f"{subject} was evicted{f' from {node}' if node else ''}{by}. {detail}"
     if cause.is_own_fault:
         remedy = "It filled its own disk: raise its `ephemeral-storage`, or the volume's limit."
         return Reason("evicted", message, remedy), Blame.JOB
+    return Reason("evicted", message, remedy), Blame.DISRUPTION
+
+
+def _evictor(cause: Disruption) -> tuple[str, str]:
+    """Return the words that name the autoscaler that evicted a pod, if one did, and the remedy."""
+    is_karpenters = cause.reason == "Evicted" and cause.message.startswith("Evicted pod")
     if cause.reason == "Disrupted":
         remedy = "Raise the NodePool's `expireAfter` or `terminationGracePeriod` for long jobs."
-    else:
-        remedy = "A higher `priorityClassName`, or a PodDisruptionBudget, makes this rarer."
-    return Reason("evicted", message, remedy), Blame.DISRUPTION
+        return " by Karpenter", remedy
+    if is_karpenters and "Forceful" in cause.message:
+        return " by Karpenter", (
+            "Its node was interrupted, expired or deleted. Keep long jobs off spot nodes, or raise "
+            "the NodePool's `expireAfter`."
+        )
+    if is_karpenters:
+        return " by Karpenter", f'Leave the annotation `{DO_NOT_DISRUPT}` at "true".'
+    if cause.reason == "ScaleDown":
+        return " by cluster-autoscaler", f'Give the pod the annotation `{SAFE_TO_EVICT}: "false"`.'
+    return "", "A higher `priorityClassName`, or a PodDisruptionBudget, makes this rarer."
 
 
 def explain_oom_kill(pod: PodView) -> Reason:

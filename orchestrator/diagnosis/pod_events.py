@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from orchestrator.diagnosis.pod_view import Json
 
-# Every pod gets these, and they explain nothing. Some that do are of type Normal too.
-_ROUTINE = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "FailedScheduling")
-FIELD_SELECTOR = ",".join(["involvedObject.kind=Pod", *(f"reason!={it}" for it in _ROUTINE)])
+# The kubelet and the autoscalers repeat an event while it holds, at least every five minutes.
+EVENT_LIFETIME = timedelta(minutes=6)
 
+# Every pod gets these, and they explain nothing. Some that do are of type Normal too.
+_ROUTINE = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing")
+FIELD_SELECTOR = ",".join(["involvedObject.kind=Pod", *(f"reason!={it}" for it in _ROUTINE)])
+CLAIM_FIELD_SELECTOR = "involvedObject.kind=NodeClaim,reason=InsufficientCapacityError"
+
+KARPENTER_REASONS = ("Nominated", "FailedScheduling", "InsufficientCapacityError")
+CLUSTER_AUTOSCALER_REASONS = ("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp")
+_COMBINED = "(combined from similar events): "  # From client-go, once a message keeps changing.
+_NOMINATED_CLAIM = re.compile(r"nodeclaim/([\w.-]*\w)")
 _SANDBOX_REASONS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 # From Karpenter, the kubelet, Volcano, kube-scheduler and cluster-autoscaler.
 _DISRUPTION_REASONS = ("Disrupted", "Evicted", "Evict", "Preempted", "ScaleDown")
@@ -22,6 +31,7 @@ class EventKind(Enum):
     PULL_FAILED = auto()
     NODE_NOT_READY = auto()
     DISRUPTION = auto()  # The cluster is taking the pod away.
+    AUTOSCALER = auto()  # It says whether a node will come.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +42,12 @@ class PodEvent:
     reason: str
     message: str
     at: datetime  # When it last happened.
+    node_claim: str | None = None  # The one that Karpenter nominated, or that has failed.
 
     @classmethod
     def of(cls, event: Json) -> PodEvent | None:
         """Read an Event, or return None if it explains nothing."""
-        reason, message = event.get("reason", ""), event.get("message", "")
+        reason, message = event.get("reason", ""), event.get("message", "").removeprefix(_COMBINED)
         if (kind := _kind(reason, message)) is None:
             return None
         stamp = (
@@ -45,10 +56,21 @@ class PodEvent:
             or event.get("eventTime")
             or event["metadata"]["creationTimestamp"]
         )
-        return cls(kind, reason, message, datetime.fromisoformat(stamp))
+        return cls(kind, reason, message, datetime.fromisoformat(stamp), _node_claim(event))
+
+
+def _node_claim(event: Json) -> str | None:
+    if (subject := event.get("involvedObject", {})).get("kind") == "NodeClaim":
+        return str(subject["name"])
+    nominated = _NOMINATED_CLAIM.search(event.get("message", ""))
+    return nominated[1] if nominated else None
 
 
 def _kind(reason: str, message: str) -> EventKind | None:
+    if reason == "FailedScheduling" and not message.startswith("Failed to schedule pod"):
+        return None  # It is a scheduler's, and in the pod's status too.
+    if reason in KARPENTER_REASONS or reason in CLUSTER_AUTOSCALER_REASONS:
+        return EventKind.AUTOSCALER
     if reason in _SANDBOX_REASONS:
         return EventKind.NO_SANDBOX
     if message.startswith("Failed to pull image"):

@@ -33,6 +33,11 @@ class Disruption:
         """Tell whether the pod passed a limit of its own."""
         return self.reason == "DeadlineExceeded" or bool(_FULL_DISK.search(self.message))
 
+    @property
+    def is_anonymous(self) -> bool:
+        """Tell whether it is an eviction that does not say who asked for it, as an event may."""
+        return self.reason == "EvictionByEvictionAPI"
+
 
 @dataclass(frozen=True, slots=True)
 class ContainerState:
@@ -67,6 +72,7 @@ class PodView:
     waiting: ContainerState | None
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
+    nominated_node: str | None  # Where it has preempted other pods.
     disruption: Disruption | None
     deletion_deadline: datetime | None  # The end of the grace period of a pod being deleted.
 
@@ -148,6 +154,7 @@ class PodView:
             ),
             has_running_sidecar=any(_is_running(each) for each in mains if each is not own),
             unschedulable=_unschedulable(conditions.get("PodScheduled", {}), spec),
+            nominated_node=status.get("nominatedNodeName") or None,
             disruption=_disruption(conditions, status) or (None if deadline else _restart(ended)),
             deletion_deadline=datetime.fromisoformat(deadline) if deadline else None,
         )

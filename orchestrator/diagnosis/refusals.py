@@ -14,6 +14,7 @@ from typing import Literal
 
 from orchestrator.errors import Reason
 from simulator import OutOfRange, OverQuota, Refusal, Unspecified
+from simulator.apiserver.priorities import UnknownPriorityClass
 from simulator.quantity import parse_quantity
 
 _MAX_MESSAGE_LENGTH = 1500
@@ -183,7 +184,7 @@ _PLAIN_REFUSALS: dict[str, type[ApiRefusal]] = {
     r"Request entity too large|is invalid: (data|\[\]): Too long": ObjectTooLarge,
     r"status unknown for quota": QuotaStatusUnknown,
     r"failed quota": QuotaNeedsResource,
-    r"usage per (Container|Pod)|limit to request ratio": LimitRangeViolated,
+    r"usage per (Container|Pod|PersistentVolumeClaim)|limit to request ratio": LimitRangeViolated,
     # A LimitRange's default limit is applied even if it is below the request.
     r"less than or equal to \S+ limit": LimitRangeViolated,
     r"denied (the )?request": WebhookDenied,
@@ -211,7 +212,8 @@ def parse_refusal(message: str, http_status: int | None = None) -> ApiRefusal:
         return MissingNamespace(match[1])
     if http_status == HTTPStatus.NOT_FOUND:
         return UnknownResource()
-    if "exceeded quota" in message:
+    # The operator's webhook can judge a quota for itself, before there is a pod.
+    if "exceeded quota" in message or "failed to validate resource quota" in message:
         return QuotaExceeded(_fits_empty_quota(message))
     if "violates PodSecurity" in message:
         is_restricted = 'PodSecurity "restricted' in message
@@ -233,6 +235,8 @@ def from_simulator(refusal: Refusal) -> ApiRefusal:
             return QuotaNeedsResource()
         case OutOfRange():
             return LimitRangeViolated()
+        case UnknownPriorityClass():
+            return MissingPriorityClass()
 
 
 def explain_refusal(subject: str, answer: str) -> Reason:

@@ -7,19 +7,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from orchestrator.diagnosis.history import EVENT_LIFETIME, PodHistory
+from orchestrator.diagnosis.autoscaler_events import Outlook
+from orchestrator.diagnosis.history import PodHistory
 from orchestrator.diagnosis.pod_causes import who
-from orchestrator.diagnosis.pod_events import EventKind, PodEvent
+from orchestrator.diagnosis.pod_events import EVENT_LIFETIME, EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import PodView
+from orchestrator.diagnosis.unscheduled import UNSCHEDULABLE as UNSCHEDULABLE
+from orchestrator.diagnosis.unscheduled import (
+    explain_answer,
+    explain_preempting,
+    explain_unschedulable,
+)
 from orchestrator.errors import Reason
 from simulator.rules.retries import Blame
 
-UNSCHEDULABLE = "unschedulable"
 SLOW_START = timedelta(minutes=2)  # A large image takes about one to pull.
 
 _MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
-# What kube-scheduler appends to its message after the filters' results, which adds nothing.
-_AFTER_FILTERS = re.compile(r"(?<=\.) (no new claims to deallocate|preemption: ).*")
 _NO_NETWORK = "failed to setup network"  # As when a subnet has no address left.
 
 
@@ -27,17 +31,15 @@ _NO_NETWORK = "failed to setup network"  # As when a subnet has no address left.
 class Stall:
     reason: Reason
     blame: Blame | None = Blame.JOB  # None for a wait that another system manages.
+    outlook: Outlook | None = None  # For a pod with no node, if anything says whether one comes.
 
 
 def explain_stall(pod: PodView, history: PodHistory, namespace: str, now: datetime) -> Stall | None:
     """Explain why a pod is stuck, or return None if nothing is wrong with it."""
     if pod.gates:
         return Stall(_explain_gates(pod, namespace), None)
-    if pod.unschedulable is not None:
-        message = f"No node takes {who(pod.role)}: {_AFTER_FILTERS.sub('', pod.unschedulable)}"
-        remedy = "`berth check` names the rule, and what to change."
-        blame = Blame.JOB if pod.role == "driver" else Blame.NO_ROOM
-        return Stall(Reason(UNSCHEDULABLE, message, remedy), blame)
+    if not (pod.node or pod.has_started) and (stall := _explain_no_node(pod, history, now)):
+        return stall
     if history.is_node_lost(pod):
         message = f"The node of {who(pod.role)}, {pod.node}, has stopped answering."
         remedy = "The job carries on if it comes back. Berth tries again if the pod is given up."
@@ -61,6 +63,19 @@ def next_change(pod: PodView, history: PodHistory, now: datetime) -> Iterator[da
         yield history.stage_since(pod) + SLOW_START
         if warning := history.start_warning(pod, now):
             yield warning.at + EVENT_LIFETIME
+        yield from (answer.expires_at for answer in history.autoscaler_answers(pod, now))
+
+
+def _explain_no_node(pod: PodView, history: PodHistory, now: datetime) -> Stall | None:
+    if pod.nominated_node and pod.unschedulable is not None:
+        return Stall(explain_preempting(pod), Blame.NO_ROOM, Outlook.COMING)
+    blame = Blame.JOB if pod.role == "driver" else Blame.NO_ROOM
+    if answers := history.autoscaler_answers(pod, now):
+        outlook = answers[0].outlook
+        is_up_to_the_cloud = outlook in (Outlook.COMING, Outlook.NO_CAPACITY)
+        reason = explain_answer(pod, answers[0])
+        return Stall(reason, Blame.NO_ROOM if is_up_to_the_cloud else blame, outlook)
+    return None if pod.unschedulable is None else Stall(explain_unschedulable(pod), blame)
 
 
 def _explain_gates(pod: PodView, namespace: str) -> Reason:

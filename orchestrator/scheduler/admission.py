@@ -8,14 +8,18 @@ decision, together with the copy of the cluster that was taken at the same momen
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from typing import TypeVar
 
 from orchestrator.platform import Platform
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob
+from simulator import Cluster
 from simulator.admission import Decision, Ledger, Live, Waiting, decide
+
+T = TypeVar("T")
 
 
 class Admission:
@@ -23,19 +27,21 @@ class Admission:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="admission")
         self._ledger = Ledger()
         self._changes: dict[str, Live | None] = {}  # Since the last decision. None is an end.
+        self._booked: Cluster | None = None
+        self._booked_version: object = None  # The view's, unless a job has since begun or ended.
 
     def close(self) -> None:
         self._thread.shutdown(wait=False)
 
     def record_launch(self, attempt: OpenAttempt) -> None:
-        job = attempt.job
+        job, self._booked_version = attempt.job, None
         self._changes.pop(job.id, None)  # The ledger takes jobs in the order of their launch.
         self._changes[job.id] = Live(
             job.id, job.queue, attempt.gang, attempt.plan.shape, endless=job.retries is None
         )
 
     def record_end(self, job_id: str) -> None:
-        self._changes[job_id] = None
+        self._changes[job_id] = self._booked_version = None
 
     async def decide(
         self, platform: Platform, due: Sequence[PlannedJob], slots: int, now: datetime
@@ -44,30 +50,68 @@ class Admission:
 
         Raise Unavailable while the cluster can't be seen, rather than launch blind.
         """
-        cluster, target = None, platform.target
-        if platform.config.placement == "enforce":
-            cluster = await target.cluster_for_placement()
-            if outage := target.view.outage:
-                raise outage
-        changes, self._changes = self._changes, {}
+        cluster = await _cluster_to_enforce(platform)
 
         def choose() -> list[Decision]:
-            for job_id, live in changes.items():
-                if live:
-                    self._ledger.add(live)
-                else:
-                    self._ledger.remove(job_id)
             return decide(
                 cluster,
                 [_as_waiting(each) for each in due],
                 self._ledger,
                 queues=platform.queues,
-                pools=target.pools,
+                pools=platform.target.pools,
                 slots=slots,
                 now=now.timestamp(),
             )
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, choose)
+        return await self._with_ledger(choose)
+
+    async def booked_cluster(self, platform: Platform) -> Cluster | None:
+        """Return the cluster with launched jobs' reservations bound, or None if there are none.
+
+        It is the same object for as long as nothing changes, so give a thread only a copy of it.
+        """
+        version = platform.target.view.version
+        if version is not None and version is self._booked_version:
+            return self._booked
+        if (cluster := await _cluster_to_enforce(platform)) is None:
+            return None
+
+        def book() -> Cluster | None:
+            self._ledger.catch_up(cluster, platform.target.pools)
+            reservations = self._ledger.reservations()
+            return None if reservations.is_empty else reservations.cluster.copy()
+
+        self._booked_version = platform.target.view.version
+        try:
+            self._booked = await self._with_ledger(book)
+        except BaseException:
+            self._booked_version = None
+            raise
+        return self._booked
+
+    async def _with_ledger(self, work: Callable[[], T]) -> T:
+        """Run the work on the ledger's thread, once the ledger has every launch and end so far."""
+        changes, self._changes = self._changes, {}
+
+        def run() -> T:
+            for job_id, live in changes.items():
+                if live:
+                    self._ledger.add(live)
+                else:
+                    self._ledger.remove(job_id)
+            return work()
+
+        # If the caller is cancelled, the ledger must get the changes all the same.
+        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, run))
+
+
+async def _cluster_to_enforce(platform: Platform) -> Cluster | None:
+    if platform.config.placement != "enforce":
+        return None
+    cluster = await platform.target.cluster_for_placement()
+    if outage := platform.target.view.outage:
+        raise outage
+    return cluster
 
 
 def _as_waiting(planned: PlannedJob) -> Waiting:

@@ -15,7 +15,7 @@ from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
 from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import restored, retries
-from orchestrator.scheduler.deadlines import clocks_after_pause, deadlines_of
+from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import State
@@ -66,7 +66,7 @@ def begin(
     return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **cleared)
 
 
-def hold(job: JobRecord, reason: Reason, attempt: Attempt, **changes: Any) -> JobRecord:
+def hold(job: JobRecord, reason: Reason | None, attempt: Attempt, **changes: Any) -> JobRecord:
     """Say why admission holds the job, unless it has moved on from waiting for that attempt."""
     is_current = job.state is State.QUEUED and attempt == next_attempt(job) and not job.is_parked
     return _with(job, reason=reason, **changes) if is_current else job
@@ -166,6 +166,7 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
     if seen.pause is not Pause.OUTAGE:
         since = (job.attempt.starved_since or now) if seen.starved else None
         job = _with_attempt(job, starved=seen.starved, starved_since=since)
+        job = _with_attempt(job, **clocks_for_nodes(job.attempt, seen.awaits_node, now))
     job = _with_attempt(_paused(job, seen.pause, now) if seen.pause else job, **details)
     return _with(job, reason=seen.reason, executors=details["executors"], links=details["links"])
 
@@ -238,8 +239,9 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
 
 def _enter(job: JobRecord, state: State, **changes: Any) -> JobRecord:
     """Move the live attempt to another stage, whose clocks are its own."""
-    cleared = dict.fromkeys(("starved", "starved_since", "paused_at", "pause"))
-    return _with(_with_attempt(job, state=state, **cleared, **changes), state=state)
+    cleared = dict.fromkeys(("starved", "starved_since", "paused_at", "pause", "awaits_node_since"))
+    job = _with_attempt(job, state=state, awaited_nodes_for=0, **cleared, **changes)
+    return _with(job, state=state)
 
 
 def _paused(job: JobRecord, pause: Pause, now: datetime) -> JobRecord:

@@ -23,14 +23,14 @@ from datetime import datetime, timedelta
 import structlog
 
 from orchestrator.backends.base import AttemptBlocked, Backend, Run
-from orchestrator.diagnosis.stalls import UNSCHEDULABLE
 from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
 from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
-from orchestrator.scheduler.planning import read_spec
+from orchestrator.scheduler.pacing import Pacer
+from orchestrator.scheduler.stall_explainer import StallExplainer
 from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store import signals
@@ -48,7 +48,11 @@ log = structlog.get_logger()
 
 class Runner:
     def __init__(
-        self, context: LeaderContext, attempt: OpenAttempt, on_change: Callable[[JobRecord], None]
+        self,
+        context: LeaderContext,
+        attempt: OpenAttempt,
+        pacer: Pacer,
+        on_change: Callable[[JobRecord], None],
     ) -> None:
         self._context, self._clock, self._on_change = context, context.clock, on_change
         self._job, self._plan, self._redactor = attempt.job, attempt.plan, attempt.redactor
@@ -58,7 +62,7 @@ class Runner:
         self.is_cleaning_up = False
         self._wake = asyncio.Event()
         self._may_be_cancelled = False
-        self._explained: tuple[Reason | None, Reason | None] = None, None  # A stall, and in full.
+        self._stalls = StallExplainer(context, attempt, pacer, self._wake.set)
 
     async def run(self) -> None:
         """Return when the attempt is gone, or another server leads."""
@@ -116,7 +120,10 @@ class Runner:
             return
         if not self._job.attempt.state.is_final:
             await self._launch(backend, run)
-            await self._follow(run, copier)
+            try:
+                await self._follow(run, copier)
+            finally:
+                await self._stalls.stop()
         if not self._job.state.is_final:
             await run.stop()
             await self._save_rest_of_log(run, copier)
@@ -158,7 +165,7 @@ class Runner:
             elif seen.state.is_final and seen.exit_code is not None:
                 await self._save_rest_of_log(run, copier)  # The cause may be in its last lines.
                 seen = await run.observe(copier.driver_log, self._plan)
-            await self._apply(self._observed(await self._explain_unschedulable(seen), may_time_out))
+            await self._apply(self._observed(await self._stalls.explain(seen), may_time_out))
             if not self._job.attempt.state.is_final:
                 deadline = lifecycle.next_deadline(self._job, self._config)
                 if is_overdue:  # And yet it goes on, so the watch may need a moment.
@@ -202,26 +209,6 @@ class Runner:
     def _removal_time(self) -> datetime:
         attempt = self._job.attempt
         return (attempt.finished_at or self._clock.now()) + timedelta(seconds=attempt.cleanup_after)
-
-    async def _explain_unschedulable(self, seen: Observation) -> Observation:
-        """Add the simulator's cause and remedy. kube-scheduler's message doesn't name the taint."""
-        if not ((stall := seen.reason) and stall.code == UNSCHEDULABLE):
-            return seen
-        if self._explained[0] != stall:
-            why = await self._why_unschedulable()
-            full = why and replace(why.with_text(before=f"{stall.message}\n"), code=stall.code)
-            self._explained = stall, full
-        return replace(seen, reason=self._explained[1] or stall)
-
-    async def _why_unschedulable(self) -> Reason | None:
-        platform, job = self._context.platform.get(), self._job
-        spec = (await self._context.store.get_specs([job]))[job.number]
-        try:
-            submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
-            return await platform.placement.why_unschedulable(submitted, self._plan)
-        except Exception:  # The attempt is sound, and must not fail for want of an explanation.
-            log.exception("cannot say why a pod has no place", job=job.id)
-            return None
 
     @property
     def _config(self) -> Config:

@@ -26,9 +26,11 @@ from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission
 from orchestrator.scheduler.adoption import adopt
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.hold_reasons import HoldReasons
 from orchestrator.scheduler.holds import HeldJobs
 from orchestrator.scheduler.launches import begin_attempts
 from orchestrator.scheduler.open_attempt import OpenAttempt
+from orchestrator.scheduler.pacing import Pacer
 from orchestrator.scheduler.planning import PlannedJob
 from orchestrator.scheduler.queue_front import QueueFront
 from orchestrator.scheduler.runner import Runner
@@ -48,7 +50,8 @@ class Scheduler:
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._wake = asyncio.Event()
         self._has_waiting_jobs = False
-        self.held_jobs = HeldJobs(context)
+        self._stall_pacer = Pacer()
+        self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
 
     async def run(self) -> None:
         """Admit jobs until cancelled, or until another server leads."""
@@ -96,6 +99,7 @@ class Scheduler:
         """Admit what can be admitted, and return when to look again if nothing else happens."""
         context, now = self._context, self._context.clock.now()
         if not (slots := self._slots.count_free(platform)):
+            self.held_jobs.wait_for_slots()
             return None
         # 1. Plan the jobs at the front of each queue.
         if await front.refresh(now):
@@ -148,7 +152,7 @@ class Scheduler:
         if attempt.job.state.is_live:
             self._admission.record_launch(attempt)
         self._update_counts(attempt.job)
-        runner = Runner(self._context, attempt, self._update_counts)
+        runner = Runner(self._context, attempt, self._stall_pacer, self._update_counts)
         task = asyncio.create_task(runner.run(), name=attempt.job.id)
         self._runners[task] = runner
         task.add_done_callback(self._runners.pop)

@@ -4,6 +4,12 @@ from dataclasses import dataclass
 
 from simulator.rules.retries import Blame
 
+PROVISIONING_SECONDS = 20 * 60
+"""The most that waiting for nodes on their way adds to a limit on starting.
+
+Karpenter gives a node 5 minutes to launch and 15 to register, and cluster-autoscaler 15 in all.
+"""
+
 
 @dataclass(frozen=True)
 class TimeLimit:
@@ -30,9 +36,11 @@ class Timeouts:
     def for_executors(self, cause: Blame, *, on_spot: bool) -> TimeLimit:
         """Return the limit on having fewer executors than the job's `minInstances`.
 
-        `cause` is NO_ROOM if no node takes them, JOB if they are refused or cannot start, and
-        DISRUPTION if their node has failed them.
+        `cause` is NO_ROOM if no node takes them, NO_SPOT if the cloud has no spot node for them,
+        JOB if they are refused or cannot start, and DISRUPTION if their node has failed them.
         """
+        if cause is Blame.NO_SPOT:
+            return TimeLimit(0, cause)
         if on_spot and cause is Blame.NO_ROOM:
             return TimeLimit(min(self.start, self.spot_fallback), Blame.NO_SPOT)
         return TimeLimit(self.start, cause)

@@ -74,6 +74,8 @@ class KubernetesRun(ABC):
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
         self._creator = ObjectCreator(context.kube, job_id, self._core)
+        self._changed: Callable[[], None] = lambda: None
+        self._claims_followed = contextlib.ExitStack()
         self._lost: Reason | None = None
         self._is_removed = False
 
@@ -111,10 +113,11 @@ class KubernetesRun(ABC):
             changed()
 
         async with self._tracker.track(self._key, self._attempt.namespace, listener) as seen:
-            self._observed = seen
+            self._observed, self._changed = seen, changed
             try:
                 yield self
             finally:
+                self._claims_followed.close()
                 await self._renewal.stop()
 
     async def launch(self, plan: Plan, check_lease: Callable[[], None]) -> None:
@@ -162,6 +165,9 @@ class KubernetesRun(ABC):
             )
 
     async def _observe(self, log: DriverLog, plan: Plan) -> Observation:
+        if self._attempt.launched_at and (watch := self._observed.watch):
+            await watch.events_settled()  # It was adopted, and its reason may rest on one.
+        self._follow_claims()
         history, seen = self._observed.history, self._diagnose(log, plan)
         if seen.reason is pod_causes.DELETED:  # The watch of events may be behind.
             for event in await self._driver_events():
@@ -215,8 +221,20 @@ class KubernetesRun(ABC):
 
     def _diagnose(self, log: DriverLog, plan: Plan) -> Observation:
         attempt, now = self._attempt, self._context.clock.now()
-        demand = Demand(attempt.instances, plan.min_instances, plan.has_dynamic_allocation)
+        demand = Demand(
+            attempt.instances, plan.min_instances, plan.has_dynamic_allocation, attempt.on_spot
+        )
         return diagnose(self._observed.history, log, demand, attempt.namespace, now)
+
+    def _follow_claims(self) -> None:
+        """Take in the failures of the NodeClaims that pods wait for, and listen for more."""
+        history, claims = self._observed.history, self._tracker.failed_claims
+        self._claims_followed.close()  # The watch outlasts its last listener by a while.
+        if nominated := history.nominated_claims():
+            self._claims_followed.enter_context(claims.followed(self._changed))
+        for uid, claim in nominated.items():
+            if failure := claims.failure_of(claim):
+                history.record_event(uid, failure)
 
     async def _explain_vanished(self, otherwise: Reason) -> Observation:
         """Fail an attempt whose driver went while no server watched, by the events that it left."""

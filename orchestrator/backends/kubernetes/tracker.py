@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
+from orchestrator.backends.kubernetes.node_claims import FailedClaims
 from orchestrator.backends.kubernetes.watches import NamespaceWatch, NamespaceWatches
 from orchestrator.clock import Clock
 from orchestrator.diagnosis.history import PodHistory
@@ -26,6 +27,7 @@ from orchestrator.telemetry.metrics import Metrics
 Key = tuple[str, str]  # A job's id and an attempt's number.
 
 _MOST_GONE = 10_000
+_MOST_EARLY = 256
 
 
 @dataclass
@@ -59,13 +61,17 @@ class Tracker:
         self._attempts: dict[Key, ObservedAttempt] = {}
         self._key_by_uid: dict[str, Key] = {}
         self._key_by_gone_uid: dict[str, Key] = {}  # The latest to go: their events may follow.
+        # By uid and reason. The watch of events may be ahead of the watch of pods.
+        self._early_events: dict[str, dict[str, Json]] = {}
         self._on_stray: OnStray | None = None
         self._watches = NamespaceWatches(self._start_watch, self._forget_namespace)
         self._created_at: dict[str, float] = {}  # By uid, of what no watch has shown yet.
         self._watch_lag = metrics.watch_lag
+        self.failed_claims = FailedClaims(kube)
 
     async def aclose(self) -> None:
         await self._watches.aclose()
+        await self.failed_claims.aclose()
 
     def count_failing_watches(self) -> int:
         return self._watches.count_failing()
@@ -115,11 +121,15 @@ class Tracker:
 
     def record_event(self, item: Json) -> None:
         """Record an event about one of an attempt's pods, if it explains anything."""
+        if (event := PodEvent.of(item)) is None:
+            return
         uid = item["involvedObject"].get("uid")
         key = self._key_by_uid.get(uid) or self._key_by_gone_uid.get(uid)
-        if key is None or key not in self._attempts or _is_about_own_object(item, key):
-            return
-        if event := PodEvent.of(item):
+        if key is None:
+            self._early_events.setdefault(uid, {})[event.reason] = item
+            if len(self._early_events) > _MOST_EARLY:
+                del self._early_events[next(iter(self._early_events))]
+        elif key in self._attempts and not _is_about_own_object(item, key):
             self._attempts[key].history.record_event(uid, event)
             _notify(self._attempts[key])
 
@@ -165,7 +175,9 @@ class Tracker:
         observed = self._attempts.setdefault(key, ObservedAttempt(item["metadata"]["namespace"]))
         if item["kind"] == "Pod":
             observed.history.record(pod := PodView.of(item), self._clock.now())
-            observed.unverified.setdefault(pod.role, {"spec": item["spec"]})
+            observed.unverified.setdefault(pod.role, item)
+            for event in self._early_events.pop(uid, {}).values():
+                self.record_event(event)
         else:
             observed.application = _slim_application(item)
         _notify(observed)

@@ -23,9 +23,9 @@ class NamespaceWatch:
 
     def __init__(self, objects: Sequence[Reflector], events: Reflector) -> None:
         """Start to watch jobs' `objects`, and the `events` about them, which are optional."""
-        self._objects = objects
+        self._objects, self._events = objects, events
         self.tasks = [asyncio.create_task(each.run()) for each in objects]
-        self.tasks.append(asyncio.create_task(self._watch_events(events)))
+        self.tasks.append(asyncio.create_task(self._watch_events()))
         self.holders = 0
         self.idle_timer: asyncio.TimerHandle | None = None
 
@@ -39,9 +39,13 @@ class NamespaceWatch:
         for reflector in self._objects:
             await reflector.settled.wait()
 
-    async def _watch_events(self, events: Reflector) -> None:
-        await self.settled()  # An event about a pod that isn't known yet would be dropped.
-        await events.run()
+    async def events_settled(self) -> None:
+        """Wait until the first list of events has succeeded or failed."""
+        await self._events.settled.wait()
+
+    async def _watch_events(self) -> None:
+        await self.settled()  # Only a few events about pods that aren't known yet are kept.
+        await self._events.run()
 
 
 class NamespaceWatches:

@@ -51,3 +51,12 @@ async def test_a_stall_gets_no_remedy_that_is_for_another_configs_pods():
         {"queues": {"default": {"limits": {"cpu": 1}}}},
     ):
         assert await checker_of(view, **edit).why_unschedulable(LARGE, plan) is None
+
+
+async def test_nothing_is_said_to_grow_once_the_autoscaler_has_refused():
+    pool = {"name": "big", "maxNodes": 2, "allocatable": {"cpu": 32, "memory": "64Gi"}}
+    view, plan = ClusterView(Cluster.from_objects([node("small")])), make_plan(config_of(), LARGE)
+    hopeful, plain = checker_of(view, nodePools=[pool]), checker_of(view)
+    assert "big" in (await hopeful.why_unschedulable(LARGE, plan)).remedy
+    assert await hopeful.why_unschedulable(LARGE, plan, will_not_grow=True) is None
+    assert "cores" in (await plain.why_unschedulable(LARGE, plan, will_not_grow=True)).remedy

@@ -46,3 +46,43 @@ def test_each_loss_is_named(edit, expected):
     edit(real["spec"])
     (lost,) = lost_settings(PLAN.executor.template, real, "executor")
     assert expected in lost
+
+
+SCHEDULED = pod_spec(
+    schedulerName="default-scheduler",
+    priorityClassName="batch",
+    nodeSelector={"disk": "ssd"},
+    containers=[{"name": "spark", "resources": {"limits": {"ephemeral-storage": "20Gi"}}}],
+)
+
+
+def as_autopilot_would(pod):
+    spec, spark = pod["spec"], pod["spec"]["containers"][0]
+    pod["metadata"]["annotations"]["autopilot.gke.io/resource-adjustment"] = "{}"
+    spec["schedulerName"] = "gke.io/optimize-utilization-scheduler"
+    spec["securityContext"] = {"seccompProfile": {"type": "RuntimeDefault"}}
+    spec["tolerations"] = [{"key": "kubernetes.io/arch", "value": "amd64", "effect": "NoSchedule"}]
+    spec["affinity"] = requiring([rule("cloud.google.com/extended-duration-pods", "In", "1")])
+    spec["nodeSelector"]["cloud.google.com/compute-class"] = "autopilot"
+    spark["securityContext"] = {"capabilities": {"drop": ["NET_RAW"]}}
+    spark["resources"] = {"requests": {"cpu": "2", "memory": "2Gi", "ephemeral-storage": "1Gi"}}
+
+
+def as_fargate_would(pod):
+    pod["metadata"]["labels"]["eks.amazonaws.com/fargate-profile"] = "spark"
+    pod["spec"] |= {
+        "schedulerName": "fargate-scheduler",
+        "priorityClassName": "system-node-critical",
+    }
+
+
+@pytest.mark.parametrize("stand_in", [as_autopilot_would, as_fargate_would])
+def test_a_managed_services_changes_are_no_loss_and_hide_none(stand_in):
+    plan = plan_of(**SCHEDULED)
+    stand_in(real := deepcopy(predict_pod(plan, "executor")))
+    assert lost_settings(plan.executor.template, real, "executor") == []
+    del real["spec"]["nodeSelector"]["disk"], real["spec"]["priorityClassName"]
+    assert lost_settings(plan.executor.template, real, "executor") == [
+        "the nodeSelector disk=ssd",
+        'its priorityClassName "batch"',
+    ]

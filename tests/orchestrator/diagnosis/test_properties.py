@@ -14,6 +14,7 @@ from orchestrator.records import Pause
 from orchestrator.scheduler import lifecycle
 from simulator.rules.retries import Blame
 from tests.orchestrator.diagnosis.attempts import START, Watched, pod
+from tests.support.autoscaler_events import NOMINATED, TRIGGERED, gke_failed, karpenter_refuses
 from tests.support.servers import config_of
 from tests.support.specs import begin_attempt, plan_of, record_of
 from tests.support.stand_ins import ended, running, status_of
@@ -30,6 +31,7 @@ EVENTS = {
     "Failed": "Failed to pull image",
     "Disrupted": "Deleting the pod",
     "ScaleDown": "deleting pod for node scale down",
+    **dict([NOMINATED, TRIGGERED, karpenter_refuses("a taint"), gke_failed("GCE quota exceeded")]),
 }
 WAITING = ("gated", "new", "unschedulable", "creating", "pulling")
 NEXT = {

@@ -14,7 +14,8 @@ from tests.orchestrator.diagnosis.attempts import observe
 from tests.simulator.objects import limit_range, node, quota
 from tests.support import crds
 from tests.support.control_plane import ApiError, collection_path, control_plane, object_path
-from tests.support.servers import server
+from tests.support.servers import event_where, server
+from tests.support.specs import write_snapshot
 from tests.support.stand_ins import StandInOperator
 
 on_the_module_s_loop = pytest.mark.asyncio(loop_scope="module")
@@ -51,6 +52,12 @@ class Case:
 
 
 TWO_CORES = {"driver": {"cores": 2}}
+OTHER_CLASS = {
+    "apiVersion": "scheduling.k8s.io/v1",
+    "kind": "PriorityClass",
+    "metadata": {"name": "other"},
+    "value": 1,
+}
 CASES = {
     "full-quota": Case("quota_exceeded", "wait", policy=quota({"cpu": "4"}, used={"cpu": "4"})),
     "small-quota": Case("quota_exceeded", job=TWO_CORES, policy=quota({"cpu": "1500m"})),
@@ -60,7 +67,9 @@ CASES = {
     "ratio": Case("limit_range", policy=limit_range(maxLimitRequestRatio={"cpu": "2"})),
     "default-limit": Case("limit_range", job=TWO_CORES, policy=limit_range(default={"cpu": "1"})),
     "no-account": Case("missing_service_account", job={"serviceAccount": "nobody"}),
-    "no-priority-class": Case("missing_priority_class", job=in_pod(priorityClassName="x")),
+    "no-priority-class": Case(
+        "missing_priority_class", job=in_pod(priorityClassName="x"), policy=OTHER_CLASS
+    ),
     "no-runtime-class": Case("missing_runtime_class", job=in_pod(runtimeClassName="x")),
     "restricted": Case("pod_security", labels={"pod-security.kubernetes.io/enforce": "restricted"}),
     "policed": Case("webhook_denied", labels={"policed": "yes"}),
@@ -78,6 +87,8 @@ NO_PODS = {
 
 
 def in_namespace(name, manifest):
+    if manifest is OTHER_CLASS:
+        return manifest
     return manifest | {"metadata": manifest["metadata"] | {"namespace": name}}
 
 
@@ -117,6 +128,13 @@ async def refusal_of_driver(plane, job):
     return (await refusal_of(plane, collection_path(pod), pod)).message
 
 
+async def simulated_stall(job, policy, folder):
+    snapshot = write_snapshot(folder / "cluster.yaml", node("a", 8), policy)
+    config = {"backend": "simulated", "namespace": job["namespace"], "placement": "off"}
+    async with server(folder / "simulated", config, snapshot=snapshot) as client:
+        return (await event_where(client, (await client.submit(job)).id, lambda e: e.reason)).reason
+
+
 @on_the_module_s_loop
 @pytest.mark.parametrize("namespace", CASES)
 async def test_a_refusal_has_one_code_wherever_it_is_seen(refusing_plane, namespace, tmp_path):
@@ -133,6 +151,9 @@ async def test_a_refusal_has_one_code_wherever_it_is_seen(refusing_plane, namesp
     if case.policy:
         reports["the simulator"] = check(job, [node("a", 8), in_namespace(namespace, case.policy)])
     reasons = {path: report.reasons[0] for path, report in reports.items()}
+    if case.policy:
+        policy = in_namespace(namespace, case.policy)
+        reasons["the simulated backend"] = await simulated_stall(job, policy, tmp_path)
     reasons["the driver's log"] = observe(log=f"{from_spark}\n").reason
     async with berth("direct") as client:
         reasons["Berth's create"] = (await client.wait((await client.submit(job)).id)).reason
@@ -184,6 +205,25 @@ async def test_unknown_fields_are_listed_and_only_a_pod_is_pod_refused(refusing_
 def test_a_quota_s_message_that_is_cut_short_does_not_rule_the_pod_out(figures):
     refusal = parse_refusal(f'pods "a" is forbidden: exceeded quota: team, requested: {figures}')
     assert refusal == refusals.QuotaExceeded(fits_when_empty=True)
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        (
+            'admission webhook "validate-sparkapplication.sparkoperator.k8s.io" denied the '
+            'request: failed to validate resource quota "etl/team"',
+            "quota_exceeded",
+        ),
+        (
+            'persistentvolumeclaims "a" is forbidden: maximum storage usage per '
+            "PersistentVolumeClaim is 1Gi, but request is 2Gi",
+            "limit_range",
+        ),
+    ],
+)
+def test_a_policy_has_its_code_when_it_refuses_something_other_than_a_pod(message, code):
+    assert parse_refusal(message).code == code
 
 
 def test_an_executor_that_is_too_large_for_etcd_is_found_in_the_drivers_log():

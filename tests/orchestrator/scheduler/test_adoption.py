@@ -331,7 +331,7 @@ async def test_an_ended_job_whose_backend_is_gone_loses_its_plan_when_its_cleanu
 
 
 async def test_an_attempt_goes_on_when_its_stall_cannot_be_explained(simulated, monkeypatch):
-    async def broken(*_):
+    async def broken(*_, **__):
         raise ValueError("A fault in Berth")
 
     monkeypatch.setattr(PlacementChecker, "why_unschedulable", broken)
