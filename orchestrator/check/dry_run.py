@@ -10,7 +10,12 @@ from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
 from simulator import Verdict
 
-_SIMULATED = (refusals.QuotaExceeded, refusals.QuotaNeedsResource, refusals.LimitRangeViolated)
+_SIMULATED = (
+    refusals.QuotaExceeded,
+    refusals.QuotaNeedsResource,
+    refusals.LimitRangeViolated,
+    refusals.MissingPriorityClass,
+)
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,7 @@ class DryRunFailure:
 
     verdict: Verdict
     reason: Reason
-    is_simulated: bool  # The simulator finds it too, if the snapshot has the quota or LimitRange.
+    is_simulated: bool  # The simulator finds it too, if the snapshot has that kind of object.
 
 
 def explain_dry_run(placed: PlacedJob, role: RoleName, message: str) -> DryRunFailure | None:

@@ -138,7 +138,8 @@ class Connections:
         kube = await self._stack.enter_async_context(connecting)
         if options.is_temporary:  # Its user is waiting, so an outage is an error.
             await kube.call("GET", "/version")
-        view = LiveView(kube, self._clock, self._shapes and NodeShapes(self._shapes, kube.url))
+        shapes = NodeShapes(self._shapes, kube.url) if self._shapes else None
+        view = LiveView(kube, self._clock, shapes)
         await view.restore_shapes()
         return kube, await self._stack.enter_async_context(contextlib.aclosing(view))
 

@@ -38,7 +38,9 @@ class OptionalWatch(Reflector):
 
     @property
     def why_unseen(self) -> str | None:
-        return NO_ANSWER if self.is_awaited else self.error and self.error.message
+        if self.is_awaited:
+            return NO_ANSWER
+        return self.error.message if self.error else None
 
     async def _handle_refusal(self, refusal: KubeError, *, of_list: bool) -> float:
         why = await why_unseen(self._kube, self._collection, refusal)

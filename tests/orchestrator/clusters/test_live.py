@@ -149,6 +149,20 @@ async def test_the_autoscalers_status_goes_stale_with_no_event(plane):
     await plane.request("DELETE", path)
 
 
+async def test_only_a_status_that_says_something_new_wakes_admission(plane):
+    await plane.create(status := status_config_map())
+    woken, path = [], f"{BY_KIND['ConfigMap'].path}/cluster-autoscaler-status"
+    async with watching(plane.kubeconfig) as view:
+        with view.changes.subscribed(lambda: woken.append(view.cluster.autoscalers)):
+            before = view.cluster.autoscalers
+            later = {"status": f"time: later\n{status['data']['status']}"}
+            await plane.request("PATCH", path, {"data": later})
+            await plane.request("PATCH", path, status_config_map(max_size=9))
+            await eventually(lambda: woken)
+    assert woken[0] != before
+    await plane.delete(status)
+
+
 async def test_a_kind_that_never_answers_delays_only_the_first_verdict(plane, monkeypatch):
     pages = Kube.pages
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 from orchestrator.check import scrub
@@ -5,6 +6,7 @@ from simulator import Cluster
 from tests.simulator.objects import daemon, limit_range, node, pod, quota
 from tests.simulator.oracle.case import FAMILIES
 from tests.simulator.oracle.generator import random_case, random_probe
+from tests.support.shared import ROOT
 
 
 def test_nothing_private_is_kept():
@@ -56,6 +58,36 @@ def test_a_scrubbed_cluster_gives_the_same_answers():
         for number in range(5):
             probe = random_probe(case, f"probe-{number}")
             assert scrubbed.evaluate(probe) == whole.evaluate(probe)
+
+
+def recorded(name):
+    with gzip.open(ROOT / "tests" / "data" / f"{name}.jsonl.gz") as file:
+        return [json.loads(line) for line in file]
+
+
+def victims(cluster, probe):
+    return (found := cluster.preemption(probe)) and (found.node, found.victims)
+
+
+def test_scrubbed_volumes_and_budgets_give_the_same_answers():
+    for case in recorded("volumes"):
+        objects = case["objects"]
+        whole, scrubbed = Cluster.from_objects(objects), Cluster.from_objects(map(scrub, objects))
+        for probe in (each["pod"] for each in case["probes"]):
+            assert scrubbed.evaluate(probe) == whole.evaluate(probe)
+            assert victims(scrubbed, probe) == victims(whole, probe)
+
+
+def test_scrubbed_node_pools_give_the_same_answers():
+    for case in recorded("karpenter"):
+        types = {
+            "instance_types": case["instanceTypes"],
+            "well_known_labels": case["wellKnownLabels"],
+        }
+        whole = Cluster.from_objects(case["objects"], **types)
+        scrubbed = Cluster.from_objects(map(scrub, case["objects"]), **types)
+        for probe in (each["pod"] for each in case["probes"]):
+            assert scrubbed.new_node_for(probe) == whole.new_node_for(probe)
 
 
 def test_policies_and_permanent_pods_are_kept():
