@@ -4,26 +4,35 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import itertools
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.pod_causes import explain_disruption
+from orchestrator.diagnosis.pod_view import Disruption
 from orchestrator.diagnosis.refusals import from_simulator
-from orchestrator.diagnosis.stalls import UNSCHEDULABLE
+from orchestrator.diagnosis.unscheduled import UNSCHEDULABLE
 from orchestrator.errors import Reason
-from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan import Plan
 from orchestrator.plan.simulation import gang_of
 from orchestrator.records import AttemptRecord, Observation
-from orchestrator.spec.fields import Json
 from orchestrator.status import Executors, State
-from simulator import Cluster, Gang, NodePool, place
+from simulator import Cluster, Gang, NodePool, UnknownPriorityClass, framework
+from simulator.gang.autoscaler import Autoscaler
+from simulator.model.pod import Candidate, Pod, PodKey
+from simulator.preemption import Preemptor, can_preempt
+from simulator.replay.consolidation import Consolidation
+from simulator.replay.node_changes import add_node, remove_node
 from simulator.rules.retries import Blame
 
 # A driver asks for executors only once it is up. That gap is what lets a burst deadlock.
 _START_UP_SHARE = 0.1
+_BY_POLICY = "A quota or a LimitRange"
+_PREEMPTION = Disruption("PreemptionByScheduler", "preempting to accommodate a higher priority pod")
 
 
 class SimulatedCluster:
@@ -34,16 +43,56 @@ class SimulatedCluster:
         self.runs: dict[str, SimulatedRun] = {}
         self.pending: dict[SimulatedRun, None] = {}  # Those with pods to place, oldest first.
         self._is_due = False
+        self._run_by_pod: dict[PodKey, SimulatedRun] = {}
+        pools = Autoscaler(cluster, ()).statuses()
+        self._consolidation = Consolidation(cluster, pools, _call_later, self._remove_node)
+        self._consolidation.start_timers()
 
     def schedule_soon(self) -> None:
         if not self._is_due:
             self._is_due = True
             asyncio.get_running_loop().call_soon(self._schedule)
 
+    def bind(self, run: SimulatedRun, pod: Pod) -> None:
+        assert pod.node
+        self.cluster.state.add_pod(pod)
+        self._run_by_pod[pod.namespace, pod.name] = run
+        self._consolidation.pods_changed(pod.node)
+
+    def delete(self, pod: Pod) -> None:
+        if self._run_by_pod.pop((pod.namespace, pod.name), None) and pod.node:
+            self.cluster.remove_pod(pod.namespace, pod.name)
+            self._consolidation.pods_changed(pod.node)
+
+    def nodes_for(self, pod: Candidate) -> Iterator[str]:
+        """Yield a node that has room for one such pod after another, preempting where none has."""
+        state, policies = self.cluster.state, self.cluster.policies
+        yield from framework.best_nodes(state, pod)
+        if not can_preempt(state, policies, pod):
+            return
+        preemptor = Preemptor(state, policies, pod)
+        while preemption := preemptor.make_room():
+            for victim in preemption.pods:
+                if run := self._run_by_pod.pop((victim.namespace, victim.name), None):
+                    asyncio.get_running_loop().call_soon(run.preempted, victim)
+            yield preemption.node
+            yield from framework.best_nodes(state, pod)
+
+    def add_node(self, grown: Cluster, name: str) -> None:
+        """Add a node that a pool has in a grown copy of the cluster, with its DaemonSet pods."""
+        daemons = [pod for pod in grown.state.pods_on(name) if pod.is_permanent]
+        add_node(self.cluster, grown.node(name), daemons)
+        self._consolidation.node_added(grown.node(name))
+
+    def _remove_node(self, name: str) -> None:
+        remove_node(self.cluster, name)
+        self.schedule_soon()
+
     def _schedule(self) -> None:
         self._is_due = False
         for run in list(self.pending):
             run.place_pods()
+        self._consolidation.start_timers()
         self._on_change()
 
 
@@ -82,9 +131,11 @@ class SimulatedRun:
     name: str
     changed: Callable[[], None] = lambda: None
     _plan: Plan | None = None
-    _bound: list[tuple[Json, str]] = field(default_factory=list)  # The driver is the first.
+    _bound: dict[str, Pod] = field(default_factory=dict)  # By name. The driver is the first.
+    _created: int = -1  # The number of the latest pod. The driver's is 0.
     _wanted: int = 0  # Executors that the driver has asked for.
     _stall: Reason | None = None
+    _failure: Reason | None = None
     _timers: list[asyncio.TimerHandle] = field(default_factory=list)
     _is_working: bool = False
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -101,14 +152,18 @@ class SimulatedRun:
         self._begin(plan)  # After a restart, the pods are placed anew: they were only in memory.
         if not self._bound:
             return Observation(State.STARTING, self._stall)
-        (_, driver_node), *executors = self._bound
-        nodes = dict(sorted(Counter(node for _, node in executors).items()))
+        driver_node, *executors = (str(pod.node) for pod in self._bound.values())
+        nodes = dict(sorted(Counter(executors).items()))
         counts = Executors(
             wanted=plan.instances,
             pending=self._wanted - len(executors),
             running=len(executors),
             nodes=nodes,
         )
+        if self._failure:
+            return Observation(
+                State.FAILED, self._failure, Blame.DISRUPTION, driver_node=driver_node
+            )
         if self._ended.is_set():
             return Observation(
                 State.SUCCEEDED, exit_code=0, driver_node=driver_node, executors=counts
@@ -124,15 +179,13 @@ class SimulatedRun:
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         await self._ended.wait()
         if self._bound and not cursor:
-            lines = (f"{pod['metadata']['name']} on {node}\n" for pod, node in self._bound)
+            lines = (f"{pod.name} on {pod.node}\n" for pod in self._bound.values())
             yield f"Simulated: no Spark ran.\n{''.join(lines)}".encode(), "end"
 
     async def stop(self) -> None:
-        for timer in self._timers:
-            timer.cancel()
-        for pod, _ in self._bound:
-            self.simulation.cluster.remove(pod)
-        self.simulation.pending.pop(self, None)
+        self._stop_asking()
+        for pod in self._bound.values():
+            self.simulation.delete(pod)
         self.simulation.schedule_soon()
         self._ended.set()
 
@@ -142,9 +195,9 @@ class SimulatedRun:
     def place_pods(self) -> None:
         assert self._plan
         plan, seconds = self._plan, self.simulation.job_seconds
-        had_driver, self._stall = bool(self._bound), None
+        gang, had_driver, self._stall = gang_of(plan), bool(self._bound), None
         while len(self._bound) <= self._wanted and not self._stall:
-            self._place_next(plan)
+            self._place_next(gang)
         if self._bound and not had_driver:
             self._after(seconds * _START_UP_SHARE, lambda: self._ask_for(plan.instances))
         if len(self._bound) > plan.min_instances and not self._is_working:
@@ -154,38 +207,72 @@ class SimulatedRun:
             del self.simulation.pending[self]
         self.changed()
 
-    def _place_next(self, plan: Plan) -> None:
-        cluster, who = self.simulation.cluster, "an executor" if self._bound else "the driver"
-        pod = predict_pod(plan, "executor" if self._bound else "driver")
-        if self._bound:
-            pod["metadata"]["name"] = f"{plan.name}-exec-{len(self._bound)}"
-        if refusals := cluster.refusals(pod):
-            message = f"A quota or a LimitRange refuses {who}."
-            self._stall = from_simulator(refusals[0]).reason(message)
+    def preempted(self, pod: Pod) -> None:
+        """Replace a preempted executor, or fail the attempt if the pod was its driver."""
+        if self._ended.is_set() or self._bound.get(pod.name) is not pod:
             return
-        if not self._bound and self.pools:  # Pools grow at once.
-            cluster.add_nodes(place(cluster, gang_of(plan), self.pools).new_nodes)
-        if node := cluster.schedule(pod) or self._on_a_new_node(pod):
-            self._bound.append((pod, node))
-        else:
-            message = f"No node takes {who}: {cluster.evaluate(pod).message}"
+        if pod.name != next(iter(self._bound)):
+            del self._bound[pod.name]
+            self._ask_for(self._wanted)
+            return
+        self._failure, _ = explain_disruption("driver", pod.node, _PREEMPTION)
+        self._stop_asking()
+        self._finish()
+
+    def _place_next(self, gang: Gang) -> None:
+        """Place the driver or the missing executors, until a pool has to grow or they stall."""
+        cluster, who = self.simulation.cluster, "an executor" if self._bound else "the driver"
+        manifest = gang.executor if self._bound else gang.driver
+        pod = cluster.candidate(manifest)
+        missing = self._wanted + 1 - len(self._bound) if self._bound else 1
+        allowance = cluster.policies.allowance(cluster.state, pod)
+        if not (count := min(missing, allowance.pods)):
+            refusal = allowance.refusals[0]
+            by = "The API server" if isinstance(refusal, UnknownPriorityClass) else _BY_POLICY
+            self._stall = from_simulator(refusal).reason(f"{by} refuses {who}.")
+            return
+        for node in itertools.islice(self.simulation.nodes_for(pod), count):
+            number = self._created = self._created + 1
+            name = f"{self.name}-exec-{number}" if self._bound else manifest["metadata"]["name"]
+            self._bound[name] = pod.bound(name, node)
+            self.simulation.bind(self, self._bound[name])
+            count -= 1
+        if count and not self._grow(gang, pod, count):
+            message = f"No node takes {who}: {cluster.evaluate(manifest).message}"
             self._stall = Reason(UNSCHEDULABLE, message, "`berth check` says what to change.")
 
-    def _on_a_new_node(self, pod: Json) -> str | None:
-        if not self.pools:
-            return None
-        cluster, alone = self.simulation.cluster, Gang(pod, pod, executors=0, min_executors=0)
-        cluster.add_nodes(place(cluster, alone, self.pools).new_nodes)
-        return cluster.schedule(pod)
+    def _grow(self, gang: Gang, pod: Candidate, count: int) -> bool:
+        """Add a node at once for the first of `count` such pods, and return whether a pool did."""
+        cluster = self.simulation.cluster
+        autoscaler = Autoscaler(cluster, self.pools)
+        if not autoscaler.can_grow:
+            return False
+        if not self._bound:  # The driver must not use up the pool that its executors need.
+            whole = autoscaler.assign(gang.pods(cluster), gang.executors)
+            if whole.driver_node and whole.driver_node not in cluster.state.nodes.rows:
+                self.simulation.add_node(whole.cluster, whole.driver_node)
+                return True
+        if grown := autoscaler.grown_for(pod, count):
+            self.simulation.add_node(grown, grown.nodes[-1].name)
+        return grown is not None
 
     def _ask_for(self, executors: int) -> None:
         self._wanted = executors
         self.simulation.pending[self] = None
         self.simulation.schedule_soon()
 
+    def _stop_asking(self) -> None:
+        for timer in self._timers:
+            timer.cancel()
+        self.simulation.pending.pop(self, None)
+
     def _finish(self) -> None:
         self._ended.set()
         self.changed()
 
     def _after(self, seconds: float, action: Callable[[], None]) -> None:
-        self._timers.append(asyncio.get_running_loop().call_later(seconds, action))
+        self._timers.append(_call_later(seconds, action))
+
+
+def _call_later(seconds: float, action: Callable[[], None]) -> asyncio.TimerHandle:
+    return asyncio.get_running_loop().call_later(seconds, action)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
+from orchestrator.check.instance_types import with_instance_types
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.simulation import gang_of, node_pools, queue_rules
@@ -54,6 +55,7 @@ def run_workload(
         executor_delay=delays.executors,
         node_delay=delays.node,
     )
+    cluster = with_instance_types(config, cluster)
     return replay(cluster, workload.submissions, workload.losses, settings, on_progress)
 
 

@@ -6,11 +6,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.plan.simulation import node_pools
 from orchestrator.spec import Config, read_jobs
 from orchestrator.spec.fields import Count, Json, Line, Model, Seconds
 from orchestrator.spec.messages import closest_match, describe_value
@@ -18,10 +20,12 @@ from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.validation import FaultCollector
 from orchestrator.workloads.planning import plan_submission
 from simulator import Cluster
+from simulator.gang.autoscaler import Autoscaler
 from simulator.replay import NodeLoss, Settings, Submission
 
 MAX_JOBS = 200_000
 MAX_PODS = 5_000_000
+_NEW_NODE = re.compile("(?P<pool>.+)-new-[1-9][0-9]*")
 _EXAMPLE = "Write `jobs: [{at: 0s, count: 20, duration: 10m, job: {main: job.py}}]`."
 
 
@@ -119,14 +123,18 @@ class _EntryReader:
         if not (event := self.collector.validate(_Event, content, ("events", index))):
             return
         name, known = event.remove_node, self._cluster.state.nodes.rows
-        new_nodes = (f"{re.escape(pool.name)}-new-[1-9][0-9]*" for pool in self._config.node_pools)
-        if name in known or any(re.fullmatch(pattern, name) for pattern in new_nodes):
+        new_node = _NEW_NODE.fullmatch(name)
+        if name in known or (new_node and new_node["pool"] in self._pools):
             yield NodeLoss(event.at, name)
             return
-        match = closest_match(name, known)
+        match = closest_match(name, [*known, *(f"{pool}-new-1" for pool in self._pools)])
         fix = f"Did you mean `{match}`?" if match else "Name one that it has, or POOL-new-1."
         problem = f"The snapshot has no node named {name!r}."
         self.collector.refuse(("events", index, "removeNode"), problem, fix)
+
+    @cached_property
+    def _pools(self) -> list[str]:
+        return [it.name for it in Autoscaler(self._cluster, node_pools(self._config)).statuses()]
 
     def _plan(self, content: Json, path: FieldPath) -> list[Submission]:
         def within_workload(fault: Fault) -> Fault:

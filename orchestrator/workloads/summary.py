@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from orchestrator.check.formatting import format_count, format_names
-from simulator.replay import OUTCOMES, JobResult, Phase, Result
+from simulator.replay import OUTCOMES, JobResult, NodeUsage, Phase, Result
 
 _NO_PLACE_CAUSES = ("no_room", "no_spot", "start_timeout", "executors_refused")
 
@@ -30,8 +30,10 @@ def to_json(result: Result, policy: str) -> dict[str, Any]:
         "utilisation": {name: round(result.utilisation(name), 4) for name in ("cpu", "memory")},
         "retries": _retries(result),
         "spotFallbacks": sum(job.fell_back for job in result.jobs),
-        "nodesAdded": sum(it.node.pool is not None for it in result.nodes),
-        "nodesLost": sum(it.removed is not None for it in result.nodes),
+        "preemptedPods": result.preempted_pods,
+        **{f"nodes{name.title()}": count for name, count in _node_counts(result).items()},
+        **_usage(result.usage),
+        "pools": {name: _usage(usage) for name, usage in result.usage_by_pool.items()},
         "queues": {name: _counts(jobs) for name, jobs in _by_queue(result).items()},
         "timelines": [_timeline(job) for job in result.jobs],
     }
@@ -62,10 +64,9 @@ def key_figures(result: Result) -> Iterator[tuple[str, str]]:
         yield "retries", f"{retries:,}"
     if fallbacks := sum(job.fell_back for job in result.jobs):
         yield "spot", f"{format_count(fallbacks, 'job')} fell back to on demand"
-    added = sum(it.node.pool is not None for it in result.nodes)
-    lost = sum(it.removed is not None for it in result.nodes)
-    if added or lost:
-        yield "nodes", f"{added:,} added, {lost:,} lost"
+    if result.preempted_pods:
+        yield "preempted", format_count(result.preempted_pods, "pod")
+    yield from _node_figures(result)
     queues = _by_queue(result)
     for name, jobs in queues.items() if len(queues) > 1 else ():
         waits = _format_waits(jobs)
@@ -90,6 +91,44 @@ def format_duration(seconds: float) -> str:
     parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
     first = next((index for index, (n, _) in enumerate(parts) if n), None)
     return "0s" if first is None else " ".join(f"{n}{u}" for n, u in parts[first:][:2] if n)
+
+
+def _node_figures(result: Result) -> Iterator[tuple[str, str]]:
+    counts = _node_counts(result)
+    if any(counts.values()):
+        shown = (name for name, count in counts.items() if count or name != "removed")
+        yield "nodes", ", ".join(f"{counts[name]:,} {name}" for name in shown)
+    if not (by_pool := result.usage_by_pool):  # The same nodes were there whatever the jobs did.
+        return
+    usage = result.usage
+    yield "node-hours", f"{usage.node_hours:,.2f}"
+    if usage.cost is not None:
+        yield "cost", _format_cost(usage)
+    for name, usage in by_pool.items():
+        cost = "" if usage.cost is None else f", cost {_format_cost(usage)}"
+        yield "pool", f"{name}: {usage.node_hours:,.2f} node-hours{cost}"
+
+
+def _format_cost(usage: NodeUsage) -> str:
+    if usage.priced_node_hours < usage.node_hours:
+        return f"{usage.cost:,.2f} (only {usage.priced_node_hours:,.2f} node-hours have a price)"
+    return f"{usage.cost:,.2f}"
+
+
+def _node_counts(result: Result) -> dict[str, int]:
+    return {
+        "added": sum(it.node.pool is not None for it in result.nodes),
+        "removed": sum(it.is_consolidated for it in result.nodes),
+        "lost": sum(it.removed is not None and not it.is_consolidated for it in result.nodes),
+    }
+
+
+def _usage(usage: NodeUsage) -> dict[str, float | None]:
+    return {
+        "nodeHours": round(usage.node_hours, 4),
+        "cost": None if usage.cost is None else round(usage.cost, 4),
+        "pricedNodeHours": round(usage.priced_node_hours, 4),
+    }
 
 
 def _counts(jobs: Sequence[JobResult]) -> dict[str, Any]:

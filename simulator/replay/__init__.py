@@ -1,7 +1,16 @@
 """Replays a workload in virtual time, through the admission policy that runs live."""
 
 from simulator.replay.engine import replay
-from simulator.replay.results import OUTCOMES, Change, JobResult, Level, NodeResult, Phase, Result
+from simulator.replay.results import (
+    OUTCOMES,
+    Change,
+    JobResult,
+    Level,
+    NodeResult,
+    NodeUsage,
+    Phase,
+    Result,
+)
 from simulator.replay.scenario import Blueprint, NodeLoss, Settings, Submission
 from simulator.rules.retries import RetryRules
 
@@ -13,6 +22,7 @@ __all__ = [
     "Level",
     "NodeLoss",
     "NodeResult",
+    "NodeUsage",
     "Phase",
     "Result",
     "RetryRules",

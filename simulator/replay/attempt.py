@@ -2,19 +2,21 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from simulator.admission import Live
 from simulator.admission.driver_preference import with_preferred_node
 from simulator.replay.clock import Clock, Timer
-from simulator.replay.control_plane import ControlPlane, VirtualPod
+from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Settings
-from simulator.rules.deadlines import TimeLimit, Timeouts
+from simulator.replay.virtual_pod import VirtualPod
+from simulator.rules.deadlines import PROVISIONING_SECONDS, TimeLimit, Timeouts
 from simulator.rules.retries import Blame
 
-# Losing this many nodes fails an attempt. It is the default of `spark.task.maxFailures`, on the
-# assumption that each loss kills the same task.
+# Losing executors this often fails an attempt. It is the default of `spark.task.maxFailures`, on
+# the assumption that each loss kills the same task.
 _FATAL_LOSSES = 4
 
 # With a limit of zero, the scheduler must still get its turn at the executors.
@@ -30,6 +32,21 @@ _NO_EXECUTORS = {
     Blame.NO_ROOM: ("no_room", "Too few executors had a place within `startTimeout`."),
     Blame.NO_SPOT: ("no_spot", "Spot nodes had no room for an executor in time."),
 }
+
+
+class _Details(NamedTuple):
+    """The words for a disruption, by what it takes."""
+
+    driver: str
+    executors: str
+    too_often: str
+
+
+_PREEMPTED = _Details(
+    "A pod of a higher priority preempted the driver.",
+    "Pods of a higher priority preempted executors.",
+    f"Executors were lost {_FATAL_LOSSES} times, the last to pods of a higher priority.",
+)
 
 
 class Attempt:
@@ -65,7 +82,9 @@ class Attempt:
         self._losses = 0
 
         self._create(0)
-        self._fail_after("start", self._timeouts.for_driver(), *_NO_DRIVER)
+        limit = self._timeouts.for_driver()
+        failure = Failure(limit.blame, *_NO_DRIVER)
+        self._set_start_deadline("start", limit.seconds, lambda: self._end(failure))
         self._set_timer("pending", 0, self._record_pending_pods)
 
     def bound(self, pod: VirtualPod) -> None:
@@ -82,31 +101,40 @@ class Attempt:
 
     def lose(self, pods: Sequence[VirtualPod], node: str) -> None:
         """Handle the loss of a node, with those of the attempt's pods that were on it."""
+        self.reclaimed += sum(pod.index > 0 for pod in pods)
+        details = _Details(
+            f"The driver's node, {node}, was lost.",
+            f"Executors on {node} were lost.",
+            f"Executors were lost with {_FATAL_LOSSES} nodes, the last being {node}.",
+        )
+        self._disrupt(pods, "node_lost", details)
+
+    def preempt(self, pods: Sequence[VirtualPod]) -> None:
+        """Handle the preemption of some of the attempt's pods."""
+        self._disrupt(pods, "preempted", _PREEMPTED)
+
+    def _disrupt(self, pods: Sequence[VirtualPod], cause: str, details: _Details) -> None:
         for pod in pods:
             del self._pods[pod.index]
-        executors = [pod for pod in pods if pod.index]
-        self._executors -= len(executors)
-        self.reclaimed += len(executors)
+        self._executors -= sum(pod.index > 0 for pod in pods)
         self._losses += 1
         if 0 not in self._pods:
-            self._end(
-                Failure(Blame.DISRUPTION, "node_lost", f"The driver's node, {node}, was lost.")
-            )
+            self._end(Failure(Blame.DISRUPTION, cause, details.driver))
         elif self._losses == _FATAL_LOSSES:
-            detail = f"Executors were lost with {_FATAL_LOSSES} nodes, the last being {node}."
-            self._end(Failure(Blame.DISRUPTION, "executors_lost", detail))
+            self._end(Failure(Blame.DISRUPTION, "executors_lost", details.too_often))
         else:
             if not self._executors and (finish := self._cancel_timer("finish")):
                 self._work_left = finish.at - self._clock.now
             phase = Phase.RUNNING if "finish" in self._timers else Phase.STARVED
-            self.job.record(self._clock.now, phase, "node_lost", f"Executors on {node} were lost.")
+            self.job.record(self._clock.now, phase, cause, details.executors)
             self._request_executors()
 
     def _start_driver(self) -> None:
         self.started_at = self._clock.now
         self._cancel_timer("start")
         if limit := self._timeouts.for_run():
-            self._fail_after("timeout", limit, *_TIMEOUT)
+            failure = Failure(limit.blame, *_TIMEOUT)
+            self._set_deadline("timeout", limit.seconds, lambda: self._end(failure))
         self._set_timer("request executors", self._settings.executor_delay, self._request_executors)
         self._on_start()
 
@@ -121,7 +149,7 @@ class Attempt:
             for cause in _MISSING_EXECUTOR_CAUSES:
                 seconds = max(self._executor_limit(cause).seconds, _SHORTEST_EXECUTOR_WAIT)
                 check = functools.partial(self._check_executors, seconds)
-                self._set_deadline(f"too few executors: {cause}", seconds, check)
+                self._set_start_deadline(f"too few executors: {cause}", seconds, check)
 
     def _is_short(self) -> bool:
         """Tell whether the time without enough executors is being counted already."""
@@ -146,7 +174,7 @@ class Attempt:
     def _check_executors(self, waited: float) -> None:
         """Fail the attempt if it has had too few executors for as long as the cause allows."""
         unplaced = next(pod for pod in self._pods.values() if pod.node is None)
-        is_refused = self._plane.is_refused(unplaced)
+        is_refused = unplaced.is_refused(self._plane.cluster)
         limit = self._executor_limit(Blame.JOB if is_refused else Blame.NO_ROOM)
         if waited >= limit.seconds:
             self._end(Failure(limit.blame, *_NO_EXECUTORS[limit.blame]))
@@ -174,9 +202,19 @@ class Attempt:
         self._cancel_timer(name)
         self._timers[name] = self._clock.after(delay, action)
 
-    def _fail_after(self, name: str, limit: TimeLimit, cause: str, detail: str) -> None:
-        failure = Failure(limit.blame, cause, detail)
-        self._set_deadline(name, limit.seconds, lambda: self._end(failure))
+    def _set_start_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
+        """Set a deadline that leaves out the wait for the latest node that was on its way."""
+        since = self._clock.now
+
+        def expire() -> None:
+            due = max(pod.node_due or since for pod in self._pods.values())
+            waited = min(due - since, self._settings.node_delay, PROVISIONING_SECONDS)
+            if (left := round(since + delay + waited - self._clock.now, 6)) > 0:
+                self._set_timer(name, left, expire)
+            else:
+                action()
+
+        self._set_deadline(name, delay, expire)
 
     def _set_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
         """Set a timer for one of Berth's time limits. The naive policy has none."""

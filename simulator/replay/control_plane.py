@@ -1,58 +1,55 @@
-"""Kubernetes in virtual time: it binds pods one by one, grows pools, and loses nodes."""
+"""Kubernetes in virtual time: it binds pods one by one, preempts, and adds and removes nodes."""
 
-import functools
 import heapq
 import itertools
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from simulator import framework
+from simulator.apiserver.priorities import Priorities
 from simulator.cluster import Cluster
 from simulator.gang.autoscaler import Autoscaler
 from simulator.model.node import Node
-from simulator.model.pod import Candidate, Pod
+from simulator.model.pod import Pod
+from simulator.preemption import Preemptor, can_preempt
 from simulator.replay.clock import Clock
+from simulator.replay.consolidation import Consolidation
+from simulator.replay.node_changes import remove_node
 from simulator.replay.results import Level, NodeResult
+from simulator.replay.scale_up import ScaleUp
 from simulator.replay.scenario import Settings
-
-
-@dataclass(eq=False, slots=True)
-class VirtualPod:
-    """A driver or an executor of a replayed job."""
-
-    job: str
-    index: int  # The driver is 0, and executors count from 1.
-    candidate: Candidate
-    shape: Hashable  # Its job's.
-    node: str | None = None
-    number: int = -1  # Its position in the scheduler's queue.
-    key: Hashable = None  # If one pending pod has no place, nor has another with the same key.
-
-    @property
-    def name(self) -> str:
-        return f"{self.job} {self.index}"  # No pod of the snapshot has a space in its name.
+from simulator.replay.virtual_pod import VirtualPod
 
 
 class ControlPlane:
-    """The scheduler and the autoscaler, on their own copy of the cluster."""
+    """The scheduler and the autoscalers, on their own copy of the cluster."""
 
     def __init__(
-        self, cluster: Cluster, settings: Settings, clock: Clock, on_new_node: Callable[[], None]
+        self, cluster: Cluster, settings: Settings, clock: Clock, on_scaling: Callable[[], None]
     ) -> None:
-        self.cluster = cluster.copy()
+        self.cluster = cluster = cluster.copy()
         self.records: list[NodeResult] = []
-        self._pools, self._node_delay = settings.pools, settings.node_delay
-        self._clock = clock
-        self._on_new_node = on_new_node
+        self.preemptions = 0
+        """How many pods have been preempted, the snapshot's own included."""
+        self._clock, self._on_scaling = clock, on_scaling
+        autoscaler = Autoscaler(cluster, settings.pools)
+        pools, self._has_pools = autoscaler.statuses(), autoscaler.has_pools
+        self._scale_up = ScaleUp(cluster, settings, clock, self._node_ready)
+        self._consolidation = Consolidation(cluster, pools, clock.after, self._consolidate)
+        self._priorities = Priorities.of_cluster(cluster.state, cluster.policies.priority_classes)
+        self._lowest_priority = self._priorities.lowest  # Of any pod so far.
         self._created: dict[VirtualPod, None] = {}
         self._pending: dict[Hashable, dict[VirtualPod, None]] = {}
         self._bound: dict[str, VirtualPod] = {}
+        self._victims: list[VirtualPod] = []
         self._numbers = itertools.count()
-        self._incoming: dict[str, tuple[Node, tuple[Pod, ...]]] = {}
         self._record_of: dict[str, NodeResult] = {}
         self._has_changed = False
-        for node in self.cluster.nodes:
-            self._open_record(node)
+        pool_by_node = {node: pool.name for pool in pools for node in pool.nodes}
+        prices = {node: price for pool in pools for node, price in pool.prices.items()}
+        for node in cluster.nodes:
+            self._open_record(node, pool_by_node.get(node.name), prices.get(node.name))
+        # On the clock, so that a job which is submitted at once finds the snapshot's empty nodes.
+        clock.after(0, self._consolidation.start_timers)
 
     def create(self, pod: VirtualPod) -> None:
         self._created[pod] = None
@@ -76,37 +73,41 @@ class ControlPlane:
         """
         if node not in self._record_of:
             return []
-        lost = []
-        for pod in self.cluster.state.pods_on(node):
-            self.cluster.remove_pod(pod.namespace, pod.name)
-            if own := self._bound.pop(pod.name, None):
-                lost.append(own)
-        self.cluster.remove({"kind": "Node", "metadata": {"name": node}})
+        self._consolidation.node_removed(node)
         self._record_of.pop(node).removed = self._clock.now
         self._has_changed = True
-        return lost
+        return self._forget(remove_node(self.cluster, node))
 
     def schedule(self) -> list[VirtualPod]:
-        """Bind and return every pod that fits, oldest first, and request nodes for the rest."""
+        """Bind and return every pod that fits or can preempt, and request nodes for the rest."""
         if not self._has_changed:
             return []
         self._has_changed = False
         # Drivers that run at the same time create executors at the same time, so interleave them.
         for pod in sorted(self._created, key=lambda pod: pod.index):
-            pod.number, pod.key = next(self._numbers), self._key_of(pod)
-            self._pending.setdefault(pod.key, {})[pod] = None
+            self._enqueue(pod)
         self._created.clear()
         bound: list[VirtualPod] = []
         # Repeat, since binding a pod may satisfy the affinity of one that was passed over.
         while more := list(self._bind_pending()):
             bound += more
-        if self._pools and self._pending:
-            self._request_nodes()
+        if self._has_pools:
+            if self._pending:
+                self._scale_up.request(self._pending.values())
+            self._consolidation.start_timers()
         return bound
 
-    def is_refused(self, pod: VirtualPod) -> bool:
-        """Whether a quota or a LimitRange keeps the pod from being created."""
-        return not _is_allowed(self.cluster, pod.candidate)
+    def take_victims(self) -> list[VirtualPod]:
+        """Return the pods that have been preempted since the last call. They are gone already."""
+        victims, self._victims = self._victims, []
+        return victims
+
+    def _enqueue(self, pod: VirtualPod) -> None:
+        pod.number, pod.key = next(self._numbers), self._key_of(pod)
+        if self._priorities.is_known(footprint := pod.candidate.footprint):
+            pod.priority = self._priorities.of(footprint)
+            self._lowest_priority = min(self._lowest_priority, pod.priority)
+        self._pending.setdefault(pod.key, {})[pod] = None
 
     def _key_of(self, pod: VirtualPod) -> Hashable:
         candidate, is_driver = pod.candidate, pod.index == 0
@@ -117,51 +118,62 @@ class ControlPlane:
         return key
 
     def _bind_pending(self) -> Iterator[VirtualPod]:
+        """Bind and yield the pods that get a node: the highest priority first, then the oldest."""
         firsts = (next(iter(pods)) for pods in self._pending.values())
-        heap = sorted((pod.number, pod) for pod in firsts)
+        heap = sorted((-pod.priority, pod.number, pod) for pod in firsts)
+        preemptors: dict[Hashable, Preemptor] = {}
         while heap:
-            _, pod = heapq.heappop(heap)
-            if self.is_refused(pod) or not (node := _bind(self.cluster, pod)):
+            *_, pod = heapq.heappop(heap)
+            if pod.is_refused(self.cluster):
+                continue
+            if not (node := pod.bind(self.cluster) or self._preempt(pod, preemptors)):
                 continue
             self._stop_pending(pod)
             pod.node, self._bound[pod.name] = node, pod
             self._record_usage(node)
             if following := next(iter(self._pending.get(pod.key, ())), None):
-                heapq.heappush(heap, (following.number, following))
+                heapq.heappush(heap, (-following.priority, following.number, following))
             yield pod
+
+    def _preempt(self, pod: VirtualPod, preemptors: dict[Hashable, Preemptor]) -> str | None:
+        """Bind the pod in place of lower ones, if it can be, and return its node."""
+        state, policies, candidate = self.cluster.state, self.cluster.policies, pod.candidate
+        if pod.priority <= self._lowest_priority or not can_preempt(state, policies, candidate):
+            return None
+        # A driver's labels are its job's alone, and other pods' rules may select by them.
+        key = pod.key if pod.index else pod
+        if key not in preemptors:
+            preemptors[key] = Preemptor(state, policies, candidate)
+        if not (preemption := preemptors[key].make_room()):
+            return None
+        self.preemptions += len(preemption.pods)
+        self._victims += self._forget(preemption.pods)
+        state.add_pod(candidate.bound(pod.name, preemption.node))
+        return preemption.node
+
+    def _forget(self, gone: Iterable[Pod]) -> list[VirtualPod]:
+        """Stop tracking pods that have left the cluster, and return those of replayed jobs."""
+        return [own for pod in gone if (own := self._bound.pop(pod.name, None))]
 
     def _stop_pending(self, pod: VirtualPod) -> None:
         del self._pending[pod.key][pod]
         if not self._pending[pod.key]:
             del self._pending[pod.key]
 
-    def _request_nodes(self) -> None:
-        """Grow pools for the pending pods that will not fit on the nodes already on their way."""
-        future = self.cluster.copy()
-        for node, daemons in self._incoming.values():
-            _add_node(future, node, daemons)
-        for pods in self._pending.values():
-            for pod in pods:
-                if not _is_allowed(future, pod.candidate):
-                    break
-                if _bind(future, pod):
-                    continue
-                if not (grown := Autoscaler(future, self._pools).grown_for(pod.candidate)):
-                    break
-                future, node = grown, grown.nodes[-1]
-                self._incoming[node.name] = node, future.state.pods_on(node.name)
-                self._clock.after(self._node_delay, functools.partial(self._node_ready, node.name))
-                _bind(future, pod)
-
-    def _node_ready(self, name: str) -> None:
-        node, daemons = self._incoming.pop(name)
-        _add_node(self.cluster, node, daemons)
-        self._open_record(node)
+    def _node_ready(self, node: Node) -> None:
+        self._consolidation.node_added(node)
+        self._open_record(node, node.pool, node.price)
         self._has_changed = True
-        self._on_new_node()
+        self._on_scaling()
 
-    def _open_record(self, node: Node) -> None:
-        self._record_of[node.name] = record = NodeResult(node, self._clock.now)
+    def _consolidate(self, node: str) -> None:
+        self._record_of[node].is_consolidated = True
+        self.lose(node)
+        self._on_scaling()
+
+    def _open_record(self, node: Node, pool: str | None, price: float | None) -> None:
+        record = NodeResult(node, self._clock.now, pool=pool, price=price)
+        self._record_of[node.name] = record
         self.records.append(record)
         self._record_usage(node.name)
 
@@ -171,20 +183,5 @@ class ControlPlane:
             levels.pop()
         row, totals = state.nodes.rows[node], state.totals
         levels.append(Level(self._clock.now, totals["cpu"][row], totals["memory"][row]))
-
-
-def _is_allowed(cluster: Cluster, pod: Candidate) -> bool:
-    policies = cluster.policies
-    return not policies.may_refuse(pod) or policies.allowance(cluster.state, pod).pods > 0
-
-
-def _bind(cluster: Cluster, pod: VirtualPod) -> str | None:
-    if node := framework.best_node(cluster.state, pod.candidate):
-        cluster.state.add_pod(pod.candidate.bound(pod.name, node))
-    return node
-
-
-def _add_node(cluster: Cluster, node: Node, daemons: tuple[Pod, ...]) -> None:
-    cluster.add_nodes([node])
-    for pod in daemons:
-        cluster.state.add_pod(pod)
+        if self._has_pools:
+            self._consolidation.pods_changed(node)

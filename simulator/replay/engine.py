@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from simulator.admission import Ledger
 from simulator.cluster import Cluster
@@ -14,6 +14,7 @@ from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase, Result
 from simulator.replay.scenario import NodeLoss, Settings, Submission
+from simulator.replay.virtual_pod import VirtualPod
 from simulator.rules.retries import FailedAttempt
 
 # Without these, jobs with unlimited or very many retries could keep a replay going for ever.
@@ -74,13 +75,18 @@ class _Replay:
             if (last := job.timeline[-1]).phase in (Phase.QUEUED, Phase.STARTING, Phase.STARVED):
                 cause, detail = self._backlog.reason_of(job) or (last.cause, last.detail)
                 job.record(end, Phase.STUCK, cause, detail)
-        return Result(tuple(job.result() for job in jobs), tuple(self._plane.records), end)
+        results, plane = tuple(job.result() for job in jobs), self._plane
+        return Result(results, tuple(plane.records), end, plane.preemptions)
 
     def _bind(self) -> None:
         for pod in self._plane.schedule():
             self._attempts[pod.job].bound(pod)
             # A driver lands where it was booked. An executor may land elsewhere, and free its room.
             self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
+        if preempted := self._plane.take_victims():
+            for job_id, pods in _by_job(preempted).items():
+                self._attempts[job_id].preempt(pods)
+            self._backlog.is_stale = True
 
     def _admit(self) -> None:
         slots = self._settings.max_starting - self._starting
@@ -145,12 +151,16 @@ class _Replay:
         return None
 
     def _lose(self, node: str) -> None:
-        pods_by_job = defaultdict(list)
-        for pod in self._plane.lose(node):
-            pods_by_job[pod.job].append(pod)
-        for job_id, pods in pods_by_job.items():
+        for job_id, pods in _by_job(self._plane.lose(node)).items():
             self._attempts[job_id].lose(pods, node)
         self._nodes_changed()
 
     def _nodes_changed(self) -> None:
         self._backlog.nodes_changed()
+
+
+def _by_job(pods: Iterable[VirtualPod]) -> dict[str, list[VirtualPod]]:
+    by_job = defaultdict(list)
+    for pod in pods:
+        by_job[pod.job].append(pod)
+    return by_job

@@ -1,6 +1,7 @@
 """What a replay found. Times are in seconds from its start."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -75,12 +76,37 @@ class NodeResult:
     added: float
     removed: float | None = None
     levels: list[Level] = field(default_factory=list)
+    pool: str | None = None
+    """The pool that it came from, whether in the replay or before the snapshot."""
+    price: float | None = None
+    """For an hour, if the catalogue of instance types says."""
+    is_consolidated: bool = False
+    """Whether its pool removed it for being empty. Any other node that is `removed` was lost."""
+
+    def hours(self, start: float, end: float) -> float:
+        """Return how long it was there between two times.
+
+        If the replay added it, and its pool removed it only after `end`, it counts until then.
+        """
+        if self.removed is not None:
+            lingered = self.is_consolidated and self.node.pool is not None
+            end = self.removed if lingered else min(end, self.removed)
+        return max(end - max(start, self.added), 0) / 3600
 
     def spans(self, end: float) -> Iterator[tuple[Level, float]]:
         """Yield each level that begins before `end`, with the time at which it ends."""
         end = end if self.removed is None else min(end, self.removed)
         stops = [*(min(level.at, end) for level in self.levels[1:]), end]
         return ((it, stop) for it, stop in zip(self.levels, stops, strict=True) if stop > it.at)
+
+
+class NodeUsage(NamedTuple):
+    """How long some nodes were there, and what that cost."""
+
+    node_hours: float
+    cost: float | None
+    """Of the nodes that have a price, or None if none has."""
+    priced_node_hours: float
 
 
 @dataclass(frozen=True)
@@ -92,6 +118,8 @@ class Result:
     nodes: tuple[NodeResult, ...]
     end: float
     """When the last job ended, or when nothing more could happen to those that are stuck."""
+    preempted_pods: int = 0
+    """The snapshot's own pods count too."""
 
     def ending(self, phase: Phase) -> list[JobResult]:
         """Return the jobs whose outcome is this phase."""
@@ -106,6 +134,26 @@ class Result:
         """The time from the first submission until the last job finished or failed."""
         ended = self.ending(Phase.FINISHED) + self.ending(Phase.FAILED)
         return max((job.outcome.at - self.start for job in ended), default=0)
+
+    @property
+    def usage(self) -> NodeUsage:
+        """The node-hours and the cost of all nodes, from `start` to `end`."""
+        return self._usage_of(self.nodes)
+
+    @property
+    def usage_by_pool(self) -> dict[str, NodeUsage]:
+        """The same for each pool that had a node. A node of no pool is left out."""
+        by_pool = defaultdict(list)
+        for record in self.nodes:
+            if record.pool is not None:
+                by_pool[record.pool].append(record)
+        return {pool: self._usage_of(records) for pool, records in sorted(by_pool.items())}
+
+    def _usage_of(self, records: Sequence[NodeResult]) -> NodeUsage:
+        hours = [(it.hours(self.start, self.end), it.price) for it in records]
+        priced = [(length, price) for length, price in hours if price is not None]
+        cost = sum(length * price for length, price in priced) if priced else None
+        return NodeUsage(sum(it for it, _ in hours), cost, sum(it for it, _ in priced))
 
     def utilisation(self, resource: str) -> float:
         """Return the share of all cpu or memory that pods requested, from `start` to `end`."""

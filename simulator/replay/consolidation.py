@@ -1,0 +1,67 @@
+"""Removes nodes that have stayed empty for their pool's `consolidateAfter`, as Karpenter does."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from simulator.autoscaling.provider import PoolStatus
+from simulator.cluster import Cluster
+from simulator.model.node import Node
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> None: ...
+
+
+class Consolidation:
+    """Keeps a timer for each empty node. `after` sets one, on a virtual clock or a real one.
+
+    A node is empty if it has only DaemonSet and static pods. No pod is ever moved.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        pools: Iterable[PoolStatus],
+        after: Callable[[float, Callable[[], None]], Cancellable],
+        remove: Callable[[str], object],
+    ) -> None:
+        self._cluster, self._after, self._remove = cluster, after, remove
+        self._delay_by_pool: dict[str | None, float] = {}
+        self._delay_by_node: dict[str, float] = {}
+        for pool in pools:
+            if pool.empty_for is not None:
+                self._delay_by_pool[pool.name] = pool.empty_for
+                # Where the pool can't be relied on for others, its nodes are all that jobs have.
+                nodes = () if pool.problem else pool.nodes
+                self._delay_by_node |= dict.fromkeys(nodes, pool.empty_for)
+        self._changed = dict.fromkeys(self._delay_by_node)
+        self._timers: dict[str, Cancellable] = {}
+
+    def node_added(self, node: Node) -> None:
+        if node.pool in self._delay_by_pool:
+            self._delay_by_node[node.name] = self._delay_by_pool[node.pool]
+            self.pods_changed(node.name)
+
+    def node_removed(self, node: str) -> None:
+        self.pods_changed(node)
+        self._delay_by_node.pop(node, None)
+        self._changed.pop(node, None)
+
+    def pods_changed(self, node: str) -> None:
+        if node in self._delay_by_node:
+            self._changed[node] = None
+            if timer := self._timers.pop(node, None):
+                timer.cancel()
+
+    def start_timers(self) -> None:
+        """Time the nodes that have become empty. Call it once pending pods have had their turn."""
+        for node in self._changed:
+            if all(pod.is_permanent for pod in self._cluster.state.pods_on(node)):
+                remove = functools.partial(self._expire, node)
+                self._timers[node] = self._after(self._delay_by_node[node], remove)
+        self._changed.clear()
+
+    def _expire(self, node: str) -> None:
+        self.node_removed(node)
+        self._remove(node)
