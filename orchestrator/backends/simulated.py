@@ -44,8 +44,7 @@ class SimulatedCluster:
         self.pending: dict[SimulatedRun, None] = {}  # Those with pods to place, oldest first.
         self._is_due = False
         self._run_by_pod: dict[PodKey, SimulatedRun] = {}
-        pools = Autoscaler(cluster, ()).statuses()
-        self._consolidation = Consolidation(cluster, pools, _call_later, self._remove_node)
+        self._consolidation = Consolidation(cluster, (), _call_later, self._remove_node)
         self._consolidation.start_timers()
 
     def schedule_soon(self) -> None:

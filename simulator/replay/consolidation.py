@@ -1,11 +1,12 @@
 """Removes nodes that have stayed empty for their pool's `consolidateAfter`, as Karpenter does."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from simulator.autoscaling.provider import PoolStatus
+from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
+from simulator.gang.autoscaler import Autoscaler
 from simulator.model.node import Node
 
 
@@ -22,19 +23,18 @@ class Consolidation:
     def __init__(
         self,
         cluster: Cluster,
-        pools: Iterable[PoolStatus],
+        declared: Sequence[NodePool],
         after: Callable[[float, Callable[[], None]], Cancellable],
         remove: Callable[[str], object],
     ) -> None:
-        self._cluster, self._after, self._remove = cluster, after, remove
+        self._cluster, self._declared = cluster, declared
+        self._after, self._remove = after, remove
         self._delay_by_pool: dict[str | None, float] = {}
         self._delay_by_node: dict[str, float] = {}
-        for pool in pools:
+        for pool in Autoscaler(cluster, declared).statuses():
             if pool.empty_for is not None:
                 self._delay_by_pool[pool.name] = pool.empty_for
-                # Where the pool can't be relied on for others, its nodes are all that jobs have.
-                nodes = () if pool.problem else pool.nodes
-                self._delay_by_node |= dict.fromkeys(nodes, pool.empty_for)
+                self._delay_by_node |= dict.fromkeys(pool.nodes, pool.empty_for)
         self._changed = dict.fromkeys(self._delay_by_node)
         self._timers: dict[str, Cancellable] = {}
 
@@ -63,5 +63,13 @@ class Consolidation:
         self._changed.clear()
 
     def _expire(self, node: str) -> None:
-        self.node_removed(node)
-        self._remove(node)
+        if self._is_replaceable(node):
+            self.node_removed(node)
+            self._remove(node)
+
+    def _is_replaceable(self, node: str) -> bool:
+        """Whether its pool could be seen to add another. If not, later jobs would fail wrongly."""
+        if self._cluster.node(node).pool is not None:
+            return True
+        pools = Autoscaler(self._cluster, self._declared).statuses()
+        return not any(pool.problem and node in pool.nodes for pool in pools)

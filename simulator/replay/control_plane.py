@@ -34,7 +34,7 @@ class ControlPlane:
         autoscaler = Autoscaler(cluster, settings.pools)
         pools, self._has_pools = autoscaler.statuses(), autoscaler.has_pools
         self._scale_up = ScaleUp(cluster, settings, clock, self._node_ready)
-        self._consolidation = Consolidation(cluster, pools, clock.after, self._consolidate)
+        self._consolidation = Consolidation(cluster, settings.pools, clock.after, self._consolidate)
         self._priorities = Priorities.of_cluster(cluster.state, cluster.policies.priority_classes)
         self._lowest_priority = self._priorities.lowest  # Of any pod so far.
         self._created: dict[VirtualPod, None] = {}
