@@ -98,12 +98,11 @@ class Choice:
         catalogue = self.catalogue
         offering = min(self._offerings, key=catalogue.costs[row].__getitem__)
         given = {**catalogue.types.nodes[row].labels, **catalogue.offerings[offering]}
-        # Karpenter gives a custom label a value even if it need only exist, or differ from some.
+        # A label that the type leaves open takes some value that the pool and the pod allow.
         chosen = {
             key: value
             for key, values in self.requirements.items()
-            if key not in given and (values.listed or key not in catalogue.known.keys)
-            if (value := values.example()) is not None
+            if not catalogue.defines(key) and (value := values.example()) is not None
         }
         price = float(catalogue.prices[row, offering])
         return Node(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from simulator.autoscaling.karpenter.preferences import without_preferences
+from simulator.autoscaling.karpenter.requirements import Requirements, requirements_of
 from simulator.model.constraints import Constraints
 from simulator.model.footprint import Footprint
 from simulator.model.labels import Selector
@@ -23,6 +25,8 @@ class DaemonSet:
     footprint: Footprint
     constraints: Constraints | None  # None for one that is taken to run on every node.
     labels: Labels = field(hash=False)
+    terms: tuple[Requirements, ...] = field(default=({},), compare=False)
+    """Its node selector together with each of its required terms, as Karpenter reads them."""
 
     @classmethod
     def parse(cls, daemon_set: Json) -> Self:
@@ -30,7 +34,8 @@ class DaemonSet:
         template = daemon_set["spec"]["template"]
         metadata = {**(template.get("metadata") or {}), "namespace": namespace}
         pod = Candidate.parse({"metadata": metadata, "spec": template["spec"]})
-        return cls(name, pod.footprint, pod.constraints, pod.labels)
+        terms = (requirements_of(it.expressions) for it in without_preferences(pod.constraints))
+        return cls(name, pod.footprint, pod.constraints, pod.labels, tuple(terms))
 
     @classmethod
     def of_pod(cls, pod: Pod) -> Self:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.autoscaling.karpenter.choices import Choice
+from simulator.autoscaling.karpenter.gaps import Gap
 from simulator.autoscaling.karpenter.mismatches import Mismatches
 from simulator.autoscaling.karpenter.pools import Pool
 from simulator.autoscaling.karpenter.preferences import objections, tries, without_preferences
@@ -60,15 +61,15 @@ def _with_types(state: ClusterState, pool: Pool, pod: Candidate, choices: list[C
     if _first_usable(state, pod, within_limits):
         return Finding()
     # A gap may hide a smaller type, or one in another zone.
-    gap = _without_types(pool, pod)
+    if (otherwise := _without_types(pool, pod)).doubt:
+        return otherwise
     if choice := _first_usable(state, pod, reversed(choices)):
-        return gap if gap.doubt else Finding(limits=_limits(pool, _smallest(choice)))
-    if gap.doubt:
-        return gap
+        return Finding(limits=_limits(pool, _smallest(choice)))
     domains = Domains(state, pod, choices[-1:])
     if domains.hinges_on_unknown_zones(choices[-1]):
-        return Finding(doubt=_doubt(pool, "the zones of its nodes", is_in_class=True))
+        return Finding(doubt=Gap("the zones of its nodes", is_in_class=True).note(pool.spec))
     grown = domains.with_nodes_of(choices[-1])
+    # The pool's other new nodes are among these, and may merely be full.
     nearest = min(
         (it for it in rejections(grown, pod) if pool.name in it.pools),
         key=lambda it: any(isinstance(cause, Insufficient) for cause in it.causes),
@@ -86,8 +87,7 @@ def _without_types(pool: Pool, pod: Candidate) -> Finding:
     terms = [Mismatches(pool.types, it, pod) for it in without_preferences(pod.constraints)]
     if gap := next((it.gap for it in terms if it.gap and not it.causes), None):
         limits = _limits(pool, pod.footprint.requests)
-        is_in_class = "ephemeral-storage" in gap
-        return Finding(limits=limits, doubt=None if limits else _doubt(pool, gap, is_in_class))
+        return Finding(limits=limits, doubt=None if limits else gap.note(pool.spec))
     nearest = min((it for it in terms if it.causes), key=lambda it: len(it.causes), default=None)
     if nearest is None:
         return Finding()
@@ -122,14 +122,4 @@ def _limits(pool: Pool, capacity: Mapping[str, float]) -> tuple[PoolLimit, ...]:
         )
         for name, left in pool.remaining.items()
         if wanted.get(name, 0) > left
-    )
-
-
-def _doubt(pool: Pool, unknown: str, is_in_class: bool) -> str:
-    settled_by = "a list of instance types under `instanceTypes` in the config"
-    if is_in_class:
-        settled_by = f"a snapshot with its class, {pool.spec.template.node_class}, or {settled_by}"
-    return (
-        f"Karpenter may add a node from the NodePool {pool.name}, but Berth doesn't know "
-        f"{unknown}; {settled_by} would settle it"
     )

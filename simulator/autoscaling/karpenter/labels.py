@@ -68,7 +68,9 @@ class KnownLabels:
         """Whether the provider with this API group may know a key that is not listed here."""
         if key in self.keys or key in _NODE_GROUP_ONLY or self.forbids(key):
             return False
-        return bool(provider) and _domain(key) in (provider, _CLOUD_DOMAINS.get(provider))
+        if not provider:
+            return key.startswith("karpenter.")
+        return _domain(key) in (provider, _CLOUD_DOMAINS.get(provider))
 
 
 def with_aliases(labels: Labels) -> dict[str, str]:

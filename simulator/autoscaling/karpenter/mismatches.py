@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from simulator.autoscaling.karpenter.catalogue import STORAGE
-from simulator.autoscaling.karpenter.gaps import gaps
+from simulator.autoscaling.karpenter.gaps import Gap, gaps
 from simulator.autoscaling.karpenter.pool_types import PoolTypes, match, too_few_values
 from simulator.autoscaling.karpenter.preferences import Try
 from simulator.autoscaling.karpenter.requirements import (
@@ -45,7 +45,7 @@ class Mismatches:
         self.labels: dict[str, tuple[str, ...]] = {}
         compatible = self._compatible(attempt.expressions)
         requirements = intersection(types.template.requirements, requirements_of(compatible))
-        self.gap = next(gaps(types, requirements), None)
+        self.gap = next(map(Gap, gaps(types, requirements)), None)
         """What Berth would have to know to say more."""
         if self.gap:
             self._add_shortfalls(self._beyond_bounds(requirements))
@@ -86,9 +86,9 @@ class Mismatches:
         certain = {name: it for name, it in requests.items() if name not in catalogue.uncertain}
         if self._add_shortfalls(self._too_small(left, certain)):
             return
-        if short := self._too_small(left, requests):
-            unsure = next((it.resource for it in short if it.resource not in certain), STORAGE)
-            self.gap = f"how much {unsure} its nodes have"
+        if self._too_small(left, requests):
+            unsure = " or ".join(sorted(requests.keys() - certain.keys()))
+            self.gap = Gap(f"how much {unsure} its nodes have", is_in_class=STORAGE in unsure)
             return
         left = left & self._fitting(requests)
         for key, count in too_few_values(types.template, catalogue, left, requirements).items():

@@ -94,9 +94,9 @@ class KarpenterObjects:
         return self._changed(pools=_put(self.pools, pool, raised))
 
     def at_rest(self) -> Self:
-        """Return the objects once every pool has become ready."""
+        """Return the objects once every pool is ready, and uses only the nodes in the cluster."""
         pools = {name: replace(it, not_ready=None) for name, it in self.pools.items()}
-        return self._changed(pools=pools)
+        return self._changed(pools=pools).consolidated()
 
     def consolidated(self) -> Self:
         """Return the objects with no usage but that of the nodes which are in the cluster."""
@@ -123,8 +123,8 @@ class KarpenterObjects:
 
 
 def _parse(kind: str, obj: Json) -> object:
-    if not isinstance(obj["metadata"]["name"], str):
-        raise ValueError("its name is not text")
+    if not all(isinstance(it, str) for it in object_key(obj)):
+        raise ValueError("its name or its namespace is not text")
     match kind:
         case "NodePool":
             return NodePool.parse(obj)

@@ -3,6 +3,7 @@
 None of it depends on the cluster's nodes or on a pool's usage, so it is cached across changes.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
@@ -13,7 +14,6 @@ import numpy as np
 from simulator.autoscaling.karpenter.catalogue import Catalogue
 from simulator.autoscaling.karpenter.daemon_sets import DaemonSet
 from simulator.autoscaling.karpenter.node_pools import ClaimTemplate
-from simulator.autoscaling.karpenter.preferences import without_preferences
 from simulator.autoscaling.karpenter.requirements import (
     Requirements,
     intersection,
@@ -101,26 +101,18 @@ def prepare(
 ) -> list[PoolTypes]:
     """Work out the types of pools that Karpenter considers together, given in its order."""
     prepared = []
-    terms: dict[DaemonSet, list[Requirements]] = {}
+    lost = Counter[DaemonSet]()  # How many of its terms.
     for template, catalogue, daemon_sets in pools:
         allowed = catalogue.matching(template.requirements)
         is_skipped = too_few_values(template, catalogue, allowed, template.requirements)
         daemons = {}
-        for daemon in daemon_sets:
-            if daemon not in terms:
-                terms[daemon] = _terms(daemon)
-            if daemon.tolerates(template.taints) and not is_skipped:
-                matches = (_types_for(it, template, catalogue) for it in terms[daemon])
-                daemons[daemon], lost = _with_terms_lost(list(matches), allowed)
-                del terms[daemon][:lost]
+        for daemon in () if is_skipped else daemon_sets:
+            if daemon.tolerates(template.taints):
+                terms = (_types_for(it, template, catalogue) for it in daemon.terms[lost[daemon] :])
+                daemons[daemon], count = _with_terms_lost(terms, allowed)
+                lost[daemon] += count
         prepared.append(PoolTypes(template, catalogue, allowed, daemons))
     return prepared
-
-
-def _terms(daemon: DaemonSet) -> list[Requirements]:
-    if daemon.constraints is None:
-        return [{}]
-    return [requirements_of(it.expressions) for it in without_preferences(daemon.constraints)]
 
 
 def _types_for(term: Requirements, template: ClaimTemplate, catalogue: Catalogue) -> Mask:

@@ -19,6 +19,7 @@ from simulator.model.types import Labels
 from simulator.plugins import volume_binding
 
 _MAX_DOMAINS = 64  # For each pool.
+_SOME_ZONE = ""  # Every node has a zone, even if nothing in the cluster names one.
 
 
 class Domains:
@@ -100,8 +101,7 @@ class Domains:
 
     def _in_a_known_zone(self, choice: Choice) -> Choice:
         """Give a zone to a node whose catalogue has none, so that later pods can go by it."""
-        zones = [] if choice.catalogue.has_zones else self._values(choice, ZONE)
-        return (choice.in_domain({ZONE: zones[0]}) if zones else None) or choice
+        return choice if choice.catalogue.has_zones else next(iter(self._split(choice)), choice)
 
     def _split(self, choice: Choice) -> list[Choice]:
         return [it for labels in self._labels(choice) if (it := choice.in_domain(labels))]
@@ -119,7 +119,8 @@ class Domains:
         if wanted is None and key not in catalogue.known.keys:
             return ()
         wanted = wanted or ANY
-        return wanted.listed or sorted(filter(wanted.accepts, self._shown(key)))
+        shown = wanted.listed or sorted(filter(wanted.accepts, self._shown(key)))
+        return shown or ([_SOME_ZONE] if key == ZONE else [])
 
     def _shown(self, key: str) -> set[str]:
         """Return the values that the cluster shows, for a label that the catalogue leaves open."""
