@@ -12,7 +12,6 @@ from orchestrator.diagnosis.history import PodHistory
 from orchestrator.diagnosis.pod_causes import who
 from orchestrator.diagnosis.pod_events import EVENT_LIFETIME, EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import PodView
-from orchestrator.diagnosis.unscheduled import UNSCHEDULABLE as UNSCHEDULABLE
 from orchestrator.diagnosis.unscheduled import (
     explain_answer,
     explain_preempting,

@@ -120,14 +120,13 @@ async def test_an_event_that_overtakes_its_pod_is_not_lost(plane, namespace, tmp
 async def test_without_the_right_to_claims_events_berth_says_so_once_and_goes_on(
     plane, namespace, tmp_path, caplog
 ):
-    rbac = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}"
-    rules = [{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]
-    await plane.request("POST", f"{rbac}/roles", {"metadata": {"name": "berth"}, "rules": rules})
-    binding = {
-        "roleRef": {"kind": "Role", "name": "berth"},
-        "subjects": [{"kind": "Group", "name": "system:serviceaccounts"}],
+    in_own_namespace = {
+        "metadata": {"name": "berth"},
+        "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "name": "berth", "namespace": namespace}],
     }
-    await plane.request("POST", f"{rbac}/rolebindings", {"metadata": {"name": "berth"}, **binding})
+    path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings"
+    await plane.request("POST", path, in_own_namespace)
     scene = Scene(plane, namespace, tmp_path, "direct")
     async with scene.berth(await plane.kubeconfig_of(namespace, "berth")) as client:
         job_id, driver = await scene.launch(client)
