@@ -7,6 +7,7 @@ from typing import assert_never
 from orchestrator.check.formatting import format_amount, format_count, format_names
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.setting_locations import SettingLocations
+from orchestrator.check.volumes import CODE_BY_VOLUME_CAUSE, describe_volume_cause
 from orchestrator.diagnosis.refusals import from_simulator
 from orchestrator.spec.fields import RoleName
 from simulator import (
@@ -26,6 +27,7 @@ from simulator import (
 from simulator.autoscaling.provider import NODES, PoolKind
 from simulator.quantity import to_millis
 from simulator.rejections import NOT_CHOSEN, PoolCannotServe, PoolCause, PoolUnavailable
+from simulator.volume_causes import VolumeCause
 
 _MAX_GROUPS = 5
 _CODE_BY_CAUSE: Mapping[type, str] = {
@@ -41,6 +43,7 @@ _CODE_BY_CAUSE: Mapping[type, str] = {
     causes.AffinityUnmet: "pod_affinity",
     causes.AntiAffinityUnmet: "pod_anti_affinity",
     causes.Repelled: "pod_anti_affinity",
+    **CODE_BY_VOLUME_CAUSE,
     PoolUnavailable: "pool_unavailable",
     PoolCannotServe: "pool_cannot_serve",
 }
@@ -183,6 +186,8 @@ class _ObstacleDescriber:
             yield self._cause(cause, rejection) + (f", from {places}" if places else "")
 
     def _cause(self, cause: causes.Cause, rejection: Rejection) -> str:
+        if isinstance(cause, VolumeCause):
+            return describe_volume_cause(cause).problem
         match cause:
             case causes.Cordoned():
                 return "cordoned"

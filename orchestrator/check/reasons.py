@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from orchestrator.check.claims import claim_reasons
 from orchestrator.check.formatting import format_amount, format_count
 from orchestrator.check.obstacles import describe_obstacle
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.search import find_remedy, steer_driver
+from orchestrator.check.volumes import volume_remedies, volume_warnings
 from orchestrator.errors import Reason
 from orchestrator.plan.simulation import node_pools
 from simulator import Obstacle, OverQuota, Verdict
@@ -29,6 +31,10 @@ def reasons_for(placed: PlacedJob) -> Iterator[Reason]:
 
 def _obstacles(placed: PlacedJob) -> Iterator[Reason]:
     """Yield a reason for each obstacle. They share a remedy, as the job must get past them all."""
+    # Until a claim is mended, no node would do, and no other edit can be seen to help.
+    if not placed.queue_fault and (of_claims := claim_reasons(placed)):
+        yield from of_claims
+        return
     remedy = _remedy_text(placed)
     if placed.queue_fault:
         yield Reason("queue_limit", placed.queue_fault.problem, remedy)
@@ -47,7 +53,11 @@ def _remedy_text(placed: PlacedJob) -> str:
             return f"The job starts now, and pools grow for the rest: {_growth(placed)}."
         return f"Nothing needs to change: {_growth(placed)}."
     remedy, queue_fault = find_remedy(placed), placed.queue_fault
-    if outcome := _outcome_without_edits(placed):
+    outcome = _outcome_without_edits(placed)
+    if not queue_fault and (for_volumes := volume_remedies(placement.obstacles)):
+        text = " ".join([f"{outcome} To do better:", *for_volumes] if outcome else for_volumes)
+        return f"{text} Or else:\n{remedy}" if remedy else text
+    if outcome:
         return outcome + (f" To do better:\n{remedy}" if remedy else "")
     if queue_fault and placed.placement.verdict is not Verdict.NEVER:
         return queue_fault.fix + (f" To ask for less:\n{remedy}" if remedy else "")
@@ -106,6 +116,7 @@ def _platform_remedy(placed: PlacedJob, obstacle: Obstacle) -> str:
 
 def _warnings(placed: PlacedJob) -> Iterator[Reason]:
     placement = placed.placement
+    yield from volume_warnings(placed)
     if placement.tempting_node:
         remedy = steer_driver(placed)
         yield Reason(

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.spark_conf import K8S
+from orchestrator.spec.spark_conf import K8S, LOCAL_DIR_PREFIX
 
-_LOCAL_DIR = "spark-local-dir-"
 Mounted = tuple[Json, Json]  # A volume and its mount.
 
 
@@ -25,14 +24,19 @@ def local_dirs(
     mounts: list[Json], conf: Mapping[str, str], default: str
 ) -> tuple[list[str], list[Mounted]]:
     """Return Spark's scratch folders, and the volumes that it adds if no mount is named as one."""
-    if given := [mount["mountPath"] for mount in mounts if mount["name"].startswith(_LOCAL_DIR)]:
+    if given := [
+        mount["mountPath"] for mount in mounts if mount["name"].startswith(LOCAL_DIR_PREFIX)
+    ]:
         return given, []
     paths = conf.get("spark.local.dir", default).split(",")
     in_memory = conf.get(f"{K8S}.local.dirs.tmpfs", "").lower() == "true"
     return paths, [
         (
-            {"name": f"{_LOCAL_DIR}{n}", "emptyDir": {"medium": "Memory"} if in_memory else {}},
-            {"name": f"{_LOCAL_DIR}{n}", "mountPath": path},
+            {
+                "name": f"{LOCAL_DIR_PREFIX}{n}",
+                "emptyDir": {"medium": "Memory"} if in_memory else {},
+            },
+            {"name": f"{LOCAL_DIR_PREFIX}{n}", "mountPath": path},
         )
         for n, path in enumerate(paths, start=1)
     ]

@@ -8,18 +8,29 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from orchestrator.errors import Fault
+from orchestrator.plan.claims import planned_claims
 from orchestrator.plan.model import Plan
 from orchestrator.plan.pods import predict_pod
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from simulator import Gang, NodePool
 from simulator.admission import QueueRules, exceeds_limits
+from simulator.model.pod_volumes import planned
 
 
 def gang_of(plan: Plan, pods: Mapping[RoleName, Json] | None = None) -> Gang:
     """Return the plan's pods as a gang. `pods` replace the predicted ones, as after a dry run."""
-    driver, executor = (pods[role] if pods else predict_pod(plan, role) for role in ROLES)
+    driver, executor = (simulated_pod(plan, role, pods[role] if pods else None) for role in ROLES)
     return Gang(driver, executor, plan.instances, plan.min_instances)
+
+
+def simulated_pod(plan: Plan, role: RoleName, pod: Json | None = None) -> Json:
+    """Return the role's pod, marked with the claims that Spark will create for it.
+
+    It is only for the simulator. `pod` replaces the predicted one.
+    """
+    pod = pod or predict_pod(plan, role)
+    return dict(planned(pod, planned_claims(plan, role, pod)))
 
 
 def queue_rules(config: Config) -> dict[str, QueueRules]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 K8S = "spark.kubernetes"
 INSTANCES = "spark.executor.instances"
 DYNAMIC = "spark.dynamicAllocation"
+LOCAL_DIR_PREFIX = "spark-local-dir-"  # Spark takes a volume of such a name as scratch space.
+ON_DEMAND, EXECUTOR_ID = "OnDemand", "SPARK_EXECUTOR_ID"  # Spark replaces these in a claim's name.
 
 # By conf key, the path of the `Settings` attribute that sets the same thing.
 FIELD_BY_KEY: Mapping[str, tuple[str, ...]] = {

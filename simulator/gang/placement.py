@@ -9,6 +9,7 @@ from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Assignment, Pods, Role, assign_with_preemption
 from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
+from simulator.gang.claims import claim_caveats
 from simulator.gang.gang import Gang
 from simulator.gang.obstacles import Obstacle, obstacles
 from simulator.gang.unmodelled import Unmodelled, caveats
@@ -75,7 +76,7 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
     """Place a job's driver and executors together, and give the verdict. Changes nothing."""
     manifests, pods, needed = gang.manifests, gang.pods(cluster), gang.needed
     autoscaler = Autoscaler(cluster, pools)
-    notes = [*caveats(manifests), *autoscaler.unreadable]
+    notes = [*caveats(manifests), *claim_caveats(cluster.state, pods), *autoscaler.unreadable]
 
     # kube-scheduler preempts at once, and autoscalers leave a pod alone while it does.
     now = assign_with_preemption(cluster, pods, gang.executors)

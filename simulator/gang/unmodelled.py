@@ -9,6 +9,7 @@ from simulator.autoscaling.uniform import UniformPools
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Pods, Role
 from simulator.gang.autoscaler import Autoscaler
+from simulator.gang.claims import claims_allow, is_tied_to_existing_nodes
 from simulator.model.pod import Candidate
 from simulator.model.taints import Toleration
 from simulator.model.types import Json
@@ -26,9 +27,6 @@ def caveats(manifests: Mapping[Role, Json]) -> Iterator[str]:
                 f"another scheduler, {scheduler}, places the {role}, by rules of its own; "
                 "only its answer after the launch can tell"
             )
-        for volume in spec.get("volumes") or ():
-            if "persistentVolumeClaim" in volume or "ephemeral" in volume:
-                yield f"the {role}'s volume {volume.get('name')} may be tied to a zone or a node"
         if runtime_class := _unresolved_runtime_class(pod):
             yield (
                 f"the {role}'s RuntimeClass, {runtime_class}, "
@@ -81,6 +79,8 @@ class Unmodelled:
         """Whether the driver and the executors would fit if all that is unmodelled helped them."""
         if pods.admissible(cluster, executors) != executors:
             return False
+        if not claims_allow(cluster.state, pods, executors):
+            return False
         if any(map(_other_scheduler, self._manifests.values())):
             return True
         driver, executor = (self._best_case(role, pod) for role, pod in pods.by_role().items())
@@ -104,6 +104,8 @@ class Unmodelled:
         return autoscaler.assign(Pods(driver, executor), executors).size >= executors
 
     def _doubts(self, cluster: Cluster, pod: Candidate) -> Iterator[str]:
+        if is_tied_to_existing_nodes(cluster.state, pod):
+            return
         yield from self._unseen.doubts(pod)
         yield from Autoscaler(cluster, self._pools).doubts(pod)
 

@@ -73,12 +73,6 @@ class Candidate(NamedTuple):
 
     def bound(self, name: str, node: str | None) -> Pod:
         """Return the simulated pod that it becomes on the node."""
-        return Pod(
-            self.namespace,
-            name,
-            self.labels,
-            self.footprint,
-            node,
-            is_simulated=True,
-            volumes=self.volumes,
-        )
+        # Keyword arguments would cost twice as much, and this runs for every binding.
+        namespace, labels, footprint, _, volumes = self
+        return Pod(namespace, name, labels, footprint, node, False, None, True, None, None, volumes)

@@ -1,5 +1,6 @@
 """Parses claims, volumes, storage classes and CSI objects into what placement depends on."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.labels import Requirement, Selector
@@ -239,7 +240,7 @@ def _affinity_terms(required: Json) -> Terms:
     )
 
 
-def _selector(expressions: list[Json]) -> Selector:
+def _selector(expressions: Iterable[Json]) -> Selector:
     return Selector(tuple(Requirement.parse({**it, "key": str(it["key"])}) for it in expressions))
 
 

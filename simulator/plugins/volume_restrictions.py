@@ -25,7 +25,7 @@ def pre_filter(state: ClusterState, pod: Candidate) -> Exclusions:
 
 
 def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
-    return bool(pod.volumes and pod.volumes.disks) or any(map(_is_exclusive, claims_of(state, pod)))
+    return bool(pod.volumes and pod.volumes.disks) or any(map(is_exclusive, claims_of(state, pod)))
 
 
 def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
@@ -36,7 +36,7 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
             if user.volumes and any(map(disk.clashes_with, user.volumes.disks))
         )
         yield DiskInUse(disk), state.nodes.named(clashing)
-    for claim in filter(_is_exclusive, claims_of(state, pod)):
+    for claim in filter(is_exclusive, claims_of(state, pod)):
         for holder in holders(state, pod, claim)[:1]:
             yield ClaimInUse(claim, holder), state.nodes.all_nodes()
 
@@ -47,7 +47,7 @@ def holders(state: ClusterState, pod: Candidate, claim: PodClaim) -> list[Pod]:
     return [user for user in users if user.node in state.nodes.rows]
 
 
-def _is_exclusive(claim: PodClaim) -> bool:
+def is_exclusive(claim: PodClaim) -> bool:
     mount = claim.mount
     is_shared = not (mount.is_ephemeral or mount.is_per_pod or mount.is_created_by_each_pod)
     return is_shared and READ_WRITE_ONCE_POD in claim.access_modes

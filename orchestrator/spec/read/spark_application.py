@@ -20,6 +20,7 @@ from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.pod_settings import spark_containers
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
 from orchestrator.spec.read.manifest_paths import template_paths
+from orchestrator.spec.read.on_demand_volumes import on_demand_conf, on_demand_mounts
 from orchestrator.spec.spark_conf import K8S
 from orchestrator.spec.validation import FaultCollector
 
@@ -130,6 +131,7 @@ def _warn_of_unmounted_volumes(
 ) -> None:
     pods = (role["podTemplate"].get("spec", {}) for role in roles.values())
     used = {volume["name"] for pod in pods for volume in pod.get("volumes", ())}
+    used |= {mount["name"] for role in ROLES for mount in on_demand_mounts(spec, role)}
     for index, volume in enumerate(spec.volumes or ()):
         if volume["name"] not in used:
             problem = "No container mounts this volume, so it is left out."
@@ -170,6 +172,7 @@ def _merged_conf(spec: ManifestSpec, collector: FaultCollector) -> dict[str, str
 def _conf_in_fields(spec: ManifestSpec) -> Iterator[tuple[str, str, FieldPath]]:
     """Yield the conf key, value and path of each field that only stands for a Spark conf key."""
     driver = spec.driver
+    yield from on_demand_conf(spec)
     for key, value in spec.hadoop_conf.items():
         yield f"spark.hadoop.{key}", value, ("hadoopConf", key)
     for key, value in driver.service_labels.items():
@@ -273,6 +276,9 @@ def _attach_volumes(
     pod = template.get("spec", {})
     declared = {volume["name"]: volume for volume in spec.volumes or ()}
     present = {volume["name"] for volume in pod.get("volumes", ())}
+    for mount in on_demand_mounts(spec, role):  # Spark adds these, from its conf.
+        present.add(mount["name"])
+        _drop_mount(template, mount)
     for container in (*pod.get("containers", ()), *pod.get("initContainers", ())):
         for mount in container.get("volumeMounts", ()):
             if mount["name"] in declared and mount["name"] not in present:
@@ -282,5 +288,9 @@ def _attach_volumes(
         if mount["name"] not in present:
             problem = f"There is no volume `{mount['name']}`, so this mount is left out."
             collector.warn(("spec", role, "volumeMounts", index), problem, "Add it to `volumes`.")
-            for _, container in spark_containers(template):
-                container["volumeMounts"] = [m for m in container["volumeMounts"] if m != mount]
+            _drop_mount(template, mount)
+
+
+def _drop_mount(template: Json, mount: Json) -> None:
+    for _, container in spark_containers(template):
+        container["volumeMounts"] = [m for m in container["volumeMounts"] if m != mount]
