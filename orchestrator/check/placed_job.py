@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from orchestrator.check.edits import Edit, apply_edits
+from orchestrator.check.instance_types import with_instance_types
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.planner import Draft, draft_plan
@@ -79,7 +80,7 @@ def _place(
     pods = {role: predict_pod(plan, role) for role in ROLES}
     for role, (sent, mutated) in mutations.items():
         pods[role] = _repeat_mutation(pods[role], sent, mutated)
-    placement = place_plan(config, plan, cluster, pods)
+    placement = place(cluster, gang_of(plan, pods), node_pools(config))
     queue_fault = queue_limit_fault(config, plan)
     return PlacedJob(config, job, cluster, draft, pods, placement, queue_fault, mutations)
 
@@ -92,7 +93,7 @@ def place_plan(
     This costs far less than `check_job`, which also searches for remedies and looks at the limits
     of the job's queue. `pods` replace the predicted ones, as after a dry run.
     """
-    return place(cluster, gang_of(plan, pods), node_pools(config))
+    return place(with_instance_types(config, cluster), gang_of(plan, pods), node_pools(config))
 
 
 def _repeat_mutation(ours: Any, sent: Any, mutated: Any) -> Any:

@@ -13,6 +13,7 @@ from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import Settings
 from simulator import Requirement, causes
+from simulator.rejections import PoolCause
 
 _POD = ("podTemplate", "spec")
 
@@ -39,7 +40,7 @@ class SettingLocations:
         on_spot = placed.plan.on_spot and role == "executor"
         self._spot_field = "interruptible" if on_spot else "nonInterruptible"
 
-    def of(self, cause: causes.Cause) -> list[SettingLocation]:
+    def of(self, cause: causes.Cause | PoolCause) -> list[SettingLocation]:
         """Find the settings that led to a cause. There are none if, say, a webhook added it."""
         match cause:
             case causes.LabelMismatch(Requirement() as requirement, in_node_selector=True):

@@ -221,6 +221,7 @@ class Job(Settings):
     # where both are written.
     written_in: tuple[Text, ...] = ()
 
+    internal_fields: ClassVar = ("writtenAs", "writtenIn")  # No fault suggests them.
     field_hints: ClassVar[Mapping[str, str]] = {
         **PodFields.field_hints,
         "arguments": "args",

@@ -33,7 +33,8 @@ def _suggest_field(model: type[BaseModel], location: FieldPath) -> str:
     *parents, name = map(str, location)
     for step in parents:  # Steps that aren't fields are list indexes and map keys.
         model = _models_by_field(model).get(step) or model
-    fields = _models_by_field(model)
+    internal = getattr(model, "internal_fields", ())
+    fields = {key: child for key, child in _models_by_field(model).items() if key not in internal}
     if match := closest_match(name, fields, cutoff=0.8):
         return f"Did you mean `{match}`?"
     for parent, child in fields.items():

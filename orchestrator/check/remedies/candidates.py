@@ -14,7 +14,7 @@ from orchestrator.plan.simulation import node_pools
 from orchestrator.spec.merging import distinct
 from simulator import Obstacle, Rejection, Verdict, causes
 from simulator.gang.autoscaler import Autoscaler
-from simulator.rejections import PoolCause, rejections
+from simulator.rejections import rejections
 
 Candidate = tuple[Way, ...]  # Ways that are taken together.
 
@@ -122,8 +122,6 @@ class _NodeCandidates:
                     needs.append(self._smaller(resource))
                 case causes.UntoleratedTaint():
                     pass
-                case _ if isinstance(cause, PoolCause):
-                    return []
                 case _:
                     needs.append(list(self._rules.for_cause(cause)))
         if unmet:

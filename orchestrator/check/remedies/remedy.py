@@ -39,7 +39,7 @@ class Remedy:
         ]
         in_cluster = [it for it in raised if it.limit.kind is not PoolKind.DECLARED]
         result = start.after(edits, in_cluster)
-        return result and cls(start, edits, raised, result)
+        return cls(start, edits, raised, result) if result else None
 
     def __str__(self) -> str:
         return "\n".join(filter(None, self._lines()))

@@ -10,8 +10,9 @@ from orchestrator.check.setting_locations import SettingLocation, SettingLocatio
 from orchestrator.spec.fields import Json
 from orchestrator.spec.messages import closest_match
 from simulator import Obstacle, Rejection, Requirement, causes
+from simulator.rejections import PoolCause
 
-_MAX_MISSPELLINGS = 4
+_MAX_MISSPELLINGS = 10
 # How alike two names must be, from 0 to 1, for one to be a misspelling of the other.
 _NEAR_VALUE, _NEAR_KEY = 0.65, 0.85
 
@@ -29,7 +30,9 @@ class RuleChanges:
     def corrections(self) -> Iterator[Way]:
         """Yield a correction for each label that no node has, and that is close to one's label."""
         groups = self._obstacle.rejections
-        for cause in groups[0].causes[:_MAX_MISSPELLINGS] if groups and self._may_move else ():
+        if not (groups and self._may_move) or self._obstacle.limits:
+            return
+        for cause in groups[0].causes[:_MAX_MISSPELLINGS]:
             if not isinstance(cause, causes.LabelMismatch) or not (wanted := cause.requirement):
                 continue
             if wanted.operator == "In" and all(cause in it.causes for it in groups):
@@ -54,7 +57,7 @@ class RuleChanges:
             edits = [_drop_requirements(location, failed) for location in by_path.values()]
             yield Way(Harm.CHANGE, [edits], _leaves(", ".join(str(it) for it in failed if it)))
 
-    def for_cause(self, cause: causes.Cause) -> Iterator[Way]:
+    def for_cause(self, cause: causes.Cause | PoolCause) -> Iterator[Way]:
         """Yield ways past any other cause. There are none for one that no rule of the job's has."""
         locations = self._locations.of(cause)
         match cause:

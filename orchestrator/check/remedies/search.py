@@ -6,8 +6,6 @@ Of the winner it then drops what is needless, and bisects the rest for the milde
 """
 
 import bisect
-import heapq
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,11 +15,13 @@ from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.candidates import additions, candidates
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.remedy import Remedy
-from orchestrator.check.remedies.ways import Harm, Step, Way
+from orchestrator.check.remedies.ways import Step, Way
 from simulator import Verdict
 
-# Placements: no candidate is taken up after the first number, and none is made after the second.
-_MAX_TRIED, _MAX_PLACEMENTS = 60, 150
+# Counts of placements.
+_MAX_IN_ORDER = 40  # After these, any remedy is better than none.
+_MAX_TRIED = 60  # After these, no candidate is taken up.
+_MAX_PLACEMENTS = 150
 _MAX_ROUNDS_OF_ADDITIONS = 6
 
 
@@ -65,6 +65,15 @@ class _Trial(NamedTuple):
     outcome: Outcome
 
 
+class _Queued(NamedTuple):
+    """A candidate that waits its turn, with the ways of the trial that uncovered it."""
+
+    harm: int
+    ways: Sequence[Way]
+    parent: _Trial
+    trim: Sequence[Way] = ()  # If given, the ways to take in their place, which `harm` is of.
+
+
 class _Search:
     """One search for one job's remedy. It counts its placements, and makes none twice."""
 
@@ -80,33 +89,32 @@ class _Search:
         if harmless.outcome > self._before:
             return harmless
 
-        heap: list[tuple[int, int, Sequence[Way], _Trial]] = []
-        order = itertools.count()
+        queue: list[_Queued] = []
 
         def push_candidates(parent: _Trial) -> None:
             for candidate in candidates(parent.remedy.result):
-                variants = [candidate]
-                if all(way.trims for way in candidate):
-                    variants.append(tuple(way.trimmed() for way in candidate))
-                for ways in variants:
-                    if new := [way for way in ways if way not in parent.ways]:
-                        together = [*parent.ways, *new]
-                        heapq.heappush(heap, (_harm(together), next(order), together, parent))
+                if new := [way for way in candidate if way not in parent.ways]:
+                    ways = [*parent.ways, *new]
+                    queue.append(_Queued(_harm(ways), ways, parent))
+                    if all(way.trims for way in new):
+                        mild = [*parent.ways, *(way.trimmed() for way in new)]
+                        queue.append(_Queued(_harm(mild), ways, parent, mild))
 
         push_candidates(harmless)
         best: _Trial | None = None
         expanded = []
-        while heap and len(self._remedies) < _MAX_TRIED:
-            harm, _, ways, parent = heapq.heappop(heap)
+        while queue and len(self._remedies) < _MAX_TRIED:
+            queue.sort(key=self._turn)
+            harm, ways, parent, trim = queue.pop(0)
             if best and (harm > _harm(best.ways) or best.remedy.result.verdict is Verdict.FITS):
                 break
-            if not (trial := self._try(ways, [way.steps[-1] for way in ways])):
-                continue
-            trial = self._with_additions(trial)
-            if trial.outcome.is_worth_harm(self._before):
+            trial = self._at_most_drastic(ways)
+            if trial and trim and self._helps(trial):  # A trim can help only where its cut does.
+                trial = self._at_most_drastic(trim)
+            if trial and self._helps(trial):
                 best = best if best and best.outcome >= trial.outcome else trial
-            elif _uncovers_more(trial, parent) and trial.steps not in expanded:
-                expanded.append(trial.steps)
+            elif trial and not trim and _uncovers_more(trial, parent) and ways not in expanded:
+                expanded.append(ways)
                 push_candidates(trial)
         return best
 
@@ -123,6 +131,18 @@ class _Search:
                 found = self._first_step(trial, index, steps, goal.__le__)
                 trial = found[1] if found else trial
         return trial
+
+    def _turn(self, queued: _Queued) -> tuple[int, int]:
+        """Order candidates by harm or, once placements run short, by how far they have come."""
+        is_late = len(self._remedies) >= _MAX_IN_ORDER
+        return -_harm(queued.parent.ways) if is_late else 0, queued.harm
+
+    def _helps(self, trial: _Trial) -> bool:
+        return trial.outcome.is_worth_harm(self._before)
+
+    def _at_most_drastic(self, ways: Sequence[Way]) -> _Trial | None:
+        trial = self._try(ways, [way.steps[-1] for way in ways])
+        return self._with_additions(trial) if trial else None
 
     def _with_additions(self, trial: _Trial) -> _Trial:
         """Make every addition that is proposed, and those that it uncovers, until the job fits."""
@@ -161,9 +181,9 @@ class _Search:
 
     def _without_needless(self, trial: _Trial, indices: Sequence[int]) -> _Trial:
         """Drop the ways that the outcome does not depend on, the last first, and many at a time."""
-        steps = [() if index in indices else step for index, step in enumerate(trial.steps)]
         if not indices:
             return trial
+        steps = [() if index in indices else step for index, step in enumerate(trial.steps)]
         if (fewer := self._try(trial.ways, steps)) and fewer.outcome >= trial.outcome:
             return fewer
         if half := len(indices) // 2:
@@ -187,7 +207,9 @@ class _Search:
         return min(enough.items(), default=None, key=lambda it: it[0])
 
     def _with_step(self, trial: _Trial, index: int, step: Step) -> _Trial | None:
-        return self._try(trial.ways, [*trial.steps[:index], step, *trial.steps[index + 1 :]])
+        other = self._try(trial.ways, [*trial.steps[:index], step, *trial.steps[index + 1 :]])
+        # A milder step may need additions that the most drastic one did not.
+        return self._with_additions(other) if other and trial.ways[index].harm else other
 
     def _try(self, ways: Sequence[Way], steps: Sequence[Step]) -> _Trial | None:
         """Place the job after the steps. Return None if it is invalid, or the search must end."""
@@ -197,7 +219,7 @@ class _Search:
         if key not in self._remedies and len(self._remedies) < _MAX_PLACEMENTS:
             self._remedies[key] = Remedy.of(self._start, steps)
         remedy = self._remedies.get(key)
-        return remedy and _Trial(ways, steps, remedy, Outcome.of(remedy.result))
+        return _Trial(ways, steps, remedy, Outcome.of(remedy.result)) if remedy else None
 
 
 def _harm(ways: Sequence[Way]) -> int:
@@ -205,9 +227,7 @@ def _harm(ways: Sequence[Way]) -> int:
 
 
 def _uncovers_more(trial: _Trial, parent: _Trial) -> bool:
-    """Whether a trial that did not help got to other obstacles. A trim leaves that to its cut."""
+    """Whether a trial that did not help got to other obstacles."""
     now, before = trial.remedy.result, parent.remedy.result
-    if any(way.harm is Harm.TRIM for way in trial.ways):
-        return False
     has_other_obstacles = now.placement.obstacles != before.placement.obstacles
     return has_other_obstacles or now.queue_fault != before.queue_fault

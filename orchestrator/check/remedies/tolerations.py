@@ -14,6 +14,8 @@ from simulator import Obstacle, Rejection, Taint, causes
 
 _MAX_GROUPS = 6
 _ACCELERATOR = re.compile(r"(?<![a-z])(gpu|tpu|neuron|gaudi)")
+_SPOT = re.compile(r"(?<![a-z])(spot|preemptible)(?![a-z])", re.IGNORECASE)
+_ON_SPOT = "The {} may then land on a spot node, which can be taken away."
 _SYSTEM = re.compile(
     r"node-role\.kubernetes\.io/(control-?plane|master|etcd|infra)|CriticalAddonsOnly"
     r"|components\.gke\.io/gke-managed-components"
@@ -34,7 +36,9 @@ def harmless(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Way]:
         return not any(map(_is_barred, taints)) and (is_chosen or not _kept_for(placed, group))
 
     for group in itertools.islice(filter(may_use, obstacle.rejections), _MAX_GROUPS):
-        yield from (Way(Harm.ADDITION, [[Toleration(obstacle.role, it)]]) for it in _taints(group))
+        for taint in _taints(group):
+            note = _ON_SPOT.format(obstacle.role) if _SPOT.search(str(taint)) else ""
+            yield Way(Harm.ADDITION, [[Toleration(obstacle.role, taint)]], note)
 
 
 def intrusions(placed: PlacedJob, role: RoleName, group: Rejection) -> list[Way] | None:

@@ -44,13 +44,21 @@ def follow(remedy, job, config=None):
     """Return the job and the config after the edits that a remedy's text asks for."""
     files = orjson.loads(orjson.dumps({"job": job, "config": config or {}}))
     for file, key, path in re.findall(r"In the (\w+), remove `(.+?)` from `(.+?)`", remedy):
-        holder = files[file]
-        for step in path.split("."):
-            holder = holder[step]
-        del holder[key]
+        del _at(files[file], path)[key]
+    merges = re.findall(r"In the (\w+), merge this into `(.+?)`.*\n((?:  .*\n)+)", remedy)
+    for file, path, snippet in merges:
+        by_name = {each["name"]: each for each in _at(files[file], path)}
+        for container in yaml.safe_load(textwrap.dedent(snippet)):
+            _paste(by_name[container["name"]], container)
     for file, snippet in re.findall(r"In the (\w+), set:\n((?:  .*\n)+)", remedy):
         _paste(files[file], yaml.safe_load(textwrap.dedent(snippet)))
     return files["job"], files["config"]
+
+
+def _at(document, path):
+    for step in path.split("."):
+        document = document[step]
+    return document
 
 
 def _paste(document, snippet):

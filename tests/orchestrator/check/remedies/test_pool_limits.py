@@ -1,0 +1,70 @@
+"""Remedies for pools: the smallest limit that is enough, and the nodes that a pool would add."""
+
+import pytest
+
+from tests.orchestrator.check.jobs import check, in_pod, promised_verdict
+from tests.orchestrator.check.remedies.following import (
+    GROUP,
+    autoscaler_status,
+    follow_on_cluster,
+    node_pool,
+    remedy_for,
+)
+from tests.simulator.objects import node, quota, taint
+
+BATCH = node("batch-1", 8, "32Gi", labels={GROUP: "batch"})
+
+
+def executors(instances, least, **fields):
+    return {"executor": {"instances": instances, "minInstances": least, "cores": 7} | fields}
+
+
+def test_a_node_group_s_maximum_is_raised_to_just_enough():
+    assert remedy_for(executors(3, 3), [BATCH, autoscaler_status(batch=1)]) == (
+        "Have the cluster's administrator raise the maximum size of the node group batch to 3.\n"
+        "That makes the verdict `scale-up`, with room for every executor."
+    )
+
+
+def test_a_pool_that_can_grow_for_some_executors_grows_for_all_before_any_is_cut():
+    remedy = remedy_for(executors(5, 1), [BATCH, autoscaler_status(batch=2)])
+    assert "node group batch to 5.\nThe verdict stays `partial`, with 1 of 5" in remedy
+    assert "In the job" not in remedy
+
+
+def test_a_job_is_not_cut_below_what_pools_can_give():
+    objects = [BATCH, autoscaler_status(batch=9), quota({"pods": "4"})]
+    remedy = remedy_for(executors(5, 1), objects)
+    assert ("instances: 3" in remedy, "cores" in remedy) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("resource", "limit", "enough", "too_low"),
+    [("cpu", "10", "26", "25"), ("memory", "40Gi", "97Gi", "96Gi")],
+)
+def test_a_node_pool_s_limit_is_raised_to_just_enough(resource, limit, enough, too_low):
+    job, objects = (
+        executors(3, 3),
+        [node_pool("big", "m5.large", "m5.2xlarge", limits={resource: limit})],
+    )
+    remedy = remedy_for(job, objects)
+    assert f"`spec.limits.{resource}` of the NodePool big to {enough}." in remedy
+    assert promised_verdict(remedy) == "scale-up"
+    assert (
+        check(job, follow_on_cluster(remedy.replace(enough, too_low), objects)).verdict == "never"
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "pool", "advice"),
+    [
+        ({}, {"taints": [taint("etl")]}, "key: etl"),
+        (in_pod(nodeSelector={"pool": "bacth"}), {"labels": {"pool": "batch"}}, "pool: batch"),
+        (executors(1, 1, cores=9), {}, "cores: 7"),
+        ({}, {"taints": [taint("etl")], "limits": {"cpu": "0"}}, "NodePool big to 8."),
+    ],
+    ids=["a taint", "a misspelt label", "a size", "a taint and a limit"],
+)
+def test_a_node_pool_with_no_nodes_has_the_remedies_of_nodes(job, pool, advice):
+    remedy = remedy_for(job, [node_pool("big", "m5.2xlarge", **pool)])
+    assert (promised_verdict(remedy), advice in remedy) == ("scale-up", True)
