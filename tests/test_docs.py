@@ -97,6 +97,9 @@ def workspace(block, server, tmp_path, monkeypatch):
 
 
 def check_yaml(block, workspace):
+    if block.text.startswith("# types.yaml"):
+        assert read_config(b"instanceTypes: types.yaml").config.catalogue
+        return
     data, keys = block.text.encode(), next(yaml.safe_load_all(block.text)).keys()
     chart = yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())
     if keys & {"main", "kind"}:
