@@ -1,6 +1,7 @@
 """Instance types as columns, so that a question about every type takes a few array operations."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ STORAGE = "ephemeral-storage"
 
 _BYTES_PRICED_AS_A_CORE = 8 * 2**30
 _SPECIAL_TYPE_FACTOR = 1000
+_METAL_OR_OLD = re.compile(r"metal|^[a-z][12]\.")
 _ACCELERATORS = ("gpu", "neuron", "gaudi")
 
 
@@ -78,11 +80,11 @@ class Catalogue:
     def costs(self) -> NDArray[np.float64]:
         """The prices or, if any is missing, figures that rank the offerings as prices would.
 
-        Those favour small types, spot capacity, and types with no accelerator that are not metal.
+        Those favour small types and spot capacity. Accelerated, metal and old types come last.
         """
         if not np.isnan(self.prices).any():
             return self.prices
-        is_special = self.types.where(lambda it: "metal" in it.name)
+        is_special = self.types.where(lambda it: bool(_METAL_OR_OLD.search(it.name)))
         for resource, amounts in self.capacity.items():
             if any(word in resource for word in _ACCELERATORS):
                 is_special |= amounts > 0

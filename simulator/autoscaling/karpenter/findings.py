@@ -66,8 +66,9 @@ def _with_types(state: ClusterState, pool: Pool, pod: Candidate, choices: list[C
     if choice := _first_usable(state, pod, reversed(choices)):
         return Finding(limits=_limits(pool, _smallest(choice)))
     domains = Domains(state, pod, choices[-1:])
-    if domains.hinges_on_unknown_zones(choices[-1]):
-        return Finding(doubt=Gap("the zones of its nodes", is_in_class=True).note(pool.spec))
+    if key := domains.guessed_key(choices[-1]):
+        gap = Gap(f"which values of {key} its nodes can have", is_in_class=True)
+        return Finding(doubt=gap.note(pool.spec))
     grown = domains.with_nodes_of(choices[-1])
     # The pool's other new nodes are among these, and may merely be full.
     nearest = min(

@@ -117,8 +117,8 @@ class NodeClaim:
         return self.node.labels.get(KARPENTER_POOL)
 
     def is_awaited(self, node: Node | None) -> bool:
-        """Whether it is launched, and its node has yet to register or to lose a startup taint."""
-        if self.is_initialized or self.is_deleting or not self.node.allocatable:
+        """Whether it is launched, and its node is absent or has a taint that will pass."""
+        if self.is_deleting or not self.node.allocatable:
             return False
         return node is None or any(it.is_passing or it in self.startup_taints for it in node.taints)
 

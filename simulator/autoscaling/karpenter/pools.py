@@ -76,13 +76,14 @@ class Pool:
 
     def in_flight(self) -> Iterator[NodeClaim]:
         """Yield the claims whose nodes are on their way, and have not been simulated yet."""
-        simulated = {node.labels.get(CLAIM_LABEL) for node in self.simulated}
-        nodes = {node.name: node for node in self.nodes} if self.claims else {}
-        for claim in self.claims:
-            if claim.node.name not in simulated and claim.is_awaited(
-                nodes.get(claim.node_name or "")
-            ):
-                yield claim
+        if starting := [it for it in self.claims if not it.is_initialized]:
+            simulated = {node.labels.get(CLAIM_LABEL) for node in self.simulated}
+            nodes: dict[str | None, Node] = {node.name: node for node in self.nodes}
+            for claim in starting:
+                if claim.node.name not in simulated and claim.is_awaited(
+                    nodes.get(claim.node_name)
+                ):
+                    yield claim
 
     @cached_property
     def _launched(self) -> list[Node]:

@@ -105,10 +105,13 @@ class Karpenter:
 
 def _on_their_way(pool: Pool, pod: Candidate) -> Iterator[Offer]:
     """Yield the nodes of NodeClaims that are launched already, if they look as if they suit."""
+    insisted, requests = without_preferences(pod.constraints)[0], pod.footprint.requests.items()
     for claim in pool.in_flight():
+        is_small = any(claim.node.allocatable.get(name, 0) < amount for name, amount in requests)
+        if is_small or insisted.untolerated(claim.node.taints):
+            continue
         labels = with_aliases(claim.node.labels) | {CLAIM_LABEL: claim.node.name}
-        is_tolerated = not without_preferences(pod.constraints)[0].untolerated(claim.node.taints)
-        if is_tolerated and selects(pod.constraints, labels):
+        if selects(pod.constraints, labels):
             types = (labels[INSTANCE_TYPE],) if INSTANCE_TYPE in labels else ()
             price = pool.types.catalogue.price_of(labels)
             node = replace(

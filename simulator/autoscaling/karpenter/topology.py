@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from simulator import framework
 from simulator.autoscaling.karpenter.choices import Choice
+from simulator.autoscaling.karpenter.labels import ALIASES
 from simulator.autoscaling.karpenter.requirements import ANY
 from simulator.autoscaling.provider import Offer
 from simulator.model.affinity import SpreadConstraint
@@ -19,7 +20,7 @@ from simulator.model.types import Labels
 from simulator.plugins import volume_binding
 
 _MAX_DOMAINS = 64  # For each pool.
-_SOME_ZONE = ""  # Every node has a zone, even if nothing in the cluster names one.
+_UNNAMED = ""  # A node has a zone and a region, even if nothing in the cluster names them.
 
 
 class Domains:
@@ -28,8 +29,9 @@ class Domains:
     def __init__(self, state: ClusterState, pod: Candidate, choices: Iterable[Choice]) -> None:
         self._state, self._pod = state, pod
         self._filters = framework.active_filters(state, pod)
-        self._own_keys = {key for it in self._filters for key in it.topology_keys(pod)}
-        self._keys = sorted(self._own_keys - {HOSTNAME} | {ZONE})
+        keys = (key for it in self._filters for key in it.topology_keys(pod))
+        self._own_keys = sorted({ALIASES.get(key, key) for key in keys} - {HOSTNAME})
+        self._keys = sorted({*self._own_keys, ZONE})
         required = [it for it in pod.constraints.spread if it.is_required]
         self.spread = [it for it in required if it.topology_key != HOSTNAME]
         self._choices = list(choices) if self.spread else choices
@@ -55,10 +57,13 @@ class Domains:
         """Return a copy of the state with one of the choice's nodes in each of its domains."""
         return self._with_nodes(self._split(choice))[0]
 
-    def hinges_on_unknown_zones(self, choice: Choice) -> bool:
-        """Whether the pod has a rule about zones, and the choice may have untried ones."""
-        is_listed = choice.catalogue.has_zones or choice.requirements.get(ZONE, ANY).listed
-        return not is_listed and ZONE in self._own_keys
+    def guessed_key(self, choice: Choice) -> str | None:
+        """Return a topology key of the pod's for which the choice may have untried values."""
+        catalogue = choice.catalogue
+        open_keys = (
+            it for it in self._own_keys if it in catalogue.known.keys and not catalogue.defines(it)
+        )
+        return next((it for it in open_keys if not choice.requirements.get(it, ANY).listed), None)
 
     def offer(self, choice: Choice, count: int) -> Offer:
         """Return nodes for those of `count` pods that belong in the choice's domain."""
@@ -120,7 +125,7 @@ class Domains:
             return ()
         wanted = wanted or ANY
         shown = wanted.listed or sorted(filter(wanted.accepts, self._shown(key)))
-        return shown or ([_SOME_ZONE] if key == ZONE else [])
+        return shown or [_UNNAMED]
 
     def _shown(self, key: str) -> set[str]:
         """Return the values that the cluster shows, for a label that the catalogue leaves open."""
@@ -150,5 +155,5 @@ class Domains:
 
 
 def _value(choice: Choice, key: str) -> str | None:
-    values = choice.requirements.get(key)
+    values = choice.requirements.get(ALIASES.get(key, key))
     return values.example() if values else None

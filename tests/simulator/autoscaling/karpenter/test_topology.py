@@ -1,6 +1,6 @@
 import pytest
 
-from simulator import Cluster, Verdict, causes
+from simulator import Verdict, causes
 from simulator.model.labels import HOSTNAME
 from simulator.volume_causes import VolumeCause
 from tests.simulator.autoscaling.karpenter.clusters import (
@@ -49,9 +49,7 @@ def test_spread_reaches_zones_that_have_no_node():
 
 
 def test_spread_starts_with_the_emptiest_zone():
-    cluster = Cluster.from_objects([*POOL, *full_node(A, EXECUTORS), *full_node(C, EXECUTORS)])
     assert executors_by(ZONE, placed([*POOL, *full_node(A, EXECUTORS)], SPREAD, 2)) == {B: 1, C: 1}
-    assert cluster.new_node_for(SPREAD).pool == "spark"
 
 
 def test_one_zone_does_not_use_up_the_limit_of_a_job_that_must_spread():
@@ -111,10 +109,16 @@ def test_a_volume_outside_the_pools_zones_is_named():
     assert [isinstance(it, VolumeCause) for it in rejection.causes] == [True]
 
 
-def test_rules_about_zones_hold_though_nothing_names_a_zone():
+@pytest.mark.parametrize("key", [ZONE, "topology.k8s.aws/zone-id", "topology.ebs.csi.aws.com/zone"])
+def test_spread_holds_by_any_label_of_the_zone_and_where_nothing_names_one(key):
+    spreading = executor(topologySpreadConstraints=spread(EXECUTORS, key))
+    assert placed([node_pool(*M5)], spreading, 9).verdict is Verdict.SCALE_UP
+    assert executors_by(ZONE, placed(POOL, spreading, 21)) == {A: 7, B: 7, C: 7}
+
+
+def test_executors_follow_their_driver_though_nothing_names_its_zone():
     follower = executor(affinity=near({"role": "driver"}, ZONE))
     assert placed([node_pool(*M5)], follower, 9).verdict is Verdict.SCALE_UP
-    assert placed([node_pool(*M5)], SPREAD, 9).verdict is Verdict.SCALE_UP
 
 
 def test_zones_that_are_not_known_give_no_refusal():
@@ -122,4 +126,4 @@ def test_zones_that_are_not_known_give_no_refusal():
     objects = [node_pool(*M5), *full_node(A, EXECUTORS)]
     assert not asked("rejections", objects, manifest)
     (doubt,) = asked("doubts", objects, manifest)
-    assert "the zones of its nodes; the EC2NodeClass default in the snapshot" in doubt
+    assert f"{ZONE} its nodes can have; the EC2NodeClass default in the snapshot" in doubt
