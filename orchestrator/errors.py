@@ -62,7 +62,9 @@ class Fault:
     @property
     def summary(self) -> str:
         """The place and the problem, without the fix: `job.yaml:3: retries: ...`."""
-        place = f"{self.source}:{self.line}" if self.source and self.line else self.source
+        place = self.source
+        if self.line:
+            place = f"{self.source}:{self.line}" if self.source else f"line {self.line}"
         return ": ".join(part for part in (place, self.field, self.problem) if part)
 
     def __str__(self) -> str:
@@ -136,6 +138,7 @@ class InvalidInput(BerthError):
             {
                 "field": fault.field,
                 "path": fault.path,
+                "line": fault.line,
                 "message": fault.problem,
                 "remedy": fault.fix,
             }

@@ -15,10 +15,10 @@ from orchestrator.cli.options import STDIN, JobOverrides
 from orchestrator.cli.overrides import apply_overrides
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
-from orchestrator.spec import Job, read_jobs
+from orchestrator.spec import Job
 from orchestrator.spec.job import is_shipped, type_of
 from orchestrator.spec.read.documents import read_file, read_stream
-from orchestrator.spec.read.job import JobDocument, JobFile
+from orchestrator.spec.read.job import JobDocument, JobReader
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class PackedJob:
     warnings: tuple[Fault, ...]  # Already printed.
 
 
-def load_jobs(file: str, args: Sequence[str], overrides: JobOverrides) -> JobFile:
+def read_job_file(file: str, args: Sequence[str], overrides: JobOverrides) -> JobReader:
     """Read the jobs of a file or of stdin, with the command line's overrides applied.
 
     A script, a jar or a URL stands for a job that has it as its `main`.
@@ -41,11 +41,11 @@ def load_jobs(file: str, args: Sequence[str], overrides: JobOverrides) -> JobFil
     else:
         is_stdin = file in (STDIN, "-")
         data = read_stream(sys.stdin.buffer, STDIN) if is_stdin else read_file(Path(file))
-    jobs = read_jobs(
-        data, file, edit=functools.partial(apply_overrides, overrides=overrides, args=args)
-    )
-    warn(*jobs.warnings)
-    return jobs
+    edit = functools.partial(apply_overrides, overrides=overrides, args=args)
+    reader = JobReader(data, file, edit)
+    if not reader.has_faults:  # Without its faulty fields, a job may draw false warnings.
+        warn(*reader.warnings)
+    return reader
 
 
 def pack_jobs(
@@ -55,7 +55,7 @@ def pack_jobs(
 
     The faults of all the jobs are raised together.
     """
-    jobs = load_jobs(file, args, overrides)
+    jobs = read_job_file(file, args, overrides).finish()
     base = Path(file).parent if is_shipped(file) and file != STDIN else Path()
     packed, faults = [], list[Fault]()
     for document in jobs.documents:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from orchestrator.check import Report
+from orchestrator.check.file_checks import with_file_warnings
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.steps import plan_request
 
@@ -11,4 +14,5 @@ async def check_request(context: RequestContext, body: bytes) -> Report:
     """Check a job that the caller could submit: its pods are dry-run with Berth's own rights."""
     platform, request = context.platform, await plan_request(context, body)
     with request.document.locating():
-        return await platform.inspected.check(platform.config, request.document.job, request.plan)
+        report = await platform.inspected.check(platform.config, request.document.job, request.plan)
+    return await asyncio.to_thread(with_file_warnings, report, request.document)

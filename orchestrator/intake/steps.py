@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise, with_default_queue
 from orchestrator.access.redaction import redacted_faults
-from orchestrator.errors import Fault, InvalidInput
+from orchestrator.check.file_checks import plan_with_all_faults
+from orchestrator.errors import InvalidInput
 from orchestrator.intake.context import RequestContext
-from orchestrator.plan import Plan, make_plan
-from orchestrator.spec import read_jobs
-from orchestrator.spec.read.job import JobDocument
+from orchestrator.plan import Plan
+from orchestrator.spec.read.job import JobDocument, JobReader
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class PlannedRequest:
     """A request's job, with a plan that its caller may run."""
 
     document: JobDocument
-    warnings: tuple[Fault, ...]
     plan: Plan
 
 
@@ -33,21 +32,28 @@ async def plan_request(context: RequestContext, body: bytes) -> PlannedRequest:
     caller, config = context.caller, context.platform.config
 
     def read_and_plan() -> PlannedRequest:
-        document, warnings = read_request(caller, body)
-        with document.locating(), redacted_faults(config, document.job):
-            plan = make_plan(config, document.job)
+        reader, document = _read(caller, body)
+        with reader.collecting(document), redacted_faults(config, document.job):
+            plan = plan_with_all_faults(config, document.job)
             authorise(caller, config, plan)
-        return PlannedRequest(document, warnings, plan)
+        reader.finish()
+        return PlannedRequest(document, plan)
 
     return await asyncio.to_thread(read_and_plan)
 
 
-def read_request(caller: Grant, body: bytes) -> tuple[JobDocument, tuple[Fault, ...]]:
-    """Return a request's one job, in the caller's default queue, and the warnings about it."""
+def read_request(caller: Grant, body: bytes) -> JobDocument:
+    """Return a request's one job, in the caller's default queue."""
+    reader, document = _read(caller, body)
+    reader.finish()
+    return document
+
+
+def _read(caller: Grant, body: bytes) -> tuple[JobReader, JobDocument]:
     caller.require_submitter()
-    file = read_jobs(body)
-    if len(file.documents) > 1:
-        problem = f"The request holds {len(file.documents)} jobs."
+    reader = JobReader(body)
+    if len(reader.documents) != 1:
+        problem = f"The request holds {len(reader.finish().documents)} jobs."
         raise InvalidInput.of(problem, "Send one a request, as `berth submit` does.")
-    (document,) = file.documents
-    return replace(document, job=with_default_queue(document.job, caller)), file.warnings
+    (document,) = reader.documents
+    return reader, replace(document, job=with_default_queue(document.job, caller))

@@ -12,6 +12,7 @@ import orjson
 from orchestrator.access.identity import Grant
 from orchestrator.access.redaction import Redactor
 from orchestrator.bundles import check_contents
+from orchestrator.check.file_checks import warning_texts
 from orchestrator.errors import Conflict, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.steps import plan_request, read_request
@@ -48,10 +49,10 @@ async def submit_job(
     request = await plan_request(context, body)
     document, job, plan = request.document, request.document.job, request.plan
     with document.locating():
-        warnings = [*request.warnings, *map(document.locate, await _check_files(store, job, plan))]
+        warnings = [*document.warnings, *map(document.locate, await _check_files(store, job, plan))]
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
-    notes = edit_warnings([*map(str, warnings), *about_placement])
+    notes = edit_warnings([*warning_texts(warnings), *about_placement])
     notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
 
     record = _new_record(context, job, plan, notes)
@@ -69,9 +70,11 @@ async def _find_repeat(context: RequestContext, key: str, body: bytes) -> Accept
     if not (found := await context.store.find_by_idempotency_key(key)):
         return None
     job, earlier_spec = found
-    document, _ = await asyncio.to_thread(read_request, context.caller, body)
+    document = await asyncio.to_thread(read_request, context.caller, body)
     earlier, now = orjson.loads(earlier_spec), document.job.to_json()
-    if changed := [field for field in earlier | now if earlier.get(field) != now.get(field)]:
+    # `writtenIn` only says how the file was laid out, and an older release did not store it.
+    fields = (field for field in earlier | now if field != "writtenIn")
+    if changed := [field for field in fields if earlier.get(field) != now.get(field)]:
         names = ("its shipped files" if field == "bundle" else f"`{field}`" for field in changed)
         raise Conflict(
             f"This idempotency key belongs to the job {job.id}, which is a different one: it "

@@ -7,33 +7,34 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
+from dataclasses import replace
 
 import orjson
 
 from orchestrator.check import Report, load_cluster
+from orchestrator.check.file_checks import plan_with_all_faults, with_file_warnings
 from orchestrator.cli.cluster_notices import name_cluster_and_namespace
 from orchestrator.cli.config_file import load_config
-from orchestrator.cli.job_files import load_jobs
+from orchestrator.cli.console import warn
+from orchestrator.cli.job_files import read_job_file
 from orchestrator.cli.options import JobOverrides, PlatformOptions
 from orchestrator.clusters.view import ClusterView
-from orchestrator.plan import Plan, make_plan
-from orchestrator.spec import Config
-from orchestrator.spec.read.job import JobDocument
+from orchestrator.spec import Config, Job, read_jobs
+from orchestrator.spec.read.job import JobReader
 from simulator import Cluster
 
 
 async def check(
     file: str, overrides: JobOverrides, options: PlatformOptions, server: str | None, output: str
 ) -> int:
-    config, documents = load_config(options), load_jobs(file, (), overrides).documents
+    config, reader = load_config(options), read_job_file(file, (), overrides)
     if server and not (options.cluster or options.names_a_live_cluster or options.config):
-        reports = await _check_on_server(server, documents)
+        reports = await _check_on_server(server, reader)
     else:
-        # Plan first, so that bad input is reported even if the cluster can't be read.
-        planned = [(each.job, _plan(config, each)) for each in documents]
-        async with _open_view(config, options) as view:
-            reports = [await view.check(config, job, plan) for job, plan in planned]
+        reports = await _check_here(config, options, reader)
+    warn(*dict.fromkeys(text for report in reports for text in report.warnings))
+    reports = list(map(with_file_warnings, reports, reader.documents))  # Printed when it was read.
     if output == "text":
         print("\n\n".join(map(str, reports)))
     else:
@@ -41,20 +42,34 @@ async def check(
     return 0 if all(report.launches for report in reports) else 1
 
 
-def _plan(config: Config, document: JobDocument) -> Plan:
-    with document.locating():
-        return make_plan(config, document.job)
+async def _check_here(config: Config, options: PlatformOptions, reader: JobReader) -> list[Report]:
+    # Plan first, so that bad input is reported even if the cluster can't be read.
+    plans = []
+    for each in reader.documents:
+        with reader.collecting(each):
+            plans.append(plan_with_all_faults(config, each.job))
+    planned = zip(reader.finish().documents, plans, strict=True)
+    async with _open_view(config, options) as view:
+        return [await view.check(config, each.job, plan) for each, plan in planned]
 
 
-async def _check_on_server(server: str, documents: Sequence[JobDocument]) -> list[Report]:
+async def _check_on_server(server: str, reader: JobReader) -> list[Report]:
     from orchestrator.client import Client
 
     reports = []
     async with Client(server) as client:
-        for each in documents:
-            with each.locating():
-                reports.append(Report.from_json(await client.check(each.job.to_json())))
+        for each in reader.documents:
+            with reader.collecting(each):
+                report = Report.from_json(await client.check(each.job.to_json()))
+                reports.append(_without_file_warnings(report, each.job))
+    reader.finish()
     return reports
+
+
+def _without_file_warnings(report: Report, job: Job) -> Report:
+    """Drop the warnings that the server's reading gave. The file's own use the user's names."""
+    count = len(read_jobs(orjson.dumps(job.to_json())).warnings)
+    return replace(report, warnings=report.warnings[count:])
 
 
 @contextlib.asynccontextmanager

@@ -20,6 +20,7 @@ import yaml
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.parsers.values import UNSTORABLE, UNSTORABLE_FAULT
 from orchestrator.spec.read import aliases
+from orchestrator.spec.read.json_lines import JsonLines
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_DEPTH = 64
@@ -36,19 +37,37 @@ _JSON_SEPARATOR = re.compile(r"\s*")
 _TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten the document.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Document:
-    """One YAML or JSON document, with its file's name and, for YAML, the line of each field."""
+    """One YAML or JSON document, with its file's name and the line of each field."""
 
     content: Any
     source: str | None = None
     lines: Mapping[FieldPath, int] = field(default_factory=dict)
+    root: FieldPath = ()  # The path of `content` in `lines`, if it is an item of a list.
 
     def locate(self, fault: Fault) -> Fault:
         """Return the fault with its file, and the line of its field or of the nearest ancestor."""
-        ancestors = (fault.path[:length] for length in range(len(fault.path), -1, -1))
+        ancestors = (self.root + fault.path[:length] for length in range(len(fault.path), -1, -1))
         line = next((self.lines[path] for path in ancestors if path in self.lines), None)
         return replace(fault, source=fault.source or self.source, line=fault.line or line)
+
+    def in_order(self, faults: Iterable[Fault]) -> list[Fault]:
+        """Sort located faults as the file has their fields, even within one line."""
+
+        def position(fault: Fault) -> list[int]:
+            found, value = [fault.line or 0], self.content
+            for step in fault.path:
+                if isinstance(value, dict) and step in value:
+                    found.append(list(value).index(step))
+                elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+                    found.append(step)
+                else:
+                    break
+                value = value[step]
+            return found
+
+        return sorted(faults, key=position)
 
 
 def read_file(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
@@ -127,19 +146,22 @@ def _duplicate_key_fault(path: FieldPath, line: int | None = None) -> Fault:
 
 def _parse_json(text: str) -> list[Document]:
     """Parse one or more JSON values. Return none if the text is not JSON, as it may be YAML."""
-    text = text.lstrip()
-    if not text.startswith(("{", "[")):
+    position = len(text) - len(text.lstrip())
+    if not text.startswith(("{", "["), position):
         return []
+    has_lines = "\n" in text.strip()  # To say "line 1" of what a program sent helps nobody.
     decoder = json.JSONDecoder(
         object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
     )
-    documents, position = [], 0
+    documents, line = [], text.count("\n", 0, position) + 1
     try:
         while position < len(text):
-            content, position = decoder.raw_decode(text, position)
-            position += len(next(_JSON_SEPARATOR.finditer(text, position))[0])
+            content, end = decoder.raw_decode(text, position)
+            end += len(next(_JSON_SEPARATOR.finditer(text, end))[0])
             _check_depth(content, MAX_DEPTH)
-            documents.append(Document(content))
+            lines = JsonLines(text[position:end], line) if has_lines else {}
+            documents.append(Document(content, lines=lines))
+            position, line = end, line + text.count("\n", position, end)
     except json.JSONDecodeError:
         return []
     except RecursionError:

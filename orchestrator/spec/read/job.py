@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.errors import Fault, InvalidInput
-from orchestrator.spec.fields import Json
+from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Job
 from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.read.consistency import check_job_fields
+from orchestrator.spec.read.dependent_faults import may_follow
 from orchestrator.spec.read.documents import Document, find_bad_text, parse_documents
 from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
@@ -25,15 +26,24 @@ _MANIFEST_KIND = "SparkApplication"
 
 @dataclass(frozen=True)
 class JobDocument:
-    """A job, with the document that it was read from, so that faults can point at their lines."""
+    """A job, with the document that it was read from, so that faults can point at their lines.
+
+    `warnings` are about the job, and about the objects in its file that are not jobs.
+    """
 
     job: Job
     document: Document
+    warnings: tuple[Fault, ...] = ()
 
     def locate(self, fault: Fault) -> Fault:
         """Return a fault in the job with the file, line and field name that the user wrote."""
-        is_manifest = self.document.content.get("kind") == _MANIFEST_KIND
-        return self.document.locate(as_manifest_fault(fault) if is_manifest else fault)
+        content = self.document.content
+        if content.get("kind") == _MANIFEST_KIND:
+            return self.document.locate(as_manifest_fault(fault))
+        for role in ROLES:  # A role's merged template may be written once, for both.
+            if fault.path == (role, "podTemplate") and not self.job.role(role).pod_template:
+                fault = replace(fault, path=fault.path[1:]) if "podTemplate" in content else fault
+        return self.document.locate(fault)
 
     @contextlib.contextmanager
     def locating(self) -> Iterator[None]:
@@ -41,7 +51,8 @@ class JobDocument:
         try:
             yield
         except InvalidInput as error:
-            raise InvalidInput(map(self.locate, error.faults), code=error.code) from None
+            faults = self.document.in_order(map(self.locate, error.faults))
+            raise InvalidInput(faults, code=error.code) from None
 
 
 @dataclass(frozen=True)
@@ -67,30 +78,70 @@ def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = Non
     `source` is the file's name, for faults and warnings. `edit` gets each job as a document with
     Berth's field names, before it is checked, and returns the document to use in its place.
     """
-    jobs: list[JobDocument] = []
-    in_file = FaultCollector()
-    for document in _expand_lists(parse_documents(data, source)):
-        collector = FaultCollector()
-        if job := _read_document(document.content, edit, collector):
-            jobs.append(JobDocument(job, document))
-        in_file.faults += map(document.locate, collector.faults)
-        in_file.warnings += map(document.locate, collector.warnings)
-    if not jobs and not in_file.faults:
-        fix = "Write at least `main: job.py`, or give a SparkApplication."
-        in_file.faults += [*in_file.warnings, Fault((), "This holds no job.", fix, source)]
-    if in_file.faults:
-        raise InvalidInput(in_file.faults)
-    return JobFile(tuple(jobs), tuple(in_file.warnings))
+    return JobReader(data, source, edit).finish()
 
 
-def _expand_lists(documents: list[Document]) -> Iterator[Document]:
+class JobReader:
+    """Reads a file as `read_jobs` does, but holds its faults back so that planning can add more.
+
+    Until `finish` has returned, the jobs in `documents` may lack fields that were faulty.
+    """
+
+    def __init__(self, data: bytes, source: str | None = None, edit: Edit | None = None) -> None:
+        self._faults: dict[Document, list[Fault]] = {}
+        self._code: str | None = None
+        jobs, about_others, warnings = [], list[Fault](), list[Fault]()
+        for document in _expand_lists(parse_documents(data, source)):
+            job = _read_document(document.content, edit, collector := FaultCollector())
+            self._faults[document] = list(map(document.locate, collector.faults))
+            warnings += (own := document.in_order(map(document.locate, collector.warnings)))
+            if job:
+                jobs.append(JobDocument(job, document, tuple(own)))
+            else:
+                about_others += own
+        if not jobs and not self.has_faults:
+            fix = "Write at least `main: job.py`, or give a SparkApplication."
+            raise InvalidInput([*warnings, Fault((), "This holds no job.", fix, source)])
+        self.documents = tuple(replace(it, warnings=(*it.warnings, *about_others)) for it in jobs)
+        self.warnings = tuple(warnings)
+
+    @property
+    def has_faults(self) -> bool:
+        return any(self._faults.values())
+
+    @contextlib.contextmanager
+    def collecting(self, job: JobDocument) -> Iterator[None]:
+        """Add the faults of any InvalidInput that the block raises to those of the file."""
+        earlier = self._faults[job.document]
+        try:
+            with job.locating():
+                yield
+        except InvalidInput as error:
+            self._code = None if self.has_faults else error.code
+            earlier += [each for each in error.faults if not may_follow(each, earlier)]
+        except Exception:
+            # What the block does may rely on a valid job, and the faults are the better answer.
+            if not self.has_faults:
+                raise
+
+    def finish(self) -> JobFile:
+        """Return the file's jobs, or raise InvalidInput with all its faults, in its order."""
+        if self.has_faults:
+            faults = (it for each, found in self._faults.items() for it in each.in_order(found))
+            raise InvalidInput(faults, code=self._code)
+        return JobFile(self.documents, self.warnings)
+
+
+def _expand_lists(documents: Iterable[Document]) -> Iterator[Document]:
     """Yield the items of an array, or of the List that `kubectl get` prints, as documents."""
     for document in documents:
         content = document.content
+        root: FieldPath = ()
         if isinstance(content, dict) and content.get("kind") in ("List", f"{_MANIFEST_KIND}List"):
-            content = [] if (items := content.get("items")) is None else items
+            content, root = [] if (items := content.get("items")) is None else items, ("items",)
         if isinstance(content, list):
-            yield from (replace(document, content=item, lines={}) for item in content)
+            for index, item in enumerate(content):
+                yield replace(document, content=item, root=(*root, index))
         else:
             yield document
 
@@ -104,7 +155,7 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
         collector.faults += faults
         return None
     if "kind" not in content and "apiVersion" not in content:
-        job = _edited(content, edit, collector) if edit else collector.validate(Job, content)
+        job = _edited(content, edit, collector) if edit else _validated(content, collector)
         return _check_and_normalise(job, collector)
     if (kind := str(content.get("kind"))) != _MANIFEST_KIND:
         if "kind" not in content or closest_match(kind, [_MANIFEST_KIND], cutoff=0.9):
@@ -130,7 +181,13 @@ def _edited(content: Json, edit: Edit, collector: FaultCollector) -> Job | None:
     if faults := [*find_bad_text(content), *_size_faults(content)]:
         collector.faults += faults
         return None
-    return collector.validate(Job, content)
+    return _validated(content, collector)
+
+
+def _validated(content: Json, collector: FaultCollector) -> Job | None:
+    """Build the job. A faulty `main` is recorded and replaced, so that the rest is checked too."""
+    job = collector.validate(Job, content)
+    return job or FaultCollector().validate(Job, content | {"main": "local:///main.py"})
 
 
 def _size_faults(content: Json) -> Iterator[Fault]:

@@ -1,4 +1,6 @@
+import aiohttp
 import pytest
+import yaml
 
 from orchestrator import doctor
 from tests.support import crds
@@ -33,6 +35,75 @@ async def test_check_can_ask_a_server(call, simulated, snapshot):
         assert await call(*flags, "--server", client.server) == await call(
             *flags, "--cluster", snapshot
         )
+
+
+async def post_check(client, text):
+    headers = {"Content-Type": "application/yaml"}
+    url = f"{client.server}/v1/check"
+    async with aiohttp.request("POST", url, data=text, headers=headers) as response:
+        return await response.json(content_type=None)
+
+
+MANIFEST_BESIDE_A_CONFIG_MAP = f"""\
+kind: ConfigMap
+---
+apiVersion: sparkoperator.k8s.io/v1beta2
+kind: SparkApplication
+spec:
+  mode: client
+  mainApplicationFile: {MAIN}
+  sparkConf: {{spark.executor.memroy: 4g}}
+metadata: {{name: etl}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "lines_by_field"),
+    [
+        (f"main: {MAIN}\nsparkConf: {{spark.executor.memroy: 4g}}", {"sparkConf.spark.ex": 2}),
+        (MANIFEST_BESIDE_A_CONFIG_MAP, {"spec.mode": 6, "spec.sparkConf.spark.ex": 8, "kind": 1}),
+    ],
+)
+async def test_every_way_to_check_gives_the_same_warnings_once(
+    call, simulated, snapshot, tmp_path, text, lines_by_field
+):
+    (tmp_path / "job.yaml").write_text(text)
+    async with simulated() as client:
+        posted = await post_check(client, text)
+        assert await client.check(list(yaml.safe_load_all(text))) == posted
+        for where in (("--cluster", snapshot), ("--server", client.server)):
+            assert (await call("check", "job.yaml", *where, "-o", "json")).objects == [posted]
+            printed = await call("check", "job.yaml", *where)
+            for warning, (field, line) in zip(
+                posted["warnings"], lines_by_field.items(), strict=True
+            ):
+                assert warning.startswith(field)
+                assert f"warning: job.yaml:{line}: {warning}" in printed.err
+                assert (printed.out + printed.err).count(warning) == 1
+
+
+async def test_every_way_to_check_gives_all_faults_at_once_in_the_files_order(
+    call, simulated, snapshot, tmp_path
+):
+    text = "retrys: 1\nqueue: etll\ndriver: {memory: 100m}\nmian: a.py\nexecutor: {cores: x}\n"
+    (tmp_path / "job.yaml").write_text(text)
+    async with simulated() as client:
+        faults = (await post_check(client, text))["errors"]
+        assert [(each["line"], each["field"]) for each in faults] == [
+            (1, "main"),
+            (1, "retrys"),
+            (2, "queue"),
+            (3, "driver.memory"),
+            (4, "mian"),
+            (5, "executor.cores"),
+        ]
+        expected = "".join(
+            "error: job.yaml:{line}: {field}: {message}\n  {remedy}\n".format(**each)
+            for each in faults
+        )
+        for where in (("--cluster", snapshot), ("--server", client.server)):
+            printed = await call("check", "job.yaml", *where)
+            assert (printed.status, printed.err) == (2, expected)
 
 
 async def test_snapshot_check_and_doctor_on_a_live_cluster(call, tmp_path, monkeypatch):

@@ -84,9 +84,9 @@ sparkConf: {spark.executor.instances: 4}
 name: no-main
 """
     assert refusal_of(read_jobs, data, "jobs.yaml").splitlines() == [
+        "jobs.yaml:2: executor.memmory: There is no such field. Did you mean `memory`?",
         "jobs.yaml:2: executor.cores: '1.5' is not a whole number. `cores` counts task slots. "
         "Ask for part of a CPU with `coreRequest: 1500m`.",
-        "jobs.yaml:2: executor.memmory: There is no such field. Did you mean `memory`?",
         "jobs.yaml:3: sparkConf.spark.executor.instances: This disagrees with "
         "`executor.instances`: 4 here, 3 there. Keep one of the two.",
         "jobs.yaml:5: main: This field is required. Add `main`.",
