@@ -7,8 +7,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from orchestrator.errors import Reason
+from orchestrator.spec.fields import RoleName
 from orchestrator.status import ApiModel, JobStatus
 from simulator import Verdict
+from simulator.autoscaling.provider import PoolKind
 
 
 class JobList(ApiModel):
@@ -48,6 +50,20 @@ class ExecutorPlaces(ApiModel):
     wanted: int
     placed: int
     nodes: dict[str, int] = Field(description="How many land on each node.")
+    after_scale_up: int | None = Field(
+        description="For `partial`, how many have a place once pools have grown."
+    )
+
+
+class NewNodes(ApiModel):
+    """Nodes of one kind that a pool would add for the job."""
+
+    pool: str
+    count: int
+    instance_type: str | None = Field(description="The likeliest, where the pool has a choice.")
+    instance_types: list[str] = Field(description="Some of those that would serve.")
+    zone: str | None
+    roles: list[RoleName] = Field(description="Whose pods land on them.")
 
 
 class CheckReport(ApiModel):
@@ -59,6 +75,9 @@ class CheckReport(ApiModel):
     executors: ExecutorPlaces
     reasons: list[Reason]
     unmodelled: list[str] = Field(description="What could make the verdict wrong.")
+    new_nodes: list[NewNodes]
+    victims: list[str] = Field(description="The pods that it preempts, as `namespace/name`.")
+    warnings: list[str] = Field(description="Settings that may be mistakes.")
 
 
 class NodeTaint(ApiModel):
@@ -73,6 +92,7 @@ class NodeStatus(ApiModel):
     """A node, and how much of it is taken."""
 
     name: str
+    pool: str | None = Field(description="The one of `pools` that it belongs to.")
     labels: dict[str, str]
     taints: list[NodeTaint]
     cordoned: bool
@@ -80,10 +100,27 @@ class NodeStatus(ApiModel):
     requested: dict[str, float] = Field(description="What its pods request of the same.")
 
 
+class NodePoolStatus(ApiModel):
+    """A pool that an autoscaler may add nodes to."""
+
+    name: str
+    kind: PoolKind = Field(description="Where Berth knows it from. `nodePools` is the config.")
+    nodes: list[str]
+    limits: dict[str, float] = Field(description="By `nodes` or resource: cores, bytes or a count.")
+    used: dict[str, float] = Field(description="How much of each limit is taken.")
+    labels: dict[str, str] = Field(description="Those that all its nodes get.")
+    requirements: list[str] = Field(description="Karpenter's, as for `kubectl --selector`.")
+    taints: list[NodeTaint]
+    problem: str | None = Field(description="Why Berth counts on no node from it, limits apart.")
+
+
 class NodeList(ApiModel):
-    """Every node that the server sees, by name."""
+    """Every node and pool that the server sees, by name."""
 
     items: list[NodeStatus]
+    pools: list[NodePoolStatus]
+    unseen: dict[str, str] = Field(description="The kinds of object that Berth can't see, and why.")
+    unreadable: list[str] = Field(description="The autoscalers' objects that it can't read.")
     reason: Reason | None = Field(description="Why there are none, if it sees no cluster.")
 
 
@@ -105,6 +142,7 @@ class FieldFault(ApiModel):
 
     field: str
     path: list[str | int]
+    line: int | None = Field(description="In the body. Null for JSON that is all on one line.")
     message: str
     remedy: str
 

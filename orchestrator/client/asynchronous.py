@@ -103,6 +103,10 @@ class Client:
             "POST", "/v1/check", data=_to_json(job), headers=_JSON_HEADERS
         )
 
+    async def nodes(self) -> dict[str, Any]:
+        """Return the nodes and pools of the server's cluster, as `GET /v1/nodes` does."""
+        return await self._request_json("GET", "/v1/nodes")
+
     async def get(self, job_id: str) -> JobStatus:
         """Return a job's current status."""
         return JobStatus.model_validate(await self._request_json("GET", _job_path(job_id)))

@@ -170,6 +170,7 @@ class BlockingClient:
     submit = _blocking_call(Client.submit)
     upload = _blocking_call(Client.upload)
     check = _blocking_call(Client.check)
+    nodes = _blocking_call(Client.nodes)
     get = _blocking_call(Client.get)
     cancel = _blocking_call(Client.cancel)
     release = _blocking_call(Client.release)

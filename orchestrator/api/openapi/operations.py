@@ -155,11 +155,11 @@ def placement() -> Json:
         meanings={409: "The server sees no cluster.", 422: "The job is invalid."},
     )
     nodes = route(
-        "List nodes",
+        "List nodes and pools",
         [],
         {200: as_json(ref("NodeList"))},
         name="listNodes",
-        description="The cluster that checks are made against, with each node's taints and use.",
+        description="The cluster that checks are made against, with its nodes' and pools' use.",
         meanings={503: "Kubernetes does not answer."},
     )
     return {"/v1/check": {"post": check}, "/v1/nodes": {"get": nodes}}

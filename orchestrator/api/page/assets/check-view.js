@@ -4,7 +4,9 @@ import { Problem, json } from "./api.js";
 import { announce, mount, patch } from "./dom.js";
 import { emptyState, problemCards } from "./parts.js";
 import { drawReport } from "./report.js";
-import { persist } from "./streams.js";
+import { getJson, persist, sleep, watched } from "./streams.js";
+
+const HEARTBEAT_MS = 5000;
 
 // What was typed outlives a visit to another view. It may hold secrets, so it is stored nowhere.
 let draft = `name: nightly-etl
@@ -20,11 +22,12 @@ export async function showCheck(main, { signal }) {
   const find = mount(main, "check-view");
   const [form, source, answer] = [find("form"), find("#source"), find("#answer")];
   let asking = null;
+  let checked = null; // The text that the answer is about.
 
   async function check() {
     asking?.abort();
     asking = new AbortController();
-    const options = { signal: AbortSignal.any([signal, asking.signal]) };
+    const wanted = AbortSignal.any([signal, asking.signal]);
     const file = {
       method: "POST",
       body: source.value,
@@ -33,28 +36,42 @@ export async function showCheck(main, { signal }) {
     answer.ariaBusy = true;
     try {
       const [report, { items }] = await Promise.all([
-        json("v1/check", { ...options, ...file }),
-        json("v1/nodes", options),
+        watched(wanted, (either) => json("v1/check", { ...file, signal: either })),
+        getJson("v1/nodes", wanted),
       ]);
       patch(answer, drawReport(report, items));
       announce(answer.firstChild.innerText);
     } catch (error) {
-      if (options.signal.aborted) return;
+      if (wanted.aborted) return;
       if (!(error instanceof Problem) || error.status === 401) throw error;
       patch(answer, problemCards(error));
       announce(error.message);
     }
+    checked = file.body;
+    markIfOutdated();
     answer.ariaBusy = false;
     answer.firstChild.scrollIntoView({ block: "nearest" });
   }
 
+  /** After an edit the verdict goes. The faults and remedies stay, for the user to work from. */
+  function markIfOutdated() {
+    find("#outdated").hidden = checked === null || checked === source.value;
+  }
+
   async function open(file) {
     draft = source.value = await textOf(file);
+    markIfOutdated();
     form.requestSubmit();
   }
 
   source.value = draft;
-  source.addEventListener("input", () => (draft = source.value));
+  source.addEventListener("input", () => {
+    draft = source.value;
+    markIfOutdated();
+  });
+  answer.addEventListener("click", ({ target }) => {
+    if (target.dataset.line) selectLine(source, Number(target.dataset.line));
+  });
   source.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
   });
@@ -76,7 +93,7 @@ export async function showCheck(main, { signal }) {
   });
 
   async function introduce() {
-    const { reason } = await persist(signal, (turn) => json("v1/nodes", { signal: turn }));
+    const { reason } = await persist(signal, (turn) => getJson("v1/nodes", turn));
     if (asking) return;
     patch(
       answer,
@@ -89,7 +106,25 @@ export async function showCheck(main, { signal }) {
     );
   }
 
-  await Promise.all([introduce(), checking]);
+  /** This view asks for nothing by itself, so it would not notice an outage. */
+  async function watchServer() {
+    await introduce();
+    while (true) {
+      await sleep(HEARTBEAT_MS, signal);
+      await persist(signal, (turn) => getJson("healthz", turn));
+    }
+  }
+
+  await Promise.all([watchServer(), checking]);
+}
+
+function selectLine(textarea, line) {
+  const lines = textarea.value.split("\n");
+  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+  textarea.focus();
+  textarea.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
+  const height = parseFloat(getComputedStyle(textarea).lineHeight);
+  textarea.scrollTop = line * height - textarea.clientHeight / 2;
 }
 
 /** Unlike `file.text()`, a FileReader heeds the byte order mark of a file saved as UTF-16. */

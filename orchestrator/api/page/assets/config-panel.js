@@ -1,10 +1,10 @@
 // A job's effective config, with the layer that each value came from.
 
-import { jobPath, json } from "./api.js";
+import { jobPath } from "./api.js";
 import { h, mount, patch } from "./dom.js";
 import { Listing } from "./listing.js";
 import { emptyState, reasonCard, table } from "./parts.js";
-import { persist } from "./streams.js";
+import { getJson, persist } from "./streams.js";
 
 const COLUMNS = [
   ["Setting", "setting"],
@@ -25,7 +25,7 @@ function provenance({ attempt, stored }) {
 }
 
 export async function showConfig(panel, { id, query, signal }) {
-  const config = await persist(signal, (turn) => json(`${jobPath(id)}/config`, { signal: turn }));
+  const config = await persist(signal, (turn) => getJson(`${jobPath(id)}/config`, turn));
   const values = config.values.map(({ path, value, source }, key) => {
     const spelt = typeof value === "string" ? value : JSON.stringify(value);
     return { key, path, spelt, source, text: `${path} ${spelt}`.toLowerCase() };

@@ -37,7 +37,8 @@ export function elapsed(start, end) {
 
 /** "3.5 of 16", or "12 of 58 GiB". */
 export function share(resource, used, total) {
-  if (resource !== "memory") return `${number(used)} of ${number(total)}`;
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource))
+    return `${number(used)} of ${number(total)}`;
   const [size, unit] = total >= 2 ** 40 ? [2 ** 40, "TiB"] : [2 ** 30, "GiB"];
   return `${number(used / size)} of ${number(total / size)} ${unit}`;
 }

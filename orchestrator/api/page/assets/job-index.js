@@ -1,8 +1,8 @@
 // The jobs that the list filters: listed once, then kept current by events.
 
-import { jobPath, json, overNetwork, request, unreachable } from "./api.js";
+import { jobPath, overNetwork, request, unreachable } from "./api.js";
 import { headline, isFinal } from "./format.js";
-import { events, isUnknownEvent, sleep } from "./streams.js";
+import { events, getJson, isUnknownEvent, sleep, watched } from "./streams.js";
 
 /** How many of the newest jobs are loaded unasked. Older ones that still run are loaded too. */
 const WINDOW = 20_000;
@@ -103,7 +103,7 @@ export class JobIndex {
     // Those that are still unknown are older than the window, and matter only once they run.
     const launched = unknown().filter(({ state }) => state === "starting" || state === "running");
     for (const { id, jobId } of launched.slice(0, MOST_LOOKUPS)) {
-      this.#add({ items: [await json(jobPath(jobId), { signal })], asOf: id });
+      this.#add({ items: [await getJson(jobPath(jobId), signal)], asOf: id });
     }
     this.#added += this.rows.length - before;
     for (const event of batch) {
@@ -125,10 +125,12 @@ export class JobIndex {
 }
 
 /** `asOf` is the id of an event that the page is no older than. */
-async function listJobs(query, signal) {
-  const response = await request(`v1/jobs?${new URLSearchParams(query)}`, { signal });
-  const asOf = Number(response.headers.get("Berth-Last-Event-ID"));
-  return { ...(await overNetwork(response.json())), asOf };
+function listJobs(query, signal) {
+  return watched(signal, async (either) => {
+    const response = await request(`v1/jobs?${new URLSearchParams(query)}`, { signal: either });
+    const asOf = Number(response.headers.get("Berth-Last-Event-ID"));
+    return { ...(await overNetwork(response.json())), asOf };
+  });
 }
 
 /** Keep only what the list shows. */

@@ -6,7 +6,7 @@ import { h, mount, patch } from "./dom.js";
 import { elapsed, isFinal, number } from "./format.js";
 import { showLog } from "./log-panel.js";
 import { factList, problemCards, reasonCard, stateBadge, time } from "./parts.js";
-import { events, isUnknownEvent, persist, sleep } from "./streams.js";
+import { events, getJson, isUnknownEvent, persist, sleep } from "./streams.js";
 import { Timeline } from "./timeline.js";
 
 const PANELS = { log: showLog, config: showConfig };
@@ -35,7 +35,7 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
 
   async function refresh(turn) {
     const question = ++asked;
-    const answer = await json(jobPath(id), { signal: turn });
+    const answer = await getJson(jobPath(id), turn);
     if (question !== asked && job) return; // A later answer is on its way.
     lastSeen = job = answer;
     draw();

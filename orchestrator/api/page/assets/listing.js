@@ -14,31 +14,34 @@ export class Listing {
       const control = this.form.elements[name];
       if (control?.value !== undefined) control.value = value;
     }
-    const change = (name, value) => {
-      query.delete("page");
-      value ? query.set(name, value) : query.delete(name);
-      const path = location.hash.split("?")[0] || "#/jobs";
-      history.replaceState(null, "", query.size ? `${path}?${query}` : path);
-      draw();
-      announce(this.summary);
-    };
+    this.draw = draw;
     this.form.addEventListener("submit", (event) => event.preventDefault());
-    this.form.addEventListener("input", ({ target }) => change(target.name, target.value));
+    this.form.addEventListener("input", ({ target }) => this.choose(target.name, target.value));
     this.box.addEventListener("click", ({ target }) => {
       if (!target.dataset.page || target.ariaDisabled === "true") return;
-      change("page", target.dataset.page);
+      this.choose("page", target.dataset.page);
       if (this.box.getBoundingClientRect().top < 0) this.box.scrollIntoView();
     });
+  }
+
+  choose(name, value) {
+    const { query } = this;
+    query.delete("page");
+    value ? query.set(name, value) : query.delete(name);
+    const path = location.hash.split("?")[0] || "#/jobs";
+    history.replaceState(null, "", query.size ? `${path}?${query}` : path);
+    this.draw();
+    announce(this.summary);
   }
 
   filter(name) {
     return this.query.get(name) ?? "";
   }
 
-  /** Keep the items whose `text`, which is in lower case, holds every word of the search. */
-  search(items) {
+  /** Keep the items that match every word of the search: by default, in their lower-case `text`. */
+  search(items, matches = ({ text }, word) => text.includes(word)) {
     const words = this.filter("q").toLowerCase().split(/\s+/).filter(Boolean);
-    return items.filter(({ text }) => words.every((word) => text.includes(word)));
+    return items.filter((item) => words.every((word) => matches(item, word)));
   }
 
   /** Offer these values in a <select>, beside the one that is chosen. */

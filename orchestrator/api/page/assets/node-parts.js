@@ -1,6 +1,7 @@
 // How a node's taints and use are drawn, in the list of nodes and in a check's answer.
 
 import { h } from "./dom.js";
+import { number } from "./format.js";
 import { gauge } from "./parts.js";
 
 export const spellTaint = ({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`;
@@ -26,4 +27,20 @@ export function taintsOf({ taints, cordoned }) {
   );
 }
 
-const breakable = (text) => text.split(/(?<=[/=:])/).map((piece) => [piece, h("wbr")]);
+/** Draw the first `most` texts as tags. A click shows the rest. */
+export function tagsOf(texts, most) {
+  const tag = (text) => h("span", { class: "tag busy" }, breakable(text));
+  const rest = texts.slice(most);
+  return [
+    h("span", { class: "tags" }, texts.slice(0, most).map(tag)),
+    rest.length > 0 &&
+      h(
+        "details",
+        {},
+        h("summary", { class: "why" }, `${number(rest.length)} more`),
+        h("pre", { class: "labels" }, rest.join("\n")),
+      ),
+  ];
+}
+
+const breakable = (text) => text.split(/(?<=[/=:,])/).map((piece) => [piece, h("wbr")]);

@@ -1,15 +1,14 @@
-// The cluster's nodes, with their taints and what their pods request.
+// The cluster's pools and nodes, with their taints and what their pods request.
 
-import { json } from "./api.js";
 import { h, mount, patch } from "./dom.js";
 import { counted, number } from "./format.js";
 import { Listing } from "./listing.js";
 import { devicesOf, spellTaint, taintsOf, useOf } from "./node-parts.js";
 import { emptyState, factList, gauge, table } from "./parts.js";
-import { persist, sleep } from "./streams.js";
+import { blindSpots, poolTable } from "./pools.js";
+import { getJson, persist, sleep } from "./streams.js";
 
 const REFRESH_MS = 5000;
-const MOST_DEVICES = 4;
 const COLUMNS = [
   ["Node", "main-column"],
   ["Taints", "taints-column wide-only"],
@@ -22,24 +21,40 @@ const BY_NAME = new Intl.Collator("en", { numeric: true });
 export async function showNodes(main, { query, signal }) {
   const find = mount(main, "nodes-view");
   const listing = new Listing(find, { query, noun: "node", draw });
-  let [nodes, absence] = [[], emptyState("Loading nodes…")];
+  let [nodes, pools, absence] = [[], [], emptyState("Loading nodes…")];
 
   function draw() {
-    const [found, resource] = [listing.search(nodes), listing.filter("sort")];
+    const [chosen, resource] = [listing.filter("pool"), listing.filter("sort")];
+    // A node may be in two declared pools, and its `pool` names only one.
+    const members = new Set(pools.flatMap((pool) => (pool.name === chosen ? pool.nodes : [])));
+    const inPool = chosen ? nodes.filter(({ name }) => members.has(name)) : nodes;
+    const found = listing.search(inPool, matches);
     const fullness = (node) => node.requested[resource] / node.allocatable[resource] || 0;
     if (resource) found.sort((a, b) => fullness(b) - fullness(a));
-    listing.form.hidden = !nodes.length;
+    listing.form.hidden = !nodes.length && !chosen;
+    listing.offer(
+      "pool",
+      "Any pool",
+      pools.map(({ name }) => name),
+    );
+    patch(find("#pools"), pools.length > 0 && poolTable(pools, chosen));
     patch(find("#totals"), nodes.length > 0 && totals(found));
-    listing.show(found, nodeTable, nodes.length ? emptyState("No node matches") : absence);
+    const unmatched = emptyState(inPool.length ? "No node matches" : "This pool has no nodes");
+    listing.show(found, nodeTable, nodes.length ? unmatched : absence);
   }
 
+  find("#pools").addEventListener("click", ({ target }) => {
+    if ("pool" in target.dataset) listing.choose("pool", target.dataset.pool);
+  });
   draw();
   while (true) {
-    const { items, reason } = await persist(signal, (turn) => json("v1/nodes", { signal: turn }));
-    nodes = items.map(searchable).sort((a, b) => BY_NAME.compare(a.name, b.name));
-    absence = reason
-      ? emptyState("No cluster to show", reason.message, reason.remedy)
+    const answer = await persist(signal, (turn) => getJson("v1/nodes", turn));
+    const byName = (a, b) => BY_NAME.compare(a.name, b.name);
+    [nodes, pools] = [answer.items.map(searchable).sort(byName), answer.pools.sort(byName)];
+    absence = answer.reason
+      ? emptyState("No cluster to show", answer.reason.message, answer.reason.remedy)
       : emptyState("The cluster has no nodes", "They appear here as they join.");
+    patch(find("#blind-spots"), blindSpots(answer));
     draw();
     await sleep(Math.max(REFRESH_MS, 5 * nodes.length), signal); // A large cluster is a large answer.
   }
@@ -47,13 +62,16 @@ export async function showNodes(main, { query, signal }) {
 
 function searchable(node) {
   const labels = Object.entries(node.labels).map(([key, value]) => `${key}=${value}`);
-  const words = [
-    node.name,
-    node.cordoned ? "cordoned" : "",
-    ...labels,
-    ...node.taints.map(spellTaint),
-  ];
-  return { ...node, labels, text: words.join(" ").toLowerCase() };
+  const taints = node.taints.flatMap((it) => [spellTaint(it), `${it.key}=${it.value}`]);
+  const pairs = [...labels, ...taints].map((pair) => pair.toLowerCase());
+  const words = [node.name, node.pool ?? "", node.cordoned ? "cordoned" : "", ...pairs];
+  return { ...node, labels, pairs, text: words.join(" ").toLowerCase() };
+}
+
+/** `key=value` is a whole label or taint, `key=` any with that key, and other words any part. */
+function matches({ text, pairs }, word) {
+  if (!word.includes("=")) return text.includes(word);
+  return word.endsWith("=") ? pairs.some((pair) => pair.startsWith(word)) : pairs.includes(word);
 }
 
 function totals(nodes) {
@@ -61,7 +79,7 @@ function totals(nodes) {
     nodes.reduce((total, node) => total + (node[part][resource] ?? 0), 0);
   const use = (resource) =>
     gauge(resource, sum("requested", resource), sum("allocatable", resource));
-  const devices = [...new Set(nodes.flatMap(devicesOf))].slice(0, MOST_DEVICES);
+  const devices = [...new Set(nodes.flatMap(devicesOf))].sort();
   return factList([
     ["Nodes", number(nodes.length)],
     ["CPU requested", use("cpu")],
@@ -86,6 +104,7 @@ function nodeTable(nodes) {
 }
 
 function nameCell(node) {
+  const pool = node.pool && h("span", { class: "aside" }, node.pool);
   const devices = devicesOf(node).map((name) =>
     h("span", { class: "aside" }, `${node.requested[name]} of ${node.allocatable[name]} ${name}`),
   );
@@ -93,7 +112,7 @@ function nameCell(node) {
     h(
       "details",
       {},
-      h("summary", {}, h("strong", {}, node.name), devices),
+      h("summary", {}, h("strong", {}, node.name), pool, devices),
       h("pre", { class: "labels" }, node.labels.join("\n") || counted(0, "label")),
     ),
     h("div", { class: "narrow-only" }, taintsOf(node)),

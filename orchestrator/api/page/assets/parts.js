@@ -23,21 +23,24 @@ export function time(moment) {
 }
 
 /** A reason or a problem: what is wrong, and what to do. */
-export function reasonCard({ code, message, remedy }, tone) {
+export function reasonCard({ code, message, remedy }, tone, corner) {
   return h(
     "div",
     { class: `reason ${tone}` },
-    code && h("code", { class: "code" }, code),
+    (code || corner) && h("header", {}, code && h("code", { class: "code" }, code), corner),
     prose(message),
     Boolean(remedy) && h("div", { class: "remedy" }, h("strong", {}, "Remedy"), prose(remedy)),
   );
 }
 
+/** A fault's line is a button, with which the view that has the file can go there. */
 export function problemCards(problem) {
   if (!problem.errors.length) return reasonCard(problem, "bad");
-  return problem.errors.map(({ field, ...fault }) =>
-    reasonCard({ ...fault, code: field || null }, "bad"),
-  );
+  return problem.errors.map(({ field, line, ...fault }) => {
+    const place = { type: "button", class: "link line", "data-line": line };
+    const corner = line && h("button", place, `Line ${line}`);
+    return reasonCard({ ...fault, code: field || null }, "bad", corner);
+  });
 }
 
 /** Berth's messages have `code` in backticks, lists, indented YAML, and a driver's last lines. */

@@ -1,9 +1,9 @@
 // A check's answer: the verdict, a picture of where the pods land, and what stands in the way.
 
 import { h } from "./dom.js";
-import { counted, number } from "./format.js";
-import { taintsOf, useOf } from "./node-parts.js";
-import { reasonCard } from "./parts.js";
+import { capital, counted, number } from "./format.js";
+import { tagsOf, taintsOf, useOf } from "./node-parts.js";
+import { reasonCard, table } from "./parts.js";
 
 const VERDICTS = {
   fits: ["good", "It fits", "The driver and all executors have a place now."],
@@ -31,6 +31,13 @@ const VERDICTS = {
 };
 const MOST_NODES = 10;
 const MOST_PODS = 32; // Drawn on one node.
+const MOST_VICTIMS = 12; // Shown without a click.
+const NEW_NODE_COLUMNS = [
+  ["New nodes", "main-column"],
+  ["Pool", ""],
+  ["For", "roles-column"],
+];
+const ROLES = { driver: "the driver", executor: "executors" };
 
 export function drawReport(report, nodes) {
   const [tone, title, meaning] = VERDICTS[report.verdict];
@@ -41,8 +48,15 @@ export function drawReport(report, nodes) {
       "header",
       { class: `verdict ${tone}` },
       h("h2", {}, title, " ", h("code", { class: "tag" }, report.verdict)),
-      h("p", {}, meaning),
+      h(
+        "p",
+        {},
+        meaning,
+        report.victims.length > 0 && " Other pods are preempted to make room.",
+        report.verdict === "partial" && ` ${prospects(report.executors)}`,
+      ),
     ),
+    report.warnings.map((message) => reasonCard({ code: "warning", message }, "warn")),
     h(
       "figure",
       { class: "stack" },
@@ -58,10 +72,45 @@ export function drawReport(report, nodes) {
         ),
       ),
       landing(report, nodes),
+      report.newNodes.length > 0 && newNodes(report.newNodes),
+      report.victims.length > 0 && victims(report.victims),
     ),
     reasons(report.reasons, tone === "good" ? "warn" : tone),
     report.unmodelled.map((what) => reasonCard({ code: "not modelled", message: what }, "plain")),
   ];
+}
+
+/** Say whether pools can grow for the executors that have no place now. */
+function prospects({ wanted, placed, afterScaleUp }) {
+  const [rest, gained] = [wanted - placed, (afterScaleUp ?? placed) - placed];
+  if (gained <= 0) return `No pool can grow for the other ${number(rest)}.`;
+  const some = gained < rest ? `${number(gained)} of ` : "";
+  return `Pools can grow for ${some}the other ${number(rest)}.`;
+}
+
+function newNodes(groups) {
+  const beneath = (text) => h("p", { class: "why" }, text);
+  const rows = groups.map(({ pool, count, instanceType, instanceTypes, zone, roles }, at) => {
+    const others = instanceTypes.filter((name) => name !== instanceType);
+    const title = instanceType ? `${number(count)} × ${instanceType}` : counted(count, "node");
+    return [
+      at,
+      [h("strong", {}, title), others.length > 0 && beneath(`or ${others.join(", ")}`)],
+      [pool, zone && beneath(zone)],
+      capital(roles.map((role) => ROLES[role]).join(" and ")),
+    ];
+  });
+  const caption = "The nodes that pools would add";
+  return h("div", { id: "new-nodes", class: "card" }, table(caption, NEW_NODE_COLUMNS, rows));
+}
+
+function victims(pods) {
+  return h(
+    "div",
+    { id: "victims", class: "reason warn" },
+    h("strong", {}, `It would preempt ${counted(pods.length, "pod")}`),
+    tagsOf(pods, MOST_VICTIMS),
+  );
 }
 
 function landing({ driver, executors }, nodes) {
@@ -75,12 +124,16 @@ function landing({ driver, executors }, nodes) {
       : h("span", { class: "faint" }, "A node that the autoscaler would add");
     return card(name, node ? "" : "ghost", name === driver.node, counts.get(name) ?? 0, details);
   });
+  const awaited = (executors.afterScaleUp ?? executors.placed) - executors.placed;
+  const growth =
+    awaited > 0 && h("span", { class: "faint" }, `Pools can grow for ${number(awaited)}`);
   const [homeless, rest] = [executors.wanted - executors.placed, names.slice(MOST_NODES)];
   const elsewhere = rest.reduce((sum, name) => sum + counts.get(name), 0);
   return h(
     "ul",
     { class: "landing" },
-    (homeless > 0 || !driver.node) && card("No place", "ghost homeless", !driver.node, homeless),
+    (homeless > 0 || !driver.node) &&
+      card("No place", "ghost homeless", !driver.node, homeless, growth),
     cards,
     rest.length > 0 && card(counted(rest.length, "more node"), "", false, elsewhere),
   );

@@ -1,9 +1,13 @@
 // Follows streams through outages. They are read with fetch, since EventSource can't send a token.
 
-import { Problem, overNetwork, request, unreachable } from "./api.js";
+import { Problem, json, overNetwork, request, unreachable } from "./api.js";
 
 const LONGEST_WAIT_MS = 5000;
 const SILENCE_MS = 45_000; // Three of the server's heartbeats.
+const OVERDUE_MS = 8000;
+
+let outage = null;
+const overdue = new Set(); // The requests that have gone unanswered for too long.
 
 /**
  * Run `work` until it returns, starting it again after each outage.
@@ -32,7 +36,33 @@ export async function persist(signal, work) {
   }
 }
 
+/** Await `work`, which asks the server. Say so if it hangs, and in the end give up on it. */
+export async function watched(signal, work) {
+  const silence = new AbortController();
+  const timers = [
+    setTimeout(() => overdue.add(silence) && drawBanner(), OVERDUE_MS),
+    setTimeout(() => silence.abort(unreachable()), SILENCE_MS),
+  ];
+  try {
+    return await work(AbortSignal.any([signal, silence.signal]));
+  } finally {
+    timers.forEach(clearTimeout);
+    overdue.delete(silence);
+    drawBanner();
+  }
+}
+
+export function getJson(path, signal) {
+  return watched(signal, (either) => json(path, { signal: either }));
+}
+
 export function showOutage(problem) {
+  outage = problem;
+  drawBanner();
+}
+
+function drawBanner() {
+  const problem = outage ?? (overdue.size ? unreachable() : null);
   const text = problem ? `${problem.message} What you see may be out of date. Trying again…` : "";
   const banner = document.getElementById("outage");
   if (banner.textContent !== text) banner.textContent = text;

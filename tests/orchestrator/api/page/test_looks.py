@@ -1,6 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.orchestrator.api.autoscaled import EMPTY_POOL
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN
 
@@ -32,7 +33,7 @@ FAINT_TEXT = """() => {
     [("light", 320, "rgb(245, 246, 248)"), ("dark", 900, "rgb(17, 21, 27)")],
 )
 async def test_every_view_is_legible_and_fits_the_width(visiting, scheme, width, ground):
-    async with visiting(job_seconds=30) as (page, client):
+    async with visiting(job_seconds=30, nodePools=[EMPTY_POOL]) as (page, client):
         job = await client.submit({"main": MAIN, "name": "long" * 50, "timeout": "50ms"})
         await client.wait(job.id)
         await page.emulate_media(color_scheme=scheme)
