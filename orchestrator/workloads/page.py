@@ -1,9 +1,12 @@
-"""Draws a replay as one self-contained HTML page."""
+"""Draws a replay as one self-contained HTML page.
+
+Everything is placed in seconds, and `page.js` chooses the span of time that is in view.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib import resources
 from string import Template
@@ -11,21 +14,23 @@ from string import Template
 import numpy as np
 
 from orchestrator.workloads.summary import format_duration, headline, key_figures, unfinished_jobs
+from simulator.model.labels import INSTANCE_TYPE
 from simulator.replay import Change, JobResult, NodeResult, Phase, Result
 
-_SAMPLES = 240  # Across the width of a chart.
+Span = tuple[float, float]
+
+_MOST_BARS = 240  # Of one node.
 _SHADES = 10
 _ROWS_IN_BLOCK = 100  # A browser lays out only the blocks that are in view.
 _CHART_PHASES = (Phase.RUNNING, Phase.STARTING, Phase.STARVED, Phase.QUEUED)
-_TICK_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 
 
 def to_html(result: Result, title: str, policy: str) -> str:
     """Return the page's HTML. `title` names the workload."""
-    charts = _Charts(result)
-    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    chart, peak = charts.chart()
-    return Template(template).substitute(
+    files = resources.files(__package__)
+    # A stuck job has no end, so the axis is extended to give its bar some width.
+    end = max(result.end, 1) * (1.25 if result.ending(Phase.STUCK) else 1.01)
+    return Template(files.joinpath("page.html").read_text("utf-8")).substitute(
         title=escape(title),
         policy=escape(policy),
         headline=escape(headline(result)),
@@ -33,108 +38,137 @@ def to_html(result: Result, title: str, policy: str) -> str:
             f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in key_figures(result)
         ),
         unfinished_jobs="".join(f"<li>{escape(line)}</li>" for line in unfinished_jobs(result)),
-        axis=charts.axis(),
-        tick=f"{charts.percent(charts.tick)}%",
-        chart=chart,
-        peak=f"{peak:,}",
-        nodes=_blocks(map(charts.node_row, result.nodes)),
-        jobs=_blocks(map(charts.job_row, result.jobs)),
+        end=_seconds(end),
+        job_chart=_job_chart(result.jobs, end),
+        node_chart=_node_chart(result.nodes, end),
+        nodes=_blocks(_node_row(each, end) for each in result.nodes),
+        jobs=_blocks(_job_row(each, end) for each in result.jobs),
+        script=files.joinpath("page.js").read_text("utf-8"),
     )
 
 
-class _Charts:
-    """Draws the parts of the page that share its time axis."""
-
-    def __init__(self, result: Result) -> None:
-        self._result = result
-        # A stuck job has no end, so the axis is extended to give its bar some width.
-        self._end = max(result.end, 1) * (1.25 if result.ending(Phase.STUCK) else 1.01)
-        self._moments = (np.arange(_SAMPLES) + 0.5) * self._end / _SAMPLES
-        days = (86400 * 2**power for power in itertools.count(1))
-        self.tick = next(it for it in itertools.chain(_TICK_SECONDS, days) if it * 8 >= self._end)
-
-    def percent(self, seconds: float) -> str:
-        return f"{100 * seconds / self._end:.5g}"
-
-    def axis(self) -> str:
-        ticks = range(0, int(self._end * 0.96) + 1, self.tick)
-        return "".join(
-            f'<i style="left:{self.percent(at)}%">{format_duration(at)}</i>' for at in ticks
-        )
-
-    def chart(self) -> tuple[str, int]:
-        """Return a stacked SVG chart of the jobs in each phase, and its highest total."""
-        steps = np.zeros((len(_CHART_PHASES), _SAMPLES + 1), int)
-        for job in self._result.jobs:
-            for change, stop in self._spans(job):
-                phase = Phase.STARVED if change.phase is Phase.STUCK else change.phase
-                if phase in _CHART_PHASES:
-                    first, last = self._moments.searchsorted((change.at, stop))
-                    steps[_CHART_PHASES.index(phase), first] += 1
-                    steps[_CHART_PHASES.index(phase), last] -= 1
-        tops = steps.cumsum(axis=1).cumsum(axis=0)[:, :-1]
-        peak = max(int(tops.max()), 1)
-        areas = (
-            f'<path class="{phase}" d="M0 {peak}{"".join(f"V{peak - n}h1" for n in top)}V{peak}z"/>'
-            for phase, top in reversed(list(zip(_CHART_PHASES, tops, strict=True)))
-        )
-        frame = f'viewBox="0 0 {_SAMPLES} {peak}" preserveAspectRatio="none"'
-        return f'<svg {frame} role="img" aria-label="Jobs by phase">{"".join(areas)}</svg>', peak
-
-    def job_row(self, job: JobResult) -> str:
-        bars = []
-        for change, stop in self._spans(job):
-            if stop > change.at or (change is job.outcome and change.cause):
-                tooltip = f"{format_duration(change.at)}: {change.phase}"
-                tooltip += f" ({change.cause}). {change.detail}" if change.cause else ""
-                bars.append(self._bar(change.at, stop, change.phase, tooltip))
-        notes = [job.queue, job.outcome.phase.value]
-        notes += [f"{job.attempts} attempts"] if job.attempts > 1 else []
-        notes += ["spot fallback"] if job.fell_back else []
-        return _row(job.name, ", ".join(notes), bars)
-
-    def node_row(self, record: NodeResult) -> str:
-        """Draw a node's row, shaded by the share of cpu or memory requested, whichever is more."""
-        spans, allocatable = list(record.spans(self._end)), record.node.allocatable
-        bars = []
-        if spans:
-            times = np.array([spans[0][0].at, *(stop for _, stop in spans)])
-            shares = [
-                max(
-                    it.cpu / (allocatable.get("cpu") or 1),
-                    it.memory / (allocatable.get("memory") or 1),
-                )
-                for it, _ in spans
-            ]
-            edges = times
-            if len(spans) > _SAMPLES:
-                edges = np.linspace(times[0], times[-1], _SAMPLES + 1)
-            integral = np.interp(edges, times, np.append(0, np.cumsum(shares * np.diff(times))))
-            shades = np.minimum(np.diff(integral) / np.diff(edges) * _SHADES, _SHADES).round()
-            start = 0
-            for shade, run in itertools.groupby(shades.astype(int)):
-                stop = start + len(list(run))
-                tooltip = f"about {shade / _SHADES:.0%} requested"
-                bars.append(self._bar(edges[start], edges[stop], "use", tooltip, f";--use:{shade}"))
-                start = stop
-        notes = [f"added at {format_duration(record.added)}"] if record.node.pool else []
-        if record.removed is not None and record.removed < self._end:
-            notes.append(f"lost at {format_duration(record.removed)}")
-            bars.append(self._bar(record.removed, record.removed, "failed", notes[-1]))
-        return _row(record.node.name, ", ".join(notes), bars)
-
-    def _spans(self, job: JobResult) -> Iterator[tuple[Change, float]]:
-        last = self._end if job.outcome.phase is Phase.STUCK else job.outcome.at
-        return zip(job.timeline, [*(it.at for it in job.timeline[1:]), last], strict=True)
-
-    def _bar(self, start: float, stop: float, kind: str, tooltip: str, style: str = "") -> str:
-        place = f"left:{self.percent(start)}%;width:{self.percent(stop - start)}%"
-        return f'<i class="{kind}" style="{place}{style}" title="{escape(tooltip)}"></i>'
+def _job_chart(jobs: Iterable[JobResult], end: float) -> str:
+    layers: dict[str, list[Span]] = {phase: [] for phase in _CHART_PHASES}
+    for job in jobs:
+        for change, stop in _spans(job, end):
+            phase = Phase.STARVED if change.phase is Phase.STUCK else change.phase
+            if phase in layers:
+                layers[phase].append((change.at, stop))
+    return _chart("Jobs by phase", layers, end)
 
 
-def _row(name: str, notes: str, bars: Iterable[str]) -> str:
-    label = f'<b title="{escape(f"{name} {notes}")}">{escape(name)} <small>{escape(notes)}</small>'
-    return f'<div class="row">{label}</b><span>{"".join(bars)}</span></div>'
+def _node_chart(nodes: Iterable[NodeResult], end: float) -> str:
+    """Draw how many nodes there are, if that ever changes."""
+    layers: dict[str, list[Span]] = {"existing": [], "added": []}
+    for each in nodes:
+        stop = end if each.removed is None else min(each.removed, end)
+        layers["added" if each.node.pool else "existing"].append((each.added, stop))
+    if not layers["added"] and all(stop == end for _, stop in layers["existing"]):
+        return ""
+    return _chart("Nodes", layers, end)
+
+
+def _chart(name: str, layers: Mapping[str, Sequence[Span]], end: float) -> str:
+    """Draw how many spans are open at each moment, stacked by layer. No moment is left out."""
+    times = np.unique([0, *(at for spans in layers.values() for span in spans for at in span)])
+    steps = np.zeros((len(layers), len(times)), int)
+    for row, spans in zip(steps, layers.values(), strict=True):
+        np.add.at(row, times.searchsorted([start for start, _ in spans]), 1)
+        np.add.at(row, times.searchsorted([stop for _, stop in spans]), -1)
+    tops = steps.cumsum(axis=1).cumsum(axis=0)
+    peak, peak_at = int(tops[-1].max()), int(tops[-1].argmax())
+    height = max(peak, 1)
+    areas = []
+    for kind, top in zip(layers, tops, strict=True):
+        changes = np.flatnonzero(np.diff(top, prepend=0))
+        outline = "".join(f"H{_seconds(times[at])}V{height - top[at]}" for at in changes)
+        areas.append(f'<path class="{kind}" d="M0 {height}{outline}"/>')
+    frame = f'viewBox="0 0 {_seconds(end)} {height}" preserveAspectRatio="none"'
+    svg = f'<svg {frame} role="img" aria-label="{name}">{"".join(reversed(areas))}</svg>'
+    start, stop = times[peak_at], times[min(peak_at + 1, len(times) - 1)]
+    zoom = _zoom_button(f"peak, at {format_duration(start)}", start, stop) if peak else ""
+    return f'<div class="row chart"><div><b>{peak:,}</b>{zoom}</div><span>{svg}</span></div>'
+
+
+def _job_row(job: JobResult, end: float) -> str:
+    """Draw a job's bars, which open to give its timeline in words."""
+    bars, entries, stop = [], [], job.submitted
+    for change, stop in _spans(job, end):
+        text = f"{format_duration(change.at)}: {change.phase}"
+        cause = f" ({change.cause}). {change.detail}" if change.cause else ""
+        if stop > change.at or (change is job.outcome and cause):
+            bars.append(_bar(change.at, stop, change.phase, text + cause))
+        if change is job.outcome:
+            entries.append(f"<li>{escape(text + cause)}</li>")
+        elif stop > change.at:
+            length = format_duration(stop - change.at)
+            entries.append(f"<li>{escape(f'{text} for {length}{cause}')}</li>")
+    notes = [job.queue, job.outcome.phase.value]
+    notes += [f"{job.attempts} attempts"] if job.attempts > 1 else []
+    notes += ["spot fallback"] if job.fell_back else []
+    zoom = _zoom_button("Zoom to this job", job.submitted, stop)
+    return _row(job.name, notes, bars, f"<ol>{''.join(entries)}</ol>{zoom}")
+
+
+def _node_row(record: NodeResult, end: float) -> str:
+    bars = [
+        _bar(start, stop, "use", f"about {shade / _SHADES:.0%} requested", f";--use:{shade}")
+        for start, stop, shade in _shades(record, end)
+    ]
+    notes = list(filter(None, (record.pool, record.node.labels.get(INSTANCE_TYPE))))
+    notes += [f"added at {format_duration(record.added)}"] if record.node.pool else []
+    if record.removed is not None and record.is_consolidated:
+        notes.append(f"removed at {format_duration(record.removed)}")
+    elif record.removed is not None and record.removed < end:
+        notes.append(f"lost at {format_duration(record.removed)}")
+        bars.append(_bar(record.removed, record.removed, "failed", notes[-1]))
+    notes += [f"{record.price:.4g} an hour"] if record.price is not None else []
+    stop = end if record.removed is None else record.removed
+    return _row(
+        record.node.name, notes, bars, _zoom_button("Zoom to this node", record.added, stop)
+    )
+
+
+def _shades(record: NodeResult, end: float) -> list[tuple[float, float, int]]:
+    """Shade a node's time by the share of cpu or memory requested, whichever is more.
+
+    If that gives too many bars, short ones are joined, and take the darkest shade among them.
+    """
+    cpu, memory = (record.node.allocatable.get(name) or 1 for name in ("cpu", "memory"))
+    spans = list(record.spans(end))
+    shortest = (spans[-1][1] - spans[0][0].at) / _MOST_BARS if len(spans) > _MOST_BARS else 0
+    bars: list[tuple[float, float, int]] = []
+    for level, stop in spans:
+        shade = min(round(max(level.cpu / cpu, level.memory / memory) * _SHADES), _SHADES)
+        if bars and (shade == bars[-1][2] or stop - bars[-1][0] < shortest):
+            bars[-1] = bars[-1][0], stop, max(shade, bars[-1][2])
+        else:
+            bars.append((level.at, stop, shade))
+    return bars
+
+
+def _spans(job: JobResult, end: float) -> Iterator[tuple[Change, float]]:
+    last = end if job.outcome.phase is Phase.STUCK else job.outcome.at
+    return zip(job.timeline, [*(it.at for it in job.timeline[1:]), last], strict=True)
+
+
+def _seconds(value: float) -> str:
+    return f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def _bar(start: float, stop: float, kind: str, tooltip: str, style: str = "") -> str:
+    place = f"--at:{_seconds(start)};--for:{_seconds(stop - start)}"
+    return f'<i class="{kind}" style="{place}{style}" title="{escape(tooltip)}"></i>'
+
+
+def _zoom_button(label: str, start: float, stop: float) -> str:
+    return f'<button data-span="{_seconds(start)} {_seconds(stop)}">{label}</button>'
+
+
+def _row(name: str, notes: Iterable[str], bars: Iterable[str], details: str) -> str:
+    label = f"<b>{escape(name)} <small>{escape(', '.join(notes))}</small></b>"
+    summary = f"<summary>{label}<span>{''.join(bars)}</span></summary>"
+    return f'<details class="row">{summary}{details}</details>'
 
 
 def _blocks(rows: Iterator[str]) -> str:

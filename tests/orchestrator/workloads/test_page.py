@@ -1,10 +1,13 @@
+import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 from playwright.async_api import expect
 
 from orchestrator.workloads import to_html
 from simulator.replay import NodeLoss
-from tests.simulator.workloads import blueprint, nodes, run, submission
+from simulator.replay.results import Level
+from tests.simulator.workloads import blueprint, nodes, pool, run, submission
 from tests.support.browser import browser, in_browser, tab  # noqa: F401
 
 MARKUP = '"><img src=x>$title'
@@ -45,6 +48,63 @@ def test_bars_have_tooltips_for_jobs_and_nodes():
 def test_a_replay_in_which_no_time_passes_has_a_page():
     shown = Page(to_html(run(nodes(), [submission()]), "load", "gang"))
     assert "1 job: 0 finished, 1 refused" in shown.text
+
+
+def burst_in_a_long_day():
+    """Thirty short jobs at once, of which four fit, between two that are 19 hours apart."""
+    burst = [submission(name=f"short-{n}", at=30_000, duration=1) for n in range(30)]
+    return run(nodes(8), [submission(), *burst, submission(at=19 * 3600)])
+
+
+def test_the_peak_is_true_however_short_it_is():
+    assert "30peak, at 8h 20m" in Page(to_html(burst_in_a_long_day(), "load", "gang")).text
+
+
+def test_a_busy_node_keeps_its_short_peak_among_a_bounded_number_of_bars():
+    result = run(nodes(10), [submission(duration=10_000)])
+    levels = [Level(at, 10_000 if at == 777 else at % 2 * 1000, 0) for at in range(10_000)]
+    busy = replace(result, nodes=(replace(result.nodes[0], levels=levels),))
+    titles = Page(to_html(busy, "load", "gang")).titles("use")
+    assert (titles.count("about 100% requested"), len(titles) < 500) == (1, True)
+
+
+def test_nodes_that_come_and_go_are_counted_and_are_not_called_lost():
+    result = run(nodes(1), [submission(blueprint(2, cpu=4))], pools=[pool(2)])
+    first, *added = result.nodes
+    added = [replace(it, removed=result.end, is_consolidated=True, price=0.5) for it in added]
+    shown = Page(to_html(replace(result, nodes=(first, *added)), "load", "gang"))
+    assert "3peak" in shown.text
+    assert shown.text.count(", removed at") == shown.text.count("0.5 an hour") == 2
+    assert shown.titles("failed") == []
+    assert "node-hours, cost" in shown.text
+
+
+@in_browser
+async def test_in_chromium_time_zooms_and_the_keyboard_opens_why_a_job_waited(tab, tmp_path):  # noqa: F811
+    (file := tmp_path / "replay.html").write_text(to_html(burst_in_a_long_day(), "load", "gang"))
+    shown = await tab.open(file.as_uri())
+    view, row = shown.get_by_role("status"), shown.locator("#jobs details", has_text="short-29")
+    await expect(view).to_contain_text("0s to 19h")
+    await expect(row.get_by_role("listitem")).to_have_count(0)
+    await row.locator("summary").press("Enter")
+    await expect(row.get_by_role("listitem").first).to_contain_text("8h 20m: queued for")
+    await expect(row.get_by_role("listitem").first).to_contain_text("(reserved). The room")
+
+    assert (await row.locator("i.running").bounding_box())["width"] == 1
+    await shown.keyboard.press("Tab")
+    await shown.keyboard.press("Enter")
+    await expect(view).to_contain_text("8h 19m")
+    assert (await row.locator("i.running").bounding_box())["width"] > 3
+    before = await view.inner_text()
+    await shown.get_by_label("Move through time").press("ArrowRight")
+    await expect(view).not_to_have_text(before)
+
+    await shown.get_by_role("button", name="Show all").click()
+    chart = shown.locator(".chart span")
+    width = (await chart.bounding_box())["width"]
+    start, stop = ({"x": width * share, "y": 50} for share in (0.5, 0.75))
+    await chart.drag_to(chart, source_position=start, target_position=stop)
+    await expect(view).to_have_text(re.compile(r"^9h 3\dm.* to 14h 2\dm"))
 
 
 @in_browser
