@@ -15,6 +15,9 @@ ARCH = "kubernetes.io/arch"
 OS = "kubernetes.io/os"
 REGION = "topology.kubernetes.io/region"
 
+CLAIM_LABEL = "berth.dev/nodeclaim"
+"""On a simulated node that stands for a NodeClaim, which already counts towards its limits."""
+
 CAPACITY_TYPES = ("reserved", "spot", "on-demand")
 """In the order in which Karpenter prefers them."""
 

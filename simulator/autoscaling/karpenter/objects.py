@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 from simulator.autoscaling.karpenter.catalogue import Catalogue
 from simulator.autoscaling.karpenter.daemon_sets import DaemonSet
-from simulator.autoscaling.karpenter.labels import GROUP
+from simulator.autoscaling.karpenter.labels import CLAIM_LABEL, GROUP
 from simulator.autoscaling.karpenter.node_classes import AUTO_MODE, AWS, NodeClass
 from simulator.autoscaling.karpenter.node_pools import NodeClaim, NodePool
 from simulator.autoscaling.pool_labels import KARPENTER_POOL
@@ -74,14 +74,20 @@ class KarpenterObjects:
     def without_node(self, node: Node) -> Self:
         """Forget a node's NodeClaim, and take the node out of its pool's `status.resources`."""
         pool = self.pools.get(node.labels.get(KARPENTER_POOL, ""))
-        if pool is None or node.pool is not None:
+        stands_for = node.labels.get(CLAIM_LABEL)
+        # Any other simulated node was never in the pool's status.
+        if pool is None or (node.pool is not None and stands_for not in self.claims):
             return self
         freed = {**(node.capacity or node.allocatable), NODES: 1}
         used = {
             name: max(amount - from_scheduler_units(name, freed.get(name, 0)), 0)
             for name, amount in pool.used.items()
         }
-        claims = {name: it for name, it in self.claims.items() if it.node_name != node.name}
+        claims = {
+            name: it
+            for name, it in self.claims.items()
+            if it.node_name != node.name and name != stands_for
+        }
         return self._changed(
             pools=_put(self.pools, pool.name, replace(pool, used=used)), claims=claims
         )

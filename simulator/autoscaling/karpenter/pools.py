@@ -10,6 +10,7 @@ import numpy as np
 from simulator.autoscaling.karpenter import ec2, seen_types
 from simulator.autoscaling.karpenter.catalogue import Catalogue
 from simulator.autoscaling.karpenter.daemon_sets import DaemonSet
+from simulator.autoscaling.karpenter.labels import CLAIM_LABEL
 from simulator.autoscaling.karpenter.node_classes import NodeClass
 from simulator.autoscaling.karpenter.node_pools import NodeClaim, NodePool
 from simulator.autoscaling.karpenter.objects import CLASS_KINDS, KarpenterObjects
@@ -21,9 +22,6 @@ from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.resources import from_scheduler_units, scheduler_units
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask
-
-CLAIM_LABEL = "berth.dev/nodeclaim"
-"""On a simulated node that stands for a NodeClaim, which already counts towards its limits."""
 
 _NO_TYPES = Catalogue.of(())
 _NODES_SAMPLED_FOR_DAEMONS = 5

@@ -10,9 +10,9 @@ from simulator import framework
 from simulator.autoscaling.karpenter.choices import Choice
 from simulator.autoscaling.karpenter.daemon_sets import selects
 from simulator.autoscaling.karpenter.findings import Finding, find
-from simulator.autoscaling.karpenter.labels import with_aliases
+from simulator.autoscaling.karpenter.labels import CLAIM_LABEL, with_aliases
 from simulator.autoscaling.karpenter.objects import KarpenterObjects
-from simulator.autoscaling.karpenter.pools import CLAIM_LABEL, Pool, pools_in
+from simulator.autoscaling.karpenter.pools import Pool, pools_in
 from simulator.autoscaling.karpenter.preferences import objections, tries, without_preferences
 from simulator.autoscaling.karpenter.topology import Domains
 from simulator.autoscaling.provider import (

@@ -9,6 +9,7 @@ from simulator.model.node import Node
 from tests.simulator.autoscaling.karpenter.clusters import (
     FAMILY,
     M5,
+    asked,
     daemon_set,
     executor,
     node_claim,
@@ -67,6 +68,14 @@ def test_an_update_that_changes_nothing_gives_the_same_instance():
 def test_a_removed_node_takes_its_usage_and_its_claim_with_it():
     objects = read(OBJECTS[0], node_claim(node_name="old")).without_node(Node.parse(pool_node()))
     assert (objects.pools["spark"].used, objects.claims) == ({"cpu": 0}, {})
+
+
+def test_a_simulated_node_is_forgotten_likewise_only_if_it_stands_for_a_claim():
+    pool, claim = OBJECTS[0], node_claim()
+    objects, offers = read(pool, claim), asked("offers", [pool, claim], executor(), 1)
+    of_claim, new = (objects.without_node(it.template.node) for it in offers)
+    assert (of_claim.pools["spark"].used, of_claim.claims) == ({"cpu": 0}, {})
+    assert new is objects
 
 
 def test_a_pool_that_cannot_be_read_is_named_and_gives_no_refusal():

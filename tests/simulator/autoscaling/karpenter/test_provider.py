@@ -1,7 +1,7 @@
 import pytest
 
 from simulator import Cluster, Verdict
-from simulator.autoscaling.karpenter.pools import CLAIM_LABEL
+from simulator.autoscaling.karpenter.labels import CLAIM_LABEL
 from simulator.autoscaling.karpenter.provider import Karpenter
 from tests.simulator.autoscaling.karpenter.clusters import (
     CAPACITY,
