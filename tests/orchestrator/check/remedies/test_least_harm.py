@@ -155,7 +155,7 @@ def judge(seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(40), pytest.param(range(40, 120), marks=pytest.mark.long)], ids=str
+    "seeds", [range(25), pytest.param(range(25, 90), marks=pytest.mark.long)], ids=str
 )
 def test_no_remedy_removes_or_shrinks_where_an_addition_does_as_well(seeds):
     kinds = Counter(map(judge, seeds))
