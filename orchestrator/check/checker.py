@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.access.redaction import Redactor
 from orchestrator.check.dry_run import explain_dry_run
+from orchestrator.check.file_checks import with_file_warnings
 from orchestrator.check.instance_types import with_instance_types
 from orchestrator.check.new_nodes import summarize
 from orchestrator.check.placed_job import PlacedJob
@@ -13,6 +14,7 @@ from orchestrator.check.reasons import reasons_for
 from orchestrator.check.references import Reference, explain_references
 from orchestrator.check.report import Report
 from orchestrator.errors import InvalidInput
+from orchestrator.snapshots.coverage import describe_unseen
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
 from orchestrator.spec.fields import Json, RoleName
@@ -68,6 +70,7 @@ def check_job(
         unmodelled=tuple(map(redactor.text, unmodelled)),
         new_nodes=tuple(summarize(placement)) if verdict.launches else (),
         victims=tuple(victims) if verdict.launches else (),
+        warnings=(describe_unseen(unseen),) if (unseen := cluster.state.listing.unseen) else (),
         executors_after_scale_up=placement.after_scale_up if verdict is Verdict.PARTIAL else None,
     )
 
@@ -85,4 +88,4 @@ def check_files(
         raise InvalidInput.of(f"This holds {len(others) + 1} jobs.", fix, source=str(job))
     snapshot = load_cluster(cluster)
     with document.locating():
-        return check_job(platform, document.job, snapshot)
+        return with_file_warnings(check_job(platform, document.job, snapshot), document)

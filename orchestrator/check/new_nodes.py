@@ -64,7 +64,7 @@ def summarize(placement: Placement) -> Iterator[NewNodes]:
         roles: tuple[str, ...] = ("executor",)
         if node.name == placement.driver_node:
             roles = ("driver", "executor") if node.name in placement.executor_nodes else ("driver",)
-        key = str(node.pool), node.labels.get(INSTANCE_TYPE), node.labels.get(ZONE), roles
+        key = str(node.pool), node.labels.get(INSTANCE_TYPE), node.labels.get(ZONE) or None, roles
         groups.setdefault(key, []).append(node)
     for (pool, instance_type, zone, roles), nodes in groups.items():
         candidates = nodes[0].instance_types or ((instance_type,) if instance_type else ())

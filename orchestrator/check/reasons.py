@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from orchestrator.check.claims import claim_reasons
-from orchestrator.check.formatting import format_amount, format_count
+from orchestrator.check.formatting import format_amount, format_count, format_names
 from orchestrator.check.obstacles import describe_obstacle
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.search import find_remedy, steer_driver
@@ -86,7 +86,7 @@ def _outcome_without_edits(placed: PlacedJob) -> str | None:
 
 def _growth(placed: PlacedJob) -> str:
     counts = Counter(node.pool for node in placed.placement.new_nodes).items()
-    added = " and ".join(f"{format_count(n, 'node')} to pool {pool}" for pool, n in counts)
+    added = format_names([f"{format_count(n, 'node')} to pool {pool}" for pool, n in counts])
     return f"the autoscaler should add {added}"
 
 
@@ -126,6 +126,13 @@ def _warnings(placed: PlacedJob) -> Iterator[Reason]:
             str(
                 remedy or f"Give the driver a node affinity that avoids {placement.tempting_node}."
             ),
+        )
+    if placement.may_preempt_driver:
+        yield Reason(
+            "executor_may_preempt_driver",
+            "Executors have a higher priority than the driver, and one that has no place would "
+            f"evict it from {placement.driver_node}.",
+            "Give the driver a `priorityClassName` that is at least as high as the executors'.",
         )
     for role, (seconds, taint) in placement.evictions.items():
         yield Reason(

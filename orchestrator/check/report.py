@@ -29,7 +29,7 @@ class Report:
     `unmodelled` names what could change the verdict but is not simulated. `new_nodes` are those
     that pools add, and `executors_after_scale_up` how many executors of a `partial` job then have
     a place. `victims` are the pods that it preempts, as `namespace/name`. `warnings` are about the
-    job's file. `str()` gives the text that `berth check` prints.
+    job's file, and about what Berth can't see. `str()` gives the text that `berth check` prints.
     """
 
     name: str

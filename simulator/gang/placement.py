@@ -18,7 +18,7 @@ from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.model.taints import Eviction, eviction
 from simulator.plugins.inter_pod_affinity import query_for, required_affinity
-from simulator.preemption import can_preempt
+from simulator.preemption import can_preempt, preempt
 
 
 class Verdict(StrEnum):
@@ -65,6 +65,8 @@ class Placement:
     """The pods that are preempted to make room, for a verdict that launches."""
     after_scale_up: int | None = None
     """For `partial`, how many executors have a place once pools have grown."""
+    may_preempt_driver: bool = False
+    """Whether an executor that has no place would evict the job's own driver to get one."""
 
     @property
     def placed(self) -> int:
@@ -93,9 +95,13 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
     if now.size >= needed:
         new_nodes = tuple(grown.new_nodes) if grown.size > now.size else ()
         partial = _placement(Verdict.PARTIAL, now, blocking, notes)
-        return replace(partial, new_nodes=new_nodes, after_scale_up=grown.size)
+        at_risk = _may_preempt_driver(now)
+        return replace(
+            partial, new_nodes=new_nodes, after_scale_up=grown.size, may_preempt_driver=at_risk
+        )
     if grown.size >= needed:
-        return _placement(Verdict.SCALE_UP, grown, blocking, notes)
+        scale_up = _placement(Verdict.SCALE_UP, grown, blocking, notes)
+        return replace(scale_up, may_preempt_driver=_may_preempt_driver(now))
     if unmodelled.might_fit(cluster, pods, needed):
         return _placement(Verdict.UNKNOWN, now, blocking, notes)
     if _fits_when_idle(cluster, pods, needed, pools, unmodelled):
@@ -124,6 +130,16 @@ def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()
         return True
     unmodelled = Unmodelled(cluster, gang.manifests, pods, pools)
     return _fits_when_idle(cluster, pods, gang.needed, pools, unmodelled)
+
+
+def _may_preempt_driver(assignment: Assignment) -> bool:
+    cluster, (driver, executor) = assignment.cluster, assignment.pods
+    if not can_preempt(cluster.state, cluster.policies, executor):
+        return False
+    preemption = preempt(cluster.state, cluster.policies, executor)
+    return preemption is not None and any(
+        it.is_simulated and it.labels == driver.labels for it in preemption.pods
+    )
 
 
 def _fits_when_idle(

@@ -78,11 +78,11 @@ async def _open_view(config: Config, options: PlatformOptions) -> AsyncIterator[
     if options.cluster:
         yield ClusterView(load_cluster(options.cluster))
         return
-    from orchestrator.cli.live_cluster import read_cluster_objects
     from orchestrator.clusters.dry_run import dry_run
     from orchestrator.kube import Kube
+    from orchestrator.snapshots.making import make_snapshot
 
     announce = functools.partial(name_cluster_and_namespace, config)
     async with Kube.connect(options.kubeconfig, options.context, announce) as kube:
-        cluster = Cluster.from_objects(await read_cluster_objects(kube))
+        cluster = Cluster.from_objects((await make_snapshot(kube)).objects)
         yield ClusterView(cluster, functools.partial(dry_run, kube))

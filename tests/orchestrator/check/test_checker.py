@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -94,6 +95,35 @@ def test_the_victims_of_a_job_are_named():
     assert (report.verdict, report.victims) == ("fits", ("default/large", "default/small"))
     assert "preempts   default/large, default/small" in str(report)
     assert check({}, cluster).victims == ()
+
+
+@pytest.mark.parametrize(
+    ("driver", "is_warned"), [({}, True), ({"priorityClassName": "high"}, False)]
+)
+def test_an_executor_that_would_evict_its_driver_draws_a_warning(driver, is_warned):
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 100}
+    job = {
+        "driver": in_pod(**driver),
+        "executor": in_pod(priorityClassName="high") | {"instances": 4},
+    }
+    report = check(job, [node("a"), high])
+
+    assert (report.verdict, report.executors_placed, report.victims) == ("partial", 3, ())
+    assert ("executor_may_preempt_driver" in [it.code for it in report.reasons]) == is_warned
+
+
+def test_a_check_of_files_has_the_job_s_warnings_and_says_what_was_not_seen(tmp_path):
+    (tmp_path / "job.yaml").write_text(
+        "main: local:///a.py\nsparkConf: {spark.executor.memroy: 1g}"
+    )
+    unseen = {
+        "kind": "SnapshotInfo",
+        "metadata": {"name": "berth"},
+        "unseen": {"NodePool": "denied"},
+    }
+    (tmp_path / "cluster.json").write_text(json.dumps([node("a"), unseen]))
+    typo, blind = check_files(tmp_path / "job.yaml", cluster=tmp_path / "cluster.json").warnings
+    assert ("memroy" in typo, "NodePool" in blind) == (True, True)
 
 
 def test_a_job_that_waits_is_held():
