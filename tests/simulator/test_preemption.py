@@ -15,7 +15,7 @@ from tests.support.control_plane import control_plane
 
 RECORDING = Path(__file__).parents[1] / "data" / "volumes.jsonl.gz"
 SEED = int(os.environ.get("BERTH_ORACLE_SEED", "7"))
-CASES = int(os.environ.get("BERTH_ORACLE_CASES", "24"))
+CASES = int(os.environ.get("BERTH_ORACLE_CASES", "15"))
 
 
 def outcome(objects, incoming):

@@ -1,8 +1,11 @@
-"""Preemption in a replay."""
+"""Preemption and volumes in a replay."""
 
-from simulator.replay import Phase
-from tests.simulator.objects import pod, priority_class
+from simulator import Gang
+from simulator.model.pod_volumes import planned
+from simulator.replay import Blueprint, Phase
+from tests.simulator.objects import node, pod, priority_class
 from tests.simulator.replay.test_engine import outcomes, timeline_of
+from tests.simulator.storage import RWOP, attach_limit, bound, ephemeral, mounting, storage_class
 from tests.simulator.workloads import blueprint, nodes, pool, run, submission
 
 HIGH = {"priorityClassName": "high"}
@@ -53,3 +56,17 @@ def test_a_priority_that_is_a_guess_preempts_none():
 def test_a_job_that_names_an_unknown_class_is_refused():
     result = run(nodes(4, others=[priority_class("other", 1)]), [urgent()])
     assert outcomes(result) == [("refused", "never")]
+
+
+def test_jobs_take_turns_at_a_claim_that_only_one_pod_may_use():
+    job = submission(blueprint(driver_spec={"volumes": mounting("data")}))
+    for policy in ("gang", "naive"):
+        result = run(nodes(8, others=bound(mode=RWOP)), [job, job], policy=policy)
+        assert [it.wait for it in result.jobs] == [15, 130]
+
+
+def test_executors_own_claims_count_towards_the_attach_limit_until_they_end():
+    gang = Gang(pod(), planned(pod(volumes=ephemeral())), 2, 2)
+    cluster = nodes(others=[node("a", 16), attach_limit("a", 2), storage_class()])
+    result = run(cluster, [submission(Blueprint(gang, "scratch"))] * 2)
+    assert [it.wait for it in result.jobs] == [15, 130]

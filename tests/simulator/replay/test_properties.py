@@ -12,6 +12,7 @@ from simulator.admission.policy import OVERDUE_AFTER
 from simulator.gang.placement import may_ever_launch, may_launch
 from simulator.replay import NodeLoss, Phase
 from tests.simulator.objects import away_from, node, pod, quota
+from tests.simulator.replay.pools import node_pool, small_node, with_karpenter
 from tests.simulator.workloads import blueprint, nodes, pool, run, submission, thorough
 
 
@@ -118,6 +119,36 @@ def test_every_job_that_can_fit_finishes(sizes, pools, queues, jobs):
     jobs = [job for job in jobs if (job.blueprint.shape, job.queue) in able]
     result = run(nodes(*sizes), jobs, **options)
     assert [job.outcome for job in result.jobs if job.outcome.phase is not Phase.FINISHED] == []
+
+
+@st.composite
+def ranked_jobs(draw):
+    driver, executor = ({"priority": draw(st.integers(0, 2))} for _ in range(2))
+    size = draw(st.integers(1, 5)), draw(st.sampled_from([1, 3, 8]))
+    pods = blueprint(*size, needed=1, driver_spec=driver, **executor)
+    return submission(pods, at=draw(st.sampled_from([0, 20, 100, 200])))
+
+
+@settings(thorough, max_examples=thorough.max_examples // 2)
+@given(
+    st.lists(ranked_jobs(), min_size=1, max_size=6),
+    st.sampled_from([4, 20, 40]),
+    st.sampled_from(["0s", "1m"]),
+    st.sampled_from(["gang", "naive"]),
+)
+def test_preemption_and_karpenter_keep_to_every_limit(jobs, limit, after, policy):
+    cluster = with_karpenter(node_pool(after, used={"cpu": "4"}, cpu=limit), *small_node())
+    result = run(cluster, jobs, policy=policy)
+
+    for record in result.nodes:
+        assert all(it.cpu <= record.node.allocatable["cpu"] for it in record.levels)
+        present = [
+            it.node.allocatable["cpu"]
+            for it in result.nodes
+            if it.added <= record.added and (it.removed is None or record.added < it.removed)
+        ]
+        assert sum(present) <= limit * 1000
+    assert result.ending(Phase.STUCK) or all(it.is_consolidated for it in result.nodes)
 
 
 @settings(thorough, max_examples=thorough.max_examples // 4)
