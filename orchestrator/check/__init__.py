@@ -1,6 +1,7 @@
 """Will it run? Plans a job, places it in the simulator, and explains the answer."""
 
 from orchestrator.check.checker import check_files, check_job
+from orchestrator.check.new_nodes import NewNodes
 from orchestrator.check.placed_job import place_plan
 from orchestrator.check.report import Report
 from orchestrator.plan import Attempt, Plan, make_plan, predict_pod
@@ -10,6 +11,7 @@ from simulator import Verdict
 
 __all__ = [
     "Attempt",
+    "NewNodes",
     "Plan",
     "Report",
     "Verdict",

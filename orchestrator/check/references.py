@@ -1,7 +1,7 @@
 """Finds the Secrets and ConfigMaps without which a plan's pods cannot start."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import TypeAlias
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan, predict_pod
@@ -9,18 +9,12 @@ from orchestrator.plan.pods import conf_map_name
 from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.spec.fields import ROLES, Json
 
-
-class Reference(NamedTuple):
-    kind: Literal["Secret", "ConfigMap"]
-    name: str
+Reference: TypeAlias = tuple[str, str]  # "Secret" or "ConfigMap", and its name.
 
 
 def needed_by(plan: Plan) -> dict[Reference, str]:
     """Return each object that must exist before the launch, with the roles that need it."""
-    own = {
-        Reference("Secret", fetch_secret_name(plan.name)),
-        Reference("ConfigMap", conf_map_name(plan.name)),
-    }
+    own = {("Secret", fetch_secret_name(plan.name)), ("ConfigMap", conf_map_name(plan.name))}
     driver, executor = (dict.fromkeys(_required(predict_pod(plan, role)["spec"])) for role in ROLES)
     roles = dict.fromkeys(driver, "the driver") | dict.fromkeys(executor, "the executors")
     roles |= {each: "the driver and the executors" for each in driver if each in executor}
@@ -63,8 +57,8 @@ def _required(spec: Json) -> Iterator[Reference]:
             yield from _unless_optional("ConfigMap", source.get(field))
 
 
-def _unless_optional(kind: Literal["Secret", "ConfigMap"], named: Json | None) -> list[Reference]:
+def _unless_optional(kind: str, named: Json | None) -> list[Reference]:
     if not named or named.get("optional"):
         return []
     name = named.get("name") or named.get("secretName")
-    return [Reference(kind, name)] if name else []
+    return [(kind, name)] if name else []

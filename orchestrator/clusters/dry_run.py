@@ -44,10 +44,11 @@ async def dry_run_pod(kube: Kube, pod: Json) -> Json | str:
 
 async def _exists(kube: Kube, namespace: str, reference: Reference) -> bool | None:
     """Return None if Berth may not look."""
-    if not _OBJECT_NAME.fullmatch(reference.name):
+    kind, name = reference
+    if not _OBJECT_NAME.fullmatch(name):
         return False
     try:
-        path = f"/api/v1/namespaces/{namespace}/{reference.kind.lower()}s/{reference.name}"
+        path = f"/api/v1/namespaces/{namespace}/{kind.lower()}s/{name}"
         return await kube.exists(path)
     except KubeError:
         return None

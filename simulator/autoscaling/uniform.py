@@ -71,7 +71,7 @@ class UniformPools:
                     yield Offer(template, min(needed, pool.headroom(state)))
 
     def rejections(self, state: ClusterState, pod: Candidate) -> Iterator[Rejection]:
-        unsuitable = []
+        unsuitable: list[NodeTemplate] = []
         for pool in self.pools:
             if not pool.suits(state, pod):
                 unsuitable += pool.templates[:1]

@@ -33,7 +33,7 @@ class Status:
     unreadable: str | None = None
 
 
-class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
+class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
     """Parses in C, but builds in Python, where values nested too deep raise and don't crash."""
 
     def __init__(self, text: str) -> None:
