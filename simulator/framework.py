@@ -173,7 +173,11 @@ def _active_scorers(state: ClusterState, pod: Candidate, by_node: _NodeResults) 
     """Return the scorers that can sway the choice, and that no cache has counted."""
     plugins = registry.PLUGINS
     scorers = plugins.dynamic_scorers if pod.volumes else plugins.scorers_without_volumes
-    return [*by_node.normalized_scorers, *[it for it in scorers if it.is_active(state, pod)]]
+    active = list(by_node.normalized_scorers)
+    for scorer in scorers:  # A comprehension costs a call, and this runs for every pod.
+        if scorer.is_active(state, pod):
+            active.append(scorer)
+    return active
 
 
 def _node_results(state: ClusterState, pod: Candidate) -> _NodeResults:

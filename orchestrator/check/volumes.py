@@ -13,7 +13,7 @@ from simulator import volume_causes as causes
 from simulator.gang.claims import claims_at_risk
 from simulator.model.claims import PodClaim
 from simulator.model.labels import HOSTNAME
-from simulator.model.storage_objects import Terms
+from simulator.model.storage_objects import READ_WRITE_ONCE, Terms
 
 CODE_BY_VOLUME_CAUSE: Mapping[type, str] = {
     causes.UnusableClaim: "claim_unusable",
@@ -44,9 +44,10 @@ def describe_volume_cause(cause: causes.VolumeCause) -> VolumeWords:
                 f"Give each pod a disk of its own, or mount {disk.name} only in the driver.",
             )
         case causes.AttachedElsewhere(claim, holder):
-            by = "" if holder.is_simulated else f" for the pod {holder.namespace}/{holder.name}"
+            modes = " and ".join(sorted(claim.access_modes)) or READ_WRITE_ONCE
+            by = "" if holder.is_simulated else f", for the pod {holder.namespace}/{holder.name}"
             return VolumeWords(
-                f"{name_claim(claim)} is ReadWriteOnce, and attaches only to {holder.node}{by}",
+                f"{name_claim(claim)} is {modes}, and its volume serves only {holder.node}{by}",
                 f"Mount {name_claim(claim)} only in the driver, {SHARING_REMEDY}.",
             )
         case causes.TooManyVolumes(driver, claims):
@@ -106,7 +107,7 @@ def _only_for_volumes(obstacle: Obstacle) -> tuple[Rejection, ...]:
 def _elsewhere(claim: PodClaim, place: str) -> VolumeWords:
     return VolumeWords(
         f"{name_claim(claim)} has its volume at {place}",
-        f"Let the pod run on a node with {place}, or use another claim than {claim.name}.",
+        f"Let the pod run on a node with {place}, or use a claim other than {claim.name}.",
     )
 
 

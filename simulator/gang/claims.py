@@ -61,7 +61,8 @@ def claims_at_risk(
             is_shared = sharers[claim.name] > 1 or volume_restrictions.holders(state, pod, claim)
             nodes = reached(state.nodes, claim.volume and claim.volume.affinity)
             has_choice = grows or (nodes & ~framework.unsuitable_nodes(state, pod)).sum() > 1
-            if is_shared and has_choice and not keeps_close:
+            may_hang = shared_claims.attaches_to_one_node(state, claim) and not keeps_close
+            if is_shared and has_choice and may_hang:
                 at_risk[claim.name] = claim
     return list(at_risk.values())
 

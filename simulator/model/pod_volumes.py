@@ -1,15 +1,11 @@
 """The volumes of a pod that bear on where it can run: claims, and disks that are named inline."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.storage_objects import ClaimSpec, VolumeId, attached_as
 from simulator.model.types import Json
-
-VOLUME_COUNT = "volume count"
-"""Summed for each node beside the real resources, as is each `new_claim_count`."""
 
 _PLANNED = "berth.dev/planned-claims"
 # The field that tells one disk from another, for each kind that two pods on a node can't share.
@@ -105,10 +101,8 @@ class PodVolumes:
     def __post_init__(self) -> None:
         keys = [claim_key(self.namespace, it.claim) for it in self.claims if not it.is_per_pod]
         keys += [disk.key for disk in self.disks]
-        usage = [(VOLUME_COUNT, len(self.claims) + len(self.attached))]
-        if self.is_planned:
-            specs = (it.planned.spec for it in self.claims if it.planned and it.is_per_pod)
-            usage += Counter(new_claim_count(it.class_name) for it in specs if it).items()
+        specs = [it.planned.spec for it in self.claims if it.planned and it.is_per_pod]
+        usage = [(new_claim_count(it.class_name), 1.0) for it in specs if it]
         object.__setattr__(self, "keys", tuple(dict.fromkeys(keys)))
         object.__setattr__(self, "usage", tuple(usage))
 
@@ -134,7 +128,10 @@ def planned(pod: Json, claims: Mapping[str, PlannedClaim] | None = None) -> Json
 def volumes_of(pod: Json) -> PodVolumes | None:
     """Return a pod's volumes, or None if none of them bears on placement."""
     volumes = pod["spec"].get("volumes") or ()
-    if all(map(_SOURCES.isdisjoint, volumes)):
+    for volume in volumes:
+        if not _SOURCES.isdisjoint(volume):
+            break
+    else:
         return None
     metadata, new_claims = pod.get("metadata") or {}, pod.get(_PLANNED)
     return PodVolumes(

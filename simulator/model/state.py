@@ -55,8 +55,8 @@ class ClusterState:
         """Set by `take_checkpoint`, and None again once a pod is added or removed."""
         self.changed_rows: list[int] = []
         """The rows of the nodes whose pods changed lately, in order."""
-        self.rankings: dict[Footprint, tuple[Vector, int]] = {}
-        """The scores that `simulator.ranking` caches, each with `len(changed_rows)` at the time."""
+        self.rankings: dict[Hashable, tuple[Vector, int]] = {}
+        """Vectors that are updated a row at a time, each with `len(changed_rows)` at the time."""
         self._terms: dict[AffinityTerm, int] = {}
         self._term_index = SelectorIndex[AffinityTerm]()
         self._pods_by_node = CopyOnWriteDict[str, tuple[Pod, ...]]()
@@ -130,7 +130,7 @@ class ClusterState:
         """Return what is left of the resource on each node. Callers must not alter it."""
         free: Vector | None = self.cache.get(resource)
         if free is None:
-            free = self.nodes.allocatable(resource) - self.requested(resource)
+            free = self.nodes.allocatable(resource) - self.totals.vector(resource)
             self.cache[resource] = free
         return free
 
@@ -148,11 +148,11 @@ class ClusterState:
 
     def terms_selecting(self, namespace: str, labels: Labels) -> list[AffinityTerm]:
         """Return the bound pods' affinity and anti-affinity terms that select such a pod."""
-        if not self._terms:
+        if not (self._terms and (candidates := self._term_index.candidates(labels))):
             return []
         return [
             term
-            for term in self._term_index.candidates(labels)
+            for term in candidates
             if term.selects(labels, namespace, self.namespace_labels(namespace))
         ]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from simulator.model.claims import claims_of
 from simulator.model.pod import Candidate, Pod
-from simulator.model.pod_volumes import VOLUME_COUNT, ClaimMount
+from simulator.model.pod_volumes import ClaimMount
 from simulator.model.state import ClusterState
 from simulator.model.storage import ATTACHMENT, CLAIM, CSI_NODE, Storage
 from simulator.model.storage_objects import VolumeId
@@ -32,13 +32,13 @@ def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
 def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     storage, nodes = state.storage, state.nodes
     for driver, wanted in _wanted(state, pod).items():
-        limits, full = storage.attach_limits(driver), ~nodes.all_nodes()
-        # Adding pods' volumes to attachments overstates the count, but clears most nodes at once.
-        at_most = state.requested(VOLUME_COUNT) + len(wanted)
-        for row in np.flatnonzero(at_most > _unattached_slots(state, driver)).tolist():
-            attached = _attached(state, nodes.names[row], driver)
-            new = len(wanted - attached.used)
-            full[row] = new > 0 and attached.total + new > limits[nodes.names[row]]
+        free = _free_slots(state, driver)
+        full = free < len(wanted)
+        if pod.volumes and (pod.volumes.keys or pod.volumes.attached):
+            # A volume that a pod on the node already has takes no further slot.
+            for row in np.flatnonzero(full).tolist():
+                new = len(wanted - _attached(state, nodes.names[row], driver).used)
+                full[row] = new > max(free[row], 0)
         claims = (
             claim
             for claim in claims_of(state, pod)
@@ -56,15 +56,17 @@ def _wanted(state: ClusterState, pod: Candidate) -> dict[str, set[str]]:
     return wanted
 
 
-def _unattached_slots(state: ClusterState, driver: str) -> Vector:
-    """Return each node's limit, less its VolumeAttachments. With no limit, it is infinite."""
-
-    def compute() -> Vector:
-        limits, held = state.storage.attach_limits(driver), state.storage.attachments()
-        slots = [limits.get(it, np.inf) - len(held.get(it, ())) for it in state.nodes.names]
-        return np.array(slots, np.float64)
-
-    return state.nodes.cached((_unattached_slots, state.storage.version, driver), compute)
+def _free_slots(state: ClusterState, driver: str) -> Vector:
+    """Return how many more volumes each node can attach. With no limit, it is infinite."""
+    limits, names = state.storage.attach_limits(driver), state.nodes.names
+    key = driver, state.storage.version, ATTACHMENT in state.listing.unseen
+    known, seen = state.rankings.get(key, (None, 0))
+    free = np.full(len(names), np.inf) if known is None else known.copy()  # Copies share it.
+    for row in range(len(names)) if known is None else set(state.changed_rows[seen:]):
+        if (limit := limits.get(names[row])) is not None:
+            free[row] = limit - _attached(state, names[row], driver).total
+    state.rankings[key] = free, len(state.changed_rows)
+    return free
 
 
 def _attached(state: ClusterState, node: str, driver: str) -> _Attached:

@@ -10,8 +10,10 @@ import numpy as np
 from simulator.model.claims import PodClaim, claims_of
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.model.storage_objects import READ_WRITE_ONCE, READ_WRITE_ONCE_POD
+from simulator.model.storage_objects import READ_WRITE_ONCE, READ_WRITE_ONCE_POD, Volume
 from simulator.model.types import Mask
+from simulator.model.volume_topology import reached_rows
+from simulator.plugins import static_volumes
 from simulator.plugins.base import MAX_SCORE, Exclusions, Score
 from simulator.plugins.volume_restrictions import holders
 from simulator.volume_causes import AttachedElsewhere, ClaimNameTaken
@@ -54,19 +56,41 @@ def single_node_claims(state: ClusterState, pod: Candidate) -> list[PodClaim]:
         for claim in claims_of(state, pod)
         if not (claim.mount.is_per_pod or claim.mount.is_created_by_each_pod or claim.problem)
         and READ_WRITE_ONCE_POD not in claim.access_modes
-        and _keeps_to_one_node(state, claim)
+        and (attaches_to_one_node(state, claim) or _will_bind_to_one_node(state, pod, claim))
     ]
 
 
-def _keeps_to_one_node(state: ClusterState, claim: PodClaim) -> bool:
-    """Whether the volume has one node at a time. A file share has any number, whatever its mode."""
-    storage, volume = state.storage, claim.volume
-    if (volume.access_modes if volume else claim.access_modes) != {READ_WRITE_ONCE}:
+def attaches_to_one_node(state: ClusterState, claim: PodClaim) -> bool:
+    """Whether the claim's volume is, or will be, a disk that one node at a time can attach."""
+    if claim.volume:
+        return _attaches_to_one_node(state, claim.volume)
+    driver = claim.storage_class and claim.storage_class.driver
+    is_disk = driver is not None and state.storage.driver(driver).needs_attaching
+    return is_disk and claim.access_modes == {READ_WRITE_ONCE}
+
+
+def _attaches_to_one_node(state: ClusterState, volume: Volume) -> bool:
+    # A file share is not attached, so it serves any number of nodes whatever its access mode.
+    driver = state.storage.driver(volume.id and volume.id.driver)
+    is_disk = volume.needs_attaching and driver.needs_attaching
+    return is_disk and volume.access_modes == {READ_WRITE_ONCE}
+
+
+def _will_bind_to_one_node(state: ClusterState, pod: Candidate, claim: PodClaim) -> bool:
+    """Whether an unbound claim can get only a volume that serves the node of its first pod."""
+    if not claim.is_to_bind:
         return False
-    if volume:
-        driver = storage.driver(volume.id and volume.id.driver)
-        return volume.needs_attaching and driver.needs_attaching
-    if claim.storage_class is None:
-        return False
-    driver = storage.driver(claim.storage_class.driver)
-    return driver.needs_attaching or driver.reports_capacity  # The second makes local volumes.
+    if driver := claim.storage_class and claim.storage_class.driver:
+        # Drivers that make local volumes attach nothing, and report each node's capacity.
+        is_local = state.storage.driver(driver).reports_capacity
+        return is_local and claim.access_modes == {READ_WRITE_ONCE}
+
+    def compute() -> bool:
+        choices = static_volumes.choices(state, pod, claim)
+        return bool(choices) and all(
+            _attaches_to_one_node(state, it) or len(reached_rows(state.nodes, it.affinity)) <= 1
+            for it in choices
+        )
+
+    key = _will_bind_to_one_node, state.storage.version, pod.namespace, claim
+    return state.nodes.cached(key, compute)

@@ -68,6 +68,16 @@ FITS = {
     ),
     "ReadWriteOnce": (bound(), DATA, {"a": 3}),
     "ReadWriteOnce, not bound yet": ([claim(), storage_class()], DATA, {"a": 3}),
+    "a claim that will bind to a local volume": (
+        [claim(mode=RWX), LOCAL, *(volume(it, mode=RWX, at={HOSTNAME: it}) for it in "ab")],
+        DATA,
+        {"a": 3},
+    ),
+    "a claim that will bind to a file share": (
+        [claim(), LOCAL, volume("share", nfs={})],
+        DATA,
+        {"a": 2, "b": 1},
+    ),
     "ReadWriteOnce on a file share": (bound(nfs={}), DATA, {"a": 2, "b": 1}),
     "ReadWriteOnce with nothing to attach": (
         [*bound(), storage.named("CSIDriver", EBS, spec={"attachRequired": False})],
