@@ -29,7 +29,7 @@ _NO_AUTOSCALERS = Autoscalers()
 
 
 class Cluster:
-    """A cluster's nodes, pods and policies. Objects go in as the dicts that the API server returns.
+    """What placement depends on in a cluster. Objects go in as the API server's dicts.
 
     It takes no locks. To use it from another thread, give that thread a `copy`.
     """
@@ -128,7 +128,7 @@ class Cluster:
         self._set_autoscalers(self.autoscalers.with_catalogue(catalogue))
 
     def refusals(self, pod: Json) -> tuple[Refusal, ...]:
-        """Return the reasons why a LimitRange or a quota would refuse the pod, if any."""
+        """Return the reasons why the API server's policies would refuse the pod, if any."""
         allowance = self.policies.allowance(self.state, self.candidate(pod))
         return () if allowance.pods else allowance.refusals
 
@@ -192,7 +192,7 @@ class Cluster:
         if pod is not None and pod.is_permanent:
             self._layout_changed()
 
-    def follow_quotas(self, other: "Cluster") -> bool:
+    def follow_usage(self, other: "Cluster") -> bool:
         """Copy quotas' usage and storage from a cluster of the same layout, if they differ."""
         storage = other.state.storage
         differs = self.policies.quotas != other.policies.quotas

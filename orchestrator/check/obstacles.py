@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import assert_never
 
+from orchestrator.check.amounts import describe_bound, describe_limit, describe_shortfall
 from orchestrator.check.formatting import format_amount, format_count, format_names
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.setting_locations import SettingLocations
@@ -14,17 +15,14 @@ from simulator import (
     Obstacle,
     OutOfRange,
     OverQuota,
-    PoolLimit,
     Refusal,
     Rejection,
     Requirement,
-    Shortfall,
     UnknownPriorityClass,
     Unspecified,
     Verdict,
     causes,
 )
-from simulator.autoscaling.provider import NODES, PoolKind
 from simulator.quantity import to_millis
 from simulator.rejections import NOT_CHOSEN, PoolCannotServe, PoolCause, PoolUnavailable
 from simulator.volume_causes import VolumeCause
@@ -97,7 +95,7 @@ class _ObstacleDescriber:
                 f"- {others}{' or pools' if any(it.pools for it in rest) else ''}: {summary}"
             )
         if obstacle.limits:
-            names = format_names([f"{it.pool} ({_limit(it)})" for it in obstacle.limits])
+            names = format_names([f"{it.pool} ({describe_limit(it)})" for it in obstacle.limits])
             lines.append(f"- pool {names}: would suit, but can grow no further")
         sizes = [
             self._explain_request(resource)
@@ -133,7 +131,7 @@ class _ObstacleDescriber:
             case OutOfRange():
                 message = (
                     f"The API server would refuse the {role}: the LimitRange "
-                    f"{namespace}/{refusal.limit_range} {_violated_bound(refusal)}."
+                    f"{namespace}/{refusal.limit_range} {describe_bound(refusal)}."
                 )
         return (
             f"{message}\n{self._explain_request('memory')}"
@@ -217,7 +215,9 @@ class _ObstacleDescriber:
             case causes.Repelled(term):
                 return f"a pod in the same {term.topology_key} shuns pods with {term.selector}"
             case causes.Insufficient(resource):
-                return _shortfall(next(s for s in rejection.shortfalls if s.resource == resource))
+                return describe_shortfall(
+                    next(s for s in rejection.shortfalls if s.resource == resource)
+                )
         assert_never(cause)
 
     def _actual_label(self, requirement: Requirement, rejection: Rejection) -> str:
@@ -239,49 +239,3 @@ def _group_name(rejection: Rejection) -> str:
     if rejection.pools:
         parts.append(f"new nodes of pool {format_names(rejection.pools)}")
     return " and ".join(parts)
-
-
-def _shortfall(shortfall: Shortfall) -> str:
-    resource = shortfall.resource
-    wanted, free = (
-        format_amount(resource, shortfall.wanted),
-        format_amount(resource, shortfall.free),
-    )
-    total = format_amount(resource, shortfall.allocatable)
-    if resource == "pods":
-        return f"holds its maximum of {total} pods"
-    if not shortfall.allocatable:
-        return f"needs {wanted} {resource}, has none"
-    if not shortfall.free:
-        return f"needs {wanted} {resource}, has none free of {total}"
-    room = total if shortfall.free == shortfall.allocatable else f"{free} free of {total}"
-    short = format_amount(resource, shortfall.wanted - shortfall.free)
-    where = f" on {shortfall.instance_type}" if shortfall.instance_type else ""
-    return f"needs {wanted} {resource}, has at most {room}{where} ({short} short)"
-
-
-def _limit(limit: PoolLimit) -> str:
-    most, used, wanted = (
-        format_amount(limit.resource, millis) for millis in (limit.limit, limit.used, limit.wanted)
-    )
-    if limit.kind is PoolKind.DECLARED:
-        return f"maxNodes: {most}"
-    if limit.kind is PoolKind.NODE_GROUP:
-        return f"maximum size: {most}"
-    more = "" if limit.resource == NODES else f", {used} in use, and a node takes {wanted}"
-    return f"limits.{limit.resource}: {most}{more}"
-
-
-def _violated_bound(fault: OutOfRange) -> str:
-    resource, bound = fault.resource, format_amount(fault.resource, fault.bound)
-    rule = {
-        "min": f"wants at least {bound} of {resource}",
-        "max": f"allows at most {bound} of {resource}",
-        "maxLimitRequestRatio": f"caps a {resource} limit at {fault.bound / 1000:g} x the request",
-        "default": f"sets a default {resource} limit that is below the request",
-    }[fault.rule]
-    request, limit = (
-        f"no {kind}" if millis is None else f"a {kind} of {format_amount(resource, millis)}"
-        for kind, millis in (("request", fault.request), ("limit", fault.limit))
-    )
-    return f"{rule}, and {fault.container or 'the pod'} has {request} and {limit}"

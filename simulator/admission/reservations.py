@@ -69,8 +69,8 @@ class Reservations:
         if self.is_empty:
             return None
         self._already_short = set(self._short)
-        quotas_moved = self.cluster.follow_quotas(now)
-        if not (changed or jobs or quotas_moved):
+        usage_moved = self.cluster.follow_usage(now)
+        if not (changed or jobs or usage_moved):
             return jobs
         bound = [pod for pod in changed if pod.node]
         arrived = [pod for pod in bound if now.state.pods.get((pod.namespace, pod.name)) is pod]
