@@ -61,7 +61,7 @@ def test_a_thousand_nodes_read_in_ten_lines():
     assert len(lines) <= 10
     assert lines[1] == "- tiny: needs 1 cpu, has none free of 1"
     assert lines[2] == "- 20 nodes (n0, n100 and 18 more): untolerated taint team=t0:NoSchedule"
-    assert lines[-1] == "- 920 other nodes: untolerated taint (920)"
+    assert lines[6] == "- 920 other nodes: untolerated taint (920)"
 
 
 def test_both_roles_are_explained_at_once():
