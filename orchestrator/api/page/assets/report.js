@@ -35,7 +35,7 @@ const MOST_VICTIMS = 12; // Shown without a click.
 const NEW_NODE_COLUMNS = [
   ["New nodes", "main-column"],
   ["Pool", ""],
-  ["For", "roles-column"],
+  ["For", ""],
 ];
 const ROLES = { driver: "the driver", executor: "executors" };
 

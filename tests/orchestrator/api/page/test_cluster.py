@@ -155,6 +155,7 @@ async def test_a_check_names_victims_and_warnings_and_an_edit_ends_its_verdict(
         )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("view", "path"), [("nodes", "v1/nodes"), ("check", "healthz"), ("check", "v1/check")]
 )

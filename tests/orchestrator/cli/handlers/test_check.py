@@ -3,10 +3,11 @@ import pytest
 import yaml
 
 from orchestrator import doctor
+from orchestrator.snapshots.coverage import snapshot_info
 from tests.support import crds
 from tests.support.cases import CASES, assert_report_is_expected, expectation, unmentioned
 from tests.support.control_plane import control_plane
-from tests.support.specs import MAIN, node
+from tests.support.specs import MAIN, node, write_snapshot
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -80,6 +81,17 @@ async def test_every_way_to_check_gives_the_same_warnings_once(
                 assert warning.startswith(field)
                 assert f"warning: job.yaml:{line}: {warning}" in printed.err
                 assert (printed.out + printed.err).count(warning) == 1
+
+
+async def test_what_berth_cannot_see_is_said_once_for_all_jobs(call, simulated, tmp_path):
+    cluster = write_snapshot(tmp_path / "c.yaml", node("a"), snapshot_info([], {"NodePool": "old"}))
+    (tmp_path / "jobs.yaml").write_text(f"main: {MAIN}\n---\nmain: {MAIN}")
+    async with simulated(cluster=cluster) as client:
+        (warning,) = (await client.check({"main": MAIN}))["warnings"]
+        assert "NodePool (old)" in warning
+        for where in (("--cluster", cluster), ("--server", client.server)):
+            printed = await call("check", "jobs.yaml", *where)
+            assert (printed.err, warning in printed.out) == (f"warning: {warning}\n", False)
 
 
 async def test_every_way_to_check_gives_all_faults_at_once_in_the_files_order(
