@@ -75,7 +75,7 @@ class Priorities:
     @classmethod
     def of_cluster(cls, state: ClusterState, classes: Mapping[str, PriorityClass]) -> Self:
         """Return the cluster's priorities, which are cached until it changes."""
-        return state.cached((cls,), lambda: cls(state, classes))
+        return state.cached(("priorities",), lambda: cls(state, classes))
 
     def of(self, pod: Footprint) -> int:
         return self._value(pod.priority, pod.priority_class)

@@ -14,7 +14,7 @@ from simulator.autoscaling.provider import (
     PoolStatus,
     simulated_nodes,
 )
-from simulator.model.labels import HOSTNAME, ZONE
+from simulator.model.labels import HOSTNAME, REGION, TOPOLOGY_ALIASES, ZONE
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
 from simulator.model.pod import Candidate, Pod
@@ -23,7 +23,7 @@ from simulator.model.types import Labels
 from simulator.rejections import PoolUnavailable, Rejection, rejections
 
 # The kubelet and the cloud set these on every node, so a pool need not declare them.
-STANDARD_LABELS = ("kubernetes.io/os", "kubernetes.io/arch", "topology.kubernetes.io/region", ZONE)
+STANDARD_LABELS = ("kubernetes.io/os", "kubernetes.io/arch", REGION, ZONE)
 _ONE = 1000
 
 
@@ -169,4 +169,4 @@ def daemons_on(state: ClusterState, nodes: Iterable[Node]) -> tuple[Pod, ...]:
 
 
 def _is_zone(key: str) -> bool:
-    return key.endswith("/zone")
+    return TOPOLOGY_ALIASES.get(key, key) == ZONE

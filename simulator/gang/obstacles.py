@@ -39,8 +39,9 @@ def obstacles(
             continue
         placed = max(assignment.size, 0) if role == "executor" else 0
         refusals = allowances[role].refusals if allowances[role].pods <= placed else ()
-        # Executors with a pod affinity may need their driver, so judge them only once it is bound.
-        too_early = role == "executor" and assignment.driver_node is None and required_affinity(pod)
+        # Until the driver is bound, no pool grows for executors, and their pod affinity is not met.
+        is_before_driver = role == "executor" and assignment.driver_node is None
+        too_early = is_before_driver and (required_affinity(pod) or autoscaler.grown_for(pod))
         rejected, limits = ((), ()) if too_early else _node_obstacles(assignment, pod, autoscaler)
         if refusals or rejected or limits:
             requests = pod.footprint.resources.requests()

@@ -6,25 +6,13 @@ the standard label that says the same, and passes wherever its labels can't tell
 
 from collections import defaultdict
 
-from simulator.model.labels import HOSTNAME, ZONE, Requirement, Selector
+from simulator.model.labels import HOSTNAME, REGION, TOPOLOGY_ALIASES, ZONE, Requirement, Selector
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.storage_objects import Terms
 from simulator.model.types import Mask
 
-REGION = "topology.kubernetes.io/region"
-BETA_LABELS = {
-    "failure-domain.beta.kubernetes.io/zone": ZONE,
-    "failure-domain.beta.kubernetes.io/region": REGION,
-}
-_STANDARD_LABELS = {
-    **BETA_LABELS,
-    ZONE: ZONE,
-    REGION: REGION,
-    "topology.ebs.csi.aws.com/zone": ZONE,
-    "topology.gke.io/zone": ZONE,
-    "topology.disk.csi.azure.com/zone": ZONE,
-}
+_STANDARD_LABELS = {**TOPOLOGY_ALIASES, ZONE: ZONE, REGION: REGION}
 _NODE_NAME_ENDINGS = ("/node", "/nodename", "/hostname")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from simulator.model.claims import PodClaim, Problem, claims_of
-from simulator.model.labels import ZONE, Requirement
+from simulator.model.labels import BETA_LABELS, REGION, ZONE, Requirement
 from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask
-from simulator.model.volume_topology import BETA_LABELS, REGION, new_nodes
+from simulator.model.volume_topology import new_nodes
 from simulator.plugins.base import Exclusions
 from simulator.plugins.volume_restrictions import unusable_claims
 from simulator.volume_causes import OtherVolumeZone

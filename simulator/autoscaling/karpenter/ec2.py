@@ -9,14 +9,14 @@ from importlib import resources
 import numpy as np
 
 from simulator.autoscaling.karpenter.catalogue import STORAGE, Catalogue
-from simulator.autoscaling.karpenter.labels import ARCH, CAPACITY_TYPE, OS, REGION, KnownLabels
+from simulator.autoscaling.karpenter.labels import ARCH, CAPACITY_TYPE, OS, KnownLabels
 from simulator.autoscaling.karpenter.node_classes import (
     AUTO_MODE,
     DEFAULT_DISK,
     NodeClass,
     Threshold,
 )
-from simulator.model.labels import INSTANCE_TYPE, ZONE
+from simulator.model.labels import INSTANCE_TYPE, REGION, ZONE
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable
 from simulator.model.types import Labels, Vector

@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Self
 
 from simulator.autoscaling.pool_labels import KARPENTER_POOL, NODE_GROUP_LABELS
-from simulator.model.labels import HOSTNAME, INSTANCE_TYPE, ZONE
+from simulator.model.labels import HOSTNAME, INSTANCE_TYPE, REGION, TOPOLOGY_ALIASES, ZONE
 from simulator.model.types import Labels
 
 GROUP = "karpenter.sh"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 ARCH = "kubernetes.io/arch"
 OS = "kubernetes.io/os"
-REGION = "topology.kubernetes.io/region"
 
 CLAIM_LABEL = "berth.dev/nodeclaim"
 """On a simulated node that stands for a NodeClaim, which already counts towards its limits."""
@@ -25,11 +24,7 @@ ALIASES = {
     "beta.kubernetes.io/arch": ARCH,
     "beta.kubernetes.io/os": OS,
     "beta.kubernetes.io/instance-type": INSTANCE_TYPE,
-    "failure-domain.beta.kubernetes.io/region": REGION,
-    "failure-domain.beta.kubernetes.io/zone": ZONE,
-    "topology.ebs.csi.aws.com/zone": ZONE,
-    "topology.disk.csi.azure.com/zone": ZONE,
-    "topology.gke.io/zone": ZONE,
+    **TOPOLOGY_ALIASES,
 }
 
 _WINDOWS_BUILD = "node.kubernetes.io/windows-build"

@@ -64,6 +64,11 @@ def test_small_jobs_cannot_keep_the_nodes_that_hold_a_large_job_s_limit_in_use()
     assert causes(cluster, queued, now=OVERDUE_AFTER) == ["wait", "behind"]
 
 
+def test_executors_that_a_pool_would_serve_are_not_blamed_with_their_driver():
+    placement = placed([node("a", 1), node_pool(*M5)], driver=pod("driver", 99))
+    assert (placement.verdict, [it.role for it in placement.obstacles]) == ("never", ["driver"])
+
+
 def test_a_declared_pool_overrides_the_node_pool_of_its_name():
     cluster = Cluster.from_objects([node_pool(*M5), node_pool(*M5, name="other")])
     declared = NodePool.parse({"name": "spark", "maxNodes": 1, "allocatable": {"cpu": 2}})
