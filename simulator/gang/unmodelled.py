@@ -75,6 +75,10 @@ class Unmodelled:
         if any(group.suits(state, pod) for group in self._unseen.groups for pod in self._pods):
             yield self._unseen.groups_note
 
+    def is_in_doubt(self, cluster: Cluster, pod: Candidate) -> bool:
+        """Whether an autoscaler might add a node for the pod that the simulator can't offer."""
+        return any(self._doubts(cluster, pod))
+
     def might_fit(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
         """Whether the driver and the executors would fit if all that is unmodelled helped them."""
         if pods.admissible(cluster, executors) != executors:
@@ -85,7 +89,7 @@ class Unmodelled:
             return True
         driver, executor = (self._best_case(role, pod) for role, pod in pods.by_role().items())
         driver_in_doubt, executor_in_doubt = (
-            any(self._doubts(cluster, it)) for it in (driver, executor)
+            self.is_in_doubt(cluster, it) for it in (driver, executor)
         )
         # A role in doubt may get any node, so only the other is left to place.
         if executor_in_doubt or not executors:
