@@ -72,8 +72,9 @@ class Rejection:
 
     @property
     def is_aimed_at(self) -> bool:
-        """Whether the pod's node selector and affinity choose these nodes."""
-        return not any(isinstance(cause, NOT_CHOSEN) for cause in self.causes)
+        """Whether the pod's selector and affinity choose these nodes, and they have its devices."""
+        lacks_device = any("/" in it.resource and not it.allocatable for it in self.shortfalls)
+        return not (lacks_device or any(isinstance(cause, NOT_CHOSEN) for cause in self.causes))
 
 
 def rejections(

@@ -34,7 +34,11 @@ def describe_limit(limit: PoolLimit) -> str:
         return f"maxNodes: {most}"
     if limit.kind is PoolKind.NODE_GROUP:
         return f"maximum size: {most}"
-    more = "" if limit.resource == NODES else f", {used} in use, and a node takes {wanted}"
+    more = (
+        ""
+        if limit.resource == NODES
+        else f", {used} taken with this job's nodes, and another takes {wanted}"
+    )
     return f"limits.{limit.resource}: {most}{more}"
 
 

@@ -130,8 +130,8 @@ def _warnings(placed: PlacedJob) -> Iterator[Reason]:
     if placement.may_preempt_driver:
         yield Reason(
             "executor_may_preempt_driver",
-            "Executors have a higher priority than the driver, and one that has no place would "
-            f"evict it from {placement.driver_node}.",
+            "Executors have a higher priority than the driver, and kube-scheduler would evict it "
+            "to make room for one, which fails the attempt.",
             "Give the driver a `priorityClassName` that is at least as high as the executors'.",
         )
     for role, (seconds, taint) in placement.evictions.items():

@@ -140,13 +140,17 @@ def templates_like(
     for sample in samples or [node]:
         # CSI drivers repeat the zone under keys of their own, by which volumes select nodes.
         own = {k: v for k, v in sample.labels.items() if k in STANDARD_LABELS or _is_zone(k)}
-        if fixed.get(ZONE, own.get(ZONE)) != own.get(ZONE):
-            own = {key: fixed[ZONE] if _is_zone(key) else value for key, value in own.items()}
+        own = in_zone(own, fixed[ZONE]) if ZONE in fixed else own
         labels = {"kubernetes.io/os": "linux", **node.labels, **own, **fixed}
         if labels not in variants:
             variants.append(labels)
     pods = tuple(daemons)
     return tuple(NodeTemplate(replace(node, labels=labels), pods) for labels in variants)
+
+
+def in_zone(labels: Labels, zone: str) -> dict[str, str]:
+    """Return the labels with another zone, under every key that names one."""
+    return {key: zone if _is_zone(key) else value for key, value in labels.items()}
 
 
 def shared_labels(nodes: Sequence[Node]) -> dict[str, str]:

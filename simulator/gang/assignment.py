@@ -17,7 +17,6 @@ from simulator.model.pod import Candidate, Pod
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins.inter_pod_affinity import required_affinity
-from simulator.preemption import Preemptor, can_preempt, is_static
 
 Role: TypeAlias = Literal["driver", "executor"]
 
@@ -123,45 +122,9 @@ def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
     return best
 
 
-def assign_with_preemption(
-    cluster: Cluster, pods: Pods, wanted: int, unaided: Assignment | None = None
-) -> Assignment:
-    """Place the pods that `assign` leaves over by preempting others, one pod at a time.
-
-    `unaided` is the result of `assign`, if the caller has it. It is returned if no victim helps.
-    """
-    unaided = unaided or assign(cluster, pods, wanted)
-    preempting = [pod for pod in pods if can_preempt(cluster.state, cluster.policies, pod)]
-    if not preempting or (allowed := pods.admissible(cluster, wanted)) is None:
-        return unaided
-    assignment = unaided.copy()
-    if assignment.driver_node is None:
-        if pods.driver not in preempting:
-            return unaided
-        if not (node := next(_preempted_nodes(assignment, pods.driver), None)):
-            return unaided
-        assignment.bind_driver(node)
-        assignment.bind_executors(allowed)
-    if pods.executor in preempting:
-        nodes = _preempted_nodes(assignment, pods.executor)
-        while assignment.size < allowed and (node := next(nodes, None)):
-            assignment.bind_executor(node)
-            assignment.bind_executors(allowed)
-    return assignment if assignment.victims else unaided
-
-
-def _preempted_nodes(assignment: Assignment, pod: Candidate) -> Iterator[str]:
-    """Yield node after node from which victims have been removed, each to take one such pod."""
-    cluster = assignment.cluster
-    preemptor = Preemptor(cluster.state, cluster.policies, pod, _is_spared)
-    while preemption := preemptor.make_room():
-        assignment.victims += preemption.pods
-        yield preemption.node
-
-
-def _is_spared(pod: Pod) -> bool:
-    """Whether it is a static pod, or the job's own."""
-    return is_static(pod) or pod.name.startswith(_NAME_PREFIX)
+def is_assigned(pod: Pod) -> bool:
+    """Whether it is one of the pods that an Assignment has bound."""
+    return pod.name.startswith(_NAME_PREFIX)
 
 
 def can_assign(cluster: Cluster, pods: Pods, count: int) -> bool:

@@ -42,7 +42,7 @@ def obstacles(
         # Until the driver is bound, no pool grows for executors, and their pod affinity is not met.
         is_before_driver = role == "executor" and assignment.driver_node is None
         too_early = is_before_driver and (required_affinity(pod) or autoscaler.grown_for(pod))
-        rejected, limits = ((), ()) if too_early else _node_obstacles(assignment, pod, autoscaler)
+        rejected, limits = ((), ()) if too_early else _node_obstacles(assignment, pod, pools)
         if refusals or rejected or limits:
             requests = pod.footprint.resources.requests()
             full = {it.pool for it in limits if it.kind is PoolKind.DECLARED}
@@ -51,14 +51,17 @@ def obstacles(
 
 
 def _node_obstacles(
-    assignment: Assignment, pod: Candidate, autoscaler: Autoscaler
+    assignment: Assignment, pod: Candidate, pools: Sequence[NodePool]
 ) -> tuple[tuple[Rejection, ...], tuple[PoolLimit, ...]]:
     """Return the nodes and pools that reject the pod, and the limits of the pools that suit it."""
     state = assignment.cluster.state
     if framework.feasible_nodes(state, pod).any():
         return (), ()
-    by_pools, limits = autoscaler.rejections(state, pod), autoscaler.limits(state, pod)
-    # That a pool's new nodes are full says nothing, if it is known why it adds no other.
-    explained = {name for it in by_pools for name in it.pools} | {it.pool for it in limits}
-    by_nodes = rejections(state, pod, among=state.nodes.where(lambda it: it.pool not in explained))
-    return nearest_first(merged([*by_nodes, *by_pools])), tuple(limits)
+    own = state.nodes.where(lambda node: node.pool is None)
+    autoscaler = Autoscaler(assignment.cluster, pools)
+    if autoscaler.grown_for(pod):  # It does not matter why other pools would not do.
+        return rejections(state, pod, among=own), ()
+    found = [*rejections(state, pod, among=own), *autoscaler.rejections(state, pod)]
+    limits = tuple(autoscaler.limits(state, pod))
+    # That the job's new nodes are full says little, but it may be all that there is to say.
+    return nearest_first(merged(found)) if found or limits else rejections(state, pod), limits

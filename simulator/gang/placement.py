@@ -7,18 +7,19 @@ from enum import StrEnum
 
 from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
-from simulator.gang.assignment import Assignment, Pods, Role, assign_with_preemption
+from simulator.gang.assignment import Assignment, Pods, Role
 from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
 from simulator.gang.claims import claim_caveats
 from simulator.gang.gang import Gang
 from simulator.gang.obstacles import Obstacle, obstacles
+from simulator.gang.preempting import assign_with_preemption, would_preempt_driver
 from simulator.gang.unmodelled import Unmodelled, caveats
 from simulator.model.labels import Requirement
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.model.taints import Eviction, eviction
 from simulator.plugins.inter_pod_affinity import query_for, required_affinity
-from simulator.preemption import can_preempt, preempt
+from simulator.preemption import can_preempt
 
 
 class Verdict(StrEnum):
@@ -82,8 +83,10 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
 
     # kube-scheduler preempts at once, and autoscalers leave a pod alone while it does.
     now = assign_with_preemption(cluster, pods, gang.executors)
+    is_tight = bool(now.victims) or now.size < gang.executors
+    at_risk = is_tight and would_preempt_driver(cluster, pods, gang.executors)
     if now.size == gang.executors:
-        return _placement(Verdict.FITS, now, (), notes)
+        return replace(_placement(Verdict.FITS, now, (), notes), may_preempt_driver=at_risk)
 
     grown = autoscaler.assign(pods, gang.executors, now) if autoscaler.can_grow else now
     unmodelled = Unmodelled(cluster, manifests, pods, pools)
@@ -95,18 +98,18 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
     if now.size >= needed:
         new_nodes = tuple(grown.new_nodes) if grown.size > now.size else ()
         partial = _placement(Verdict.PARTIAL, now, blocking, notes)
-        at_risk = _may_preempt_driver(now)
         return replace(
             partial, new_nodes=new_nodes, after_scale_up=grown.size, may_preempt_driver=at_risk
         )
     if grown.size >= needed:
         scale_up = _placement(Verdict.SCALE_UP, grown, blocking, notes)
-        return replace(scale_up, may_preempt_driver=_may_preempt_driver(now))
+        return replace(scale_up, may_preempt_driver=at_risk)
     if unmodelled.might_fit(cluster, pods, needed):
         return _placement(Verdict.UNKNOWN, now, blocking, notes)
     if _fits_when_idle(cluster, pods, needed, pools, unmodelled):
         return _placement(Verdict.WAIT, now, blocking, notes)
-    return _placement(Verdict.NEVER, now, _lasting_obstacles(cluster, pods, needed, pools), notes)
+    lasting = _lasting_obstacles(cluster, pods, needed, pools, unmodelled)
+    return _placement(Verdict.NEVER, now, lasting, notes)
 
 
 def may_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> bool:
@@ -132,16 +135,6 @@ def may_ever_launch(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()
     return _fits_when_idle(cluster, pods, gang.needed, pools, unmodelled)
 
 
-def _may_preempt_driver(assignment: Assignment) -> bool:
-    cluster, (driver, executor) = assignment.cluster, assignment.pods
-    if not can_preempt(cluster.state, cluster.policies, executor):
-        return False
-    preemption = preempt(cluster.state, cluster.policies, executor)
-    return preemption is not None and any(
-        it.is_simulated and it.labels == driver.labels for it in preemption.pods
-    )
-
-
 def _fits_when_idle(
     cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], unmodelled: Unmodelled
 ) -> bool:
@@ -154,7 +147,7 @@ def _fits_when_idle(
 
 
 def _lasting_obstacles(
-    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool]
+    cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], unmodelled: Unmodelled
 ) -> tuple[Obstacle, ...]:
     """Return the obstacles on an idle cluster. A limit counts only if it outlasts empty nodes."""
     relaxed = _with_affinities_met(cluster, pods)
@@ -162,7 +155,13 @@ def _lasting_obstacles(
         found = tuple(obstacles(idle, Autoscaler(idle, pools).assign(relaxed, needed), pools))
         if not any(it.limits for it in found):
             break
-    return found
+    # A role that something unseen may serve is not why the job can't run.
+    certain = (
+        it
+        for it in found
+        if it.refusals or it.limits or not unmodelled.is_in_doubt(idle, pods.by_role()[it.role])
+    )
+    return tuple(certain) or found
 
 
 def _with_affinities_met(cluster: Cluster, pods: Pods) -> Pods:

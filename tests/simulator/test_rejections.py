@@ -37,3 +37,11 @@ CLUSTERS = {
 def test_the_code_is_that_of_the_nodes_that_the_job_aims_at(objects, code):
     report = check(in_pod(nodeSelector={"pool": "batch"}), objects)
     assert [reason.code for reason in report.reasons] == [code, code]
+
+
+def test_a_job_with_a_gpu_aims_at_the_nodes_that_have_one():
+    gpus = node("g", room={"nvidia.com/gpu": "1"}, taints=[taint("nvidia.com/gpu")])
+    job = {"executor": {"gpu": {"name": "nvidia.com/gpu", "quantity": 1}}}
+    assert [it.code for it in check(job, [node("a"), node("b"), gpus]).reasons] == [
+        "untolerated_taint"
+    ]

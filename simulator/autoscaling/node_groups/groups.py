@@ -80,9 +80,9 @@ class NodeGroups:
             past = [
                 it for it in self.past_nodes.values() if membership.is_member(it.node, group.id)
             ]
-            samples = own or [it.node for it in past]
+            samples = own or [it.node for it in past] or membership.from_siblings(nodes, group.id)
             if not _is_declared(group, samples, declared) and undeclared >= {it.name for it in own}:
-                daemons = daemons_on(state, own) if own or not past else past[-1].daemons
+                daemons = past[-1].daemons if past and not own else daemons_on(state, samples)
                 found.append(_Group(group, own, samples, daemons))
         pools = [self._pool(name, it) for name, it in _named(found, by_pool.keys())]
         ids = {pool.name: it.status.id for pool, it in zip(pools, found, strict=True)}
@@ -149,7 +149,7 @@ def templates_of(
 class _Group(NamedTuple):
     status: GroupStatus
     nodes: Sequence[Node]
-    samples: Sequence[Node]  # Its nodes or, if it has none, the last that it had.
+    samples: Sequence[Node]  # Its nodes or, if it has none, others that show its shape.
     daemons: tuple[Pod, ...]
 
     def names(self) -> tuple[str, str]:

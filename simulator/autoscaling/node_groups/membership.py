@@ -4,6 +4,8 @@ No node says which group in the status it is of, but each cloud builds that name
 """
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 from simulator.autoscaling.pool_labels import (
     AKS_POOLS,
@@ -12,6 +14,7 @@ from simulator.autoscaling.pool_labels import (
     GKE_POOL,
     group_label,
 )
+from simulator.autoscaling.uniform import in_zone
 from simulator.model.labels import ZONE
 from simulator.model.node import Node
 
@@ -45,6 +48,20 @@ def is_member(node: Node, group_id: str) -> bool:
         return is_in_zone and is_named_after(group_id, node.labels[GKE_POOL])
     label = group_label(node.labels)
     return label is not None and is_named_after(group_id, label[1])
+
+
+def from_siblings(nodes: Iterable[Node], group_id: str) -> list[Node]:
+    """Return the nodes of a GKE pool's groups in other zones, as they would be in this group's."""
+    match = _GKE_GROUP.fullmatch(group_id)
+    if match is None or (zone := match[1]) is None:
+        return []
+    return [
+        replace(node, labels=in_zone(node.labels, zone))
+        for node in nodes
+        if node.name.rsplit("-", 2)[0] == match[2].rpartition("-")[0]
+        and is_named_after(group_id, node.labels.get(GKE_POOL, ""))
+        and node.labels.get(ZONE) != zone
+    ]
 
 
 def is_named_after(group_id: str, name: str) -> bool:

@@ -112,6 +112,15 @@ def test_an_executor_that_would_evict_its_driver_draws_a_warning(driver, is_warn
     assert ("executor_may_preempt_driver" in [it.code for it in report.reasons]) == is_warned
 
 
+def test_a_driver_is_at_risk_though_other_victims_would_do():
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 100}
+    started = {"status": {"startTime": "2026-01-01T00:00:00Z"}}
+    cluster = [node("a", 3), high, *(pod(name, nodeName="a") | started for name in "bc")]
+    report = check({"executor": in_pod(priorityClassName="high") | {"instances": 2}}, cluster)
+    assert (report.verdict, report.victims) == ("fits", ("default/b", "default/c"))
+    assert [reason.code for reason in report.reasons] == ["executor_may_preempt_driver"]
+
+
 def test_a_check_of_files_has_the_job_s_warnings_and_says_what_was_not_seen(tmp_path):
     (tmp_path / "job.yaml").write_text(
         "main: local:///a.py\nsparkConf: {spark.executor.memroy: 1g}"

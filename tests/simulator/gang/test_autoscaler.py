@@ -69,6 +69,14 @@ def test_executors_that_a_pool_would_serve_are_not_blamed_with_their_driver():
     assert (placement.verdict, [it.role for it in placement.obstacles]) == ("never", ["driver"])
 
 
+def test_pools_that_would_not_do_are_left_out_if_one_would():
+    other = node_pool(*M5, name="other", template={"taints": [taint("ml")]})
+    placement = placed([node("a", 1), node_pool(*M5), other])
+    (obstacle,) = placement.obstacles
+    assert placement.verdict == "scale-up"
+    assert [(it.nodes, it.pools) for it in obstacle.rejections] == [(("a",), ())]
+
+
 def test_a_declared_pool_overrides_the_node_pool_of_its_name():
     cluster = Cluster.from_objects([node_pool(*M5), node_pool(*M5, name="other")])
     declared = NodePool.parse({"name": "spark", "maxNodes": 1, "allocatable": {"cpu": 2}})

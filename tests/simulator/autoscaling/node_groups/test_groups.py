@@ -65,6 +65,20 @@ def test_each_zone_of_a_gke_pool_has_its_own_maximum():
     assert placed(cluster, 4, topologySpreadConstraints=rule).verdict == "never"
 
 
+def test_a_gke_pool_s_empty_zone_has_the_shape_of_its_others():
+    groups = {GKE.group("spark", "a"): 1, GKE.group("spark", "b"): 2}
+    nodes = [
+        GKE.node("spark", taints=[taint("spark")]),
+        daemon("logs", 1, "gke-prod-spark-aaaaaaaa-x000"),
+    ]
+    cluster, tolerant = [*nodes, status(groups)], {"tolerations": [taint("spark")]}
+
+    assert placed(cluster).verdict == "never"
+    assert [it.labels[ZONE] for it in placed(cluster, 3, 2, **tolerant).new_nodes] == ["b", "b"]
+    assert placed(cluster, 4, 2, **tolerant).verdict == "never"
+    assert placed([*nodes, status({GKE.group("big-spark", "b"): 2})]).verdict == "unknown"
+
+
 @ON_EACH_CLOUD
 def test_a_group_that_has_gone_to_zero_keeps_its_shape(cloud):
     last = cloud.node("spark", taints=[taint("spark"), taint("ToBeDeletedByClusterAutoscaler")])
@@ -95,6 +109,8 @@ def test_a_doubt_about_one_role_does_not_hide_that_the_other_has_no_place():
     on_system = {"nodeSelector": {EKS.label: "system"}, "driver": pod("driver", 9)}
     assert placed(cluster, 1, 4, **on_system).verdict == "unknown"
     assert placed(cluster, 2, 4, **on_system).verdict == "never"
+    refused = placed(cluster, 1, 5, **on_system)
+    assert (refused.verdict, [it.role for it in refused.obstacles]) == ("never", ["executor"])
 
 
 @pytest.mark.parametrize(
