@@ -116,7 +116,7 @@ _FIELDS_BY_KIND: Mapping[str, _Fields] = {
         },
     },
     "NodeClaim": {
-        "spec": _whole("taints", "startupTaints"),
+        "spec": {**_whole("taints", "startupTaints"), "resources": _whole("requests")},
         "status": {
             **_whole("nodeName", "capacity", "allocatable"),
             "conditions": _whole("type", "status"),

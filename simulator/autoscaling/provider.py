@@ -17,6 +17,11 @@ from simulator.rejections import Rejection
 NODES = "nodes"
 """The resource that a limit on the number of nodes is about. Each node takes a thousand."""
 
+JOB_LABEL = "berth.dev/job-id"
+
+# In thousandths. Every provider keeps at least this much of a node from pods.
+_LEAST_RESERVED = {"cpu": 10, "memory": 1000 * 2**20}
+
 
 class PoolKind(StrEnum):
     """Where Berth knows a pool from."""
@@ -63,6 +68,15 @@ class Offer(NamedTuple):
 
     template: NodeTemplate
     nodes: int  # At least one, within the pool's limits, and no more than the pods need.
+    awaited: tuple[Pod, ...] = ()  # For a node that is on its way, the pending pods that it is for.
+
+    def has_room_for(self, pod: Candidate) -> bool:
+        """Whether the awaited pods leave enough of each resource. DaemonSets are not counted."""
+        return all(
+            amount + sum(it.footprint.requests.get(name, 0) for it in self.awaited)
+            <= self.template.node.allocatable.get(name, 0)
+            for name, amount in pod.footprint.requests.items()
+        )
 
 
 @dataclass(frozen=True)
@@ -129,6 +143,11 @@ class Provider(Protocol):
 
     def statuses(self, state: ClusterState) -> Iterator[PoolStatus]:
         """Yield each pool."""
+
+
+def least_capacity(resource: str, millis: int) -> int:
+    """Return a lower bound on the capacity of any node that has this much allocatable."""
+    return millis + _LEAST_RESERVED.get(resource, 0)
 
 
 @cached_on_table

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from simulator import framework
 from simulator.autoscaling.declared import NodePool
-from simulator.autoscaling.provider import Offer, PoolLimit, PoolStatus, Provider
+from simulator.autoscaling.provider import JOB_LABEL, Offer, PoolLimit, PoolStatus, Provider
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Assignment, Pods, assign, can_assign
+from simulator.model.node import Node
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.rejections import Rejection
@@ -38,6 +39,9 @@ class Autoscaler:
     def statuses(self) -> list[PoolStatus]:
         return [it for each in self._providers for it in each.statuses(self._cluster.state)]
 
+    def offers(self, state: ClusterState, pod: Candidate, count: int) -> Iterator[Offer]:
+        return (it for provider in self._providers for it in provider.offers(state, pod, count))
+
     def rejections(self, state: ClusterState, pod: Candidate) -> list[Rejection]:
         return [it for provider in self._providers for it in provider.rejections(state, pod)]
 
@@ -50,8 +54,7 @@ class Autoscaler:
     def suitable_pools(self, pod: Candidate) -> set[str | None]:
         """Name the pools that could add a node for the pod, now or if their limits let them."""
         state = self._cluster.state
-        offers = (it for provider in self._providers for it in provider.offers(state, pod, 1))
-        return {it.template.node.pool for it in offers} | {
+        return {it.template.node.pool for it in self.offers(state, pod, 1)} | {
             it.pool for it in self.limits(state, pod)
         }
 
@@ -77,11 +80,15 @@ class Autoscaler:
         """Return a copy of the cluster with a new last node that the pod fits on, or None.
 
         `count` such pods need a place, which sways the size of the node where a pool has a choice.
+        Jobs' pending pods are left pending, as the caller is finding a node for each in turn.
         """
-        assignment, state = Assignment(self._cluster, Pods(pod, pod)), self._cluster.state
-        offers = (it for provider in self._providers for it in provider.offers(state, pod, count))
-        grew = any(_grow(assignment, offer._replace(nodes=1), pod) for offer in offers)
-        return assignment.cluster if grew else None
+        offers = map(_without_jobs_pods, self.offers(self._cluster.state, pod, count))
+        return self._grown_by_one(offers, pod)
+
+    def likeliest_node(self, pod: Candidate) -> Node | None:
+        """Return the node that a pool would add for the pod, once all pending pods have theirs."""
+        grown = self._grown_by_one(self.offers(self._cluster.state, pod, 1), pod)
+        return grown.nodes[-1] if grown else None
 
     def before_and_after_consolidation(self) -> Iterator[Cluster]:
         """Yield the cluster and then, if its pools would remove empty nodes, a copy without them.
@@ -100,6 +107,11 @@ class Autoscaler:
         if empty:
             yield state.cached(tuple(empty), lambda: self._cluster.without_nodes(empty)).copy()
 
+    def _grown_by_one(self, offers: Iterable[Offer], pod: Candidate) -> Cluster | None:
+        assignment = Assignment(self._cluster, Pods(pod, pod))
+        grew = any(_grow(assignment, offer._replace(nodes=1), pod) for offer in offers)
+        return assignment.cluster if grew else None
+
     def _with_driver_on_a_new_node(self, pods: Pods, *, has_place: bool) -> Iterator[Assignment]:
         """Yield an assignment of only the driver, for each new node that it might get."""
         for provider in self._providers:
@@ -117,13 +129,11 @@ class Autoscaler:
         executor = assignment.pods.executor
         assignment.bind_executors(wanted)
         while (missing := wanted - assignment.size) > 0:
-            state = assignment.cluster.state
-            offers = (
-                it for each in self._providers for it in each.offers(state, executor, missing)
-            )
+            offers = self.offers(assignment.cluster.state, executor, missing)
             if not any(_grow(assignment, offer, executor) for offer in offers):
                 return
             assignment.bind_executors(wanted)
+            _remove_unused_nodes(assignment)
 
 
 def can_assign_with_scale_up(
@@ -145,10 +155,31 @@ def can_assign_with_scale_up(
 
 def _grow(assignment: Assignment, offer: Offer, pod: Candidate) -> bool:
     """Give the assignment a copy of its cluster with the nodes, if the pod can run on them."""
+    if not offer.has_room_for(pod):
+        return False
     grown = assignment.cluster.copy()
     nodes = offer.template.add_to(grown.state, offer.nodes)
+    for awaited in offer.awaited:
+        grown.state.add_pod(awaited._replace(node=nodes[0].name))
     if not framework.feasible_nodes(grown.state, pod)[grown.state.nodes.rows[nodes[0].name]]:
         return False
     assignment.cluster = grown
     assignment.new_nodes += nodes
     return True
+
+
+def _without_jobs_pods(offer: Offer) -> Offer:
+    return offer._replace(awaited=tuple(it for it in offer.awaited if JOB_LABEL not in it.labels))
+
+
+def _remove_unused_nodes(assignment: Assignment) -> None:
+    """Take back the new nodes that got none of the job's pods, as a filter kept those together."""
+    state, used = assignment.cluster.state, {assignment.driver_node, *assignment.executor_nodes}
+    if unused := [it.name for it in assignment.new_nodes if it.name not in used]:
+        for pod in (it for name in unused for it in state.pods_on(name)):
+            if pod.is_permanent:
+                state.remove_pod(pod.namespace, pod.name)
+            else:
+                state.add_pod(pod._replace(node=None))
+        state.remove_nodes(unused)
+        assignment.new_nodes = [it for it in assignment.new_nodes if it.name in used]

@@ -1,6 +1,6 @@
 """Names what the simulator does not model, and says whether it could give a job a place."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from simulator.apiserver.priorities import Priorities
@@ -10,6 +10,11 @@ from simulator.cluster import Cluster
 from simulator.gang.assignment import Pods, Role
 from simulator.gang.autoscaler import Autoscaler
 from simulator.gang.claims import claims_allow, is_tied_to_existing_nodes
+from simulator.gang.driver_zone import better_driver_zone
+from simulator.gang.obstacles import Obstacle
+from simulator.gang.pool_budgets import Ceiling, ceiling
+from simulator.model.footprint import Footprint
+from simulator.model.labels import ZONE
 from simulator.model.pod import Candidate
 from simulator.model.taints import Toleration
 from simulator.model.types import Json
@@ -51,16 +56,20 @@ class Unmodelled:
         manifests: Mapping[Role, Json],
         pods: Pods,
         pools: Sequence[NodePool],
+        needed: int = 1,
     ) -> None:
         self._cluster, self._manifests, self._pods, self._pools = cluster, manifests, pods, pools
+        self._needed = needed
         self._unseen = cluster.unseen_autoscalers(pools)
         self._priorities = Priorities.of_cluster(cluster.state, cluster.policies.priority_classes)
-        # The pods that may preempt others, for all that is known of their priority.
+        self._preempting = [
+            it.footprint for it in pods if self._priorities.can_preempt(it.footprint)
+        ]
+        # Those whose priority is a guess. Where classes are listed, the API server refuses them.
         self._guessed = [
-            pod.footprint
-            for pod in pods
-            if self._priorities.can_preempt(pod.footprint)
-            and not self._priorities.is_known(pod.footprint)
+            it
+            for it in self._preempting
+            if not (self._priorities.is_known(it) or cluster.state.listing.covers("PriorityClass"))
         ]
 
     def __iter__(self) -> Iterator[str]:
@@ -74,10 +83,29 @@ class Unmodelled:
         state = self._cluster.state
         if any(group.suits(state, pod) for group in self._unseen.groups for pod in self._pods):
             yield self._unseen.groups_note
+        if zone := better_driver_zone(self._cluster, self._pods, self._needed, self._pools):
+            yield (
+                "Karpenter chooses the driver's zone, and not every zone gives the executors a "
+                f"place; selecting {ZONE}={zone} for the driver would settle it"
+            )
 
     def is_in_doubt(self, cluster: Cluster, pod: Candidate) -> bool:
         """Whether an autoscaler might add a node for the pod that the simulator can't offer."""
         return any(self._doubts(cluster, pod))
+
+    def with_limits(
+        self, cluster: Cluster, pods: Pods, executors: int, found: Iterable[Obstacle]
+    ) -> tuple[Obstacle, ...]:
+        """Add the limits that the job's pods exceed together, on nodes of whatever types."""
+        by_role = {it.role: it for it in found}
+        requests = pods.executor.footprint.resources.requests()
+        own = by_role.get("executor") or Obstacle("executor", 0, requests, (), (), ())
+        if not own.refusals and (most := self._ceiling_below(cluster, pods, executors)):
+            named = {it.pool for it in own.limits}
+            if limits := tuple(it for it in most.limits if it.pool not in named):
+                seated = int(most.executors)
+                by_role["executor"] = replace(own, seated=seated, limits=own.limits + limits)
+        return tuple(by_role.values())
 
     def might_fit(self, cluster: Cluster, pods: Pods, executors: int) -> bool:
         """Whether the driver and the executors would fit if all that is unmodelled helped them."""
@@ -87,7 +115,11 @@ class Unmodelled:
             return False
         if any(map(_other_scheduler, self._manifests.values())):
             return True
-        driver, executor = (self._best_case(role, pod) for role, pod in pods.by_role().items())
+        if better_driver_zone(cluster, pods, executors, self._pools):
+            return True
+        if self._ceiling_below(cluster, pods, executors):
+            return False
+        driver, executor = self._best_cases(pods)
         driver_in_doubt, executor_in_doubt = (
             self.is_in_doubt(cluster, it) for it in (driver, executor)
         )
@@ -103,9 +135,25 @@ class Unmodelled:
         elif (driver, executor) == pods and not self._guessed and not self._unseen.groups:
             return False
         if self._guessed:
-            cluster = self._preempted(cluster)
-        autoscaler = Autoscaler(cluster, self._pools, [UniformPools(self._unseen.groups)])
-        return autoscaler.assign(Pods(driver, executor), executors).size >= executors
+            cluster = self._preempted(cluster, self._guessed)
+        return self._autoscaler(cluster).assign(Pods(driver, executor), executors).size >= executors
+
+    def _ceiling_below(self, cluster: Cluster, pods: Pods, executors: int) -> Ceiling | None:
+        """Return the ceiling of a job with a role in doubt, if limits keep it below `executors`."""
+        driver, executor = pods = self._best_cases(pods)
+        if any(self._unseen.doubts(executor)) or cluster.autoscalers.unreadable:
+            return None
+        if not any(self.is_in_doubt(cluster, it) for it in pods):
+            return None
+        if self._preempting:
+            cluster = self._preempted(cluster, self._preempting)
+        elsewhere = any(self._unseen.doubts(driver))
+        autoscaler = self._autoscaler(cluster)
+        most = ceiling(cluster.state, autoscaler, pods, driver_may_go_elsewhere=elsewhere)
+        return most if most.limits and most.executors < executors else None
+
+    def _autoscaler(self, cluster: Cluster) -> Autoscaler:
+        return Autoscaler(cluster, self._pools, [UniformPools(self._unseen.groups)])
 
     def _doubts(self, cluster: Cluster, pod: Candidate) -> Iterator[str]:
         if is_tied_to_existing_nodes(cluster.state, pod):
@@ -113,15 +161,18 @@ class Unmodelled:
         yield from self._unseen.doubts(pod)
         yield from Autoscaler(cluster, self._pools).doubts(pod)
 
-    def _preempted(self, cluster: Cluster) -> Cluster:
-        """Return a copy of the cluster without the pods that the job could preempt."""
-        state, priority = cluster.state, max(map(self._priorities.of, self._guessed))
+    def _preempted(self, cluster: Cluster, by: Iterable[Footprint]) -> Cluster:
+        """Return a copy of the cluster without the pods that these could preempt."""
+        state, priority = cluster.state, max(map(self._priorities.of, by))
         victims = {pod for pod, _ in state.footprint_counts if self._priorities.of(pod) < priority}
         after = cluster.copy()
         for pod in state.pods.values():
             if pod.footprint in victims and pod.owner_kind != "Node":
                 after.remove_pod(pod.namespace, pod.name)
         return after
+
+    def _best_cases(self, pods: Pods) -> Pods:
+        return Pods(*(self._best_case(role, pod) for role, pod in pods.by_role().items()))
 
     def _best_case(self, role: Role, pod: Candidate) -> Candidate:
         """Return the pod as if its RuntimeClass, if that is unknown, tolerated every taint."""

@@ -22,7 +22,13 @@ STORAGE = "ephemeral-storage"
 
 _BYTES_PRICED_AS_A_CORE = 8 * 2**30
 _SPECIAL_TYPE_FACTOR = 1000
-_METAL_OR_OLD = re.compile(r"metal|^[a-z][12]\.")
+# EC2's names: what a type costs for its size, as a multiple of an ordinary one. The first counts.
+_FACTOR_BY_NAME = (
+    (re.compile(r".*metal|([a-z][12]|[cmr][34])\."), _SPECIAL_TYPE_FACTOR),
+    (re.compile(r"(?![cmrt][0-9])[a-z0-9-]+\."), 30),  # For storage, HPC or very large memory.
+    (re.compile(r"[cmr][0-9]+[a-z]*[bnz]"), 1.5),  # With faster disks, network or cores.
+    (re.compile(r"[cmr][0-9]+[a-z]*d"), 1.15),  # With local disks.
+)
 _ACCELERATORS = ("gpu", "neuron", "gaudi")
 
 
@@ -80,18 +86,18 @@ class Catalogue:
     def costs(self) -> NDArray[np.float64]:
         """The prices or, if any is missing, figures that rank the offerings as prices would.
 
-        Those favour small types and spot capacity. Accelerated, metal and old types come last.
+        Those favour small types and spot capacity. Specialized types come after ordinary ones,
+        and accelerated, metal and old types come last.
         """
         if not np.isnan(self.prices).any():
             return self.prices
-        is_special = self.types.where(lambda it: bool(_METAL_OR_OLD.search(it.name)))
+        factors = _factors_by_name(self.types).copy()
         for resource, amounts in self.capacity.items():
             if any(word in resource for word in _ACCELERATORS):
-                is_special |= amounts > 0
+                factors[amounts > 0] = _SPECIAL_TYPE_FACTOR
         size = self.capacity["cpu"] / 1000 + self.capacity["memory"] / _BYTES_PRICED_AS_A_CORE
-        by_type = size * np.where(is_special, _SPECIAL_TYPE_FACTOR, 1)
         by_offering = [1 + CAPACITY_TYPES.index(it[CAPACITY_TYPE]) for it in self.offerings]
-        return np.where(np.isinf(self.prices), np.inf, np.outer(by_type, by_offering))
+        return np.where(np.isinf(self.prices), np.inf, np.outer(size * factors, by_offering))
 
     def capacity_of(self, resource: str) -> Vector:
         return self.capacity.get(resource, np.zeros(len(self)))
@@ -143,6 +149,15 @@ class Catalogue:
     def _is_offered(self) -> NDArray[np.bool_]:
         """By offering and type."""
         return np.ascontiguousarray(~np.isinf(self.prices).T)
+
+
+@cached_on_table
+def _factors_by_name(types: NodeTable) -> Vector:
+    factors = (
+        next((factor for pattern, factor in _FACTOR_BY_NAME if pattern.match(name)), 1)
+        for name in types.names
+    )
+    return np.fromiter(factors, np.float64)
 
 
 @cached_on_table

@@ -16,10 +16,11 @@ from simulator.autoscaling.karpenter.requirements import (
     key_of,
     requirements_of,
 )
+from simulator.autoscaling.provider import least_capacity
 from simulator.causes import Cause, Insufficient, LabelMismatch, PortTaken, UntoleratedTaint
 from simulator.model.labels import HOSTNAME, Requirement
 from simulator.model.pod import Candidate
-from simulator.model.resources import from_scheduler_units
+from simulator.model.resources import from_scheduler_units, scheduler_units
 from simulator.model.types import Mask
 from simulator.rejections import PoolCannotServe, PoolCause, Shortfall
 
@@ -150,9 +151,10 @@ class Mismatches:
 
 
 def _sizes(requirements: Requirements) -> Iterator[tuple[str, float]]:
+    """Yield the most that a node can have allocatable, for each resource that a label bounds."""
     for key, values in requirements.items():
         domain, _, name = key.rpartition("/")
         is_providers = domain.startswith(("karpenter.", "eks."))
         if is_providers and name in _SIZE_LABELS and math.isfinite(largest := values.largest()):
             resource, unit = _SIZE_LABELS[name]
-            yield resource, largest * unit
+            yield resource, largest * unit - scheduler_units(resource, least_capacity(resource, 0))

@@ -90,6 +90,7 @@ class NodeClaim:
     startup_taints: frozenset[Taint]
     is_initialized: bool
     is_deleting: bool
+    made_for: Mapping[str, int]  # What its pods request together, or else all that it has.
 
     @classmethod
     def parse(cls, claim: Json) -> Self:
@@ -104,12 +105,14 @@ class NodeClaim:
             capacity=parse_allocatable(status.get("capacity") or {}) or allocatable,
         )
         conditions = status.get("conditions") or ()
+        requests = parse_allocatable((spec.get("resources") or {}).get("requests") or {})
         return cls(
             node,
             str(status["nodeName"]) if status.get("nodeName") else None,
             frozenset(_taints(spec.get("startupTaints"))),
             any(it["type"] == "Initialized" and _holds(it) for it in conditions),
             bool(metadata.get("deletionTimestamp")),
+            {name: min(it, requests.get(name, it)) for name, it in allocatable.items()},
         )
 
     @property

@@ -81,6 +81,15 @@ def match(pool: PoolTypes, expressions: tuple[Requirement, ...]) -> Match | None
     return Match(both, pool.allowed & pool.catalogue.matching(both))
 
 
+@lru_cache(maxsize=1024)
+def offered_values(pool: PoolTypes, key: str) -> tuple[str, ...]:
+    """Return the values of a label that the pool's nodes are known to be able to have."""
+    own = pool.template.requirements
+    if pool.catalogue.defines(key):
+        return tuple(pool.catalogue.values(key, pool.allowed, own))
+    return tuple(own[key].listed) if key in own else ()
+
+
 def too_few_values(
     template: ClaimTemplate, catalogue: Catalogue, types: Mask, requirements: Requirements
 ) -> dict[str, int]:

@@ -1,29 +1,26 @@
 """Karpenter as a provider of new nodes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from simulator import framework
 from simulator.autoscaling.karpenter.choices import Choice
-from simulator.autoscaling.karpenter.daemon_sets import selects
 from simulator.autoscaling.karpenter.findings import Finding, find
-from simulator.autoscaling.karpenter.labels import CLAIM_LABEL, with_aliases
+from simulator.autoscaling.karpenter.in_flight import on_their_way
 from simulator.autoscaling.karpenter.objects import KarpenterObjects
 from simulator.autoscaling.karpenter.pools import Pool, pools_in
-from simulator.autoscaling.karpenter.preferences import objections, tries, without_preferences
+from simulator.autoscaling.karpenter.preferences import objections, tries
 from simulator.autoscaling.karpenter.topology import Domains
 from simulator.autoscaling.provider import (
     NODES,
-    NodeTemplate,
     Offer,
     PoolKind,
     PoolLimit,
     PoolStatus,
 )
-from simulator.model.labels import INSTANCE_TYPE
 from simulator.model.pod import Candidate
 from simulator.model.resources import from_scheduler_units
 from simulator.model.state import ClusterState
@@ -57,8 +54,7 @@ class Karpenter:
         return bool(self.objects.claims) or any(it.is_usable for it in self.objects.pools.values())
 
     def offers(self, state: ClusterState, pod: Candidate, count: int) -> Iterator[Offer]:
-        for pool in pools_in(state, self.objects):
-            yield from _on_their_way(pool, pod)
+        yield from on_their_way(state, pools_in(state, self.objects), pod)
         for domains, parts in self._choices(state, pod, lambda it: it.is_of_use_to(pod)):
             for choice in parts:
                 yield domains.offer(choice, count)
@@ -80,15 +76,16 @@ class Karpenter:
         self, state: ClusterState, pod: Candidate, keep: Callable[[Choice], bool] = lambda _: True
     ) -> Iterator[tuple[Domains, list[Choice]]]:
         """Yield each pool's choice, split by domain, for the first try that any pool can meet."""
+        every_pool = pools_in(state, self.objects)
         pools = [
             pool
-            for pool in pools_in(state, self.objects)
+            for pool in every_pool
             if pool.spec.is_usable and not objections(pod.constraints, pool.types.catalogue.known)
         ]
         for attempt in tries(pod.constraints):
             unlimited = filter(None, (Choice.unlimited(pool, attempt, pod) for pool in pools))
             limited = filter(None, map(Choice.within_limits, unlimited))
-            domains = Domains(state, pod, filter(keep, limited))
+            domains = Domains(state, pod, filter(keep, limited), every_pool)
             is_met = False
             for parts in domains:
                 is_met = True
@@ -98,27 +95,8 @@ class Karpenter:
 
     def _findings(self, state: ClusterState, pod: Candidate) -> list[Finding]:
         key = find, self.objects, framework.equivalence_key(state, pod)
-        return state.cached(
-            key, lambda: [find(state, it, pod) for it in pools_in(state, self.objects)]
-        )
-
-
-def _on_their_way(pool: Pool, pod: Candidate) -> Iterator[Offer]:
-    """Yield the nodes of NodeClaims that are launched already, if they look as if they suit."""
-    insisted, requests = without_preferences(pod.constraints)[0], pod.footprint.requests.items()
-    for claim in pool.in_flight():
-        is_small = any(claim.node.allocatable.get(name, 0) < amount for name, amount in requests)
-        if is_small or insisted.untolerated(claim.node.taints):
-            continue
-        labels = with_aliases(claim.node.labels) | {CLAIM_LABEL: claim.node.name}
-        if selects(pod.constraints, labels):
-            types = (labels[INSTANCE_TYPE],) if INSTANCE_TYPE in labels else ()
-            price = pool.types.catalogue.price_of(labels)
-            node = replace(
-                claim.node, labels=labels, pool=pool.name, instance_types=types, price=price
-            )
-            daemons = tuple(it.pod for it in pool.daemon_sets if it.starts_on(node))
-            yield Offer(NodeTemplate(node, daemons), 1)
+        pools = pools_in(state, self.objects)
+        return state.cached(key, lambda: [find(state, it, pod, pools) for it in pools])
 
 
 def _status(pool: Pool) -> PoolStatus:

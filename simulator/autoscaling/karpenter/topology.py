@@ -8,7 +8,10 @@ from dataclasses import replace
 from simulator import framework
 from simulator.autoscaling.karpenter.choices import Choice
 from simulator.autoscaling.karpenter.labels import ALIASES
-from simulator.autoscaling.karpenter.requirements import ANY
+from simulator.autoscaling.karpenter.pool_types import offered_values
+from simulator.autoscaling.karpenter.pools import Pool
+from simulator.autoscaling.karpenter.preferences import without_preferences
+from simulator.autoscaling.karpenter.requirements import ANY, requirements_of
 from simulator.autoscaling.provider import Offer
 from simulator.model.affinity import SpreadConstraint
 from simulator.model.labels import HOSTNAME, ZONE
@@ -26,7 +29,9 @@ _UNNAMED = ""  # A node has a zone and a region, even if nothing in the cluster 
 class Domains:
     """The topology domains in which some choices could put a new node for a pod."""
 
-    def __init__(self, state: ClusterState, pod: Candidate, choices: Iterable[Choice]) -> None:
+    def __init__(
+        self, state: ClusterState, pod: Candidate, choices: Iterable[Choice], pools: Sequence[Pool]
+    ) -> None:
         self._state, self._pod = state, pod
         self._filters = framework.active_filters(state, pod)
         keys = (key for it in self._filters for key in it.topology_keys(pod))
@@ -37,6 +42,8 @@ class Domains:
         self._choices = list(choices) if self.spread else choices
         # Karpenter spreads over every domain that its pools offer, even one that has no node yet.
         self._landmarks = self._one_node_in_each() if self.spread else []
+        # It also counts those of pools that can't serve the pod, as kube-scheduler doesn't.
+        self._out_of_reach = {it: self._emptiest_out_of_reach(it, pools) for it in self.spread}
 
     def __iter__(self) -> Iterator[list[Choice]]:
         """Yield each choice that can work, split by domain, with the likeliest domain first."""
@@ -44,7 +51,7 @@ class Domains:
             if not self._filters:
                 yield [self._in_a_known_zone(choice)]
                 continue
-            parts = self._split(choice)
+            parts = [it for it in self._split(choice) if not any(self._held_back(it))]
             grown, names = self._with_nodes(parts)
             excluded = ~grown.nodes.all_nodes()
             for _, nodes in (each for it in self._filters for each in it.run(grown, self._pod)):
@@ -56,6 +63,11 @@ class Domains:
     def with_nodes_of(self, choice: Choice) -> ClusterState:
         """Return a copy of the state with one of the choice's nodes in each of its domains."""
         return self._with_nodes(self._split(choice))[0]
+
+    def unreachable_domain(self, choice: Choice) -> str | None:
+        """Return a domain of other pools, as a label, that holds back all of the choice's."""
+        labels = [next(self._held_back(it), None) for it in self._split(choice)]
+        return labels[0] if labels and all(labels) else None
 
     def guessed_key(self, choice: Choice) -> str | None:
         """Return a topology key of the pod's for which the choice may have untried values."""
@@ -78,7 +90,8 @@ class Domains:
                 if constraint.topology_key == HOSTNAME:
                     on_a_node = min(on_a_node, constraint.max_skew)
                 else:
-                    count = min(count, self._share(choice, constraint, count))
+                    share = self._share(choice, constraint, count)
+                    count = int(min(count, share, self._skew_left(choice, constraint)))
         return choice.offer(count, max(on_a_node, 1))
 
     def _share(self, choice: Choice, constraint: SpreadConstraint, count: int) -> int:
@@ -90,6 +103,40 @@ class Domains:
         domains = {it.labels.get(key) for it in self._landmarks} - {None}
         level = (count + sum(present.get(it, 0) for it in domains)) / max(len(domains), 1)
         return max(math.ceil(level) - present.get(_value(choice, key), 0), 1)
+
+    def _emptiest_out_of_reach(
+        self, constraint: SpreadConstraint, pools: Sequence[Pool]
+    ) -> str | None:
+        key = ALIASES.get(constraint.topology_key, constraint.topology_key)
+        insisted, *alternatives = without_preferences(self._pod.constraints)
+        if alternatives:  # Karpenter goes on to the next term, which may name other domains.
+            return None
+        values = {
+            value
+            for pool in pools
+            if pool.spec.is_usable
+            if not (constraint.honours_taints and insisted.untolerated(pool.spec.template.taints))
+            for value in offered_values(pool.types, key)
+        }.difference(it.labels.get(key) for it in self._landmarks)
+        wanted = requirements_of(insisted.expressions).get(key, ANY)
+        present = self._pods_by_domain(constraint)
+        return min(
+            sorted(filter(wanted.accepts, values)), key=lambda it: present.get(it, 0), default=None
+        )
+
+    def _skew_left(self, choice: Choice, constraint: SpreadConstraint) -> float:
+        """Return how far the choice's domain may yet grow beyond one that is out of reach."""
+        if (other := self._out_of_reach[constraint]) is None:
+            return math.inf
+        present = self._pods_by_domain(constraint)
+        own = _value(choice, constraint.topology_key)
+        return present.get(other, 0) + constraint.max_skew - present.get(own, 0)
+
+    def _held_back(self, choice: Choice) -> Iterator[str]:
+        """Yield each domain out of reach, as a label, that leaves no skew for the choice's."""
+        for constraint, other in self._out_of_reach.items():
+            if self._skew_left(choice, constraint) < constraint.selector.matches(self._pod.labels):
+                yield f"{constraint.topology_key}={other}"
 
     def _preference(self, choice: Choice) -> tuple[float, ...]:
         counts = [

@@ -169,13 +169,22 @@ def test_with_no_table_the_certain_refusals_remain():
         causes.LabelMismatch,
         causes.Insufficient,
     ]
-    assert found.shortfalls == (Shortfall("cpu", 8000, 7000, 8000),)
+    assert found.shortfalls == (Shortfall("cpu", 8000, 6990, 7990),)
 
 
 def test_with_no_table_a_request_beyond_a_limit_is_certain():
     objects = [node_pool(template=ON_AZURE, limits={"cpu": 4})]
-    assert [it.wanted for it in asked("limits", objects, executor(6))] == [6000]
+    assert [it.wanted for it in asked("limits", objects, executor(6))] == [6010]
     assert not asked("doubts", objects, executor(6))
+
+
+def test_with_no_table_no_node_has_all_of_a_bound_or_a_limit_allocatable():
+    bounded = [node_pool((SKU_CPU, "Lt", "33"), template=ON_AZURE)]
+    assert rejection(bounded, executor(32)).shortfalls
+    assert doubt(bounded, executor(31))
+    limited = [node_pool(template=ON_AZURE, limits={"memory": "8Gi"})]
+    assert asked("limits", limited, executor(1, "8Gi"))
+    assert doubt(limited, executor(1, "7Gi"))
 
 
 def test_a_pools_own_nodes_prove_a_fit_but_no_refusal():

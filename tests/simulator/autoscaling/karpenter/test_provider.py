@@ -23,7 +23,7 @@ from tests.simulator.objects import ZONE, daemon, taint
 
 
 def first_offer(objects, manifest=None, count=1, **options):
-    template, nodes = asked("offers", objects, manifest or executor(), count, **options)[0]
+    template, nodes, _ = asked("offers", objects, manifest or executor(), count, **options)[0]
     return template.node.labels[TYPE], nodes
 
 
@@ -47,7 +47,7 @@ def test_a_batch_gets_the_smallest_type_that_holds_as_many_as_any_does(count, ex
 
 def test_prices_outrank_size():
     types = [priced("small", 4, 0.9), priced("large", 8, 0.5)]
-    ((template, _),) = asked("offers", [node_pool()], executor(), 1, types=types)
+    ((template, *_),) = asked("offers", [node_pool()], executor(), 1, types=types)
     assert (template.node.instance_types, template.node.price) == (("large", "small"), 0.5)
 
 
@@ -55,6 +55,21 @@ def test_without_prices_an_ordinary_type_comes_before_a_smaller_one_with_a_gpu()
     pool = node_pool((TYPE, "In", "g5.xlarge", "m5.4xlarge"))
     assert first_offer([pool]) == ("m5.4xlarge", 1)
     assert first_offer([pool], executor(limits={"nvidia.com/gpu": 1})) == ("g5.xlarge", 1)
+
+
+@pytest.mark.parametrize(
+    ("other", "ordinary"),
+    [
+        ("c3.xlarge", "m5.2xlarge"),
+        ("m4.xlarge", "m5.2xlarge"),
+        ("i8ge.xlarge", "r5.4xlarge"),
+        ("x2gd.xlarge", "r5.4xlarge"),
+        ("c5d.xlarge", "c6i.xlarge"),
+        ("m5zn.3xlarge", "m5.4xlarge"),
+    ],
+)
+def test_without_prices_old_and_specialized_types_come_after_ordinary_ones(other, ordinary):
+    assert first_offer([node_pool((TYPE, "In", other, ordinary))]) == (ordinary, 1)
 
 
 def test_min_values_keeps_a_batch_from_outgrowing_the_smaller_family():
@@ -74,7 +89,7 @@ def test_a_new_node_has_the_labels_taints_and_daemons_that_filters_will_meet():
     selector = {"team": "ml", "topology.k8s.aws/zone-id": "id-b"}
     manifest = executor(nodeSelector=selector, tolerations=[{"key": "spark"}])
     objects = [pool, node_class(), everywhere, daemon_set("intolerant")]
-    (((node, daemons), _),) = asked("offers", objects, manifest, 1)
+    (((node, daemons), *_),) = asked("offers", objects, manifest, 1)
     expected = {"team": "ml", "tier": "batch", CAPACITY: "spot", "kubernetes.io/arch": "amd64"}
     expected |= {ZONE: "us-east-1b", "topology.ebs.csi.aws.com/zone": "us-east-1b"}
     assert expected.items() | {("topology.kubernetes.io/region", "us-east-1")} < node.labels.items()

@@ -1,7 +1,8 @@
 import pytest
 
-from simulator import Verdict, causes
+from simulator import Cluster, Gang, Verdict, causes, place
 from simulator.model.labels import HOSTNAME
+from simulator.rejections import PoolCannotServe
 from simulator.volume_causes import VolumeCause
 from tests.simulator.autoscaling.karpenter.clusters import (
     CAPACITY,
@@ -15,7 +16,7 @@ from tests.simulator.autoscaling.karpenter.clusters import (
     node_pool,
     placed,
 )
-from tests.simulator.objects import ZONE, away_from, near, node, pod, spread
+from tests.simulator.objects import ZONE, away_from, near, node, pod, requiring, spread
 
 A, B, C = ZONES
 POOL = [node_pool(*M5), node_class()]
@@ -62,6 +63,30 @@ def test_one_zone_does_not_use_up_the_limit_of_a_job_that_must_spread():
     assert sorted(executors_by(ZONE, placed(objects, SPREAD, 21)).values()) == [7, 7, 7]
 
 
+def test_spread_counts_the_zones_of_pools_that_cant_serve_the_pod():
+    narrow = node_pool(*M5, (ZONE, "In", B, C), labels={"team": "data"})
+    objects = [narrow, node_pool(*M5, name="wide"), node_class()]
+    rules = {"nodeSelector": {"team": "data"}, "topologySpreadConstraints": spread(EXECUTORS)}
+    assert executors_by(ZONE, placed(objects, executor(3, **rules), 2)) == {B: 1, C: 1}
+
+    refused = placed(objects, executor(3, **rules), 4)
+    assert refused.verdict is Verdict.NEVER
+    found = [cause for it in refused.obstacles[0].rejections for cause in it.causes]
+    assert any(f"{ZONE}={A}" in it.why for it in found if isinstance(it, PoolCannotServe))
+
+    narrowed = executor(3, affinity=requiring([(ZONE, "In", B, C)]), **rules)
+    assert executors_by(ZONE, placed(objects, narrowed, 4)) == {B: 2, C: 2}
+
+
+def test_no_new_node_is_left_without_a_pod():
+    together = executor(affinity=near(EXECUTORS))
+    gang = Gang(pod("driver", 1), together, 30, 1)
+    placement = place(Cluster.from_objects(POOL), gang)
+    assert placement.placed == 7
+    used = {placement.driver_node, *placement.executor_nodes}
+    assert {it.name for it in placement.new_nodes} == used
+
+
 def test_spread_over_capacity_types_takes_from_two_pools():
     pools = [node_pool(*M5, (CAPACITY, "In", it), name=it) for it in ("spot", "on-demand")]
     manifest = executor(topologySpreadConstraints=spread(EXECUTORS, CAPACITY))
@@ -77,7 +102,7 @@ def test_spread_over_capacity_types_takes_from_two_pools():
     ],
 )
 def test_a_node_is_sized_for_the_pods_that_may_share_it(rule, expected):
-    template, nodes = asked("offers", POOL, executor(**rule), 6)[0]
+    template, nodes, _ = asked("offers", POOL, executor(**rule), 6)[0]
     assert (template.node.instance_types[0], nodes) == expected
 
 
