@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.check.remedies import policies, pool_limits, sizes, tolerations
+from orchestrator.check.remedies import driver_node, policies, pool_limits, sizes, tolerations
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.rules import RuleChanges
 from orchestrator.check.remedies.ways import Harm, Way
 from orchestrator.plan.simulation import node_pools
+from orchestrator.spec.fields import ROLES
 from orchestrator.spec.merging import distinct
 from simulator import Obstacle, Rejection, Verdict, causes
 from simulator.gang.autoscaler import Autoscaler
@@ -24,7 +25,7 @@ _MAX_GROUPS, _MAX_CANDIDATES_PER_GROUP = 6, 4
 def additions(placed: PlacedJob) -> list[Way]:
     """List every harmless way past any obstacle. Those that a user can take alone come first."""
     obstacles = [*placed.placement.obstacles, *_keeping_driver_in_place(placed)]
-    ways: list[Way] = []
+    ways = list(driver_node.beside_executors(placed))
     for obstacle in obstacles:
         for refusal in obstacle.refusals:
             ways += policies.for_refusal(placed, obstacle.role, refusal)
@@ -40,13 +41,21 @@ def candidates(placed: PlacedJob) -> Iterator[Candidate]:
     """
     if placed.queue_fault:
         found: Iterator[Candidate] = ((way,) for way in _for_queue_limits(placed))
+    elif placed.verdict is Verdict.UNKNOWN:
+        found = ((way,) for role in ROLES for way in RuleChanges(placed, role).corrections())
     elif placed.verdict is Verdict.SCALE_UP or Outcome.of(placed).is_whole:
         return
     elif placed.placement.obstacles:
         found = _for_obstacle(placed, placed.placement.obstacles[0])
     else:
         return
-    yield from (it for it in found if it and all(way and way.harm for way in it))
+    most = most_harm(placed)
+    yield from (it for it in found if it and all(way and 0 < way.harm <= most for way in it))
+
+
+def most_harm(placed: PlacedJob) -> Harm:
+    """Return the most that one way may take. An `unknown` job may be right as it is."""
+    return Harm.CORRECTION if placed.verdict is Verdict.UNKNOWN else max(Harm)
 
 
 def _keeping_driver_in_place(placed: PlacedJob) -> Iterator[Obstacle]:
@@ -87,6 +96,7 @@ def _for_obstacle(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Candidate]:
     else:
         yield from _NodeCandidates(placed, obstacle)
     if obstacle.role == "executor":
+        yield from ((way,) for way in driver_node.with_room_for_executors(placed, obstacle))
         yield (sizes.fewer_executors(placed),)
 
 
@@ -96,7 +106,7 @@ class _NodeCandidates:
     def __init__(self, placed: PlacedJob, obstacle: Obstacle) -> None:
         self._placed = placed
         self._obstacle = obstacle
-        self._rules = RuleChanges(placed, obstacle)
+        self._rules = RuleChanges(placed, obstacle.role)
         self._smaller = functools.cache(functools.partial(sizes.making_room, placed, obstacle.role))
 
     def __iter__(self) -> Iterator[Candidate]:

@@ -6,18 +6,15 @@ from typing import NamedTuple
 
 from orchestrator.check.placed_job import PlacedJob
 from simulator import Obstacle, Rejection, Verdict, causes
-from simulator.rejections import PoolUnavailable
 
 _WORST_FIRST = list(Verdict)[::-1]
 _TRANSIENT_CAUSES = (
-    causes.AffinityUnmet,
     causes.AntiAffinityUnmet,
     causes.Cordoned,
     causes.Insufficient,
     causes.PortTaken,
     causes.Repelled,
     causes.TooSkewed,
-    PoolUnavailable,
 )
 
 
@@ -34,7 +31,7 @@ class Outcome(NamedTuple):
         verdict, placement = placed.verdict, placed.placement
         will_run = verdict is not Verdict.NEVER
         if verdict is Verdict.UNKNOWN:
-            will_run = all(map(_is_transient, placement.obstacles))
+            will_run = bool(placement.obstacles) and all(map(_is_transient, placement.obstacles))
         has_place = verdict.is_better_than(Verdict.UNKNOWN)
         executors = executors_after_scale_up(placed) if has_place else 0
         is_whole = executors == placed.plan.instances
@@ -55,7 +52,7 @@ def is_large_enough(group: Rejection) -> bool:
 
 
 def _is_transient(obstacle: Obstacle) -> bool:
-    """Whether some node or pool suits the pod, and is only full or out of service."""
+    """Whether some node, or a pool at its limit, suits the pod and is only taken or cordoned."""
 
     def suits(group: Rejection) -> bool:
         return is_large_enough(group) and all(
@@ -65,4 +62,6 @@ def _is_transient(obstacle: Obstacle) -> bool:
             for it in group.causes
         )
 
-    return bool(obstacle.limits) or not obstacle.rejections or any(map(suits, obstacle.rejections))
+    # A pool's new node is empty, so whatever keeps the pod off it will last.
+    existing = (it for it in obstacle.rejections if it.nodes)
+    return bool(obstacle.limits) or not obstacle.rejections or any(map(suits, existing))

@@ -62,10 +62,10 @@ class Remedy:
             text += f", with {now:,} of {wanted:,} executors"
             if outcome.executors > now:
                 text += f" now, and {outcome.executors:,} once pools have grown"
-        elif verdict is Verdict.SCALE_UP and self.raised:
+        elif verdict is Verdict.SCALE_UP and (self.raised or is_same):
             text += ", with room for every executor"
         elif verdict is Verdict.UNKNOWN and outcome.will_run:
-            text += ", but there are then nodes that suit the job, which only lack room"
+            text += ", but there are then nodes that suit the job, though they are not free now"
         if victims := self.result.placement.victims:
             text += f", by preempting {format_count(len(victims), 'pod')}"
         return f"{text}."

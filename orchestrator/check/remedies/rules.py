@@ -1,49 +1,53 @@
 """Proposes changes to the rules on where a pod runs: selectors, affinities, spread and spot."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
+from orchestrator.check.remedies.node_labels import known_labels, required_labels
 from orchestrator.check.remedies.outcome import Outcome
+from orchestrator.check.remedies.spelling import is_typo, similar_keys
 from orchestrator.check.remedies.ways import Harm, Way
 from orchestrator.check.setting_locations import SettingLocation, SettingLocations
-from orchestrator.spec.fields import Json
+from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.messages import closest_match
-from simulator import Obstacle, Rejection, Requirement, causes
+from simulator import Rejection, Requirement, Verdict, causes, volume_causes
+from simulator.autoscaling.karpenter.labels import ALIASES, ARCH
 from simulator.rejections import PoolCause
 
-_MAX_MISSPELLINGS = 10
-# How alike two names must be, from 0 to 1, for one to be a misspelling of the other.
-_NEAR_VALUE, _NEAR_KEY = 0.65, 0.85
+_MAX_VALUES, _MAX_KEYS = 20, 3
+_NEAR_VALUE = 0.65  # How alike two values must be, from 0 to 1, for one to be tried first.
 
 
 class RuleChanges:
-    """Builds the ways to change the rules of the pod that an obstacle stops. Some have no step."""
+    """Builds the ways to change the rules of one role's pod. Some have no step."""
 
-    def __init__(self, placed: PlacedJob, obstacle: Obstacle) -> None:
+    def __init__(self, placed: PlacedJob, role: RoleName) -> None:
         self._placed = placed
-        self._obstacle = obstacle
-        self._locations = SettingLocations(placed, obstacle.role)
+        self._role = role
+        self._locations = SettingLocations(placed, role)
         # A job that will run on the nodes that it chose, if only later, is not sent elsewhere.
         self._may_move = not Outcome.of(placed).will_run
 
     def corrections(self) -> Iterator[Way]:
-        """Yield a correction for each label that no node has, and that is close to one's label."""
-        groups = self._obstacle.rejections
-        if not (groups and self._may_move) or self._obstacle.limits:
+        """Yield ways to require a label that nodes do have, and that is close to the pod's."""
+        if not (self._may_move and (required := required_labels(self._placed, self._role))):
             return
-        for cause in groups[0].causes[:_MAX_MISSPELLINGS]:
-            if not isinstance(cause, causes.LabelMismatch) or not (wanted := cause.requirement):
-                continue
-            if wanted.operator == "In" and all(cause in it.causes for it in groups):
-                yield from self._corrections(cause, wanted)
+        known = known_labels(self._placed)
+        for wanted, in_selector in required.items():
+            cause = causes.LabelMismatch(wanted, in_selector)
+            values = known.get(wanted.key, set())
+            if is_absent := values.isdisjoint(wanted.values):
+                yield from self._with_near_value(cause, wanted, sorted(values))
+            if is_absent or self._placed.verdict is Verdict.NEVER:
+                yield from self._with_near_key(cause, wanted, known)
 
     def for_selector(self, cause: causes.LabelMismatch, group: Rejection) -> Iterator[Way]:
         """Yield ways to make a group of nodes pass one entry of the node selector."""
         locations = self._written(cause)
         yield from self._toggle_interruptible(locations)
         if self._may_move and (wanted := cause.requirement):
-            note = _leaves(str(wanted))
+            note = _leaves(wanted)
             if other := closest_match(wanted.values[0], self._values(wanted.key, [group]), 0):
                 yield Way(Harm.CHANGE, [self._select(cause, wanted, other)], note)
             yield Way(Harm.CHANGE, [[it.set(None) for it in locations]], note)
@@ -55,7 +59,7 @@ class RuleChanges:
         failed = [it.requirement for it in unmet if isinstance(it, causes.LabelMismatch)]
         if self._may_move:
             edits = [_drop_requirements(location, failed) for location in by_path.values()]
-            yield Way(Harm.CHANGE, [edits], _leaves(", ".join(str(it) for it in failed if it)))
+            yield Way(Harm.CHANGE, [edits], _leaves(*filter(None, failed)))
 
     def for_cause(self, cause: causes.Cause | PoolCause) -> Iterator[Way]:
         """Yield ways past any other cause. There are none for one that no rule of the job's has."""
@@ -63,6 +67,10 @@ class RuleChanges:
         match cause:
             case causes.OtherNodeName(name) if self._may_move:
                 yield Way(Harm.CHANGE, [[it.set(None) for it in locations]], _leaves(name))
+            case volume_causes.VolumeElsewhere(claim) if claim.volume and claim.volume.affinity:
+                yield from self._to_volume(claim.name, claim.volume.affinity[0].requirements)
+            case volume_causes.OtherVolumeZone(claim, requirement):
+                yield from self._to_volume(claim.name, [requirement])
             case causes.PortTaken():
                 own = self._locations.to_set(locations, "hostNetwork")
                 yield Way(Harm.CHANGE, [[it.set(False) for it in own]])
@@ -76,21 +84,44 @@ class RuleChanges:
                 own = SettingLocations(self._placed, "driver").of(causes.AntiAffinityUnmet(term))
                 yield Way(Harm.CHANGE, [[_drop_terms(it, term.topology_key) for it in own]])
 
-    def _corrections(self, cause: causes.LabelMismatch, wanted: Requirement) -> Iterator[Way]:
-        groups, locations = self._obstacle.rejections, self._written(cause)
-        values = self._values(wanted.key, groups)
-        nearest = (closest_match(it, values, _NEAR_VALUE) for it in wanted.values[:20])
-        if value := next(filter(None, nearest), None):
+    def _with_near_value(
+        self, cause: causes.LabelMismatch, wanted: Requirement, values: Sequence[str]
+    ) -> Iterator[Way]:
+        nearest = (closest_match(it, values, _NEAR_VALUE) for it in wanted.values[:_MAX_VALUES])
+        if value := _meant(wanted, values):
             note = f"No node has {wanted}, and {value} is the nearest value."
             yield Way(Harm.CORRECTION, [self._select(cause, wanted, value)], note)
-        elif not values and cause.in_node_selector:
-            value = wanted.values[0]
-            labels = (it.labels for it in self._placed.cluster.state.nodes.nodes)
-            keys = sorted({key for it in labels for key in it if it[key] == value})
-            if key := closest_match(wanted.key, keys, _NEAR_KEY):
-                note = f"No node has the label {wanted.key}, and {key} is the nearest."
-                edits = [edit for it in locations for edit in _rename(it, wanted.key, key)]
+        elif value := next(filter(None, nearest), None):
+            yield Way(Harm.NEAR_CHANGE, [self._select(cause, wanted, value)], _leaves(wanted))
+
+    def _with_near_key(
+        self, cause: causes.LabelMismatch, wanted: Requirement, known: Mapping[str, set[str]]
+    ) -> Iterator[Way]:
+        locations = self._written(cause)
+        if any(it.is_spot_rule for it in locations):
+            return
+        for key in similar_keys(wanted.key, known)[:_MAX_KEYS]:
+            each = (wanted._replace(values=(it,)) for it in wanted.values[:_MAX_VALUES])
+            if values := tuple(filter(None, (_meant(it, sorted(known[key])) for it in each))):
+                new = Requirement(key, "In", values)
+                if cause.in_node_selector:
+                    edits = [edit for it in locations for edit in _rename(it, wanted.key, new)]
+                else:
+                    edits = [_with_requirement(it, wanted, new) for it in locations]
+                note = f"Of the labels that nodes have, {new} is the nearest to {wanted}."
                 yield Way(Harm.CORRECTION, [edits], note)
+
+    def _to_volume(self, claim: str, place: Iterable[Requirement]) -> Iterator[Way]:
+        """Yield a way to select a volume's place, for each of the pod's rules that excludes it."""
+        places = {ALIASES.get(it.key, it.key): it.values for it in place if it.operator == "In"}
+        for wanted, in_selector in required_labels(self._placed, self._role).items():
+            values = places.get(ALIASES.get(wanted.key, wanted.key))
+            if self._may_move and values and not any(map(wanted.accepts, values)):
+                edits = self._select(causes.LabelMismatch(wanted, in_selector), wanted, values[0])
+                note = (
+                    f"The {self._role} asks for {wanted}, but the claim {claim} is in {values[0]}."
+                )
+                yield Way(Harm.NEAR_CHANGE, [edits], f"{note} {_leaves(wanted)}")
 
     def _select(self, cause: causes.LabelMismatch, wanted: Requirement, value: str) -> list[Edit]:
         """Put `value` in place of the wanted ones, in the node selector or the node affinity."""
@@ -98,7 +129,8 @@ class RuleChanges:
         if any(it.is_spot_rule for it in locations):
             return []
         if not cause.in_node_selector:
-            return [_with_value(it, wanted, value) for it in locations]
+            new = wanted._replace(values=(value,))
+            return [_with_requirement(it, wanted, new) for it in locations]
         entries = self._locations.to_set(locations, "nodeSelector", wanted.key)
         return [it.set(value) for it in entries]
 
@@ -118,7 +150,7 @@ class RuleChanges:
         return sorted(filter(None, values))
 
     def _toggle_interruptible(self, locations: Iterable[SettingLocation]) -> Iterator[Way]:
-        may_choose = self._obstacle.role == "executor" and self._placed.job.written_as == "Job"
+        may_choose = self._role == "executor" and self._placed.job.written_as == "Job"
         if may_choose and any(location.is_spot_rule for location in locations):
             to_spot = not self._placed.plan.on_spot
             kind = "spot nodes, which can be taken away" if to_spot else "nodes that cost more"
@@ -126,15 +158,28 @@ class RuleChanges:
             yield Way(Harm.CHANGE, [[edit]], f"The executors then run on {kind}.")
 
 
-def _leaves(rule: str) -> str:
-    return (
-        f"The pods are then no longer kept to the nodes that were chosen ({rule})." if rule else ""
-    )
+def _meant(wanted: Requirement, values: Sequence[str]) -> str | None:
+    """Return the value that a requirement has, or else one that it misspells."""
+    written = wanted.values[:_MAX_VALUES]
+    exact = (it for it in values if it in written)
+    misspelt = (it for it in values if any(is_typo(each, it) for each in written))
+    return next(exact, None) or next(misspelt, None)
 
 
-def _with_value(affinity: SettingLocation, wanted: Requirement, value: str) -> Edit:
+def _leaves(*rules: Requirement | str) -> str:
+    if not rules:
+        return ""
+    names = ", ".join(map(str, rules))
+    note = f"The pods are then no longer kept to the nodes that were chosen ({names})."
+    if any(isinstance(it, Requirement) and ARCH in (it.key, ALIASES.get(it.key)) for it in rules):
+        note += " The image must be built for the architecture that they get."
+    return note
+
+
+def _with_requirement(affinity: SettingLocation, old: Requirement, new: Requirement) -> Edit:
     def changed(each: Json) -> Json:
-        return each | {"values": [value]} if Requirement.parse(each) == wanted else each
+        is_old = Requirement.parse(each) == old
+        return each | {"key": new.key, "values": list(new.values)} if is_old else each
 
     terms = [
         {group: list(map(changed, written)) for group, written in term.items()}
@@ -143,10 +188,10 @@ def _with_value(affinity: SettingLocation, wanted: Requirement, value: str) -> E
     return affinity.set({"nodeSelectorTerms": terms})
 
 
-def _rename(entry: SettingLocation, old: str, new: str) -> list[Edit]:
+def _rename(entry: SettingLocation, old: str, new: Requirement) -> list[Edit]:
     *parent, last = entry.path  # In `sparkConf`, the label's name only ends the key.
-    path = (*parent, str(last).removesuffix(old) + new)
-    return [entry.set(None), Edit(entry.file, path, entry.value)]
+    path = (*parent, str(last).removesuffix(old) + new.key)
+    return [entry.set(None), Edit(entry.file, path, new.values[0])]
 
 
 def _drop_requirements(location: SettingLocation, failed: Sequence[Requirement | None]) -> Edit:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.check.remedies.candidates import additions, candidates
+from orchestrator.check.remedies import driver_node
+from orchestrator.check.remedies.candidates import additions, candidates, most_harm
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.remedy import Remedy
-from orchestrator.check.remedies.ways import Step, Way
+from orchestrator.check.remedies.ways import Harm, Step, Way
 from simulator import Verdict
 
 # Counts of placements.
@@ -23,6 +23,8 @@ _MAX_IN_ORDER = 40  # After these, any remedy is better than none.
 _MAX_TRIED = 60  # After these, no candidate is taken up.
 _MAX_PLACEMENTS = 150
 _MAX_ROUNDS_OF_ADDITIONS = 6
+
+_LIKE_HARM = 2  # How much more harm a real verdict is worth than `unknown`.
 
 
 def find_remedy(start: PlacedJob) -> Remedy | None:
@@ -47,8 +49,7 @@ def steer_driver(start: PlacedJob) -> Remedy | None:
     differing = [label for label in good.labels.items() if label not in bad.labels.items()]
     # A hostname ties the driver to one node, so it is tried last.
     for key, value in sorted(differing, key=lambda label: label[0].endswith("/hostname")):
-        edit = Edit("job", ("driver", "podTemplate", "spec", "nodeSelector", key), value)
-        remedy = Remedy.of(start, [[edit]])
+        remedy = Remedy.of(start, [[driver_node.select(key, value)]])
         if remedy is None or remedy.result.placement.tempting_node:
             continue
         if remedy.result.placement.placed >= placement.placed:
@@ -86,14 +87,16 @@ class _Search:
         """Find the least harmful ways that help, and among equals those with the best outcome."""
         untouched = _Trial((), (), Remedy(self._start, (), (), self._start), self._before)
         harmless = self._with_additions(untouched)
-        if harmless.outcome > self._before:
-            return harmless
+        best = harmless if harmless.outcome > self._before else None
+        if best and not _is_unknown(best):
+            return best
 
         queue: list[_Queued] = []
 
         def push_candidates(parent: _Trial) -> None:
             for candidate in candidates(parent.remedy.result):
-                if new := [way for way in candidate if way not in parent.ways]:
+                new = [way for way in candidate if way not in parent.ways]
+                if new and all(self._may_add(way, parent) for way in new):
                     ways = [*parent.ways, *new]
                     queue.append(_Queued(_harm(ways), ways, parent))
                     if all(way.trims for way in new):
@@ -101,12 +104,11 @@ class _Search:
                         queue.append(_Queued(_harm(mild), ways, parent, mild))
 
         push_candidates(harmless)
-        best: _Trial | None = None
         expanded = []
         while queue and len(self._remedies) < _MAX_TRIED:
             queue.sort(key=self._turn)
             harm, ways, parent, trim = queue.pop(0)
-            if best and (harm > _harm(best.ways) or best.remedy.result.verdict is Verdict.FITS):
+            if best and not _may_beat(harm, best):
                 break
             trial = self._at_most_drastic(ways)
             if trial and trim and self._helps(trial):  # A trim can help only where its cut does.
@@ -131,6 +133,11 @@ class _Search:
                 found = self._first_step(trial, index, steps, goal.__le__)
                 trial = found[1] if found else trial
         return trial
+
+    def _may_add(self, way: Way, parent: _Trial) -> bool:
+        """Whether a way keeps to the limits of the job as written. Two halvings would not."""
+        is_second_cut = way.harm is Harm.CUT and any(it.harm is Harm.CUT for it in parent.ways)
+        return way.harm <= most_harm(self._start) and not (is_second_cut and self._before.will_run)
 
     def _turn(self, queued: _Queued) -> tuple[int, int]:
         """Order candidates by harm or, once placements run short, by how far they have come."""
@@ -224,6 +231,16 @@ class _Search:
 
 def _harm(ways: Sequence[Way]) -> int:
     return sum(way.harm for way in ways)
+
+
+def _is_unknown(trial: _Trial) -> bool:
+    return trial.remedy.result.verdict is Verdict.UNKNOWN
+
+
+def _may_beat(harm: int, best: _Trial) -> bool:
+    """Whether a candidate of this harm wins if its outcome is better."""
+    most = _harm(best.ways) + (_LIKE_HARM if _is_unknown(best) else 0)
+    return harm <= most and best.remedy.result.verdict is not Verdict.FITS
 
 
 def _uncovers_more(trial: _Trial, parent: _Trial) -> bool:

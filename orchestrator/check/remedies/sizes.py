@@ -56,7 +56,8 @@ def fewer_executors(placed: PlacedJob) -> Way:
     """Lower the minimum of executors or, for a `partial` job, ask for only those with a place."""
     if placed.verdict is Verdict.PARTIAL:
         return Way(Harm.CUT, [_start_with(placed, executors_after_scale_up(placed))])
-    counts = range(placed.plan.min_instances - 1, 0, -1)
+    current = placed.plan.min_instances
+    counts = range(current - 1, _least(placed, current) - 1, -1)
     if placed.job.written_as == "SparkApplication":  # It has no minimum of its own.
         return Way(Harm.CUT, [_start_with(placed, count) for count in counts])
     return Way(Harm.CUT, [[Edit("job", ("executor", "minInstances"), n)] for n in counts])
@@ -144,11 +145,13 @@ def _lower(
     step: Callable[[int], list[Edit]],
     note: str = "",
 ) -> Way:
-    """Return a way with a step for each value below `current`, the largest first.
-
-    A job that will run anyway, later or in part, is not asked to give up more than half.
-    """
-    least = current / 2 if Outcome.of(placed).will_run else 0
+    """Return a way with a step for each value below `current`, the largest first."""
+    least = _least(placed, current)
     lower = sorted((value for value in values if least <= value < current), reverse=True)
     trims = sum(4 * value >= 3 * current for value in lower)
     return Way(Harm.CUT, list(map(step, lower)), note, trims)
+
+
+def _least(placed: PlacedJob, current: int) -> int:
+    """Return how low an amount may go: to half for a job that will run anyway, later or in part."""
+    return math.ceil(current / 2) if Outcome.of(placed).will_run else 1

@@ -18,6 +18,7 @@ class Harm(IntEnum):
     ADDITION = 0  # Adds what is missing: a toleration, a resource limit, or room in a pool.
     CORRECTION = 1  # Gives the name that a misspelt one stands for.
     TRIM = 2  # Takes at most a quarter off a pod's size.
+    NEAR_CHANGE = 4  # Changes a rule to the nearest that the cluster can meet.
     CHANGE = 5  # Changes or drops a rule on where the pods run.
     CUT = 7  # Takes more off a pod's size, or takes executors away.
     INTRUSION = 16  # Puts the pods on nodes that are kept for other work, such as GPU nodes.
