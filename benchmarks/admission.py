@@ -29,7 +29,7 @@ from orchestrator.scheduler.planning import PlannedJob, read_spec
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, RoleName
 from simulator import Cluster
-from simulator.admission.jobs import ROLE_LABEL
+from simulator.model.labels import ROLE_LABEL
 from simulator.rules.holds import ADMISSION_WINDOW
 from tests.simulator.objects import node
 from tests.support.clocks import now

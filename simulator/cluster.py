@@ -192,7 +192,7 @@ class Cluster:
         if pod is not None and pod.is_permanent:
             self._layout_changed()
 
-    def follow_usage(self, other: "Cluster") -> bool:
+    def follow_quotas(self, other: "Cluster") -> bool:
         """Copy quotas' usage and storage from a cluster of the same layout, if they differ."""
         storage = other.state.storage
         differs = self.policies.quotas != other.policies.quotas

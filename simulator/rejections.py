@@ -99,10 +99,11 @@ def rejections(
 
 
 def merged(found: Iterable[Rejection]) -> list[Rejection]:
-    """Join the rejections that have the same causes."""
+    """Join the rejections that have the same causes, and whose pools lack the same labels."""
     by_causes: dict[frozenset[object], list[Rejection]] = {}
     for rejection in found:
-        by_causes.setdefault(frozenset(rejection.causes), []).append(rejection)
+        lacking = (key for key, values in rejection.pool_labels.items() if not values)
+        by_causes.setdefault(frozenset([*rejection.causes, *lacking]), []).append(rejection)
     return [functools.reduce(_joined, alike) for alike in by_causes.values()]
 
 

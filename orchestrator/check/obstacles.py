@@ -227,7 +227,9 @@ class _ObstacleDescriber:
         found = {self._placed.cluster.node(it).labels.get(key) for it in rejection.nodes}
         found.update(rejection.pool_labels.get(key, ()))
         values = sorted(value or '""' for value in found if value is not None)
-        return f" (has {format_names(values)})" if values else " (has no such label)"
+        if not values:
+            return " (has no such label)"
+        return f" (has {format_names(values)}{', or no such label' if None in found else ''})"
 
 
 def _group_name(rejection: Rejection) -> str:

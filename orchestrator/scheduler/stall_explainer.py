@@ -85,4 +85,6 @@ class StallExplainer:
         if why is None:
             return stall
         remedy = f"{stall.remedy}\n{why.remedy}" if stall.code == AT_MAXIMUM else why.remedy
-        return replace(why.with_text(before=f"{stall.message}\n"), code=stall.code, remedy=remedy)
+        # When a limit leaves only types that are too small, Karpenter blames their size.
+        code = why.code if is_refused and why.code == AT_MAXIMUM else stall.code
+        return replace(why.with_text(before=f"{stall.message}\n"), code=code, remedy=remedy)

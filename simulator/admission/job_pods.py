@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from simulator.admission.jobs import ROLE_LABEL, Live, Waiting
+from simulator.admission.jobs import Live, Waiting
+from simulator.model.labels import ROLE_LABEL
 from simulator.model.pod import Pod, PodKey
 from simulator.model.state import ClusterState
 

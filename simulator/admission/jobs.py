@@ -7,9 +7,6 @@ from typing import Literal, NamedTuple, TypeAlias
 from simulator.gang.gang import Gang
 from simulator.gang.placement import Placement
 
-JOB_LABEL = "berth.dev/job-id"
-ROLE_LABEL = "spark-role"
-
 Action: TypeAlias = Literal["launch", "hold", "refuse"]
 
 

@@ -8,12 +8,13 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 
 from simulator.admission.job_pods import JobPods, PodsByJob
-from simulator.admission.jobs import JOB_LABEL, Live, Waiting
+from simulator.admission.jobs import Live, Waiting
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Usage
 from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.model.journal import Checkpoint
+from simulator.model.labels import JOB_LABEL
 from simulator.model.pod import Pod
 
 # Fresh bookings predict kube-scheduler best, so while there are few, all are made afresh in each

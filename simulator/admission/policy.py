@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from simulator.admission.driver_preference import node_to_prefer, with_preferred_node
-from simulator.admission.jobs import JOB_LABEL, Action, Decision, Live, QueueRules, Waiting
+from simulator.admission.jobs import Action, Decision, Live, QueueRules, Waiting
 from simulator.admission.ledger import Ledger
 from simulator.admission.lookahead import Lookahead
 from simulator.admission.reservations import Reservations
@@ -14,6 +14,7 @@ from simulator.admission.shares import Shares
 from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.placement import Placement, Verdict, may_ever_launch, may_launch, place
+from simulator.model.labels import JOB_LABEL
 
 OVERDUE_AFTER = 120.0
 """Once a job has waited this many seconds, later jobs may not take room that it needs."""

@@ -69,7 +69,7 @@ class Reservations:
         if self.is_empty:
             return None
         self._already_short = set(self._short)
-        usage_moved = self.cluster.follow_usage(now)
+        usage_moved = self.cluster.follow_quotas(now)
         if not (changed or jobs or usage_moved):
             return jobs
         bound = [pod for pod in changed if pod.node]

@@ -17,7 +17,6 @@ from simulator.rejections import Rejection
 NODES = "nodes"
 """The resource that a limit on the number of nodes is about. Each node takes a thousand."""
 
-JOB_LABEL = "berth.dev/job-id"
 
 # In thousandths. Every provider keeps at least this much of a node from pods.
 _LEAST_RESERVED = {"cpu": 10, "memory": 1000 * 2**20}

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from simulator import framework
 from simulator.autoscaling.declared import NodePool
-from simulator.autoscaling.provider import JOB_LABEL, Offer, PoolLimit, PoolStatus, Provider
+from simulator.autoscaling.provider import Offer, PoolLimit, PoolStatus, Provider
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Assignment, Pods, assign, can_assign
+from simulator.model.labels import JOB_LABEL
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState

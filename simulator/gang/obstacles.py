@@ -41,7 +41,7 @@ def obstacles(
         refusals = allowances[role].refusals if allowances[role].pods <= placed else ()
         # Until the driver is bound, no pool grows for executors, and their pod affinity is not met.
         is_before_driver = role == "executor" and assignment.driver_node is None
-        too_early = is_before_driver and (required_affinity(pod) or autoscaler.grown_for(pod))
+        too_early = is_before_driver and (required_affinity(pod) or autoscaler.likeliest_node(pod))
         rejected, limits = ((), ()) if too_early else _node_obstacles(assignment, pod, pools)
         if refusals or rejected or limits:
             requests = pod.footprint.resources.requests()
@@ -59,7 +59,7 @@ def _node_obstacles(
         return (), ()
     own = state.nodes.where(lambda node: node.pool is None)
     autoscaler = Autoscaler(assignment.cluster, pools)
-    if autoscaler.grown_for(pod):  # It does not matter why other pools would not do.
+    if autoscaler.likeliest_node(pod):  # It does not matter why other pools would not do.
         return rejections(state, pod, among=own), ()
     found = [*rejections(state, pod, among=own), *autoscaler.rejections(state, pod)]
     limits = tuple(autoscaler.limits(state, pod))

@@ -89,12 +89,12 @@ def place(cluster: Cluster, gang: Gang, pools: Sequence[NodePool] = ()) -> Place
         return replace(_placement(Verdict.FITS, now, (), notes), may_preempt_driver=at_risk)
 
     grown = autoscaler.assign(pods, gang.executors, now) if autoscaler.can_grow else now
-    unmodelled = Unmodelled(cluster, manifests, pods, pools)
+    unmodelled = Unmodelled(cluster, manifests, pods, pools, needed)
     if grown.size < gang.executors:
         notes += unmodelled
     # Where pools give some of the executors a place, what matters is what stops the others.
     furthest = grown if now.size < grown.size < gang.executors else now
-    blocking = tuple(obstacles(cluster, furthest, pools))
+    blocking = unmodelled.with_limits(cluster, pods, needed, obstacles(cluster, furthest, pools))
     if now.size >= needed:
         new_nodes = tuple(grown.new_nodes) if grown.size > now.size else ()
         partial = _placement(Verdict.PARTIAL, now, blocking, notes)
@@ -152,7 +152,8 @@ def _lasting_obstacles(
     """Return the obstacles on an idle cluster. A limit counts only if it outlasts empty nodes."""
     relaxed = _with_affinities_met(cluster, pods)
     for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation():
-        found = tuple(obstacles(idle, Autoscaler(idle, pools).assign(relaxed, needed), pools))
+        furthest = Autoscaler(idle, pools).assign(relaxed, needed)
+        found = unmodelled.with_limits(idle, relaxed, needed, obstacles(idle, furthest, pools))
         if not any(it.limits for it in found):
             break
     # A role that something unseen may serve is not why the job can't run.

@@ -75,7 +75,8 @@ class Footprint:
 
     def __post_init__(self) -> None:
         requests = {"pods": 1.0}
-        for name, amount in self.resources.requests().items():
+        # The API server reorders a pod's fields, and a report must read the same either way.
+        for name, amount in sorted(self.resources.requests().items(), key=_resource_order):
             if amount > 0:
                 requests[name] = float(scheduler_units(name, amount))
         cpu, memory = _cpu_and_memory(self.resources.non_zero_requests())
@@ -84,6 +85,11 @@ class Footprint:
         object.__setattr__(self, "requests", requests)
         object.__setattr__(self, "usage", usage)
         object.__setattr__(self, "scored", _cpu_and_memory(containers.non_zero_requests()))
+
+
+def _resource_order(request: tuple[str, int]) -> str:
+    """Put cpu and memory first, and the rest by name."""
+    return "" if request[0] in ("cpu", "memory") else request[0]
 
 
 def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:

@@ -6,6 +6,8 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 from simulator.model.types import Json, Labels
 
+JOB_LABEL = "berth.dev/job-id"
+ROLE_LABEL = "spark-role"
 HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 ZONE = "topology.kubernetes.io/zone"

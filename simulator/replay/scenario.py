@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from simulator.admission import QueueRules
-from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
 from simulator.autoscaling.declared import NodePool
 from simulator.gang.gang import Gang
+from simulator.model.labels import JOB_LABEL, ROLE_LABEL
 from simulator.rules.retries import RetryRules
 
 # Rules about a job's own pods select them by these, so no two jobs may share a value.

@@ -20,6 +20,9 @@ def examples(page):
     return re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+CONFIGS = [text for text in examples("config.md") if not text.startswith("# types.yaml")]
+
+
 def pod_in(objects):
     return of_kind(objects, "Deployment")[0]["spec"]["template"]
 
@@ -68,7 +71,7 @@ async def test_what_could_not_work_is_refused(values, said):
 
 @pytest.mark.parametrize(
     "text",
-    [*examples("config.md"), "maxQueued: 20000000\nplacement: off\nqueues: {etl: , ml: {}}"],
+    [*CONFIGS, "maxQueued: 20000000\nplacement: off\nqueues: {etl: , ml: {}}"],
     ids=["queues", "buckets", "what YAML 1.1 bends"],
 )
 async def test_a_config_means_the_same_inside_the_chart(text):

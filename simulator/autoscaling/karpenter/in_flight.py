@@ -9,9 +9,9 @@ from simulator.autoscaling.karpenter.labels import CLAIM_LABEL, with_aliases
 from simulator.autoscaling.karpenter.node_pools import NodeClaim
 from simulator.autoscaling.karpenter.pools import Pool
 from simulator.autoscaling.karpenter.preferences import without_preferences
-from simulator.autoscaling.provider import JOB_LABEL, NodeTemplate, Offer
+from simulator.autoscaling.provider import NodeTemplate, Offer
 from simulator.model.footprint import Footprint
-from simulator.model.labels import INSTANCE_TYPE
+from simulator.model.labels import INSTANCE_TYPE, JOB_LABEL
 from simulator.model.pod import Candidate, Pod
 from simulator.model.state import ClusterState
 from simulator.model.taints import tolerated

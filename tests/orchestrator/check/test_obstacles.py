@@ -64,6 +64,12 @@ def test_a_thousand_nodes_read_in_ten_lines():
     assert lines[6] == "- 920 other nodes: untolerated taint (920)"
 
 
+def test_a_label_that_some_of_the_nodes_lack_is_said_to_be_lacking():
+    nodes = [node("a", labels={"pool": "web"}), node("b")]
+    report = check(in_pod(nodeSelector={"pool": "batch"}), nodes)
+    assert "fails pool=batch (has web, or no such label)" in report.reasons[0].message
+
+
 def test_both_roles_are_explained_at_once():
     report = check({}, [node("a", taints=[taint("ml")])])
     assert [reason.message.splitlines()[0] for reason in report.reasons] == [

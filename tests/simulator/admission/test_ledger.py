@@ -8,8 +8,8 @@ import pytest
 
 from simulator import framework
 from simulator.admission import Ledger, QueueRules, decide, ledger, prepare
-from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
 from simulator.model import journal
+from simulator.model.labels import JOB_LABEL, ROLE_LABEL
 from simulator.model.pod import Candidate
 from tests.simulator.objects import away_from, daemon, limit_range, node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting

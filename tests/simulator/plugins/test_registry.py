@@ -8,8 +8,8 @@ import pytest
 
 from simulator import Cluster, Gang, framework, place
 from simulator.admission import Ledger, decide, ledger, prepare
-from simulator.admission.jobs import JOB_LABEL, ROLE_LABEL
 from simulator.gang.placement import may_launch
+from simulator.model.labels import JOB_LABEL, ROLE_LABEL
 from simulator.plugins import registry
 from simulator.plugins.base import Dependency, Filter, Plugin, Scorer
 from simulator.replay import Phase

@@ -33,10 +33,10 @@ class Scene:
         self.plane, self.namespace, self.clock = plane, namespace, SkippingClock()
         self._folder, self._backend = folder, backend
 
-    def berth(self, kubeconfig=None):
+    def berth(self, kubeconfig=None, **more):
         config = {"backend": self._backend, "namespace": self.namespace, "placement": "off"}
         kubeconfig = str(kubeconfig or self.plane.kubeconfig)
-        return server(self._folder, config, kubeconfig=kubeconfig, clock=self.clock)
+        return server(self._folder, config | more, kubeconfig=kubeconfig, clock=self.clock)
 
     async def launch(self, client, **fields):
         """Return a new job's id and its driver."""
@@ -67,6 +67,17 @@ class Scene:
 @pytest.fixture(params=["direct", "operator"])
 def scene(request, plane, namespace, tmp_path):
     return Scene(plane, namespace, tmp_path, request.param)
+
+
+async def test_a_refusal_for_size_that_a_limit_explains_has_the_limit_s_code(scene):
+    size, labels = {"cpu": 8, "memory": "32Gi"}, {"pool": scene.namespace}
+    pool = {"name": "full", "maxNodes": 0, "allocatable": size, "labels": labels}
+    async with scene.berth(placement="warn", nodePools=[pool]) as client:
+        job_id, driver = await scene.launch(client, podTemplate={"spec": {"nodeSelector": labels}})
+        await set_status(scene.plane, driver, {"conditions": [NO_ROOM]})
+        await reason_with(client, job_id, "unschedulable")
+        await scene.report(driver, karpenter_refuses("no instance type has enough resources"))
+        await reason_with(client, job_id, "pool_at_maximum")
 
 
 async def test_a_drivers_node_is_awaited_past_start_timeout_and_a_restart(scene):
