@@ -48,3 +48,10 @@ def test_a_pool_counts_though_executors_wait_for_their_driver():
     follower = executor(4, affinity=near({"role": "driver"}, ZONE))
     known = node_pool(name="known", limits={"cpu": 30})
     assert placed([limited(22), known], follower, 10).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.parametrize("pool", [limited(30), limited(64, used=34)], ids=["never", "wait"])
+def test_the_obstacle_is_the_limit(pool):
+    (obstacle,) = (it for it in placed([pool], executor(4), 10).obstacles if it.limits)
+    assert (obstacle.role, obstacle.seated) == ("executor", 7)
+    assert [(it.resource, it.limit - it.used) for it in obstacle.limits] == [("cpu", 1000)]

@@ -109,6 +109,13 @@ def test_karpenters_own_rules_are_named(pool, manifest, why):
     assert why in cause.why
 
 
+def test_a_pool_that_lacks_a_label_is_not_said_to_have_anothers_value():
+    pools = [node_pool(*M5, labels={"team": "ml"}), node_pool(*M5, name="plain")]
+    (obstacle,) = placed(pools, executor(nodeSelector={"team": "ads"})).obstacles
+    labels = {it.pools: it.pool_labels["team"] for it in obstacle.rejections}
+    assert labels == {("spark",): ("ml",), ("plain",): ()}
+
+
 def test_a_pool_that_is_not_ready_means_wait():
     assert placed([node_pool(*M5, status=NOT_READY)]).verdict is Verdict.WAIT
 

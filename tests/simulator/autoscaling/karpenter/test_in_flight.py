@@ -3,6 +3,7 @@ import pytest
 from simulator import Cluster, Verdict
 from simulator.admission.job_pods import JobPods
 from simulator.admission.reservations import Reservations
+from simulator.model.labels import JOB_LABEL
 from simulator.model.pod import Pod
 from tests.simulator.autoscaling.karpenter.clusters import M5, node_claim, node_pool, placed
 from tests.simulator.objects import pod, taint
@@ -28,6 +29,11 @@ def claim_for(cpu, **spec):
 def test_a_claim_has_only_the_room_that_its_own_pending_pods_leave(made_for, pending, verdict):
     others = [pod(f"other-{number}", cpu) for number, cpu in enumerate(pending)]
     assert placed([FULL_POOL, claim_for(made_for), *others]).verdict is verdict
+
+
+def test_the_limit_is_named_where_another_jobs_pods_fill_the_claim():
+    other = pod("other", 8, labels={JOB_LABEL: "other"})
+    assert placed([FULL_POOL, claim_for(8), other]).obstacles[0].limits
 
 
 def test_a_pending_pod_that_does_not_tolerate_a_claim_takes_none_of_it():
