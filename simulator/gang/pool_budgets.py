@@ -51,7 +51,7 @@ def ceiling(
         or any(CLAIM_LABEL in it.template.node.labels for it in offers)
     ):
         return with_driver_in(None)
-    hosts = [it.name for it in _serving(state, autoscaler, driver)]
+    hosts: list[str | None] = [it.name for it in _serving(state, autoscaler, driver)]
     return max(map(with_driver_in, hosts or [None]), key=lambda it: it.executors)
 
 
