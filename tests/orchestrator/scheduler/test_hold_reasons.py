@@ -60,16 +60,16 @@ async def test_a_held_jobs_reason_follows_the_room_that_is_left(berth):
 
 async def test_a_job_that_was_reserved_is_told_of_a_remedy_that_leaves_the_reservation_alone(berth):
     async with berth() as (client, tenant_uses):
-        await reaches(client, await submit(client, 6), "running")  # Its executor is minutes away.
-        job_id = await submit(client, 10)
+        await reaches(client, await submit(client, 4), "running")  # Its executor is minutes away.
+        job_id = await submit(client, 12)
         await reason_with(client, job_id, "reserved")
-        tenant_uses(5)
+        tenant_uses(3)
         reason = await reason_with(client, job_id, "insufficient_resources")
-        assert "3 free of 16" in reason.message
+        assert "7 free of 16" in reason.message
         await client.cancel(job_id)
         edit = yaml.safe_load("\n".join(it for it in reason.remedy.split("\n") if it[:1] == " "))
-        executor = {"cores": 10, "instances": 1} | edit["executor"]
-        await reaches(client, await submit(client, 10, executor=executor), "running")
+        assert edit == {"executor": {"cores": 7}}
+        await reaches(client, await submit(client, 7), "running")
 
 
 async def test_a_job_with_room_but_no_slot_loses_the_reason_that_it_had_none(berth):
