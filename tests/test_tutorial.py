@@ -19,6 +19,7 @@ from tests.support.tutorial import (
 )
 
 
+@pytest.mark.long
 async def test_the_job_runs_on_a_laptop_and_writes_the_right_totals(tmp_path):
     terminal = Terminal(tmp_path, KUBECONFIG=os.devnull, **spark_env())
     await terminal.follow(LAPTOP_STEPS)

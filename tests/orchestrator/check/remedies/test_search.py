@@ -321,6 +321,7 @@ def jobs(draw):
     return {name: role | in_pod(**draw(rules)) for name, role in roles.items()}
 
 
+@pytest.mark.long
 @settings(max_examples=100, deadline=None)
 @given(jobs(), nodes, others, rules, queue_limits)
 def test_following_a_remedy_improves_the_verdict(job, nodes, others, platform_rules, limits):
