@@ -64,7 +64,8 @@ def _end_with_server(folder: Path) -> None:
 def end_processes(folder: Path) -> None:
     """Return once every other process of the attempt has ended, by force if it must."""
     deadline, asked = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
-    while processes := _marked(str(folder)):
+    # A process that is exiting has no environment, but holds its memory and its ports.
+    while processes := {*_marked(str(folder)), *filter(_is_alive, asked)}:
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() > deadline:
@@ -73,6 +74,12 @@ def end_processes(folder: Path) -> None:
                     process.send_signal(signal.SIGTERM)
         asked.update(processes)
         time.sleep(0.05)  # They are not this process's children, so they can only be polled.
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _marked(mark: str) -> list[psutil.Process]:
