@@ -45,6 +45,8 @@ class DirectRun(KubernetesRun):
             f"{self._core}/pods", predict_pod(plan, "driver"), "the driver"
         )
         self._tracker.record_creation(pod)
+        # The driver can't start without its ConfigMap, and the lease is checked again for that. So
+        # a pod that a former leader's request creates late never runs.
         await all_of(self._creator.create_owned(pod, plan, each) for each in owned)
 
     async def _exists(self) -> bool:

@@ -24,6 +24,7 @@ from orchestrator.kube.logins import Headers
 from orchestrator.kube.proxies import choose_proxy
 from orchestrator.kube.transport import (
     CONNECTION_ERRORS,
+    CheckedBody,
     describe_failure,
     open_session,
     root_cause,
@@ -141,9 +142,10 @@ class Kube:
 
     async def create(self, path: str, manifest: Json, check_lease: Callable[[], None]) -> Json:
         """Create an object, with no retry: only the caller can tell whether another try is safe."""
-        query, data = {"fieldValidation": "Strict"}, orjson.dumps(manifest)
+        query = {"fieldValidation": "Strict"}
+        body = CheckedBody(orjson.dumps(manifest), check_lease)
         try:
-            async with self._slots, self._open("POST", path, query, data, check_lease) as response:
+            async with self._slots, self._open("POST", path, query, body) as response:
                 created: Json = orjson.loads(await response.read())
                 return created
         except KubeUnavailable as error:
@@ -191,13 +193,11 @@ class Kube:
         method: str,
         path: str,
         query: Mapping[str, str],
-        data: bytes | None,
-        before_sending: Callable[[], None] = lambda: None,
+        data: bytes | CheckedBody | None,
         limits: aiohttp.ClientTimeout = _CALL_TIMEOUT,
         headers: Headers = (),
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         identity = await self._identity()
-        before_sending()  # After any wait for a slot or a login.
         try:
             async with self._session.request(
                 method,
@@ -213,6 +213,8 @@ class Kube:
                 self.confirmed_url = self.url
                 yield response
         except (*CONNECTION_ERRORS, orjson.JSONDecodeError) as error:
+            if isinstance(error.__cause__, Unavailable):  # A CheckedBody's check raised it.
+                raise error.__cause__ from None
             raise self._unreachable(error) from None
 
     async def _identity(self) -> Identity:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import socket
 import ssl
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
 import aiohttp_socks
+from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from orchestrator.errors import InvalidInput
@@ -98,6 +100,23 @@ def open_session(proxy: URL | None) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), proxy=proxy, read_bufsize=_READ_BUFFER_BYTES
     )
+
+
+class CheckedBody(aiohttp.BytesPayload):
+    """A request's body that calls `check` as it is written, after every wait for a connection.
+
+    If `check` raises, nothing is sent, and its error is the cause of the request's.
+    """
+
+    def __init__(self, data: bytes, check: Callable[[], None]) -> None:
+        super().__init__(data)
+        self._check = check
+
+    async def write_with_length(
+        self, writer: AbstractStreamWriter, content_length: int | None
+    ) -> None:
+        self._check()
+        await super().write_with_length(writer, content_length)
 
 
 def describe_failure(error: BaseException) -> str:

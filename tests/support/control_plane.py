@@ -145,6 +145,14 @@ class ControlPlane:
         file.write_text(self.kubeconfig.read_text().replace(self.token, issued["status"]["token"]))
         return file
 
+    def kubeconfig_through(self, proxy):
+        """Return a kubeconfig that reaches the API server through a stand-in for an HTTP proxy."""
+        content = json.loads(self.kubeconfig.read_text())
+        content["clusters"][0]["cluster"]["proxy-url"] = f"http://{proxy.address}"
+        file = self.directory / f"through-{proxy.address}.json"
+        file.write_text(json.dumps(content))
+        return file
+
     def _write_credentials(self):
         key, tokens = self.directory / "tls.key", self.directory / "tokens.csv"
         tokens.write_text(f"{self.token},tests,tests,system:masters\n")

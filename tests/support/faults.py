@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections import defaultdict
+from collections import Counter
+from dataclasses import dataclass, field
 
 from orchestrator import BerthError, Client
 from orchestrator.kube import Kube, KubeError, Reflector
 from orchestrator.timing import cancel_all
 from tests.support.ports import reserve_port
-from tests.support.servers import server_process
+from tests.support.servers import eventually, server_process
 from tests.support.stand_ins import ended, running
 
 
@@ -40,33 +41,51 @@ async def until_it_works(call, seconds=120):
             await asyncio.sleep(0.1)
 
 
+@dataclass
+class DriverCounts:
+    """How many drivers each job has had, by its id."""
+
+    created: Counter = field(default_factory=Counter)
+    started: Counter = field(default_factory=Counter)
+
+
 @contextlib.asynccontextmanager
 async def counting_kubelet(plane, namespace, may_end):
-    """Yield, by name, the uids of all drivers. Each runs, and ends well once `may_end` is set."""
-    uids, tasks, path = defaultdict(set), set(), f"/api/v1/namespaces/{namespace}/pods"
+    """Yield DriverCounts. Each driver that starts ends well once `may_end` is set.
+
+    As on a real kubelet, a pod starts only when the ConfigMaps that it mounts exist.
+    """
+    drivers, tasks, core = DriverCounts(), {}, f"/api/v1/namespaces/{namespace}"
 
     async def set_status(pod, status):
         metadata = {key: pod["metadata"][key] for key in ("name", "uid", "labels")}
         with contextlib.suppress(KubeError):
             body = {"metadata": metadata, "spec": pod["spec"], "status": status}
             await until_it_works(
-                lambda: kube.call("PUT", f"{path}/{metadata['name']}/status", body)
+                lambda: kube.call("PUT", f"{core}/pods/{metadata['name']}/status", body)
             )
 
+    async def can_mount(pod):
+        sources = (it["configMap"] for it in pod["spec"]["volumes"] if "configMap" in it)
+        names = {it["name"] for it in sources if not it.get("optional")}
+        return all([await kube.exists(f"{core}/configmaps/{name}") for name in names])
+
     async def run(pod):
+        job_id = pod["metadata"]["labels"]["berth.dev/job-id"]
+        drivers.created[job_id] += 1
+        await eventually(lambda: can_mount(pod), seconds=None)
+        drivers.started[job_id] += 1
         await set_status(pod, running())
         await may_end.wait()
         await set_status(pod, ended(0))
 
     def on_pod(pod):
-        metadata = pod["metadata"]
-        if metadata["uid"] not in uids[metadata["name"]]:
-            uids[metadata["name"]].add(metadata["uid"])
-            tasks.add(asyncio.create_task(run(pod)))
+        if (uid := pod["metadata"]["uid"]) not in tasks:
+            tasks[uid] = asyncio.create_task(run(pod))
 
     async with Kube.connect(str(plane.kubeconfig)) as kube:
-        tasks.add(asyncio.create_task(Reflector(kube, path, on_pod, lambda _: None).run()))
+        watch = asyncio.create_task(Reflector(kube, f"{core}/pods", on_pod, lambda _: None).run())
         try:
-            yield uids
+            yield drivers
         finally:
-            await cancel_all(*tasks)
+            await cancel_all(watch, *tasks.values())

@@ -7,12 +7,21 @@ import re
 import socket
 from dataclasses import dataclass, field
 
+LARGE_REQUEST_BYTES = 12_000  # More than a TLS handshake, and less than one TLS record.
+
 
 @dataclass
 class StandInProxy:
     address: str = ""
     asked: list = field(default_factory=list)  # The host and the `user:password` of each tunnel.
     is_refusing: bool = False
+    release: asyncio.Event | None = None  # If there is one, large requests wait for it.
+    is_holding: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def hold_if_large(self, data):
+        if self.release and len(data) >= LARGE_REQUEST_BYTES:
+            self.is_holding.set()
+            await self.release.wait()
 
     async def http(self, reader, writer):
         head = (await reader.readuntil(b"\r\n\r\n")).decode()
@@ -54,7 +63,8 @@ async def stand_in_proxy(scheme, tls=None):
         with contextlib.closing(writer):
             if port := await (proxy.socks5 if scheme == "socks5" else proxy.http)(reader, writer):
                 far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
-                await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
+                sending = _copy(reader, far_writer, proxy.hold_if_large)
+                await asyncio.gather(sending, _copy(far_reader, writer))
 
     server = await asyncio.start_server(tunnel, "127.0.0.1", 0, ssl=tls)
     proxy.address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -62,7 +72,9 @@ async def stand_in_proxy(scheme, tls=None):
         yield proxy
 
 
-async def _copy(reader, writer):
+async def _copy(reader, writer, delay=None):
     with contextlib.closing(writer), contextlib.suppress(OSError):
         while data := await reader.read(2**16):
+            if delay:
+                await delay(data)
             writer.write(data)

@@ -200,7 +200,7 @@ class KubernetesRun(ABC):
         if self._is_removed:
             return
         await self._renewal.stop()
-        await self._delete_own_objects()
+        await self._delete_own_objects()  # First, so that a driver that arrives late can't start.
         await self._delete(self._secret_path)
         if driver := await self._delete(self._driver_path):
             self._tracker.record_answer(driver)

@@ -34,6 +34,23 @@ async def test_an_object_that_is_too_large_is_refused(plane, namespace, megabyte
     assert raised.value.http_status == 413
 
 
+@pytest.mark.asyncio(loop_scope="session")
+async def test_nothing_is_created_if_the_lease_runs_out_while_connecting(plane, namespace):
+    def check_lease():
+        if proxy.asked:
+            raise Unavailable("The lease has run out.", remedy="Wait.")
+
+    pods, pod = f"/api/v1/namespaces/{namespace}/pods", {"metadata": {"name": "a"}, **pod_with("")}
+    async with (
+        stand_in_proxy("http") as proxy,
+        Kube.connect(str(plane.kubeconfig_through(proxy))) as kube,
+    ):
+        with pytest.raises(Unavailable, match=r"^The lease has run out"):
+            await kube.create(pods, pod, check_lease)
+        assert (await kube.call("GET", pods))["items"] == []
+        assert (await kube.create(pods, pod, lambda: None))["metadata"]["name"] == "a"
+
+
 @pytest.mark.parametrize("route", ["address", "name", "http", "socks5"])
 async def test_running_out_of_files_is_not_blamed_on_kubernetes(dev, route):
     async with stand_in_proxy(route) as proxy:

@@ -38,7 +38,7 @@ async def test_a_restore_reruns_nothing_reuses_no_id_and_names_later_drivers(
 ):
     url = f"sqlite:///{tmp_path}/berth.db" if kind == "sqlite" else await new_database(postgres)
     pods = f"/api/v1/namespaces/{namespace}/pods"
-    async with counting_kubelet(plane, namespace, may_end := asyncio.Event()) as launched:
+    async with counting_kubelet(plane, namespace, may_end := asyncio.Event()) as drivers:
         async with serve(database=url, maxRunning=3) as client:
             retried = await client.submit(JOB | {"retries": 3})
             once, survivor, queued = [await client.submit(JOB) for _ in range(3)]
@@ -76,7 +76,7 @@ async def test_a_restore_reruns_nothing_reuses_no_id_and_names_later_drivers(
                 assert (await client.wait(job.id)).state == "succeeded"
             for job in (retried, queued):
                 assert (await client.get(job.id)).reason.code == "database_restored"
-            assert {len(uids) for uids in launched.values()} == {1}
+            assert set(drivers.created.values()) == {1}
             assert await objects_of(plane, pods, later.id)
             assert (await client.cancel(queued.id)).state == "cancelled"
             await client.release(retried.id)
