@@ -1,15 +1,16 @@
 """The `direct` backend on a real API server. `tests/cluster` runs its pods."""
 
 import asyncio
+import json
 
 import pytest
 import pytest_asyncio
 
-from orchestrator import InvalidInput
-from orchestrator.backends.direct import driver_conf
+from orchestrator import InvalidInput, Unavailable
+from orchestrator.backends.direct import DirectRun, driver_conf
 from orchestrator.backends.kubernetes.creation import ObjectCreator
 from tests.support.artifacts import write_files
-from tests.support.servers import eventually, reaches, server
+from tests.support.servers import eventually, reaches, reason_with, server
 from tests.support.specs import MAIN, plan_of
 from tests.support.stand_ins import objects_of, running, set_status
 
@@ -44,6 +45,45 @@ async def test_a_crash_between_two_creates_leaves_no_orphan(
         await reaches(client, job_id, "running")
         await client.cancel(job_id)
     assert [await found(kind) for kind in ("pods", *kinds)] == [[]] * 4
+
+
+async def test_a_driver_that_is_created_as_the_lease_runs_out_gets_no_config_map(
+    plane, namespace, berth, monkeypatch
+):
+    launch, checks, core = DirectRun.launch, [], f"/api/v1/namespaces/{namespace}"
+
+    def passes_once():
+        checks.append(None)
+        if len(checks) > 1:
+            raise Unavailable("The lease has run out.", remedy="Wait.")
+
+    monkeypatch.setattr(DirectRun, "launch", lambda run, plan, _: launch(run, plan, passes_once))
+    async with berth() as client:
+        job_id = (await client.submit({"main": MAIN})).id
+        await reason_with(client, job_id, "unavailable")
+    (driver,) = await objects_of(plane, f"{core}/pods", job_id)
+    mounted = [it["configMap"] for it in driver["spec"]["volumes"] if "configMap" in it]
+    assert [it for it in mounted if not it.get("optional")]
+    assert await objects_of(plane, f"{core}/configmaps", job_id) == []
+
+
+async def test_the_config_map_is_deleted_before_the_drivers_name_is_free(plane, namespace, berth):
+    core = f"/api/v1/namespaces/{namespace}"
+
+    async def deleted_at(kind, created):
+        query = {"watch": "1", "resourceVersion": created["metadata"]["resourceVersion"]}
+        async with plane.session.get(f"{core}/{kind}", params=query) as watch:
+            async for line in watch.content:
+                if (event := json.loads(line))["type"] == "DELETED":
+                    return int(event["object"]["metadata"]["resourceVersion"])
+        raise AssertionError("the watch ended first")
+
+    async with berth() as client:
+        job_id = (await client.submit({"main": MAIN})).id
+        (config_map,) = await eventually(lambda: objects_of(plane, f"{core}/configmaps", job_id))
+        (driver,) = await objects_of(plane, f"{core}/pods", job_id)
+        await client.cancel(job_id)
+    assert await deleted_at("configmaps", config_map) < await deleted_at("pods", driver)
 
 
 @pytest.mark.parametrize(
