@@ -14,10 +14,16 @@ _TRANSIENT_PREFIXES = (
     "node.cloudprovider.kubernetes.io/",
     "karpenter.sh/disrupt",
     "karpenter.sh/unregistered",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "status-taint.cluster-autoscaler.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
+    "aws-node-termination-handler/",
+    "NodeWithImpairedVolumes",
+    "cloud.google.com/impending-node-termination",
+    "remediator.kubernetes.azure.com/",
+    "remediator.aks.microsoft.com/",
 )
 
 

@@ -18,7 +18,7 @@ from simulator.autoscaling.uniform import (
     shared_labels,
     templates_like,
 )
-from simulator.model.labels import ZONE
+from simulator.model.labels import ZONE, Requirement
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.model.state import ClusterState
@@ -125,11 +125,11 @@ class ClusterAutoscaler(UniformPools):
             if (
                 not pool.templates
                 and pool.max_nodes
-                and _may_select(pod, self.group_ids[pool.name])
+                and _may_select(pod, self.group_ids[pool.name], state.nodes.nodes)
             ):
                 yield (
-                    f"the node group {pool.name} can grow, but has no node to judge its shape by; "
-                    "declare it in nodePools under that name"
+                    f"the node group {pool.name} can grow, but Berth finds no node of it to judge "
+                    "its shape by; declare it in nodePools under that name"
                 )
 
 
@@ -176,7 +176,11 @@ def _is_declared(group: GroupStatus, samples: Sequence[Node], declared: Iterable
     )
 
 
-def _may_select(pod: Candidate, group_id: str) -> bool:
-    """Return False if the pod's node selector asks for another group by name."""
-    name, keys = membership.named_pool(group_id) or ("", ())
-    return all(it.accepts(name) for it in pod.constraints.node_selector if it.key in keys)
+def _may_select(pod: Candidate, group_id: str, nodes: Sequence[Node]) -> bool:
+    """Return False if the pod's node selector or affinity asks for another pool by name."""
+
+    def may_meet(requirements: Iterable[Requirement]) -> bool:
+        return all(membership.may_meet(group_id, it, nodes) for it in requirements)
+
+    selector, terms = pod.constraints.node_selector, pod.constraints.required_terms
+    return may_meet(selector) and (terms is None or any(may_meet(it.labels) for it in terms))

@@ -4,7 +4,7 @@ No node says which group in the status it is of, but each cloud builds that name
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from simulator.autoscaling.pool_labels import (
@@ -12,10 +12,11 @@ from simulator.autoscaling.pool_labels import (
     EKS_GROUP,
     EKSCTL_GROUP,
     GKE_POOL,
+    KARPENTER_POOL,
     group_label,
 )
 from simulator.autoscaling.uniform import in_zone
-from simulator.model.labels import ZONE
+from simulator.model.labels import ZONE, Requirement
 from simulator.model.node import Node
 
 _NAME_PATTERNS = (
@@ -72,6 +73,26 @@ def is_named_after(group_id: str, name: str) -> bool:
         return match[2].rpartition("-")[0].endswith(f"-{name}")
     # kOps adds the cluster's domain, and Terraform a timestamp.
     return re.fullmatch(rf"{re.escape(name)}(\..+|-?\d{{8}}\w+)?", group_id) is not None
+
+
+def may_meet(group_id: str, wanted: Requirement, nodes: Sequence[Node]) -> bool:
+    """Return False if the requirement asks for another pool than the one that the id names."""
+    if wanted.key == KARPENTER_POOL:
+        return wanted.accepts(None)
+    if named := named_pool(group_id):
+        return wanted.key not in named[1] or wanted.accepts(named[0])
+    if (match := _GKE_GROUP.fullmatch(group_id)) and wanted[:2] == (GKE_POOL, "In"):
+        stem = match[2].rpartition("-")[0]
+        return any(_may_be_gke_pool(stem, name, nodes) for name in wanted.values)
+    return True
+
+
+def _may_be_gke_pool(stem: str, name: str, nodes: Sequence[Node]) -> bool:
+    """Whether `gke-CLUSTER-POOL`, in which both may be cut short, can be of the named pool."""
+    for node in nodes:
+        if node.labels.get(GKE_POOL) == name and _GKE_NODE.fullmatch(node.name):
+            return node.name.rsplit("-", 2)[0] == stem
+    return any(stem.endswith(f"-{name[:length]}") for length in range(1, len(name) + 1))
 
 
 def short_name(group_id: str) -> str:

@@ -5,7 +5,7 @@ from simulator.admission import Waiting, decide
 from simulator.gang.autoscaler import Autoscaler
 from simulator.rejections import PoolUnavailable
 from tests.simulator.autoscaling.clusters import CLOUDS, EKS, GKE, info, placed, status
-from tests.simulator.objects import ZONE, daemon, pod, spread, taint
+from tests.simulator.objects import ZONE, daemon, pod, requiring, spread, taint
 
 ON_EACH_CLOUD = pytest.mark.parametrize("cloud", CLOUDS.values(), ids=CLOUDS)
 SPARK = EKS.group("spark")
@@ -48,6 +48,22 @@ def test_a_new_node_has_what_all_of_the_group_have_and_their_daemons():
 
     assert placement.executor_nodes == {"spark-new-1": 1, "spark-new-2": 1}
     assert [(it.taints, "canary" in it.labels) for it in placement.new_nodes] == [((), False)] * 2
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "aws-node-termination-handler/spot-itn",
+        "aws-node-termination-handler/rebalance-recommendation",
+        "NodeWithImpairedVolumes",
+        "cloud.google.com/impending-node-termination",
+        "remediator.kubernetes.azure.com/unschedulable",
+        "ignore-taint.cluster-autoscaler.kubernetes.io/gpu-driver",
+    ],
+)
+def test_new_nodes_lack_the_taint_of_one_that_is_being_started_repaired_or_reclaimed(key):
+    placement = placed([EKS.node("spark", taints=[taint(key)]), status({SPARK: 2})])
+    assert (placement.verdict, placement.executor_nodes) == ("scale-up", {"spark-new-1": 1})
 
 
 def test_a_job_waits_for_a_group_in_backoff():
@@ -99,6 +115,40 @@ def test_a_group_that_was_never_seen_is_a_doubt_for_the_jobs_that_it_might_take(
     assert "nodePools" in placement.unmodelled[0]
     assert placed(cluster, cpu=8, nodeSelector={EKS.label: "system"}).verdict == "never"
     assert placed([EKS.node("system"), status({SPARK: 0})], cpu=8).verdict == "never"
+
+
+@pytest.mark.parametrize("cloud", ["EKS", "eksctl", "GKE", "AKS"])
+@pytest.mark.parametrize("by_affinity", [False, True])
+@pytest.mark.parametrize(
+    ("selected", "verdict"), [("spark", "never"), ("absent", "never"), ("bigspark", "unknown")]
+)
+def test_an_empty_group_is_no_doubt_for_a_job_that_names_another(
+    cloud, by_affinity, selected, verdict
+):
+    cloud = CLOUDS[cloud]
+    cluster = [cloud.node("spark"), status({cloud.group("spark"): 3, cloud.group("bigspark"): 3})]
+    rule = (
+        {"affinity": requiring([(cloud.label, "In", selected)])}
+        if by_affinity
+        else {"nodeSelector": {cloud.label: selected}}
+    )
+    assert placed(cluster, cpu=8, **rule).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("empty", "rule", "verdict"),
+    [
+        ("big-spark", [(GKE.label, "In", "spark")], "never"),
+        ("spark-executors-", [(GKE.label, "In", "spark-executors-large")], "unknown"),
+        ("big-spark", [(GKE.label, "In", "spark", "big-spark")], "unknown"),
+        ("big-spark", [(GKE.label, "NotIn", "spark")], "unknown"),
+        ("big-spark", [("karpenter.sh/nodepool", "Exists")], "never"),
+    ],
+    ids=["a name's end", "a name cut short", "either", "any other", "Karpenter's"],
+)
+def test_which_pool_an_empty_gke_group_may_be_of(empty, rule, verdict):
+    cluster = [GKE.node("spark"), status({GKE.group(empty): 3})]
+    assert placed(cluster, cpu=8, affinity=requiring(rule)).verdict == verdict
 
 
 def test_a_doubt_about_one_role_does_not_hide_that_the_other_has_no_place():
