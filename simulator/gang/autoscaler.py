@@ -1,6 +1,7 @@
 """Grows pools as an autoscaler does: for a pod that would fit only on a new node."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from simulator import framework
 from simulator.autoscaling.declared import NodePool
@@ -92,21 +93,23 @@ class Autoscaler:
         return grown.nodes[-1] if grown else None
 
     def before_and_after_consolidation(self) -> Iterator[Cluster]:
-        """Yield the cluster and then, if its pools would remove empty nodes, a copy without them.
+        """Yield the cluster and then, if its pools would remove empty nodes, copies without them.
 
-        That frees their share of a limit for nodes of another shape.
+        That frees their share of a limit for nodes of another shape. A job may also do best while
+        the large ones remain, so each copy lacks those of one more size.
         """
         yield self._cluster
         state = self._cluster.state
-        empty = [
-            name
+        empty = {
+            name: self._cluster.node(name).allocatable.get("cpu", 0)
             for pool in self.statuses()
             if pool.empty_for is not None and pool.limits
             for name in pool.nodes
             if all(pod.is_permanent for pod in state.pods_on(name))
-        ]
-        if empty:
-            yield state.cached(tuple(empty), lambda: self._cluster.without_nodes(empty)).copy()
+        }
+        for largest in sorted(set(empty.values())):
+            gone = tuple(name for name, cpu in empty.items() if cpu <= largest)
+            yield state.cached(gone, partial(self._cluster.without_nodes, gone)).copy()
 
     def _grown_by_one(self, offers: Iterable[Offer], pod: Candidate) -> Cluster | None:
         assignment = Assignment(self._cluster, Pods(pod, pod))

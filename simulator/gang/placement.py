@@ -150,12 +150,15 @@ def _lasting_obstacles(
     cluster: Cluster, pods: Pods, needed: int, pools: Sequence[NodePool], unmodelled: Unmodelled
 ) -> tuple[Obstacle, ...]:
     """Return the obstacles on an idle cluster. A limit counts only if it outlasts empty nodes."""
-    relaxed = _with_affinities_met(cluster, pods)
+    relaxed, tries = _with_affinities_met(cluster, pods), []
     for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation():
         furthest = Autoscaler(idle, pools).assign(relaxed, needed)
         found = unmodelled.with_limits(idle, relaxed, needed, obstacles(idle, furthest, pools))
         if not any(it.limits for it in found):
             break
+        tries.append((furthest.size, idle, found))
+    else:
+        _, idle, found = max(reversed(tries), key=lambda it: it[0])
     # A role that something unseen may serve is not why the job can't run.
     certain = (
         it

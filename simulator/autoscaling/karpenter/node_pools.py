@@ -24,6 +24,7 @@ from simulator.model.types import Json, Labels
 
 _READINESS = ("ValidationSucceeded", "NodeClassReady", "Ready")
 _INCLUSIVE_BOUNDS = {"Gte": ("Gt", -1), "Lte": ("Lt", 1)}
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _ONCE_RUNNING = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
 
@@ -195,4 +196,8 @@ def _labels(metadata: Json) -> dict[str, str]:
 
 
 def _taints(entries: list[Json] | None) -> tuple[Taint, ...]:
-    return tuple(Taint(*map(str, Taint.parse(it))) for it in entries or ())
+    taints = tuple(Taint(*map(str, Taint.parse(it))) for it in entries or ())
+    for taint in taints:
+        if taint.effect not in _EFFECTS:
+            raise ValueError(f"its taint {taint} has none of the effects {', '.join(_EFFECTS)}")
+    return taints

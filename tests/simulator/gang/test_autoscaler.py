@@ -57,6 +57,16 @@ def test_a_limit_is_not_counted_once_for_idle_nodes_and_again_for_new_ones():
     assert (placement.verdict, limit.pool, limit.limit) == ("never", "spark", 24_000)
 
 
+@pytest.mark.parametrize("small", [0, 2])
+def test_small_nodes_that_will_go_do_not_hide_what_fits_beside_a_large_one(small):
+    nodes = [pool_node(f"small-{n}", 2, "m5.large") for n in range(small)]
+    nodes += [pool_node("large", 15.9, "m5.4xlarge"), pod("hog", 15, nodeName="large")]
+    cluster = [node_pool(*M5, limits={"cpu": 32}), *nodes]
+    assert placed(cluster, executor(4), 6).verdict == "wait"
+    refused = placed(cluster, executor(4), 7)
+    assert (refused.verdict, refused.obstacles[0].seated) == ("never", 6)
+
+
 def test_small_jobs_cannot_keep_the_nodes_that_hold_a_large_job_s_limit_in_use():
     cluster = [node_pool(*M5, limits={"cpu": 24}), *SMALL_NODES]
     queued = [waiting(0, 15, 1), waiting(1, 1, 1, since=OVERDUE_AFTER)]

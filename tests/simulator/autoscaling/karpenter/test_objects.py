@@ -123,3 +123,8 @@ def test_daemons_start_where_their_selector_and_tolerations_let_them():
 
     assert daemons(conditions={"Ready": "False"}) == ["anywhere", "untainted"]
     assert daemons(labels={"gpu": "true"}, taints=[taint("gpu")]) == ["anywhere", "gpu"]
+
+
+def test_a_pool_whose_taint_has_no_such_effect_is_unreadable_and_refuses_nothing():
+    placement = placed([node_pool(template={"taints": [taint("team", effect="NoShedule")]})])
+    assert (placement.verdict, "NoShedule has none" in placement.unmodelled[0]) == ("unknown", True)
