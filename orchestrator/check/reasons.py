@@ -19,6 +19,10 @@ _OUTCOME_WITHOUT_EDITS = {
     Verdict.UNKNOWN: "The job is launched all the same, as what is not modelled may make room.",
     Verdict.WAIT: "The job starts by itself once this has cleared.",
 }
+_DISK_SETTINGS = (
+    "A NodePool's class sets its disk: an EC2NodeClass by `blockDeviceMappings`, or by "
+    "`instanceStorePolicy` for local NVMe."
+)
 
 
 def reasons_for(placed: PlacedJob) -> Iterator[Reason]:
@@ -107,11 +111,18 @@ def _platform_remedy(placed: PlacedJob, obstacle: Obstacle) -> str:
         f"{format_amount(name, n)} {name}" for name, n in obstacle.requests.items() if n
     )
     if _has_pools(placed):
-        return f"Add or widen a pool, so that a new node suits the {obstacle.role} and has {needs}."
+        text = f"Add or widen a pool, so that a new node suits the {obstacle.role} and has {needs}."
+        return f"{text} {_DISK_SETTINGS}" if _pool_lacks_disk(obstacle) else text
     return (
         f"Add a node that suits the {obstacle.role} and has {needs}. "
         "If an autoscaler can make one, declare its pool in the config's `nodePools`."
     )
+
+
+def _pool_lacks_disk(obstacle: Obstacle) -> bool:
+    """Whether even the best instance type of a NodePool has too little ephemeral storage."""
+    shortfalls = (it for group in obstacle.rejections for it in group.shortfalls)
+    return any(it.resource == "ephemeral-storage" and it.instance_type for it in shortfalls)
 
 
 def _warnings(placed: PlacedJob) -> Iterator[Reason]:

@@ -13,6 +13,7 @@ from simulator import volume_causes as causes
 from simulator.gang.claims import claims_at_risk
 from simulator.model.claims import PodClaim
 from simulator.model.labels import HOSTNAME
+from simulator.model.pod import Pod
 from simulator.model.storage_objects import READ_WRITE_ONCE, Terms
 
 CODE_BY_VOLUME_CAUSE: Mapping[type, str] = {
@@ -27,6 +28,7 @@ CODE_BY_VOLUME_CAUSE: Mapping[type, str] = {
     causes.NoVolumeToBind: "no_volume_available",
     causes.NotEnoughStorage: "no_volume_available",
 }
+_ELSEWHERE = (causes.VolumeElsewhere, causes.OtherVolumeZone)
 
 
 class VolumeWords(NamedTuple):
@@ -44,12 +46,7 @@ def describe_volume_cause(cause: causes.VolumeCause) -> VolumeWords:
                 f"Give each pod a disk of its own, or mount {disk.name} only in the driver.",
             )
         case causes.AttachedElsewhere(claim, holder):
-            modes = " and ".join(sorted(claim.access_modes)) or READ_WRITE_ONCE
-            by = "" if holder.is_simulated else f", for the pod {holder.namespace}/{holder.name}"
-            return VolumeWords(
-                f"{name_claim(claim)} is {modes}, and its volume serves only {holder.node}{by}",
-                f"Mount {name_claim(claim)} only in the driver, {SHARING_REMEDY}.",
-            )
+            return _attached_elsewhere(claim, holder)
         case causes.TooManyVolumes(driver, claims):
             names = format_names([name_claim(it) for it in claims]) or "the pod's disks"
             return VolumeWords(
@@ -78,6 +75,7 @@ def volume_remedies(obstacles: tuple[Obstacle, ...]) -> list[str]:
         for rejection in _only_for_volumes(obstacle) or obstacle.rejections[:1]
         for cause in rejection.causes
         if isinstance(cause, causes.VolumeCause) and rejection.is_aimed_at
+        if not (isinstance(cause, _ELSEWHERE) and _reaches_its_volumes(obstacle))
     )
     return list(dict.fromkeys(filter(None, remedies)))
 
@@ -101,6 +99,27 @@ def _only_for_volumes(obstacle: Obstacle) -> tuple[Rejection, ...]:
         rejection
         for rejection in obstacle.rejections
         if all(isinstance(cause, causes.VolumeCause) for cause in rejection.causes)
+    )
+
+
+def _reaches_its_volumes(obstacle: Obstacle) -> bool:
+    """Whether the pod may already run where its volumes are, and only lacks room there."""
+    return bool(obstacle.limits) or any(
+        it.is_aimed_at and len(it.causes) == len(it.shortfalls) for it in obstacle.rejections
+    )
+
+
+def _attached_elsewhere(claim: PodClaim, holder: Pod) -> VolumeWords:
+    modes = " and ".join(sorted(claim.access_modes)) or READ_WRITE_ONCE
+    problem = f"{name_claim(claim)} is {modes}, and its volume serves only {holder.node}"
+    if holder.is_simulated:
+        return VolumeWords(
+            f"{problem}, which can take no more such pods",
+            f"Mount {name_claim(claim)} only in the driver, {SHARING_REMEDY}.",
+        )
+    return VolumeWords(
+        f"{problem}, for the pod {holder.namespace}/{holder.name}",
+        f"Let the pod join {holder.name} on {holder.node}, {SHARING_REMEDY}.",
     )
 
 

@@ -21,12 +21,7 @@ def select(key: str, value: str) -> Edit:
 
 def beside_executors(placed: PlacedJob) -> Iterator[Way]:
     """Give the driver each label that its executors select and must share with it."""
-    driver, executor = (placed.cluster.candidate(placed.pods[it]) for it in ("driver", "executor"))
-    shared = {
-        term.topology_key
-        for term in required_affinity(executor)
-        if query_for(placed.cluster.state, (term,)).selects(driver.namespace, driver.labels)
-    }
+    driver, shared = placed.cluster.candidate(placed.pods["driver"]), _shared_topology_keys(placed)
     own = {it.key for it in driver.constraints.node_selector}
     for wanted in required_labels(placed, "executor") if shared else ():
         if shared & {wanted.key, HOSTNAME} and wanted.key not in own and len(wanted.values) == 1:
@@ -35,16 +30,27 @@ def beside_executors(placed: PlacedJob) -> Iterator[Way]:
 
 
 def with_room_for_executors(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Way]:
-    """Choose an instance type for the driver that also holds the executors that share its claim."""
+    """Choose an instance type for the driver that also holds the executors that must join it."""
     found = (cause for group in obstacle.rejections for cause in group.causes)
-    if not any(
+    shares_claim = any(
         isinstance(it, volume_causes.AttachedElsewhere) and it.holder.is_simulated for it in found
-    ):
+    )
+    if not (shares_claim or HOSTNAME in _shared_topology_keys(placed)):
         return
     for count in dict.fromkeys((placed.plan.instances, placed.plan.min_instances)):
         if name := _type_for(placed, obstacle, count):
-            note = f"The driver then runs only on {name}, with the executors that share its claim."
+            note = f"The driver then runs only on {name}, with the executors that share its node."
             yield Way(Harm.NEAR_CHANGE, [[select(INSTANCE_TYPE, name)]], note)
+
+
+def _shared_topology_keys(placed: PlacedJob) -> set[str]:
+    """Return the labels on which the executors' affinity requires them to match the driver."""
+    driver, executor = (placed.cluster.candidate(placed.pods[it]) for it in ("driver", "executor"))
+    return {
+        term.topology_key
+        for term in required_affinity(executor)
+        if query_for(placed.cluster.state, (term,)).selects(driver.namespace, driver.labels)
+    }
 
 
 def _type_for(placed: PlacedJob, obstacle: Obstacle, executors: int) -> str | None:

@@ -36,8 +36,10 @@ def harmless(placed: PlacedJob, obstacle: Obstacle) -> Iterator[Way]:
         return not any(map(_is_barred, taints)) and (is_chosen or not _kept_for(placed, group))
 
     for group in itertools.islice(filter(may_use, obstacle.rejections), _MAX_GROUPS):
+        purpose = _kept_for(placed, group)
+        kept = f"The nodes that the job selects are kept for {purpose}." if purpose else ""
         for taint in _taints(group):
-            note = _ON_SPOT.format(obstacle.role) if _SPOT.search(str(taint)) else ""
+            note = _ON_SPOT.format(obstacle.role) if _SPOT.search(str(taint)) else kept
             yield Way(Harm.ADDITION, [[Toleration(obstacle.role, taint)]], note)
 
 

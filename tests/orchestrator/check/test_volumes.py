@@ -212,6 +212,15 @@ def test_pods_that_must_share_a_node_get_a_warning_unless_they_will(job, objects
     assert [it.code for it in report.reasons] == ["volume_may_span_nodes"] * warns
 
 
+def test_a_driver_whose_claim_is_held_on_a_full_node_is_not_told_what_it_already_does():
+    holder = pod("writer", 8, nodeName="a", volumes=mounting("data"))
+    job = {"driver": in_pod(volumes=mounting("data"))}
+    report = check(job, [*NODES, *bound(at={ZONE: "a"}), holder])
+    (remedy,) = {it.remedy for it in report.reasons}
+    assert (report.verdict, "Let the pod join writer on a, use a" in remedy) == ("wait", True)
+    assert ("only in the driver" in remedy, ZONE in remedy) == (False, False)
+
+
 def test_a_sparkapplications_scratch_volume_is_an_on_demand_claim_as_under_the_operator():
     job = manifest(
         volumes=[{"name": SCRATCH, "persistentVolumeClaim": {"claimName": "OnDemand"}}],

@@ -109,6 +109,7 @@ def test_gpu_nodes_are_tolerated(job, is_warned):
     remedy = remedy_for(job, [batch(room=GPUS, taints=[taint("nvidia.com/gpu")]), *others])
     assert (promised_verdict(remedy), "key: nvidia.com/gpu" in remedy) == ("fits", True)
     assert ("ask the cluster's administrator" in remedy) == is_warned
+    assert ("are kept for pods that use their accel" in remedy) == ("executor" not in job)
 
 
 def test_a_toleration_of_spot_nodes_says_so():

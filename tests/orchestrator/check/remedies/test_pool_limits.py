@@ -10,6 +10,7 @@ from tests.orchestrator.check.remedies.following import (
     node_pool,
     remedy_for,
 )
+from tests.simulator.autoscaling.karpenter.clusters import node_class
 from tests.simulator.objects import node, quota, taint
 
 BATCH = node("batch-1", 8, "32Gi", labels={GROUP: "batch"})
@@ -30,6 +31,24 @@ def test_a_pool_that_can_grow_for_some_executors_grows_for_all_before_any_is_cut
     remedy = remedy_for(executors(5, 1), [BATCH, autoscaler_status(batch=2)])
     assert "node group batch to 5.\nThe verdict stays `partial`, with 1 of 5" in remedy
     assert "In the job" not in remedy
+
+
+@pytest.mark.parametrize(("least", "is_enough"), [(1, True), (3, False)])
+def test_a_toleration_that_starts_the_job_before_its_pool_may_grow_says_so(least, is_enough):
+    tainted = node("batch-1", 8, "32Gi", labels={GROUP: "batch"}, taints=[taint("spark")])
+    remedy = remedy_for(executors(3, least), [tainted, autoscaler_status(batch=2)])
+    assert ("key: spark" in remedy, "node group batch to 3" in remedy) == (True, True)
+    assert ("is enough to start it, with 2 of 3 executors" in remedy) == is_enough
+
+
+def test_a_node_pool_that_lacks_disk_is_told_where_that_is_set():
+    spark = {"name": "spark", "resources": {"requests": {"ephemeral-storage": "50Gi"}}}
+    job, objects = {"executor": in_pod(containers=[spark])}, [node_pool("big", "m5.2xlarge")]
+    class_ = node_class(blockDeviceMappings=[{"ebs": {"volumeSize": "20Gi"}}])
+    assert "`blockDeviceMappings`" in remedy_for(job, [*objects, class_])
+    assert "`blockDeviceMappings`" not in remedy_for(
+        {"executor": {"gpu": {"quantity": 1}}}, objects
+    )
 
 
 def test_a_job_is_not_cut_below_what_pools_can_give():
