@@ -75,7 +75,7 @@ class Lookahead:
             autoscaler = Autoscaler(self.ledger.drained(), self.pools)
             self._fits_drained[job.shape] = any(
                 can_assign_with_scale_up(drained, pods, job.gang.needed, self.pools)
-                for drained in autoscaler.before_and_after_consolidation()
+                for drained in autoscaler.before_and_after_consolidation(self.cluster.state)
             )
         return self._fits_drained[job.shape]
 

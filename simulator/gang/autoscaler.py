@@ -92,23 +92,23 @@ class Autoscaler:
         grown = self._grown_by_one(self.offers(self._cluster.state, pod, 1), pod)
         return grown.nodes[-1] if grown else None
 
-    def before_and_after_consolidation(self) -> Iterator[Cluster]:
+    def before_and_after_consolidation(self, now: ClusterState) -> Iterator[Cluster]:
         """Yield the cluster and then, if its pools would remove empty nodes, copies without them.
 
-        That frees their share of a limit for nodes of another shape. A job may also do best while
-        the large ones remain, so each copy lacks those of one more size.
+        That frees their share of a limit for nodes of another shape. Those that are empty `now` go
+        first. The rest may go in any order, and a job does best if the largest go last.
         """
         yield self._cluster
         state = self._cluster.state
-        empty = {
-            name: self._cluster.node(name).allocatable.get("cpu", 0)
+        turns = {
+            name: 0 if _is_empty(now, name) else self._cluster.node(name).allocatable.get("cpu", 0)
             for pool in self.statuses()
             if pool.empty_for is not None and pool.limits
             for name in pool.nodes
-            if all(pod.is_permanent for pod in state.pods_on(name))
+            if _is_empty(state, name)
         }
-        for largest in sorted(set(empty.values())):
-            gone = tuple(name for name, cpu in empty.items() if cpu <= largest)
+        for last in sorted(set(turns.values())):
+            gone = tuple(name for name, turn in turns.items() if turn <= last)
             yield state.cached(gone, partial(self._cluster.without_nodes, gone)).copy()
 
     def _grown_by_one(self, offers: Iterable[Offer], pod: Candidate) -> Cluster | None:
@@ -155,6 +155,10 @@ def can_assign_with_scale_up(
     driver = framework.equivalence_key(state, pods.driver)
     executor = framework.equivalence_key(state, pods.executor)
     return state.cached((driver, executor, count, *pools), compute)
+
+
+def _is_empty(state: ClusterState, node: str) -> bool:
+    return all(pod.is_permanent for pod in state.pods_on(node))
 
 
 def _grow(assignment: Assignment, offer: Offer, pod: Candidate) -> bool:

@@ -1,7 +1,7 @@
 """Decides whether a job will run: the verdict, where its pods land, and what is in the way."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -142,7 +142,7 @@ def _fits_when_idle(
     return any(
         can_assign_with_scale_up(idle, relaxed, needed, pools)
         or unmodelled.might_fit(idle, relaxed, needed)
-        for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation()
+        for idle in _idle_clusters(cluster, pools)
     )
 
 
@@ -151,7 +151,7 @@ def _lasting_obstacles(
 ) -> tuple[Obstacle, ...]:
     """Return the obstacles on an idle cluster. A limit counts only if it outlasts empty nodes."""
     relaxed, tries = _with_affinities_met(cluster, pods), []
-    for idle in Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation():
+    for idle in _idle_clusters(cluster, pools):
         furthest = Autoscaler(idle, pools).assign(relaxed, needed)
         found = unmodelled.with_limits(idle, relaxed, needed, obstacles(idle, furthest, pools))
         if not any(it.limits for it in found):
@@ -166,6 +166,10 @@ def _lasting_obstacles(
         if it.refusals or it.limits or not unmodelled.is_in_doubt(idle, pods.by_role()[it.role])
     )
     return tuple(certain) or found
+
+
+def _idle_clusters(cluster: Cluster, pools: Sequence[NodePool]) -> Iterator[Cluster]:
+    return Autoscaler(cluster.at_rest(), pools).before_and_after_consolidation(cluster.state)
 
 
 def _with_affinities_met(cluster: Cluster, pods: Pods) -> Pods:

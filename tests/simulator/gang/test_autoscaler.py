@@ -67,6 +67,13 @@ def test_small_nodes_that_will_go_do_not_hide_what_fits_beside_a_large_one(small
     assert (refused.verdict, refused.obstacles[0].seated) == ("never", 6)
 
 
+@pytest.mark.parametrize(("busy", "verdict"), [(("small", "large"), "wait"), ((), "never")])
+def test_nodes_that_are_empty_now_are_removed_together(busy, verdict):
+    nodes = [pool_node("small", 2, "m5.large"), pool_node("large", 15.9, "m5.4xlarge")]
+    cluster = [node_pool(*M5, limits={"cpu": 32}), *nodes, *(pod(it, nodeName=it) for it in busy)]
+    assert placed(cluster, executor(4), 6).verdict == verdict
+
+
 def test_small_jobs_cannot_keep_the_nodes_that_hold_a_large_job_s_limit_in_use():
     cluster = [node_pool(*M5, limits={"cpu": 24}), *SMALL_NODES]
     queued = [waiting(0, 15, 1), waiting(1, 1, 1, since=OVERDUE_AFTER)]
