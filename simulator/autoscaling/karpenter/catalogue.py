@@ -67,7 +67,7 @@ class Catalogue:
             _columns([it.allocatable for it in types]),
             tuple({CAPACITY_TYPE: kind} | ({ZONE: zone} if zone else {}) for zone, kind in places),
             np.array(prices, np.float64).reshape(len(types), len(places)),
-            KnownLabels.of(keys),
+            KnownLabels.of(keys, is_complete=well_known is not None),
             frozenset([STORAGE] if any(STORAGE not in it.allocatable for it in types) else []),
         )
 

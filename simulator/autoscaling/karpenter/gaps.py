@@ -22,10 +22,11 @@ class Gap(NamedTuple):
 
     def note(self, pool: NodePool) -> str:
         """Return the note for `unmodelled`."""
-        template, remedy = pool.template, "`instanceTypes` in the config"
+        template, remedy = pool.template, "giving it in the config's `instanceTypes`"
         if self.is_in_class and template.provider in CLASS_KINDS:
-            kind = CLASS_KINDS[template.provider]
-            remedy = f"the {kind} {template.node_class} in the snapshot, or {remedy},"
+            node_class = f"the {CLASS_KINDS[template.provider]} {template.node_class}"
+            in_file = "if the config has `instanceTypes`, giving it there"
+            remedy = f"{node_class} in the snapshot or, {in_file},"
         return (
             f"Karpenter may add a node from the NodePool {pool.name}, but Berth doesn't know "
             f"{self.unknown}; {remedy} would settle it"

@@ -45,15 +45,17 @@ class KnownLabels:
     """The well-known keys: those that a pod may require of a pool that doesn't define them."""
 
     keys: frozenset[str]
+    is_complete: bool = True  # Whether the provider has no other key in its own domain.
 
     @classmethod
-    def of(cls, provider_keys: Iterable[str]) -> Self:
-        return cls(_WELL_KNOWN.union(provider_keys))
+    def of(cls, provider_keys: Iterable[str], *, is_complete: bool = True) -> Self:
+        return cls(_WELL_KNOWN.union(provider_keys), is_complete)
 
     @cached_property
     def restricted_domains(self) -> frozenset[str]:
         """Karpenter's domain and its provider's, in which no other key may be required."""
-        return frozenset(it for it in map(_domain, self.keys) if it.startswith("karpenter."))
+        keys = self.keys if self.is_complete else _WELL_KNOWN
+        return frozenset(it for it in map(_domain, keys) if it.startswith("karpenter."))
 
     def forbids(self, key: str) -> bool:
         """Whether Karpenter ignores a pod that has any requirement on this key."""

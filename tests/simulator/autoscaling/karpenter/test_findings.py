@@ -203,3 +203,11 @@ def test_a_pools_own_nodes_prove_a_fit_but_no_refusal():
         assert not asked("offers", objects, executor(nodeSelector=selector), 1)
         assert doubt(objects, executor(nodeSelector=selector))
     assert doubt(objects, executor(16))
+
+
+def test_a_label_of_the_providers_that_a_file_of_types_lacks_is_no_refusal():
+    types = [{"name": "a", "labels": {FAMILY: "m5"}, "capacity": {"cpu": 8, "memory": "32Gi"}}]
+    manifest = executor(nodeSelector={f"{AWS}/instance-category": "m"})
+    placement = placed([node_pool()], manifest, types=types)
+    assert placement.verdict == "unknown"
+    assert f"which types have the label {AWS}/instance-category" in placement.unmodelled[0]
