@@ -38,6 +38,7 @@ class PoolCannotServe:
     """The autoscaler has a rule of its own against the pod, such as a pool's `minValues`."""
 
     why: str
+    fix: str = ""  # What would let it, if that is not simply another pool.
 
 
 PoolCause: TypeAlias = PoolUnavailable | PoolCannotServe

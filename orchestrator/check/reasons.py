@@ -12,7 +12,9 @@ from orchestrator.check.volumes import volume_remedies, volume_warnings
 from orchestrator.errors import Reason
 from orchestrator.plan.simulation import node_pools
 from simulator import Obstacle, OverQuota, Verdict
+from simulator.autoscaling.karpenter.labels import CLAIM_LABEL
 from simulator.quantity import format_quantity
+from simulator.rejections import PoolCannotServe
 
 _OUTCOME_WITHOUT_EDITS = {
     Verdict.PARTIAL: "The job starts all the same, and the other executors join as room appears.",
@@ -84,13 +86,15 @@ def _outcome_without_edits(placed: PlacedJob) -> str | None:
         )
     outcome = _OUTCOME_WITHOUT_EDITS.get(placed.verdict)
     if placed.verdict is Verdict.PARTIAL and _has_pools(placed):
-        return f"{outcome} No pool that Berth sees can grow for them."
+        return f"{outcome} No pool that Berth sees can grow for them now."
     return outcome
 
 
 def _growth(placed: PlacedJob) -> str:
     counts = Counter(node.pool for node in placed.placement.new_nodes).items()
     added = format_names([f"{format_count(n, 'node')} to pool {pool}" for pool, n in counts])
+    if all(CLAIM_LABEL in node.labels for node in placed.placement.new_nodes):
+        return f"the autoscaler is already adding {added}"
     return f"the autoscaler should add {added}"
 
 
@@ -107,6 +111,10 @@ def _platform_remedy(placed: PlacedJob, obstacle: Obstacle) -> str:
                 f"Have {refusal.resource} in the quota {refusal.quota} raised to {least} or more."
             )
         return "Have the namespace's policy changed, or use another namespace."
+    for group in obstacle.rejections:
+        fixes = [it.fix for it in group.causes if isinstance(it, PoolCannotServe) and it.fix]
+        if fixes and len(fixes) == len(group.causes):
+            return f"Have the administrator of the NodePool {group.pools[0]} {format_names(fixes)}."
     needs = ", ".join(
         f"{format_amount(name, n)} {name}" for name, n in obstacle.requests.items() if n
     )

@@ -20,7 +20,9 @@ _SYSTEM = re.compile(
     r"node-role\.kubernetes\.io/(control-?plane|master|etcd|infra)|CriticalAddonsOnly"
     r"|components\.gke\.io/gke-managed-components"
 )
-_PLATFORM_KEYS = ("kubernetes.io/arch", "kubernetes.io/os")
+_PLATFORM = re.compile(
+    r"^kubernetes\.io/(arch|os)\b|(?<![a-z])(arm|aarch64|graviton|windows)(?![a-z])", re.IGNORECASE
+)
 # A pod gets to such a node by a profile or a webhook, and a toleration alone leaves it stuck.
 _SERVERLESS_KEYS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
 
@@ -84,7 +86,7 @@ def _kept_for(placed: PlacedJob, group: Rejection) -> str | None:
     taints = _taints(group)
     if any(_SYSTEM.fullmatch(it.key) for it in taints):
         return "the cluster's own pods"
-    if any(it.key in _PLATFORM_KEYS for it in taints):
+    if any(_PLATFORM.search(str(it)) for it in taints):
         return "images that are built for their platform"
     if not any(not it.is_passing for it in taints) or _asks_for_accelerator(placed):
         return None

@@ -95,7 +95,8 @@ class Mismatches:
         for key, count in too_few_values(types.template, catalogue, left, requirements).items():
             needed = types.template.min_values[key]
             why = f"its minValues asks for {needed} values of {key}, and the pod leaves {count}"
-            self.causes.append(PoolCannotServe(why))
+            fix = f"lower its `minValues` for {key} to {count}" if count else ""
+            self.causes.append(PoolCannotServe(why, fix))
 
     def _too_small(self, left: Mask, requests: Mapping[str, float]) -> list[Shortfall]:
         """Return each resource that no type has enough of, or else those that the nearest lacks."""

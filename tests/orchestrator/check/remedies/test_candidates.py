@@ -87,8 +87,10 @@ def test_a_job_shrinks_no_further_than_a_toleration_leaves_necessary():
         node("kept", 32, room=GPUS, taints=[taint("dedicated", "ml")]),
         node("kept", 32, taints=[taint("CriticalAddonsOnly")]),
         node("kept", 32, taints=[taint("kubernetes.io/arch", "arm64")]),
+        node("kept", 32, taints=[taint("arch", "arm64")]),
+        node("kept", 32, taints=[taint("os", "Windows")]),
     ],
-    ids=["a GPU taint", "a GPU node", "a system node", "another platform"],
+    ids=["a GPU taint", "a GPU node", "a system node", "another platform", "arm64", "Windows"],
 )
 def test_a_job_shrinks_rather_than_use_nodes_that_are_kept_for_other_work(kept):
     remedy = remedy_for({"executor": {"instances": 1, "cores": 24}}, [batch(), kept])

@@ -10,7 +10,7 @@ from tests.orchestrator.check.remedies.following import (
     node_pool,
     remedy_for,
 )
-from tests.simulator.autoscaling.karpenter.clusters import node_class
+from tests.simulator.autoscaling.karpenter.clusters import FAMILY, node_claim, node_class
 from tests.simulator.objects import node, quota, taint
 
 BATCH = node("batch-1", 8, "32Gi", labels={GROUP: "batch"})
@@ -49,6 +49,20 @@ def test_a_node_pool_that_lacks_disk_is_told_where_that_is_set():
     assert "`blockDeviceMappings`" not in remedy_for(
         {"executor": {"gpu": {"quantity": 1}}}, objects
     )
+
+
+def test_a_pool_whose_min_values_a_job_cannot_meet_is_told_to_lower_it():
+    pool, job = node_pool("big", "m5.2xlarge", "r5.2xlarge"), in_pod(nodeSelector={FAMILY: "r5"})
+    rule = {"key": FAMILY, "operator": "Exists", "minValues": 2}
+    pool["spec"]["template"]["spec"]["requirements"].append(rule)
+    assert remedy_for(job, [pool]).endswith(f"big lower its `minValues` for {FAMILY} to 1.")
+    rule["minValues"] = 1
+    assert check(job, [pool]).verdict == "scale-up"
+
+
+def test_a_node_that_is_on_its_way_is_not_one_that_should_be_added():
+    remedy = remedy_for({}, [node_pool("spark", "m5.2xlarge"), node_claim()])
+    assert remedy.endswith("the autoscaler is already adding 1 node to pool spark.")
 
 
 def test_a_job_is_not_cut_below_what_pools_can_give():
