@@ -73,9 +73,8 @@ def volume_remedies(obstacles: tuple[Obstacle, ...]) -> list[str]:
         describe_volume_cause(cause).remedy
         for obstacle in obstacles
         for rejection in _only_for_volumes(obstacle) or obstacle.rejections[:1]
-        for cause in rejection.causes
-        if isinstance(cause, causes.VolumeCause) and rejection.is_aimed_at
-        if not (isinstance(cause, _ELSEWHERE) and _reaches_its_volumes(obstacle))
+        for cause in _volume_causes(rejection)
+        if rejection.is_aimed_at
     )
     return list(dict.fromkeys(filter(None, remedies)))
 
@@ -102,11 +101,11 @@ def _only_for_volumes(obstacle: Obstacle) -> tuple[Rejection, ...]:
     )
 
 
-def _reaches_its_volumes(obstacle: Obstacle) -> bool:
-    """Whether the pod may already run where its volumes are, and only lacks room there."""
-    return bool(obstacle.limits) or any(
-        it.is_aimed_at and len(it.causes) == len(it.shortfalls) for it in obstacle.rejections
-    )
+def _volume_causes(rejection: Rejection) -> list[causes.VolumeCause]:
+    """Return the causes about volumes. A volume's zone says nothing once it is tied to a node."""
+    found = [it for it in rejection.causes if isinstance(it, causes.VolumeCause)]
+    attached = {it.claim.name for it in found if isinstance(it, causes.AttachedElsewhere)}
+    return [it for it in found if not (isinstance(it, _ELSEWHERE) and it.claim.name in attached)]
 
 
 def _attached_elsewhere(claim: PodClaim, holder: Pod) -> VolumeWords:
