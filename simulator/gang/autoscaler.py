@@ -101,11 +101,11 @@ class Autoscaler:
         yield self._cluster
         state = self._cluster.state
         turns = {
-            name: 0 if _is_empty(now, name) else self._cluster.node(name).allocatable.get("cpu", 0)
+            name: 0 if now.is_empty(name) else self._cluster.node(name).allocatable.get("cpu", 0)
             for pool in self.statuses()
             if pool.empty_for is not None and pool.limits
             for name in pool.nodes
-            if _is_empty(state, name)
+            if state.is_empty(name)
         }
         for last in sorted(set(turns.values())):
             gone = tuple(name for name, turn in turns.items() if turn <= last)
@@ -155,10 +155,6 @@ def can_assign_with_scale_up(
     driver = framework.equivalence_key(state, pods.driver)
     executor = framework.equivalence_key(state, pods.executor)
     return state.cached((driver, executor, count, *pools), compute)
-
-
-def _is_empty(state: ClusterState, node: str) -> bool:
-    return all(pod.is_permanent for pod in state.pods_on(node))
 
 
 def _grow(assignment: Assignment, offer: Offer, pod: Candidate) -> bool:

@@ -138,6 +138,10 @@ class ClusterState:
         pods: tuple[Pod, ...] = self._pods_by_node.get(node, ())
         return pods
 
+    def is_empty(self, node: str) -> bool:
+        """Whether a node has only DaemonSet and static pods."""
+        return all(pod.is_permanent for pod in self.pods_on(node))
+
     def pods_using(self, volume: UseKey) -> tuple[Pod, ...]:
         """Return the bound pods that have a claim or an inline disk."""
         pods: tuple[Pod, ...] = self._pods_by_volume.get(volume, ())

@@ -57,7 +57,7 @@ class Consolidation:
     def start_timers(self) -> None:
         """Time the nodes that have become empty. Call it once pending pods have had their turn."""
         for node in self._changed:
-            if all(pod.is_permanent for pod in self._cluster.state.pods_on(node)):
+            if self._cluster.state.is_empty(node):
                 remove = functools.partial(self._expire, node)
                 self._timers[node] = self._after(self._delay_by_node[node], remove)
         self._changed.clear()
