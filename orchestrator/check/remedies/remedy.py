@@ -48,7 +48,6 @@ class Remedy:
         yield format_edits(self.edits, self.start.job)
         yield from map(pool_limits.instruction, self.raised)
         yield self._promise()
-        yield from self._without_administrator()
         yield from dict.fromkeys(self.notes)
         yield from costs(self.start.plan, self.result.plan)
 
@@ -70,14 +69,3 @@ class Remedy:
         if victims := self.result.placement.victims:
             text += f", by preempting {format_count(len(victims), 'pod')}"
         return f"{text}."
-
-    def _without_administrator(self) -> Iterator[str]:
-        """Say so if the user's own edits are enough to start the job."""
-        own = [it for it in self.edits if it.file == "job"]
-        if own and self.raised and not self.start.verdict.launches:
-            alone = self.start.after(own)
-            if alone and alone.verdict.is_better_than(Verdict.UNKNOWN):
-                yield (
-                    "The change to the job is enough to start it, with "
-                    f"{Outcome.of(alone).executors:,} of {alone.plan.instances:,} executors."
-                )

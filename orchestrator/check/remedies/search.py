@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies import driver_node
 from orchestrator.check.remedies.candidates import additions, candidates, most_harm
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.remedy import Remedy
-from orchestrator.check.remedies.ways import Harm, Step, Way
+from orchestrator.check.remedies.ways import Harm, RaisedLimit, Step, Toleration, Way
 from simulator import Verdict
 
 # Counts of placements.
@@ -35,7 +36,7 @@ def find_remedy(start: PlacedJob) -> Remedy | None:
         return None
     trial = search.mildest(found)
     notes = [way.note for way, step in zip(trial.ways, trial.steps, strict=True) if step]
-    return replace(trial.remedy, notes=notes)
+    return replace(trial.remedy, notes=[search.note_if_job_is_enough(trial), *notes])
 
 
 def steer_driver(start: PlacedJob) -> Remedy | None:
@@ -134,6 +135,18 @@ class _Search:
                 trial = found[1] if found else trial
         return trial
 
+    def note_if_job_is_enough(self, trial: _Trial) -> str:
+        """Say so if a remedy that raises a limit starts the job by its edits to the job alone."""
+        if self._start.verdict.launches or not trial.remedy.raised:
+            return ""
+        alone = self._try(trial.ways, [list(filter(_edits_job, step)) for step in trial.steps])
+        if not (alone and alone.remedy.result.verdict.is_better_than(Verdict.UNKNOWN)):
+            return ""
+        return (
+            "The change to the job is enough to start it, with "
+            f"{alone.outcome.executors:,} of {alone.remedy.result.plan.instances:,} executors."
+        )
+
     def _may_add(self, way: Way, parent: _Trial) -> bool:
         """Whether a way keeps to the limits of the job as written. Two halvings would not."""
         is_second_cut = way.harm is Harm.CUT and any(it.harm is Harm.CUT for it in parent.ways)
@@ -231,6 +244,10 @@ class _Search:
 
 def _harm(ways: Sequence[Way]) -> int:
     return sum(way.harm for way in ways)
+
+
+def _edits_job(part: Edit | Toleration | RaisedLimit) -> bool:
+    return part.file == "job" if isinstance(part, Edit) else isinstance(part, Toleration)
 
 
 def _is_unknown(trial: _Trial) -> bool:
