@@ -7,12 +7,13 @@ import signal
 import pytest
 import pytest_asyncio
 
+from orchestrator.plan import Attempt, predict_pod
 from tests.support.artifacts import write_files
 from tests.support.faults import Replica, counting_kubelet
 from tests.support.postgres import new_database
 from tests.support.proxies import LARGE_REQUEST_BYTES, stand_in_proxy
 from tests.support.servers import eventually, reaches
-from tests.support.specs import MAIN
+from tests.support.specs import MAIN, plan_of
 from tests.support.stand_ins import objects_of
 
 pytestmark = [pytest.mark.asyncio(loop_scope="session"), pytest.mark.long]
@@ -47,6 +48,13 @@ async def runs_a_job(client):
     return (await client.wait((await client.submit(JOB)).id)).state == "succeeded"
 
 
+async def until_removed(plane, namespace, job):
+    async def is_gone():
+        return not await objects_of(plane, f"/api/v1/namespaces/{namespace}/pods", job.id)
+
+    await eventually(is_gone)
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=lambda how: how.name)
 async def test_another_replica_takes_over_and_the_old_leader_does_no_harm(
     plane, namespace, start_replica, tmp_path, how
@@ -72,16 +80,18 @@ async def test_another_replica_takes_over_and_the_old_leader_does_no_harm(
             assert await runs_a_job(leader.client)
             assert [await client.get(job.id) for job in jobs] == jobs
         else:
-            assert {drivers.created[job.id] for job in jobs} == {1}
-        assert {drivers.started[job.id] for job in jobs} == {1}
+            assert set(drivers.created.values()) == {1}
+        assert {drivers.started[job_id] for job_id in drivers.created} == {1}
+
+        await until_removed(plane, namespace, adopted)
+        in_flight = predict_pod(plan_of({"namespace": namespace}, Attempt(adopted.id)), "driver")
+        await plane.create(in_flight)
+        await until_removed(plane, namespace, adopted)
 
 
 async def test_a_driver_that_arrives_after_its_job_has_ended_never_starts_and_is_deleted(
     plane, namespace, start_replica
 ):
-    async def is_gone():
-        return not await objects_of(plane, f"/api/v1/namespaces/{namespace}/pods", job.id)
-
     (may_end := asyncio.Event()).set()
     async with (
         stand_in_proxy("http") as proxy,
@@ -94,10 +104,10 @@ async def test_a_driver_that_arrives_after_its_job_has_ended_never_starts_and_is
         await proxy.is_holding.wait()
         with stopped(leader, signal.SIGSTOP):
             ended = await client.wait(job.id)
-            await eventually(is_gone)
+            await until_removed(plane, namespace, job)
             proxy.release.set()
             await eventually(lambda: drivers.created[job.id] == 2)
-        await eventually(is_gone)
-        assert await runs_a_job(leader.client)  # It has woken, and had the answer to its request.
+        await until_removed(plane, namespace, job)
+        assert await runs_a_job(leader.client)  # It has woken.
         assert (ended.state, drivers.started[job.id]) == ("succeeded", 1)
         assert await client.get(job.id) == ended
