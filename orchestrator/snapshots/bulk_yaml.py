@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from orchestrator.spec.read.aliases import check_aliases
-from orchestrator.spec.read.documents import merge_mappings
+from orchestrator.spec.read.yaml_values import merge_mappings
 
 MAX_DEPTH = 200
 

@@ -108,10 +108,14 @@ def in_template(template: Json, role: RoleName | None) -> Iterator[PodSetting]:
             yield PodSetting(role, kind, None, value, (*at, "spec", kind))
     for index, container in spark_containers(template):
         for position, variable in enumerate(container.get("env", ())):
-            source = variable.get("valueFrom")
-            content = {"valueFrom": source} if source else {"value": variable.get("value", "")}
             path = (*at, "spec", "containers", index, "env", position)
-            yield PodSetting(role, "env", variable["name"], content, path)
+            yield PodSetting(role, "env", variable["name"], value_of(variable), path)
+
+
+def value_of(variable: Json) -> Json:
+    """Return a container's variable without its name."""
+    source = variable.get("valueFrom")
+    return {"valueFrom": source} if source else {"value": variable.get("value", "")}
 
 
 def spark_containers(template: Json) -> Iterator[tuple[int, Json]]:

@@ -4,7 +4,9 @@ import yaml
 
 from tests.support.shared import ROOT
 
-CASES = sorted(path.parent for path in (ROOT / "tests" / "data" / "cases").glob("*/job.yaml"))
+_FOLDER = ROOT / "tests" / "data" / "cases"
+CASES = sorted(path.parent for path in _FOLDER.glob("*/job.yaml"))
+FILE_CASES = sorted(path.parent for path in _FOLDER.glob("files/*/job.yaml"))
 _VERDICTS = {"unschedulable": ("wait", "never"), "refused": ("wait", "never")}
 
 

@@ -65,7 +65,10 @@ def _spark_version(value: Any) -> str:
     if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]+)?([-+.][\w.+-]{1,40})?", version):
         raise InvalidValue.of(f"{version!r} is not a Spark version.", "Write it as 3.5.3 or 4.0.0.")
     if int(version.partition(".")[0]) < 3:
-        raise InvalidValue.of(f"Spark {version} has no pod templates.", "Use Spark 3.5 or 4.")
+        raise InvalidValue.of(
+            f"Spark {version} has no pod templates.",
+            "Use an image with Spark 3.5 or 4, and write its version.",
+        )
     return version
 
 

@@ -62,9 +62,14 @@ _KEY_BY_LOWER_CASE = {key.lower(): key for key in KNOWN_KEYS}
 _key = values.matching(r"[^\s=\x00-\x1f]+", "a conf key", "Write `key: value`, with no `=`.")
 
 
+def correctly_cased(key: str) -> str:
+    """Return the key that Berth knows, if this one differs from it only in letter case."""
+    return _KEY_BY_LOWER_CASE.get(key.lower(), key)
+
+
 def _parse_entry(key: str, value: Any) -> str:
     """Return a value as Spark should get it. YAML's `yes` and Python's `True` become `true`."""
-    if (meant := _KEY_BY_LOWER_CASE.get(_key(key).lower(), key)) != key:
+    if (meant := correctly_cased(_key(key))) != key:
         raise InvalidValue.of("Spark would ignore this key.", f"Did you mean `{meant}`?")
     if key in _PARSERS:
         return values.text(_PARSERS[key](value))

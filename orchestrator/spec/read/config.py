@@ -10,12 +10,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.spec import placeholders
 from orchestrator.spec.config import DEFAULT_QUEUE, Config, Defaults
 from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import flyte
 from orchestrator.spec.read.consistency import check_layer
-from orchestrator.spec.read.documents import UNRENDERED_FIX, Document, parse_documents
+from orchestrator.spec.read.documents import Document, parse_documents
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
 
@@ -70,7 +71,7 @@ def _read_document(
         history = {flyte.HISTORY_SERVER: plugins.pop(flyte.HISTORY_SERVER, None)}
         content = {**history, **content, "plugins": plugins}
     for path, placeholder in _find_placeholders(content, ()):
-        collector.refuse(path, f"This holds an unrendered {placeholder}.", UNRENDERED_FIX)
+        collector.refuse(path, f"This holds an unrendered {placeholder}.", placeholders.FIX)
     if not (config := collector.validate(Config, content)):
         return None
 

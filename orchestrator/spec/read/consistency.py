@@ -37,9 +37,11 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
     _report_ignored_conf(layer, in_layer)
     for role, scope in _scopes(layer):
         _warn_of_overwritten_fields(scope, role, in_layer)
-    if layer.spark_version and not layer.spark_version.startswith(("3.5", "4.")):
-        problem = "Berth is tested with Spark 3.5 and 4, so its pods may differ from the plan."
-        in_layer.warn(("sparkVersion",), problem, "Upgrade when you can.")
+    if (layer.spark_version or "").split(".")[:2] == ["3", "0"]:
+        problem = "Spark 3.0 ignores some of the conf that a plan relies on."
+        in_layer.warn(
+            ("sparkVersion",), problem, "Use 3.1 or later, and write the image's version."
+        )
     for fault in in_layer.faults:
         collector.refuse((*at, *fault.path), fault.problem, fault.fix)
     for fault in in_layer.warnings:
@@ -119,7 +121,11 @@ def _check_pod_settings(layer: Settings, collector: FaultCollector) -> None:
     first_by_target: dict[object, PodSetting] = {}
     for setting in settings:
         first = first_by_target.setdefault((setting.role, setting.kind, setting.key), setting)
-        if first.value != setting.value:
+        if first.value != setting.value and _is_manifest(layer) and setting.path[0] == "sparkConf":
+            # Its fields have been settled, so `first` is in a template, which Spark lays conf over.
+            problem = f"This disagrees with `sparkConf.{setting.path[-1]}`, which wins."
+            collector.warn(first.path, problem, "Keep one of the two.")
+        elif first.value != setting.value:
             _refuse_conflict(collector, setting.path, first.path)
         with collector.at(*setting.path):
             _check_pod_setting(setting, collector)
@@ -140,15 +146,28 @@ def _check_pod_setting(setting: PodSetting, collector: FaultCollector) -> None:
         collector.warn(setting.path, problem, "Remove it, or use another key.")
 
 
+def _is_manifest(layer: Settings) -> bool:
+    return isinstance(layer, Job) and layer.written_as == "SparkApplication"
+
+
+def _changes_nothing(key: str, value: str) -> bool:
+    """Tell whether a key that the backend sets only says what the backend does anyway."""
+    if key == "spark.master":
+        return value.startswith(("k8s://", "local"))
+    return key.endswith(".podTemplateContainerName") or value == "cluster"
+
+
 def _report_ignored_conf(layer: Settings, collector: FaultCollector) -> None:
-    from_manifest = isinstance(layer, Job) and layer.written_as == "SparkApplication"
     for key, value in layer.spark_conf.items():
         path = ("sparkConf", key)
         if key in TEMPLATE_FILE_KEYS:
-            report = collector.warn if from_manifest else collector.refuse
-            report(path, "Berth does not read this file.", "Put its content in the pod template.")
-        elif key in BACKEND_KEYS or (key == "spark.master" and not value.startswith("local")):
-            collector.warn(path, "Berth's backend sets this, so it is left out.", "Remove it.")
+            report = collector.warn if _is_manifest(layer) else collector.refuse
+            problem = "Only the command line reads this file, and only from its own machine."
+            fix = "Give the path of a local file, or put its content in the pod template."
+            report(path, problem, fix)
+        elif key in BACKEND_KEYS or key == "spark.master":
+            if not _changes_nothing(key, value):
+                collector.warn(path, "Berth's backend sets this, so it is left out.", "Remove it.")
         elif not key.startswith("spark."):
             fix = f"For Hadoop, write `spark.hadoop.{key}`."
             collector.warn(path, "Spark ignores keys that don't start with `spark.`.", fix)

@@ -18,21 +18,18 @@ from typing import Any, BinaryIO
 import yaml
 
 from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.spec import placeholders
 from orchestrator.spec.parsers.values import UNSTORABLE, UNSTORABLE_FAULT
 from orchestrator.spec.read import aliases
 from orchestrator.spec.read.json_lines import JsonLines
+from orchestrator.spec.read.yaml_values import MAX_DEPTH, MAX_REPEATS, ValueBuilder, repeated_key
 
 MAX_FILE_BYTES = 64 * 2**20
-MAX_DEPTH = 64
-MAX_EXPANDED_VALUES = 200_000  # Counted with aliases expanded.
 # Of a key and those above it, together. Every fault beneath a key repeats them.
 MAX_PATH_CHARACTERS = 4096
 _MOST_FAULTS = 100
 
-UNRENDERED_FIX = "Render the template first, or write the value in its place."
-
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 _JSON_SEPARATOR = re.compile(r"\s*")
 _TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten the document.")
 
@@ -45,6 +42,24 @@ class Document:
     source: str | None = None
     lines: Mapping[FieldPath, int] = field(default_factory=dict)
     root: FieldPath = ()  # The path of `content` in `lines`, if it is an item of a list.
+    block_lines: Mapping[FieldPath, int] = field(default_factory=dict)  # Where `|` texts begin.
+    repeats: tuple[Fault, ...] = ()  # Keys that are given twice. `content` has their last values.
+    unreadable: tuple[Fault, ...] = ()  # Bare placeholders, unknown tags and bad merges.
+
+    def part(self, content: Any, path: FieldPath) -> Document:
+        """Return the value at `path` as a document, with the faults that lie in it."""
+
+        def within(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+            inside = (each for each in faults if each.path[: len(path)] == path)
+            return tuple(replace(each, path=each.path[len(path) :]) for each in inside)
+
+        return replace(
+            self,
+            content=content,
+            root=(*self.root, *path),
+            repeats=within(self.repeats),
+            unreadable=within(self.unreadable),
+        )
 
     def locate(self, fault: Fault) -> Fault:
         """Return the fault with its file, and the line of its field or of the nearest ancestor."""
@@ -96,17 +111,36 @@ def parse_documents(data: bytes, source: str | None = None) -> list[Document]:
 
     `source` names the file in faults. Malformed text raises InvalidInput.
     """
+    documents = parse_leniently(data, source)
+    refuse_malformed(fault for each in documents for fault in (*each.repeats, *each.unreadable))
+    return documents
+
+
+def refuse_malformed(faults: Iterable[Fault]) -> None:
+    """Raise InvalidInput if there are any of documents' `repeats` or `unreadable` values."""
+    if found := sorted(itertools.islice(faults, _MOST_FAULTS), key=lambda it: it.line or 0):
+        raise InvalidInput(found, code="malformed")
+
+
+def parse_leniently(data: bytes, source: str | None = None) -> list[Document]:
+    """Parse as `parse_documents` does, but leave `repeats` and `unreadable` to the caller."""
     try:
         text = decode(data)
         documents = _parse_json(text) or list(_parse_yaml(text))
     except InvalidInput as error:
         located = (replace(fault, source=source) for fault in error.faults)
         raise InvalidInput(located, code="malformed") from None
-    documents = [replace(each, source=source) for each in documents if each.content is not None]
+    documents = [_in_file(each, source) for each in documents if each.content is not None]
     found = (each.locate(fault) for each in documents for fault in find_bad_text(each.content))
     if faults := list(itertools.islice(found, _MOST_FAULTS)):
         raise InvalidInput(faults)
     return documents
+
+
+def _in_file(document: Document, source: str | None) -> Document:
+    repeats = tuple(replace(each, source=source) for each in document.repeats)
+    unreadable = tuple(replace(each, source=source) for each in document.unreadable)
+    return replace(document, source=source, repeats=repeats, unreadable=unreadable)
 
 
 def find_bad_text(value: Any, path: FieldPath = (), path_length: int = 0) -> Iterator[Fault]:
@@ -139,19 +173,22 @@ def decode(data: bytes, source: str | None = None) -> str:
         raise InvalidInput([fault]) from None
 
 
-def _duplicate_key_fault(path: FieldPath, line: int | None = None) -> Fault:
-    shown = tuple(step[:200] if isinstance(step, str) else step for step in path)
-    return Fault(shown, "This key is given twice.", "Keep one of the duplicates.", line=line)
-
-
 def _parse_json(text: str) -> list[Document]:
     """Parse one or more JSON values. Return none if the text is not JSON, as it may be YAML."""
     position = len(text) - len(text.lstrip())
     if not text.startswith(("{", "["), position):
         return []
     has_lines = "\n" in text.strip()  # To say "line 1" of what a program sent helps nobody.
+    has_repeats = False
+
+    def to_mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal has_repeats
+        mapping = dict(pairs)
+        has_repeats = has_repeats or len(mapping) < len(pairs)
+        return mapping
+
     decoder = json.JSONDecoder(
-        object_pairs_hook=_unique_keys, parse_int=str, parse_float=str, parse_constant=str
+        object_pairs_hook=to_mapping, parse_int=str, parse_float=str, parse_constant=str
     )
     documents, line = [], text.count("\n", 0, position) + 1
     try:
@@ -159,25 +196,16 @@ def _parse_json(text: str) -> list[Document]:
             content, end = decoder.raw_decode(text, position)
             end += len(next(_JSON_SEPARATOR.finditer(text, end))[0])
             _check_depth(content, MAX_DEPTH)
-            lines = JsonLines(text[position:end], line) if has_lines else {}
-            documents.append(Document(content, lines=lines))
+            lines = JsonLines(text[position:end], line)
+            found = itertools.islice(lines.repeats(), MAX_REPEATS) if has_repeats else ()
+            repeats = tuple(repeated_key(path, at if has_lines else None) for path, at in found)
+            documents.append(Document(content, lines=lines if has_lines else {}, repeats=repeats))
             position, line = end, line + text.count("\n", position, end)
     except json.JSONDecodeError:
         return []
     except RecursionError:
         raise InvalidInput([_TOO_DEEP]) from None
     return documents
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise InvalidInput([_duplicate_key_fault((key,))])
-            seen.add(key)
-    return mapping
 
 
 def _check_depth(value: Any, levels_left: int) -> None:
@@ -193,11 +221,14 @@ def _parse_yaml(text: str) -> Iterator[Document]:
         # Check the depth first: the composer recurses in C, and could overflow the stack.
         aliases.check_aliases(_within_depth(yaml.parse(text, _Loader)), len(text))
         for root in yaml.compose_all(text, _Loader):
-            builder = _ValueBuilder()
-            content = builder.build(root, ())
-            if builder.faults:
-                raise InvalidInput(builder.faults[:_MOST_FAULTS])
-            yield Document(content, lines=builder.lines)
+            builder = ValueBuilder()
+            yield Document(
+                builder.build(root, ()),
+                lines=builder.lines,
+                block_lines=builder.block_lines,
+                repeats=tuple(builder.repeats),
+                unreadable=tuple(builder.unreadable),
+            )
     except aliases.TooManyAliases as error:
         raise InvalidInput([Fault((), error.problem, aliases.FIX, line=error.line)]) from None
     except yaml.YAMLError as error:
@@ -222,7 +253,7 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
     nearby = "\n".join(lines[max(0, index - 1) : index + 1])
     if placeholder := re.search(r"\{\{.{0,200}?\}\}|\{\w+\}", nearby):
         problem = f"This holds an unrendered {placeholder[0]}."
-        return Fault((), problem, UNRENDERED_FIX, line=index + 1)
+        return Fault((), problem, placeholders.FIX, line=index + 1)
     if "```" in nearby:
         fix = "Remove the Markdown fences."
     elif "\t" in nearby:
@@ -232,57 +263,3 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
     else:
         fix = "Check the indentation, brackets and quotes on this line and the one before."
     return Fault((), f"This is not valid YAML or JSON: {error.problem}.", fix, line=index + 1)
-
-
-def merge_mappings(own: dict[Any, Any], parents: list[dict[Any, Any]]) -> dict[Any, Any]:
-    """Apply YAML's `<<`: a mapping's own keys win, and then those of its earlier parents."""
-    merged: dict[Any, Any] = {}
-    for mapping in (*reversed(parents), own):
-        merged |= mapping
-    return merged
-
-
-class _ValueBuilder:
-    """Converts one YAML document's nodes to plain values, and records each field's line."""
-
-    def __init__(self) -> None:
-        self.lines: dict[FieldPath, int] = {}
-        self.faults: list[Fault] = []
-        self._value_count = 0
-
-    def build(self, node: yaml.Node, path: FieldPath, depth: int = 0) -> Any:
-        self._value_count += 1
-        if self._value_count > MAX_EXPANDED_VALUES or depth > MAX_DEPTH:
-            problem = f"This expands to over {MAX_EXPANDED_VALUES:,} values or {MAX_DEPTH} levels."
-            raise InvalidInput.of(problem, aliases.FIX)
-        self.lines.setdefault(path, node.start_mark.line + 1)
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, path, depth + 1)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, (*path, i), depth + 1) for i, item in enumerate(node.value)]
-        if node.tag.startswith("!"):
-            problem = f"Berth does not know the YAML tag {node.tag}."
-            self.faults.append(Fault(path, problem, "Write the value.", line=self.lines[path]))
-        return None if node.tag == _NULL else node.value
-
-    def _mapping(self, node: yaml.MappingNode, path: FieldPath, depth: int) -> dict[str, Any]:
-        parents: list[dict[str, Any]] = []
-        own: dict[str, Any] = {}
-        for key, value in node.value:
-            line = key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):  # How YAML reads a bare {{ placeholder }}.
-                problem = "This holds an unrendered {{ ... }}."
-                self.faults.append(Fault(path, problem, UNRENDERED_FIX, line=line))
-            elif key.tag == _MERGE:
-                for parent in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    if isinstance(parent, yaml.MappingNode):
-                        parents.append(self.build(parent, path, depth))
-                    else:
-                        fix = "Point it at the anchor of a mapping."
-                        self.faults.append(Fault(path, "`<<` merges mappings.", fix, line=line))
-            elif key.value in own:
-                self.faults.append(_duplicate_key_fault((*path, key.value), line))
-            else:
-                self.lines[*path, key.value] = line
-                own[key.value] = self.build(value, (*path, key.value), depth)
-        return merge_mappings(own, parents)

@@ -11,9 +11,15 @@ from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Job
 from orchestrator.spec.messages import closest_match, describe_value
+from orchestrator.spec.read import kubectl
 from orchestrator.spec.read.consistency import check_job_fields
 from orchestrator.spec.read.dependent_faults import may_follow
-from orchestrator.spec.read.documents import Document, find_bad_text, parse_documents
+from orchestrator.spec.read.documents import (
+    Document,
+    find_bad_text,
+    parse_leniently,
+    refuse_malformed,
+)
 from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
@@ -21,7 +27,6 @@ from orchestrator.spec.validation import FaultCollector
 Edit = Callable[[Json], Json]
 MAX_JOB_VALUES = 5_000
 MAX_JOB_BYTES = 2**20  # As a request's body, so that aliases give a job no more room.
-_MANIFEST_KIND = "SparkApplication"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class JobDocument:
     def locate(self, fault: Fault) -> Fault:
         """Return a fault in the job with the file, line and field name that the user wrote."""
         content = self.document.content
-        if content.get("kind") == _MANIFEST_KIND:
+        if content.get("kind") == kubectl.KIND:
             return self.document.locate(as_manifest_fault(fault))
         for role in ROLES:  # A role's merged template may be written once, for both.
             if fault.path == (role, "podTemplate") and not self.job.role(role).pod_template:
@@ -91,8 +96,19 @@ class JobReader:
         self._faults: dict[Document, list[Fault]] = {}
         self._code: str | None = None
         jobs, about_others, warnings = [], list[Fault](), list[Fault]()
-        for document in _expand_lists(parse_documents(data, source)):
+        documents = list(_expand_lists(parsed := parse_leniently(data, source)))
+        refuse_malformed(
+            [fault for each in parsed for fault in each.unreadable]
+            + [
+                fault
+                for each in documents
+                if not _is_object(each.content)
+                for fault in each.repeats
+            ]
+        )
+        for document in documents:
             job = _read_document(document.content, edit, collector := FaultCollector())
+            collector.warnings += kubectl.repeat_warnings(document.repeats if job else ())
             self._faults[document] = list(map(document.locate, collector.faults))
             warnings += (own := document.in_order(map(document.locate, collector.warnings)))
             if job:
@@ -137,13 +153,18 @@ def _expand_lists(documents: Iterable[Document]) -> Iterator[Document]:
     for document in documents:
         content = document.content
         root: FieldPath = ()
-        if isinstance(content, dict) and content.get("kind") in ("List", f"{_MANIFEST_KIND}List"):
+        if isinstance(content, dict) and content.get("kind") in ("List", f"{kubectl.KIND}List"):
             content, root = [] if (items := content.get("items")) is None else items, ("items",)
         if isinstance(content, list):
             for index, item in enumerate(content):
-                yield replace(document, content=item, root=(*root, index))
+                yield document.part(item, (*root, index))
         else:
             yield document
+
+
+def _is_object(content: Any) -> bool:
+    """Tell a Kubernetes object from a job in Berth's own form."""
+    return isinstance(content, dict) and ("kind" in content or "apiVersion" in content)
 
 
 def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -> Job | None:
@@ -154,19 +175,23 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
     if faults := list(_size_faults(content)):
         collector.faults += faults
         return None
-    if "kind" not in content and "apiVersion" not in content:
+    if not _is_object(content):
         job = _edited(content, edit, collector) if edit else _validated(content, collector)
         return _check_and_normalise(job, collector)
-    if (kind := str(content.get("kind"))) != _MANIFEST_KIND:
-        if "kind" not in content or closest_match(kind, [_MANIFEST_KIND], cutoff=0.9):
-            collector.refuse(
-                ("kind",), "This is missing or misspelt.", f"Write `{_MANIFEST_KIND}`."
-            )
+    if (kind := str(content.get("kind"))) != kubectl.KIND:
+        if "kind" not in content or closest_match(kind, [kubectl.KIND], cutoff=0.9):
+            collector.refuse(("kind",), "This is missing or misspelt.", f"Write `{kubectl.KIND}`.")
+        elif kind == f"Scheduled{kubectl.KIND}":
+            fix = f"Submit its `spec.template` from a scheduler, as a {kubectl.KIND}'s `spec`."
+            collector.warn(("kind",), "Berth keeps no schedules, so this is left out.", fix)
         else:
             problem = f"A {kind} is not a job, so it is left out."
             collector.warn(("kind",), problem, "If the job needs it, apply it with kubectl.")
         return None
-    job, in_job = read_manifest(content, collector), FaultCollector()
+    if fault := kubectl.other_api_fault(content):
+        collector.faults.append(fault)
+        return None
+    job, in_job = read_manifest(kubectl.as_applied(content, collector), collector), FaultCollector()
     if job and edit:
         job = _edited(job.to_json(), edit, collector)
     job = _check_and_normalise(job, in_job)

@@ -18,6 +18,7 @@ from orchestrator.spec.merging import overlay
 from orchestrator.spec.operator_options import OperatorFeatures
 from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.pod_settings import spark_containers
+from orchestrator.spec.read import operator_input
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
 from orchestrator.spec.read.manifest_paths import template_paths
 from orchestrator.spec.read.on_demand_volumes import on_demand_conf, on_demand_mounts
@@ -52,12 +53,9 @@ def as_manifest_fault(fault: Fault) -> Fault:
 
 def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
     """Convert a SparkApplication document to a job, and record its faults and warnings."""
-    content = {key: value for key, value in content.items() if key != "status"}
-    if isinstance(metadata := content.get("metadata"), dict):
-        content["metadata"] = {k: v for k, v in metadata.items() if k != "managedFields"}
-    if not (manifest := collector.validate(Manifest, content)):
+    if not (manifest := collector.validate(Manifest, operator_input.tidied(content, collector))):
         return None
-    spec, metadata = manifest.spec, manifest.metadata
+    spec, metadata = operator_input.settled(manifest, collector), manifest.metadata
     if not (spec.main_application_file or spec.main_class):
         collector.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
     _warn_of_ignored_fields(spec, collector)
@@ -151,7 +149,7 @@ def _retry_fields(spec: ManifestSpec, collector: FaultCollector) -> Json:
         problem = "Berth retries a failure without limit, but does not rerun a job that succeeds."
         collector.warn(("spec", "restartPolicy", "type"), problem, "To rerun it, submit it again.")
         return {"retries": "unlimited", "retryDelay": delay}
-    if policy.on_submission_failure_retries not in (0, policy.on_failure_retries):
+    if policy.on_submission_failure_retries and not policy.on_failure_retries:
         collector.warn(
             ("spec", "restartPolicy", "onSubmissionFailureRetries"),
             "Berth has one count, `onFailureRetries`, for failed runs and failed submissions.",
@@ -163,9 +161,9 @@ def _retry_fields(spec: ManifestSpec, collector: FaultCollector) -> Json:
 def _merged_conf(spec: ManifestSpec, collector: FaultCollector) -> dict[str, str]:
     conf = dict(spec.spark_conf)
     for key, value, path in _conf_in_fields(spec):
-        if conf.setdefault(key, value) != value:
-            problem = f"This disagrees with `sparkConf.{key}`."
-            collector.refuse(("spec", *path), problem, "Keep one of the two.")
+        if conf.get(key, value) != value:
+            operator_input.warn_of_loser(collector, ("sparkConf", key), path)
+        conf[key] = value
     return conf
 
 

@@ -47,7 +47,7 @@ def test_empty_documents_are_skipped():
     ("data", "said"),
     [
         (b"a:\n  b: 1\n  b: 2", "job.yaml:3: a.b: This key is given twice."),
-        (b'{"a": {"b": 1, "b": 2}}', "job.yaml: b: This key is given twice."),
+        (b'{"a": {"b": 1, "b": 2}}', "job.yaml: a.b: This key is given twice."),
         (b"a:\n\tb: 1", "Indent with spaces"),
         (b"a: [1, 2\nb: 3", "job.yaml:2: This is not valid YAML"),
         (b"image: {{ .Values.image }}", "image: This holds an unrendered"),

@@ -115,7 +115,10 @@ name: no-main
         ({"deps": {"pip": ["--index-url=x"]}}, "an option of pip's"),
         ({"sparkConf": {"spark.executor.memoryOverHead": "1g"}}, "spark.executor.memoryOverhead`?"),
         ({"sparkConf": {"spark": {"sql": 1}}}, "Expected text, but found a mapping"),
-        ({"sparkConf": {"spark.kubernetes.executor.podTemplateFile": "a"}}, "does not read this"),
+        (
+            {"sparkConf": {"spark.kubernetes.executor.podTemplateFile": "a"}},
+            "Only the command line reads this file",
+        ),
         ({"sparkConf": {"spark.kubernetes.container.image": "other"}}, "disagrees with `image`"),
         (
             {"driver": {"env": {"A": "1"}}, "sparkConf": {"spark.kubernetes.driverEnv.A": "2"}},
@@ -145,7 +148,7 @@ def test_a_field_and_its_key_may_agree_in_different_spellings():
         ({"sparkConf": {"spark.executor.instance": "2"}}, "`spark.executor.instances`?"),
         ({"sparkConf": {"spark.master": "yarn"}}, "backend sets this"),
         ({"labels": {"berth.dev/job-id": "mine"}}, "left out"),
-        ({"sparkVersion": "3.1.1"}, "tested with Spark 3.5 and 4"),
+        ({"sparkVersion": "3.0.1"}, "Use 3.1 or later"),
     ],
 )
 def test_what_would_have_no_effect_draws_a_warning(fields, said):

@@ -122,7 +122,7 @@ def test_with_no_standard_name_the_first_container_is_sparks():
         ({"volumes": [{"name": "a", "emptyDir": {}}]}, "spec.volumes[0]"),
         ({"mode": "client"}, "spec.mode"),
         ({"failureRetries": 3}, "spec.failureRetries"),
-        ({"sparkVersion": "3.1.1"}, "spec.sparkVersion"),
+        ({"sparkVersion": "3.0.1"}, "spec.sparkVersion"),
     ],
 )
 def test_a_field_that_berth_ignores_draws_a_warning_and_the_job_loads(spec, field):
@@ -136,7 +136,7 @@ def test_a_field_that_berth_ignores_draws_a_warning_and_the_job_loads(spec, fiel
         ({"executor": {"memoryOverHead": "1g"}}, "spec.executor.memoryOverHead: There is no such"),
         ({"pythonVersion": "2"}, "spec.pythonVersion: Spark dropped Python 2"),
         ({"monitoring": {"exposeDriverMetrics": True}}, "spec.monitoring.exposeExecutorMetrics"),
-        ({"hadoopConf": {"a": "1"}, "sparkConf": {"spark.hadoop.a": "2"}}, "spec.hadoopConf.a"),
+        ({"hadoopConf": {"a": ["1"]}}, "spec.hadoopConf.a"),
         ({"mainApplicationFile": None}, "spec.mainApplicationFile: This field is required"),
     ],
 )
