@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
-from orchestrator.errors import Reason
+from orchestrator.errors import BerthError, InvalidInput, Reason
 
 if TYPE_CHECKING:
     from orchestrator.status import Event, Executors, JobStatus
@@ -29,6 +29,16 @@ def note(text: str) -> None:
 def warn(*warnings: object) -> None:
     for warning in warnings:
         note(f"{colour_word('warning', sys.stderr)}: {warning}")
+
+
+def print_error(error: BerthError) -> None:
+    """Print each problem with its fix."""
+    if isinstance(error, InvalidInput):
+        pairs = [(fault.summary, fault.fix) for fault in error.faults]
+    else:
+        pairs = [(error.message, error.remedy)]
+    for problem, fix in pairs:
+        note(f"error: {problem}\n" + textwrap.indent(fix, "  "))
 
 
 def colour_word(word: str, stream: TextIO) -> str:

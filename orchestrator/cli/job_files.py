@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 import sys
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from orchestrator.bundles import Bundle, check_contents, pack_job
-from orchestrator.cli.console import warn
+from orchestrator.cli.console import note, warn
+from orchestrator.cli.job_reader import CommandJobReader
 from orchestrator.cli.options import STDIN, JobOverrides
-from orchestrator.cli.overrides import apply_overrides
+from orchestrator.cli.overrides import apply_overrides, read_conf_files
+from orchestrator.cli.properties_files import Property
+from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Job
 from orchestrator.spec.job import is_shipped, type_of
 from orchestrator.spec.read.documents import read_file, read_stream
-from orchestrator.spec.read.job import JobDocument, JobReader
+from orchestrator.spec.read.job import JobDocument, JobFile, JobReader
+
+_SECRET = re.compile(r"secret|password|token|access[._]?key", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,22 +48,32 @@ def read_job_file(file: str, args: Sequence[str], overrides: JobOverrides) -> Jo
     else:
         is_stdin = file in (STDIN, "-")
         data = read_stream(sys.stdin.buffer, STDIN) if is_stdin else read_file(Path(file))
-    edit = functools.partial(apply_overrides, overrides=overrides, args=args)
-    reader = JobReader(data, file, edit)
-    if not reader.has_faults:  # Without its faulty fields, a job may draw false warnings.
-        warn(*reader.warnings)
+    properties = read_conf_files(overrides)
+    edit = functools.partial(apply_overrides, overrides=overrides, properties=properties, args=args)
+    relocate = functools.partial(_at_properties_line, properties)
+    reader = CommandJobReader(data, file, edit, _folder_of(file), relocate)
+    report_reading(reader, is_verbose=overrides.verbose)
     return reader
+
+
+def report_reading(reader: JobReader, *, is_verbose: bool) -> None:
+    """Print the warnings of a file that has no faults and, if asked, its jobs."""
+    if reader.has_faults:  # Without its faulty fields, a job may draw false warnings.
+        return
+    warn(*reader.warnings)
+    if is_verbose:
+        note(to_yaml([_redacted(each.job.to_json()) for each in reader.documents]).rstrip())
 
 
 def pack_jobs(
     file: str, args: Sequence[str], overrides: JobOverrides, skip: Collection[Path] = ()
 ) -> list[PackedJob]:
-    """Read a file's jobs, and pack and check the code of each, leaving out the paths in `skip`.
+    """Read a file's jobs, and pack the code of each, leaving out the paths in `skip`."""
+    return pack_read_jobs(read_job_file(file, args, overrides).finish(), _folder_of(file), skip)
 
-    The faults of all the jobs are raised together.
-    """
-    jobs = read_job_file(file, args, overrides).finish()
-    base = Path(file).parent if is_shipped(file) and file != STDIN else Path()
+
+def pack_read_jobs(jobs: JobFile, base: Path, skip: Collection[Path]) -> list[PackedJob]:
+    """Pack and check the code of each job. The faults of all the jobs are raised together."""
     packed, faults = [], list[Fault]()
     for document in jobs.documents:
         try:
@@ -72,3 +89,24 @@ def pack_jobs(
     if faults:
         raise InvalidInput(faults)
     return packed
+
+
+def _folder_of(file: str) -> Path:
+    return Path(file).parent if is_shipped(file) and file != STDIN else Path()
+
+
+def _at_properties_line(properties: Mapping[str, Property], fault: Fault) -> Fault:
+    if fault.path[-2:-1] == ("sparkConf",) and (entry := properties.get(str(fault.path[-1]))):
+        return replace(fault, source=entry.source, line=entry.line)
+    return fault
+
+
+def _redacted(value: Any, key: str = "") -> Any:
+    """Hide each text whose key or content suggests a secret, as spark-submit's `--verbose` does."""
+    if isinstance(value, dict):  # A variable in a pod has its key in `name`.
+        return {
+            k: _redacted(v, str(value.get("name")) if k == "value" else k) for k, v in value.items()
+        }
+    if isinstance(value, list):  # An argument has it in the one before.
+        return [_redacted(v, str(before)) for before, v in zip([key, *value], value, strict=False)]
+    return "(redacted)" if _SECRET.search(f"{key} {value}") else value

@@ -5,30 +5,36 @@ from __future__ import annotations
 import io
 import os
 import sys
-import textwrap
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnknownOptionError
 
 from orchestrator.cli.commands import app
+from orchestrator.cli.console import note, print_error
 from orchestrator.cli.options import STDIN
-from orchestrator.errors import BerthError, InvalidInput
+from orchestrator.errors import BerthError
+
+_SPARK_SUBMIT = "spark-submit"
+_JOB_COMMANDS = ("check", "render", "run", "submit")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run `berth` with `argv`, or with the process's own arguments, and exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # YAML and JSON are UTF-8 in every locale.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    tokens = _move_command_first(sys.argv[1:] if argv is None else list(argv))
+    command = tokens[0] if tokens else ""
+    bad_input = 1 if command == _SPARK_SUBMIT else 2
     try:
-        tokens = _replace_stdin_dash(
-            _move_command_first(sys.argv[1:] if argv is None else list(argv))
-        )
-        exit_status = app(tokens, exit_on_error=False) or 0
+        exit_status = app(_replace_stdin_dash(tokens), exit_on_error=False) or 0
         sys.stdout.flush()
-    except CycloptsError:  # cyclopts has already printed it.
-        exit_status = 2
+    except CycloptsError as error:  # cyclopts has already printed it.
+        if isinstance(error, UnknownOptionError) and command in _JOB_COMMANDS:
+            _point_to_the_jobs_arguments(command)
+        exit_status = bad_input
     except BerthError as error:
-        exit_status = _print_error(error)
+        print_error(error)
+        exit_status = bad_input if 400 <= error.status < 500 and error.code != "no_place" else 1
     except KeyboardInterrupt:
         exit_status = 130
     except BrokenPipeError:  # The reader, such as `head`, closed the pipe.
@@ -37,9 +43,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     sys.exit(exit_status)
 
 
+def spark_submit() -> None:
+    """Run `berth spark-submit`, for programs that can be given only one word to run."""
+    main([_SPARK_SUBMIT, *sys.argv[1:]])
+
+
 def _move_command_first(tokens: list[str]) -> list[str]:
     """Move the command's name to the front, so that flags may precede it, as with kubectl."""
     for index, token in enumerate(tokens):
+        if token == _SPARK_SUBMIT and not _is_value(tokens, index):  # What follows is not Berth's.
+            return [token, *tokens[:index], "--", *tokens[index + 1 :]]
         if token in app and not token.startswith("-") and not _follows_flag(tokens, index):
             end = index + (2 if token == "token" else 1)
             return [*tokens[index:end], *tokens[:index], *tokens[end:]]
@@ -57,16 +70,17 @@ def _replace_stdin_dash(tokens: list[str]) -> list[str]:
     ]
 
 
+def _is_value(tokens: list[str], index: int) -> bool:
+    return _follows_flag(tokens, index) and tokens[index - 1] != "--isolate"
+
+
 def _follows_flag(tokens: list[str], index: int) -> bool:
     return index > 0 and tokens[index - 1].startswith("-") and "=" not in tokens[index - 1]
 
 
-def _print_error(error: BerthError) -> int:
-    """Print each problem with its fix. Return 2 if the input was wrong, and otherwise 1."""
-    if isinstance(error, InvalidInput):
-        pairs = [(fault.summary, fault.fix) for fault in error.faults]
+def _point_to_the_jobs_arguments(command: str) -> None:
+    if command == "check":
+        note("A check needs none of the job's own arguments, which `berth run` takes after `--`.")
     else:
-        pairs = [(error.message, error.remedy)]
-    for problem, fix in pairs:
-        print(f"error: {problem}\n" + textwrap.indent(fix, "  "), file=sys.stderr)
-    return 2 if 400 <= error.status < 500 and error.code != "no_place" else 1
+        note(f"The job's own arguments go after `--`, as in `berth {command} FILE -- --day 1`.")
+    note("To run a spark-submit command line as it is, use `berth spark-submit`.")

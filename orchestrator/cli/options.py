@@ -83,12 +83,19 @@ class JobOverrides:
     conf: Annotated[list[str], Parameter(alias="-c", json_list=False)] = field(default_factory=list)
     "KEY=VALUE sets a key of Spark's conf."
     properties_file: Path | None = None
+    extra_properties_file: Annotated[list[Path], Parameter(json_list=False)] = field(
+        default_factory=list
+    )
+    load_spark_defaults: bool = False
+    "Start from Spark's own spark-defaults.conf."
     name: str | None = None
     main_class: Annotated[str | None, Parameter(name="--class")] = None
     master: str | None = None
     deploy_mode: Literal["client", "cluster"] | None = None
     queue: str | None = None
     proxy_user: str | None = None
+    principal: str | None = None
+    keytab: PathText | None = None
     py_files: str | None = None
     files: str | None = None
     jars: str | None = None
@@ -100,10 +107,16 @@ class JobOverrides:
     driver_cores: str | None = None
     driver_java_options: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     driver_class_path: str | None = None
+    driver_default_class_path: str | None = None
     driver_library_path: str | None = None
     executor_memory: str | None = None
     executor_cores: str | None = None
     num_executors: str | None = None
+    total_executor_cores: str | None = None
+    supervise: bool = False
+    "Has no effect, as on Kubernetes. Use `--set retries=N`."
+    verbose: Annotated[bool, Parameter(alias="-v")] = False
+    "Print the job as it is with these changes."
 
 
 DEFAULT_PLATFORM_OPTIONS = PlatformOptions()

@@ -16,6 +16,7 @@ from orchestrator.cli.commands import (
     serve,
     simulate,
     snapshot,
+    spark_submit,
     submit,
     tokens,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "serve",
     "simulate",
     "snapshot",
+    "spark_submit",
     "submit",
     "tokens",
 ]

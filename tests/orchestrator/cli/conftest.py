@@ -17,3 +17,9 @@ def call(capsys, monkeypatch, tmp_path):
         return Result(ended.value.code, *capsys.readouterr())
 
     return lambda *arguments: asyncio.to_thread(run, arguments)
+
+
+@pytest.fixture(autouse=True)
+def no_spark_defaults(monkeypatch, tmp_path):
+    """No test may find the developer's own spark-defaults.conf."""
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path / "spark-conf"))

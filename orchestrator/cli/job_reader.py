@@ -1,0 +1,63 @@
+"""Reads jobs for a command, whose settings may also come from flags and from other files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.cli.template_files import TemplateFile, apply_template_file, take_template_files
+from orchestrator.errors import Fault, InvalidInput
+from orchestrator.spec.fields import Json
+from orchestrator.spec.read.job import Edit, JobDocument, JobFile, JobReader
+
+Relocate = Callable[[Fault], Fault]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CommandJob(JobDocument):
+    relocate: Relocate
+    template_files: Sequence[TemplateFile]
+
+    def locate(self, fault: Fault) -> Fault:
+        in_files = filter(None, (file.locate(fault) for file in self.template_files))
+        return next(in_files, None) or self.relocate(super().locate(fault))
+
+
+class CommandJobReader(JobReader):
+    """A JobReader that also reads each job's pod template files, with paths from `base`.
+
+    `relocate` points a fault at the flag or the properties file that gave the faulty value.
+    """
+
+    def __init__(
+        self, data: bytes, source: str | None, edit: Edit, base: Path, relocate: Relocate
+    ) -> None:
+        files_by_job: list[list[TemplateFile]] = []
+
+        def edit_and_take_files(job: Json) -> Json:
+            job, files = take_template_files(edit(job), base)
+            files_by_job.append(files)
+            return job
+
+        super().__init__(data, source, edit_and_take_files)
+        self._relocate = relocate
+        if len(files_by_job) != len(self.documents):  # A job was too faulty to be built.
+            files_by_job = [[] for _ in self.documents]
+        self.documents = tuple(map(self._with_files, self.documents, files_by_job))
+        in_files = (it for files in files_by_job for file in files for it in file.warnings)
+        self.warnings = (*map(relocate, self.warnings), *dict.fromkeys(in_files))
+
+    def _with_files(self, read: JobDocument, files: list[TemplateFile]) -> JobDocument:
+        job, warnings = read.job, tuple(map(self._relocate, read.warnings))
+        for file in files:
+            job, warnings = apply_template_file(job, file), warnings + file.warnings
+        return _CommandJob(
+            job, read.document, warnings, relocate=self._relocate, template_files=files
+        )
+
+    def finish(self) -> JobFile:
+        try:
+            return super().finish()
+        except InvalidInput as error:
+            raise InvalidInput(map(self._relocate, error.faults), code=error.code) from None

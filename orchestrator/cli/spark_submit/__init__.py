@@ -1,0 +1,1 @@
+"""What `berth spark-submit` makes of a command line: `grammar`, then `arguments`, then `jobs`."""
