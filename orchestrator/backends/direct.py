@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import orjson
 
 from orchestrator.backends.kubernetes.backend import KubernetesBackend
+from orchestrator.backends.kubernetes.creation import refusal_behind
 from orchestrator.backends.kubernetes.rules import cluster_conf, direct_faults
 from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.backends.properties import to_properties
-from orchestrator.errors import Fault, Reason
+from orchestrator.diagnosis.refusals import UnknownResource
+from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
+from orchestrator.plan.claims import driver_claims
 from orchestrator.plan.conf_volumes import with_prefix
+from orchestrator.plan.operator_features import operator_objects, with_operator_features
+from orchestrator.plan.operator_features.batch_scheduling import pod_groups
+from orchestrator.plan.operator_features.labels import app_name
+from orchestrator.plan.operator_features.ui import ui_service, ui_url
+from orchestrator.plan.ports import ports
 from orchestrator.plan.sizing import default_overhead_factor
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import Json
@@ -39,15 +48,42 @@ class DirectBackend(KubernetesBackend):
 
 
 class DirectRun(KubernetesRun):
+    _plan: Plan | None = None  # Unknown to a server that only removes the attempt.
+
     async def _create_all(self, plan: Plan) -> None:
+        self._plan, driver = plan, predict_pod(plan, "driver")
         owned = [_config_map(plan), _service(plan), *await self._fetch_secrets(plan)]
-        pod = await self._creator.create(
-            f"{self._core}/pods", predict_pod(plan, "driver"), "the driver"
-        )
+        groups, others = _split_groups(operator_objects(plan))
+        for group in groups:  # Volcano's webhook may refuse a pod whose group does not exist.
+            await self._create_group(plan, group)
+        pod = await self._creator.create(f"{self._core}/pods", driver, "the driver")
         self._tracker.record_creation(pod)
+        await all_of(self._creator.own(pod, group) for group in groups)
         # The driver can't start without its ConfigMap, and the lease is checked again for that. So
-        # a pod that a former leader's request creates late never runs.
-        await all_of(self._creator.create_owned(pod, plan, each) for each in owned)
+        # a pod that a former leader's request creates late never runs. Nor does one for which
+        # something that the job asks for is refused.
+        for batch in ([*others, *driver_claims(plan, driver)], owned):
+            await all_of(self._creator.create_owned(pod, plan, each) for each in batch)
+
+    async def _create_group(self, plan: Plan, group: Json) -> None:
+        try:
+            await self._creator.create_owned(None, plan, group)
+        except BerthError as error:
+            if not isinstance(refusal_behind(error), UnknownResource):
+                raise
+            scheduler = plan.operator_options["batchScheduler"]
+            raise BerthError(
+                f"`batchScheduler: {scheduler}` needs a PodGroup of {group['apiVersion']}, and "
+                "this cluster has no such kind.",
+                remedy="Install that scheduler, or remove `batchScheduler`. To choose a scheduler "
+                "that has no groups, use `schedulerName`.",
+                code="no_batch_scheduler",
+            ) from None
+
+    async def stop(self) -> None:
+        await super().stop()
+        if not self._is_removed:  # The pods may be kept, but a group holds its queue's quota.
+            await self._delete_all(_split_groups(self._operator_objects())[0])
 
     async def _exists(self) -> bool:
         if self._observed.history.driver is None and (
@@ -57,14 +93,20 @@ class DirectRun(KubernetesRun):
         return self._observed.history.driver is not None
 
     async def _complete(self, seen: Observation, plan: Plan) -> Observation:
+        self._plan = plan
         if not await self._exists():
             return await self._explain_vanished(_VANISHED)
         return replace(seen, links=self._links(plan)) if seen.state is State.RUNNING else seen
 
     def _links(self, plan: Plan) -> Links | None:
-        port = pods.ports(plan, "driver").get("spark-ui")
-        host = f"{_service_name(self._attempt.name)}.{self._attempt.namespace}.svc"
-        return Links(spark_ui=f"http://{host}:{port}") if port else None
+        if not (port := ports(plan, "driver").get("spark-ui")):
+            return None
+        if (url := ui_url(plan)) and url.hostname:
+            return Links(spark_ui=url.geturl())
+        name = _service_name(self._attempt.name)
+        if service := ui_service(plan):
+            name, port = service["metadata"]["name"], service["spec"]["ports"][0]["port"]
+        return Links(spark_ui=f"http://{name}.{self._attempt.namespace}.svc:{port}")
 
     def _why_lost(self) -> tuple[str, str]:
         cause = "Berth sent them, so an admission webhook or policy has probably removed them."
@@ -73,6 +115,19 @@ class DirectRun(KubernetesRun):
     async def _delete_own_objects(self) -> None:
         await self._delete(f"{self._core}/services/{_service_name(self._attempt.name)}")
         await self._delete(f"{self._core}/configmaps/{pods.conf_map_name(self._attempt.name)}")
+        await self._delete_all(self._operator_objects())
+
+    def _operator_objects(self) -> Sequence[Json]:
+        """Return the attempt's other objects or, with no plan, those that may have no owner."""
+        return operator_objects(self._plan) if self._plan else pod_groups(self._attempt.name)
+
+    async def _delete_all(self, manifests: Iterable[Json]) -> None:
+        await all_of(self._delete(self._creator.path_of(each)) for each in manifests)
+
+
+def _split_groups(manifests: Sequence[Json]) -> tuple[list[Json], list[Json]]:
+    groups = [each for each in manifests if each["kind"] == "PodGroup"]
+    return groups, [each for each in manifests if each not in groups]
 
 
 def _service_name(plan_name: str) -> str:
@@ -86,7 +141,7 @@ def _service(plan: Plan) -> Json:
         "clusterIP": "None",
         "publishNotReadyAddresses": True,  # A slow sidecar must not hide the driver from executors.
         "selector": {"spark-app-selector": plan.app_id, "spark-role": "driver"},
-        "ports": [{"name": name, "port": n} for name, n in pods.ports(plan, "driver").items()],
+        "ports": [{"name": name, "port": n} for name, n in ports(plan, "driver").items()],
     }
     if policy := plan.conf.get(f"{prefix}ipFamilyPolicy"):
         spec["ipFamilyPolicy"] = policy
@@ -98,7 +153,7 @@ def _service(plan: Plan) -> Json:
 
 
 def _config_map(plan: Plan) -> Json:
-    template = {"apiVersion": "v1", "kind": "Pod", **plan.executor.template}
+    template = {"apiVersion": "v1", "kind": "Pod", **with_operator_features(plan).executor.template}
     data = {
         pods.PROPERTIES_FILE: to_properties(driver_conf(plan)),
         pods.TEMPLATE_FILE: orjson.dumps(template).decode(),
@@ -109,17 +164,18 @@ def _config_map(plan: Plan) -> Json:
 
 def driver_conf(plan: Plan) -> dict[str, str]:
     """Return the plan's conf, and all that a submission in cluster mode would add to it."""
-    ports, deps = pods.ports(plan, "driver"), plan.staging.deps
+    plan = with_operator_features(plan)
+    port_of, deps = ports(plan, "driver"), plan.staging.deps
     if plan.runs_on_jvm and plan.main != "spark-internal":
         deps = deps.model_copy(update={"jars": (*deps.jars, plan.staging.main)})
     added = {
         "spark.master": "k8s://https://kubernetes.default.svc:443",
         "spark.app.id": plan.app_id,
-        "spark.app.name": plan.name,
+        "spark.app.name": app_name(plan),
         "spark.submit.deployMode": "cluster",
         "spark.driver.host": f"{_service_name(plan.name)}.{plan.namespace}.svc",
-        "spark.driver.port": str(ports.get("driver-rpc-port", "")),
-        "spark.driver.blockManager.port": str(ports.get("blockmanager", "")),
+        "spark.driver.port": str(port_of.get("driver-rpc-port", "")),
+        "spark.driver.blockManager.port": str(port_of.get("blockmanager", "")),
         f"{K8S}.submitInDriver": "true",
         f"{K8S}.namespace": plan.namespace,
         f"{K8S}.driver.pod.name": plan.driver_pod_name,

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan.operator_features import operator_objects
 from orchestrator.plan.pods import conf_map_name
 from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.spec.fields import ROLES, Json
@@ -15,6 +16,7 @@ Reference: TypeAlias = tuple[str, str]  # "Secret" or "ConfigMap", and its name.
 def needed_by(plan: Plan) -> dict[Reference, str]:
     """Return each object that must exist before the launch, with the roles that need it."""
     own = {("Secret", fetch_secret_name(plan.name)), ("ConfigMap", conf_map_name(plan.name))}
+    own |= {(each["kind"], each["metadata"]["name"]) for each in operator_objects(plan)}
     driver, executor = (dict.fromkeys(_required(predict_pod(plan, role)["spec"])) for role in ROLES)
     roles = dict.fromkeys(driver, "the driver") | dict.fromkeys(executor, "the executors")
     roles |= {each: "the driver and the executors" for each in driver if each in executor}

@@ -11,6 +11,8 @@ from orchestrator.diagnosis.refusals import NotEvaluated, parse_refusal
 from orchestrator.errors import Unavailable
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan.operator_features.batch_scheduling import VOLCANO_GROUP
+from orchestrator.plan.operator_features.labels import LAUNCHED_BY_OPERATOR
 from orchestrator.spec.fields import ROLES, Json
 
 MAX_LOOKUPS = 50
@@ -32,6 +34,9 @@ async def dry_run_pod(kube: Kube, pod: Json) -> Json | str:
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
     for container in (pod["spec"]["containers"][-1], *pod["spec"].get("initContainers", ())):
         container.setdefault("image", "spark")  # Placement can be checked before there is one.
+    # With these, the operator's and Volcano's webhooks look for objects that don't exist yet.
+    pod["metadata"]["labels"].pop(LAUNCHED_BY_OPERATOR, None)
+    pod["metadata"].get("annotations", {}).pop(VOLCANO_GROUP, None)
     try:
         return await kube.call("POST", path, pod, dryRun="All")
     except KubeError as error:

@@ -109,6 +109,10 @@ class PodHistory:
         )
         return max(current, key=lambda event: event.at, default=None)
 
+    def queueing(self, pod: PodView) -> PodEvent | None:
+        """Return YuniKorn's last word on a pod that it has yet to place. It is never repeated."""
+        return self._events.get(pod.uid, {}).get(EventKind.QUEUED)
+
     def autoscaler_answers(self, pod: PodView, now: datetime) -> list[AutoscalerAnswer]:
         """Return what autoscalers now say of a pod that has no node, the one that counts first."""
         answers = current_answers(self._autoscaler_events.get(pod.uid, {}), now)

@@ -32,6 +32,7 @@ class EventKind(Enum):
     NODE_NOT_READY = auto()
     DISRUPTION = auto()  # The cluster is taking the pod away.
     AUTOSCALER = auto()  # It says whether a node will come.
+    QUEUED = auto()  # YuniKorn has taken it up, and leaves its status alone while it waits.
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,8 @@ def _kind(reason: str, message: str) -> EventKind | None:
         return None  # It is a scheduler's, and in the pod's status too.
     if reason in KARPENTER_REASONS or reason in CLUSTER_AUTOSCALER_REASONS:
         return EventKind.AUTOSCALER
+    if reason == "GangScheduling" or message.endswith("is queued and waiting for allocation"):
+        return EventKind.QUEUED
     if reason in _SANDBOX_REASONS:
         return EventKind.NO_SANDBOX
     if message.startswith("Failed to pull image"):

@@ -72,6 +72,7 @@ class PodView:
     waiting: ContainerState | None
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
+    queued_by: str | None  # The batch scheduler that holds it back for its queue or its group.
     nominated_node: str | None  # Where it has preempted other pods.
     disruption: Disruption | None
     deletion_deadline: datetime | None  # The end of the grace period of a pod being deleted.
@@ -154,6 +155,7 @@ class PodView:
             ),
             has_running_sidecar=any(_is_running(each) for each in mains if each is not own),
             unschedulable=_unschedulable(conditions.get("PodScheduled", {}), spec),
+            queued_by=_queued_by(conditions.get("PodScheduled", {}), spec),
             nominated_node=status.get("nominatedNodeName") or None,
             disruption=_disruption(conditions, status) or (None if deadline else _restart(ended)),
             deletion_deadline=datetime.fromisoformat(deadline) if deadline else None,
@@ -194,6 +196,15 @@ def _unschedulable(scheduled: Json, spec: Json) -> str | None:
     # The condition of a gated pod stays after its gates have gone, until the scheduler gets to it.
     is_refused = scheduled.get("status") == "False" and scheduled.get("reason") != "SchedulingGated"
     return scheduled.get("message", "") if is_refused and not spec.get("nodeName") else None
+
+
+def _queued_by(scheduled: Json, spec: Json) -> str | None:
+    """Name the batch scheduler that has put the pod off, unless it says that no node suits it."""
+    if (message := _unschedulable(scheduled, spec)) is None:
+        return None
+    if spec.get("schedulerName") == "volcano" and "nodes are unavailable" not in message:
+        return "Volcano"
+    return "YuniKorn" if scheduled.get("reason") == "SchedulingSkipped" else None
 
 
 def _disruption(conditions: dict[str, Json], status: Json) -> Disruption | None:

@@ -66,6 +66,10 @@ def next_change(pod: PodView, history: PodHistory, now: datetime) -> Iterator[da
 
 
 def _explain_no_node(pod: PodView, history: PodHistory, now: datetime) -> Stall | None:
+    if pod.queued_by:
+        return Stall(_explain_queue(pod, pod.queued_by, pod.unschedulable or ""), None)
+    if pod.unschedulable is None and (event := history.queueing(pod)):
+        return Stall(_explain_queue(pod, "YuniKorn", event.message), None)
     if pod.nominated_node and pod.unschedulable is not None:
         return Stall(explain_preempting(pod), Blame.NO_ROOM, Outlook.COMING)
     blame = Blame.JOB if pod.role == "driver" else Blame.NO_ROOM
@@ -86,6 +90,12 @@ def _explain_gates(pod: PodView, namespace: str) -> Reason:
         message = f"{subject} waits for the controller that set the scheduling gate {gates}."
         remedy = "Wait for that controller to lift the gate, or cancel the job."
     return Reason("scheduling_gated", message, remedy)
+
+
+def _explain_queue(pod: PodView, scheduler: str, cause: str) -> Reason:
+    message = f"{who(pod.role).capitalize()} waits in {scheduler}'s queue: {cause.rstrip('.')}."
+    remedy = "Wait, or see whether the job is larger than that queue's quota."
+    return Reason("batch_queued", message, remedy)
 
 
 def _explain_pull(pod: PodView, warning: PodEvent | None) -> Reason | None:

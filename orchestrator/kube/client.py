@@ -155,6 +155,10 @@ class Kube:
     async def get(self, path: str) -> Json | None:
         return await self._unless_missing("GET", path)
 
+    async def patch(self, path: str, changes: Json) -> Json:
+        headers = (("Content-Type", "application/merge-patch+json"),)
+        return await self._call("PATCH", path, {}, orjson.dumps(changes), headers)
+
     async def delete(self, path: str, **options: Any) -> Json | None:
         body = {"propagationPolicy": "Background", **options}
         return await self._unless_missing("DELETE", path, body)

@@ -31,6 +31,24 @@ def planned_claims(plan: Plan, role: RoleName, pod: Json) -> dict[str, PlannedCl
     return found
 
 
+def driver_claims(plan: Plan, driver: Json) -> Iterator[Json]:
+    """Yield the claims that `spark-submit` would create for the driver's pod."""
+    for volume, name in _claim_names(driver):
+        if (claim := _from_conf(plan, "driver", volume)) and claim.spec:
+            settings = with_prefix(plan.conf, f"{_prefix('driver')}{volume}.")
+            labels = {**with_prefix(settings, "label."), "spark-app-selector": plan.app_id}
+            annotations = with_prefix(settings, "annotation.")
+            yield {
+                "kind": "PersistentVolumeClaim",
+                "metadata": {"name": name, "labels": labels, "annotations": annotations},
+                "spec": {
+                    "storageClassName": settings["options.storageClass"],
+                    "accessModes": [_access_mode(plan)],
+                    "resources": {"requests": {"storage": settings["options.sizeLimit"].strip()}},
+                },
+            }
+
+
 def _claim_names(pod: Json) -> Iterator[tuple[str, str]]:
     for volume in pod["spec"].get("volumes") or ():
         if (source := volume.get("persistentVolumeClaim")) is not None:

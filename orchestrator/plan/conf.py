@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from orchestrator.errors import Fault
 from orchestrator.plan.layers import BERTH, JOB, Layer, last
+from orchestrator.plan.sizing import release
 from orchestrator.spec import Job
-from orchestrator.spec.fields import ROLES
+from orchestrator.spec.fields import ROLES, RoleName
 from orchestrator.spec.job import Settings
 from orchestrator.spec.spark_conf import (
     BACKEND_KEYS,
@@ -15,7 +16,9 @@ from orchestrator.spec.spark_conf import (
     DYNAMIC,
     FIELD_BY_KEY,
     INSTANCES,
+    K8S,
     field_value,
+    with_ids,
 )
 
 # By key, the value and the layer that it came from.
@@ -93,3 +96,12 @@ def executor_count_faults(conf: Mapping[str, str], job: Job) -> Iterator[Fault]:
     if (least := job.executor.min_instances) and least > wanted:
         problem = f"The job needs {least} executors, but asks for only {wanted}."
         yield Fault(("executor", "minInstances"), problem, "Lower it, or raise `instances`.")
+
+
+def label_faults(role: RoleName, conf: Mapping[str, str], version: str) -> Iterator[Fault]:
+    """Yield the labels with a placeholder that this Spark would send to Kubernetes as it is."""
+    for key, value in conf.items():
+        has_id = key.startswith(f"{K8S}.{role}.label.") and with_ids(value, role) != value
+        if has_id and release(version) < (4, 0):
+            problem = f"Spark {version} fills in no ids in labels, and Kubernetes refuses {value}."
+            yield Fault(("sparkConf", key), problem, "Make it an annotation, or use Spark 4.")

@@ -46,7 +46,7 @@ def explain_draft(draft: Draft, config: Config) -> list[Origin]:
         leaves = [*_leaves(image if plan.role(role).image else {}), *_leaves(template)]
         sources = _sources(draft.parts[role])
         origins += (
-            Origin(f"{role}.{path}", value, sources[path, _text(value)])
+            Origin(f"{role}.{path}", value, sources.get((path, _text(value)), BERTH))
             for path, value in _distinct(leaves)
         )
     return origins

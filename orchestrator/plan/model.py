@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -20,6 +21,8 @@ ATTEMPT_LABEL = "berth.dev/attempt"
 
 # The longest name from which the operator derives its other names without cutting them.
 _MAX_NAME = 52
+# It does not cut those of the exporter's volume and of a port's Service, which are longer still.
+_MAX_NAME_WITH = {"monitoring": 49, "driverIngressOptions": 50}
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,14 @@ class Attempt:
     def labels(self) -> dict[str, str]:
         return {JOB_ID_LABEL: self.job_id, ATTEMPT_LABEL: str(self.number)}
 
-    def object_name(self, title: str) -> str:
+    def object_name(self, title: str, operator_options: Container[str] = ()) -> str:
         """Return a DNS-1035 name that no other attempt has, and that this one always has."""
         ascii_title = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
         slug = re.sub("[^a-z0-9]+", "-", ascii_title.lower()).strip("-")
         slug = slug if slug[:1].isalpha() else f"job-{slug}"
         suffix = f"-{self.job_id}-{self.number}"
-        return slug[: _MAX_NAME - len(suffix)].rstrip("-") + suffix
+        limits = (most for option, most in _MAX_NAME_WITH.items() if option in operator_options)
+        return slug[: min(limits, default=_MAX_NAME) - len(suffix)].rstrip("-") + suffix
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,9 @@ class Plan:
     # The executors' metadata before Berth's annotations against eviction. The first release's
     # attempts had none of those and must keep their digests, so this is what the hashes cover.
     hashed_executor_metadata: Json | None = None
+    manifest_name: str | None = None  # Set if the job was written as a SparkApplication.
+    via_operator: bool = False  # The operator will run it.
+    ui_ingress: Json | None = None  # The config's `uiIngress`, on `direct`.
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor
@@ -123,6 +130,7 @@ class Plan:
         roles = [_without_attempt(role) for role in (self.driver, self._hashed_executor)]
         counts = self.instances, self.min_instances
         parts = [roles, counts, self.namespace, self.spark_version, self.conf]
+        parts += [self.operator_options] if self.operator_options else []
         return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
 
     @property

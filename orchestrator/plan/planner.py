@@ -11,6 +11,8 @@ from orchestrator.plan import conf as spark_conf
 from orchestrator.plan.eviction import executor_annotations
 from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
+from orchestrator.plan.operator_features.labels import retarget_selectors
+from orchestrator.plan.operator_features.memory_limits import limit_faults
 from orchestrator.plan.sizing import Size, size_faults, size_of
 from orchestrator.plan.staging import stage, staging_template
 from orchestrator.plan.template_parts import TemplatePart, wants_spot
@@ -56,7 +58,10 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     layers = layers_of(config, job)
     sourced = spark_conf.merge_conf(layers, job)
     conf = {key: value for key, (value, _) in sourced.items()}
-    name = attempt.object_name(job.title)
+    options = overlay(*(layer.settings.operator.to_json() for layer in layers))
+    name = attempt.object_name(job.title, options)
+    manifest_name = job.title if job.written_as == "SparkApplication" else None
+    via_operator = config.backend == "operator"
     version = scalar(layers, "spark_version", DEFAULT_SPARK_VERSION)
     on_spot = wants_spot(layers) and not attempt.on_demand
     pull_policy = conf.pop(f"{K8S}.container.image.pullPolicy", None)
@@ -70,6 +75,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     for role in ROLES:
         size = size_of(role, conf, job.language, version)
         faults += size_faults(role, size, conf)
+        faults += limit_faults(options, role, size)
+        faults += spark_conf.label_faults(role, conf, version)
         try:
             spot = on_spot and role == "executor"
             template, parts[role] = build_template(layers, role, conf, on_spot=spot)
@@ -77,6 +84,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
             faults += error.faults
             continue
         faults += template_faults(template, role, size)
+        if manifest_name:
+            retarget_selectors(template, manifest_name, name, via_operator=via_operator)
         parts[role].append(TemplatePart(BERTH, _attempt_template(attempt, role)))
         overlay_in_place(template, parts[role][-1].template)
         env = copy_json(spark_container(template).get("env", []))
@@ -118,9 +127,12 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         instances=instances,
         min_instances=spark_conf.min_executors(layers, instances),
         on_spot=on_spot,
-        operator_options=overlay(*(layer.settings.operator.to_json() for layer in layers)),
+        operator_options=options,
         env_from_env=joined(getattr(layer.settings, "env_from_env", ()) for layer in layers),
         hashed_executor_metadata=hashed_metadata,
+        manifest_name=manifest_name,
+        via_operator=via_operator,
+        ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
     )
     return Draft(plan, layers, sourced, parts)
 

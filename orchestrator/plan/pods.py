@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from orchestrator.plan import conf_volumes
+from orchestrator.plan import conf_volumes, spark_env
 from orchestrator.plan.model import Plan
+from orchestrator.plan.operator_features import with_operator_features
+from orchestrator.plan.operator_features.labels import app_name
+from orchestrator.plan.operator_features.memory_limits import limit_mib
+from orchestrator.plan.ports import ports
 from orchestrator.plan.sizing import gpu_in_conf, release
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.merging import copy_json, distinct
-from orchestrator.spec.spark_conf import K8S
+from orchestrator.spec.spark_conf import EXECUTOR_ID, K8S, ON_DEMAND, with_ids
 
 CONF_DIR = "/opt/spark/conf"
 TEMPLATE_DIR = "/opt/spark/pod-template"
@@ -27,6 +31,7 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
     Of what Spark invents as it runs, such as an executor's ConfigMap, only what bears on
     placement and admission is here.
     """
+    plan = with_operator_features(plan)
     template = copy_json(plan.role(role).template)
     metadata, spec = template["metadata"], template["spec"]
     container = spec["containers"].pop(0)
@@ -34,12 +39,15 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
     name = plan.driver_pod_name if role == "driver" else f"{plan.name}-exec-1"
     metadata |= {"name": name, "namespace": plan.namespace}
     metadata["labels"] |= spark_labels(plan, role)
+    for kind in ("label", "annotation"):  # Spark fills in the ids only in those of its conf.
+        for key, value in conf_volumes.with_prefix(plan.conf, f"{K8S}.{role}.{kind}.").items():
+            metadata[f"{kind}s"][key] = with_ids(value, role, plan.app_id)
     spec["restartPolicy"] = "Never"
     if secrets := [{"name": secret} for secret in plan.image_pull_secrets]:
         spec["imagePullSecrets"] = distinct([*spec.get("imagePullSecrets", ()), *secrets])
     _fill_in_container(container, plan, role)
 
-    _mount(spec, container, conf_volumes.volumes_in_conf(role, plan.conf))
+    _mount(spec, container, _with_claims_named(plan, role, name))
     mounts, default = container.get("volumeMounts", []), f"/var/data/{plan.app_id}"
     scratch, scratch_volumes = conf_volumes.local_dirs(mounts, plan.conf, default)
     _mount(spec, container, scratch_volumes)
@@ -48,12 +56,13 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
         _finish_driver(spec, container, plan)
     else:
         _finish_executor(spec, container, plan, name)
+    container["env"] += spark_env.overriding(plan.role(role).template)
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
 def spark_labels(plan: Plan, role: RoleName) -> dict[str, str]:
     labels = {
-        "spark-app-name": plan.name,
+        "spark-app-name": re.sub("[^a-z0-9]+", "-", app_name(plan).lower()),
         "spark-app-selector": plan.app_id,
         "spark-role": role,
         "spark-version": plan.spark_version.replace("+", "-"),
@@ -63,27 +72,18 @@ def spark_labels(plan: Plan, role: RoleName) -> dict[str, str]:
     return labels
 
 
-def ports(plan: Plan, role: RoleName) -> dict[str, int]:
-    """Return the ports that Spark declares on the role's container, by name."""
-
-    def port(default: int, *keys: str) -> int:
-        given = next((plan.conf[key] for key in keys if key in plan.conf), "")
-        return int(given) if re.fullmatch("[0-9]{1,5}", given) else default
-
-    found = {"blockmanager": port(7079, "spark.blockManager.port")}
-    if role == "driver":
-        found = {
-            "driver-rpc-port": port(7078, "spark.driver.port"),
-            "blockmanager": port(found["blockmanager"], "spark.driver.blockManager.port"),
-            "spark-ui": port(4040, "spark.ui.port"),
-        }
-        if release(plan.spark_version) >= (4, 1):
-            found["spark-connect"] = port(15002, "spark.connect.grpc.binding.port")
-    return {name: number for name, number in found.items() if number}  # 0 is any free port.
-
-
 def conf_map_name(plan_name: str) -> str:
     return f"{plan_name}-conf"
+
+
+def _with_claims_named(plan: Plan, role: RoleName, pod_name: str) -> list[conf_volumes.Mounted]:
+    """Return the volumes of the conf, with the placeholders in their claims' names replaced."""
+    mounted = list(conf_volumes.volumes_in_conf(role, plan.conf))
+    claims = filter(None, (volume.get("persistentVolumeClaim") for volume, _ in mounted))
+    for index, claim in enumerate(claims):
+        name = claim["claimName"].replace(ON_DEMAND, f"{pod_name}-pvc-{index}")
+        claim["claimName"] = name.replace(EXECUTOR_ID, "1") if role == "executor" else name
+    return mounted
 
 
 def _fill_in_container(container: Json, plan: Plan, role: RoleName) -> None:
@@ -92,7 +92,8 @@ def _fill_in_container(container: Json, plan: Plan, role: RoleName) -> None:
     container["imagePullPolicy"] = plan.image_pull_policy or "IfNotPresent"
     resources, memory = container.setdefault("resources", {}), f"{size.memory_mib}Mi"
     resources.setdefault("requests", {}).update(cpu=size.cpu_request, memory=memory)
-    resources.setdefault("limits", {}).update(gpu_in_conf(role, plan.conf), memory=memory)
+    limit = f"{limit_mib(plan.operator_options, role, size)}Mi"
+    resources.setdefault("limits", {}).update(gpu_in_conf(role, plan.conf), memory=limit)
     if size.cpu_limit:
         resources["limits"]["cpu"] = size.cpu_limit
     container["ports"] = [
@@ -117,7 +118,7 @@ def _finish_driver(spec: Json, container: Json, plan: Plan) -> None:
         plan.staging.main,
         *plan.args,
     ]
-    container["args"] = [*container.get("args", ()), *map(as_literal, arguments)]
+    container["args"] = [*container.get("args", ()), *for_kubelet(plan, arguments)]
     address = {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}
     container["env"].append({"name": "SPARK_DRIVER_BIND_ADDRESS", "valueFrom": address})
     _add_env(container, SPARK_CONF_DIR=CONF_DIR, **_interpreters(plan.conf))
@@ -142,9 +143,12 @@ def _finish_executor(spec: Json, container: Json, plan: Plan, name: str) -> None
         spec["terminationGracePeriodSeconds"] = int(grace) if grace.isdecimal() else 30
 
 
-def as_literal(argument: str) -> str:
-    """Escape an argument from the kubelet, which expands `$(NAME)` and reads `$$` as `$`."""
-    return re.sub(r"\$(?=[($])", "$$", argument)
+def for_kubelet(plan: Plan, arguments: Iterable[str]) -> list[str]:
+    """Escape arguments from the kubelet, which expands `$(NAME)` and reads `$$` as `$`.
+
+    A manifest's are left as they are, as the operator leaves them.
+    """
+    return [it if plan.manifest_name else re.sub(r"\$(?=[($])", "$$", it) for it in arguments]
 
 
 def _interpreters(conf: Mapping[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.plan import affinity, template_parts
+from orchestrator.plan import affinity, spark_env, template_parts
 from orchestrator.plan.layers import BERTH, Layer
 from orchestrator.plan.sizing import Size, gpu_in_conf
 from orchestrator.plan.template_parts import TemplatePart
@@ -33,6 +33,9 @@ def build_template(
     _refuse_selecting_other_capacity(own, capacity, role)
     used = [*own, *capacity]
     template = overlay(*(part.template for part in used))
+    if env := spark_env.referenced(role, spark_container(template).get("env", ())):
+        used.insert(0, TemplatePart(BERTH, template_parts.in_spark_container(env=env)))
+        template = overlay(used[0].template, template)
     _normalise_gpus(template, role, conf)
     closing = list(template_parts.resource_parts(layers, _requested(template, role, conf)))
     if template["spec"].get("hostNetwork") and "dnsPolicy" not in template["spec"]:

@@ -28,6 +28,7 @@ from orchestrator.spec.fields import (
 )
 from orchestrator.spec.job import Job, Settings
 from orchestrator.spec.messages import suggest
+from orchestrator.spec.operator_options import UiIngress
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.config import (
     BundleStore,
@@ -147,6 +148,7 @@ class Config(Model):
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
     history_server_url: WebAddress | None = None
+    ui_ingress: UiIngress | None = None
     buckets: dict[Line, Annotated[Bucket, BeforeValidator(null_as_empty)]] = empty_map()
     bundle_store: BundleStore | None = None
     pip_index: HttpUrl | None = None

@@ -1,11 +1,15 @@
-"""The fields that only the Kubeflow operator acts on. Berth checks them and passes them on."""
+"""The fields that the Kubeflow operator acts on, and not Spark. On `direct`, Berth does."""
 
 from __future__ import annotations
 
-from pydantic import Field
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from orchestrator.spec.fields import (
     Annotations,
+    DnsName,
     Flag,
     Labels,
     Line,
@@ -16,6 +20,26 @@ from orchestrator.spec.fields import (
     Text,
     empty_map,
 )
+from orchestrator.spec.parsers import values
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.validation import InvalidValue
+
+URL_PLACEHOLDER = re.compile(r"\{\{\s*\$(appName|appNamespace|appId)\s*\}\}")
+
+
+@accepts(fragments.TEXT)
+def _url_format(value: Any) -> str:
+    url = URL_PLACEHOLDER.sub("x", typed := values.one_line(value))
+    if "{{" in url:
+        fix = "Use {{$appName}}, {{$appNamespace}} or {{$appId}}."
+        raise InvalidValue.of("This holds a placeholder that is never filled in.", fix)
+    if not url.startswith("/"):  # A path alone is served on every host.
+        values.check_address(url)
+    return typed
+
+
+UrlFormat = Annotated[str, BeforeValidator(_url_format)]
 
 
 class Prometheus(Model):
@@ -58,7 +82,16 @@ class UiOptions(Model):
 class DriverIngress(UiOptions):
     service_port: Positive
     service_port_name: Line
-    ingress_url_format: Line | None = Field(default=None, alias="ingressURLFormat")
+    ingress_url_format: UrlFormat | None = Field(default=None, alias="ingressURLFormat")
+
+
+class UiIngress(Model):
+    """The config's `uiIngress`: what the operator's own flags say about each UI's Ingress."""
+
+    url_format: UrlFormat
+    class_name: DnsName | None = None
+    annotations: Annotations = empty_map()
+    tls: tuple[IngressTls, ...] = ()
 
 
 class OperatorFeatures(Model):
@@ -68,6 +101,7 @@ class OperatorFeatures(Model):
     batch_scheduler_options: BatchSchedulerOptions | None = None
     driver_ingress_options: tuple[DriverIngress, ...] = ()
     monitoring: Monitoring | None = None
+    spark_config_map: DnsName | None = None
     spark_ui_options: UiOptions | None = Field(default=None, alias="sparkUIOptions")
     suspend: Flag = False
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from orchestrator.spec.fields import ROLES
+from orchestrator.spec.fields import ROLES, RoleName
 from orchestrator.spec.parsers import values
 
 if TYPE_CHECKING:
@@ -17,6 +17,17 @@ INSTANCES = "spark.executor.instances"
 DYNAMIC = "spark.dynamicAllocation"
 LOCAL_DIR_PREFIX = "spark-local-dir-"  # Spark takes a volume of such a name as scratch space.
 ON_DEMAND, EXECUTOR_ID = "OnDemand", "SPARK_EXECUTOR_ID"  # Spark replaces these in a claim's name.
+
+# Spark sets these in its container after a template's variables. A job's own value wins all the
+# same for the first two. The others say who and where a pod is, and how large the plan made it.
+OVERRIDABLE_VARIABLES = frozenset({"SPARK_CONF_DIR", "SPARK_USER"})
+FIXED_VARIABLES: Mapping[RoleName, tuple[str, ...]] = {
+    "driver": ("SPARK_APPLICATION_ID", "SPARK_LOCAL_DIRS", "SPARK_DRIVER_BIND_ADDRESS"),
+    "executor": (
+        *("SPARK_APPLICATION_ID", "SPARK_LOCAL_DIRS", "SPARK_DRIVER_URL", "SPARK_EXECUTOR_CORES"),
+        *("SPARK_EXECUTOR_ID", "SPARK_EXECUTOR_MEMORY", "SPARK_EXECUTOR_POD_IP"),
+    ),
+}
 
 # By conf key, the path of the `Settings` attribute that sets the same thing.
 FIELD_BY_KEY: Mapping[str, tuple[str, ...]] = {
@@ -74,3 +85,9 @@ def field_value(layer: Settings, key: str) -> str | None:
     """Return the layer's value for the field that matches a conf key, as text, if it is set."""
     value = functools.reduce(getattr, FIELD_BY_KEY[key], layer)
     return None if value is None else values.text(value)
+
+
+def with_ids(text: str, role: RoleName | None, app_id: str = f"spark-{'0' * 32}") -> str:
+    """Fill in `{{APP_ID}}` and `{{EXECUTOR_ID}}` as Spark does for the driver or executor 1."""
+    executor_id = "" if role == "driver" else "1"
+    return text.replace("{{APP_ID}}", app_id).replace("{{EXECUTOR_ID}}", executor_id)

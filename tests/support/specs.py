@@ -20,6 +20,20 @@ def job_of(**fields):
     return read_jobs(orjson.dumps({"main": MAIN, "image": "spark:4.0.0", **fields})).jobs[0]
 
 
+def manifest_of(metadata=None, **spec):
+    return {
+        "apiVersion": "sparkoperator.k8s.io/v1beta2",
+        "kind": "SparkApplication",
+        "metadata": {"name": "etl", **(metadata or {})},
+        "spec": {"mainApplicationFile": MAIN, "image": "spark:4.0.0", **spec},
+    }
+
+
+def manifest_plan(config=None, metadata=None, **spec):
+    (job,) = read_jobs(orjson.dumps(manifest_of(metadata, **spec))).jobs
+    return make_plan(config_of(**(config or {})), job)
+
+
 def plan_of(config=None, attempt=None, **fields):
     return make_plan(config_of(**(config or {})), job_of(**fields), attempt or Attempt())
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from orchestrator.diagnosis.refusals import explain_refusal
+from orchestrator.diagnosis.refusals import ApiRefusal, explain_refusal, parse_refusal
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
@@ -15,8 +15,8 @@ from orchestrator.spec.fields import Json
 class ObjectCreator:
     """Creates one job's objects. It calls `check_lease` just before each is sent."""
 
-    def __init__(self, kube: Kube, job_id: str, namespace_path: str) -> None:
-        self._kube, self._job_id, self._namespace_path = kube, job_id, namespace_path
+    def __init__(self, kube: Kube, job_id: str, namespace: str) -> None:
+        self._kube, self._job_id, self._namespace = kube, job_id, namespace
         self.check_lease: Callable[[], None] = lambda: None
 
     async def create(self, collection: str, manifest: Json, subject: str) -> Json:
@@ -34,13 +34,46 @@ class ObjectCreator:
             raise BerthError(message, remedy="Submit the job again.", code="name_taken")
         return found
 
-    async def create_owned(self, owner: Json, plan: Plan, manifest: Json) -> None:
-        """Create an object that Kubernetes deletes with its owner, even if Berth dies."""
-        reference = {key: owner[key] for key in ("apiVersion", "kind")}
-        reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+    async def create_owned(self, owner: Json | None, plan: Plan, manifest: Json) -> None:
+        """Create an object that Kubernetes deletes with its owner, even if Berth dies.
+
+        One that must exist before its owner is created with none, and given to it with `own`.
+        """
         metadata = manifest["metadata"]
         metadata["labels"] = {**metadata.get("labels", {}), **plan.attempt.labels}
-        metadata["ownerReferences"] = [{**reference, "controller": True}]
-        kind = manifest["kind"]
-        collection = f"{self._namespace_path}/{kind.lower()}s"
-        await self.create(collection, {"apiVersion": "v1", **manifest}, f"the job's {kind}")
+        metadata |= _owned_by(owner) if owner else {}
+        subject = f"the job's {manifest['kind']}"
+        await self.create(self._collection(manifest), {"apiVersion": "v1", **manifest}, subject)
+
+    async def own(self, owner: Json, manifest: Json) -> None:
+        try:
+            await self._kube.patch(self.path_of(manifest), {"metadata": _owned_by(owner)})
+        except KubeError as error:
+            reason = explain_refusal(f"the job's {manifest['kind']}", error.message)
+            raise BerthError.from_reason(reason) from error
+
+    def path_of(self, manifest: Json) -> str:
+        return f"{self._collection(manifest)}/{manifest['metadata']['name']}"
+
+    def _collection(self, manifest: Json) -> str:
+        version = manifest.get("apiVersion", "v1")
+        root = "/api/v1" if version == "v1" else f"/apis/{version}"
+        return f"{root}/namespaces/{self._namespace}/{resource_of(manifest)}"
+
+
+def refusal_behind(error: BerthError) -> ApiRefusal | None:
+    """Return the API server's refusal that a creation failed with, if there was one."""
+    cause = error.__cause__
+    return parse_refusal(cause.message, cause.http_status) if isinstance(cause, KubeError) else None
+
+
+def resource_of(manifest: Json) -> str:
+    """Return the name that an object's kind has in URLs and in RBAC."""
+    kind: str = manifest["kind"].lower()
+    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
+
+
+def _owned_by(owner: Json) -> Json:
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+    return {"ownerReferences": [{**reference, "controller": True}]}

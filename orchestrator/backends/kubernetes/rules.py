@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from orchestrator.errors import Fault
-from orchestrator.plan import Plan
+from orchestrator.plan import Plan, spark_env
+from orchestrator.plan.operator_features.batch_scheduling import KUEUE_QUEUE
+from orchestrator.plan.operator_features.memory_limits import limit_mib
 from orchestrator.spec.spark_conf import K8S
 
 # `spark-submit` acts on these before there is a pod, so they would be dropped without a word.
@@ -29,6 +31,7 @@ def cluster_faults(plan: Plan) -> list[Fault]:
 
 def cluster_conf(plan: Plan) -> dict[str, str]:
     conf = {key: value for key, value in plan.conf.items() if key != "spark.master"}
+    conf |= spark_env.overriding_conf(plan.executor.template)
     return {"spark.kubernetes.executor.podNamePrefix": plan.name, **conf, **plan.staging.conf}
 
 
@@ -36,10 +39,16 @@ def direct_faults(plan: Plan) -> list[Fault]:
     """Return what stops a plan from running with no operator and no `spark-submit`."""
     fix = "Remove it, or use `backend: operator`."
     faults = cluster_faults(plan)
-    for name in plan.operator_options.keys() - {"labels", "annotations"}:
-        faults.append(Fault((name,), "Only the operator can do this.", fix))
-    for key, value in plan.conf.items():
-        is_claim = key.startswith(f"{K8S}.driver.volumes.") and value == "OnDemand"
-        if is_claim or key.startswith(_NEEDS_SUBMISSION):
+    options, size = plan.operator_options, plan.executor.size
+    if options.get("suspend") and KUEUE_QUEUE not in options.get("labels", {}):
+        problem = "Only the operator can do this: there is no application to resume."
+        faults.append(Fault(("operator", "suspend"), problem, fix))
+    if extra := limit_mib(options, "executor", size) - size.memory_mib:
+        problem = "Only the operator's webhook can put an executor's limit above its request."
+        raised = f"Remove it, and set `executor.memoryOverhead: {size.overhead_mib + extra}m` "
+        raised += "to raise both. Or use `backend: operator`."
+        faults.append(Fault(("operator", "executorMemoryLimit"), problem, raised))
+    for key in plan.conf:
+        if key.startswith(_NEEDS_SUBMISSION):
             faults.append(Fault(("sparkConf", key), "Only `spark-submit` acts on this.", fix))
     return faults

@@ -32,6 +32,7 @@ from orchestrator.errors import Reason
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
+from orchestrator.plan.operator_features import with_operator_features
 from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
@@ -73,7 +74,7 @@ class KubernetesRun(ABC):
         )
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
-        self._creator = ObjectCreator(context.kube, job_id, self._core)
+        self._creator = ObjectCreator(context.kube, job_id, attempt.namespace)
         self._changed: Callable[[], None] = lambda: None
         self._claims_followed = contextlib.ExitStack()
         self._lost: Reason | None = None
@@ -103,7 +104,7 @@ class KubernetesRun(ABC):
         return self._driver_path
 
     def _template(self, plan: Plan, role: RoleName) -> Json:
-        return plan.role(role).template
+        return with_operator_features(plan).role(role).template
 
     @contextlib.asynccontextmanager
     async def attached(self, changed: Callable[[], None]) -> AsyncIterator[KubernetesRun]:

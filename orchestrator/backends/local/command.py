@@ -110,7 +110,7 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
         *(("--class", plan.main_class) if plan.main_class and plan.runs_on_jvm else ()),
         *(("--proxy-user", plan.proxy_user) if plan.proxy_user else ()),
         main,
-        *plan.args,
+        *(_expand(each, driver_env) if plan.manifest_name else each for each in plan.args),
     ]
     pip = [machine.python, *plan.staging.pip_arguments(str(layout.code), str(layout.packages))]
     steps = [pip, submit] if plan.deps.pip else [submit]

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from pydantic.alias_generators import to_camel
 
 from orchestrator.backends.kubernetes.rules import cluster_conf
-from orchestrator.plan import Plan
-from orchestrator.plan.pods import as_literal
+from orchestrator.plan import Plan, spark_env
+from orchestrator.plan.operator_features import batch_scheduling
+from orchestrator.plan.operator_features.memory_limits import limit_mib
+from orchestrator.plan.pods import for_kubelet
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.merging import copy_json
 from orchestrator.spec.spark_conf import FIELD_BY_KEY, K8S
 
 API_VERSION = "sparkoperator.k8s.io/v1beta2"
 _INTEGERS = ("cores", "instances", "initialExecutors", "minExecutors", "maxExecutors")
+_READABLE_LIMIT = re.compile(r"[0-9.]+([kmgt]|[KMGT]i)")  # The webhook can't read `24G`.
 
 
 def collection(namespace: str) -> str:
@@ -32,7 +37,7 @@ def render(plan: Plan) -> Json:
         imagePullSecrets=list(plan.image_pull_secrets),
         mainApplicationFile=plan.staging.main,
         mainClass=plan.main_class,
-        arguments=list(map(as_literal, plan.args)),
+        arguments=for_kubelet(plan, plan.args),
         proxyUser=plan.proxy_user,
         deps={key: items for key, items in plan.staging.deps.to_json().items() if key != "pip"},
         restartPolicy={"type": "Never"},  # Berth retries, each time with a fresh plan.
@@ -42,7 +47,7 @@ def render(plan: Plan) -> Json:
     _move_conf_to_fields(conf, spec)
     # The operator copies these to every pod, over whatever a role's template says.
     driver, executor = (plan.role(role).template["metadata"]["labels"] for role in ROLES)
-    labels |= {key: value for key, value in driver.items() if executor.get(key) == value}
+    labels |= {k: v for k, v in driver.items() if executor.get(k) == v and "{{" not in v}
     metadata = _present(
         name=plan.name, namespace=plan.namespace, labels=labels, annotations=annotations
     )
@@ -56,12 +61,29 @@ def render(plan: Plan) -> Json:
 
 def _role(plan: Plan, name: RoleName, memory_limit: str | None) -> Json:
     role = plan.role(name)
+    if memory_limit and not _READABLE_LIMIT.fullmatch(memory_limit):
+        memory_limit = f"{limit_mib(plan.operator_options, name, role.size)}m"
+    template = copy_json(role.template)
+    if scheduler := plan.operator_options.get("batchScheduler"):
+        template["spec"]["schedulerName"] = scheduler
     return _present(
         image=role.image if role.image != plan.driver.image else None,
         serviceAccount=role.service_account,
         memoryLimit=memory_limit,
-        template=copy_json(role.template),
+        # Only the webhook can put a variable after all that Spark gives the driver.
+        env=spark_env.overriding(template) if name == "driver" else None,
+        **copy_json(_fields_for_reservations(plan, name)),
+        template=template,
     )
+
+
+def _fields_for_reservations(plan: Plan, role: RoleName) -> Json:
+    """Repeat what YuniKorn's placeholders and Kueue's workloads get only from the plain fields."""
+    if plan.operator_options.get("batchScheduler") == batch_scheduling.YUNIKORN:
+        labels = batch_scheduling.placeholder_labels(plan, role)
+        return {**batch_scheduling.placement_fields(plan, role), "labels": labels}
+    is_queued = batch_scheduling.KUEUE_QUEUE in plan.operator_options.get("labels", {})
+    return batch_scheduling.placement_fields(plan, role) if is_queued else {}
 
 
 def _move_conf_to_fields(conf: dict[str, str], spec: Json) -> None:

@@ -8,17 +8,16 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from orchestrator.backends.kubernetes.backend import KubernetesBackend
+from orchestrator.backends.kubernetes.creation import refusal_behind
 from orchestrator.backends.kubernetes.rules import cluster_faults
 from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.backends.operator.application import collection, render
 from orchestrator.backends.operator.plain_fields import render_plain, without_working_dir
 from orchestrator.diagnosis.refusals import (
-    ApiRefusal,
     UnknownFields,
     UnknownResource,
     explain_refusal,
     find_refusal,
-    parse_refusal,
 )
 from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.kube import KubeError
@@ -77,7 +76,7 @@ class OperatorRun(KubernetesRun):
             try:
                 return await self._creator.create(self._collection, render(plan), subject)
             except BerthError as error:
-                refusal = _refusal_behind(error)
+                refusal = refusal_behind(error)
                 if isinstance(refusal, UnknownResource):
                     message = "This cluster has no SparkApplication CRD."
                     remedy = "Install the Kubeflow Spark operator, or use `backend: direct`."
@@ -166,14 +165,16 @@ class OperatorRun(KubernetesRun):
         return bool((self._observed.application or {}).get("has_templates", True))
 
     def _template(self, plan: Plan, role: RoleName) -> Json:
-        return (plan if self._has_templates() else without_working_dir(plan)).role(role).template
+        return super()._template(plan if self._has_templates() else without_working_dir(plan), role)
 
     def _why_lost(self) -> tuple[str, str]:
         if self._has_templates():
             return (
-                "They were in its `template`, so the operator is probably older than its CRD, "
-                "or a mutating webhook has removed them.",
-                "Upgrade the operator to v2.1 or later, or use `backend: direct`.",
+                "If they come from `monitoring` or `sparkConfigMap`, the operator's webhook is "
+                "probably off. All else was in its `template`, so the operator is probably older "
+                "than its CRD, or a mutating webhook has removed them.",
+                "Upgrade the operator to v2.1 or later, with its webhook on, or use "
+                "`backend: direct`.",
             )
         return (
             "This cluster's CRD has no `template`, and the plain fields reach pods only through "
@@ -195,11 +196,6 @@ def _suspended(application: Json) -> Reason:
         return Reason("suspended", message, "Wait, or see why with `kubectl describe workloads`.")
     remedy = "Set its `spec.suspend` to false, or wait for whatever suspended it, such as Kueue."
     return Reason("suspended", "The application is suspended.", remedy)
-
-
-def _refusal_behind(error: BerthError) -> ApiRefusal | None:
-    cause = error.__cause__
-    return parse_refusal(cause.message, cause.http_status) if isinstance(cause, KubeError) else None
 
 
 def _failure(state: str, error: str) -> Reason:

@@ -21,6 +21,7 @@ from orchestrator.spec.spark_conf import (
     K8S,
     TEMPLATE_FILE_KEYS,
     field_value,
+    with_ids,
 )
 from orchestrator.spec.validation import FaultCollector
 from simulator.quantity import parse_quantity
@@ -140,7 +141,8 @@ def _check_pod_setting(setting: PodSetting, collector: FaultCollector) -> None:
     elif setting.key is not None:
         values.label_key(setting.key)
         if setting.kind != "annotations":
-            values.label_value(setting.value)
+            has_ids = setting.kind == "labels" and setting.path[0] == "sparkConf"
+            values.label_value(with_ids(setting.value, setting.role) if has_ids else setting.value)
     if setting.kind == "labels" and pod_settings.is_reserved_label(setting.key or ""):
         problem = "This label is Spark's or Berth's own, so your value is left out."
         collector.warn(setting.path, problem, "Remove it, or use another key.")

@@ -18,6 +18,7 @@ from orchestrator.spec.fields import (
     Flag,
     Image,
     Json,
+    LabelKey,
     Labels,
     Line,
     Model,
@@ -31,8 +32,24 @@ from orchestrator.spec.operator_options import OperatorFeatures
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.job import Arguments, Digest
 from orchestrator.spec.parsers.pod import pod_parser
+from orchestrator.spec.schema import fragments
+from orchestrator.spec.schema.fragments import accepts
+from orchestrator.spec.spark_conf import with_ids
 
 Containers = Annotated[list[Json], BeforeValidator(pod_parser("[Container]"))]
+
+
+@accepts(fragments.TEXT)
+def _label_with_ids(value: Any) -> str:
+    """Accept a label that is valid once Spark has filled in `{{APP_ID}}` and `{{EXECUTOR_ID}}`."""
+    values.label_value(with_ids(typed := values.text(value), None))
+    return typed
+
+
+RoleLabels = Annotated[
+    dict[LabelKey, Annotated[str, BeforeValidator(_label_with_ids)]],
+    BeforeValidator(values.merge_map_list),
+]
 
 
 class NamedPath(Model):
@@ -58,7 +75,7 @@ class ManifestRole(Sizes):
     service_account: DnsName | None = None
     memory_limit: Line | None = None
     template: Any = None  # Parsed later, since an unknown field in it is only a warning.
-    labels: Labels = empty_map()
+    labels: RoleLabels = empty_map()
     annotations: Annotations = empty_map()
     node_selector: Labels = empty_map()
     env_vars: dict[EnvName, Text] = empty_map()
@@ -117,7 +134,6 @@ class ManifestSpec(SparkSettings, OperatorFeatures):
     deps: SparkDeps = Field(default_factory=SparkDeps)
     hadoop_conf: TextMap = empty_map()
     hadoop_config_map: DnsName | None = None
-    spark_config_map: DnsName | None = None
     node_selector: Labels = empty_map()
     volumes: Annotated[list[Json], BeforeValidator(pod_parser("[Volume]"))] | None = None
     restart_policy: RestartPolicy | None = None

@@ -77,10 +77,11 @@ DynamicAllocation:
 
 # What the operator does
 OperatorFeatures:
-  batchScheduler: A batch scheduler that the operator knows, such as `volcano` or `yunikorn`.
+  batchScheduler: "`volcano`, `yunikorn`, or a kube-scheduler that has the coscheduling plugin."
   batchSchedulerOptions: Settings for that scheduler.
   driverIngressOptions: Services and ingresses for more of the driver's ports.
   monitoring: How Spark's metrics are exposed.
+  sparkConfigMap: A ConfigMap of Spark's config files.
   sparkUIOptions: The service and the ingress of Spark's UI.
   suspend: Create the application suspended.
 OperatorOptions:
@@ -114,6 +115,11 @@ UiOptions:
   serviceType: The service's type, such as `ClusterIP`.
 DriverIngress:
   ingressURLFormat: The ingress's URL, with the operator's placeholders.
+UiIngress:
+  urlFormat: "Each job's URL, in which {{$appName}}, {{$appNamespace}} and {{$appId}} are filled in."
+  className: The ingress class.
+  annotations: Annotations for the ingress, unless a job gives its own.
+  tls: Certificates for the ingress, unless a job gives its own.
 IngressTls:
   hosts: The names that the certificate covers.
   secretName: The Secret that holds it.
@@ -136,7 +142,6 @@ ManifestSpec:
   deps: Files and packages that the job needs.
   hadoopConf: Hadoop's settings, which become `spark.hadoop.*`.
   hadoopConfigMap: A ConfigMap of Hadoop's config files.
-  sparkConfigMap: A ConfigMap of Spark's config files.
   nodeSelector: Labels that the nodes of both roles must have.
   volumes: Volumes that a role may mount.
   restartPolicy: Becomes `retries` and `retryDelay`.
@@ -196,6 +201,7 @@ SecretKey: {name: The Secret's name., key: The entry of that Secret.}
 
 # The config
 Config:
+  uiIngress: On `direct`, gives the Spark UI of every job an ingress.
   backend: What runs the jobs. Default `local`.
   database: "`sqlite:///berth.db`, or `postgresql://...` for replicas. By default, a file in --data-dir."
   namespace: For jobs and queues that name none. Default `default`.

@@ -11,7 +11,7 @@ from orchestrator.backends.direct import DirectRun, driver_conf
 from orchestrator.backends.kubernetes.creation import ObjectCreator
 from tests.support.artifacts import write_files
 from tests.support.servers import eventually, reaches, reason_with, server
-from tests.support.specs import MAIN, plan_of
+from tests.support.specs import MAIN, manifest_of, plan_of
 from tests.support.stand_ins import objects_of, running, set_status
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -87,17 +87,19 @@ async def test_the_config_map_is_deleted_before_the_drivers_name_is_free(plane, 
 
 
 @pytest.mark.parametrize(
-    "spec",
+    ("spec", "said"),
     [
-        {"batchScheduler": "volcano"},
-        {"monitoring": {"exposeDriverMetrics": True, "exposeExecutorMetrics": True}},
+        ({"suspend": True}, "spec.suspend: Only the operator"),
+        (
+            {"executor": {"memory": "1g", "memoryLimit": "2g"}},
+            "spec.executor.memoryLimit: Only the operator.*`executor.memoryOverhead: 1024m`",
+        ),
     ],
 )
-async def test_what_only_the_operator_can_do_is_refused_by_name(berth, spec):
-    manifest = {"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication"}
+async def test_what_only_the_operator_can_do_is_refused_by_name(berth, spec, said):
     async with berth() as client:
-        with pytest.raises(InvalidInput, match=f"spec.{next(iter(spec))}: Only the operator"):
-            await client.submit({**manifest, "spec": {"mainApplicationFile": MAIN, **spec}})
+        with pytest.raises(InvalidInput, match=said):
+            await client.submit(manifest_of(**spec))
 
 
 async def test_the_driver_is_told_what_a_submission_would_tell_it():

@@ -101,11 +101,12 @@ def test_a_spark_application_s_setting_may_be_in_a_field_or_the_template(part, p
         assert ("template" in remedy) == (places == ["template"])
 
 
-def test_affinities_of_two_kinds_are_each_named_where_they_are():
-    driver = {"affinity": requiring([("disk", "Exists")])}
-    driver |= in_template(affinity=away_from({"spark-role": "executor"}))
+def test_of_two_affinities_the_field_s_is_named_as_it_replaces_the_template_s():
+    driver = in_template(affinity=requiring([("x", "Exists")]))
+    driver |= {"affinity": away_from({"spark-role": "executor"})}
     remedy = remedy_for(manifest(driver=driver), [SSD])
-    assert "from `spec.driver.template.spec.affinity.podAntiAffinity`" in remedy
+    assert "from `spec.driver.affinity.podAntiAffinity`" in remedy
+    assert ("template" in remedy, promised_verdict(remedy)) == (False, "fits")
 
 
 def test_where_a_setting_was_written_survives_the_job_s_json():
