@@ -18,6 +18,7 @@ from orchestrator.access.redacted_log import RedactedLog
 from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.noise import without_noise
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.scheduler.context import LeaderContext
@@ -142,7 +143,7 @@ class LogCopier:
         """Yield the output after the cursor without secrets, each piece with its own cursor."""
         redacted = RedactedLog(self._redactor, cursor)
         async for data, following in self._run.logs(redacted.source_cursor):
-            if output := await asyncio.to_thread(redacted.feed, data, following):
+            if output := without_noise(await asyncio.to_thread(redacted.feed, data, following)):
                 yield output, redacted.cursor
         if output := redacted.finish():
             yield output, redacted.cursor
