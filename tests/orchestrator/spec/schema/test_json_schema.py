@@ -57,6 +57,8 @@ def test_the_schema_is_valid_and_each_call_returns_a_copy(kind):
 @pytest.mark.parametrize(("kind", "at_least"), [("job", 15), ("config", 6)])
 def test_every_example_case_and_block_of_the_manual_that_berth_reads_is_valid(kind, at_least):
     files = [*(ROOT / "examples").rglob("*.yaml"), *(ROOT / "tests/data").rglob("*.yaml")]
+    # Berth takes some of these as kubectl or Helm would, and an editor should still mark them.
+    files = [each for each in files if each.parent.parent.name != "files"]
     texts = [each.read_text() for each in files] + [EVERY_FIELD.decode(), FLYTE.decode()]
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
