@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,6 +53,13 @@ class Buckets:
         with _as_berth_errors(bucket, key), await asyncio.to_thread(to.open, "wb") as file:
             async for chunk in await store.get_async(key):
                 await asyncio.to_thread(file.write, chunk)
+
+    async def list_keys(self, bucket: str, folder: str) -> AsyncGenerator[list[str], None]:
+        """Yield the keys in a folder and below it, a page at a time."""
+        store, _ = await self._open(bucket)
+        with _as_berth_errors(bucket, folder):
+            async for page in store.list(folder or None, chunk_size=1000):
+                yield [each["path"] for each in page]
 
     async def ensure(self, bucket: str, key: str, content: AsyncIterator[bytes]) -> None:
         """Upload an object whose key names its content, unless it is there."""

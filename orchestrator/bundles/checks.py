@@ -6,10 +6,15 @@ import posixpath
 import sys
 from collections.abc import Collection, Sequence
 
+from pydantic.alias_generators import to_camel
+
 from orchestrator.bundles.archive import is_outside
 from orchestrator.bundles.preloaded import PRELOADED
 from orchestrator.errors import Fault, InvalidInput
+from orchestrator.plan.links import name_in_working_dir
+from orchestrator.plan.staging import CODE
 from orchestrator.spec import Job
+from orchestrator.spec.job import Deps
 from orchestrator.spec.messages import closest_match
 from orchestrator.spec.validation import FaultCollector
 
@@ -39,9 +44,28 @@ def check_contents(job: Job, python_path: Sequence[str], files: Collection[str])
         module, suffix = posixpath.splitext(posixpath.basename(location))
         if suffix == ".py" and module in PRELOADED:
             collector.refuse(("deps", "pyFiles", index), *_preloaded_module_fault(location, module))
+    _check_names(job, files, collector)
     if collector.faults:
         raise InvalidInput(collector.faults)
     return list(dict.fromkeys(collector.warnings))
+
+
+def _check_names(job: Job, files: Collection[str], collector: FaultCollector) -> None:
+    """Warn of shipped files whose relative paths open other files in a pod."""
+    top = {name.partition("/")[0] for name in files}
+    for field in Deps.FILE_LISTS:
+        for index, location in enumerate(getattr(job.deps, field)):
+            name, file = name_in_working_dir(location), location.partition("#")[0]
+            if name in top and posixpath.normpath(file) != name and not name.endswith(".py"):
+                problem = f"In a pod, the path `{name}` opens this, and not the shipped {name}."
+                fix = f"Rename one of them, or open the shipped one as `{CODE}/{name}`."
+                collector.warn(("deps", to_camel(field), index), problem, fix)
+    inner = {name.split("/")[1] for name in files if name.startswith(f"{CODE}/")}
+    if both := sorted(name for name in inner & top if not name.endswith((".py", ".md"))):
+        problem = (
+            f"In a pod `{CODE}/` is the shipped folder, so `{CODE}/{both[0]}` opens {both[0]}."
+        )
+        collector.warn((), problem, f"If the job opens that path, rename your folder `{CODE}`.")
 
 
 def _name_prefix(root: str) -> str:

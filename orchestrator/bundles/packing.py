@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import itertools
 import os
 from collections.abc import Collection
@@ -9,11 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.bundles.archive import Bundle, pack
+from orchestrator.bundles.archive import MAX_FILES, Bundle, pack
 from orchestrator.bundles.selection import is_secret, select_files
 from orchestrator.errors import FieldPath, InvalidInput
 from orchestrator.spec import Job
-from orchestrator.spec.job import is_shipped
+from orchestrator.spec.job import Deps, has_wildcard, is_shipped
 from orchestrator.spec.messages import closest_match
 from orchestrator.spec.validation import FaultCollector
 
@@ -29,6 +30,7 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
     if job.bundle or not job.ships_code:
         return job, None
     collector = FaultCollector()
+    job = _with_patterns_expanded(job, base)
     named = {field: _absolute_path(location, base) for field, location in job.shipped_files()}
     root = _absolute_path(job.code, base) if job.code else None
     if is_shipped(job.main):
@@ -59,6 +61,28 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
     return Job.model_validate(document), bundle
 
 
+def _with_patterns_expanded(job: Job, base: Path) -> Job:
+    """Replace each pattern in `deps`, such as `lib/*.jar`, with the files that match it."""
+
+    def expand(location: str) -> list[str]:
+        pattern, mark, alias = location.partition("#")
+        if not (is_shipped(location) and has_wildcard(pattern)):
+            return [location]
+        if os.path.isfile(_absolute_path(pattern, base)):  # noqa: PTH113
+            return [location]
+        absolute = _absolute_path(pattern, Path(glob.escape(str(base.absolute()))))
+        found = itertools.islice(glob.iglob(str(absolute)), MAX_FILES + 1)  # noqa: PTH207
+        files = sorted(filter(os.path.isfile, found))
+        return [f"{file}{mark}{alias}" for file in files] or [location]
+
+    lists = {
+        name: tuple(each for item in items for each in expand(item))
+        for name in Deps.FILE_LISTS
+        if (items := getattr(job.deps, name))
+    }
+    return job.model_copy(update={"deps": job.deps.model_copy(update=lists)}) if lists else job
+
+
 def _absolute_path(location: str, base: Path) -> Path:
     if location[:5].lower() == "file:":
         location = unquote(urlsplit(location).path)
@@ -72,7 +96,9 @@ def _check_file(field: FieldPath, path: Path, root: Path | None, collector: Faul
         meant = closest_match(path.name, itertools.islice(siblings, _MOST_SIBLINGS), cutoff=0.8)
         fix = "Paths are relative to the job file. For a file in the image, write `local:///...`."
         fix = f"Did you mean {meant}?" if meant and meant != path.name else fix
-        collector.refuse(field, f"There is no file {path}.", fix)
+        is_pattern = field != ("main",) and has_wildcard(path.name)
+        problem = f"No file matches {path}." if is_pattern else f"There is no file {path}."
+        collector.refuse(field, problem, fix)
     elif is_secret(path):
         fix = "Give its values in `env`, as `NAME: {secret: ..., key: ...}`."
         collector.refuse(field, f"{path.name} may hold secrets, and is never shipped.", fix)

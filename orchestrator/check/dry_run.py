@@ -6,8 +6,9 @@ from orchestrator.check.edits import Edit, format_edits
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.diagnosis import refusals
 from orchestrator.errors import Reason
-from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.pod_settings import SPARK_CONTAINERS
+from orchestrator.plan.pod_security import restricted_template
+from orchestrator.plan.templates import all_containers
+from orchestrator.spec.fields import RoleName
 from simulator import Verdict
 
 _SIMULATED = (
@@ -45,21 +46,17 @@ def explain_dry_run(placed: PlacedJob, role: RoleName, message: str) -> DryRunFa
 
 def _pod_security_remedy(placed: PlacedJob, role: RoleName, level: str) -> str:
     """Give the settings that `restricted` requires. `baseline` only forbids, so it has none."""
+    lacking = restricted_template(placed.plan.role(role).template)["spec"]
+    pod, containers = lacking["securityContext"], all_containers({"spec": lacking})
+    if level != "restricted" or not (pod or any(it["securityContext"] for it in containers)):
+        return "Remove what the message names, or use another namespace."
     others = "Remove anything else that the message names, or use another namespace."
-    if level != "restricted":
-        return others.replace("anything else that", "what")
-    spec = (role, "podTemplate", "spec")
-    pod = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
-    container = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-    edits = [Edit("job", (*spec, "securityContext", key), value) for key, value in pod.items()]
-    if placed.job.written_as == "SparkApplication":
-        edits.append(Edit("job", (role, "securityContext"), container))
-    else:
-        own = placed.job.role(role).pod_template.get("spec", {}).get("containers", [])
-        spark: Json = next(
-            (each for each in own if each["name"] in SPARK_CONTAINERS), {"name": "spark"}
-        )
-        secured = spark | {"securityContext": spark.get("securityContext", {}) | container}
-        sidecars = [each for each in own if each is not spark]
-        edits.append(Edit("job", (*spec, "containers"), [secured, *sidecars]))
-    return f"{format_edits(edits, placed.job)}\n{others}"
+    if placed.job.written_as == "Job":
+        setting = Edit("job", ("podSecurity",), "restricted")
+        return f"{format_edits([setting], placed.job)}\n{others}"
+    in_pod = (role, "podTemplate", "spec", "securityContext")
+    edits = [Edit("job", (*in_pod, key), value) for key, value in pod.items()]
+    for key, value in containers[0]["securityContext"].items():
+        edits.append(Edit("job", (role, "securityContext", key), value))
+    instead = "Or set `podSecurity: restricted` in the config's `defaults`, which covers sidecars."
+    return "\n".join(filter(None, [format_edits(edits, placed.job), instead, others]))

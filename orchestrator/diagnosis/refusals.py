@@ -130,7 +130,10 @@ class LimitRangeViolated(ApiRefusal):
 @dataclass(frozen=True)
 class PodSecurityViolated(ApiRefusal):
     code = "pod_security"
-    remedy = "Set the fields that it names in the `securityContext`s of `podTemplate`."
+    remedy = (
+        "For the `restricted` level, set `podSecurity: restricted` in the job or in the config's "
+        "`defaults`. Remove anything else that the message names, or use another namespace."
+    )
     level: Literal["baseline", "restricted"]
 
 

@@ -10,7 +10,7 @@ import orjson
 from pydantic.alias_generators import to_camel
 
 from orchestrator.plan.affinity import REQUIRED
-from orchestrator.plan.layers import BERTH, JOB
+from orchestrator.plan.layers import BERTH, JOB, scalar
 from orchestrator.plan.model import Attempt
 from orchestrator.plan.planner import Draft, draft_plan
 from orchestrator.plan.template_parts import SPARK, TemplatePart
@@ -78,6 +78,7 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
         "timeout": policy.timeout,
         "cleanup_after": policy.cleanup_after,
         "proxy_user": plan.proxy_user,
+        "pod_security": scalar(draft.layers, "pod_security"),
         "executor.min_instances": plan.min_instances,
     }.items():
         if value is not None:

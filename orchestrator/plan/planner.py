@@ -5,14 +5,17 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
 from orchestrator.plan.eviction import executor_annotations
 from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
+from orchestrator.plan.official_image import spark_mounts, writable_template
 from orchestrator.plan.operator_features.labels import retarget_selectors
 from orchestrator.plan.operator_features.memory_limits import limit_faults
+from orchestrator.plan.pod_security import restricted_template, restricting_source
 from orchestrator.plan.sizing import Size, size_faults, size_of
 from orchestrator.plan.staging import stage, staging_template
 from orchestrator.plan.template_parts import TemplatePart, wants_spot
@@ -86,14 +89,16 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         faults += template_faults(template, role, size)
         if manifest_name:
             retarget_selectors(template, manifest_name, name, via_operator=via_operator)
-        parts[role].append(TemplatePart(BERTH, _attempt_template(attempt, role)))
-        overlay_in_place(template, parts[role][-1].template)
+        add = partial(_add_part, template, parts[role])
+        add(_attempt_template(attempt, role))
+        if source := restricting_source(layers):
+            add(restricted_template(template), source)
+        add(writable_template(template, role, conf, job, staging, version))
         env = copy_json(spark_container(template).get("env", []))
         if staging.is_needed:
             spark = _as_sized(spark_container(template), size, pull_policy)
-            addition = staging_template(staging, role, name, python_path, spark)
-            parts[role].append(TemplatePart(BERTH, addition))
-            overlay_in_place(template, addition)
+            spark["volumeMounts"] = spark_mounts(template, role, conf)
+            add(staging_template(staging, role, name, python_path, spark))
         roles[role] = _role_plan(role, template, size, env)
     if faults:
         raise InvalidInput(faults)
@@ -101,8 +106,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     executor = roles["executor"].template
     hashed_metadata = copy_json(executor["metadata"])
     protection = {"metadata": {"annotations": executor_annotations(executor)}}
-    parts["executor"].append(TemplatePart(BERTH, protection))
-    overlay_in_place(executor, protection)
+    _add_part(executor, parts["executor"], protection)
     instances = spark_conf.executors_at_start(conf)
     plan = Plan(
         attempt=attempt,
@@ -135,6 +139,13 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
     )
     return Draft(plan, layers, sourced, parts)
+
+
+def _add_part(
+    template: Json, parts: list[TemplatePart], addition: Json, source: str = BERTH
+) -> None:
+    parts.append(TemplatePart(source, addition))
+    overlay_in_place(template, addition)
 
 
 def _attempt_template(attempt: Attempt, role: RoleName) -> Json:

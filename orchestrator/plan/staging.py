@@ -10,13 +10,14 @@ would be looked for where `spark-submit` runs, and a `local://` one is never sen
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote, urlsplit
 
+from orchestrator.plan.template_parts import SPARK
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.job import Deps, is_pip_file, is_shipped
+from orchestrator.spec.job import Deps, has_wildcard, is_pip_file, is_shipped
 from orchestrator.spec.merging import copy_json
 
 INBOX = "/opt/berth/inbox"
@@ -28,6 +29,7 @@ WORK = "/opt/berth/work"  # One path in both roles, since pickled functions carr
 SCRIPT = "fetch.sh"
 INIT_CONTAINER = "berth-fetch"
 CODE, PACKAGES, MAIN = "code", "site-packages", "main"  # Archives, and where they are unpacked.
+LINKS = "berth-links.tar"  # To the bundle's entries, for executors.
 
 _INBOX_URL = "viewfs://berth/inbox"
 _INBOX_CONF = {"spark.hadoop.fs.viewfs.mounttable.berth.link./inbox": f"file://{INBOX}"}
@@ -66,6 +68,34 @@ class Staging:
     @property
     def conf(self) -> dict[str, str]:
         return dict(_INBOX_CONF) if self.is_needed else {}
+
+    @property
+    def patterns(self) -> list[Download]:
+        """The dependencies in buckets whose keys have wildcards. They are expanded at launch."""
+        downloads = (each for each in self.downloads if each.path != self.main_path)
+        return [each for each in downloads if has_wildcard(each.key)]
+
+    def with_matches(self, keys: Mapping[Download, Sequence[str]]) -> Staging:
+        """Return this with each pattern replaced by the objects that have the given keys."""
+        # A match keeps its pattern's URL. Its path rests on its key alone, so a second expansion,
+        # to renew signed URLs, puts each file where the conf of the first expects it.
+        found = {
+            each: [replace(each, key=key, path=_match_path(each, key)) for key in keys[each]]
+            for each in keys
+        }
+        paths = {_inbox_url(it.path): [each.path for each in found[it]] for it in found}
+
+        def expand(location: str) -> list[str]:
+            file, mark, alias = location.partition("#")
+            urls = map(_inbox_url, paths[file]) if file in paths else [file]
+            return [f"{url}{mark}{alias}" for url in urls]
+
+        lists = {
+            name: tuple(each for item in getattr(self.deps, name) for each in expand(item))
+            for name in Deps.FILE_LISTS
+        }
+        downloads = tuple(each for it in self.downloads for each in found.get(it, [it]))
+        return replace(self, deps=self.deps.model_copy(update=lists), downloads=downloads)
 
     def pip_arguments(self, code: str, target: str) -> list[str]:
         """Return Python's arguments for installing `deps.pip`, given where the bundle is."""
@@ -113,7 +143,7 @@ def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging
             downloads.append(Download(file, *found, path))
         else:
             return location
-        return f"{_INBOX_URL}/{quote(path)}{mark}{alias}"
+        return f"{_inbox_url(path)}{mark}{alias}"
 
     lists = {name: tuple(map(in_inbox, getattr(deps, name))) for name in Deps.FILE_LISTS}
     unpacked = [CODE] * has_bundle + [PACKAGES] * bool(deps.pip)
@@ -124,24 +154,41 @@ def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging
         downloads.append(Download(main, *found, f"{MAIN}/{posixpath.basename(found[1])}"))
         main, unpacked = _in_working_dir(downloads[-1].path), [*unpacked, MAIN]
     lists["archives"] += tuple(f"{_INBOX_URL}/{name}.tar.gz#{name}" for name in unpacked)
+    lists["files"] += (_inbox_url(LINKS),) if has_bundle else ()
     return Staging(
         main, deps.model_copy(update=lists), has_bundle, tuple(downloads), config.pip_index
     )
+
+
+def _inbox_url(path: str) -> str:
+    return f"{_INBOX_URL}/{quote(path)}"
+
+
+def _match_path(pattern: Download, key: str) -> str:
+    return f"{posixpath.dirname(pattern.path)}/{key}"
 
 
 def _in_working_dir(path: str) -> str:
     return f"local://{quote(posixpath.normpath(posixpath.join(WORK, path)))}"
 
 
+def working_dir_template() -> Json:
+    """Return what gives Spark's container an empty working directory that any user can write to."""
+    mounts = [{"name": "berth-work", "mountPath": WORK}]
+    container = {"name": SPARK, "workingDir": WORK, "volumeMounts": mounts}
+    volumes = [{"name": "berth-work", "emptyDir": {}}]
+    return {"spec": {"containers": [container], "volumes": volumes}}
+
+
 def staging_template(
     staging: Staging, role: RoleName, plan_name: str, python_path: Sequence[str], spark: Json
 ) -> Json:
-    """Return what staging adds to a role. `spark` is its container, with image and resources."""
+    """Return what staging adds to a role. `spark` is its container, as Spark will complete it."""
     roots = [posixpath.normpath(posixpath.join(WORK, CODE, root)) for root in python_path]
     roots += [f"{WORK}/{PACKAGES}"] if staging.deps.pip else []
-    mounts = [{"name": "berth-work", "mountPath": WORK}]
-    container: Json = {"name": spark["name"], "workingDir": WORK, "volumeMounts": mounts}
-    spec: Json = {"containers": [container], "volumes": [{"name": "berth-work", "emptyDir": {}}]}
+    spec: Json = working_dir_template()["spec"]
+    (container,) = spec["containers"]
+    mounts = container["volumeMounts"]
     if roots:
         own = [each.get("value") for each in spark.get("env", ()) if each["name"] == "PYTHONPATH"]
         container["env"] = [{"name": "PYTHONPATH", "value": ":".join(filter(None, roots + own))}]

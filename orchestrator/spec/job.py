@@ -59,6 +59,7 @@ from orchestrator.spec.parsers.spark_conf import SparkConf
 
 JobType = Literal["Python", "Java", "Scala", "R"]
 TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
+PodSecurity = Annotated[str, BeforeValidator(values.one_of("restricted", "none"))]
 _TYPE_BY_SUFFIX: Mapping[str, JobType] = {".py": "Python", ".r": "R", ".jar": "Scala"}
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:/")
 
@@ -67,6 +68,11 @@ def is_shipped(location: str) -> bool:
     """Tell whether a `main` or a dependency is a local file, which goes in the job's bundle."""
     is_url = _URL.match(location) and location[:5].lower() != "file:"
     return not is_url and location != "spark-internal"  # Spark's name for "no main file".
+
+
+def has_wildcard(path: str) -> bool:
+    """Tell whether a dependency's path is a pattern, as Spark reads it."""
+    return any(mark in path for mark in "*?[")
 
 
 def is_pip_file(requirement: str) -> bool:
@@ -187,6 +193,7 @@ class Settings(PodFields, SparkSettings):
     retry_delay: Seconds | None = None
     timeout: Timeout | None = None
     cleanup_after: Seconds | None = None
+    pod_security: PodSecurity | None = None
     python_path: Lines = ()
     deps: Deps = Field(default_factory=Deps)
     driver: RoleSettings = Field(default_factory=RoleSettings)

@@ -64,6 +64,11 @@ class Lab:
     def host_ip(self):
         return self.site.host_ip or pytest.skip("needs HOST_IP, at which pods reach this machine")
 
+    @property
+    def root_image(self):
+        reason = "needs SPARK_ROOT_IMAGE: SPARK_IMAGE with `USER root` added"
+        return os.environ.get("SPARK_ROOT_IMAGE") or pytest.skip(reason)
+
     async def berth(self, defaults=None, **config):
         small = {"coreRequest": "100m", "memory": "512m", "javaOptions": QUICK_JVM}
         defaults = {
@@ -172,12 +177,12 @@ def paused_kubelet():
 
 
 @contextlib.asynccontextmanager
-async def real_operator(lab):
+async def real_operator(lab, **env):
     """Run the Kubeflow operator's controller for the lab's namespace. It has no webhook."""
     if not (binary := os.environ.get("SPARK_OPERATOR")):
         pytest.skip("needs the Kubeflow operator: set SPARK_OPERATOR to the path of its binary")
     for crd in (crds.current(), *SIBLING_CRDS):
         await lab.ensure_crd(crd)
     place = lab.site.kubeconfig, lab.namespace, lab.folder
-    async with running_operator(binary, *place, SPARK_SUBMIT_OPTS=QUICK_JVM):
+    async with running_operator(binary, *place, SPARK_SUBMIT_OPTS=QUICK_JVM, **env):
         yield

@@ -14,7 +14,16 @@ from orchestrator.plan import Attempt, make_plan, predict_pod
 from orchestrator.spec import read_jobs
 from simulator.quantity import parse_quantity
 from tests.cluster.support import SLEEP, Lab, real_operator
-from tests.support.artifacts import SHIPPING, file_server, tar_of, wheel_of, write_files, zip_of
+from tests.support.artifacts import (
+    BESIDE_CODE,
+    RELATIVE_PATHS,
+    SHIPPING,
+    file_server,
+    tar_of,
+    wheel_of,
+    write_files,
+    zip_of,
+)
 from tests.support.s3 import BUCKET, s3_server
 from tests.support.servers import event_where, eventually, log_matching, log_of, reaches
 
@@ -100,6 +109,7 @@ async def _job_and_config(lab):
     (lab.folder / "s3").mkdir()
     bucket, store = await lab.stack.enter_async_context(s3_server(lab.folder / "s3", lab.host_ip))
     await store.put_async("libs/from s3.zip", zip_of({"from_s3.py": "VALUE = 's3'"}))
+    await store.put_async("libs/second.zip", zip_of({"second.py": "VALUE = 'also s3'"}))
     await store.put_async("model.tar.gz", tar_of({"weights.txt": "s3 archive"}))
     await store.put_async("extra.jar", zip_of({"extra.txt": "jar"}))
     served = {
@@ -112,10 +122,12 @@ async def _job_and_config(lab):
     )
     code = shutil.copytree(SHIPPING, lab.folder / "code")
     write_files(code, {"requirements.txt": "third==1.0\n", "local.txt": "shipped file"})
+    write_files(code, BESIDE_CODE)
     wanted = {
-        "modules": ["from_s3", "from_http", "third"],
+        "modules": ["from_s3", "second", "from_http", "third"],
         "files": ["rates.txt", "local.txt", "model/weights.txt"],
         "env": ["RETRY_SECONDS", "PASSWORD"],
+        "paths": [*RELATIVE_PATHS, "rates.txt", "local.txt", "model/weights.txt"],
         "late": True,
     }
     job = {
@@ -126,8 +138,8 @@ async def _job_and_config(lab):
         "interruptible": True,
         "env": {"PASSWORD": {"secret": "db", "key": "password"}},
         "deps": {
-            "pyFiles": [f"s3a://{BUCKET}/libs/from s3.zip", f"{web}/from_http.zip"],
-            "files": [f"{web}/rates.txt", "local.txt"],
+            "pyFiles": [f"s3a://{BUCKET}/libs/*.zip", f"{web}/from_http.zip"],
+            "files": [f"{web}/rates.txt", "local.txt", "deep/by name.txt"],
             "jars": [f"s3://{BUCKET}/extra.jar"],
             "archives": [f"s3://{BUCKET}/model.tar.gz#model"],
             "pip": "requirements.txt",
@@ -152,12 +164,22 @@ async def test_code_reaches_the_driver_and_every_executor(ran, where):
 
 @pytest.mark.parametrize("where", ["driver", "executor", "late"])
 async def test_remote_zips_files_archives_and_packages_need_no_help_from_the_job(ran, where):
-    assert ran.report[where]["modules"] == {"from_s3": "s3", "from_http": "http", "third": "pip"}
+    assert ran.report[where]["modules"] == {
+        "from_s3": "s3",
+        "second": "also s3",
+        "from_http": "http",
+        "third": "pip",
+    }
     assert ran.report[where]["files"] == {
         "rates.txt": "http file",
         "local.txt": "shipped file",
         "model/weights.txt": "s3 archive",
     }
+
+
+@pytest.mark.parametrize("where", ["driver", "executor", "late"])
+async def test_relative_paths_open_shipped_files_and_dependencies(ran, where):
+    assert ran.report[where]["paths"] == RELATIVE_PATHS | ran.report[where]["files"]
 
 
 async def test_tolerations_arrive_with_no_webhook_so_the_job_runs_on_a_tainted_node(ran):

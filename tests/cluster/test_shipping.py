@@ -6,7 +6,8 @@ import random
 import pytest
 
 from orchestrator import InvalidInput
-from tests.support.artifacts import build_jar
+from tests.cluster.support import real_operator
+from tests.support.artifacts import BESIDE_CODE, build_jar, write_files
 from tests.support.ports import reserve_port
 from tests.support.s3 import BUCKET, s3_server
 from tests.support.servers import log_matching, reaches
@@ -38,16 +39,21 @@ async def test_a_large_bundle_arrives_whole(lab, through):
     assert await log_matching(client, job_id, hashlib.sha256(LARGE).hexdigest())
 
 
+@pytest.mark.parametrize("backend", ["direct", "operator"])
 @pytest.mark.parametrize("source", ["this machine", "a bucket"])
-async def test_a_jar_reaches_its_executors(lab, source):
-    (lab.folder / "jar").mkdir()
-    jar = build_jar(lab.folder / "jar")
+async def test_a_jar_reaches_its_executors_on_an_image_whose_user_is_root(lab, source, backend):
+    if backend == "operator":
+        await lab.stack.enter_async_context(real_operator(lab))
+    jar = build_jar(write_files(lab.folder / "jar", BESIDE_CODE))
     job, config = {"main": jar.name, "mainClass": "Squares", "args": [1, 2, 3]}, {}
+    job |= {"image": lab.root_image, "sparkConf": {"spark.squares.read": "conf/prod.json"}}
     if source == "a bucket":
+        job["code"] = "."
         bucket, store = await lab.stack.enter_async_context(s3_server(lab.folder, lab.host_ip))
         await store.put_async(jar.name, jar)
         job["main"], config = f"s3a://{BUCKET}/{jar.name}", {"buckets": {BUCKET: bucket}}
-    client = await lab.berth(**config)
+    client = await lab.berth(backend=backend, **config)
     job_id = (await client.submit(job, base=jar.parent)).id
-    assert (await log_matching(client, job_id, r"sum of squares: (\d+)\n"))[1] == "14"
+    found = await log_matching(client, job_id, r"(?s)sum of squares: (\d+)\n.*read: ([^\n]*)\n")
+    assert found.groups() == ("14", "prod, prod")
     await reaches(client, job_id, "succeeded")

@@ -3,19 +3,21 @@
 import os
 from base64 import b64decode
 from datetime import timedelta
+from urllib.parse import quote
 
 import aiohttp
 import pytest
 import pytest_asyncio
 from yarl import URL
 
-from orchestrator import Unavailable
-from orchestrator.buckets import Buckets
+from orchestrator import BerthError, Unavailable
+from orchestrator.buckets import Buckets, expand_patterns, patterns
 from orchestrator.spec.config import Bucket
 from tests.support.artifacts import zip_of
 from tests.support.clocks import SkippingClock
 from tests.support.s3 import BUCKET, KEYS, s3_server, stand_in_sts
 from tests.support.servers import eventually, log_of, server
+from tests.support.specs import plan_of
 from tests.support.stand_ins import objects_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -26,6 +28,8 @@ async def bucket(tmp_path_factory):
     async with s3_server(tmp_path_factory.mktemp("s3"), "127.0.0.1") as (settings, store):
         await store.put_async("jobs/main.py", b"import far\nprint('found', far.VALUE)")
         await store.put_async("far away.zip", zip_of({"far.py": "VALUE = 42"}))
+        for key in ("lib/a.jar", "lib/b c.jar", "lib/a.txt", "lib/old/a.jar", "library/d.jar"):
+            await store.put_async(key, b"")
         yield settings
 
 
@@ -34,7 +38,7 @@ async def test_the_local_backend_fetches_from_a_bucket_and_names_what_it_cannot(
     async def run(settings, main):
         job = {
             "main": f"s3://{BUCKET}/{main}",
-            "deps": {"pyFiles": [f"s3a://{BUCKET}/far away.zip"]},
+            "deps": {"pyFiles": [f"s3a://{BUCKET}/far *.zip"]},
         }
         async with server(tmp_path, {"buckets": {BUCKET: settings}}) as client:
             ended = await client.wait((await client.submit(job)).id)
@@ -44,6 +48,39 @@ async def test_the_local_backend_fetches_from_a_bucket_and_names_what_it_cannot(
     assert await run(bucket, "jobs/other.py") == f"There is no s3://{BUCKET}/jobs/other.py."
     assert "There is no" in await run(bucket, "../other/main.py")
     assert "is denied" in await run({**bucket, "secretAccessKey": "wrong"}, "jobs/main.py")
+
+
+async def expanded(bucket, *keys):
+    jars = [f"s3a://{BUCKET}/{key}" for key in keys]
+    plan = plan_of({"buckets": {BUCKET: bucket}}, deps={"jars": jars})
+    return await expand_patterns(plan.staging, Buckets({BUCKET: Bucket.model_validate(bucket)}))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "keys"),
+    [
+        ("lib/*.jar", ["lib/a.jar", "lib/b c.jar"]),
+        ("lib*/?.jar", ["lib/a.jar", "library/d.jar"]),
+        ("lib/*/*", ["lib/old/a.jar"]),
+        ("lib/[^a]*", ["lib/b c.jar"]),
+    ],
+)
+async def test_a_pattern_becomes_the_objects_that_match_it(bucket, pattern, keys):
+    staging = await expanded(bucket, "far away.zip", pattern)
+    assert [each.key for each in staging.downloads] == ["far away.zip", *keys]
+    urls = [f"viewfs://berth/inbox/{quote(each.path)}" for each in staging.downloads]
+    assert list(staging.deps.jars) == urls
+
+
+async def test_a_pattern_that_matches_nothing_or_too_much_is_named(bucket, monkeypatch):
+    with pytest.raises(BerthError, match=rf"No file matches s3a://{BUCKET}/nowhere/\*\.jar"):
+        await expanded(bucket, "nowhere/*.jar")
+    monkeypatch.setattr(patterns, "MAX_MATCHES", 2)
+    with pytest.raises(BerthError, match=r"library/\*, the job's patterns match over 2 files"):
+        await expanded(bucket, "lib/*.jar", "library/*")
+    monkeypatch.setattr(patterns, "MAX_LISTED", 3)
+    with pytest.raises(BerthError, match="would list over 3 objects"):
+        await expanded(bucket, "lib/*.txt")
 
 
 @pytest.fixture

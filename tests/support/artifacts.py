@@ -16,6 +16,20 @@ from tests.support.shared import ROOT
 
 SHIPPING = ROOT / "tests" / "data" / "shipping"
 SPARK_HOME = Path(find_spec("pyspark").origin).parent
+# Files to ship beside SHIPPING's, and what each relative path must then open, wherever it runs.
+BESIDE_CODE = {
+    "conf/prod.json": "prod",
+    ".hidden": "dot file",
+    "code/query.sql": "in a folder named code",
+    "deep/by name.txt": "a dependency",
+    "test.py": "raise ImportError('This is outside the import root, src.')",
+}
+RELATIVE_PATHS = {
+    **{path: BESIDE_CODE[path] for path in ("conf/prod.json", ".hidden", "code/query.sql")},
+    "code/conf/prod.json": "prod",
+    "by name.txt": "a dependency",
+    "deep/by name.txt": "a dependency",
+}
 
 
 def zip_of(files):
@@ -81,14 +95,14 @@ def build_jar(folder):
 
 
 @contextlib.asynccontextmanager
-async def file_server(folder, host):
+async def file_server(folder, host, tls=None):
     """Yield the URL of a folder. Its listings make it a package index too."""
     app = web.Application()
     app.router.add_static("/", folder, show_index=True)
     runner = web.AppRunner(app)
     await runner.setup()
-    await web.TCPSite(runner, host, 0).start()
+    await web.TCPSite(runner, host, 0, ssl_context=tls).start()
     try:
-        yield f"http://{host}:{runner.addresses[0][1]}"
+        yield f"{'https' if tls else 'http'}://{host}:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()

@@ -5,16 +5,16 @@ from __future__ import annotations
 import base64
 import posixpath
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from urllib.parse import urlsplit
 
 from orchestrator.backends.base import BundleSource
 from orchestrator.backends.kubernetes.url_renewal import RENEW_AT
-from orchestrator.buckets import Buckets
+from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.clock import Clock
 from orchestrator.errors import InvalidInput
-from orchestrator.plan import Plan
+from orchestrator.plan import Plan, links
 from orchestrator.plan.staging import (
     CODE,
     FETCH_SECRET_DIR,
@@ -31,17 +31,29 @@ from orchestrator.spec.fields import Json
 MAX_INLINE_BUNDLE = 1000 * 1024
 _ARCHIVE = f"{CODE}.tar.gz"
 
-_PREAMBLE = f"""\
-set -eu
-cd {INBOX}
-fetch() {{
-  mkdir -p "$(dirname "$2")"
-  if command -v curl >/dev/null; then curl -fsS --retry 3 -o "$2" "$1"
+FETCH_FUNCTIONS = """\
+download() {
+  if command -v curl >/dev/null; then
+    curl -fgsSL --connect-timeout 60 --speed-time 60 -o "$2" "$1"
   elif command -v python3 >/dev/null; then
-    python3 -I -c 'import sys, urllib.request as r; r.urlretrieve(*sys.argv[1:])' "$1" "$2"
-  else wget -q -O "$2" "$1"
-  fi || {{ echo "Cannot download ${{1%%\\?*}}" >&2; exit 1; }}
-}}"""
+    python3 -I -c 'import socket, sys, urllib.request
+socket.setdefaulttimeout(60)
+urllib.request.urlretrieve(*sys.argv[1:])' "$1" "$2"
+  else wget -q -t 1 -T 60 -O "$2" "$1"
+  fi
+}
+fetch() {
+  mkdir -p "$(dirname "$2")"
+  for pause in 0 1 2 4 8 15; do
+    sleep $pause
+    if download "$@"; then return; fi
+  done
+  echo "Cannot download ${1%%\\?*}" >&2
+  exit 1
+}"""
+# Where the image's user is root, this script runs as root, and Spark as `spark`.
+_SHARE = f"""\
+if [ "$(id -u)" = 0 ]; then chmod -R a+rwX {INBOX} {WORK}; fi"""
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,12 @@ class FetchSecretBuilder:
                 "Shrink it with .berthignore, or set `bundleStore` in the config.",
                 path=("code",),
             )
+
+    async def expand_patterns(self, plan: Plan) -> Plan:
+        """Return the plan with the objects that match its bucket URLs in place of those."""
+        if not plan.staging.patterns:
+            return plan
+        return replace(plan, staging=await expand_patterns(plan.staging, self.buckets))
 
     def may_sign_urls(self, plan: Plan) -> bool:
         is_in_bucket = plan.bundle and (self.bundle_store or "").startswith("s3")
@@ -91,7 +109,7 @@ class FetchSecretBuilder:
     async def _data(self, plan: Plan) -> Json:
         """Return the Secret's data. It keeps signed URLs out of the pod and of Spark's conf."""
         staging, files = plan.staging, {}
-        lines = [_PREAMBLE]
+        lines = ["set -eu", f"cd {INBOX}", FETCH_FUNCTIONS]
         if plan.bundle:
             if url := await self._bundle_url(plan.bundle):
                 lines.append(shlex.join(["fetch", url, _ARCHIVE]))
@@ -100,7 +118,8 @@ class FetchSecretBuilder:
                     [each async for each in self.bundles.chunks(plan.bundle)]
                 )
                 lines.append(f"cp {FETCH_SECRET_DIR}/{_ARCHIVE} .")
-            lines.append(f"mkdir -p {CODE} && tar -xzf {_ARCHIVE} -C {CODE}")
+            lines.append(f"mkdir -p {CODE} && tar -xozf {_ARCHIVE} -C {CODE}")
+            lines += _link_lines(plan)
         for each in staging.downloads:
             url = await self.buckets.signed_url(each.bucket, each.key)
             lines.append(shlex.join(["fetch", url, each.path]))
@@ -111,7 +130,7 @@ class FetchSecretBuilder:
             lines.append(shlex.join(["install", "-D", "-m", "644", main, f"{WORK}/{main}"]))
         if staging.deps.pip:
             lines += _pip_lines(plan)
-        files[SCRIPT] = "\n".join([*lines, ""]).encode()
+        files[SCRIPT] = "\n".join([*lines, _SHARE, ""]).encode()
         return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
     async def _is_large(self, digest: str) -> bool:
@@ -126,6 +145,19 @@ class FetchSecretBuilder:
         key = posixpath.join(store.path.strip("/"), f"{digest}.tar.gz")
         await self.buckets.ensure(store.netloc, key, self.bundles.chunks(digest))
         return await self.buckets.signed_url(store.netloc, key)
+
+
+def _link_lines(plan: Plan) -> list[str]:
+    code = f"{INBOX}/{CODE}"
+    return [
+        links.FUNCTIONS,
+        links.link_for_driver(plan, code, CODE, WORK),
+        *links.pack_for_executors(plan, code, CODE, INBOX),
+        f"if [ -d {CODE}/{CODE} ]; then",
+        links.link_folder_named_code(code),
+        f"tar -czf {_ARCHIVE} -C {CODE} .",
+        "fi",
+    ]
 
 
 def _pip_lines(plan: Plan) -> list[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from orchestrator.errors import Fault
-from orchestrator.plan import Plan, spark_env
+from orchestrator.plan import Plan, links, spark_env
+from orchestrator.plan.official_image import TMP
 from orchestrator.plan.operator_features.batch_scheduling import KUEUE_QUEUE
 from orchestrator.plan.operator_features.memory_limits import limit_mib
 from orchestrator.spec.spark_conf import K8S
@@ -32,7 +33,14 @@ def cluster_faults(plan: Plan) -> list[Fault]:
 def cluster_conf(plan: Plan) -> dict[str, str]:
     conf = {key: value for key, value in plan.conf.items() if key != "spark.master"}
     conf |= spark_env.overriding_conf(plan.executor.template)
-    return {"spark.kubernetes.executor.podNamePrefix": plan.name, **conf, **plan.staging.conf}
+    defaults = {f"{K8S}.executor.podNamePrefix": plan.name}
+    if plan.deps.packages or any(each.startswith("ivy:") for each in plan.deps.jars):
+        # Ivy's default is in the user's home, which the official images lack. The operator's own
+        # spark-submit resolves packages too, and its pod can write only to /tmp.
+        defaults["spark.jars.ivy"] = f"{TMP}/berth-ivy"
+    if plan.staging.has_bundle:
+        defaults |= links.CONF
+    return {**defaults, **conf, **plan.staging.conf}
 
 
 def direct_faults(plan: Plan) -> list[Fault]:

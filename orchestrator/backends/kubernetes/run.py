@@ -126,7 +126,7 @@ class KubernetesRun(ABC):
         await self._require_own_cluster()  # A server may have created it there, and then died.
         # After a lost answer, the watch may have seen it come and go.
         if not self._observed.gone:
-            await self._create_all(plan)
+            await self._create_all(await self._context.fetch_secrets.expand_patterns(plan))
 
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         await self._require_own_cluster()
@@ -275,6 +275,7 @@ class KubernetesRun(ABC):
 
     async def _renew_urls(self, plan: Plan) -> None:
         """Replace the Secret with one whose URLs are newly signed."""
+        plan = await self._context.fetch_secrets.expand_patterns(plan)
         (secret,) = await self._fetch_secrets(plan)
         if owner := await self._kube.get(self._owner_path()):
             await self._delete(self._secret_path)

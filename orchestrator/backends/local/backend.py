@@ -16,18 +16,18 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from orchestrator import open_files
 from orchestrator.backends.base import BundleSource, OnStray
 from orchestrator.backends.local import wrapper
-from orchestrator.backends.local.command import Command, Layout, Machine, build_command
+from orchestrator.backends.local.command import Command, Layout, Machine, build_command, path_of
 from orchestrator.backends.local.installation import NotInstalled, find_installation
 from orchestrator.backends.local.process import Wrapper
+from orchestrator.backends.local.working_dir import place_files
 from orchestrator.backends.properties import to_properties
-from orchestrator.buckets import Buckets
+from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.bundles import unpack
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Reason, Unavailable
@@ -51,7 +51,7 @@ class LocalBackend:
     bundles: BundleSource
     buckets: Buckets
     isolate: bool = False
-    working_dir: Path | None = None  # Drivers start here, or else in their copy of the code.
+    working_dir: Path | None = None  # Drivers start here, or else among links to their code.
     ends_with_server: bool = False  # Jobs stop with this process, as nothing will adopt them.
 
     name = "local"
@@ -87,12 +87,15 @@ class LocalRun:
         if await asyncio.to_thread(self._wrapper.was_started):
             return
         backend, layout = self._backend, self._layout
+        plan = replace(plan, staging=await expand_patterns(plan.staging, backend.buckets))
         try:
             command = await asyncio.to_thread(self._prepare, plan)
             if plan.bundle:
                 await self._unpack(plan.bundle)
             for each in plan.staging.downloads:
                 await backend.buckets.download(each.bucket, each.key, layout.inbox / each.path)
+            if not backend.working_dir:
+                await asyncio.to_thread(place_files, command.files, layout.work)
             check_lease()
             await asyncio.to_thread(self._start, command)
         except OSError as error:
@@ -158,8 +161,8 @@ class LocalRun:
         shutil.rmtree(layout.root, ignore_errors=True)  # A crash may have left half of it.
         layout.root.mkdir(mode=0o700, parents=True)
         downloads = ((layout.inbox / each.path).parent for each in plan.staging.downloads)
-        for folder in (layout.code, layout.spark_home, *downloads):
-            folder.mkdir(parents=True)
+        for folder in (layout.code, layout.work, layout.spark_home, *downloads):
+            folder.mkdir(parents=True, exist_ok=True)
         for entry in found.spark_home.iterdir():
             if entry.name not in ("work", "conf"):
                 (layout.spark_home / entry.name).symlink_to(entry)
@@ -177,14 +180,13 @@ class LocalRun:
             await asyncio.to_thread(unpack, packed, self._layout.code)
 
     def _start(self, command: Command) -> None:
-        main = urlsplit(command.main)
-        if main.scheme == "file" and not Path(unquote(main.path)).is_file():
+        if command.main.startswith("file:") and not (main := path_of(command.main)).is_file():
             raise BerthError(
-                f"There is no {unquote(main.path)} on this machine, where `local://` points.",
+                f"There is no {main} on this machine, where `local://` points.",
                 remedy="Give `main` as a plain path to ship it, or run the job on a cluster.",
                 code="no_file",
             )
-        cwd = self._backend.working_dir or self._layout.code
+        cwd = self._backend.working_dir or self._layout.work
         self._wrapper.start(
             {
                 "steps": command.steps,

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
+from orchestrator.backends.local.working_dir import NamedFile
 from orchestrator.errors import BerthError
-from orchestrator.plan import Plan
+from orchestrator.plan import Plan, links
+from orchestrator.plan.staging import CODE, LINKS
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import is_shipped
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
@@ -47,6 +50,11 @@ class Layout:
         return self.root / "code"
 
     @property
+    def work(self) -> Path:
+        """The driver's working directory, laid out as a pod's is."""
+        return self.root / "work"
+
+    @property
     def packages(self) -> Path:
         return self.root / "site-packages"
 
@@ -70,12 +78,20 @@ class Command:
     conf: dict[str, str]
     env: dict[str, str]
     main: str
+    files: list[NamedFile]  # The dependencies that are on this machine.
 
 
 def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
-    def locate(location: str) -> str:
-        return _locate(location, plan, machine, layout)
-
+    located = {
+        name: [url for it in getattr(plan.deps, name) for url in _locate(it, plan, machine, layout)]
+        for name in plan.deps.FILE_LISTS
+    }
+    files = [
+        NamedFile(links.name_in_working_dir(url), path_of(url), name == "archives")
+        for name, urls in located.items()
+        for url in urls
+        if url.startswith("file:")
+    ]
     import_roots = [os.path.normpath(layout.code / root) for root in plan.python_path]
     import_roots += [str(layout.packages)] if plan.deps.pip else []
     driver_env = _resolve_env(plan.driver.env, machine.environ)
@@ -91,9 +107,13 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
     conf.setdefault("spark.authenticate.secret", machine.secret)
     conf["spark.master"] = _master(plan, machine)
     conf |= {f"spark.executorEnv.{name}": value for name, value in executor_env.items()}
+    has_executors = conf["spark.master"].startswith("local-cluster")
+    if plan.bundle and has_executors:
+        located["files"].append((layout.inbox / LINKS).as_uri())
+        conf = links.CONF | conf
     for key, name in DEPS_BY_KEY.items():
-        if listed := getattr(plan.deps, name):
-            conf[key] = ",".join(map(locate, listed) if name in plan.deps.FILE_LISTS else listed)
+        if listed := located.get(name, getattr(plan.deps, name)):
+            conf[key] = ",".join(listed)
 
     env = {k: v for k, v in machine.environ.items() if not k.startswith(_NOT_INHERITED)}
     env |= {"JAVA_HOME": str(machine.java_home), "SPARK_HOME": str(layout.spark_home)}
@@ -103,7 +123,7 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
     if is_shipped(plan.main):
         env["PYTHONSAFEPATH"] = "1"  # As in a pod, only what was shipped can be imported.
 
-    main = locate(plan.main)
+    main = _locate(plan.main, plan, machine, layout)[0]
     submit = [
         str(layout.spark_home / "bin" / "spark-submit"),
         *("--master", conf["spark.master"], "--properties-file", str(layout.properties)),
@@ -113,8 +133,26 @@ def build_command(plan: Plan, machine: Machine, layout: Layout) -> Command:
         *(_expand(each, driver_env) if plan.manifest_name else each for each in plan.args),
     ]
     pip = [machine.python, *plan.staging.pip_arguments(str(layout.code), str(layout.packages))]
-    steps = [pip, submit] if plan.deps.pip else [submit]
-    return Command(steps, conf, env | driver_env, main)
+    steps = [_link_step(plan, layout, has_executors=has_executors)] if plan.bundle else []
+    steps += [pip, submit] if plan.deps.pip else [submit]
+    return Command(steps, conf, env | driver_env, main, files)
+
+
+def path_of(file_url: str) -> Path:
+    return Path(unquote(urlsplit(file_url).path))
+
+
+def _link_step(plan: Plan, layout: Layout, *, has_executors: bool) -> list[str]:
+    """Return the command that links the bundle, and its entries, into the working directories."""
+    code, work, inbox = str(layout.code), str(layout.work), str(layout.inbox)
+    lines = ["PATH=$PATH:/usr/bin:/bin", links.FUNCTIONS]  # The job may set its own.
+    lines += [shlex.join(["ln", "-s", code, f"{work}/{CODE}"])]
+    lines += [links.link_for_driver(plan, code, code, work)]
+    if has_executors:
+        lines += [shlex.join(["mkdir", "-p", f"{inbox}/links"])]
+        lines += [shlex.join(["ln", "-s", code, f"{inbox}/links/{CODE}"])]
+        lines += links.pack_for_executors(plan, code, code, inbox)
+    return ["/bin/sh", "-ec", "\n".join([*lines, links.link_folder_named_code(code)])]
 
 
 def _master(plan: Plan, machine: Machine) -> str:
@@ -126,9 +164,10 @@ def _master(plan: Plan, machine: Machine) -> str:
     return given or f"local[{max(size.cores, min(plan.instances * size.cores, machine.cpus))}]"
 
 
-def _locate(location: str, plan: Plan, machine: Machine, layout: Layout) -> str:
+def _locate(location: str, plan: Plan, machine: Machine, layout: Layout) -> list[str]:
+    """Return the URLs at which Spark finds a file here, or the files that match a pattern."""
     file, mark, alias = location.partition("#") if location != plan.main else (location, "", "")
-    downloaded = (each for each in plan.staging.downloads if each.url == file)
+    downloaded = {each.key: each.path for each in plan.staging.downloads if each.url == file}
     if is_shipped(file):
         path = layout.code / file
     elif file.startswith("local:"):
@@ -137,11 +176,10 @@ def _locate(location: str, plan: Plan, machine: Machine, layout: Layout) -> str:
         path = (
             machine.spark_home / plain.removeprefix(_IMAGE_SPARK_HOME) if in_spark else Path(plain)
         )
-    elif download := next(downloaded, None):
-        path = layout.inbox / download.path
     else:
-        return location
-    return f"{path.as_uri()}{mark}{alias}"
+        urls = [f"{(layout.inbox / each).as_uri()}{mark}{alias}" for each in downloaded.values()]
+        return urls or [location]
+    return [f"{path.as_uri()}{mark}{alias}"]
 
 
 def _resolve_env(variables: list[Json], environ: Mapping[str, str]) -> dict[str, str]:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from orchestrator.backends.operator.application import render
 from orchestrator.errors import BerthError
 from orchestrator.plan import Plan, RolePlan
+from orchestrator.plan.official_image import WORKING_DIR, can_write_to_image
 from orchestrator.plan.staging import FETCH_SECRET_DIR, FETCH_SECRET_VOLUME, WORK
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.merging import copy_json, distinct
 from orchestrator.spec.spark_conf import DYNAMIC
 
-_STOCK_WORKING_DIR = "/opt/spark/work-dir"
 _POD_FIELDS = (
     *("affinity", "dnsConfig", "hostAliases", "hostNetwork", "initContainers", "nodeSelector"),
     *("schedulerName", "shareProcessNamespace", "terminationGracePeriodSeconds", "tolerations"),
@@ -23,19 +23,22 @@ _NO_LOSS = ("dnsPolicy", "enableServiceLinks", "serviceAccountName", "name", "re
 
 
 def without_working_dir(plan: Plan) -> Plan:
-    """Move shipped code to the stock image's working directory, as no plain field sets one."""
-    if not plan.staging.is_needed:
-        return plan
+    """Move Berth's working directory to the official image's, as no plain field sets one."""
 
     def moved(role: RolePlan) -> RolePlan:
+        if role.template["spec"]["containers"][0].get("workingDir") != WORK:
+            return role
         template = copy_json(role.template)
         spec = template["spec"]
         spark = spec["containers"][0]
         del spark["workingDir"]
+        context = spec.get("securityContext", {}) | spark.get("securityContext", {})
+        # A main jar has to be there beforehand. Otherwise the image's own files stay in sight, if
+        # Spark can write beside them.
+        needs_volume = plan.runs_on_jvm or not can_write_to_image(context)
         for mount in spark["volumeMounts"]:
-            # A main jar has to be there beforehand. Otherwise the image's own files stay in sight.
-            if mount["mountPath"] == WORK and plan.runs_on_jvm:
-                mount["mountPath"] = _STOCK_WORKING_DIR
+            if mount["mountPath"] == WORK and needs_volume:
+                mount["mountPath"] = WORKING_DIR
         # The webhook adds only the volumes that Spark's own container mounts.
         if any(volume["name"] == FETCH_SECRET_VOLUME for volume in spec["volumes"]):
             spark["volumeMounts"].append(
@@ -43,10 +46,10 @@ def without_working_dir(plan: Plan) -> Plan:
             )
         for variable in spark.get("env", ()):
             if variable["name"] == "PYTHONPATH" and "value" in variable:
-                variable["value"] = variable["value"].replace(WORK, _STOCK_WORKING_DIR)
+                variable["value"] = variable["value"].replace(WORK, WORKING_DIR)
         return replace(role, template=template)
 
-    staging = replace(plan.staging, main=plan.staging.main.replace(WORK, _STOCK_WORKING_DIR))
+    staging = replace(plan.staging, main=plan.staging.main.replace(WORK, WORKING_DIR))
     return replace(plan, staging=staging, driver=moved(plan.driver), executor=moved(plan.executor))
 
 

@@ -50,3 +50,16 @@ def test_main_and_the_import_roots_must_be_in_the_bundle():
     assert "Did you mean app/etl.py?" in said
     assert "pythonPath[0]" in said
     assert "pythonPath[1]" in said
+
+
+def test_a_dependency_that_takes_a_shipped_files_name_draws_a_warning():
+    files = "app.conf", "prod/app.conf"
+    (warning,) = check(*files, deps={"files": ["prod/app.conf"]})
+    assert "`code/app.conf`" in warning.fix
+    assert check(*files, deps={"files": ["./app.conf", "prod/app.conf#prod.conf"]}) == []
+
+
+def test_a_folder_named_code_draws_a_warning_only_if_a_path_has_two_meanings():
+    (warning,) = check("app.conf", "code/app.conf")
+    assert "`code/app.conf` opens app.conf" in warning.problem
+    assert check("app.conf", "code/other.conf", "README.md", "code/README.md") == []

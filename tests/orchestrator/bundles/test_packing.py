@@ -111,3 +111,14 @@ def test_files_that_cannot_shrink_enough_are_refused_before_any_is_packed(tmp_pa
     monkeypatch.delattr(archive.tarfile, "open")
     with pytest.raises(TooLarge, match="over 1 MiB"):
         shipped(tmp_path, {"photo.jpg": os.urandom(3 * 2**19)})
+
+
+def test_a_pattern_in_deps_ships_the_files_that_match(tmp_path):
+    files = empty("job.py", "lib/b.jar", "lib/a.jar", "lib/old.jar/c.jar", "lib/a.txt", "[a].txt")
+    base = write_files(tmp_path / "project [1]", files)
+    job, _ = pack_job(
+        job_of(main="job.py", deps={"jars": ["lib/*.jar"], "files": ["[a].txt"]}), base
+    )
+    assert (job.deps.jars, job.deps.files) == (("lib/a.jar", "lib/b.jar"), ("[a].txt",))
+    nothing = job_of(main="job.py", deps={"jars": ["lib/*.war"]})
+    assert f"No file matches {base}/lib/*.war." in refusal_of(pack_job, nothing, base)

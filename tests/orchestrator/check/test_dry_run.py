@@ -65,6 +65,16 @@ async def test_the_real_api_server_s_refusals_become_verdicts():
             for reason in report.reasons:
                 job, _ = follow(reason.remedy, job)
             assert (await check_live(plane, job)).verdict == "fits"
+            # Else the kubelet would not start an official image, whose user is a name.
+            assert {it["spec"]["securityContext"]["runAsUser"] for it in pods_of(job).values()} == {
+                185
+            }
+
+        sidecar = in_pod(containers=[{"name": "proxy", "image": "proxy"}])
+        job = {"namespace": "strict", "main": "job.py", "podSecurity": "restricted", **sidecar}
+        assert (await check_live(plane, job)).verdict == "fits"
+        (reason,) = (await check_live(plane, job | {"driver": in_pod(hostPID=True)})).reasons
+        assert reason.remedy.startswith("Remove what the message names")
 
 
 def test_a_webhook_s_changes_count_in_the_verdict_and_in_the_remedy():

@@ -11,6 +11,8 @@ import pytest
 from orchestrator import Client
 from orchestrator.scheduler import log_copier
 from tests.support.artifacts import (
+    BESIDE_CODE,
+    RELATIVE_PATHS,
     SHIPPING,
     SPARK_HOME,
     build_jar,
@@ -47,11 +49,14 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         "the rates.txt": "shipped file",
         "../model.tar.gz": tar_of({"weights.txt": "archive"}),
     }
-    write_files(code, own)
+    write_files(code, own | BESIDE_CODE)
+    paths = RELATIVE_PATHS | {"the rates.txt": "shipped file", "model/weights.txt": "archive"}
     write_files(tmp_path / "web", {"far.zip": zip_of({"far.py": "VALUE = 'remote zip'"})})
     wanted = {
         "modules": ["near", "far", "third"],
         "files": ["the rates.txt", "model/weights.txt"],
+        "paths": list(paths),
+        "udf": True,
         "env": ["PASSWORD", "WHO", "ODD"],
     }
     async with (
@@ -72,7 +77,7 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
             "executor": {**SMALL["executor"], "env": {"WHO": "executor"}},
             "deps": {
                 "pyFiles": ["lib/near.zip", f"{web}/far.zip"],
-                "files": ["the rates.txt"],
+                "files": ["the rates.txt", "deep/*.txt"],
                 "archives": ["../model.tar.gz#model"],
                 "pip": ["dist/third-1.0-py3-none-any.whl"],
             },
@@ -80,7 +85,9 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         job_id = (await client.submit(job, base=code)).id
         report = json.loads((await log_matching(client, job_id, "REPORT (.*) END"))[1])
         assert (await client.wait(job_id)).state == "succeeded"
+        assert "WARN" not in await log_of(client, job_id)
 
+    assert report["driver"]["paths"] == report["executor"]["paths"] == report["udf"] == paths
     assert report["master"].startswith("local-cluster[")
     assert report["args"] == job["args"][1:]
     for role, who in (("driver", "both"), ("executor", "executor")):
@@ -98,10 +105,12 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
 async def test_a_jar_runs_with_executors_in_their_own_processes(tmp_path):
     (tmp_path / "jar").mkdir()
     jar = build_jar(tmp_path / "jar")
+    write_files(jar.parent, BESIDE_CODE)
     async with server(tmp_path, isolate=True) as client:
         job = {"main": jar.name, "mainClass": "Squares", "args": [1, 2, 3], **SMALL}
+        job["sparkConf"] = {"spark.squares.read": "conf/prod.json"}
         job = await client.wait((await client.submit(job, base=jar.parent)).id)
-        assert "sum of squares: 14\n" in await log_of(client, job.id)
+        assert "sum of squares: 14\nread: prod, prod\n" in await log_of(client, job.id)
     assert (job.state, job.attempts[0].exit_code) == ("succeeded", 0)
 
 

@@ -10,8 +10,13 @@ import neighbour
 import test
 from company.tools.text import shout
 from pyspark import SparkContext, SparkFiles
+from pyspark.sql import SparkSession, functions
 
 from reports import lookup
+
+
+def read_all(paths):
+    return {path: Path(path).read_text() if Path(path).is_file() else None for path in paths}
 
 
 def look_around(wanted):
@@ -22,6 +27,7 @@ def look_around(wanted):
         "beside_main": Path(__file__).with_name("neighbour.py").exists() and neighbour.NAME,
         "modules": {m: importlib.import_module(m).VALUE for m in wanted.get("modules", ())},
         "files": {f: Path(SparkFiles.get(f)).read_text() for f in wanted.get("files", ())},
+        "paths": read_all(wanted.get("paths", ())),
         "env": {name: os.environ.get(name) for name in wanted.get("env", ())},
         "executor": os.environ.get("SPARK_EXECUTOR_ID"),
     }
@@ -36,6 +42,9 @@ def main():
 
     report = {"args": sys.argv[2:], "driver": look_around(wanted), "executor": on_executor()}
     report["master"] = spark.master
+    if wanted.get("udf"):
+        read = functions.udf(lambda: json.dumps(read_all(wanted["paths"])))
+        report["udf"] = json.loads(SparkSession(spark).range(1).select(read()).first()[0])
     if wanted.get("late"):
         spark._jsc.sc().killAndReplaceExecutor(report["executor"]["executor"])
         while (late := on_executor())["executor"] == report["executor"]["executor"]:
