@@ -12,6 +12,7 @@ from orchestrator.spec.spark_conf import DEPS_BY_KEY
 
 JOB = "job"
 BERTH = "berth"
+DEFAULT_SPARK_VERSION = "4.0.0"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ def last(values: Iterable[Any], default: Any = None) -> Any:
 def scalar(layers: Sequence[Layer], field: str, default: Any = None) -> Any:
     """Return a field's value in the last layer that sets it."""
     return last((getattr(layer.settings, field) for layer in layers), default)
+
+
+def spark_version(layers: Sequence[Layer]) -> str:
+    version: str = scalar(layers, "spark_version", DEFAULT_SPARK_VERSION)
+    return version
 
 
 def joined(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -11,7 +13,7 @@ from orchestrator.spec.job import JobType
 from orchestrator.spec.spark_conf import K8S
 
 _MIN_OVERHEAD_MIB = 384
-_MIN_HEAP_MIB = 450
+_RESERVED_BYTES = 300 * 2**20
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,22 @@ def gpu_in_conf(role: RoleName, conf: Mapping[str, str]) -> dict[str, str]:
     return {f"{vendor}/gpu": amount} if vendor and amount != "0" else {}
 
 
+def _least_heap_mib(role: RoleName, conf: Mapping[str, str]) -> int:
+    """Return one and a half times the memory that Spark reserves, which tests' keys may lower."""
+    if role == "driver" and "spark.testing.memory" in conf:  # Spark checks that, and not the heap.
+        return 1
+    reserved = 0 if "spark.testing" in conf else _RESERVED_BYTES
+    if re.fullmatch("[0-9]{1,18}", given := conf.get("spark.testing.reservedMemory", "").strip()):
+        reserved = int(given)
+    return max(1, math.ceil(reserved * 1.5 / 2**20))
+
+
 def size_faults(role: RoleName, size: Size, conf: Mapping[str, str]) -> Iterator[Fault]:
     """Yield the faults in sizes that Spark would report only after its pod has started."""
-    if size.heap_mib < _MIN_HEAP_MIB:
-        problem = f"Spark needs a heap of {_MIN_HEAP_MIB} MiB, and this is {size.heap_mib} MiB."
-        yield Fault((role, "memory"), problem, "Use 512m or more. A bare number is MiB.")
+    if size.heap_mib < (least := _least_heap_mib(role, conf)):
+        problem = f"Spark needs a heap of {least} MiB, and this is {size.heap_mib} MiB."
+        fix = f"Use {1 << least.bit_length()}m or more. A bare number is MiB."
+        yield Fault((role, "memory"), problem, fix)
     if role == "executor":
         if conf.get("spark.memory.offHeap.enabled") == "true" and not size.off_heap_mib:
             path = ("sparkConf", "spark.memory.offHeap.size")

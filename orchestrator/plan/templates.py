@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.plan import affinity, spark_env, template_parts
-from orchestrator.plan.layers import BERTH, Layer
+from orchestrator.plan import affinity, conf_volumes, spark_env, template_parts
+from orchestrator.plan.conf_faults import conf_faults
+from orchestrator.plan.layers import BERTH, JOB, Layer, spark_version
+from orchestrator.plan.pod_clashes import PodClashes
 from orchestrator.plan.sizing import Size, gpu_in_conf
 from orchestrator.plan.template_parts import TemplatePart
 from orchestrator.spec.fields import Json, RoleName
@@ -27,7 +30,10 @@ def all_containers(template: Json) -> list[Json]:
 def build_template(
     layers: Sequence[Layer], role: RoleName, conf: Mapping[str, str], *, on_spot: bool
 ) -> tuple[Json, list[TemplatePart]]:
-    """Return a template that the caller owns, and the parts that it was made from."""
+    """Return a template that the caller owns, and the parts that it was made from.
+
+    Raise InvalidInput if Spark or the API server would refuse the pod.
+    """
     own = list(template_parts.layer_parts(layers, role))
     capacity = list(template_parts.capacity_parts(layers, on_spot=on_spot))
     _refuse_selecting_other_capacity(own, capacity, role)
@@ -48,7 +54,24 @@ def build_template(
     labels = template.get("metadata", {}).get("labels", {})
     for key in list(filter(is_reserved_label, labels)):
         del labels[key]
+    version = spark_version(layers)
+    faults = [
+        *(conf_faults(conf, version) if role == "driver" else ()),
+        *conf_volumes.volume_faults(role, conf, version),
+        *PodClashes(template, role, conf, layers).faults(),
+    ]
+    if faults:
+        raise InvalidInput(_with_source(fault, layers) for fault in faults)
     return template, used
+
+
+def _with_source(fault: Fault, layers: Sequence[Layer]) -> Fault:
+    """Say where the config sets a faulty conf key, since the job's file has no line for it."""
+    key = fault.path[1] if fault.path[:1] == ("sparkConf",) else None
+    sources = [layer.source for layer in layers if key in layer.settings.spark_conf]
+    if not sources or JOB in sources:
+        return fault
+    return replace(fault, problem=f"{fault.problem} The config sets this, in `{sources[-1]}`.")
 
 
 def _selector(used: Sequence[TemplatePart]) -> dict[str, tuple[str, str]]:
@@ -106,23 +129,7 @@ def _requested(template: Json, role: RoleName, conf: Mapping[str, str]) -> Itera
 
 
 def template_faults(template: Json, role: RoleName, size: Size) -> Iterator[Fault]:
-    """Yield what the API server would refuse, which shows only once the layers have merged."""
-    at = (role, "podTemplate")
-    volumes = {volume["name"] for volume in template["spec"].get("volumes", ())}
-    for container in all_containers(template):
-        name = container["name"]
-        if container is not spark_container(template) and not container.get("image"):
-            fix = "Give it one. If it stands for Spark's own container, name it `spark`."
-            yield Fault(at, f"The container `{name}` has no image.", fix)
-        for mount in container.get("volumeMounts", ()):
-            if mount["name"] not in volumes:
-                problem = f"The container `{name}` mounts `{mount['name']}`, which is no volume."
-                yield Fault(at, problem, "Add it to `volumes`, or correct the name.")
-        resources = container.get("resources", {})
-        for resource in resources.get("requests", {}):
-            if "/" in resource and resource not in resources.get("limits", {}):
-                problem = f"The container `{name}` requests {resource} with no limit."
-                yield Fault(at, problem, "Put the amount under `limits`.")
+    """Yield what the API server would refuse once Spark has sized its container."""
     in_template = spark_container(template).get("resources", {}).get("limits", {}).get("cpu")
     limit = size.cpu_limit or in_template
     if limit and parse_quantity(limit) < parse_quantity(size.cpu_request):

@@ -56,14 +56,14 @@ def _python_version(value: Any) -> str:
             "Spark dropped Python 2 in version 3.1.", 'Port the job, and write "3".'
         )
     fix = 'Write "3". The image, or `spark.pyspark.python`, picks the interpreter.'
-    raise InvalidValue.of(f"{version!r} is not a major version.", fix)
+    raise values.not_a(version, "a major version", fix)
 
 
 @accepts(fragments.pattern(r"v?[0-9]+\.[0-9]+.*", "Write it as 3.5.3 or 4.0.0.", "number"))
 def _spark_version(value: Any) -> str:
     version = values.text(value).removeprefix("v")
     if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]+)?([-+.][\w.+-]{1,40})?", version):
-        raise InvalidValue.of(f"{version!r} is not a Spark version.", "Write it as 3.5.3 or 4.0.0.")
+        raise values.not_a(version, "a Spark version", "Write it as 3.5.3 or 4.0.0.")
     if int(version.partition(".")[0]) < 3:
         raise InvalidValue.of(
             f"Spark {version} has no pod templates.",

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from orchestrator.errors import Fault
+from orchestrator.spec import placeholders
 from orchestrator.spec.messages import describe_value, suggest
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts, any_case
@@ -47,6 +48,12 @@ def _amount_schema(pattern: str, fix: str) -> fragments.Schema:
     return {**fragments.pattern(rf"\s*(?:{pattern})\s*", fix, "number"), "minimum": 0}
 
 
+def not_a(value: Any, what: str, fix: str) -> InvalidValue:
+    """Return the refusal of a value that is not `what`, or of the placeholder that it holds."""
+    problem = f"{describe_value(value)} is not {what}."
+    return InvalidValue(placeholders.unrendered(str(value)) or Fault((), problem, fix))
+
+
 @accepts(fragments.TEXT)
 def text(value: Any) -> str:
     """Read any scalar as text. Refuse characters that a database or a process can't take."""
@@ -65,9 +72,9 @@ def text(value: Any) -> str:
 @accepts(fragments.pattern(any_case(*_BOOLEANS), "Write `true` or `false`.", "boolean"))
 def boolean(value: Any) -> bool:
     if (result := _BOOLEANS.get(text(value).lower())) is None:
-        raise InvalidValue.of(
-            f"Expected true or false, but found {value!r}.", "Write `true` or `false`."
-        )
+        problem = f"Expected true or false, but found {value!r}."
+        fault = Fault((), problem, "Write `true` or `false`.")
+        raise InvalidValue(placeholders.unrendered(str(value)) or fault)
     return result
 
 
@@ -78,9 +85,7 @@ def whole_number(least: int, most: int = INT32_MAX, fix: str = "") -> Callable[[
     def parse(value: Any) -> int:
         match = re.fullmatch(r"([+-]?[0-9]{1,20})(?:\.0*)?", text(value).strip())
         if not match:
-            raise InvalidValue.of(
-                f"{describe_value(value)} is not a whole number.", fix or "Write one, as in 2."
-            )
+            raise not_a(value, "a whole number", fix or "Write one, as in 2.")
         if not least <= (number := int(match[1])) <= most:
             bound = f"at least {least:,}" if number < least else f"at most {most:,}"
             raise InvalidValue.of(f"{number} is out of range.", f"Use {bound}.")
@@ -102,7 +107,7 @@ def mebibytes(value: Any, bare_unit: int = MIB) -> int:
     `bare_unit` is the unit, in bytes, of a number with no suffix.
     """
     if not (match := _SIZE.fullmatch(text(value).strip())):
-        raise InvalidValue.of(f"{describe_value(value)} is not a size.", _SIZE_FIX)
+        raise not_a(value, "a size", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
     if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
@@ -127,7 +132,7 @@ def quantity(value: Any) -> str:
             return typed
     except ValueError:
         pass
-    raise InvalidValue.of(f"{describe_value(value)} is not a quantity.", _QUANTITY_FIX)
+    raise not_a(value, "a quantity", _QUANTITY_FIX)
 
 
 @accepts(_amount_schema(rf"{_NUMBER}(?:[eE]-?[0-9]+)?", _FACTOR_FIX))
@@ -135,7 +140,7 @@ def factor(value: Any) -> str:
     """Normalise a memory overhead factor to a plain decimal, as `0.2`."""
     typed = text(value).strip()
     if not re.fullmatch(rf"{_NUMBER}(?:[eE]-?0?[0-9])?", typed) or Decimal(typed) > 100:
-        raise InvalidValue.of(f"{describe_value(value)} is not a factor.", _FACTOR_FIX)
+        raise not_a(value, "a factor", _FACTOR_FIX)
     return f"{Decimal(typed).normalize():f}"
 
 
@@ -150,7 +155,7 @@ def seconds(value: Any) -> float:
     elif typed and not _DURATION_PART.sub("", typed):
         total = sum(float(n) * _SECONDS_BY_UNIT[unit] for n, unit in _DURATION_PART.findall(typed))
     else:
-        raise InvalidValue.of(f"{describe_value(value)} is not a duration.", _DURATION_FIX)
+        raise not_a(value, "a duration", _DURATION_FIX)
     if total > _MAX_SECONDS:
         raise InvalidValue.of(f"{value} is over ten years.", "Use a shorter time, or leave it out.")
     return round(total, 3)
@@ -169,9 +174,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     @accepts(lambda _: fragments.choice(*choices))
     def parse(value: Any) -> str:
         if (choice := by_lower.get(text(value).lower())) is None:
-            raise InvalidValue.of(
-                f"{describe_value(value)} is not allowed here.", suggest(text(value), choices)
-            )
+            raise not_a(value, "allowed here", suggest(text(value), choices))
         return choice
 
     return parse
@@ -184,7 +187,7 @@ def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
     @accepts(fragments.pattern(pattern, fix, "number", "boolean"))
     def parse(value: Any) -> str:
         if not compiled.fullmatch(typed := text(value)):
-            raise InvalidValue.of(f"{describe_value(value)} is not {what}.", fix)
+            raise not_a(value, what, fix)
         return typed
 
     return parse

@@ -9,6 +9,10 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec import pod_settings
+from orchestrator.spec.checks import names
+from orchestrator.spec.checks.conf import check_conf, check_java_options
+from orchestrator.spec.checks.pod import check_pod_part
+from orchestrator.spec.checks.templating import check_rendered
 from orchestrator.spec.fields import ROLES, RoleName
 from orchestrator.spec.job import Deps, Job, PodFields, Settings, type_of
 from orchestrator.spec.messages import closest_match
@@ -36,8 +40,13 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
         for index, location in enumerate(getattr(layer.deps, name)):
             _check_url(location, in_layer, ("deps", to_camel(name), index))
     _report_ignored_conf(layer, in_layer)
+    check_conf(layer.spark_conf, in_layer)
     for role, scope in _scopes(layer):
+        _check_scope(scope, (role,) if role else (), in_layer)
         _warn_of_overwritten_fields(scope, role, in_layer)
+    for role in ROLES:
+        with in_layer.at(role, "javaOptions"):
+            check_java_options(layer.role(role).java_options or "", role)
     if (layer.spark_version or "").split(".")[:2] == ["3", "0"]:
         problem = "Spark 3.0 ignores some of the conf that a plan relies on."
         in_layer.warn(
@@ -52,15 +61,28 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
 def check_job_fields(job: Job, collector: FaultCollector) -> None:
     """Check a job as a layer, and also that its language is known and suits its main file."""
     check_layer(job, collector)
+    in_job = FaultCollector()
+    check_rendered(job, in_job)
+    refused = {fault.path for fault in collector.faults}
+    collector.faults += (fault for fault in in_job.faults if fault.path not in refused)
+    collector.warnings += in_job.warnings
     _check_url(job.main, collector, ("main",))
     _check_url(job.code or "", collector, ("code",))
     implied_type = type_of(job.main)
-    if not (implied_type or job.type or job.main_class):
+    if not (implied_type or job.type or job.main_class or in_job.faults):
         fix = "Point it at a .py, .jar or .R file, or set `type`."
         collector.refuse(("main",), f"{job.main!r} does not show the job's language.", fix)
     if implied_type and job.language.replace("Java", "Scala") != implied_type:
         problem = f"This says {job.language}, but Spark goes by the suffix of {job.main}."
         collector.warn(("type",), problem, f"Write `{implied_type}`, or leave it out.")
+
+
+def _check_scope(scope: PodFields, at: FieldPath, collector: FaultCollector) -> None:
+    check_pod_part(scope.pod_template, "PodTemplateSpec", (*at, "podTemplate"), collector)
+    for name, value in scope.env.items():
+        if not isinstance(value, str):
+            with collector.at(*at, "env", name, "key"):
+                names.data_key(value.key)
 
 
 def _check_url(location: str, collector: FaultCollector, path: FieldPath) -> None:
@@ -135,9 +157,6 @@ def _check_pod_settings(layer: Settings, collector: FaultCollector) -> None:
 def _check_pod_setting(setting: PodSetting, collector: FaultCollector) -> None:
     if setting.kind == "env":
         values.env_name(setting.key)
-        reference = setting.value.get("valueFrom", {}).get("secretKeyRef")
-        if reference and not (reference.get("name") and reference["key"]):
-            collector.refuse(setting.path, "This names no secret and key.", "Give both.")
     elif setting.key is not None:
         values.label_key(setting.key)
         if setting.kind != "annotations":

@@ -20,7 +20,8 @@ from orchestrator.spec.read.documents import (
     parse_leniently,
     refuse_malformed,
 )
-from orchestrator.spec.read.spark_application import as_manifest_fault, read_manifest
+from orchestrator.spec.read.manifest_faults import in_manifest, mount_clashes
+from orchestrator.spec.read.spark_application import read_manifest
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
 
@@ -44,7 +45,7 @@ class JobDocument:
         """Return a fault in the job with the file, line and field name that the user wrote."""
         content = self.document.content
         if content.get("kind") == kubectl.KIND:
-            return self.document.locate(as_manifest_fault(fault))
+            return self.document.locate(in_manifest(fault, self.job, content))
         for role in ROLES:  # A role's merged template may be written once, for both.
             if fault.path == (role, "podTemplate") and not self.job.role(role).pod_template:
                 fault = replace(fault, path=fault.path[1:]) if "podTemplate" in content else fault
@@ -191,12 +192,19 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
     if fault := kubectl.other_api_fault(content):
         collector.faults.append(fault)
         return None
-    job, in_job = read_manifest(kubectl.as_applied(content, collector), collector), FaultCollector()
+    return _read_manifest(content, edit, collector)
+
+
+def _read_manifest(content: Json, edit: Edit | None, collector: FaultCollector) -> Job | None:
+    job = read_manifest(applied := kubectl.as_applied(content, collector), collector)
+    if not collector.faults:
+        collector.faults += mount_clashes(applied)
     if job and edit:
         job = _edited(job.to_json(), edit, collector)
-    job = _check_and_normalise(job, in_job)
-    collector.faults += map(as_manifest_fault, in_job.faults)
-    collector.warnings += map(as_manifest_fault, in_job.warnings)
+    if job := _check_and_normalise(job, in_job := FaultCollector()):
+        # Both roles may mount one volume, whose fault is then found twice.
+        collector.faults += dict.fromkeys(in_manifest(it, job, content) for it in in_job.faults)
+        collector.warnings += (in_manifest(it, job, content) for it in in_job.warnings)
     return job
 
 

@@ -140,10 +140,10 @@ def test_each_cause_has_a_code_a_message_and_a_remedy(verdict, code, job, object
     [
         (on_demand(storageClass=None), "claim_never_created", f"{STEM}.options.storageClass"),
         (on_demand(sizeLimit=None), "claim_never_created", f"{STEM}.options.sizeLimit"),
-        (on_demand(sizeLimit="50g"), "claim_never_created", "such as 100Gi"),
+        (on_demand(sizeLimit="0Gi"), "claim_never_created", "such as 100Gi"),
         (on_demand(claimName="scratch"), "claim_name_collides", "claimName` to OnDemand"),
         (
-            executors_with([{"name": SCRATCH, "persistentVolumeClaim": {"claimName": "OnDemand"}}]),
+            executors_with([{"name": "data", "persistentVolumeClaim": {"claimName": "OnDemand"}}]),
             "claim_never_created",
             "not in a pod template",
         ),

@@ -15,7 +15,7 @@ async def test_each_file_from_another_tool_gives_its_outcome(call, monkeypatch, 
         result = await call("render", *job)
         assert result.status == STATUS_OF_RENDER[expected["outcome"]], result.err
     else:
-        result = await call("check", *job, "--cluster", "cluster.yaml", "-o", "json")
-        (report,) = result.objects
+        result = await call(*(check := ("check", *job, "--cluster", "cluster.yaml")))
+        (report,) = (await call(*check, "-o", "json")).objects
         assert_report_is_expected(report, expected)
     assert unmentioned(expected["mentions"], result.out + result.err) == []

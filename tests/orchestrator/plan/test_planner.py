@@ -56,10 +56,11 @@ def test_lists_merge_by_their_own_identity():
         }
         return pod_spec(
             containers=[{"name": "shipper", "image": "s", "args": ["--to", value]}, spark],
-            volumes=[{"name": value, "emptyDir": {}}, {"name": "both", value: {}}],
+            volumes=[{"name": value, "emptyDir": {}}, {"name": "both", value: sources[value]}],
             tolerations=[{"key": "shared"}, {"key": toleration}],
         )
 
+    sources = {"secret": {"secretName": "keys"}, "projected": {}}
     below = template("secret", "below", "primary")
     above = template("projected", "above", "spark-kubernetes-driver")
     below["podTemplate"]["spec"]["containers"][0]["workingDir"] = "/kept"

@@ -4,8 +4,11 @@ from tests.support.specs import job_of, pod_spec, refusal_of, requiring, rule
 
 
 def test_each_field_is_converted_to_its_kubernetes_type():
-    probe = {"httpGet": {"port": "8080"}, "tcpSocket": {"port": "http"}}
-    container = {"name": "spark", "env": [{"name": "N", "value": 5}], "livenessProbe": probe}
+    probes = {
+        "livenessProbe": {"httpGet": {"port": "8080"}},
+        "startupProbe": {"tcpSocket": {"port": "http"}},
+    }
+    container = {"name": "spark", "env": [{"name": "N", "value": 5}], **probes}
     volume = {"name": "keys", "secret": {"secretName": "keys", "defaultMode": "0440"}}
     given = pod_spec(hostNetwork="yes", containers=[container], volumes=[volume])
     spec = job_of(**given).pod_template["spec"]
@@ -13,7 +16,7 @@ def test_each_field_is_converted_to_its_kubernetes_type():
     assert spec["volumes"][0]["secret"]["defaultMode"] == 0o440
     assert spec["containers"][0]["env"] == [{"name": "N", "value": "5"}]
     assert spec["containers"][0]["livenessProbe"]["httpGet"]["port"] == 8080
-    assert spec["containers"][0]["livenessProbe"]["tcpSocket"]["port"] == "http"
+    assert spec["containers"][0]["startupProbe"]["tcpSocket"]["port"] == "http"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,35 @@
+"""The ports that Spark declares on its container."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from orchestrator.plan.sizing import release
+from orchestrator.spec.fields import RoleName
+
+# By the name of a driver's port, the conf keys that set it, the strongest first.
+PORT_KEYS = {
+    "driver-rpc-port": ("spark.driver.port",),
+    "blockmanager": ("spark.driver.blockManager.port", "spark.blockManager.port"),
+    "spark-ui": ("spark.ui.port",),
+    "spark-connect": ("spark.connect.grpc.binding.port",),
+}
+_DEFAULTS = {
+    "driver-rpc-port": 7078,
+    "blockmanager": 7079,
+    "spark-ui": 4040,
+    "spark-connect": 15002,
+}
+
+
+def declared_ports(role: RoleName, conf: Mapping[str, str], version: str) -> dict[str, int]:
+    """Return the role's ports by name."""
+    keys = dict(PORT_KEYS) if role == "driver" else {"blockmanager": ("spark.blockManager.port",)}
+    if release(version) < (4, 1):
+        keys.pop("spark-connect", None)
+    found = {}
+    for name, each in keys.items():
+        given = (conf[key] for key in each if re.fullmatch("[0-9]{1,5}", conf.get(key, "")))
+        found[name] = int(next(given, _DEFAULTS[name]))
+    return {name: number for name, number in found.items() if number}  # 0 is any free port.
