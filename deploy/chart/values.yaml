@@ -72,6 +72,10 @@ podDisruptionBudget:
 
 rbac:
   create: true
+  # On `direct`, Berth creates these itself, for the jobs that ask for them.
+  podGroups: false # For a `batchScheduler` other than `yunikorn`.
+  ingresses: false # For `driverIngressOptions`. `config.uiIngress` implies it.
+  driverClaims: false # For a driver's volume claim that is made on demand.
 
 # Berth's own account.
 serviceAccount:

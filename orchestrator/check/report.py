@@ -57,6 +57,7 @@ class Report:
         return {
             "name": self.name,
             "verdict": self.verdict.value,
+            "summary": f"{self.executors_placed} of {self.executors_wanted} executors placed",
             "driver": {"node": self.driver_node},
             "executors": {
                 "wanted": self.executors_wanted,

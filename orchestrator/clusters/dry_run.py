@@ -35,16 +35,19 @@ async def dry_run_pod(kube: Kube, pod: Json) -> Json | str:
     for container in (pod["spec"]["containers"][-1], *pod["spec"].get("initContainers", ())):
         container.setdefault("image", "spark")  # Placement can be checked before there is one.
     # With these, the operator's and Volcano's webhooks look for objects that don't exist yet.
-    pod["metadata"]["labels"].pop(LAUNCHED_BY_OPERATOR, None)
+    labels = pod["metadata"]["labels"]
+    held_back = {key: labels.pop(key) for key in labels.keys() & {LAUNCHED_BY_OPERATOR}}
     pod["metadata"].get("annotations", {}).pop(VOLCANO_GROUP, None)
     try:
-        return await kube.call("POST", path, pod, dryRun="All")
+        admitted = await kube.call("POST", path, pod, dryRun="All")
     except KubeError as error:
         return error.message
     except Unavailable as error:
         if not isinstance(parse_refusal(error.message), NotEvaluated):  # A webhook that is down.
             raise
         return error.message
+    admitted["metadata"].setdefault("labels", {}).update(held_back)  # Affinities may select it.
+    return admitted
 
 
 async def _exists(kube: Kube, namespace: str, reference: Reference) -> bool | None:

@@ -21,6 +21,7 @@ from orchestrator.doctor.results import AS_ADMINISTRATOR, CheckResult
 from orchestrator.doctor.rights import (
     SERVER_RIGHTS,
     check_driver_rights,
+    check_feature_rights,
     check_placement_rights,
     check_server_rights,
 )
@@ -28,6 +29,7 @@ from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeContext, KubeError, Reflector
 from orchestrator.leader.unknown_drivers import find_unknown_drivers
 from orchestrator.plan import Attempt, Plan, predict_pod
+from orchestrator.plan.operator_features.labels import APP_NAME, LAUNCHED_BY_OPERATOR
 from orchestrator.plan.planner import default_plan
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json
@@ -108,11 +110,15 @@ async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResul
     attempt = Attempt(f"d{secrets.token_hex(4)}")
     plans = [default_plan(config, queue, attempt) for queue in (None, *config.queues)]
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
-        for plan in {each.shape: each for each in plans if each.namespace == namespace}.values():
+        distinct = {each.shape: each for each in plans if each.namespace == namespace}.values()
+        for plan in distinct:
             if fault := await find_namespace_fault(kube, plan):
                 yield fault
                 break
         yield await check_server_rights(kube, backend, namespace)
+        for plan in distinct if backend == "direct" else ():
+            async for result in check_feature_rights(kube, plan):
+                yield result
     async for result in check_placement_rights(kube):
         yield result
     for plan in {(each.namespace, each.driver.service_account): each for each in plans}.values():
@@ -179,10 +185,7 @@ async def _check_webhook(
     """Dry-run a driver of the probe, and see whether the webhook adds the probe's toleration."""
     check, pod = f"webhook in {plan.namespace}", predict_pod(plan, "driver")
     pod["metadata"]["name"] = f"{plan.name}-probe"
-    pod["metadata"]["labels"] |= {
-        "sparkoperator.k8s.io/app-name": plan.name,
-        "sparkoperator.k8s.io/launched-by-spark-operator": "true",
-    }
+    pod["metadata"]["labels"] |= {APP_NAME: plan.name, LAUNCHED_BY_OPERATOR: "true"}
     try:
         path = f"/api/v1/namespaces/{plan.namespace}/pods"
         admitted = await kube.call("POST", path, pod, dryRun="All")
@@ -196,8 +199,7 @@ async def _check_webhook(
     if toleration in admitted["spec"].get("tolerations", ()):
         return CheckResult(check, "ok", "It changes Spark's pods.")
     if not is_needed:
-        return CheckResult(
-            check, "ok", "It is off. Only `monitoring` and `batchScheduler` need it."
-        )
+        message = "It is off. Only `monitoring`, `sparkConfigMap` and `memoryLimit` need it."
+        return CheckResult(check, "ok", message)
     remedy = "Enable it (`webhook.enable=true` in the chart), or use `backend: direct`."
     return CheckResult(check, "failed", "It is off, so pods would lose their tolerations.", remedy)

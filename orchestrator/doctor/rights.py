@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 
+from orchestrator.backends.kubernetes.creation import qualified_resource
 from orchestrator.diagnosis.refusals import grant_command
 from orchestrator.doctor.results import AS_ADMINISTRATOR, CheckResult
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError
-from orchestrator.plan import Plan
+from orchestrator.plan import Plan, predict_pod
+from orchestrator.plan.claims import driver_claims
+from orchestrator.plan.operator_features import operator_objects
 from orchestrator.snapshots.discovery import served_versions
 from orchestrator.snapshots.kinds import COLLECTIONS, Collection
 from orchestrator.spec.fields import Json
@@ -30,6 +33,15 @@ SERVER_RIGHTS: Mapping[str, Rights] = {
     },
     "operator": {**_COMMON_RIGHTS, "pods": ("delete", *_WATCH), _APPLICATIONS: (*_MANAGE, *_WATCH)},
 }
+# What `direct` needs besides for some jobs, by the name of the chart's value that grants it.
+FEATURE_RIGHTS: Mapping[str, Rights] = {
+    "podGroups": {
+        f"podgroups.{group}": (*_MANAGE, "patch")
+        for group in ("scheduling.volcano.sh", "scheduling.x-k8s.io")
+    },
+    "ingresses": {"ingresses.networking.k8s.io": _MANAGE},
+    "driverClaims": {"persistentvolumeclaims": ("create", "get")},
+}
 PLACEMENT_RIGHTS: Rights = {each.qualified_resource: _WATCH for each in COLLECTIONS}
 # In `default`, where Kubernetes files the events of objects that have no namespace.
 NODE_CLAIM_RIGHTS: Rights = {"events": _WATCH}
@@ -47,6 +59,18 @@ async def check_server_rights(kube: Kube, backend: str, namespace: str) -> Check
         remedy = f"Bind a Role with these rights in {namespace} to Berth's user."
         return CheckResult(check, "failed", f"Berth may not {missing}.", remedy)
     return CheckResult(check, "ok", f"It has what the `{backend}` backend needs.")
+
+
+async def check_feature_rights(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
+    """Report the rights that `direct` lacks for what the config's defaults give every job."""
+    objects = (*operator_objects(plan), *driver_claims(plan, predict_pod(plan, "driver")))
+    used = set(map(qualified_resource, objects))
+    for value, rights in FEATURE_RIGHTS.items():
+        needed = {resource: verbs for resource, verbs in rights.items() if resource in used}
+        if missing := await _missing_rights(kube, needed, plan.namespace):
+            remedy = f"Bind a Role with these rights. In the chart, set `rbac.{value}: true`."
+            check = f"Berth's RBAC in {plan.namespace}"
+            yield CheckResult(check, "failed", f"Berth may not {missing}.", remedy)
 
 
 async def check_placement_rights(kube: Kube) -> AsyncIterator[CheckResult]:

@@ -22,6 +22,15 @@ rules:
   {{- if eq $.Values.config.backend "direct" }}
   - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [create, get, delete]}
+  {{- if $.Values.rbac.podGroups }}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, patch, delete]}
+  {{- end }}
+  {{- if or $.Values.rbac.ingresses $.Values.config.uiIngress }}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, get, delete]}
+  {{- end }}
+  {{- if $.Values.rbac.driverClaims }}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get]}
+  {{- end }}
   {{- else }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [create, get, list, watch, delete]}

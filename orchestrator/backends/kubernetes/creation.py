@@ -58,7 +58,8 @@ class ObjectCreator:
     def _collection(self, manifest: Json) -> str:
         version = manifest.get("apiVersion", "v1")
         root = "/api/v1" if version == "v1" else f"/apis/{version}"
-        return f"{root}/namespaces/{self._namespace}/{resource_of(manifest)}"
+        resource = qualified_resource(manifest).partition(".")[0]
+        return f"{root}/namespaces/{self._namespace}/{resource}"
 
 
 def refusal_behind(error: BerthError) -> ApiRefusal | None:
@@ -67,10 +68,10 @@ def refusal_behind(error: BerthError) -> ApiRefusal | None:
     return parse_refusal(cause.message, cause.http_status) if isinstance(cause, KubeError) else None
 
 
-def resource_of(manifest: Json) -> str:
-    """Return the name that an object's kind has in URLs and in RBAC."""
-    kind: str = manifest["kind"].lower()
-    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
+def qualified_resource(manifest: Json) -> str:
+    """Return an object's resource and API group as kubectl writes them, as in `jobs.batch`."""
+    kind, group = manifest["kind"].lower(), manifest.get("apiVersion", "v1").rpartition("/")[0]
+    return f"{kind}{'es' if kind.endswith('s') else 's'}.{group}".rstrip(".")
 
 
 def _owned_by(owner: Json) -> Json:

@@ -40,6 +40,7 @@ def test_the_json_form():
         "name": "etl",
         "verdict": "partial",
         "driver": {"node": "a"},
+        "summary": "2 of 3 executors placed",
         "executors": {"wanted": 3, "placed": 2, "nodes": {"a": 2}, "afterScaleUp": 2},
         "unmodelled": [],
         "newNodes": [],
