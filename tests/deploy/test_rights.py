@@ -156,3 +156,19 @@ async def test_the_doctor_finds_no_fault_and_says_what_it_may_not_test(release, 
     assert failed == [f"operator in {release.jobs}"]  # There is none here.
     remedies = [each.remedy for each in findings if each.status == "warning"]
     assert remedies == ["Run `berth doctor` once as an administrator."] * 2
+
+
+@pytest.mark.parametrize(
+    ("value", "values"),
+    [
+        *((value, {"rbac": {value: True}}) for value in rights.FEATURE_RIGHTS),
+        ("ingresses", {"config": {"uiIngress": {"urlFormat": "ui.example.com/{{$appName}}"}}}),
+    ],
+)
+async def test_a_feature_s_rights_are_granted_only_on_request(value, values):
+    async def in_roles(given):
+        roles = of_kind(await render(given), "Role")
+        own = (it for it in roles if not it["metadata"]["name"].endswith("-driver"))
+        return rights_in([rule for role in own for rule in role["rules"]])
+
+    assert await in_roles(values) - await in_roles({}) == pairs(rights.FEATURE_RIGHTS[value])

@@ -29,8 +29,12 @@ def manifest_of(metadata=None, **spec):
     }
 
 
+def manifest_json(metadata=None, **spec):
+    return orjson.dumps(manifest_of(metadata, **spec))
+
+
 def manifest_plan(config=None, metadata=None, **spec):
-    (job,) = read_jobs(orjson.dumps(manifest_of(metadata, **spec))).jobs
+    (job,) = read_jobs(manifest_json(metadata, **spec)).jobs
     return make_plan(config_of(**(config or {})), job)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 import pytest_asyncio
@@ -9,10 +10,11 @@ import pytest_asyncio
 from orchestrator import InvalidInput, Unavailable
 from orchestrator.backends.direct import DirectRun, driver_conf
 from orchestrator.backends.kubernetes.creation import ObjectCreator
+from tests.support import crds
 from tests.support.artifacts import write_files
 from tests.support.servers import eventually, reaches, reason_with, server
 from tests.support.specs import MAIN, manifest_of, plan_of
-from tests.support.stand_ins import objects_of, running, set_status
+from tests.support.stand_ins import ended, objects_of, running, set_status
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -20,7 +22,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 @pytest_asyncio.fixture(loop_scope="session")
 async def berth(plane, namespace, tmp_path):
     config = {"backend": "direct", "namespace": namespace, "defaults": {"image": "spark"}}
-    return lambda: server(tmp_path / "data", config, kubeconfig=str(plane.kubeconfig))
+    return lambda **more: server(tmp_path / "data", config | more, kubeconfig=str(plane.kubeconfig))
 
 
 async def test_a_crash_between_two_creates_leaves_no_orphan(
@@ -98,8 +100,77 @@ async def test_the_config_map_is_deleted_before_the_drivers_name_is_free(plane, 
 )
 async def test_what_only_the_operator_can_do_is_refused_by_name(berth, spec, said):
     async with berth() as client:
-        with pytest.raises(InvalidInput, match=said):
+        with pytest.raises(InvalidInput) as refusal:
             await client.submit(manifest_of(**spec))
+    assert re.search(said, str(refusal.value.faults[0]))
+
+
+async def test_what_the_operator_would_create_is_the_driver_s_and_goes_with_it(
+    plane, namespace, berth
+):
+    await crds.install(plane, crds.permissive("PodGroup", "scheduling.volcano.sh", "v1beta1"))
+    claim = "spark.kubernetes.driver.volumes.persistentVolumeClaim.data"
+    options = {"claimName": "OnDemand", "storageClass": "fast", "sizeLimit": "2Gi"}
+    manifest = manifest_of(
+        batchScheduler="volcano",
+        monitoring={
+            "exposeDriverMetrics": True,
+            "exposeExecutorMetrics": True,
+            "prometheus": {"jmxExporterJar": "/agent.jar"},
+        },
+        sparkUIOptions={"servicePort": 80},
+        driverIngressOptions=[
+            {"servicePort": 81, "servicePortName": "api", "ingressURLFormat": "api.example.com"}
+        ],
+        sparkConf={f"{claim}.options.{key}": value for key, value in options.items()}
+        | {f"{claim}.mount.path": "/data"},
+    )
+    core = f"/api/v1/namespaces/{namespace}"
+    groups = f"/apis/scheduling.volcano.sh/v1beta1/namespaces/{namespace}/podgroups"
+    ingresses = f"/apis/networking.k8s.io/v1/namespaces/{namespace}/ingresses"
+    counts = {groups: 1, ingresses: 2, f"{core}/services": 3, f"{core}/configmaps": 2}
+
+    async def has(wanted):
+        return {path: len(await objects_of(plane, path, job_id)) for path in wanted} == wanted
+
+    async with berth(uiIngress={"urlFormat": "https://ui.example.com/{{$appName}}"}) as client:
+        job_id = (await client.submit(manifest)).id
+        await eventually(lambda: has(counts))
+        (driver,) = await objects_of(plane, f"{core}/pods", job_id)
+        for path in (*counts, f"{core}/persistentvolumeclaims"):
+            for each in await objects_of(plane, path, job_id):
+                assert each["metadata"]["ownerReferences"][0]["uid"] == driver["metadata"]["uid"]
+        (created,) = await objects_of(plane, f"{core}/persistentvolumeclaims", job_id)
+        (volume,) = (it for it in driver["spec"]["volumes"] if it["name"] == "data")
+        assert volume["persistentVolumeClaim"]["claimName"] == created["metadata"]["name"]
+
+        await set_status(plane, driver, running())
+        job = await reaches(client, job_id, "running")
+        assert job.links.spark_ui == f"https://ui.example.com/etl-{job_id}-1"
+        await client.cancel(job_id)
+        await eventually(lambda: has(dict.fromkeys(counts, 0)))
+
+
+async def test_a_group_stops_holding_quota_when_its_job_ends_though_the_pods_are_kept(
+    plane, namespace, berth
+):
+    core, group = f"/api/v1/namespaces/{namespace}", "scheduling.x-k8s.io"
+    groups = f"/apis/{group}/v1alpha1/namespaces/{namespace}/podgroups"
+    manifest = manifest_of(batchScheduler="coscheduler", timeToLiveSeconds=3600)
+    async with berth() as client:
+        refused = await client.wait((await client.submit(manifest)).id)
+        assert refused.reason.code == "no_batch_scheduler"
+        assert await objects_of(plane, f"{core}/pods", refused.id) == []
+
+        await crds.install(plane, crds.permissive("PodGroup", group, "v1alpha1"))
+        job_id = (await client.submit(manifest)).id
+        await eventually(lambda: objects_of(plane, f"{core}/configmaps", job_id))
+        assert len(await objects_of(plane, groups, job_id)) == 1
+        (driver,) = await objects_of(plane, f"{core}/pods", job_id)
+        await set_status(plane, driver, ended(1))
+        assert (await client.wait(job_id)).state == "failed"
+    assert await objects_of(plane, groups, job_id) == []
+    assert len(await objects_of(plane, f"{core}/pods", job_id)) == 1
 
 
 async def test_the_driver_is_told_what_a_submission_would_tell_it():

@@ -8,6 +8,7 @@ from tests.support.stand_ins import ended, running, status_of
 PENDING = {"conditions": [{"type": "PodScheduled", "status": "False", "message": "0/1 nodes."}]}
 QUOTA = 'Failure executing: POST. Message: pods "e" is forbidden: exceeded quota: team.\n'
 GATED = {"schedulingGates": [{"name": "example.com/budget"}]}
+QUEUED = "default/driver is queued and waiting for allocation"
 BOUND = {"nodeName": "a"}
 CREATING = status_of("driver", {"waiting": {"reason": "ContainerCreating"}}, "Pending")
 DRIVER = pod("driver", running())
@@ -125,3 +126,34 @@ def test_gated_executors_hold_the_job_only_if_it_cannot_work_without_them():
     assert (summary(attempt), attempt.seen.pause) == (("scheduling_gated", None), Pause.HELD)
     assert "example.com/budget" in attempt.seen.reason.message
     assert attempt.see(FIRST).seen.pause is None
+
+
+def put_off(scheduler, message, reason="Unschedulable"):
+    condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+    return pod("driver", {"conditions": [condition]}, spec={"schedulerName": scheduler})
+
+
+@pytest.mark.parametrize(
+    ("driver", "is_held"),
+    [
+        (put_off("volcano", "pod group is not ready, 1 Pending, 1 minAvailable"), True),
+        (put_off("volcano", "0/3 nodes are unavailable: 3 node(s) had untolerated taint."), False),
+        (put_off("yunikorn", "request is waiting for queue quota", "SchedulingSkipped"), True),
+        (put_off("yunikorn", "request is waiting for cluster resources"), False),
+        (put_off("default-scheduler", "0/3 nodes are available."), False),
+    ],
+)
+def test_a_batch_scheduler_s_queue_holds_a_job_and_a_lack_of_nodes_does_not(driver, is_held):
+    attempt = Watched().see(driver).event(driver, "Scheduling", QUEUED).wait(hours=1)
+    held = (("batch_queued", None), Pause.HELD)
+    expected = held if is_held else (("unschedulable", Blame.JOB), None)
+    assert (summary(attempt), attempt.seen.pause) == expected
+
+
+def test_a_driver_that_yunikorn_has_only_sent_an_event_for_is_held_until_it_has_a_node():
+    driver = pod("driver", {}, spec={"schedulerName": "yunikorn"})
+    attempt = Watched().see(driver).wait(minutes=5)
+    assert summary(attempt) == ("slow_start", Blame.JOB)  # YuniKorn may not be installed.
+    attempt.event(driver, "Scheduling", QUEUED).wait(hours=1)
+    assert (summary(attempt), attempt.seen.pause) == (("batch_queued", None), Pause.HELD)
+    assert attempt.see(pod("driver", CREATING, spec=BOUND)).seen.pause is None

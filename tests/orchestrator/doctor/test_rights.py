@@ -1,8 +1,9 @@
 import pytest
 
-from orchestrator.doctor.rights import check_placement_rights
+from orchestrator.doctor.rights import check_feature_rights, check_placement_rights
 from orchestrator.kube import Kube
 from tests.support.accounts import account_that_may
+from tests.support.specs import plan_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -17,3 +18,15 @@ async def test_each_optional_right_is_a_warning_that_says_what_is_lost(plane, na
     assert "volumeattachments.storage.k8s.io, so its verdicts leave out where volumes" in said
     assert "configmaps named cluster-autoscaler-status in kube-system" in said
     assert "karpenter" not in said.lower()  # This cluster has none.
+
+
+async def test_a_right_that_the_config_s_defaults_need_is_named_with_the_chart_s_value(
+    plane, namespace
+):
+    kubeconfig = await account_that_may(plane, namespace, ["list"], "pods")
+    config = {"backend": "direct", "defaults": {"operator": {"batchScheduler": "volcano"}}}
+    async with Kube.connect(str(kubeconfig)) as kube:
+        assert [each async for each in check_feature_rights(kube, plan_of())] == []
+        (found,) = [each async for each in check_feature_rights(kube, plan_of(config))]
+    assert found.message.endswith("patch podgroups.scheduling.volcano.sh.")
+    assert (found.status, "`rbac.podGroups: true`" in found.remedy) == ("failed", True)

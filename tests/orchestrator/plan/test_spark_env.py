@@ -1,0 +1,34 @@
+import pytest
+
+from orchestrator.backends.direct import driver_conf
+from orchestrator.backends.operator.application import render
+from orchestrator.plan import predict_pod
+from tests.support.specs import env_of, manifest_plan, plan_of, spark_of
+
+
+def test_a_job_s_own_conf_folder_wins_over_spark_s():
+    plan = plan_of(env={"SPARK_CONF_DIR": "/mine"})
+    assert env_of(predict_pod(plan, "driver"))["SPARK_CONF_DIR"] == "/mine"
+    assert driver_conf(plan)["spark.executorEnv.SPARK_CONF_DIR"] == "/mine"
+    assert render(plan)["spec"]["driver"]["env"] == [{"name": "SPARK_CONF_DIR", "value": "/mine"}]
+
+
+def test_spark_config_map_is_that_folder_and_the_operator_mounts_it_once():
+    plan = manifest_plan(sparkConfigMap="logging")
+    driver = predict_pod(plan, "driver")
+    folder = env_of(driver)["SPARK_CONF_DIR"]
+    (mount,) = (it for it in spark_of(driver)["volumeMounts"] if it["mountPath"] == folder)
+    assert {"name": mount["name"], "configMap": {"name": "logging"}} in driver["spec"]["volumes"]
+    assert driver_conf(plan)["spark.executorEnv.SPARK_CONF_DIR"] == folder
+    assert str(render(plan)).count("logging") == 1
+
+
+@pytest.mark.parametrize(
+    ("role", "name"), [("executor", "SPARK_EXECUTOR_ID"), ("driver", "SPARK_APPLICATION_ID")]
+)
+def test_a_variable_of_spark_s_is_declared_ahead_of_one_that_refers_to_it(role, name):
+    plan = plan_of(**{role: {"env": {"LOG": f"/logs/$({name})"}}})
+    first, second = plan.role(role).env
+    assert (first["name"], second["name"]) == (name, "LOG")
+    label = first["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]
+    assert predict_pod(plan, role)["metadata"]["labels"][label] in ("1", plan.app_id)
