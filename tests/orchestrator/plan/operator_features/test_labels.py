@@ -1,5 +1,5 @@
 import pytest
-from simulator.model.selectors import LabelSelector
+from simulator.model.labels import Selector
 
 from orchestrator.plan import explain, predict_pod
 from orchestrator.plan.operator_features.labels import APP_NAME, LAUNCHED_BY_OPERATOR
@@ -22,7 +22,7 @@ def following(selector):
 def selects_own_driver(backend, selector):
     plan = manifest_plan({"backend": backend}, executor=following(selector))
     (term,) = predict_pod(plan, "executor")["spec"]["affinity"]["podAffinity"][REQUIRED]
-    return LabelSelector.parse(term["labelSelector"]).matches(labels_of(plan))
+    return Selector.of_term(term, {}).matches(labels_of(plan))
 
 
 def test_under_the_operator_any_job_s_pods_have_its_labels():
