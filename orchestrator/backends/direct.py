@@ -143,6 +143,8 @@ def _service(plan: Plan) -> Json:
         "selector": {"spark-app-selector": plan.app_id, "spark-role": "driver"},
         "ports": [{"name": name, "port": n} for name, n in ports(plan, "driver").items()],
     }
+    for port in spec["ports"]:
+        port |= {"appProtocol": "grpc"} if port["name"] == "spark-connect" else {}
     if policy := plan.conf.get(f"{prefix}ipFamilyPolicy"):
         spec["ipFamilyPolicy"] = policy
     if families := plan.conf.get(f"{prefix}ipFamilies"):

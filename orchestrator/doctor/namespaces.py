@@ -10,11 +10,6 @@ from orchestrator.plan import Plan, predict_pod
 from orchestrator.spec.fields import ROLES, Json
 
 _LEVEL_LABEL = "pod-security.kubernetes.io/enforce"
-_RESTRICTED_TEMPLATE = (
-    "{spec: {securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}, "
-    "containers: [{name: spark, securityContext: "
-    "{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}"
-)
 
 
 async def find_namespace_fault(kube: Kube, plan: Plan) -> CheckResult | None:
@@ -30,7 +25,7 @@ async def find_namespace_fault(kube: Kube, plan: Plan) -> CheckResult | None:
                 )
                 fix = "Remove host access and privileges from `defaults`"
                 if level == "restricted":
-                    fix = f"Add `{_RESTRICTED_TEMPLATE}` to `defaults.podTemplate`"
+                    fix = "Add `podSecurity: restricted` to `defaults`"
                 remedy = f"{fix}, or use a namespace other than {name}."
                 return CheckResult(check, "failed", message, remedy)
     return None

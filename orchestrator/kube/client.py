@@ -202,13 +202,14 @@ class Kube:
         headers: Headers = (),
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         identity = await self._identity()
+        usual = (each for each in identity.headers if each[0] not in dict(headers))
         try:
             async with self._session.request(
                 method,
                 self.url + path,
                 params=query,
                 data=data,
-                headers=(*identity.headers, *headers),
+                headers=(*usual, *headers),
                 ssl=identity.tls,
                 timeout=limits,
             ) as response:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -16,7 +17,6 @@ def _key_of(*fields: str) -> Callable[[Json], Hashable]:
 
 # By the name of a list, what identifies its items. A later item replaces one with the same key.
 _MERGE_KEYS: Mapping[str, Callable[[Json], Hashable]] = {
-    "env": _key_of("name"),
     "options": _key_of("name"),
     "ports": lambda port: (port["containerPort"], port.get("protocol") or "TCP"),
     "sysctls": _key_of("name"),
@@ -31,6 +31,7 @@ _REPLACED_WHOLE = frozenset(
     {"appArmorProfile", "args", "command", "postStart", "preStop", "seccompProfile"}
     | {"livenessProbe", "readinessProbe", "startupProbe"}
 )
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")  # `$$` is the kubelet's escape for a dollar.
 
 
 def copy_json(value: T) -> T:
@@ -84,6 +85,27 @@ def _merge_lists(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:
             overlay_in_place(by_name.setdefault(container["name"], {}), container)
         return list(by_name.values())
     items = [*old, *map(copy_json, new)]
+    if key == "env":
+        return _merge_env(items)
     if merge_key := _MERGE_KEYS.get(key):
         return list({merge_key(item): item for item in items}.values())
     return distinct(items)
+
+
+def _merge_env(variables: list[Json]) -> list[Json]:
+    """Keep the last variable of each name, with the meaning that its `$(NAME)` references had."""
+    by_name: dict[str, Json] = {}
+    for variable in variables:
+        name, value = variable["name"], variable.get("value", "")
+        if name in by_name and (referred := set(_REFERENCE.findall(value))):
+            if name in referred and "value" in by_name[name]:
+                variable["value"] = _with_value(value, name, by_name[name]["value"])
+            names = list(by_name)
+            if referred.intersection(names[names.index(name) + 1 :]):
+                del by_name[name]  # It can refer only to those that come before it.
+        by_name[name] = variable
+    return list(by_name.values())
+
+
+def _with_value(text: str, name: str, value: str) -> str:
+    return _REFERENCE.sub(lambda match: value if match[1] == name else match[0], text)

@@ -34,7 +34,10 @@ appender.out.layout.pattern = from the ConfigMap: %m%n
 
 async def test_variables_ids_and_the_spark_config_map_reach_real_pods(lab):
     await lab.create("configmaps", "files", data={"marker": "own", "log4j2.properties": LOG4J})
-    bucket = {"name": "BUCKET", "valueFrom": {"configMapKeyRef": {"name": "files", "key": "marker"}}}
+    bucket = {
+        "name": "BUCKET",
+        "valueFrom": {"configMapKeyRef": {"name": "files", "key": "marker"}},
+    }
     manifest = manifest_of(
         mainApplicationFile="job.py",
         image=lab.site.image,

@@ -17,6 +17,7 @@ from orchestrator.spec.read.manifest_precedence import drop_overridden
 from orchestrator.spec.spark_conf import with_ids
 from orchestrator.spec.validation import FaultCollector
 
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 _HADOOP_CONF = "/etc/hadoop/conf"
 _CREDENTIAL_FILES = {
     "GCPServiceAccount": ("GOOGLE_APPLICATION_CREDENTIALS", "key.json"),
@@ -32,7 +33,7 @@ _CONTAINER_FIELDS = ("env", "envFrom", "lifecycle", "ports", "securityContext", 
 
 def pod_template(spec: ManifestSpec, name: RoleName, own: Json, collector: FaultCollector) -> Json:
     """Return the role's `own` template with its fields applied."""
-    template = overlay(own, *_fields_as_templates(spec, getattr(spec, name), own))
+    template = overlay(own, *_fields_as_templates(spec, name, own))
     _attach_volumes(template, spec, name, collector)
     return template
 
@@ -68,9 +69,12 @@ def _identity(container: Json) -> tuple[str, str | None]:
     return container["name"], container.get("image")
 
 
-def _fields_as_templates(spec: ManifestSpec, role: ManifestRole, own: Json) -> Iterator[Json]:
+def _fields_as_templates(spec: ManifestSpec, name: RoleName, own: Json) -> Iterator[Json]:
     """Yield pod templates that together do what the webhook does for a role's fields."""
+    role: ManifestRole = getattr(spec, name)
     given = applied_fields(role, own)
+    if given.get("sidecars"):  # The webhook puts them after Spark's container, and Spark before.
+        yield {"metadata": {"annotations": {_DEFAULT_CONTAINER: f"spark-kubernetes-{name}"}}}
     for kind in ("labels", "annotations"):  # Those with an id to fill in go by the conf.
         if plain := {k: v for k, v in given.get(kind, {}).items() if with_ids(v, None) == v}:
             yield {"metadata": {kind: plain}}
@@ -84,11 +88,11 @@ def _fields_as_templates(spec: ManifestSpec, role: ManifestRole, own: Json) -> I
     if pod:
         yield {"spec": pod}
 
-    for name, value in role.env_vars.items():
-        yield _in_spark_container(env=[{"name": name, "value": value}])
-    for name, secret in role.env_secret_key_refs.items():
+    for key, value in role.env_vars.items():
+        yield _in_spark_container(env=[{"name": key, "value": value}])
+    for key, secret in role.env_secret_key_refs.items():
         source = {"secretKeyRef": secret.to_json()}
-        yield _in_spark_container(env=[{"name": name, "valueFrom": source}])
+        yield _in_spark_container(env=[{"name": key, "valueFrom": source}])
     for mounted in role.secrets:
         yield _mount_template(
             f"{mounted.name}-volume", mounted.path, secret={"secretName": mounted.name}

@@ -145,8 +145,8 @@ async def test_what_the_operator_would_create_is_the_driver_s_and_goes_with_it(
         assert volume["persistentVolumeClaim"]["claimName"] == created["metadata"]["name"]
 
         await set_status(plane, driver, running())
-        job = await reaches(client, job_id, "running")
-        assert job.links.spark_ui == f"https://ui.example.com/etl-{job_id}-1"
+        await reaches(client, job_id, "running")
+        assert (await client.get(job_id)).links.spark_ui == f"https://ui.example.com/etl-{job_id}-1"
         await client.cancel(job_id)
         await eventually(lambda: has(dict.fromkeys(counts, 0)))
 

@@ -37,7 +37,7 @@ async def test_a_restricted_namespace_is_named_with_settings_that_pass(fault_in,
     fault = await eventually(lambda: fault_in(namespace=namespace))
     assert "`restricted`, refuses the driver" in fault.message
 
-    defaults = {"podTemplate": yaml.safe_load(re.search("`(.*?)`", fault.remedy)[1])}
+    defaults = yaml.safe_load(re.search("`(.*?)`", fault.remedy)[1])
     assert await fault_in(namespace=namespace, defaults=defaults) is None
 
 

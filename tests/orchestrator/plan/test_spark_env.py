@@ -32,3 +32,16 @@ def test_a_variable_of_spark_s_is_declared_ahead_of_one_that_refers_to_it(role, 
     assert (first["name"], second["name"]) == (name, "LOG")
     label = first["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]
     assert predict_pod(plan, role)["metadata"]["labels"][label] in ("1", plan.app_id)
+
+
+@pytest.mark.parametrize(
+    ("given", "merged"),
+    [
+        ([("A", "/a"), ("A", "$(A):/b:$$(A)")], [("A", "/a:/b:$$(A)")]),
+        ([("A", "1"), ("B", "2"), ("A", "$(B)")], [("B", "2"), ("A", "$(B)")]),
+        ([("A", "1"), ("B", "$(A)"), ("A", "2")], [("A", "2"), ("B", "$(A)")]),
+    ],
+)
+def test_a_variable_that_is_given_twice_keeps_what_it_refers_to(given, merged):
+    plan = manifest_plan(driver={"env": [{"name": name, "value": value} for name, value in given]})
+    assert [(it["name"], it["value"]) for it in plan.driver.env] == merged

@@ -1,9 +1,9 @@
 import pytest
-from simulator.model.labels import Selector
 
 from orchestrator.plan import explain, predict_pod
 from orchestrator.plan.operator_features.labels import APP_NAME, LAUNCHED_BY_OPERATOR
 from orchestrator.spec import read_jobs
+from simulator.model.labels import Selector
 from tests.support.servers import config_of
 from tests.support.specs import REQUIRED, manifest_json, manifest_plan, plan_of, rule
 

@@ -19,7 +19,7 @@ def warned(metadata=None, **spec):
             requiring([rule("b", "Exists")]),
         ),
         ("dnsConfig", "dnsConfig", {"searches": ["a"]}, {"nameservers": ["10.0.0.1"]}),
-        ("podSecurityContext", "securityContext", {"fsGroup": 1}, {"runAsUser": 2}),
+        ("podSecurityContext", "securityContext", {"fsGroup": 1}, {"runAsGroup": 2}),
         ("serviceAccount", "serviceAccountName", "a", "b"),
     ],
 )
@@ -63,3 +63,9 @@ def test_fields_that_spark_4_3_would_overwrite_hold():
     pod = predict_pod(manifest_plan(sparkVersion="4.3.0", executor=executor), "executor")
     assert pod["spec"]["terminationGracePeriodSeconds"] == 90
     assert spark_of(pod)["securityContext"]["allowPrivilegeEscalation"] is True
+
+
+def test_kubectl_still_picks_spark_s_container_beside_a_sidecar():
+    pod = predict_pod(manifest_plan(driver={"sidecars": [{"name": "a", "image": "a"}]}), "driver")
+    chosen = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"]
+    assert chosen == spark_of(pod)["name"]
