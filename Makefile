@@ -5,7 +5,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINS := .ci/constraints.txt
 PIN := $(BIN)/uv pip compile --universal --python-version 3.11 --upgrade --no-header --no-annotate --quiet
-LIVY_CLIENTS := apache-airflow-providers-apache-livy livy
+CLIENTS := livy $(addprefix apache-airflow-providers-,apache-livy apache-spark cncf-kubernetes)
 PROGRAMS := $(BIN)/python -m tests.support.programs
 SAY := printf '==> %s\n' >&2
 # Shortens pip's hundreds of lines to a dot for each package. Its errors, on stderr, still show.
@@ -29,7 +29,7 @@ test: java $(if $(ARGS),,test-tools) ## Run the tests, on real Spark and a real 
 test-long: java test-tools ## Run the longest tests: injected faults, fuzzing, and the real scheduler
 	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal -m long $(ARGS)
 
-test-outside: java ## Try Berth from outside: installed afresh, and under real Livy clients
+test-outside: java ## Try Berth from outside: installed afresh, and under Airflow and Livy clients
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/outside $(ARGS)
 
 test-cluster: cluster-tools ## Run real pods on KUBECONFIG with SPARK_IMAGE, or on k3s in Docker
@@ -59,7 +59,8 @@ cluster-tools: java
 
 pin: install ## Move every dependency to its newest release
 	$(PIN) pyproject.toml --all-extras --output-file $(PINS)
-	printf '%s\n' $(LIVY_CLIENTS) | $(PIN) - --output-file .ci/livy-clients.txt
+	@# SparkSubmitOperator never imports pyspark-client, which would bring pandas and Arrow.
+	printf '%s\n' $(CLIENTS) | $(PIN) - --excludes <(echo pyspark-client) --output-file .ci/livy-clients.txt
 
 .venv/installed: pyproject.toml $(PINS) | $(BIN)/spark-submit
 	@$(SAY) "Installing Berth and the tools that test it (about 90 packages, 1 to 2 minutes)"

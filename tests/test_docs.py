@@ -25,6 +25,7 @@ from cyclopts import CycloptsError
 
 from orchestrator import BerthError
 from orchestrator.cli.commands import app
+from orchestrator.cli.spark_submit import grammar
 from orchestrator.plan import make_plan
 from orchestrator.spec import Config, read_config, read_jobs
 from orchestrator.workloads import read_workload
@@ -127,7 +128,10 @@ def check_python(block, workspace):
 
 
 def check_berth(arguments):
-    app.parse_args(arguments, exit_on_error=False)
+    if arguments[:1] == ["spark-submit"]:
+        grammar.parse(arguments[1:])
+    else:
+        app.parse_args(arguments, exit_on_error=False)
 
 
 def check_make(arguments):

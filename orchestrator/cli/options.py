@@ -75,11 +75,9 @@ class ServeOptions(PlatformOptions):
 
 @Parameter(name="*", group=_OVERRIDES_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class JobOverrides:
-    """The flags that change a job: `--set`, and those of spark-submit."""
+class SparkFlags:
+    """The flags by which spark-submit describes a job."""
 
-    set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
-    "PATH=VALUE sets any field, as in `executor.memory=4g`."
     conf: Annotated[list[str], Parameter(alias="-c", json_list=False)] = field(default_factory=list)
     "KEY=VALUE sets a key of Spark's conf."
     properties_file: Path | None = None
@@ -114,11 +112,20 @@ class JobOverrides:
     num_executors: str | None = None
     total_executor_cores: str | None = None
     supervise: bool = False
-    "Has no effect, as on Kubernetes. Use `--set retries=N`."
+    "Has no effect, as on Kubernetes."
     verbose: Annotated[bool, Parameter(alias="-v")] = False
     "Print the job as it is with these changes."
 
 
+@dataclass(frozen=True, kw_only=True)
+class JobOverrides(SparkFlags):
+    """The flags that change a job: those of spark-submit, and `--set`."""
+
+    set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    "PATH=VALUE sets any field, as in `executor.memory=4g`."
+
+
 DEFAULT_PLATFORM_OPTIONS = PlatformOptions()
 DEFAULT_SERVE_OPTIONS = ServeOptions()
+NO_SPARK_FLAGS = SparkFlags()
 NO_OVERRIDES = JobOverrides()

@@ -20,8 +20,9 @@ from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import Settings, is_shipped
 from orchestrator.spec.merging import copy_json, overlay
 from orchestrator.spec.parsers.pod import PodReader
+from orchestrator.spec.read import kubectl
 from orchestrator.spec.read.consistency import check_layer
-from orchestrator.spec.read.documents import Document, parse_documents, read_file
+from orchestrator.spec.read.documents import Document, parse_leniently, read_file, refuse_malformed
 from orchestrator.spec.read.job import MAX_JOB_BYTES
 from orchestrator.spec.spark_conf import K8S
 from orchestrator.spec.validation import FaultCollector
@@ -99,15 +100,15 @@ def _local_path(location: Any, base: Path) -> Path | None:
 
 
 def _read(path: Path, role: RoleName, container: str | None) -> TemplateFile:
-    documents = parse_documents(read_file(path, MAX_JOB_BYTES), str(path))
-    pod = copy_json(documents[0].content) if len(documents) == 1 else None
-    if not isinstance(pod, dict) or pod.get("kind", "Pod") != "Pod":
-        fault = Fault(
-            ("kind",), "A template file holds one Pod.", "Write `kind: Pod` and a `spec`."
-        )
-        raise InvalidInput([(documents or [Document(None, str(path))])[-1].locate(fault)])
-    collector = FaultCollector()
-    pod.pop("status", None)  # `kubectl --dry-run` prints one.
+    documents = parse_leniently(read_file(path, MAX_JOB_BYTES), str(path))
+    document = documents[-1] if documents else Document(None, str(path))
+    refuse_malformed(document.unreadable)
+    is_one_object = len(documents) == 1 and isinstance(document.content, dict)
+    if not is_one_object or document.content.get("kind", "Pod") != "Pod":
+        fix = "Write `kind: Pod` and a `spec`, and no other document."
+        raise InvalidInput([document.locate(Fault(("kind",), "Expected one Pod.", fix))])
+    collector = FaultCollector(warnings=kubectl.repeat_warnings(document.repeats))
+    pod = kubectl.as_applied(document.content, collector)  # A copy.
     with contextlib.suppress(KeyError, TypeError, AttributeError):  # PodReader reports the shape.
         _mark_spark_container(pod["spec"]["containers"], container, collector)
     # As when Spark sends such a pod to the API server, an unknown field is dropped.
@@ -115,7 +116,6 @@ def _read(path: Path, role: RoleName, container: str | None) -> TemplateFile:
     if not collector.faults:
         _drop_what_spark_replaces(template)
         _check_as_layer(template, role, collector)
-    document = documents[0]
     if collector.faults:
         raise InvalidInput(document.in_order(map(document.locate, collector.faults)))
     warnings = document.in_order(map(document.locate, collector.warnings))

@@ -32,3 +32,5 @@ def test_tab_completes_commands_flags_choices_and_files(shell, path, tmp_path):
         screen.read(until="READY")
         screen.type("berth rend\tnigh\t--outp\tjs\t--executor-memo\t3g; echo DO''NE\n")
         assert '"memory":"3072m"' in screen.read(until="DONE")
+        screen.type("berth spark-s\t--executor-memo\t0 nigh\t; echo OV''ER\n")
+        assert "--executor-memory: '0' is not a positive number" in screen.read(until="OVER")

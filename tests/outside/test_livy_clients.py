@@ -1,11 +1,9 @@
 """Livy's real clients run real Spark jobs. They live in an environment of their own."""
 
 import asyncio
-import fcntl
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,6 @@ import pytest
 from orchestrator import Client
 from tests.support.commands import berth
 from tests.support.manual import BLOCKS
-from tests.support.programs import TOOLS
 from tests.support.servers import server
 from tests.support.shared import ROOT
 
@@ -31,20 +28,6 @@ count = int(sys.argv[1])
 with SparkContext() as spark:
     print("sum", spark.range(count).map(square).sum(), "as", spark.sparkUser())
 """
-
-
-@pytest.fixture(scope="session")
-def python():
-    folder = TOOLS / "livy-clients-{}.{}".format(*sys.version_info)
-    uv, python = (sys.executable, "-m", "uv", "--quiet"), folder / "bin" / "python"
-    TOOLS.mkdir(exist_ok=True)
-    with (TOOLS / "livy-clients.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not python.exists():
-            subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        pins = ROOT / ".ci" / "livy-clients.txt"
-        subprocess.run([*uv, "pip", "sync", "--python", python, pins], check=True)
-    return python
 
 
 @pytest.fixture
@@ -114,7 +97,7 @@ async def test_airflows_operator_with_its_hook_and_its_trigger(python, files, se
 
 @pytest.mark.parametrize(
     "block",
-    [each for each in BLOCKS if each.language == "python" and "airflow" in each.text],
+    [each for each in BLOCKS if each.language == "python" and "LivyOperator" in each.text],
     ids=str,
 )
 async def test_the_manuals_operator_submits_a_batch(block, python, tmp_path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import textwrap
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +41,7 @@ async def spark_submit(words: Sequence[str], options: ServeOptions, server: str 
     line = grammar.parse(words)
     action = action_of(line)
     if not words or action in ("--help", "--usage-error"):
-        _print_help()
+        app.help_print(["spark-submit"])
         return _NO_ARGUMENTS if not words else int(action == "--usage-error")
     if action == "--version":
         app.version_print()
@@ -138,11 +137,3 @@ def _status_of_missing_main(arguments: Arguments, job: Job) -> int | None:
     if Path(job.main).suffix == ".py":
         return _NO_SCRIPT
     return _NO_CLASS if job.main_class else None
-
-
-def _print_help() -> None:
-    app.help_print(["spark-submit"])
-    for title, names in (("With a value", grammar.OPTIONS), ("With none", grammar.SWITCHES)):
-        listed = " ".join(sorted(names - {"--remote", "--usage-error"}))
-        print(f"\nspark-submit's options. {title}:")
-        print(textwrap.indent(textwrap.fill(listed, 76, break_on_hyphens=False), "  "))

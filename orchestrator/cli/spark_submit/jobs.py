@@ -16,7 +16,7 @@ from orchestrator.cli.local_paths import resolve_conf_value, resolve_list, resol
 from orchestrator.cli.overrides import executors_for_total_cores, is_backends_choice
 from orchestrator.cli.spark_submit.arguments import MASTER, WAIT_KEYS, Arguments
 from orchestrator.errors import Fault, FieldPath, InvalidInput, TooLarge
-from orchestrator.spec.fields import Json
+from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Deps, is_shipped, type_of
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import yarn
@@ -27,7 +27,8 @@ from orchestrator.spec.validation import FaultCollector
 
 IDEMPOTENCY_KEY = "berth.idempotencyKey"
 _BERTH_KEYS = (IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
-_TOTAL_CORES, _QUEUE = "spark.cores.max", f"{yarn.YARN}queue"
+_CORES, _TOTAL_CORES = "spark.executor.cores", "spark.cores.max"
+_QUEUE = f"{yarn.YARN}queue"
 # The starts of keys that tell spark-submit how to do what Berth does in its place.
 _SUBMITTERS_KEYS = (
     *WAIT_KEYS.values(),
@@ -66,8 +67,10 @@ def pack(arguments: Arguments, jobs: JobFile, skip: Collection[Path]) -> PackedJ
         return pack_read_jobs(jobs, Path(), skip)[0]
     folder, problem = Path(main).parent, None
     if type_of(main) == "Python" and not arguments.is_cluster_mode:
+        # Nothing hidden can be imported, and in a home folder it holds credentials.
+        hidden = [each.resolve() for each in folder.glob(".*")]
         try:
-            return pack_read_jobs(jobs, Path(), skip)[0]
+            return pack_read_jobs(jobs, Path(), [*skip, *hidden])[0]
         except (InvalidInput, TooLarge) as error:  # A script may be anywhere, as in /tmp.
             problem = error.message.partition("\n")[0]
     packed = pack_read_jobs(jobs, Path(), [each.resolve() for each in folder.glob("*")])[0]
@@ -91,10 +94,7 @@ def _to_document(arguments: Arguments) -> Json:
         "deps": _pop_deps(conf),
     }
     job |= _pop_berth_fields(conf, collector)
-    if _TOTAL_CORES in conf and INSTANCES not in conf:
-        cores, master = conf.get("spark.executor.cores"), conf.get(MASTER)
-        if count := executors_for_total_cores(conf[_TOTAL_CORES], cores, master):
-            conf[INSTANCES] = count
+    conf = _sizes_from_cores(conf) | _gpu_vendors(conf) | conf
     if "--supervise" in line.options and conf.get(MASTER, "").startswith("spark"):
         problem = "--supervise: Berth does not restart a driver without end."
         collector.warn((), problem, "Set a count with --conf berth.retries=N.")
@@ -103,6 +103,26 @@ def _to_document(arguments: Arguments) -> Json:
         raise InvalidInput(_relocate(arguments, each) for each in collector.faults)
     console.warn(*(_relocate(arguments, each) for each in collector.warnings))
     return job
+
+
+def _sizes_from_cores(conf: dict[str, str]) -> dict[str, str]:
+    """Return the sizes that stand for a standalone master's way of sharing out cores."""
+    sizes, master = {}, conf.get(MASTER, "")
+    # There an executor has all of its machine's cores by default, so any task fits.
+    if master.startswith(("local", "spark")) and "spark.task.cpus" in conf:
+        sizes[_CORES] = conf["spark.task.cpus"]
+    if total := conf.get(_TOTAL_CORES):
+        count = executors_for_total_cores(total, (sizes | conf).get(_CORES), master)
+        sizes |= {INSTANCES: count} if count else {}
+    return sizes
+
+
+def _gpu_vendors(conf: dict[str, str]) -> dict[str, str]:
+    """Return the vendor, which only Kubernetes needs, for each role that asks for GPUs."""
+    if not conf.get(MASTER, "").startswith(("local", "spark", "yarn")):
+        return {}
+    prefixes = (f"spark.{role}.resource.gpu" for role in ROLES)
+    return {f"{each}.vendor": "nvidia.com" for each in prefixes if f"{each}.amount" in conf}
 
 
 def _pop_deps(conf: dict[str, str]) -> Json:

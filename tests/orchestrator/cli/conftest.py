@@ -20,6 +20,7 @@ def call(capsys, monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_spark_defaults(monkeypatch, tmp_path):
+def no_spark_defaults(monkeypatch):
     """No test may find the developer's own spark-defaults.conf."""
-    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path / "spark-conf"))
+    for name in ("SPARK_CONF_DIR", "SPARK_HOME"):
+        monkeypatch.delenv(name, raising=False)

@@ -33,7 +33,8 @@ async def test_with_yarn_as_master_its_keys_are_converted(call):
     assert spec["driver"]["memoryOverhead"] == "1024m"
 
 
-async def test_properties_files_apply_in_sparks_order(call, tmp_path):
+async def test_properties_files_apply_in_sparks_order(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARK_CONF_DIR", "spark-conf")
     files = {"spark-conf/spark-defaults.conf": "abcd", "main": "bcd", "extra": "cd"}
     texts = {name: "\n".join(f"spark.{it} {name[0]}" for it in files[name]) for name in files}
     write_files(tmp_path, texts)

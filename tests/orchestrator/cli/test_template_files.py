@@ -77,9 +77,11 @@ async def test_sparks_container_needs_no_name(call, tmp_path):
         (POD.replace("Pod", "Deployment"), 2, "pod.yaml:2: kind: "),
         (POD + "\t- x", 2, "pod.yaml:14: This is not valid YAML"),
         ("spec: {containers: [a]}", 2, "pod.yaml:1: spec.containers[0]: "),
-        ("", 2, "pod.yaml: kind: A template file holds one Pod."),
+        ("", 2, "pod.yaml: kind: Expected one Pod."),
+        (POD + "  nodeSelector: {}", 0, "pod.yaml:14: spec.nodeSelector: This key is given twice"),
+        (POD.replace("tier: file", "tier: "), 0, "pod.yaml:3: metadata.labels.tier: This has no"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 async def test_a_fault_names_the_file_and_its_line(call, tmp_path, pod, status, said):
     result = await render(call, tmp_path, pod)

@@ -1,8 +1,10 @@
 import json
+import re
 import signal
 
 import pytest
 
+from orchestrator.cli.spark_submit import grammar
 from tests.support.artifacts import write_files
 from tests.support.commands import berth, start
 from tests.support.servers import eventually, reaches
@@ -56,6 +58,17 @@ async def test_a_line_that_runs_nothing_has_sparks_status(call, tmp_path, words,
     write_files(tmp_path, {"bad.conf": "spark.a 1\nspark.executor.cores many"})
     result = await call("spark-submit", *words)
     assert (result.status, said in result.out + result.err) == (status, True), result
+
+
+async def test_the_help_lists_the_options_that_the_grammar_takes(call):
+    listed = set(re.findall(r"^│ (--[a-z-]+)", (await call("spark-submit", "--help")).out, re.M))
+    unlisted = {"--help", "--remote", "--usage-error", "--version"}
+    assert listed == (grammar.OPTIONS | grammar.SWITCHES) - unlisted
+
+
+async def test_sparks_options_before_the_command_are_refused(call):
+    result = await call("--name", "lost", "spark-submit", MAIN)
+    assert (result.status, "Put Spark's after it" in result.err) == (1, True)
 
 
 async def test_a_job_that_is_not_waited_for_can_be_found_and_killed(call, simulated):

@@ -55,6 +55,21 @@ def test_yarns_keys_become_their_equivalents_in_silence(capsys):
 def test_total_cores_for_a_standalone_master_become_executors():
     job = packed(f"--master spark://a:7077 --total-executor-cores 9 --executor-cores 4 {MAIN}").job
     assert job.spark_conf["spark.executor.instances"] == "2"
+    job = packed(f"--master spark://a:7077 -c spark.cores.max=9 -c spark.task.cpus=3 {MAIN}").job
+    assert [job.spark_conf[f"spark.executor.{it}"] for it in ("cores", "instances")] == ["3", "3"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "vendor"),
+    [
+        ("--master yarn", "nvidia.com"),
+        ("--master yarn -c spark.executor.resource.gpu.vendor=amd.com", "amd.com"),
+        ("--master k8s://a", None),
+    ],
+)
+def test_gpus_need_a_vendor_only_where_spark_needs_one(flags, vendor):
+    job = packed(f"{flags} -c spark.executor.resource.gpu.amount=1 {MAIN}").job
+    assert job.spark_conf.get("spark.executor.resource.gpu.vendor") == vendor
 
 
 def test_files_ship_from_any_folder_and_patterns_are_expanded(tmp_path, monkeypatch):
@@ -77,8 +92,8 @@ def test_files_ship_from_any_folder_and_patterns_are_expanded(tmp_path, monkeypa
 
 
 def test_a_scripts_folder_ships_only_where_spark_could_import_from_it(tmp_path):
-    write_files(tmp_path, dict.fromkeys(("job.py", "app.jar", "pkg/a.py", ".hidden"), ""))
-    assert names_in("job.py") == [".hidden", "a.py", "app.jar", "job.py"]
+    write_files(tmp_path, dict.fromkeys(("job.py", "app.jar", "pkg/a.py", ".ssh/key"), ""))
+    assert names_in("job.py") == ["a.py", "app.jar", "job.py"]
     assert names_in("--deploy-mode cluster job.py") == ["job.py"]
     assert names_in("--files pkg/a.py app.jar") == ["a.py", "app.jar"]
 
