@@ -70,6 +70,8 @@ def _privileges(plan: Plan) -> Iterator[Privilege]:
     """Yield the privileges in the predicted pods, whether a template or a conf key gave them."""
     for key in filter(_SUBMISSION_KEYS.match, plan.conf):
         yield "submissionConf", f"the conf key {key}", plan.conf[key]
+    if not plan.via_operator:  # There the operator creates these, with rights of its own.
+        yield from _exposure(plan.operator_options)
     for role in ROLES:
         spec = predict_pod(plan, role)["spec"]
         yield from (("hostNamespaces", name, role) for name in _HOST_NAMESPACES if spec.get(name))
@@ -83,6 +85,18 @@ def _privileges(plan: Plan) -> Iterator[Privilege]:
         yield from (("hostPath", f"the hostPath {path}", role) for path in paths.values())
         for container in (*spec["containers"], *spec.get("initContainers", ())):
             yield from _of_container(container, paths, role)
+
+
+def _exposure(options: Json) -> Iterator[Privilege]:
+    """Yield what would have Berth open one of the driver's ports beyond the cluster."""
+    for each in (options.get("sparkUIOptions", {}), *options.get("driverIngressOptions", ())):
+        if (kind := each.get("serviceType", "ClusterIP")) != "ClusterIP":
+            yield "exposure", f"a {kind} Service", repr(each)
+        if url := each.get("ingressURLFormat"):
+            yield "exposure", f"an Ingress at {url}", repr(each)
+    for field in ("ingressAnnotations", "ingressTLS"):
+        if value := options.get("sparkUIOptions", {}).get(field):
+            yield "exposure", f"its own {field}", repr(value)
 
 
 def _of_container(container: Json, host_paths: dict[str, str], role: str) -> Iterator[Privilege]:

@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterable, Mapping
 
 from orchestrator.plan import conf_volumes, spark_env
+from orchestrator.plan.conf_volumes import CONF_DIR, TEMPLATE_DIR
 from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features import with_operator_features
 from orchestrator.plan.operator_features.labels import app_name
 from orchestrator.plan.operator_features.memory_limits import limit_mib
-from orchestrator.plan.ports import ports
 from orchestrator.plan.sizing import gpu_in_conf, release
+from orchestrator.plan.spark_ports import declared_ports
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.merging import copy_json, distinct
 from orchestrator.spec.spark_conf import EXECUTOR_ID, K8S, ON_DEMAND, with_ids
 
-CONF_DIR = "/opt/spark/conf"
-TEMPLATE_DIR = "/opt/spark/pod-template"
 PROPERTIES_FILE, TEMPLATE_FILE = "spark.properties", "pod-spec-template.yml"
 _RUNNERS = {
     "Python": "org.apache.spark.deploy.PythonRunner",
@@ -100,7 +99,7 @@ def _fill_in_container(container: Json, plan: Plan, role: RoleName) -> None:
         *container.get("ports", ()),
         *(
             {"name": name, "containerPort": number, "protocol": "TCP"}
-            for name, number in ports(plan, role).items()
+            for name, number in declared_ports(role, plan.conf, plan.spark_version).items()
         ),
     ]
     if release(plan.spark_version) >= (4, 3):

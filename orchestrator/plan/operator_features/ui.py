@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features.addition import Addition
-from orchestrator.plan.ports import ports
+from orchestrator.plan.spark_ports import declared_ports
 from orchestrator.spec.fields import Json
 from orchestrator.spec.operator_options import URL_PLACEHOLDER
 
@@ -29,7 +29,8 @@ def additions(plan: Plan) -> Iterator[Addition]:
 
 def ui_service(plan: Plan) -> Json | None:
     """Return the UI's own Service, if the job asks for one or an Ingress needs it."""
-    has_options, target = "sparkUIOptions" in plan.operator_options, ports(plan, "driver")
+    has_options = "sparkUIOptions" in plan.operator_options
+    target = declared_ports("driver", plan.conf, plan.spark_version)
     if not (has_options or plan.ui_ingress) or "spark-ui" not in target:
         return None
     port = 4040 if has_options else target["spark-ui"]

@@ -32,7 +32,7 @@ def _enabled_names(value: Any) -> Any:
 
 
 _privilege = values.one_of(
-    "hostPath", "privileged", "hostNamespaces", "nodeName", "submissionConf", "local"
+    "hostPath", "privileged", "hostNamespaces", "nodeName", "submissionConf", "exposure", "local"
 )
 
 

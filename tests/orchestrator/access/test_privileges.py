@@ -10,6 +10,7 @@ from tests.support.specs import job_of, pod_spec
 K8S = "spark.kubernetes"
 HOST_PATH = {"name": "host", "hostPath": {"path": "/var/log"}}
 SHIPPER = {"name": "shipper", "image": "shipper", "securityContext": {"privileged": True}}
+INGRESS = {"servicePort": 80, "servicePortName": "api", "ingressURLFormat": "www.example.com"}
 MOUNT = {"name": "host", "mountPath": "/host"}
 
 
@@ -42,6 +43,9 @@ def spark(**fields):
         ({"sparkConf": {f"{K8S}.executor.pod.featureSteps": "a.B"}}, "submissionConf"),
         ({"sparkConf": {f"{K8S}.authenticate.submission.oauthTokenFile": "/a"}}, "submissionConf"),
         ({"sparkConf": {f"{K8S}.kerberos.krb5.path": "/etc/passwd"}}, "submissionConf"),
+        ({"operator": {"sparkUIOptions": {"serviceType": "LoadBalancer"}}}, "exposure"),
+        ({"operator": {"sparkUIOptions": {"ingressAnnotations": {"a": "b"}}}}, "exposure"),
+        ({"operator": {"driverIngressOptions": [INGRESS]}}, "exposure"),
     ],
 )
 def test_a_submitter_gains_no_rights_unless_the_config_allows_it(fields, allowed_by):

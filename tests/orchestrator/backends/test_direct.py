@@ -178,3 +178,5 @@ async def test_the_driver_is_told_what_a_submission_would_tell_it():
     assert python["spark.kubernetes.memoryOverheadFactor"] == "0.4"
     assert python["spark.kubernetes.resource.type"] == "python"
     assert (jar["spark.jars"], "spark.jars" in python) == ("local:///app.jar", False)
+    shared = driver_conf(plan_of(sparkConf={"spark.blockManager.port": "7078"}))
+    assert shared["spark.driver.blockManager.port"] == "7079"
