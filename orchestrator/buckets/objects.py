@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # Credentials are fetched afresh this often, so that a URL gets nearly all of their lifetime.
 _ACCESS_SECONDS = 300
+# obstore gives a listing's errors no type of their own.
+_REFUSED_LISTING = re.compile(r"list request.*status code: (40[134] [\w ]+)")
 
 
 class Buckets:
@@ -109,5 +112,9 @@ def _as_berth_errors(bucket: str, key: str) -> Iterator[None]:
         raise BerthError(f"Access to {url} is denied.", remedy=remedy, code="no_file") from None
     except exceptions.BaseError as error:
         cause = str(error).partition("\n")[0]
+        if refused := _REFUSED_LISTING.search(cause):
+            remedy = f"Check the keys in `buckets.{bucket}`: a pattern needs `s3:ListBucket`."
+            message = f"Cannot list {url}: {refused[1]}."
+            raise BerthError(message, remedy=remedy, code="no_file") from None
         remedy = f"Check `buckets.{bucket}` in the config."
         raise Unavailable(f"Cannot reach {url}: {cause}", remedy=remedy) from None

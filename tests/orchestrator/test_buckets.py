@@ -35,16 +35,16 @@ async def bucket(tmp_path_factory):
 
 @pytest.mark.long
 async def test_the_local_backend_fetches_from_a_bucket_and_names_what_it_cannot(bucket, tmp_path):
-    async def run(settings, main):
+    async def run(settings, main, module="far away.zip"):
         job = {
             "main": f"s3://{BUCKET}/{main}",
-            "deps": {"pyFiles": [f"s3a://{BUCKET}/far *.zip"]},
+            "deps": {"pyFiles": [f"s3a://{BUCKET}/{module}"]},
         }
         async with server(tmp_path, {"buckets": {BUCKET: settings}}) as client:
             ended = await client.wait((await client.submit(job)).id)
             return ended.reason.message if ended.reason else await log_of(client, ended.id)
 
-    assert "found 42" in await run(bucket, "jobs/main.py")
+    assert "found 42" in await run(bucket, "jobs/main.py", "far *.zip")
     assert await run(bucket, "jobs/other.py") == f"There is no s3://{BUCKET}/jobs/other.py."
     assert "There is no" in await run(bucket, "../other/main.py")
     assert "is denied" in await run({**bucket, "secretAccessKey": "wrong"}, "jobs/main.py")
@@ -72,9 +72,12 @@ async def test_a_pattern_becomes_the_objects_that_match_it(bucket, pattern, keys
     assert list(staging.deps.jars) == urls
 
 
-async def test_a_pattern_that_matches_nothing_or_too_much_is_named(bucket, monkeypatch):
+async def test_a_pattern_that_cannot_be_expanded_is_named(bucket, monkeypatch):
     with pytest.raises(BerthError, match=rf"No file matches s3a://{BUCKET}/nowhere/\*\.jar"):
         await expanded(bucket, "nowhere/*.jar")
+    with pytest.raises(BerthError, match=f"Cannot list s3://{BUCKET}/lib: 403") as denial:
+        await expanded({**bucket, "secretAccessKey": "wrong"}, "lib/*.jar")
+    assert denial.value.code == "no_file"
     monkeypatch.setattr(patterns, "MAX_MATCHES", 2)
     with pytest.raises(BerthError, match=r"library/\*, the job's patterns match over 2 files"):
         await expanded(bucket, "lib/*.jar", "library/*")
