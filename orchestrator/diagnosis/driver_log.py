@@ -20,6 +20,10 @@ _KILLED_STATUS = 128 + signal.SIGKILL
 _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
 )
+_CANNOT_WRITE = re.compile(
+    r"AccessDeniedException: (\./|/opt/spark/work-dir/)|temp directory \(under artifacts\)"
+)
+_MISSING_FILE = re.compile(r"FileNotFoundError: .*: '(.+)'$|NoSuchFileException: (.+)$")
 _JAVA_EXCEPTION = re.compile(r"(?!py4j|pyspark)([a-z]\w*\.){2,}[\w$]+(:|$)")
 _ROUTINE_RECORD = re.compile(
     r"[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
@@ -60,6 +64,12 @@ class DriverLog:
         fatal = next(iter(fatal_errors(lines)), None)
         return "\n".join(lines[fatal.report_start :]) if fatal else ""
 
+    def missing_file(self) -> str | None:
+        """Return the path that the driver failed to open, if that is what ended it."""
+        fatal = next(iter(fatal_errors(self._all_lines())), None)
+        found = fatal and _MISSING_FILE.search(fatal.summary)
+        return found[1] or found[2] if found else None
+
     def failure(self, exit_code: int | None) -> Reason:
         """Explain a driver that exited with an error, by its root cause and its last lines."""
         lines = self._all_lines()
@@ -89,6 +99,11 @@ class DriverLog:
             )
             return Reason("python_worker_crashed", public, remedy, message)
         remedy = "Mend the job. `berth logs` has its output."
+        if _CANNOT_WRITE.search(error):
+            remedy = (
+                "The pod's user can't write to the image's working directory. For the official "
+                "images, add `supplementalGroups: [185]` to the pod's `securityContext`."
+            )
         if exit_code == _KILLED_STATUS:
             remedy = (
                 "It got SIGKILL, which most often comes from a kernel that is out of memory. "

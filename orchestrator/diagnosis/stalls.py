@@ -24,6 +24,10 @@ SLOW_START = timedelta(minutes=2)  # A large image takes about one to pull.
 
 _MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
 _NO_NETWORK = "failed to setup network"  # As when a subnet has no address left.
+_GIVE_A_USER_ID = (
+    "`runAsNonRoot` needs a user id that is not 0. Set `podSecurity: restricted`, or `runAsUser`, "
+    "which is 185 for the official images."
+)
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,8 @@ def _explain_wait(pod: PodView, cause: str, namespace: str) -> Reason:
     if "couldn't find key" in cause:
         code = "missing_secret" if " in Secret " in cause else "missing_config_map"
         return Reason(code, message, "Add that key, or correct it in the job.")
-    return Reason("pod_cannot_start", f"{summary}.", _describe(pod, namespace), message)
+    remedy = _GIVE_A_USER_ID if "has runAsNonRoot and image" in cause else _describe(pod, namespace)
+    return Reason("pod_cannot_start", f"{summary}.", remedy, message)
 
 
 def _explain_slow_start(pod: PodView, namespace: str) -> Reason:

@@ -29,6 +29,7 @@ from orchestrator.backends.local.working_dir import place_files
 from orchestrator.backends.properties import to_properties
 from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.bundles import unpack
+from orchestrator.bundles.archive import is_outside
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
@@ -42,6 +43,10 @@ _LOST = Reason(
     "driver_lost",
     "The driver ended with no exit status: it was killed, or the machine restarted.",
     "Submit the job again if Berth does not retry it.",
+)
+_RUN_IN_THE_SHIPPED_FOLDER = (
+    "The shipped folder has that file, but `berth run` starts the driver in your own directory. "
+    "Run it from the shipped folder."
 )
 
 
@@ -114,9 +119,10 @@ class LocalRun:
         if self._exit_code is None:
             return Observation(State.FAILED, _LOST, Blame.JOB)
         if self._exit_code:
-            return Observation(
-                State.FAILED, log.failure(self._exit_code), exit_code=self._exit_code
-            )
+            reason = log.failure(self._exit_code)
+            if self._backend.working_dir and await self._is_shipped(log.missing_file()):
+                reason = replace(reason, remedy=_RUN_IN_THE_SHIPPED_FOLDER)
+            return Observation(State.FAILED, reason, exit_code=self._exit_code)
         return Observation(State.SUCCEEDED, exit_code=0)
 
     async def is_current(self) -> bool:
@@ -140,6 +146,11 @@ class LocalRun:
 
     async def remove(self) -> None:
         await asyncio.to_thread(shutil.rmtree, self._layout.root, ignore_errors=True)
+
+    async def _is_shipped(self, path: str | None) -> bool:
+        if not path or is_outside(path):
+            return False
+        return await asyncio.to_thread(os.path.exists, self._layout.code / path)
 
     def _prepare(self, plan: Plan) -> Command:
         found, layout = find_installation(os.environ), self._layout

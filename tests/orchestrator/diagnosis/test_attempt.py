@@ -121,6 +121,14 @@ def test_a_node_with_no_address_for_the_pod_is_the_clusters_fault():
     assert summary(attempt) == ("pod_cannot_start", Blame.DISRUPTION)
 
 
+def test_a_user_who_is_only_a_name_needs_an_id():
+    message = "container has runAsNonRoot and image has non-numeric user (spark), cannot verify"
+    waiting = {"waiting": {"reason": "CreateContainerConfigError", "message": message}}
+    status = {"containerStatuses": [{"name": "spark-kubernetes-driver", "state": waiting}]}
+    attempt = Watched().see(pod("driver", {"phase": "Pending", **status}, spec=BOUND))
+    assert "185 for the official images" in attempt.seen.reason.remedy
+
+
 def test_gated_executors_hold_the_job_only_if_it_cannot_work_without_them():
     attempt = Watched().see(DRIVER, pod("executor", {}, "2", GATED))
     assert (summary(attempt), attempt.seen.pause) == (("scheduling_gated", None), Pause.HELD)

@@ -126,3 +126,11 @@ def test_a_progress_bar_does_not_hide_the_line_that_is_drawn_over_it():
 def test_it_does_not_matter_where_the_stream_is_cut(junk, cut):
     data = junk + b"\n" + (FRAME + "KeyError: 'día'\n").encode()
     assert failure_of(data[:cut], data[cut:]) == failure_of(data)
+
+
+def test_a_working_directory_that_the_user_cannot_write_to_has_a_remedy():
+    denied = 'Exception in thread "main" java.nio.file.AccessDeniedException: %s\n'
+    assert (
+        "supplementalGroups" in failure_of((denied % "/opt/spark/work-dir/a.jar").encode()).remedy
+    )
+    assert "supplementalGroups" not in failure_of((denied % "s3a://lake/a").encode()).remedy

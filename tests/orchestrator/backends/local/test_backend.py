@@ -124,6 +124,15 @@ async def test_a_failure_gives_the_exception_and_is_retried(tmp_path):
     assert [part.count("KeyError: 'day'") for part in log.split("--- attempt 2 ---")] == [1, 1]
 
 
+async def test_in_the_users_own_directory_a_shipped_file_that_it_lacks_is_explained(tmp_path):
+    write_files(tmp_path, {"own.txt": "own file", "code/conf/prod.json": "{}"})
+    source = "print(open('own.txt').read())\nopen('conf/prod.json')"
+    async with server(tmp_path / "data", working_dir=tmp_path) as client:
+        job = await client.wait(await submit(client, tmp_path, source))
+        assert (await log_of(client, job.id)).startswith("own file\n")
+    assert "Run it from the shipped folder" in job.reason.remedy
+
+
 async def test_a_secret_stays_out_of_the_log_and_the_reason_even_if_it_comes_in_pieces(tmp_path):
     source = """
 import os, sys, time
