@@ -8,11 +8,15 @@ from orchestrator.errors import Fault, FieldPath
 
 FIX = "Render the template first, or write the value in its place."
 
-# Spark fills in names in capitals, such as `{{APP_ID}}`, and the operator fills in `{{$appName}}`.
+# Spark fills in the first two, and the operator fills in `{{$appName}}` and `{{$appNamespace}}`.
 _FILLED_IN = r"(?:APP_ID|EXECUTOR_ID|\s*\$app\w+\s*)\}\}"
 _BRACES = rf"\{{\{{(?!{_FILLED_IN})[^{{}}]{{0,200}}\}}\}}"
 
 BRACES = re.compile(_BRACES)
+# Some conf keys, such as that of the executors' log URL, take more names in capitals.
+NOT_SPARKS = re.compile(rf"(?!\{{\{{[A-Z_]+\}}\}}){_BRACES}")
+# For a URL or a name, in which a shell's variable is wrong too.
+BRACES_OR_VARIABLE = re.compile(rf"{_BRACES}|\$\{{\w{{1,200}}\}}")
 # For a value that is wrong anyway, where any of these is the likely cause.
 ANY = re.compile(rf"{_BRACES}|\{{%[^{{}}]{{0,200}}%\}}|\$\{{[^{{}}]{{1,200}}\}}")
 # For free text, which may be a template of the job's own: only Helm's and Airflow's variables.

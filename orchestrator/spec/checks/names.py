@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ipaddress
-from typing import Any
+import re
+from collections.abc import Callable
 
 from orchestrator.spec.parsers import values
 from orchestrator.spec.spark_conf import EXECUTOR_ID, ON_DEMAND
 
 _PART = r"[a-z0-9]+(?:-+[a-z0-9]+)*"
 SUBDOMAIN = rf"{_PART}(?:\.{_PART})*"
+# A registry, a path in lower case, a tag and a digest.
+IMAGE = re.compile(r"(?:[\w.:\[\]-]+/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@[\w+.-]+:\w+)?")
 
 object_name = values.matching(
     rf"(?=.{{1,253}}\Z){SUBDOMAIN}",
@@ -38,7 +41,7 @@ medium = values.matching(
 )
 
 
-def exactly(*choices: str) -> Any:
+def exactly(*choices: str) -> Callable[[str], str]:
     """Return a parser of one of Kubernetes's own words, in which letter case matters."""
     listed = ", ".join(filter(None, choices))
     return values.matching("|".join(choices), "allowed here", f"Use one of: {listed}.")

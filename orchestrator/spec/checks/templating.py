@@ -25,13 +25,17 @@ _SPARKS_OWN = re.compile(
 
 def check_rendered(job: Job, collector: FaultCollector) -> None:
     """Refuse a placeholder that makes a value wrong, and warn of one that probably does."""
+    shipped = {path for path, _ in job.shipped_files() if job.written_as == "Job"}
     for path, text in _locations(job):
-        collector.faults += _found(text, placeholders.BRACES, path)
+        if path not in shipped:  # A local file may really have such a name.
+            collector.faults += _found(text, placeholders.BRACES_OR_VARIABLE, path)
     if job.written_as == "SparkApplication":
         collector.faults += _found(job.name or "", placeholders.ANY, ("name",))
     for key, value in job.spark_conf.items():
-        found = _found(value, placeholders.OF_A_TOOL, ("sparkConf", key))
-        (collector.faults if _SPARKS_OWN.match(key) else collector.warnings).extend(found)
+        if _SPARKS_OWN.match(key) and not key.endswith("JavaOptions"):
+            collector.faults += _found(value, placeholders.NOT_SPARKS, ("sparkConf", key))
+        else:
+            collector.warnings += _found(value, placeholders.OF_A_TOOL, ("sparkConf", key))
     for role in (None, *ROLES):
         scope = job.role(role) if role else job
         in_template = pod_settings.in_template(scope.pod_template, role)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +15,10 @@ from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import flyte
 from orchestrator.spec.read.consistency import check_layer
-from orchestrator.spec.read.documents import Document, parse_documents
+from orchestrator.spec.read.documents import Document, parse_leniently, refuse_malformed
+from orchestrator.spec.read.flyte_files import read_flyte_file
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
-
-# An unrendered `{{ ... }}`, other than those that Spark and the operator fill in themselves.
-_PLACEHOLDER = re.compile(r"\{\{(?!APP_ID\}\}|EXECUTOR_ID\}\}|\s*\$app)[^{}]*\}\}")
 
 
 @dataclass(frozen=True)
@@ -35,32 +32,40 @@ class ConfigFile:
 def read_config(
     data: bytes, source: str | None = None, *, environ: Mapping[str, str] | None = None
 ) -> ConfigFile:
-    """Read a config from the bytes of a YAML or JSON file.
+    """Read a config from the bytes of a YAML or JSON file: Berth's own, or a whole one of Flyte's.
 
     Raise InvalidInput with every fault that is found. `source` is the file's name, for faults and
     warnings. `envFromEnv` takes its values from `environ`, which is empty unless you pass one, such
     as `os.environ`. They are read here, once, so that a plan depends on the config alone. So is
     the file of `instanceTypes`, whose path is relative to `source`.
     """
-    documents = parse_documents(data, source)
-    if len(documents) > 1:
-        problem = f"A config is one document, and this holds {len(documents)}."
-        raise InvalidInput.of(problem, "Remove the `---` between them.", source=source)
-    document, collector = documents[0] if documents else Document({}, source), FaultCollector()
-    if not documents:
-        collector.warn(
-            (), "This is empty, so Berth's own defaults hold.", "Check that it was saved."
-        )
+    documents, collector = parse_leniently(data, source), FaultCollector()
+    document = read_flyte_file(documents, collector) or _own_document(documents, source, collector)
     config = _read_document(document.content, environ or {}, collector)
     if config and config.instance_types:
         config = _with_instance_types(config, Path(source or "").parent, collector)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:
-        return (document.locate(flyte.as_flyte_fault(fault)) for fault in faults)
+        # A placeholder in a typed field is found both as text and by the field's parser.
+        return (document.locate(flyte.as_flyte_fault(fault)) for fault in dict.fromkeys(faults))
 
     if collector.faults or config is None:
         raise InvalidInput(located(collector.faults))
     return ConfigFile(config, tuple(located(collector.warnings)))
+
+
+def _own_document(
+    documents: list[Document], source: str | None, collector: FaultCollector
+) -> Document:
+    """Return the one document of a config in Berth's own form."""
+    refuse_malformed(fault for each in documents for fault in (*each.repeats, *each.unreadable))
+    if len(documents) > 1:
+        problem = f"A config is one document, and this holds {len(documents)}."
+        raise InvalidInput.of(problem, "Remove the `---` between them.", source=source)
+    if not documents:
+        problem = "This is empty, so Berth's own defaults hold."
+        collector.warn((), problem, "Check that it was saved.")
+    return documents[0] if documents else Document({}, source)
 
 
 def _read_document(
@@ -70,8 +75,7 @@ def _read_document(
         plugins = flyte.read_plugins(content["plugins"], collector)
         history = {flyte.HISTORY_SERVER: plugins.pop(flyte.HISTORY_SERVER, None)}
         content = {**history, **content, "plugins": plugins}
-    for path, placeholder in _find_placeholders(content, ()):
-        collector.refuse(path, f"This holds an unrendered {placeholder}.", placeholders.FIX)
+    collector.faults += _find_placeholders(content, ())
     if not (config := collector.validate(Config, content)):
         return None
 
@@ -112,9 +116,16 @@ def _with_instance_types(config: Config, folder: Path, collector: FaultCollector
     return config
 
 
-def _find_placeholders(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    if isinstance(value, str) and (match := _PLACEHOLDER.search(value)):
-        yield path, match[0]
+def _find_placeholders(value: Any, path: FieldPath) -> Iterator[Fault]:
+    if isinstance(value, str):
+        # Annotations may hold templates for other tools, such as Vault's agent.
+        if any("annotation" in str(step).lower() for step in path):
+            pattern = placeholders.OF_A_TOOL
+        else:
+            is_log_url = any(str(step).endswith(".log.url") for step in path)
+            pattern = placeholders.NOT_SPARKS if is_log_url else placeholders.BRACES
+        if fault := placeholders.unrendered(value, pattern, path):
+            yield fault
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _find_placeholders(step, (*path, step))

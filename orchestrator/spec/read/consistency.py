@@ -48,7 +48,7 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
         with in_layer.at(role, "javaOptions"):
             check_java_options(layer.role(role).java_options or "", role)
     if (layer.spark_version or "").split(".")[:2] == ["3", "0"]:
-        problem = "Spark 3.0 ignores some of the conf that a plan relies on."
+        problem = "Spark's support for Kubernetes was experimental before 3.1."
         in_layer.warn(
             ("sparkVersion",), problem, "Use 3.1 or later, and write the image's version."
         )
@@ -155,6 +155,9 @@ def _check_pod_settings(layer: Settings, collector: FaultCollector) -> None:
 
 
 def _check_pod_setting(setting: PodSetting, collector: FaultCollector) -> None:
+    if setting.kind == "image" and not names.IMAGE.fullmatch(setting.value):
+        problem = "No registry has an image of such a name, so its pods could not start."
+        collector.warn(setting.path, problem, "Write it as `example.com/team/spark:4.0.0`.")
     if setting.kind == "env":
         values.env_name(setting.key)
     elif setting.key is not None:

@@ -45,6 +45,7 @@ class Document:
     block_lines: Mapping[FieldPath, int] = field(default_factory=dict)  # Where `|` texts begin.
     repeats: tuple[Fault, ...] = ()  # Keys that are given twice. `content` has their last values.
     unreadable: tuple[Fault, ...] = ()  # Bare placeholders, unknown tags and bad merges.
+    before_merge: tuple[Fault, ...] = ()  # Keys that a later `<<` sets too, which kubectl prefers.
 
     def part(self, content: Any, path: FieldPath) -> Document:
         """Return the value at `path` as a document, with the faults that lie in it."""
@@ -59,13 +60,27 @@ class Document:
             root=(*self.root, *path),
             repeats=within(self.repeats),
             unreadable=within(self.unreadable),
+            before_merge=within(self.before_merge),
         )
 
     def locate(self, fault: Fault) -> Fault:
         """Return the fault with its file, and the line of its field or of the nearest ancestor."""
-        ancestors = (self.root + fault.path[:length] for length in range(len(fault.path), -1, -1))
-        line = next((self.lines[path] for path in ancestors if path in self.lines), None)
-        return replace(fault, source=fault.source or self.source, line=fault.line or line)
+        found: FieldPath = ()
+        for step in (*self.root, *fault.path):
+            if not (deeper := self._step_into(found, step)):
+                break
+            found = deeper
+        line = fault.line or self.lines.get(found)
+        return replace(fault, source=fault.source or self.source, line=line)
+
+    def _step_into(self, path: FieldPath, step: str | int) -> FieldPath | None:
+        """Return the path of a field or an item. A list of maps may stand for one map."""
+        if (*path, step) in self.lines:
+            return *path, step
+        items = itertools.takewhile(
+            self.lines.__contains__, ((*path, i) for i in itertools.count())
+        )
+        return max(((*item, step) for item in items if (*item, step) in self.lines), default=None)
 
     def in_order(self, faults: Iterable[Fault]) -> list[Fault]:
         """Sort located faults as the file has their fields, even within one line."""
@@ -228,6 +243,7 @@ def _parse_yaml(text: str) -> Iterator[Document]:
                 block_lines=builder.block_lines,
                 repeats=tuple(builder.repeats),
                 unreadable=tuple(builder.unreadable),
+                before_merge=tuple(builder.before_merge),
             )
     except aliases.TooManyAliases as error:
         raise InvalidInput([Fault((), error.problem, aliases.FIX, line=error.line)]) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from orchestrator.errors import Fault, FieldPath
@@ -65,11 +66,11 @@ def read_plugins(block: Any, collector: FaultCollector) -> Json:
     """
     layer: Json = {}
     reader = PodReader(collector, flyte_syntax=True)
-    for plugin, settings in _read_mapping(block, ("plugins",), collector).items():
+    for plugin, settings in read_mapping(block, ("plugins",), collector).items():
         if plugin not in KEYS:
             _report_unsupported_key(("plugins", plugin), KEYS, collector)
             continue
-        for key, value in _read_mapping(settings, ("plugins", plugin), collector).items():
+        for key, value in read_mapping(settings, ("plugins", plugin), collector).items():
             path, faults_before = ("plugins", plugin, key), len(collector.faults)
             if key not in KEYS[plugin]:
                 _report_unsupported_key(path, KEYS[plugin], collector)
@@ -81,17 +82,28 @@ def read_plugins(block: Any, collector: FaultCollector) -> Json:
     return layer
 
 
+def concerns_spark(plugin: str, key: str) -> bool:
+    """Tell whether Berth reads a key, or the user should hear that it doesn't."""
+    is_size = key in ("default-cpus", "default-memory")  # Flyte gives Spark's pods neither.
+    is_known = key in KEYS[plugin] or (key in _ALTERNATIVE_BY_KEY and not is_size)
+    return is_known or bool(_misspelling_of(key, KEYS[plugin]))
+
+
+def _misspelling_of(name: str, known: Mapping[str, Any]) -> str | None:
+    return None if name in _ALTERNATIVE_BY_KEY else closest_match(name, known, cutoff=0.88)
+
+
 def as_flyte_fault(fault: Fault) -> Fault:
     """Change a fault's path from the converted layer to the Flyte key that the user wrote."""
     for plugin, keys in KEYS.items():
         for key, (_, place) in keys.items():
             if fault.path[: len(place) + 1] == ("plugins", *place):
                 rest = fault.path[len(place) + 1 :]
-                return Fault(("plugins", plugin, key, *rest), fault.problem, fault.fix)
+                return replace(fault, path=("plugins", plugin, key, *rest))
     return fault
 
 
-def _read_mapping(value: Any, path: FieldPath, collector: FaultCollector) -> Json:
+def read_mapping(value: Any, path: FieldPath, collector: FaultCollector) -> Json:
     value = merge_map_list({} if value is None else value)
     if isinstance(value, dict):
         return value
@@ -106,7 +118,7 @@ def _report_unsupported_key(
 ) -> None:
     """Refuse a key that looks like a misspelling of a known one, and warn of any other."""
     name = str(path[-1])
-    if name not in _ALTERNATIVE_BY_KEY and (meant := closest_match(name, known, cutoff=0.88)):
+    if meant := _misspelling_of(name, known):
         collector.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
     else:
         fix = _ALTERNATIVE_BY_KEY.get(name, "You can remove it.")

@@ -109,7 +109,9 @@ class JobReader:
         )
         for document in documents:
             job = _read_document(document.content, edit, collector := FaultCollector())
-            collector.warnings += kubectl.repeat_warnings(document.repeats if job else ())
+            if job and _is_object(document.content):
+                collector.warnings += kubectl.repeat_warnings(document.repeats)
+                collector.warnings += document.before_merge
             self._faults[document] = list(map(document.locate, collector.faults))
             warnings += (own := document.in_order(map(document.locate, collector.warnings)))
             if job:

@@ -26,20 +26,13 @@ from orchestrator.spec.read.livy_names import (
     CONF_KEY_BY_SIZE_FIELD,
     as_livy_fault,
 )
-from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
+from orchestrator.spec.read.yarn import YARN, equivalent_key, pop_retries, queue_names
+from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 _IDEMPOTENCY_KEY = "berth.idempotencyKey"
 _BERTH_KEYS = (_IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 _DEFAULT_FS = "spark.hadoop.fs.defaultFS"
-_YARN = "spark.yarn."
-_YARN_ENV = f"{_YARN}appMasterEnv."
-_YARN_ALIASES = {
-    f"{_YARN}driver.memoryOverhead": "spark.driver.memoryOverhead",
-    f"{_YARN}executor.memoryOverhead": "spark.executor.memoryOverhead",
-    f"{_YARN}keytab": "spark.kerberos.keytab",
-    f"{_YARN}principal": "spark.kerberos.principal",
-}
 
 
 def _without_blanks(value: Any) -> Any:
@@ -151,21 +144,20 @@ class _BatchConverter:
             "queue": queue,
             "proxyUser": request.proxy_user,
             "deps": {to_camel(name): self._files(name, filesystem) for name in Deps.FILE_LISTS},
-            "retries": self._yarn_retries(),
+            "retries": pop_retries(self._conf, self._collector, ("conf",)),
         }
         self._convert_yarn_keys()
         return job | self._sizes() | self._berth_fields() | {"sparkConf": self._conf}
 
     def _queue(self) -> str | None:
-        in_conf = self._conf.pop(f"{_YARN}queue", None)
-        path = ("queue",) if self._request.queue else ("conf", f"{_YARN}queue")
+        in_conf = self._conf.pop(f"{YARN}queue", None)
+        path = ("queue",) if self._request.queue else ("conf", f"{YARN}queue")
         if not (name := self._request.queue or in_conf):
             return None
         if in_conf not in (None, name):
-            self._warn_overridden(f"{_YARN}queue", "queue")
+            self._warn_overridden(f"{YARN}queue", "queue")
         known = {DEFAULT_QUEUE, *self._config.queues}
-        # YARN's queues form a tree, and `root.teams.etl` may also be called `etl`.
-        for each in (name, name.removeprefix("root."), name.rpartition(".")[2]):
+        for each in queue_names(name):
             if each in known:
                 return each
         problem = f"The config has no queue named {name!r}"
@@ -193,7 +185,7 @@ class _BatchConverter:
             ((field, index), text) for index, text in enumerate(getattr(self._request, name))
         ]
         keys = [key for key, each in DEPS_BY_KEY.items() if each == name]
-        listed += [(("conf", k), self._conf.pop(k, "")) for k in (*keys, f"{_YARN}dist.{field}")]
+        listed += [(("conf", k), self._conf.pop(k, "")) for k in (*keys, f"{YARN}dist.{field}")]
         return [
             self._to_url(item, path, filesystem)
             for path, text in listed
@@ -242,18 +234,10 @@ class _BatchConverter:
                 self._collector.refuse(("conf", key), "Berth has no such key.", fix)
         return fields
 
-    def _yarn_retries(self) -> int | None:
-        if (key := f"{_YARN}maxAppAttempts") in self._conf:
-            with self._collector.at("conf", key):
-                return values.whole_number(1)(self._conf.pop(key)) - 1
-        return None
-
     def _convert_yarn_keys(self) -> None:
         """Replace each `spark.yarn.*` key with its equivalent, or drop it with a warning."""
-        for key in [key for key in self._conf if key.startswith(_YARN)]:
-            value, equivalent = self._conf.pop(key), _YARN_ALIASES.get(key)
-            if key.startswith(_YARN_ENV):
-                equivalent = f"{K8S}.driverEnv.{key.removeprefix(_YARN_ENV)}"
+        for key in [key for key in self._conf if key.startswith(YARN)]:
+            value, equivalent = self._conf.pop(key), equivalent_key(key)
             if equivalent is None:
                 problem = "Only YARN reads this, so it is left out."
                 self._collector.warn(("conf", key), problem, "Remove it.")

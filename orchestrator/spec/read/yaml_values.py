@@ -15,6 +15,10 @@ MAX_EXPANDED_VALUES = 200_000  # Counted with aliases expanded.
 MAX_REPEATS = 1000  # Of the repeated keys that are reported for one document.
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_BEFORE_MERGE = (
+    "Berth keeps this value, as YAML says, but kubectl takes the one from the `<<` below.",
+    "Put the `<<` first.",
+)
 
 
 def repeated_key(path: FieldPath, line: int | None = None) -> Fault:
@@ -38,6 +42,7 @@ class ValueBuilder:
         self.block_lines: dict[FieldPath, int] = {}
         self.repeats: list[Fault] = []
         self.unreadable: list[Fault] = []
+        self.before_merge: list[Fault] = []
         self._value_count = 0
 
     def build(self, node: yaml.Node, path: FieldPath, depth: int = 0) -> Any:
@@ -79,6 +84,12 @@ class ValueBuilder:
                         )
                         self.unreadable.append(Fault(path, problem, fix, line=line))
                 self.lines |= own_lines
+                merged = merge_mappings({}, parents)
+                self.before_merge += (
+                    Fault((*path, name), *_BEFORE_MERGE)
+                    for name, given in own.items()
+                    if merged.get(name, given) != given
+                )
             else:
                 if key.value in own and len(self.repeats) < MAX_REPEATS:
                     self.repeats.append(repeated_key((*path, key.value), line))

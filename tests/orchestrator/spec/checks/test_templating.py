@@ -19,7 +19,9 @@ from tests.support.specs import MAIN, refusal_of
         'dynamicAllocation: {enabled: "{{ on }}"}',
         'sparkConf: {spark.eventLog.dir: "s3a://{{ var.value.bucket }}/events"}',
         'sparkConf: {spark.network.timeout: "{{ timeout }}"}',
+        'hadoopConf: {fs.s3a.endpoint: "{{ endpoint }}"}',
         'deps: {pyFiles: ["{{ files }}"]}',
+        'deps: {jars: ["s3a://${BUCKET}/a.jar"]}',
     ],
 )
 def test_a_placeholder_that_makes_a_value_wrong_is_named_once(spec):
@@ -58,6 +60,18 @@ def test_a_tools_variable_in_the_jobs_own_text_draws_a_warning():
         "spec.sparkConf.spark.app.day",
         "spec.driver.env[0]",
     ]
+
+
+@pytest.mark.parametrize(
+    ("image", "count"),
+    [
+        ("<registry>/spark:4", 1),
+        ("team/My-Spark:4", 1),
+        ("Registry.example.com:5000/team/spark_job:V4@sha256:ab12", 0),
+    ],
+)
+def test_an_image_that_no_registry_could_have_draws_a_warning(image, count):
+    assert len(read_spec(f"driver: {{image: '{image}'}}").warnings) == count
 
 
 def test_a_livy_batch_is_checked_alike_under_its_own_names():

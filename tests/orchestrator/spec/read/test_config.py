@@ -184,3 +184,15 @@ def test_a_weight_is_a_number_above_0(weight):
 def test_a_weight_may_be_written_as_any_number(weight, number):
     config = read_config(f"queues: {{a: {{weight: {weight}}}}}".encode()).config
     assert config.queues["a"].weight == number
+
+
+def test_templates_that_spark_or_another_tool_fills_in_stay():
+    url, secret = "https://logs/{{KUBERNETES_POD_NAME}}", '{{ with secret "db" }}{{ end }}'
+    text = f"""
+    defaults:
+      sparkConf: {{spark.ui.custom.executor.log.url: '{url}'}}
+      podTemplate: {{metadata: {{annotations: {{vault/template: '{secret}'}}}}}}
+    """
+    defaults = read_config(text.encode()).config.defaults
+    assert list(defaults.spark_conf.values()) == [url]
+    assert defaults.pod_template["metadata"]["annotations"] == {"vault/template": secret}

@@ -83,6 +83,19 @@ def test_a_fault_in_a_repeated_key_names_its_last_line():
     assert refusal_of(read_jobs, text.encode()).startswith(f"line {marked_lines(text)[0]}:")
 
 
+def test_a_merge_that_kubectl_would_let_win_draws_a_warning():
+    text = manifest_text("""
+        driver: &small {cores: 1, memory: 1g}
+        executor:
+          cores: 1
+          memory: 8g  # here
+          <<: *small
+    """)
+    file = read_jobs(text.encode())
+    assert [warning.line for warning in file.warnings] == marked_lines(text)
+    assert file.jobs[0].executor.memory == "8192m"
+
+
 def test_berths_own_files_stay_strict():
     job = f"{HEAD}---\nmain: {MAIN}\nname: a\nname: b\n"
     assert "line 12: name: This key is given twice" in refusal_of(read_jobs, job.encode())
