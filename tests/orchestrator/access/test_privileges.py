@@ -8,6 +8,7 @@ from tests.support.servers import config_of
 from tests.support.specs import job_of, pod_spec
 
 K8S = "spark.kubernetes"
+IN_CONF = f"{K8S}.executor.volumes.hostPath.a"
 HOST_PATH = {"name": "host", "hostPath": {"path": "/var/log"}}
 SHIPPER = {"name": "shipper", "image": "shipper", "securityContext": {"privileged": True}}
 INGRESS = {"servicePort": 80, "servicePortName": "api", "ingressURLFormat": "www.example.com"}
@@ -30,7 +31,10 @@ def spark(**fields):
     ("fields", "allowed_by"),
     [
         (pod_spec(volumes=[HOST_PATH]), "hostPath"),
-        ({"sparkConf": {f"{K8S}.executor.volumes.hostPath.a.options.path": "/"}}, "hostPath"),
+        (
+            {"sparkConf": {f"{IN_CONF}.options.path": "/", f"{IN_CONF}.mount.path": "/a"}},
+            "hostPath",
+        ),
         (spark(securityContext={"privileged": True}), "privileged"),
         (spark(securityContext={"capabilities": {"add": ["SYS_ADMIN"]}}), "privileged"),
         ({"executor": pod_spec(initContainers=[SHIPPER])}, "privileged"),

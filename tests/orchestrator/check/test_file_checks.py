@@ -47,7 +47,7 @@ def test_plannings_faults_come_among_the_others_in_every_document():
     assert places(f"{text}---\nmain: b.py\nqueue: etl") == [
         (2, "executor.minInstances"),
         (3, "retrys"),
-        (4, "podTemplate"),
+        (4, "podTemplate.spec.containers[0].volumeMounts[0]"),
         (7, "queue"),
     ]
 

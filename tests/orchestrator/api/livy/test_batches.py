@@ -252,7 +252,7 @@ async def test_a_token_is_a_password_and_its_limits_hold(simulated, tmp_path):
             (wall, {}),
             (etl, {"queue": "root.default"}),
             (etl, {"conf": {"spark.kubernetes.namespace": "kube-system"}}),
-            (etl, {"conf": {"spark.yarn.keytab": "/etc/a.keytab"}}),
+            (etl, {"conf": {"spark.yarn.keytab": "/etc/a.keytab", "spark.yarn.principal": "a"}}),
             (etl, {"conf": {f"{host_path}.mount.path": "/a", f"{host_path}.options.path": "/"}}),
         ]:
             assert (await livy.post(**fields))["status"] == 403
