@@ -107,6 +107,12 @@ ALLOWED = [
         undo.app_name,
     ),
     Allowed(
+        (OPERATOR,),
+        "A PodGroup reserves only a few bytes of memory, unless `batchSchedulerOptions` says more",
+        "The operator reads Berth's `2048m` as 2 bytes. It counts `2G`, but not `2g`",
+        undo.group_memory,
+    ),
+    Allowed(
         (DIRECT,),
         "Of the operator's labels there is only `app-name`, on pods",
         "Where an operator is still installed, its webhook would refuse a pod with the others",

@@ -20,6 +20,7 @@ def names(pair):
         if is_app_name:
             return text
         text = text.replace(driver, f"{name}-driver").replace(pair.attempt, name)
+        text = text.replace("spark-random-driver-svc", f"{name}-driver-svc")  # If it was too long.
         return re.sub("(?<=/var/data/).*", "id", text.replace(f"{name}-random", name))
 
     pair.operators, pair.berths = (rewrite(each, renamed) for each in pair.both)
@@ -157,6 +158,13 @@ def group_size(pair):
     driver, executor = (amounts(spark_of(it)["resources"]["requests"]) for it, _ in pair.pods())
     total = {name: driver[name] + count * executor[name] for name in ("cpu", "memory")}
     groups[0]["spec"]["minResources"] = total
+
+
+def group_memory(pair):
+    for name, group in pair.berths.get("objects", {}).items():
+        if group["kind"] == "PodGroup" and group["spec"]["minResources"]["memory"] < 2**10:
+            del group["spec"]["minResources"]["memory"]
+            pair.operators["objects"][name]["spec"]["minResources"].pop("memory", None)
 
 
 def kueue(pair):
