@@ -1,13 +1,15 @@
-"""Finds the conf keys that Spark would refuse together, once the layers have merged."""
+"""Finds the conf that Spark would refuse, where that shows only once the layers have merged."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
 from orchestrator.errors import Fault
+from orchestrator.plan.sizing import release
 from orchestrator.plan.spark_ports import PORT_KEYS, declared_ports
-from orchestrator.spec.checks.conf import microseconds
+from orchestrator.spec.checks.conf import SIZE_KEYS, check_java_options, microseconds
 from orchestrator.spec.spark_conf import DYNAMIC, K8S
+from orchestrator.spec.validation import FaultCollector
 
 _TIMEOUT, _HEARTBEAT = "spark.network.timeout", "spark.executor.heartbeatInterval"
 _PAIRS = (
@@ -43,8 +45,23 @@ def conf_faults(conf: Mapping[str, str], version: str) -> Iterator[Fault]:
         problem = "Spark refuses dynamic allocation with nothing that keeps shuffle data."
         path = ("dynamicAllocation", "shuffleTrackingEnabled")
         yield Fault(path, problem, "Turn shuffle tracking on, or name a shuffle plugin.")
+    yield from _faults_in_version(conf, version)
     yield from _heartbeat_faults(conf)
     yield from _port_faults(conf, version)
+
+
+def _faults_in_version(conf: Mapping[str, str], version: str) -> list[Fault]:
+    """Return what only Spark 3 refuses, or only Spark 4. Any layer may give the version."""
+    collector = FaultCollector()
+    if release(version) >= (4, 0):
+        with collector.at("sparkConf", key := "spark.executor.defaultJavaOptions"):
+            check_java_options(conf.get(key, ""), "executor")
+    else:
+        for key in SIZE_KEYS:
+            if (size := conf.get(key, "").strip().lower()).endswith(("i", "ib")):
+                fix = f"Write {size.rpartition('i')[0]}, which is the same size."
+                collector.refuse(("sparkConf", key), "Spark 3 knows no such unit.", fix)
+    return collector.faults
 
 
 def _heartbeat_faults(conf: Mapping[str, str]) -> Iterator[Fault]:

@@ -86,7 +86,8 @@ class Submission:
         built = make.newInstance(self._array("Object", arguments))
         home = builder.getSuperclass().getDeclaredField("childEnv")
         home.setAccessible(True)
-        home.get(built).putAll({"SPARK_HOME": str(self._home), "SPARK_SCALA_VERSION": "2.13"})
+        scala = self._jvm.scala.util.Properties.versionNumberString().rpartition(".")[0]
+        home.get(built).putAll({"SPARK_HOME": str(self._home), "SPARK_SCALA_VERSION": scala})
         build = next(it for it in builder.getDeclaredMethods() if it.getName() == "buildCommand")
         build.setAccessible(True)
         build.invoke(built, self._array("Object", self._jvm.java.util.HashMap()))

@@ -126,6 +126,12 @@ _pod_name_prefix = values.matching(
     "Use up to 237 lower-case letters and digits, with inner dashes.",
 )
 _ANY_INTEGER = _integer(-values.INT32_MAX)
+SIZE_KEYS = (
+    *("spark.driver.maxResultSize", "spark.kryoserializer.buffer.max"),
+    *("spark.shuffle.file.buffer", "spark.reducer.maxSizeInFlight"),
+    *("spark.sql.autoBroadcastJoinThreshold", "spark.sql.files.maxPartitionBytes"),
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes",
+)
 
 _KEYS_BY_CHECK: tuple[tuple[Check, tuple[str, ...]], ...] = (
     (
@@ -174,15 +180,7 @@ _KEYS_BY_CHECK: tuple[tuple[Check, tuple[str, ...]], ...] = (
             f"{K8S}.executor.missingPodDetectDelta",
         ),
     ),
-    (
-        _bytes,
-        (
-            *("spark.driver.maxResultSize", "spark.kryoserializer.buffer.max"),
-            *("spark.shuffle.file.buffer", "spark.reducer.maxSizeInFlight"),
-            *("spark.sql.autoBroadcastJoinThreshold", "spark.sql.files.maxPartitionBytes"),
-            "spark.sql.adaptive.advisoryPartitionSizeInBytes",
-        ),
-    ),
+    (_bytes, SIZE_KEYS),
     (
         names.object_name,
         (
@@ -202,10 +200,10 @@ _KEYS_BY_CHECK: tuple[tuple[Check, tuple[str, ...]], ...] = (
 )
 CHECKED_KEYS: Mapping[str, Check] = {
     **{key: check for check, keys in _KEYS_BY_CHECK for key in keys},
+    "spark.driver.defaultJavaOptions": functools.partial(check_java_options, role="driver"),
     **{
-        f"spark.{role}.{kind}JavaOptions": functools.partial(check_java_options, role=role)
+        f"spark.{role}.extraJavaOptions": functools.partial(check_java_options, role=role)
         for role in ROLES
-        for kind in ("extra", "default")
     },
 }
 # By the middle of a key such as `spark.kubernetes.driver.secrets.NAME`, a check of name and value.

@@ -44,6 +44,18 @@ def test_what_they_refuse_is_refused_in_a_job_and_in_defaults(job):
     assert job["says"] in refusal_of(plan_of, {"defaults": fields_of(job)})
 
 
+@pytest.mark.parametrize(
+    ("conf", "accepts", "refuses"),
+    [
+        ({"spark.driver.maxResultSize": "2Gi"}, "4.3.0", "3.5.6"),
+        ({"spark.executor.defaultJavaOptions": "-Xmx1g"}, "3.5.6", "4.3.0"),
+    ],
+)
+def test_a_rule_holds_only_for_the_versions_that_have_it(conf, accepts, refuses):
+    assert conf.items() <= plan_of(sparkConf=conf, sparkVersion=accepts).conf.items()
+    assert next(iter(conf)) in refusal_of(plan_of, sparkConf=conf, sparkVersion=refuses)
+
+
 def test_a_stored_job_that_is_now_refused_still_opens():
     for job in REFUSED:
         stored = Job.model_validate({"main": MAIN, **fields_of(job)})
