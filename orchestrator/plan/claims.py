@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from orchestrator.plan.conf_volumes import with_prefix
+from orchestrator.plan.conf_volumes import volumes_in_conf, with_prefix
 from orchestrator.plan.model import Plan
 from orchestrator.plan.sizing import release
 from orchestrator.spec.fields import Json, RoleName
@@ -29,6 +29,19 @@ def planned_claims(plan: Plan, role: RoleName, pod: Json) -> dict[str, PlannedCl
         elif role == "executor" and (claim := _created_for_driver(plan, name)):
             found[volume] = claim
     return found
+
+
+def with_claims_as_written(plan: Plan, role: RoleName, pod: Json) -> Json:
+    """Return the pod with its claims named as in the conf, where the user will look for them."""
+    written = {
+        volume["name"]: volume
+        for volume, _ in volumes_in_conf(role, plan.conf)
+        if "persistentVolumeClaim" in volume
+    }
+    if not written:
+        return pod
+    volumes = [written.get(volume["name"], volume) for volume in pod["spec"]["volumes"]]
+    return pod | {"spec": pod["spec"] | {"volumes": volumes}}
 
 
 def driver_claims(plan: Plan, driver: Json) -> Iterator[Json]:

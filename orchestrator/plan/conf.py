@@ -73,10 +73,15 @@ def _fit_default_instances(conf: SourcedConf) -> None:
 
 def executors_at_start(conf: Mapping[str, str]) -> int:
     """Return how many executors Spark asks for at first."""
-    if conf.get(f"{DYNAMIC}.enabled") != "true":
-        return int(conf[INSTANCES])
-    keys = (INSTANCES, f"{DYNAMIC}.minExecutors", f"{DYNAMIC}.initialExecutors")
-    return max(1, *(int(conf.get(key, 0)) for key in keys))  # The first task asks for one.
+    least = int(conf.get(f"{DYNAMIC}.enabled") == "true")  # The first task asks for one.
+    return max(least, executors_before_tasks(conf))
+
+
+def executors_before_tasks(conf: Mapping[str, str]) -> int:
+    """Return how many executors Spark asks for before it has any task to run."""
+    is_dynamic = conf.get(f"{DYNAMIC}.enabled") == "true"
+    keys = (f"{DYNAMIC}.minExecutors", f"{DYNAMIC}.initialExecutors") if is_dynamic else ()
+    return max(int(conf.get(key, 0)) for key in (INSTANCES, *keys))
 
 
 def min_executors(layers: Sequence[Layer], wanted: int) -> int:

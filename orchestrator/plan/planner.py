@@ -10,9 +10,18 @@ from functools import partial
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
 from orchestrator.plan.eviction import executor_annotations
-from orchestrator.plan.layers import BERTH, Layer, joined, layers_of, merge_deps, scalar
+from orchestrator.plan.layers import (
+    BERTH,
+    Layer,
+    joined,
+    layers_of,
+    merge_deps,
+    scalar,
+    spark_version,
+)
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
 from orchestrator.plan.official_image import spark_mounts, writable_template
+from orchestrator.plan.operator_features import feature_faults
 from orchestrator.plan.operator_features.labels import retarget_selectors
 from orchestrator.plan.operator_features.memory_limits import limit_faults
 from orchestrator.plan.pod_security import restricted_template, restricting_source
@@ -27,7 +36,6 @@ from orchestrator.spec.merging import copy_json, overlay, overlay_in_place
 from orchestrator.spec.spark_conf import K8S
 from simulator.model.node_preference import preference_for
 
-DEFAULT_SPARK_VERSION = "4.0.0"
 DEFAULT_RETRY_DELAY = 2.0
 _PREVIEW = Attempt()
 
@@ -65,7 +73,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     name = attempt.object_name(job.title, options)
     manifest_name = job.title if job.written_as == "SparkApplication" else None
     via_operator = config.backend == "operator"
-    version = scalar(layers, "spark_version", DEFAULT_SPARK_VERSION)
+    version = spark_version(layers)
     on_spot = wants_spot(layers) and not attempt.on_demand
     pull_policy = conf.pop(f"{K8S}.container.image.pullPolicy", None)
     deps = merge_deps(layers)
@@ -138,6 +146,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         via_operator=via_operator,
         ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
     )
+    if faults := list(feature_faults(plan)):
+        raise InvalidInput(faults)
     return Draft(plan, layers, sourced, parts)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from orchestrator.errors import Fault
-from orchestrator.plan.claims import planned_claims
+from orchestrator.plan.claims import planned_claims, with_claims_as_written
 from orchestrator.plan.model import Plan
 from orchestrator.plan.pods import predict_pod
 from orchestrator.spec import Config
@@ -29,7 +29,7 @@ def simulated_pod(plan: Plan, role: RoleName, pod: Json | None = None) -> Json:
 
     It is only for the simulator. `pod` replaces the predicted one.
     """
-    pod = pod or predict_pod(plan, role)
+    pod = with_claims_as_written(plan, role, pod or predict_pod(plan, role))
     return dict(planned(pod, planned_claims(plan, role, pod)))
 
 

@@ -9,12 +9,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from orchestrator.errors import Fault
 from orchestrator.plan.model import Plan, RolePlan
 from orchestrator.plan.operator_features import batch_scheduling, conf_dir, labels, monitoring, ui
 from orchestrator.plan.operator_features.addition import Addition
+from orchestrator.plan.templates import spark_container
 from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from orchestrator.spec.merging import overlay
+from orchestrator.spec.merging import copy_json, overlay
+
+_UNIQUE = (("volumeMounts", "mountPath", "a mount at"), ("ports", "name", "a port named"))
 
 
 def with_operator_features(plan: Plan) -> Plan:
@@ -24,7 +28,11 @@ def with_operator_features(plan: Plan) -> Plan:
     added = {role: overlay(*(it.templates.get(role, {}) for it in additions)) for role in ROLES}
 
     def extended(role: RoleName) -> RolePlan:
-        return replace(plan.role(role), template=overlay(plan.role(role).template, added[role]))
+        own = plan.role(role).template
+        template = overlay(own, added[role])
+        if ports := _in_spark(added[role], "ports"):  # A job may give the same port another name.
+            spark_container(template)["ports"] = copy_json(_in_spark(own, "ports") + ports)
+        return replace(plan.role(role), template=template)
 
     conf = _without_overridden(plan.conf, added)
     for each in additions:
@@ -35,6 +43,23 @@ def with_operator_features(plan: Plan) -> Plan:
 def operator_objects(plan: Plan) -> list[Json]:
     """Return the objects that the operator would create for the plan, besides the driver's own."""
     return [manifest for each in _additions(plan) for manifest in each.objects]
+
+
+def feature_faults(plan: Plan) -> Iterator[Fault]:
+    """Yield the mounts and ports of the job's own that clash with those of a feature."""
+    for name, feature in (("sparkConfigMap", conf_dir), ("monitoring", monitoring)):
+        for addition in feature.additions(plan):
+            for role, added in addition.templates.items():
+                for field, key, what in _UNIQUE:
+                    own = {it.get(key) for it in _in_spark(plan.role(role).template, field)}
+                    for value in own.intersection(it[key] for it in _in_spark(added, field)):
+                        problem = f"This gives the {role} {what} {value}, which it has already."
+                        yield Fault(("operator", name), problem, "Remove or change the job's own.")
+
+
+def _in_spark(template: Json, field: str) -> list[Json]:
+    containers = template.get("spec", {}).get("containers")
+    return list(containers[0].get(field, ())) if containers else []
 
 
 def _additions(plan: Plan) -> Iterator[Addition]:

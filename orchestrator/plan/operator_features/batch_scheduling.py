@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import orjson
 
+from orchestrator.plan.conf import executors_before_tasks
 from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features.addition import Addition
 from orchestrator.spec.fields import ROLES, Json, RoleName
@@ -87,7 +88,9 @@ def _yunikorn(plan: Plan, options: Json) -> Addition:
     for role in ROLES:
         annotations = {f"{_YUNIKORN}task-group-name": f"spark-{role}"}
         templates[role] = {"metadata": {"labels": labels, "annotations": annotations}}
-    groups = [_task_group(plan, "driver", 1), _task_group(plan, "executor", plan.instances)]
+    groups = [_task_group(plan, "driver", 1)]
+    if count := executors_before_tasks(plan.conf):
+        groups.append(_task_group(plan, "executor", count))
     of_driver = templates["driver"]["metadata"]["annotations"]
     of_driver[f"{_YUNIKORN}task-groups"] = orjson.dumps(groups).decode()
     return Addition(templates)

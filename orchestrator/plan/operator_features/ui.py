@@ -18,13 +18,16 @@ def additions(plan: Plan) -> Iterator[Addition]:
         if url := ui_url(plan):
             ingress = _ingress(plan, f"{plan.name}-ui-ingress", url, service, _ui_options(plan))
             yield Addition(conf=_behind_prefix(plan, url.path.rstrip("/")), objects=[ingress])
+    # The operator gives every Ingress the UI's annotations, which may be all that guards it.
+    of_ui = plan.operator_options.get("sparkUIOptions", {})
+    shared = {key: of_ui.get(key) for key in ("ingressAnnotations", "ingressTLS")}
     for options in plan.operator_options.get("driverIngressOptions", ()):
         port = options["servicePort"]
         service = _service(plan, f"{plan.name}-driver-{port}", port, options)
         yield Addition(objects=[service])
         if url_format := options.get("ingressURLFormat"):
             name, url = f"{plan.name}-ing-{port}", _url(plan, url_format)
-            yield Addition(objects=[_ingress(plan, name, url, service, options)])
+            yield Addition(objects=[_ingress(plan, name, url, service, shared | options)])
 
 
 def ui_service(plan: Plan) -> Json | None:

@@ -9,7 +9,7 @@ from orchestrator.check.references import needed_by
 from orchestrator.plan import Attempt, predict_pod
 from orchestrator.plan.operator_features import operator_objects
 from orchestrator.plan.operator_features.metric_names import exporter_config
-from tests.support.specs import manifest_plan, plan_of, spark_of
+from tests.support.specs import manifest_plan, plan_of, refusal_of, spark_of
 
 
 def monitoring(prometheus=None, **more):
@@ -85,3 +85,23 @@ def test_the_default_rules_name_spark_s_beans(bean, metric, executor):
         "etl",
         executor,
     )
+
+
+def test_the_exporter_s_port_keeps_the_name_that_the_job_gave_it_too():
+    driver = {"ports": [{"name": "metrics", "containerPort": 8090, "protocol": "TCP"}]}
+    pod = predict_pod(manifest_plan(monitoring=monitoring(), driver=driver), "driver")
+    names = [it["name"] for it in spark_of(pod)["ports"] if it["containerPort"] == 8090]
+    assert names == ["metrics", "jmx-exporter"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "said"),
+    [
+        ({"ports": [{"name": "jmx-exporter", "containerPort": 1}]}, "a port named jmx-exporter"),
+        ({"configMaps": [{"name": "a", "path": "/etc/metrics/conf"}]}, "at /etc/metrics/conf"),
+        ({"configMaps": [{"name": "a", "path": "/etc/spark/conf"}]}, "at /etc/spark/conf"),
+    ],
+)
+def test_a_clash_that_the_api_server_would_refuse_is_refused_now(driver, said):
+    spec = {"monitoring": monitoring(), "sparkConfigMap": "files", "driver": driver}
+    assert said in refusal_of(manifest_plan, **spec)

@@ -50,3 +50,12 @@ def test_a_job_s_certificates_replace_the_config_s():
 )
 def test_a_url_that_no_ingress_could_have_is_refused(url, said):
     assert said in refusal_of(config_of, uiIngress={"urlFormat": url})
+
+
+def test_a_driver_s_ingress_with_no_annotations_has_the_ui_s():
+    port = {"servicePort": 81, "servicePortName": "api", "ingressURLFormat": "api.example.com"}
+    own = port | {"servicePort": 82, "ingressAnnotations": {"auth": "own"}}
+    ui = {"ingressAnnotations": {"auth": "ui"}}
+    objects = operator_objects(manifest_plan(sparkUIOptions=ui, driverIngressOptions=[port, own]))
+    found = [it["metadata"]["annotations"]["auth"] for it in objects if it["kind"] == "Ingress"]
+    assert found == ["ui", "own"]
