@@ -22,7 +22,7 @@ from orchestrator.plan.operator_features.batch_scheduling import pod_groups
 from orchestrator.plan.operator_features.labels import app_name
 from orchestrator.plan.operator_features.ui import ui_service, ui_url
 from orchestrator.plan.sizing import default_overhead_factor
-from orchestrator.plan.spark_ports import declared_ports
+from orchestrator.plan.spark_ports import service_ports
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.spec.fields import Json
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, K8S
@@ -99,7 +99,7 @@ class DirectRun(KubernetesRun):
         return replace(seen, links=self._links(plan)) if seen.state is State.RUNNING else seen
 
     def _links(self, plan: Plan) -> Links | None:
-        if not (port := _service_ports(plan).get("spark-ui")):
+        if not (port := service_ports(plan.conf, plan.spark_version).get("spark-ui")):
             return None
         if (url := ui_url(plan)) and url.hostname:
             return Links(spark_ui=url.geturl())
@@ -134,12 +134,6 @@ def _service_name(plan_name: str) -> str:
     return f"{plan_name}-driver-svc"
 
 
-def _service_ports(plan: Plan) -> dict[str, int]:
-    """Return the ports that the driver listens on. Spark keeps it off the executors' own."""
-    conf = {key: value for key, value in plan.conf.items() if key != "spark.blockManager.port"}
-    return declared_ports("driver", conf, plan.spark_version)
-
-
 def _service(plan: Plan) -> Json:
     prefix = f"{K8S}.driver.service."
     labels = {**with_prefix(plan.conf, f"{prefix}label."), "spark-app-selector": plan.app_id}
@@ -147,7 +141,10 @@ def _service(plan: Plan) -> Json:
         "clusterIP": "None",
         "publishNotReadyAddresses": True,  # A slow sidecar must not hide the driver from executors.
         "selector": {"spark-app-selector": plan.app_id, "spark-role": "driver"},
-        "ports": [{"name": name, "port": n} for name, n in _service_ports(plan).items()],
+        "ports": [
+            {"name": name, "port": n}
+            for name, n in service_ports(plan.conf, plan.spark_version).items()
+        ],
     }
     for port in spec["ports"]:
         port |= {"appProtocol": "grpc"} if port["name"] == "spark-connect" else {}
@@ -173,7 +170,7 @@ def _config_map(plan: Plan) -> Json:
 def driver_conf(plan: Plan) -> dict[str, str]:
     """Return the plan's conf, and all that a submission in cluster mode would add to it."""
     plan = with_operator_features(plan)
-    port_of, deps = _service_ports(plan), plan.staging.deps
+    port_of, deps = service_ports(plan.conf, plan.spark_version), plan.staging.deps
     if plan.runs_on_jvm and plan.main != "spark-internal":
         deps = deps.model_copy(update={"jars": (*deps.jars, plan.staging.main)})
     added = {

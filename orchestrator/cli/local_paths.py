@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.spec.job import Deps, is_shipped
+from orchestrator.spec.job import Deps, has_wildcard, is_shipped
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, TEMPLATE_FILE_KEYS
 
 KEYTAB = "spark.kerberos.keytab"
@@ -26,7 +25,7 @@ def resolve_path(location: str) -> str:
 def resolve_list(name: str, text: str) -> list[str]:
     """Split the value of a flag such as `--jars`. `name` is the list's name in `deps`."""
     items = [item for item in map(str.strip, text.split(",")) if item]
-    return [it for item in items for it in _expand(item)] if name in Deps.FILE_LISTS else items
+    return list(map(_resolve_dependency, items)) if name in Deps.FILE_LISTS else items
 
 
 def resolve_conf_value(key: str, value: str) -> str:
@@ -36,15 +35,10 @@ def resolve_conf_value(key: str, value: str) -> str:
     return resolve_path(value) if key in (*TEMPLATE_FILE_KEYS, KEYTAB) else value
 
 
-def _expand(item: str) -> list[str]:
-    """Return the files that a local pattern matches. If none does, packing names the pattern."""
-    if not is_shipped(item):
-        return [item]
-    pattern, mark, alias = resolve_path(item).partition("#")
-    if re.search(r"[*?[]", pattern) and not os.path.exists(pattern):  # noqa: PTH110
-        # The working directory's own name is no pattern.
-        cwd = os.getcwd()  # noqa: PTH109
-        escaped = glob.escape(cwd) + pattern[len(cwd) :] if pattern.startswith(cwd) else pattern
-        if files := sorted(filter(os.path.isfile, glob.glob(escaped))):  # noqa: PTH207
-            return [f"{file}{mark}{alias}" for file in files]
-    return [f"{pattern}{mark}{alias}"]
+def _resolve_dependency(item: str) -> str:
+    """Resolve a path, but leave a pattern for packing to expand."""
+    location, cwd = resolve_path(item), os.getcwd()  # noqa: PTH109
+    is_file = os.path.exists(location.partition("#")[0])  # noqa: PTH110
+    if has_wildcard(item) and location.startswith(cwd) and not is_file:
+        return glob.escape(cwd) + location.removeprefix(cwd)  # Its own name is no pattern.
+    return location

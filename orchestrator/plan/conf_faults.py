@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from orchestrator.errors import Fault
 from orchestrator.plan.sizing import release
-from orchestrator.plan.spark_ports import PORT_KEYS, declared_ports
+from orchestrator.plan.spark_ports import PORT_KEYS, service_ports
 from orchestrator.spec.checks.conf import SIZE_KEYS, check_java_options, microseconds
 from orchestrator.spec.spark_conf import DYNAMIC, K8S
 from orchestrator.spec.validation import FaultCollector
@@ -75,11 +75,9 @@ def _heartbeat_faults(conf: Mapping[str, str]) -> Iterator[Fault]:
 
 def _port_faults(conf: Mapping[str, str], version: str) -> Iterator[Fault]:
     """Yield the ports that the driver's Service would list twice."""
-    # The Service does not fall back on the executors' key, as the container does.
-    conf = {key: it for key, it in conf.items() if key != "spark.blockManager.port"}
     first_by_number: dict[int, str] = {}
-    for name, number in declared_ports("driver", conf, version).items():
+    for name, number in service_ports(conf, version).items():
         if (first := first_by_number.setdefault(number, name)) != name:
-            key = next(key for key in (*PORT_KEYS[name], *PORT_KEYS[first]) if key in conf)
+            key = next(key for key in (PORT_KEYS[name][0], PORT_KEYS[first][0]) if key in conf)
             problem = f"The driver's ports `{first}` and `{name}` are both {number}."
             yield Fault(("sparkConf", key), problem, "Give each a number of its own.")

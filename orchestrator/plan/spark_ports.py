@@ -33,3 +33,9 @@ def declared_ports(role: RoleName, conf: Mapping[str, str], version: str) -> dic
         given = (conf[key] for key in each if re.fullmatch("[0-9]{1,5}", conf.get(key, "")))
         found[name] = int(next(given, _DEFAULTS[name]))
     return {name: number for name, number in found.items() if number}  # 0 is any free port.
+
+
+def service_ports(conf: Mapping[str, str], version: str) -> dict[str, int]:
+    """Return the ports that the driver listens on, which the executors' key does not move."""
+    own = {key: value for key, value in conf.items() if key != "spark.blockManager.port"}
+    return declared_ports("driver", own, version)
