@@ -2,10 +2,12 @@
 
 import contextlib
 
+from py4j.protocol import Py4JJavaError
+
 from tests.operator_parity.manifests import PRIORITY_CLASSES
 from tests.operator_parity.recording import repeatable
 from tests.support import crds
-from tests.support.control_plane import control_plane
+from tests.support.control_plane import ApiError, control_plane
 
 _POD_GROUPS = {"scheduling.volcano.sh": "v1beta1", "scheduling.x-k8s.io": "v1alpha1"}
 _COLLECTIONS = (
@@ -30,18 +32,28 @@ async def cluster_for(manifests):
         yield plane
 
 
-async def pods_in(plane, namespace):
-    return await _list(plane, "api/v1", namespace, "pods")
-
-
 async def dry_run(plane, namespace, pod):
     """Return the pod as the API server would store it, after its defaults and any webhook."""
     return await plane.request("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All", pod)
 
 
+async def or_refusal(outcome):
+    """Await an outcome, or return why Spark or the API server would not have its pods."""
+    try:
+        return await outcome
+    except ApiError as error:
+        return {"refused": error.message}
+    except Py4JJavaError as error:
+        return {"refused": error.java_exception.toString()}
+
+
 async def outcome_in(plane, namespace, builder):
     """Return the namespace's driver, its conf, its first executor, and every other object."""
-    (driver,) = await pods_in(plane, namespace)
+    return await or_refusal(_gather(plane, namespace, builder))
+
+
+async def _gather(plane, namespace, builder):
+    (driver,) = await _list(plane, "api/v1", namespace, "pods")
     objects = [it for api, kind in _COLLECTIONS for it in await _list(plane, api, namespace, kind)]
     conf = builder.conf_of(driver, objects)
     executor, claims = builder.build(driver, objects, conf)

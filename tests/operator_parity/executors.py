@@ -24,8 +24,13 @@ _TEMPLATE_KEY = "spark.kubernetes.executor.podTemplateFile"
 
 
 def spark_container(pod):
-    name = f"spark-kubernetes-{pod['metadata']['labels']['spark-role']}"
-    return next(each for each in pod["spec"]["containers"] if each["name"] == name)
+    """Return the container to which Spark has added. A template may have given it any name."""
+    (found,) = [
+        each
+        for each in pod["spec"]["containers"]
+        if any(variable["name"] == "SPARK_APPLICATION_ID" for variable in each.get("env", ()))
+    ]
+    return found
 
 
 def mounted_file(pod, objects, path):

@@ -52,7 +52,8 @@ def everything_in(outcome):
 
 
 def spark_of(pod):
-    return pod["spec"]["containers"][f"spark-kubernetes-{pod['metadata']['labels']['spark-role']}"]
+    (found,) = [it for it in pod["spec"]["containers"].values() if "SPARK_LOCAL_DIRS" in it["env"]]
+    return found
 
 
 def drop(mapping, pattern):

@@ -9,10 +9,9 @@ import json
 from orchestrator import BerthError
 from orchestrator.cli import main
 from orchestrator.store import Store
-from tests.operator_parity.cluster import dry_run, outcome_in
+from tests.operator_parity.cluster import dry_run, or_refusal, outcome_in
 from tests.operator_parity.real_operator import UI_URL_FORMAT, WAIT_SECONDS, if_submitted
 from tests.operator_parity.recording import repeatable
-from tests.support.control_plane import ApiError
 from tests.support.servers import eventually, server
 
 
@@ -39,7 +38,7 @@ async def from_backend(backend, plane, manifests, builder):
             if not (attempts and attempts[0].launched_at):
                 return None
             find = if_submitted if backend == "operator" else outcome_in
-            return await _or_refusal(find(plane, manifests[name]["metadata"]["namespace"], builder))
+            return await find(plane, manifests[name]["metadata"]["namespace"], builder)
 
         for name in job_ids:
             outcomes[name] = await eventually(functools.partial(outcome_of, name), WAIT_SECONDS)
@@ -56,7 +55,7 @@ def _failure(reason):
 async def predicted(backend, plane, manifests):
     """Return the pods that `berth render --pods` shows, with the API server's defaults."""
     return {
-        name: await _or_refusal(_predict(backend, plane, manifest))
+        name: await or_refusal(_predict(backend, plane, manifest))
         for name, manifest in manifests.items()
     }
 
@@ -79,10 +78,3 @@ def _run_berth(arguments):
             main(arguments)
         except SystemExit as end:
             return end.code, out.getvalue(), err.getvalue()
-
-
-async def _or_refusal(outcome):
-    try:
-        return await outcome
-    except ApiError as error:
-        return {"refused": error.message}

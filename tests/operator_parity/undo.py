@@ -161,10 +161,11 @@ def group_size(pair):
 
 
 def group_memory(pair):
-    for name, group in pair.berths.get("objects", {}).items():
-        if group["kind"] == "PodGroup" and group["spec"]["minResources"]["memory"] < 2**10:
-            del group["spec"]["minResources"]["memory"]
-            pair.operators["objects"][name]["spec"]["minResources"].pop("memory", None)
+    found = (it for outcome in pair.both for it in everything_in(outcome))
+    totals = [each["spec"]["minResources"] for each in found if each["kind"] == "PodGroup"]
+    if totals and totals[-1].get("memory", 0) < 2**10:  # The last is Berth's.
+        for each in totals:
+            each.pop("memory", None)
 
 
 def kueue(pair):
