@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from tests.operator_parity.allowed import ALLOWED
+from tests.operator_parity.allowed import ALLOWED, Refusal
 from tests.operator_parity.manifests import ROLES
 from tests.operator_parity.meaning import differences, meaning
 from tests.operator_parity.pairs import Pair
@@ -16,20 +16,24 @@ def assert_alike(manifests, expected, found, *where):
 
     Fail too on one that is allowed in the last of them, and does not occur.
     """
-    allowed = [each for each in ALLOWED if set(each.where) & set(where)]
-    left = _unexplained(manifests, expected, found, allowed)
-    _fail_on(left)
-    never_seen = [
-        each.difference
-        for each in allowed
-        if where[-1] in each.where
-        and left == _unexplained(manifests, expected, found, [it for it in allowed if it != each])
-    ]
+    allowed = _parts(where)
+    _fail_on(_unexplained(manifests, expected, found, allowed))
+
+    def is_needed(part):
+        others = [each for each in allowed if each != part]
+        return any(_compare(it, expected[n], found[n], others) for n, it in manifests.items())
+
+    never_seen = [part for part in _parts(where[-1:]) if not is_needed(part)]
     assert not never_seen, f"These are allowed, and don't occur: {never_seen}"
 
 
 def assert_equal(expected, found):
     _fail_on({n: list(differences(meaning(it), meaning(found[n]))) for n, it in expected.items()})
+
+
+def _parts(where):
+    rows = [each for each in ALLOWED if set(each.where) & set(where)]
+    return list(dict.fromkeys(part for each in rows for part in each.parts))
 
 
 def _fail_on(differences_by_name):
@@ -61,8 +65,8 @@ def _unexplained(manifests, expected, found, allowed):
 
 
 def _compare(manifest, expected, found, allowed):
-    words = dict(each.refusal for each in allowed if each.refusal).get(manifest["metadata"]["name"])
-    if words and words in found.get("refused", ""):
+    refusals = {each.manifest: each.words for each in allowed if isinstance(each, Refusal)}
+    if (words := refusals.get(manifest["metadata"]["name"])) and words in found.get("refused", ""):
         return []
     if "refused" in expected or "refused" in found:
         return [(("refused",), expected.get("refused"), found.get("refused"))]
@@ -70,6 +74,6 @@ def _compare(manifest, expected, found, allowed):
         expected = {role: expected[role] for role in ROLES}
     attempt = found["driver"]["metadata"]["name"].removesuffix("-driver")
     pair = Pair(manifest, attempt, meaning(expected), meaning(found))
-    for each in allowed:
-        each.undo(pair)
+    for undo in filter(callable, allowed):
+        undo(pair)
     return list(differences(pair.operators, pair.berths))

@@ -94,6 +94,7 @@ def _env_order(role):
         "envSecretKeyRefs": {"KEY": {"name": "keys", "key": "key"}},
         "env": [
             *env(LAST="$(MIDDLE)/$(KEY)", TWICE="$(TWICE)+env", THRICE="env", PATHS="/a"),
+            *env(FROM_CONF="$(IN_CONF)"),
             *env(PATHS="$(PATHS):/b", RUN="$(SPARK_APPLICATION_ID)", SPARK_LOCAL_DIRS="/spill"),
         ],
     }
@@ -114,7 +115,7 @@ _PLACED = {
     "affinity": in_zone("a"),
     "tolerations": [{"key": "batch", "operator": "Exists"}],
     "nodeSelector": {"pool": "batch"},
-    "labels": {"tier": "gang"},
+    "labels": {"tier": "gang", "queue": "replaced"},
 }
 _SIZES_IN_CONF = {
     "spark.driver.cores": "3",
@@ -127,7 +128,14 @@ _SIZES_IN_CONF = {
 FIXED = {
     "template-and-fields": ({}, _in_both(_template_and_fields) | {"imagePullSecrets": ["second"]}),
     "template-against-fields": ({"labels": {"team": "data"}}, _in_both(_template_against_fields)),
-    "env-order": ({}, _in_both(_env_order) | {"arguments": ["$(LAST)", "$(TWICE)"]}),
+    "env-order": (
+        {},
+        {
+            **_in_both(_env_order),
+            "arguments": ["$(LAST)", "$(TWICE)"],
+            "sparkConf": {f"{K8S}.driverEnv.IN_CONF": "conf", "spark.executorEnv.IN_CONF": "conf"},
+        },
+    ),
     "own-selectors": (
         {},
         {
@@ -135,7 +143,14 @@ FIXED = {
             "executor": _selecting_own_pods("own-selectors"),
         },
     ),
-    "placed-gang": ({}, {"batchScheduler": "yunikorn", **_in_both(lambda _: _PLACED)}),
+    "placed-gang": (
+        {},
+        {
+            "batchScheduler": "yunikorn",
+            "batchSchedulerOptions": {"queue": "root.etl"},
+            **_in_both(lambda _: _PLACED),
+        },
+    ),
     "sizes-in-conf": ({}, {"sparkConf": _SIZES_IN_CONF | {"spark.app.name": "Nightly ETL"}}),
     "conf-and-fields": (
         {"labels": {"team": "data"}},
@@ -155,6 +170,34 @@ FIXED = {
             "imagePullPolicy": "Always",
             "driver": {"cores": 3, "memory": "3072m", "labels": {"tier": "both"}},
             "executor": {"cores": 4, "memory": "4g", "instances": 5, "env": env(BY="both")},
+        },
+    ),
+    "dropped-by-the-operator": (
+        {},
+        {
+            "sparkConf": {
+                "spark.jars": "local:///opt/app/conf.jar",
+                "spark.driver.extraJavaOptions": "-Dby=conf",
+                f"{K8S}.container.image.pullSecrets": "conf",
+            },
+            "deps": {"jars": ["local:///opt/app/field.jar"]},
+            "imagePullSecrets": ["field"],
+            "monitoring": {
+                "exposeDriverMetrics": True,
+                "exposeExecutorMetrics": False,
+                "prometheus": {"jmxExporterJar": "/prometheus/jmx.jar"},
+            },
+            "volumes": [{"name": "spark-local-dir-1", "hostPath": {"path": "/ssd"}}],
+            "driver": {"template": {"spec": {"containers": [{"name": "main"}]}}},
+            "executor": {
+                "volumeMounts": [
+                    {"name": "spark-local-dir-1", "mountPath": "/ssd", "subPathExpr": "$(POD)"}
+                ]
+            },
+            "sparkUIOptions": {"ingressAnnotations": {"example.com/auth": "sso"}},
+            "driverIngressOptions": [
+                {"servicePort": 8888, "servicePortName": "web", "ingressURLFormat": "example.com"}
+            ],
         },
     ),
     "conf-against-fields": ({}, {"sparkConf": _SIZES_IN_CONF, "executor": {"cores": 2}}),

@@ -124,6 +124,8 @@ def _container(container, metadata, volumes, users):
         # Spark's own come from a hash map, and the rest keep their order.
         options.sort(key=lambda option: option if option.startswith("-Dspark.") else "")
         variables[f"{_JAVA_OPTION}n"] = options
+    if "SPARK_LOCAL_DIRS" in variables:  # Spark shuffles them.
+        variables["SPARK_LOCAL_DIRS"] = ",".join(sorted(variables["SPARK_LOCAL_DIRS"].split(",")))
     container["env"] = variables
     container["ports"] = _by("containerPort", container.get("ports", ()))
     container["volumeMounts"] = _by("mountPath", container.get("volumeMounts", ()))

@@ -15,10 +15,12 @@ _OPERATORS = "sparkoperator.k8s.io"
 
 def names(pair):
     name, driver = pair.name, pair.operators["driver"]["metadata"]["name"]
+    container = spark_of(pair.operators["driver"])["name"]
 
     def renamed(text, is_app_name):
         if is_app_name:
             return text
+        text = re.sub(rf"^{container}(?=:/|$)", "spark-kubernetes-driver", text)
         text = text.replace(driver, f"{name}-driver").replace(pair.attempt, name)
         text = text.replace("spark-random-driver-svc", f"{name}-driver-svc")  # If it was too long.
         return re.sub("(?<=/var/data/).*", "id", text.replace(f"{name}-random", name))
@@ -33,11 +35,16 @@ def app_name(pair):
     pair.operators = rewrite(pair.operators, renamed)
 
 
-def berths_marks(pair):
+def berths_labels(pair):
     drop_labels(everything_in(pair.berths), "berth.dev/(job-id|attempt)")
+
+
+def eviction(pair):
     pattern = "karpenter.sh/do-not-disrupt|cluster-autoscaler.kubernetes.io/safe-to-evict"
-    drop(pair.berths["executor"]["metadata"].get("annotations", {}), pattern)
-    drop(pair.berths["driver"]["metadata"].get("annotations", {}), pattern)
+    for pods in pair.pods():
+        operators, berths = (pod["metadata"].get("annotations", {}) for pod in pods)
+        for key in filter(re.compile(pattern).fullmatch, berths.keys() - operators.keys()):
+            del berths[key]
 
 
 def mutated_label(pair):
@@ -97,6 +104,18 @@ def writable_folders(pair):
             operators["spec"]["securityContext"]["supplementalGroups"] = [185]
 
 
+def dropped_settings(pair):
+    if pair.name != "dropped-by-the-operator":
+        return
+    for pod, _ in pair.pods():
+        pod["spec"]["imagePullSecrets"].append('{"name": "field"}')
+    spark_of(pair.operators["executor"])["volumeMounts"]["/ssd"]["subPathExpr"] = "$(POD)"
+    if conf := pair.operators.get("conf"):
+        conf["spark.jars"] += ",local:///opt/app/conf.jar"
+        conf[f"{K8S}.container.image.pullSecrets"] = "field,conf"
+        conf["spark.driver.extraJavaOptions"] = f"-Dby=conf {conf['spark.driver.extraJavaOptions']}"
+
+
 def conf_for_pods(pair):
     settings = r"(label|annotation|secrets|secretKeyRef|volumes|node\.selector|securityContext)\..*"
     pattern = (
@@ -145,8 +164,12 @@ def ingress_options(pair):
     for options in pair.manifest["spec"].get("driverIngressOptions", ()):
         name = f"Ingress {pair.name}-ing-{options['servicePort']}"
         if ingress := pair.operators.get("objects", {}).get(name):
-            ingress["metadata"]["annotations"] |= options["ingressAnnotations"]
-            ingress["spec"]["tls"] = options["ingressTLS"]
+            if "ingressAnnotations" in options:
+                held = ingress["metadata"].get("annotations", {})
+                rewriting = {key: it for key, it in held.items() if key.endswith("rewrite-target")}
+                ingress["metadata"]["annotations"] = options["ingressAnnotations"] | rewriting
+            if "ingressTLS" in options:
+                ingress["spec"]["tls"] = options["ingressTLS"]
 
 
 def group_size(pair):
