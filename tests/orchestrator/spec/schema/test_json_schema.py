@@ -89,7 +89,10 @@ def job(text):
         job("imagePullSecrets: [{name: a}, b]\npythonPath: src\nargs: x\ndeps: {jars: a.jar}"),
         job("driver:\nexecutor: {gpu: , podTemplate: }\nenv:\npythonVersion:\nretries:"),
         job("podTemplate: {apiVersion: v1, kind: Pod, metadata: , spec: {hostNetwork: 'on'}}"),
-        job("podTemplate: {spec: {volumes: [{name: a, secret: {defaultMode: 0o400}}]}}"),
+        job(
+            "podTemplate: {spec: {volumes: "
+            "[{name: a, secret: {secretName: a, defaultMode: 0o400}}]}}"
+        ),
         job("operator: {batchScheduler: volcano, sparkUIOptions: {servicePort: 80}}"),
         job("---\n{apiVersion: v1, kind: ConfigMap, data: {}}\n---"),
         ("job", "[{main: a.py}, {main: b.py}]"),
