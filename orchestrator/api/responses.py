@@ -71,6 +71,7 @@ class CheckReport(ApiModel):
 
     name: str
     verdict: Verdict
+    summary: str = Field(description="The count of executors, in words.")
     driver: DriverPlace
     executors: ExecutorPlaces
     reasons: list[Reason]

@@ -96,16 +96,30 @@ def _scope_parts(
 ) -> Iterator[TemplatePart]:
     scope: PodFields = layer.settings.role(scope_name) if scope_name else layer.settings
     source = f"{layer.source}.{scope_name}" if scope_name else layer.source
+    in_conf = [setting for setting in conf if setting.role == scope_name]
+    for setting in _referred_to(scope.pod_template, in_conf):
+        yield TemplatePart(f"{layer.source}.sparkConf", setting.as_template())
     if scope.pod_template:
         yield TemplatePart(source, _with_spark_named(scope.pod_template, role))
     for setting in pod_settings.in_fields(scope, scope_name):
         yield TemplatePart(source, setting.as_template())
-    for setting in conf:
-        if setting.role == scope_name:
-            yield TemplatePart(f"{layer.source}.sparkConf", setting.as_template())
+    for setting in in_conf:
+        yield TemplatePart(f"{layer.source}.sparkConf", setting.as_template())
     if scope_name and (gpu := layer.settings.role(scope_name).gpu):
         limits = {gpu.name: str(gpu.quantity)}
         yield TemplatePart(source, in_spark_container(resources={"limits": limits}))
+
+
+def _referred_to(
+    template: Json, conf: list[pod_settings.PodSetting]
+) -> Iterator[pod_settings.PodSetting]:
+    """Yield the conf's variables that must be declared first, as the template's refer to them."""
+    sparks = [container for _, container in pod_settings.spark_containers(template)]
+    text = "\n".join(it.get("value", "") for spark in sparks for it in spark.get("env", ()))
+    for setting in conf:
+        is_referred_to = setting.kind == "env" and f"$({setting.key})" in text
+        if is_referred_to and "$(" not in setting.value.get("value", ""):
+            yield setting
 
 
 def _with_spark_named(template: Json, role: RoleName) -> Json:

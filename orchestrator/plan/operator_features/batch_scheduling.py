@@ -111,7 +111,9 @@ def _task_group(plan: Plan, role: RoleName, count: int) -> Json:
 def placeholder_labels(plan: Plan, role: RoleName) -> dict[str, str]:
     """Return a role's labels, but not Berth's, which would pass a placeholder off as its pod."""
     labels = plan.role(role).template["metadata"]["labels"]
-    return {k: v for k, v in labels.items() if not is_reserved_label(k) and "{{" not in v}
+    kept = {k: v for k, v in labels.items() if not is_reserved_label(k) and "{{" not in v}
+    queue = plan.operator_options.get("batchSchedulerOptions", {}).get("queue")
+    return kept | {"queue": queue} if queue and "queue" in kept else kept
 
 
 def _kueue(plan: Plan) -> Iterator[Addition]:

@@ -117,6 +117,10 @@ def _warn_of_ignored_fields(spec: ManifestSpec, collector: FaultCollector) -> No
                 is_scratch = variable["name"] == "SPARK_LOCAL_DIRS"
                 fix = "Name the volume `spark-local-dir-1`." if is_scratch else "Remove it."
                 collector.warn(("spec", role, "env", index), problem, fix)
+    if spec.executor.lifecycle and spec.spark_conf.get("spark.decommission.enabled") == "true":
+        problem = "With decommissioning on, Spark puts its own hook in place of these."
+        fix = "Call yours from the script of `spark.kubernetes.decommission.script`."
+        collector.warn(("spec", "executor", "lifecycle"), problem, fix)
     for name in {"failureRetries", "retryInterval"} & spec.to_json().keys():
         collector.warn(("spec", name), "The operator ignores this too.", "Use `restartPolicy`.")
 

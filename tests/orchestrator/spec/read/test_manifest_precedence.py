@@ -69,3 +69,10 @@ def test_kubectl_still_picks_spark_s_container_beside_a_sidecar():
     pod = predict_pod(manifest_plan(driver={"sidecars": [{"name": "a", "image": "a"}]}), "driver")
     chosen = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"]
     assert chosen == spark_of(pod)["name"]
+
+
+def test_a_hook_that_decommissioning_replaces_draws_a_warning():
+    executor = {"lifecycle": {"postStart": {"exec": {"command": ["true"]}}}}
+    assert warned(executor=executor) == []
+    conf = {"spark.decommission.enabled": "true"}
+    assert warned(executor=executor, sparkConf=conf) == ["spec.executor.lifecycle"]
