@@ -51,6 +51,8 @@ def pack_job(job: Job, base: Path, skip: Collection[Path] = ()) -> tuple[Job, Bu
             is_inside = root is not None and path.is_relative_to(root)
             inside = path.relative_to(root).as_posix() if root and is_inside else None
             name = inside or f"{_EXTERNAL_FILES}/{number}/{path.name}"
+            if field[:2] == ("deps", "files") and (alias := _alias(job.deps.files[int(field[2])])):
+                name = f"{_EXTERNAL_FILES}/{number}/{alias}"  # Only YARN would rename it.
             files[name] = path  # The job names it, so it ships even if it is ignored.
             _set_file_name(document, field, name)
         bundle = pack(files)
@@ -119,10 +121,15 @@ def _import_root(entry: str, root: Path | None, base: Path) -> str:
 
 
 def _set_file_name(document: dict[str, Any], field: FieldPath, name: str) -> None:
-    """Set a file's path in the job's document, and keep the `#alias` of an archive or a file."""
+    """Set a file's path in the job's document, and keep the `#alias` of an archive."""
     parent: Any = document
     for step in field[:-1]:
         parent = parent[step]
     _, mark, alias = parent[field[-1]].partition("#")
-    has_alias = field[1:2] in (("archives",), ("files",))
-    parent[field[-1]] = f"{name}{mark}{alias}" if has_alias else name
+    parent[field[-1]] = f"{name}{mark}{alias}" if field[1:2] == ("archives",) else name
+
+
+def _alias(location: str) -> str:
+    """Return the file name after a location's `#`, if there is one."""
+    name = Path(location.partition("#")[2]).name
+    return "" if name == ".." else name

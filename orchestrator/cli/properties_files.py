@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 import javaproperties
 
 from orchestrator.errors import Fault, InvalidInput
-from orchestrator.spec.read.documents import decode, read_file
+from orchestrator.spec.read.documents import read_file
 from orchestrator.spec.read.job import MAX_JOB_BYTES
 
 # Spark trims spaces and control characters off a value, but not a line break that was escaped.
@@ -31,10 +32,14 @@ def read_properties(paths: Iterable[Path]) -> dict[str, Property]:
     """Return the files' entries by key. A later entry replaces an earlier one."""
     entries = {}
     for path in paths:
-        source, line = str(path), 1
+        source, line, data = str(path), 1, read_file(path, MAX_JOB_BYTES)
         try:
-            for element in javaproperties.parse(decode(read_file(path, MAX_JOB_BYTES), source)):
+            # As in Spark, a comment may be in any encoding.
+            for element in javaproperties.parse(data.decode(json.detect_encoding(data), "replace")):
                 if isinstance(element, javaproperties.KeyValue):
+                    if "\N{REPLACEMENT CHARACTER}" in element.source:
+                        problem = "This is not UTF-8 or UTF-16 text."
+                        raise InvalidInput([Fault((), problem, "Save it as UTF-8.", source, line)])
                     entries[element.key] = Property(element.value.strip(_TRIMMED), source, line)
                 line += len(_LINE_BREAK.findall(element.source))
         except javaproperties.InvalidUEscapeError as error:

@@ -133,8 +133,12 @@ def _mark_spark_container(
         problem = f"No one container is named `{name}`, so the first is Spark's."
         collector.warn(("spec", "containers"), problem, "Correct `podTemplateContainerName`.")
     spark = named[0] if len(named) == 1 else containers[0]
-    for each in containers:
+    for index, each in enumerate(containers):
         if each is not spark and each.get("name") in pod_settings.SPARK_CONTAINERS:
+            if not each.get("image"):
+                problem = f"Spark's container is `{spark.get('name')}`, so this one needs an image."
+                fix = "If it is Spark's, put it first, or name it in `podTemplateContainerName`."
+                collector.refuse(("spec", "containers", index), problem, fix)
             each["name"] += "-sidecar"  # Or Berth would take it for Spark's.
     spark["name"] = _SPARK
 

@@ -99,6 +99,11 @@ class DriverLog:
             )
             return Reason("python_worker_crashed", public, remedy, message)
         remedy = "Mend the job. `berth logs` has its output."
+        if _MISSING_FILE.search(error):
+            remedy = (
+                "Check the path. If the file is in the shipped folder, `.gitignore` or "
+                "`.berthignore` may have left it out: name it in `deps.files` to ship it anyway."
+            )
         if _CANNOT_WRITE.search(error):
             remedy = (
                 "The pod's user can't write to the image's working directory. For the official "

@@ -132,7 +132,8 @@ class PodSecurityViolated(ApiRefusal):
     code = "pod_security"
     remedy = (
         "For the `restricted` level, set `podSecurity: restricted` in the job or in the config's "
-        "`defaults`. Remove anything else that the message names, or use another namespace."
+        "`defaults`, or `berth.podSecurity` in the conf of a spark-submit line or a batch. Remove "
+        "anything else that the message names, or use another namespace."
     )
     level: Literal["baseline", "restricted"]
 

@@ -56,9 +56,9 @@ def name_in_working_dir(location: str, *, with_alias: bool = True) -> str:
     return alias if alias and with_alias else posixpath.basename(path)
 
 
-def link_for_driver(plan: Plan, code: str, target: str, working_dir: str) -> str:
-    """Return the command that links the entries of `code`, which the links reach at `target`."""
-    return _link(code, target, working_dir, _taken_names(plan, "driver"), hide_modules=False)
+def link_for_driver(plan: Plan, code: str, working_dir: str) -> str:
+    """Return the command that links the entries of `code`, so that even the JVM finds them."""
+    return _link(code, code, working_dir, _taken_names(plan, "driver"), hide_modules=False)
 
 
 def pack_for_executors(plan: Plan, code: str, target: str, inbox: str) -> list[str]:

@@ -75,6 +75,13 @@ class Staging:
         downloads = (each for each in self.downloads if each.path != self.main_path)
         return [each for each in downloads if has_wildcard(each.key)]
 
+    def files_in_inbox(self) -> dict[str, str]:
+        """Return, by name, the path of each of the job's own `deps.files` that is staged."""
+        staged = (it for it in self.deps.files if it.startswith(_INBOX_URL) and "#" not in it)
+        paths = (INBOX + unquote(each.removeprefix(_INBOX_URL)) for each in staged)
+        named = {posixpath.basename(path): path for path in paths}
+        return {name: path for name, path in named.items() if name not in (LINKS, CODE)}
+
     def with_matches(self, keys: Mapping[Download, Sequence[str]]) -> Staging:
         """Return this with each pattern replaced by the objects that have the given keys."""
         # A match keeps its pattern's URL. Its path rests on its key alone, so a second expansion,

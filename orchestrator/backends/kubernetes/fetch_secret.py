@@ -125,6 +125,9 @@ class FetchSecretBuilder:
             lines.append(shlex.join(["fetch", url, each.path]))
             if each.path.startswith(f"{MAIN}/"):
                 lines.append(f"tar -czf {MAIN}.tar.gz -C {MAIN} .")
+        # For the JVM's own options, such as log4j's. Spark later replaces each link by a copy.
+        for name, path in staging.files_in_inbox().items():
+            lines.append(shlex.join(["ln", "-sfn", "--", path, f"{WORK}/{name}"]))
         if plan.runs_on_jvm and (main := staging.main_path):
             # Spark looks for a main jar before it has unpacked any archive.
             lines.append(shlex.join(["install", "-D", "-m", "644", main, f"{WORK}/{main}"]))
@@ -151,7 +154,7 @@ def _link_lines(plan: Plan) -> list[str]:
     code = f"{INBOX}/{CODE}"
     return [
         links.FUNCTIONS,
-        links.link_for_driver(plan, code, CODE, WORK),
+        links.link_for_driver(plan, code, WORK),
         *links.pack_for_executors(plan, code, CODE, INBOX),
         f"if [ -d {CODE}/{CODE} ]; then",
         links.link_folder_named_code(code),

@@ -147,7 +147,7 @@ def _link_step(plan: Plan, layout: Layout, *, has_executors: bool) -> list[str]:
     code, work, inbox = str(layout.code), str(layout.work), str(layout.inbox)
     lines = ["PATH=$PATH:/usr/bin:/bin", links.FUNCTIONS]  # The job may set its own.
     lines += [shlex.join(["ln", "-s", code, f"{work}/{CODE}"])]
-    lines += [links.link_for_driver(plan, code, code, work)]
+    lines += [links.link_for_driver(plan, code, work)]
     if has_executors:
         lines += [shlex.join(["mkdir", "-p", f"{inbox}/links"])]
         lines += [shlex.join(["ln", "-s", code, f"{inbox}/links/{CODE}"])]

@@ -15,7 +15,10 @@ from orchestrator.spec.job import Deps
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 
 # The fields of a job that Livy lacks. A batch sets them in its conf, as in `berth.priority`.
-BERTH_ONLY_FIELDS = ("interruptible", "priority", "retries", "sparkVersion", "timeout")
+BERTH_ONLY_FIELDS = (
+    *("interruptible", "podSecurity", "priority"),
+    *("retries", "sparkVersion", "timeout"),
+)
 
 CONF_KEY_BY_SIZE_FIELD: Mapping[str, str] = {
     "driverMemory": "spark.driver.memory",

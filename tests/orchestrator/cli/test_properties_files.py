@@ -28,3 +28,11 @@ def test_a_bad_file_is_named(tmp_path, text, said):
     with pytest.raises(InvalidInput) as refusal:
         read_properties([path])
     assert said in refusal.value.message
+
+
+def test_another_encoding_is_refused_only_where_it_would_spoil_an_entry(tmp_path):
+    (path := tmp_path / "conf").write_text("# réglages\nspark.a=1\n", "cp1252")
+    assert read_properties([path])["spark.a"].value == "1"
+    path.write_text("# réglages\nspark.a=é\n", "cp1252")
+    with pytest.raises(InvalidInput, match="conf:2: This is not UTF-8"):
+        read_properties([path])

@@ -111,3 +111,9 @@ async def test_a_server_gets_the_template_and_not_the_path(call, simulated, tmp_
     async with simulated() as client:
         result = await call("check", MAIN, "-c", f"{KEY}File=pod.yaml", "--server", client.server)
     assert (result.status, "nowhere" in result.out) == (1, True), result
+
+
+async def test_spark_s_container_in_second_place_is_told_how_to_be_spark_s(call, tmp_path):
+    pod = "spec: {containers: [{name: side, image: a}, {name: spark-kubernetes-executor}]}"
+    result = await render(call, tmp_path, pod)
+    assert (result.status, "put it first" in result.err) == (2, True)

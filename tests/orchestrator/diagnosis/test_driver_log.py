@@ -134,3 +134,8 @@ def test_a_working_directory_that_the_user_cannot_write_to_has_a_remedy():
         "supplementalGroups" in failure_of((denied % "/opt/spark/work-dir/a.jar").encode()).remedy
     )
     assert "supplementalGroups" not in failure_of((denied % "s3a://lake/a").encode()).remedy
+
+
+def test_a_missing_file_may_be_an_ignored_one():
+    error = "FileNotFoundError: [Errno 2] No such file or directory: 'conf/prod.json'\n"
+    assert ".gitignore" in failure_of((FRAME + error).encode()).remedy

@@ -20,7 +20,7 @@ def working_dirs(tmp_path, files, **fields):
     driver, executor = tmp_path / "driver", tmp_path / "executor"
     lines = [
         links.FUNCTIONS,
-        links.link_for_driver(plan, str(code), "code", str(driver)),
+        links.link_for_driver(plan, str(code), str(driver)),
         *links.pack_for_executors(plan, str(code), "code", str(code.parent)),
         links.link_folder_named_code(str(code)),
     ]

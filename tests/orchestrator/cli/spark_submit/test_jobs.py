@@ -87,8 +87,8 @@ def test_files_ship_from_any_folder_and_patterns_are_expanded(tmp_path, monkeypa
         f"--jars lib/*.jar --files file://{tmp_path}/far/x%20y.txt#alias"
         f" -c spark.submit.pyFiles=../z.zip {tmp_path}/app/job.py"
     )
-    assert names_in(line) == ["a.jar", "b.jar", "job.py", "x y.txt", "z.zip"]
-    assert packed(line).job.deps.files[0].endswith("/x y.txt#alias")
+    assert names_in(line) == ["a.jar", "alias", "b.jar", "job.py", "z.zip"]
+    assert packed(line).job.deps.files[0].endswith("/alias")
 
 
 def test_a_scripts_folder_ships_only_where_spark_could_import_from_it(tmp_path):
