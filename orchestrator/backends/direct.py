@@ -12,7 +12,7 @@ from orchestrator.backends.kubernetes.creation import refusal_behind
 from orchestrator.backends.kubernetes.rules import cluster_conf, direct_faults
 from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.backends.properties import to_properties
-from orchestrator.diagnosis.refusals import UnknownResource
+from orchestrator.diagnosis.refusals import RbacDenied, UnknownResource
 from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
 from orchestrator.plan.claims import driver_claims
@@ -69,7 +69,14 @@ class DirectRun(KubernetesRun):
         try:
             await self._creator.create_owned(None, plan, group)
         except BerthError as error:
-            if not isinstance(refusal_behind(error), UnknownResource):
+            if isinstance(refusal := refusal_behind(error), RbacDenied):
+                # The role `edit`, which is the usual remedy, doesn't cover these.
+                remedy = (
+                    "Let Berth create, get, patch and delete podgroups in the job's namespace. In "
+                    "the chart, set `rbac.podGroups: true`."
+                )
+                raise BerthError.from_reason(replace(error.reason, remedy=remedy)) from None
+            if not isinstance(refusal, UnknownResource):
                 raise
             scheduler = plan.operator_options["batchScheduler"]
             raise BerthError(

@@ -16,6 +16,7 @@ _IMAGE_PULL_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "
 _LOST_CONTAINER_REASONS = ("Unknown", "ContainerStatusUnknown")
 _DISRUPTION_CONDITIONS = ("DisruptionTarget", "TerminationTarget")  # The second is Kueue's.
 _FULL_DISK = re.compile("exceeded its local ephemeral|usage exceeds|exceeds the limit")
+_DEFAULT_SCHEDULER = "default-scheduler"
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 NODE_RESTARTED = "NodeRestarted"  # Berth's own reason: Kubernetes gives none.
@@ -72,6 +73,7 @@ class PodView:
     waiting: ContainerState | None
     has_running_sidecar: bool
     unschedulable: str | None  # kube-scheduler's message, while no node takes the pod.
+    other_scheduler: str | None  # Its scheduler, unless that is the default one.
     queued_by: str | None  # The batch scheduler that holds it back for its queue or its group.
     nominated_node: str | None  # Where it has preempted other pods.
     disruption: Disruption | None
@@ -134,6 +136,7 @@ class PodView:
         )
         sandbox = conditions.get("PodReadyToStartContainers", {})
         running_inits = (it["name"] for it in inits if _is_running(it))
+        scheduler = spec.get("schedulerName")
         return cls(
             name=metadata["name"],
             uid=metadata["uid"],
@@ -155,6 +158,7 @@ class PodView:
             ),
             has_running_sidecar=any(_is_running(each) for each in mains if each is not own),
             unschedulable=_unschedulable(conditions.get("PodScheduled", {}), spec),
+            other_scheduler=None if scheduler == _DEFAULT_SCHEDULER else scheduler,
             queued_by=_queued_by(conditions.get("PodScheduled", {}), spec),
             nominated_node=status.get("nominatedNodeName") or None,
             disruption=_disruption(conditions, status) or (None if deadline else _restart(ended)),

@@ -21,6 +21,7 @@ from orchestrator.errors import Reason
 from simulator.rules.retries import Blame
 
 SLOW_START = timedelta(minutes=2)  # A large image takes about one to pull.
+_SILENT_SCHEDULER = timedelta(seconds=10)
 
 _MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found', re.IGNORECASE)
 _NO_NETWORK = "failed to setup network"  # As when a subnet has no address left.
@@ -56,17 +57,23 @@ def explain_stall(pod: PodView, history: PodHistory, namespace: str, now: dateti
     if cause := (wait.message or wait.reason) if wait else warning and warning.message:
         blame = Blame.DISRUPTION if _NO_NETWORK in cause else Blame.JOB
         return Stall(_explain_wait(pod, cause, namespace), blame)
-    is_slow = now >= history.stage_since(pod) + SLOW_START
+    is_slow = now >= history.stage_since(pod) + _patience(pod)
     return Stall(_explain_slow_start(pod, namespace)) if is_slow else None
 
 
 def next_change(pod: PodView, history: PodHistory, now: datetime) -> Iterator[datetime]:
     """Yield the times at which `explain_stall` may give another answer for the same pod."""
     if not pod.has_started:
-        yield history.stage_since(pod) + SLOW_START
+        yield history.stage_since(pod) + _patience(pod)
         if warning := history.start_warning(pod, now):
             yield warning.at + EVENT_LIFETIME
         yield from (answer.expires_at for answer in history.autoscaler_answers(pod, now))
+
+
+def _patience(pod: PodView) -> timedelta:
+    # Fargate's scheduler says nothing for the minute in which it starts a node.
+    may_be_absent = pod.node is None and pod.other_scheduler not in (None, "fargate-scheduler")
+    return _SILENT_SCHEDULER if may_be_absent else SLOW_START
 
 
 def _explain_no_node(pod: PodView, history: PodHistory, now: datetime) -> Stall | None:
@@ -133,7 +140,9 @@ def _explain_wait(pod: PodView, cause: str, namespace: str) -> Reason:
 
 
 def _explain_slow_start(pod: PodView, namespace: str) -> Reason:
-    if pod.node is None:
+    if pod.node is None and pod.other_scheduler:
+        stage = f"the scheduler `{pod.other_scheduler}` has not taken it up, and may not be running"
+    elif pod.node is None:
         stage = "no scheduler has taken it up"
     elif pod.running_init_container:
         stage = f"its init container `{pod.running_init_container}` is still running"

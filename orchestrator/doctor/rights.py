@@ -62,8 +62,13 @@ async def check_server_rights(kube: Kube, backend: str, namespace: str) -> Check
 
 
 async def check_feature_rights(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
-    """Report the rights that `direct` lacks for what the config's defaults give every job."""
+    """Report the kinds and rights that `direct` lacks for what the config gives every job."""
     objects = (*operator_objects(plan), *driver_claims(plan, predict_pod(plan, "driver")))
+    for version in (each["apiVersion"] for each in objects if each["kind"] == "PodGroup"):
+        if not await kube.get(f"/apis/{version}"):
+            message = f"It needs a PodGroup of {version}, and the cluster has no such kind."
+            remedy = "Install that scheduler, or remove `batchScheduler` from the config."
+            yield CheckResult("batchScheduler", "failed", message, remedy)
     used = set(map(qualified_resource, objects))
     for value, rights in FEATURE_RIGHTS.items():
         needed = {resource: verbs for resource, verbs in rights.items() if resource in used}

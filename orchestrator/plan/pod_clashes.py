@@ -4,6 +4,7 @@ its own volumes and ports.
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.pod_settings import SPARK_CONTAINERS
 from simulator.quantity import parse_quantity
 
+_OF_FILES = {"configMap", "secret"}
 _KEEP_ONE = "Change or remove one of the two."
 _CONF_DIR_FIX = (
     "Mount it at another path, and name its files in `sparkConf` or `javaOptions`. "
@@ -46,6 +48,7 @@ class PodClashes:
 
     def faults(self) -> Iterator[Fault]:
         yield from self._volume_faults()
+        yield from self._conf_file_faults()
         yield from self._port_faults()
         for container in self._containers:
             if container is not self._spark and not container.get("image"):
@@ -101,6 +104,17 @@ class PodClashes:
                 if mount.get("mountPropagation") == "Bidirectional" and not is_privileged:
                     problem = "Only a privileged container may mount `Bidirectional`."
                     yield Fault(at, problem, "Use `HostToContainer`.")
+
+    def _conf_file_faults(self) -> Iterator[Fault]:
+        """Yield the mounts of one file inside a ConfigMap of Spark's, which no runtime can make."""
+        of_files = {it["name"] for it in self._pod.get("volumes", ()) if it.keys() & _OF_FILES}
+        for mount in self._spark.get("volumeMounts", ()):
+            if not (mount.get("subPath") and mount["name"] in of_files):
+                continue
+            sparks = [path for _, path, _ in conf_volumes.sparks_own(self._role, self._conf)]
+            if (folder := posixpath.dirname(mount["mountPath"])) in sparks:
+                problem = f"Spark mounts a ConfigMap at {folder}, so no file can be put in it."
+                yield Fault(self._at(self._spark, "volumeMounts", mount), problem, _CONF_DIR_FIX)
 
     def _added_volumes(self) -> Iterator[tuple[str, str, str | None]]:
         """Yield the name, the path and any conf key of each volume that Spark adds."""

@@ -86,26 +86,38 @@ def _merge_lists(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:
         return list(by_name.values())
     items = [*old, *map(copy_json, new)]
     if key == "env":
-        return _merge_env(items)
+        return _merge_env(items, first_new=len(old))
     if merge_key := _MERGE_KEYS.get(key):
         return list({merge_key(item): item for item in items}.values())
     return distinct(items)
 
 
-def _merge_env(variables: list[Json]) -> list[Json]:
-    """Keep the last variable of each name, with the meaning that its `$(NAME)` references had."""
+def _merge_env(variables: list[Json], first_new: int) -> list[Json]:
+    """Keep the last variable of each name, with the meaning that `$(NAME)` references had.
+
+    Within one list a reference means the value before it, as it does to the kubelet. A later
+    template's value reaches the references of an earlier one, as any override does.
+    """
     by_name: dict[str, Json] = {}
-    for variable in variables:
-        name, value = variable["name"], variable.get("value", "")
-        if name in by_name and (referred := set(_REFERENCE.findall(value))):
-            if name in referred and "value" in by_name[name]:
-                variable["value"] = _with_value(value, name, by_name[name]["value"])
-            names = list(by_name)
-            if referred.intersection(names[names.index(name) + 1 :]):
+    for index, variable in enumerate(variables):
+        name = variable["name"]
+        if earlier := by_name.get(name):
+            between = list(by_name.values())[list(by_name).index(name) + 1 :]
+            is_repeat = any(each is earlier for each in variables[first_new:index])
+            for each in (variable, *(between if is_repeat else ())):
+                _fill_in(each, earlier)
+            referred = _REFERENCE.findall(variable.get("value", ""))
+            if any(each["name"] in referred for each in between):
                 del by_name[name]  # It can refer only to those that come before it.
         by_name[name] = variable
     return list(by_name.values())
 
 
-def _with_value(text: str, name: str, value: str) -> str:
-    return _REFERENCE.sub(lambda match: value if match[1] == name else match[0], text)
+def _fill_in(variable: Json, other: Json) -> None:
+    """Replace, in place, a variable's references to another by that one's value, if it is text."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return str(other["value"]) if match[1] == other["name"] else match[0]
+
+    if "value" in variable and "value" in other:
+        variable["value"] = _REFERENCE.sub(replacement, variable["value"])

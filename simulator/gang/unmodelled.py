@@ -20,6 +20,7 @@ from simulator.model.taints import Toleration
 from simulator.model.types import Json
 from simulator.plugins.inter_pod_affinity import required_affinity
 
+_TASK_GROUPS = "yunikorn.apache.org/task-groups"
 _TOLERATE_ALL = Toleration(key="", any_value=True, value="", effect="")
 
 
@@ -31,6 +32,11 @@ def caveats(manifests: Mapping[Role, Json]) -> Iterator[str]:
             yield (
                 f"another scheduler, {scheduler}, places the {role}, by rules of its own; "
                 "only its answer after the launch can tell"
+            )
+        if _TASK_GROUPS in ((pod.get("metadata") or {}).get("annotations") or {}):
+            yield (
+                "YuniKorn holds the driver back until all of its first executors have room too, "
+                "or their placeholders time out"
             )
         if runtime_class := _unresolved_runtime_class(pod):
             yield (

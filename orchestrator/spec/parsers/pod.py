@@ -107,6 +107,8 @@ class PodReader:
             fix = f"It belongs at `spec.{name}`."
         elif kind == "PodSecurityContext" and name in field_types()["SecurityContext"]:
             fix = "It belongs in a container's `securityContext`."
+        elif kind == "SecurityContext" and name in field_types()["PodSecurityContext"]:
+            fix = "It belongs in the pod's own, which is a SparkApplication's `podSecurityContext`."
         elif kind == "PodSpec" and name in field_types()["Container"]:
             fix = "It belongs in `containers`, in the entry named `spark`."
         else:

@@ -11,6 +11,7 @@ from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec import pod_settings
 from orchestrator.spec.checks import names
 from orchestrator.spec.checks.conf import check_conf, check_java_options
+from orchestrator.spec.checks.operator_options import check_operator_options
 from orchestrator.spec.checks.pod import check_pod_part
 from orchestrator.spec.checks.templating import check_rendered
 from orchestrator.spec.fields import ROLES, RoleName
@@ -41,6 +42,7 @@ def check_layer(layer: Settings, collector: FaultCollector, at: FieldPath = ()) 
             _check_url(location, in_layer, ("deps", to_camel(name), index))
     _report_ignored_conf(layer, in_layer)
     check_conf(layer.spark_conf, in_layer)
+    check_operator_options(layer.operator, in_layer)
     for role, scope in _scopes(layer):
         _check_scope(scope, (role,) if role else (), in_layer)
         _warn_of_overwritten_fields(scope, role, in_layer)

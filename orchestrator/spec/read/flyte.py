@@ -122,7 +122,7 @@ def _report_unsupported_key(
         collector.refuse(path, "Flyte has no such key.", f"Did you mean `{meant}`?")
     else:
         fix = _ALTERNATIVE_BY_KEY.get(name, "You can remove it.")
-        collector.warn(path, "This does not concern Spark's pods, so it is left out.", fix)
+        collector.warn(path, "Flyte doesn't give this to Spark's pods, so it is left out.", fix)
 
 
 def _put(layer: Json, place: FieldPath, value: Any) -> None:

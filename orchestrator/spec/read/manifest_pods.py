@@ -33,7 +33,13 @@ _CONTAINER_FIELDS = ("env", "envFrom", "lifecycle", "ports", "securityContext", 
 
 def pod_template(spec: ManifestSpec, name: RoleName, own: Json, collector: FaultCollector) -> Json:
     """Return the role's `own` template with its fields applied."""
-    template = overlay(own, *_fields_as_templates(spec, name, own))
+    parts = [own, *_fields_as_templates(spec, name, own)]
+    template = overlay(*parts)
+    # In the operator's pod all the variables are one list, whose order decides their references.
+    sparks = [spark for part in parts for _, spark in spark_containers(part)]
+    env = [variable for spark in sparks for variable in spark.get("env", ())]
+    for _, spark in spark_containers(template) if env else ():
+        spark |= overlay({"env": env})
     _attach_volumes(template, spec, name, collector)
     return template
 

@@ -91,9 +91,13 @@ def warn_of_loser(collector: FaultCollector, loser: FieldPath, winner: FieldPath
 
 
 def _without_unused_allocation(spec: ManifestSpec, collector: FaultCollector) -> ManifestSpec:
-    """Drop a `dynamicAllocation` that is not enabled, if the conf turns it on by itself."""
+    """Drop the settings of a `dynamicAllocation` that is not enabled, as the operator does."""
     is_on_in_conf = spec.spark_conf.get("spark.dynamicAllocation.enabled") == "true"
-    if not is_on_in_conf or spec.dynamic_allocation.enabled is not None:
+    enabled = spec.dynamic_allocation.enabled
+    if enabled is False and not is_on_in_conf:
+        off = DynamicAllocation.model_validate({"enabled": False})
+        return spec.model_copy(update={"dynamic_allocation": off})
+    if enabled or not is_on_in_conf:
         return spec
     if spec.dynamic_allocation.to_json():
         problem = (

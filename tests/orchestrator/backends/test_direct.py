@@ -11,6 +11,7 @@ from orchestrator import InvalidInput, Unavailable
 from orchestrator.backends.direct import DirectRun, driver_conf
 from orchestrator.backends.kubernetes.creation import ObjectCreator
 from tests.support import crds
+from tests.support.accounts import account_that_may
 from tests.support.artifacts import write_files
 from tests.support.servers import eventually, reaches, reason_with, server
 from tests.support.specs import MAIN, manifest_of, plan_of
@@ -180,3 +181,11 @@ async def test_the_driver_is_told_what_a_submission_would_tell_it():
     assert (jar["spark.jars"], "spark.jars" in python) == ("local:///app.jar", False)
     shared = driver_conf(plan_of(sparkConf={"spark.blockManager.port": "7078"}))
     assert shared["spark.driver.blockManager.port"] == "7079"
+
+
+async def test_a_server_that_may_not_create_groups_is_told_the_right(plane, namespace, tmp_path):
+    kubeconfig = await account_that_may(plane, namespace, ["list", "watch"], "pods", "events")
+    config = {"backend": "direct", "namespace": namespace, "placement": "off"}
+    async with server(tmp_path / "data", config, kubeconfig=str(kubeconfig)) as client:
+        job = await client.wait((await client.submit(manifest_of(batchScheduler="volcano"))).id)
+    assert (job.reason.code, "`rbac.podGroups: true`" in job.reason.remedy) == ("rbac_denied", True)

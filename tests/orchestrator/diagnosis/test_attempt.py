@@ -160,8 +160,9 @@ def test_a_batch_scheduler_s_queue_holds_a_job_and_a_lack_of_nodes_does_not(driv
 
 def test_a_driver_that_yunikorn_has_only_sent_an_event_for_is_held_until_it_has_a_node():
     driver = pod("driver", {}, spec={"schedulerName": "yunikorn"})
-    attempt = Watched().see(driver).wait(minutes=5)
-    assert summary(attempt) == ("slow_start", Blame.JOB)  # YuniKorn may not be installed.
+    attempt = Watched().see(driver).wait(seconds=11)
+    assert summary(attempt) == ("slow_start", Blame.JOB)
+    assert "`yunikorn` has not taken it up" in attempt.seen.reason.message
     attempt.event(driver, "Scheduling", QUEUED).wait(hours=1)
     assert (summary(attempt), attempt.seen.pause) == (("batch_queued", None), Pause.HELD)
     assert attempt.see(pod("driver", CREATING, spec=BOUND)).seen.pause is None

@@ -27,6 +27,15 @@ async def test_a_right_that_the_config_s_defaults_need_is_named_with_the_chart_s
     config = {"backend": "direct", "defaults": {"operator": {"batchScheduler": "volcano"}}}
     async with Kube.connect(str(kubeconfig)) as kube:
         assert [each async for each in check_feature_rights(kube, plan_of())] == []
-        (found,) = [each async for each in check_feature_rights(kube, plan_of(config))]
+        *_, found = [each async for each in check_feature_rights(kube, plan_of(config))]
     assert found.message.endswith("patch podgroups.scheduling.volcano.sh.")
     assert (found.status, "`rbac.podGroups: true`" in found.remedy) == ("failed", True)
+
+
+async def test_a_batch_scheduler_whose_kind_of_group_is_absent_is_named(plane, monkeypatch):
+    # Other tests install both real kinds on this API server.
+    group = {"apiVersion": "absent.example.com/v1", "kind": "PodGroup"}
+    monkeypatch.setattr("orchestrator.doctor.rights.operator_objects", lambda _: [group])
+    async with Kube.connect(str(plane.kubeconfig)) as kube:
+        (found,) = [each async for each in check_feature_rights(kube, plan_of())]
+    assert (found.status, "absent.example.com/v1" in found.message) == ("failed", True)

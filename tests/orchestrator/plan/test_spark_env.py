@@ -3,7 +3,7 @@ import pytest
 from orchestrator.backends.direct import driver_conf
 from orchestrator.backends.operator.application import render
 from orchestrator.plan import predict_pod
-from tests.support.specs import env_of, manifest_plan, plan_of, spark_of
+from tests.support.specs import env_of, manifest_plan, plan_of, refusal_of, spark_of
 
 
 def test_a_job_s_own_conf_folder_wins_over_spark_s():
@@ -39,9 +39,24 @@ def test_a_variable_of_spark_s_is_declared_ahead_of_one_that_refers_to_it(role, 
     [
         ([("A", "/a"), ("A", "$(A):/b:$$(A)")], [("A", "/a:/b:$$(A)")]),
         ([("A", "1"), ("B", "2"), ("A", "$(B)")], [("B", "2"), ("A", "$(B)")]),
-        ([("A", "1"), ("B", "$(A)"), ("A", "2")], [("A", "2"), ("B", "$(A)")]),
+        ([("A", "1"), ("B", "$(A)"), ("A", "2")], [("A", "2"), ("B", "1")]),
     ],
 )
 def test_a_variable_that_is_given_twice_keeps_what_it_refers_to(given, merged):
     plan = manifest_plan(driver={"env": [{"name": name, "value": value} for name, value in given]})
     assert [(it["name"], it["value"]) for it in plan.driver.env] == merged
+
+
+def test_a_job_s_value_reaches_the_defaults_that_refer_to_it():
+    plan = plan_of({"defaults": {"env": {"A": "1", "B": "$(A)"}}}, env={"A": "2"})
+    assert plan.driver.env == [{"name": "A", "value": "2"}, {"name": "B", "value": "$(A)"}]
+
+
+def test_one_file_mounted_in_spark_s_conf_folder_is_refused_with_what_works():
+    def mounted_at(folder):
+        mount = {"name": "l", "mountPath": f"{folder}/log4j2.properties", "subPath": "a"}
+        volumes = [{"name": "l", "configMap": {"name": "logging"}}]
+        return manifest_plan(volumes=volumes, driver={"volumeMounts": [mount]})
+
+    assert "`sparkConfigMap`" in refusal_of(mounted_at, "/opt/spark/conf")
+    assert mounted_at("/opt/logging")

@@ -50,3 +50,9 @@ def test_a_formatted_duration_reads_back(milliseconds):
 @given(st.integers(0, 2**26))
 def test_a_normalised_size_reads_back(mebibytes):
     assert values.mebibytes(values.size(f"{mebibytes}Mi")) == mebibytes
+
+
+def test_a_factor_is_not_taken_for_a_size_of_nothing():
+    with pytest.raises(ValueError, match="memoryOverheadFactor"):
+        values.size("0.2")
+    assert (values.size("0"), values.size("0.5g")) == ("0m", "512m")

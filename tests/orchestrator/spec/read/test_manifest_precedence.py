@@ -76,3 +76,13 @@ def test_a_hook_that_decommissioning_replaces_draws_a_warning():
     assert warned(executor=executor) == []
     conf = {"spark.decommission.enabled": "true"}
     assert warned(executor=executor, sparkConf=conf) == ["spec.executor.lifecycle"]
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_disabled_block_of_dynamic_allocation_leaves_it_to_the_conf(is_on):
+    conf = {"spark.dynamicAllocation.enabled": is_on, "spark.dynamicAllocation.maxExecutors": 9}
+    spec = {"dynamicAllocation": {"enabled": False, "maxExecutors": 3}, "sparkConf": conf}
+    plan = manifest_plan(**spec)
+    assert plan.has_dynamic_allocation is is_on
+    assert plan.conf["spark.dynamicAllocation.maxExecutors"] == "9"
+    assert warned(**spec) == ["spec.dynamicAllocation"] * is_on
