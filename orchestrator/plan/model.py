@@ -131,7 +131,11 @@ class Plan:
         counts = self.instances, self.min_instances
         parts = [roles, counts, self.namespace, self.spark_version, self.conf]
         parts += [self.operator_options] if self.operator_options else []
-        return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+        text = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
+        # A manifest's pods are labelled with its name, which a selector of its own may ask for.
+        if self.manifest_name and (name := orjson.dumps(self.manifest_name)) in text:
+            text += name
+        return hashlib.sha256(text).hexdigest()[:24]
 
     @property
     def _hashed_executor(self) -> RolePlan:

@@ -65,3 +65,11 @@ def test_a_rewritten_selector_is_explained_as_berth_s():
     (job,) = read_jobs(manifest_json(executor=following({"matchLabels": {APP_NAME: "etl"}}))).jobs
     origins = explain(config_of(backend="operator"), job)
     assert [it.source for it in origins if "podAffinity" in it.path] == ["berth"]
+
+
+def test_manifests_share_a_verdict_unless_one_selects_its_own_name():
+    def shapes(**spec):
+        return {manifest_plan({"backend": "direct"}, {"name": it}, **spec).shape for it in "ab"}
+
+    assert len(shapes()) == 1
+    assert len(shapes(executor=following({"matchLabels": {APP_NAME: "a"}}))) == 2
