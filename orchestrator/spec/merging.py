@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec.fields import Json
 
 T = TypeVar("T")
@@ -31,7 +32,9 @@ _REPLACED_WHOLE = frozenset(
     {"appArmorProfile", "args", "command", "postStart", "preStop", "seccompProfile"}
     | {"livenessProbe", "readinessProbe", "startupProbe"}
 )
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")  # `$$` is the kubelet's escape for a dollar.
+# `$$` is the kubelet's escape for a dollar. An unclosed `$(` takes the rest, to scan it only once.
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)|\$\([^)]*")
+_MAX_FILLED_IN = 128 * 1024  # Each repeat of `A=$(A)$(A)` doubles the value.
 
 
 def copy_json(value: T) -> T:
@@ -99,13 +102,14 @@ def _merge_env(variables: list[Json], first_new: int) -> list[Json]:
     template's value reaches the references of an earlier one, as any override does.
     """
     by_name: dict[str, Json] = {}
+    room = _MAX_FILLED_IN
     for index, variable in enumerate(variables):
         name = variable["name"]
         if earlier := by_name.get(name):
             between = list(by_name.values())[list(by_name).index(name) + 1 :]
             is_repeat = any(each is earlier for each in variables[first_new:index])
             for each in (variable, *(between if is_repeat else ())):
-                _fill_in(each, earlier)
+                room -= _fill_in(each, earlier, room)
             referred = _REFERENCE.findall(variable.get("value", ""))
             if any(each["name"] in referred for each in between):
                 del by_name[name]  # It can refer only to those that come before it.
@@ -113,11 +117,19 @@ def _merge_env(variables: list[Json], first_new: int) -> list[Json]:
     return list(by_name.values())
 
 
-def _fill_in(variable: Json, other: Json) -> None:
-    """Replace, in place, a variable's references to another by that one's value, if it is text."""
+def _fill_in(variable: Json, other: Json, room: int) -> int:
+    """Replace, in place, a variable's references to another by that one's value, if it is text.
 
-    def replacement(match: re.Match[str]) -> str:
-        return str(other["value"]) if match[1] == other["name"] else match[0]
-
-    if "value" in variable and "value" in other:
-        variable["value"] = _REFERENCE.sub(replacement, variable["value"])
+    Return how many characters that read and wrote, or refuse if it would be more than `room`.
+    """
+    reference, value = f"$({other['name']})", variable.get("value", "")
+    if reference not in value or "value" not in other:
+        return 0
+    size: int = len(value) + value.count(reference) * len(other["value"])
+    if size > room:
+        problem = f"{other['name']} is set again, and filling in {reference} takes over 128 KiB."
+        raise InvalidInput([Fault(("env",), problem, f"Set {other['name']} once.")])
+    variable["value"] = _REFERENCE.sub(
+        lambda m: other["value"] if m[0] == reference else m[0], value
+    )
+    return size

@@ -3,7 +3,7 @@ import pytest
 from orchestrator.backends.direct import driver_conf
 from orchestrator.backends.operator.application import render
 from orchestrator.plan import predict_pod
-from tests.support.specs import env_of, manifest_plan, plan_of, refusal_of, spark_of
+from tests.support.specs import env_of, manifest_plan, plan_of, pod_spec, refusal_of, spark_of
 
 
 def test_a_job_s_own_conf_folder_wins_over_spark_s():
@@ -45,6 +45,17 @@ def test_a_variable_of_spark_s_is_declared_ahead_of_one_that_refers_to_it(role, 
 def test_a_variable_that_is_given_twice_keeps_what_it_refers_to(given, merged):
     plan = manifest_plan(driver={"env": [{"name": name, "value": value} for name, value in given]})
     assert [(it["name"], it["value"]) for it in plan.driver.env] == merged
+
+
+@pytest.mark.parametrize("plan_with", [manifest_plan, plan_of])
+def test_a_variable_that_doubles_with_each_repeat_is_refused(plan_with):
+    env = [{"name": "A", "value": value} for value in ("x", *["$(A)$(A)"] * 20)]
+    driver = (
+        {"env": env}
+        if plan_with is manifest_plan
+        else pod_spec(containers=[{"name": "spark", "env": env}])
+    )
+    assert "takes over 128 KiB. Set A once." in refusal_of(plan_with, driver=driver)
 
 
 def test_a_job_s_value_reaches_the_defaults_that_refer_to_it():
