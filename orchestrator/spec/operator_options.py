@@ -29,7 +29,7 @@ URL_PLACEHOLDER = re.compile(r"\{\{\s*\$(appName|appNamespace|appId)\s*\}\}")
 
 
 @accepts(fragments.TEXT)
-def _url_format(value: Any) -> str:
+def check_url_format(value: Any) -> str:
     url = URL_PLACEHOLDER.sub("x", typed := values.one_line(value))
     if "{{" in url:
         fix = "Use {{$appName}}, {{$appNamespace}} or {{$appId}}."
@@ -37,9 +37,6 @@ def _url_format(value: Any) -> str:
     if not url.startswith("/"):  # A path alone is served on every host.
         values.check_address(url)
     return typed
-
-
-UrlFormat = Annotated[str, BeforeValidator(_url_format)]
 
 
 class Prometheus(Model):
@@ -82,13 +79,13 @@ class UiOptions(Model):
 class DriverIngress(UiOptions):
     service_port: Positive
     service_port_name: Line
-    ingress_url_format: UrlFormat | None = Field(default=None, alias="ingressURLFormat")
+    ingress_url_format: Line | None = Field(default=None, alias="ingressURLFormat")
 
 
 class UiIngress(Model):
     """The config's `uiIngress`: what the operator's own flags say about each UI's Ingress."""
 
-    url_format: UrlFormat
+    url_format: Annotated[str, BeforeValidator(check_url_format)]
     class_name: DnsName | None = None
     annotations: Annotations = empty_map()
     tls: tuple[IngressTls, ...] = ()

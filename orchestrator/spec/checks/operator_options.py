@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.checks import names
-from orchestrator.spec.operator_options import OperatorOptions
+from orchestrator.spec.operator_options import OperatorOptions, check_url_format
 from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import FaultCollector
 
@@ -15,6 +15,7 @@ _port = values.whole_number(1, 65535)
 # By a field's name, which means one thing wherever it is among the options.
 _CHECKS: Mapping[str, Callable[[Any], object]] = {
     "batchScheduler": names.object_name,
+    "ingressURLFormat": check_url_format,
     "port": _port,
     "portName": names.port_name,
     "priorityClassName": names.object_name,

@@ -3,6 +3,7 @@ import pytest
 from orchestrator.backends.direct import driver_conf
 from orchestrator.plan import predict_pod
 from orchestrator.plan.operator_features import operator_objects
+from orchestrator.spec.operator_options import OperatorOptions
 from tests.support.servers import config_of
 from tests.support.specs import manifest_plan, plan_of, refusal_of
 
@@ -50,6 +51,12 @@ def test_a_job_s_certificates_replace_the_config_s():
 )
 def test_a_url_that_no_ingress_could_have_is_refused(url, said):
     assert said in refusal_of(config_of, uiIngress={"urlFormat": url})
+    ports = [{"servicePort": 81, "servicePortName": "api", "ingressURLFormat": url}]
+    refusal = refusal_of(manifest_plan, driverIngressOptions=ports)
+    assert refusal.startswith("spec.driverIngressOptions[0].ingressURLFormat")
+    assert said in refusal
+    stored = OperatorOptions.model_validate({"driverIngressOptions": ports})
+    assert stored.driver_ingress_options[0].ingress_url_format == url
 
 
 def test_a_driver_s_ingress_with_no_annotations_has_the_ui_s():
