@@ -18,6 +18,7 @@ from orchestrator.diagnosis.unscheduled import (
     explain_unschedulable,
 )
 from orchestrator.errors import Reason
+from orchestrator.spec.operator_options import KUEUE
 from simulator.rules.retries import Blame
 
 SLOW_START = timedelta(minutes=2)  # A large image takes about one to pull.
@@ -94,7 +95,7 @@ def _explain_no_node(pod: PodView, history: PodHistory, now: datetime) -> Stall 
 
 def _explain_gates(pod: PodView, namespace: str) -> Reason:
     subject, gates = who(pod.role).capitalize(), ", ".join(pod.gates)
-    if any(gate.startswith("kueue.x-k8s.io/") for gate in pod.gates):
+    if any(gate.startswith(KUEUE) for gate in pod.gates):
         message = f"{subject} waits for Kueue to admit it, behind the scheduling gate {gates}."
         remedy = f"Wait, or see why with `kubectl -n {namespace} describe workloads`."
     else:

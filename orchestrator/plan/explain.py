@@ -13,11 +13,11 @@ from orchestrator.plan.affinity import REQUIRED
 from orchestrator.plan.layers import BERTH, JOB, scalar
 from orchestrator.plan.model import Attempt
 from orchestrator.plan.planner import Draft, draft_plan
-from orchestrator.plan.template_parts import SPARK, TemplatePart
+from orchestrator.plan.template_parts import TemplatePart
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Settings
-from orchestrator.spec.pod_settings import SPARK_CONTAINERS
+from orchestrator.spec.pod_settings import SPARK, SPARK_CONTAINERS
 from orchestrator.spec.spark_conf import K8S
 
 

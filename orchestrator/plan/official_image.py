@@ -12,12 +12,12 @@ from pathlib import PurePosixPath
 
 from orchestrator.plan.conf_volumes import volumes_in_conf
 from orchestrator.plan.staging import Staging, working_dir_template
-from orchestrator.plan.template_parts import in_spark_container
 from orchestrator.plan.templates import spark_container
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import Deps
 from orchestrator.spec.merging import overlay
+from orchestrator.spec.pod_settings import in_spark_container
 
 SPARK_ID = 185  # Of the user and of the group.
 WORKING_DIR = "/opt/spark/work-dir"

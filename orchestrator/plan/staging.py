@@ -14,11 +14,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote, urlsplit
 
-from orchestrator.plan.template_parts import SPARK
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import Deps, has_wildcard, is_pip_file, is_shipped
 from orchestrator.spec.merging import copy_json
+from orchestrator.spec.pod_settings import SPARK
 
 INBOX = "/opt/berth/inbox"
 # The fetch Secret holds the init container's script, and a small bundle. Its folder and its

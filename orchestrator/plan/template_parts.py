@@ -12,8 +12,7 @@ from orchestrator.spec import pod_settings
 from orchestrator.spec.config import CapacityRules, Defaults
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.job import PodFields
-
-SPARK = "spark"  # What Spark's container is called while templates merge.
+from orchestrator.spec.pod_settings import SPARK, in_spark_container
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,6 @@ class TemplatePart:
 
     source: str
     template: Json
-
-
-def in_spark_container(**fields: object) -> Json:
-    return {"spec": {"containers": [{"name": SPARK, **fields}]}}
 
 
 def wants_spot(layers: Sequence[Layer]) -> bool:

@@ -14,7 +14,7 @@ from orchestrator.plan.sizing import Size, gpu_in_conf
 from orchestrator.plan.template_parts import TemplatePart
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.merging import overlay, overlay_in_place
-from orchestrator.spec.pod_settings import is_reserved_label
+from orchestrator.spec.pod_settings import in_spark_container, is_reserved_label
 from simulator.quantity import parse_quantity
 
 
@@ -40,7 +40,7 @@ def build_template(
     used = [*own, *capacity]
     template = overlay(*(part.template for part in used))
     if env := spark_env.referenced(role, spark_container(template).get("env", ())):
-        used.insert(0, TemplatePart(BERTH, template_parts.in_spark_container(env=env)))
+        used.insert(0, TemplatePart(BERTH, in_spark_container(env=env)))
         template = overlay(used[0].template, template)
     _normalise_gpus(template, role, conf)
     closing = list(template_parts.resource_parts(layers, _requested(template, role, conf)))

@@ -25,6 +25,8 @@ from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
 from orchestrator.spec.validation import InvalidValue
 
+KUEUE = "kueue.x-k8s.io/"  # How its labels, annotations and scheduling gates start.
+KUEUE_QUEUE = f"{KUEUE}queue-name"
 URL_PLACEHOLDER = re.compile(r"\{\{\s*\$(appName|appNamespace|appId)\s*\}\}")
 
 

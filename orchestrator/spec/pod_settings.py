@@ -14,7 +14,8 @@ from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import PodFields
 from orchestrator.spec.spark_conf import K8S
 
-SPARK_CONTAINERS = frozenset({"spark", "primary", *(f"spark-kubernetes-{role}" for role in ROLES)})
+SPARK = "spark"  # What Spark's container is called while templates merge.
+SPARK_CONTAINERS = frozenset({SPARK, "primary", *(f"spark-kubernetes-{role}" for role in ROLES)})
 
 _SETTING_BY_KEY: Mapping[str, tuple[RoleName | None, str]] = {
     f"{K8S}.container.image": (None, "image"),
@@ -116,6 +117,10 @@ def value_of(variable: Json) -> Json:
     """Return a container's variable without its name."""
     source = variable.get("valueFrom")
     return {"valueFrom": source} if source else {"value": variable.get("value", "")}
+
+
+def in_spark_container(**fields: object) -> Json:
+    return {"spec": {"containers": [{"name": SPARK, **fields}]}}
 
 
 def spark_containers(template: Json) -> Iterator[tuple[int, Json]]:

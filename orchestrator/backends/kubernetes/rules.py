@@ -5,8 +5,8 @@ from __future__ import annotations
 from orchestrator.errors import Fault
 from orchestrator.plan import Plan, links, spark_env
 from orchestrator.plan.official_image import TMP
-from orchestrator.plan.operator_features.batch_scheduling import KUEUE_QUEUE
 from orchestrator.plan.operator_features.memory_limits import limit_mib
+from orchestrator.spec.operator_options import KUEUE_QUEUE
 from orchestrator.spec.spark_conf import K8S
 
 # `spark-submit` acts on these before there is a pod, so they would be dropped without a word.

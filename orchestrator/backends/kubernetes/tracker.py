@@ -22,6 +22,7 @@ from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, Reflector
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
 from orchestrator.spec.fields import Json
+from orchestrator.spec.operator_options import KUEUE_QUEUE
 from orchestrator.telemetry.metrics import Metrics
 
 Key = tuple[str, str]  # A job's id and an attempt's number.
@@ -235,7 +236,7 @@ def _slim_application(item: Json) -> Json:
     return {
         "uid": item["metadata"]["uid"],
         "is_suspended": bool(item["spec"].get("suspend")),
-        "kueue_queue": item["metadata"].get("labels", {}).get("kueue.x-k8s.io/queue-name"),
+        "kueue_queue": item["metadata"].get("labels", {}).get(KUEUE_QUEUE),
         "has_templates": "template" in item["spec"]["driver"],
         **{key: status.get(key) or {} for key in ("applicationState", "driverInfo")},
     }

@@ -13,6 +13,7 @@ from orchestrator.plan.operator_features.memory_limits import limit_mib
 from orchestrator.plan.pods import for_kubelet
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.merging import copy_json
+from orchestrator.spec.operator_options import KUEUE_QUEUE
 from orchestrator.spec.spark_conf import FIELD_BY_KEY, K8S
 
 API_VERSION = "sparkoperator.k8s.io/v1beta2"
@@ -82,7 +83,7 @@ def _fields_for_reservations(plan: Plan, role: RoleName) -> Json:
     if plan.operator_options.get("batchScheduler") == batch_scheduling.YUNIKORN:
         labels = batch_scheduling.placeholder_labels(plan, role)
         return {**batch_scheduling.placement_fields(plan, role), "labels": labels}
-    is_queued = batch_scheduling.KUEUE_QUEUE in plan.operator_options.get("labels", {})
+    is_queued = KUEUE_QUEUE in plan.operator_options.get("labels", {})
     return batch_scheduling.placement_fields(plan, role) if is_queued else {}
 
 

@@ -30,6 +30,7 @@ from orchestrator.spec.config import DEFAULT_QUEUE
 from orchestrator.spec.job import is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import yarn
+from orchestrator.spec.read.livy_names import IDEMPOTENCY_KEY
 from orchestrator.spec.spark_conf import K8S
 from orchestrator.status import JobStatus, State
 
@@ -64,7 +65,7 @@ async def spark_submit(words: Sequence[str], options: ServeOptions, server: str 
 async def _run(
     arguments: Arguments, packed: PackedJob, options: ServeOptions, server: str | None
 ) -> int:
-    target, key = choose_server(server, options), arguments.get(jobs.IDEMPOTENCY_KEY) or None
+    target, key = choose_server(server, options), arguments.get(IDEMPOTENCY_KEY) or None
     if server and options.isolate:
         conf = packed.job.spark_conf | {MASTER: "local-cluster"}
         packed = replace(packed, job=packed.job.model_copy(update={"spark_conf": conf}))

@@ -21,12 +21,10 @@ from orchestrator.spec.job import Deps, is_shipped, type_of
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import yarn
 from orchestrator.spec.read.job import JobFile
-from orchestrator.spec.read.livy_names import BERTH_ONLY_FIELDS
+from orchestrator.spec.read.livy_names import BERTH_KEYS, BERTH_ONLY_FIELDS
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 from orchestrator.spec.validation import FaultCollector
 
-IDEMPOTENCY_KEY = "berth.idempotencyKey"
-_BERTH_KEYS = (IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 _CORES, _TOTAL_CORES = "spark.executor.cores", "spark.cores.max"
 _QUEUE = f"{yarn.YARN}queue"
 # The starts of keys that tell spark-submit how to do what Berth does in its place.
@@ -137,8 +135,8 @@ def _pop_deps(conf: dict[str, str]) -> Json:
 def _pop_berth_fields(conf: dict[str, str], collector: FaultCollector) -> Json:
     """Take out keys such as `berth.priority`, which set a field as they do in a Livy batch."""
     given = {key: conf.pop(key) for key in list(conf) if key.lower().startswith("berth.")}
-    for key in given.keys() - set(_BERTH_KEYS):
-        collector.refuse(("sparkConf", key), "Berth has no such key.", suggest(key, _BERTH_KEYS))
+    for key in given.keys() - set(BERTH_KEYS):
+        collector.refuse(("sparkConf", key), "Berth has no such key.", suggest(key, BERTH_KEYS))
     return {name: given[key] for name in BERTH_ONLY_FIELDS if (key := f"berth.{name}") in given}
 
 

@@ -10,13 +10,13 @@ from orchestrator.plan.conf import executors_before_tasks
 from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features.addition import Addition
 from orchestrator.spec.fields import ROLES, Json, RoleName
+from orchestrator.spec.operator_options import KUEUE, KUEUE_QUEUE
 from orchestrator.spec.pod_settings import is_reserved_label
 from simulator.quantity import parse_quantity
 
 VOLCANO, YUNIKORN = "volcano", "yunikorn"
 VOLCANO_GROUP = "scheduling.k8s.io/group-name"  # An annotation.
-KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
-_KUEUE, _YUNIKORN = "kueue.x-k8s.io/", "yunikorn.apache.org/"
+_YUNIKORN = "yunikorn.apache.org/"
 _PLACEMENT_FIELDS = ("nodeSelector", "tolerations", "affinity")
 
 
@@ -119,12 +119,12 @@ def placeholder_labels(plan: Plan, role: RoleName) -> dict[str, str]:
 def _kueue(plan: Plan) -> Iterator[Addition]:
     """Have Kueue's integration for plain pods admit the driver, and then each executor."""
     given = plan.operator_options.get("labels", {})
-    if labels := {key: value for key, value in given.items() if key.startswith(_KUEUE)}:
+    if labels := {key: value for key, value in given.items() if key.startswith(KUEUE)}:
         yield Addition({role: {"metadata": {"labels": labels}} for role in ROLES})
     if KUEUE_QUEUE in labels | plan.executor.template["metadata"]["labels"]:
         # Kueue passes over a pod whose owner it manages, unless the pod is marked like this.
         marks = {
-            "labels": {f"{_KUEUE}managed": "true"},
-            "annotations": {f"{_KUEUE}pod-suspending-parent": "spark-driver"},
+            "labels": {f"{KUEUE}managed": "true"},
+            "annotations": {f"{KUEUE}pod-suspending-parent": "spark-driver"},
         }
         yield Addition({"executor": {"metadata": marks}})

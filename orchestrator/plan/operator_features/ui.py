@@ -33,8 +33,10 @@ def additions(plan: Plan) -> Iterator[Addition]:
 def ui_service(plan: Plan) -> Json | None:
     """Return the UI's own Service, if the job asks for one or an Ingress needs it."""
     has_options = "sparkUIOptions" in plan.operator_options
+    if not (has_options or plan.ui_ingress):
+        return None
     target = declared_ports("driver", plan.conf, plan.spark_version)
-    if not (has_options or plan.ui_ingress) or "spark-ui" not in target:
+    if "spark-ui" not in target:
         return None
     port = 4040 if has_options else target["spark-ui"]
     options = {"servicePort": port, "servicePortName": "spark-driver-ui-port", **_ui_options(plan)}

@@ -22,16 +22,15 @@ from orchestrator.spec.parsers.spark_conf import SparkConf
 from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.read.job import read_jobs
 from orchestrator.spec.read.livy_names import (
-    BERTH_ONLY_FIELDS,
+    BERTH_KEYS,
     CONF_KEY_BY_SIZE_FIELD,
+    IDEMPOTENCY_KEY,
     as_livy_fault,
 )
 from orchestrator.spec.read.yarn import YARN, equivalent_key, pop_retries, queue_names
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
-_IDEMPOTENCY_KEY = "berth.idempotencyKey"
-_BERTH_KEYS = (_IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 _DEFAULT_FS = "spark.hadoop.fs.defaultFS"
 
 
@@ -125,10 +124,10 @@ class _BatchConverter:
         self._conf = dict(request.conf)
 
     def idempotency_key(self) -> str | None:
-        with self._collector.at("conf", _IDEMPOTENCY_KEY):
+        with self._collector.at("conf", IDEMPOTENCY_KEY):
             return (
-                values.idempotency_key(self._conf.pop(_IDEMPOTENCY_KEY))
-                if _IDEMPOTENCY_KEY in self._conf
+                values.idempotency_key(self._conf.pop(IDEMPOTENCY_KEY))
+                if IDEMPOTENCY_KEY in self._conf
                 else None
             )
         return None
@@ -227,10 +226,10 @@ class _BatchConverter:
         fields = {}
         for key in [key for key in self._conf if key.lower().startswith("berth.")]:
             value = self._conf.pop(key)
-            if key in _BERTH_KEYS:
+            if key in BERTH_KEYS:
                 fields[key.removeprefix("berth.")] = value
             else:
-                fix = suggest(key, _BERTH_KEYS)
+                fix = suggest(key, BERTH_KEYS)
                 self._collector.refuse(("conf", key), "Berth has no such key.", fix)
         return fields
 

@@ -19,6 +19,8 @@ BERTH_ONLY_FIELDS = (
     *("interruptible", "podSecurity", "priority"),
     *("retries", "sparkVersion", "timeout"),
 )
+IDEMPOTENCY_KEY = "berth.idempotencyKey"
+BERTH_KEYS = (IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 
 CONF_KEY_BY_SIZE_FIELD: Mapping[str, str] = {
     "driverMemory": "spark.driver.memory",

@@ -5,12 +5,11 @@ from __future__ import annotations
 import hashlib
 import posixpath
 from collections.abc import Iterator
-from typing import Any
 
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.merging import overlay
 from orchestrator.spec.parsers.pod import PodReader
-from orchestrator.spec.pod_settings import spark_containers
+from orchestrator.spec.pod_settings import in_spark_container, spark_containers
 from orchestrator.spec.read.local_dir_volumes import mounts_in_conf
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
 from orchestrator.spec.read.manifest_precedence import drop_overridden
@@ -95,33 +94,29 @@ def _fields_as_templates(spec: ManifestSpec, name: RoleName, own: Json) -> Itera
         yield {"spec": pod}
 
     for key, value in role.env_vars.items():
-        yield _in_spark_container(env=[{"name": key, "value": value}])
+        yield in_spark_container(env=[{"name": key, "value": value}])
     for key, secret in role.env_secret_key_refs.items():
         source = {"secretKeyRef": secret.to_json()}
-        yield _in_spark_container(env=[{"name": key, "valueFrom": source}])
+        yield in_spark_container(env=[{"name": key, "valueFrom": source}])
     for mounted in role.secrets:
         yield _mount_template(
             f"{mounted.name}-volume", mounted.path, secret={"secretName": mounted.name}
         )
         if credentials := _CREDENTIAL_FILES.get(mounted.secret_type):
             location = posixpath.join(mounted.path, credentials[1])
-            yield _in_spark_container(env=[{"name": credentials[0], "value": location}])
+            yield in_spark_container(env=[{"name": credentials[0], "value": location}])
     if container := {key: given[key] for key in _CONTAINER_FIELDS if key in given}:
-        yield _in_spark_container(**container)
+        yield in_spark_container(**container)
 
     for each in role.config_maps:
         yield _mount_template(f"{each.name}-vol", each.path, configMap={"name": each.name})
     if hadoop := spec.hadoop_config_map:
         yield _mount_template("hadoop-configmap-volume", _HADOOP_CONF, configMap={"name": hadoop})
-        yield _in_spark_container(env=[{"name": "HADOOP_CONF_DIR", "value": _HADOOP_CONF}])
+        yield in_spark_container(env=[{"name": "HADOOP_CONF_DIR", "value": _HADOOP_CONF}])
 
 
 def _is_off(value: object) -> bool:
     return value == "" or value is False
-
-
-def _in_spark_container(**fields: Any) -> Json:
-    return {"spec": {"containers": [{"name": "spark", **fields}]}}
 
 
 def _mount_template(name: str, path: str, **source: Json) -> Json:
@@ -130,7 +125,7 @@ def _mount_template(name: str, path: str, **source: Json) -> Json:
         name = f"{name.replace('.', '-')[:50]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     mount: Json = {"name": name, "mountPath": path}
     mount |= {"readOnly": True} if "configMap" in source else {}
-    template = _in_spark_container(volumeMounts=[mount])
+    template = in_spark_container(volumeMounts=[mount])
     template["spec"]["volumes"] = [{"name": name, **source}]
     return template
 

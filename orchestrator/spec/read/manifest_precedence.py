@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.fields import Json, RoleName
+from orchestrator.spec.operator_options import KUEUE
 from orchestrator.spec.pod_settings import spark_containers
 from orchestrator.spec.read.manifest import Manifest
 from orchestrator.spec.spark_conf import OVERRIDABLE_VARIABLES
@@ -53,5 +54,5 @@ def _overrides(template: Json, manifest: Manifest, role: RoleName) -> Iterator[_
         yield pod.get("nodeSelector", {}), ("spec", "nodeSelector"), key, "nodeSelector", value
     labels = template.get("metadata", {}).get("labels", {})
     for key, value in manifest.metadata.get("labels", {}).items():
-        if not key.startswith("kueue.x-k8s.io/"):  # The operator keeps those off its pods.
+        if not key.startswith(KUEUE):  # The operator keeps those off its pods.
             yield labels, ("metadata", "labels"), key, "metadata.labels", value

@@ -11,7 +11,7 @@ from dataclasses import replace
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.spec.fields import ROLES, Json, Model, RoleName
 from orchestrator.spec.job import Job, Sizes, SparkSettings
-from orchestrator.spec.operator_options import OperatorFeatures
+from orchestrator.spec.operator_options import KUEUE, OperatorFeatures
 from orchestrator.spec.read import operator_input
 from orchestrator.spec.read.local_dir_volumes import local_dir_conf, mounts_in_conf
 from orchestrator.spec.read.manifest import Manifest, ManifestRole, ManifestSpec
@@ -50,9 +50,7 @@ def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
         collector.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
     _warn_of_ignored_fields(spec, collector)
     labels = metadata.get("labels", {})
-    kueue_labels = {
-        key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")
-    }
+    kueue_labels = {key: value for key, value in labels.items() if key.startswith(KUEUE)}
     annotations = dict(metadata.get("annotations", {}))
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
     templates = {role: own_template(manifest, role, collector) for role in ROLES}

@@ -6,7 +6,8 @@ from orchestrator.backends.direct import driver_conf
 from orchestrator.backends.operator.application import render
 from orchestrator.plan import predict_pod
 from orchestrator.plan.operator_features import operator_objects
-from orchestrator.plan.operator_features.batch_scheduling import KUEUE_QUEUE, VOLCANO_GROUP
+from orchestrator.plan.operator_features.batch_scheduling import VOLCANO_GROUP
+from orchestrator.spec.operator_options import KUEUE_QUEUE
 from tests.support.specs import manifest_plan, plan_of, requiring, rule
 
 ROLES = ("driver", "executor")
