@@ -98,6 +98,8 @@ class AttemptRecord(AttemptStatus):
     awaits_node_since: datetime | None = None
     awaited_nodes_for: float = 0  # In seconds, before that, since it began to start or to starve.
     reclaimed: int = 0
+    # What it counts for against its queue's limits now, by resource: cores, bytes or a count.
+    requests: dict[str, float] = Field(default_factory=dict)
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
 

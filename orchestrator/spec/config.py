@@ -13,6 +13,7 @@ from orchestrator.spec.fields import (
     Count,
     DnsLabel,
     EnvName,
+    Flag,
     Json,
     LabelKey,
     Labels,
@@ -39,6 +40,7 @@ from orchestrator.spec.parsers.config import (
     Weight,
     null_as_empty,
 )
+from orchestrator.spec.parsers.job import Priority
 from orchestrator.spec.parsers.pod import pod_parser
 from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
@@ -77,10 +79,13 @@ class Defaults(Settings):
 
 
 class Queue(Model):
-    """A queue's share of the cluster, its resource limits, and its jobs' defaults."""
+    """A queue's share of the cluster, its limits, who may steer its jobs, and their defaults."""
 
     weight: Weight = 1
     limits: Quantities = empty_map()
+    max_priority: Priority | None = None
+    labels: Labels = empty_map()
+    shared_access: Flag = False
     defaults: Defaults = Field(default_factory=Defaults)
 
 
@@ -175,11 +180,25 @@ class Config(Model):
 
         return read_instance_types(Path(self.instance_types))
 
+    @property
+    def queue_names(self) -> list[str]:
+        """Every queue that takes jobs. `default` does so even if the file leaves it out."""
+        return sorted({DEFAULT_QUEUE, *self.queues})
+
+    def priority_fault(self, queue: str, priority: int) -> Fault | None:
+        """Say why a job of this queue may not have this priority, if it may not."""
+        most = self.queues[queue].max_priority if queue in self.queues else None
+        if most is None or priority <= most:
+            return None
+        problem = f"{priority} is above the `maxPriority` of the queue {queue}, which is {most}."
+        fix = f"Use at most {most}, or have `queues.{queue}.maxPriority` raised."
+        return Fault(("priority",), problem, fix)
+
     def queue_of(self, job: Job) -> str:
         """Return the name of the job's queue. Raise InvalidInput if the config lacks it."""
         name = job.queue or self.defaults.queue or DEFAULT_QUEUE
         if name != DEFAULT_QUEUE and name not in self.queues:
-            fix = suggest(name, {DEFAULT_QUEUE, *self.queues})
+            fix = suggest(name, self.queue_names)
             fault = Fault(("queue",), f"The config has no queue named {name!r}.", fix)
             raise InvalidInput([fault], code="unknown_queue")
         return name

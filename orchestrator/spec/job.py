@@ -220,6 +220,7 @@ class Job(Settings):
     type: TypeName | None = None
     main_class: Line | None = None
     interruptible: Flag | None = None
+    replace: Flag = False
     # The kind of document that the user wrote. Remedies use its field names, and a
     # SparkApplication has the operator's default of one executor.
     written_as: Literal["Job", "SparkApplication"] = "Job"

@@ -10,6 +10,7 @@ Job:
   mainClass: The class to run, in a jar.
   args: The job's arguments, kept as typed.
   interruptible: Run executors on spot nodes, until fallback. The driver never does. Default false.
+  replace: Stops the unfinished jobs of this name and queue first, as a streaming job needs.
   writtenAs: Berth sets this for a job that came as a SparkApplication. Leave it out.
   writtenIn: Berth notes here which settings a SparkApplication gave in a `template`. Leave it out.
 Settings:
@@ -237,6 +238,9 @@ CapacityRules:
 Queue:
   weight: Its share of the cluster, against other queues'. Default 1.
   limits: "The most that its jobs may request together, as in `{cpu: 200, memory: 1Ti}`."
+  maxPriority: The highest `priority` that its jobs may have.
+  labels: Labels for all its jobs' pods. A job cannot override them.
+  sharedAccess: Lets all who may submit to it read, cancel and rerun each other's jobs.
   defaults: Settings for this queue's jobs, which override the config's `defaults`.
 NodePool:
   name: The pool's name.
