@@ -13,9 +13,11 @@ from orchestrator.plan.model import Plan
 from orchestrator.plan.pods import predict_pod
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from simulator import Gang, NodePool
+from simulator import Cluster, Gang, NodePool
 from simulator.admission import QueueRules, exceeds_limits
+from simulator.admission.shares import demand_of, limits_of
 from simulator.model.pod_volumes import planned
+from simulator.model.resources import Amounts
 
 
 def gang_of(plan: Plan, pods: Mapping[RoleName, Json] | None = None) -> Gang:
@@ -35,6 +37,21 @@ def simulated_pod(plan: Plan, role: RoleName, pod: Json | None = None) -> Json:
 
 def queue_rules(config: Config) -> dict[str, QueueRules]:
     return {name: QueueRules(queue.weight, queue.limits) for name, queue in config.queues.items()}
+
+
+def queue_limits(config: Config, queue_name: str) -> dict[str, float]:
+    """Return a queue's limits, with the keys and units of `requests_of`."""
+    queue = config.queues.get(queue_name)
+    return _in_whole_units(limits_of(QueueRules(limits=queue.limits))) if queue else {}
+
+
+def requests_of(gang: Gang) -> dict[str, float]:
+    """Return what a gang counts for against its queue's limits: cores, bytes or a count."""
+    return _in_whole_units(demand_of(gang, Cluster()))
+
+
+def _in_whole_units(amounts: Amounts) -> dict[str, float]:
+    return {name: thousandths / 1000 for name, thousandths in amounts.items()}
 
 
 def node_pools(config: Config) -> tuple[NodePool, ...]:

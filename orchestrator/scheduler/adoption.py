@@ -13,7 +13,7 @@ from orchestrator.access.redaction import Redactor
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Origin, Plan, make_plan
 from orchestrator.plan.planner import draft_plan
-from orchestrator.plan.simulation import gang_of
+from orchestrator.plan.simulation import gang_of, requests_of
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle, reasons
 from orchestrator.scheduler.context import LeaderContext
@@ -34,7 +34,17 @@ async def adopt(context: LeaderContext, jobs: Sequence[JobRecord]) -> AsyncItera
         for job, found in zip(batch, await try_each_in_thread(_decode, pairs), strict=True):
             if isinstance(found, Exception):
                 log.error("cannot read a stored plan", job=job.id, exc_info=found)
-            yield found if isinstance(found, OpenAttempt) else await _replan(context, job)
+            attempt = found if isinstance(found, OpenAttempt) else await _replan(context, job)
+            yield await _counted(context, attempt)
+
+
+async def _counted(context: LeaderContext, attempt: OpenAttempt) -> OpenAttempt:
+    """Store what the attempt counts for in its queue, if an earlier release began it."""
+    if attempt.job.attempt.requests or not attempt.job.state.is_live:
+        return attempt
+    requests = await asyncio.to_thread(requests_of, attempt.gang)
+    job = await context.update_job(attempt.job.id, lambda job: lifecycle.count(job, requests))
+    return replace(attempt, job=job)
 
 
 def _decode(pair: tuple[JobRecord, str | None]) -> OpenAttempt | None:

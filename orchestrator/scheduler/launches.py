@@ -12,6 +12,7 @@ import structlog
 
 from orchestrator.access.redaction import Redactor, local_secrets
 from orchestrator.plan import Origin
+from orchestrator.plan.simulation import requests_of
 from orchestrator.platform import Platform
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
@@ -35,6 +36,7 @@ class _Launch:
     planned: PlannedJob
     redactor: Redactor
     plan_row: dict[str, Any]
+    requests: dict[str, float]
 
 
 async def begin_attempts(
@@ -56,11 +58,13 @@ async def begin_attempts(
             await set_aside(context, record, launch)
             return
         plan = launch.planned.plan
+
+        def transition(job: JobRecord) -> JobRecord:
+            begun = begin_here(job, plan, config, context.clock.now())
+            return job if begun is job else lifecycle.count(begun, launch.requests)
+
         job = await context.store.begin_attempt(
-            record.id,
-            lambda job: begin_here(job, plan, config, context.clock.now()),
-            launch.plan_row,
-            epoch=context.lease.epoch,
+            record.id, transition, launch.plan_row, epoch=context.lease.epoch
         )
         if job.state is State.STARTING:
             on_begun(OpenAttempt(job, plan, launch.planned.gang, launch.redactor))
@@ -75,7 +79,8 @@ def _prepare(config: Config, admitted: Admitted) -> _Launch:
     planned = planned.preferring(config, driver_node) if driver_node else planned
     secrets = local_secrets(planned.plan, os.environ) if config.backend == "local" else {}
     row = StoredPlan(planned.plan, secrets).to_row(planned.record, _origins(config, planned))
-    return _Launch(planned, Redactor.for_plan(planned.plan, os.environ), row)
+    redactor = Redactor.for_plan(planned.plan, os.environ)
+    return _Launch(planned, redactor, row, requests_of(planned.gang))
 
 
 def _origins(config: Config, planned: PlannedJob) -> list[Origin]:

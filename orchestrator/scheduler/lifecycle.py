@@ -66,6 +66,11 @@ def begin(
     return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **cleared)
 
 
+def count(job: JobRecord, requests: dict[str, float]) -> JobRecord:
+    """Record what the live attempt counts for against its queue's limits."""
+    return _with_attempt(job, requests=requests) if job.state.is_live else job
+
+
 def hold(job: JobRecord, reason: Reason | None, attempt: Attempt, **changes: Any) -> JobRecord:
     """Say why admission holds the job, unless it has moved on from waiting for that attempt."""
     is_current = job.state is State.QUEUED and attempt == next_attempt(job) and not job.is_parked

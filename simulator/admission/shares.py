@@ -18,7 +18,7 @@ _REQUESTS = "requests."
 
 def exceeds_limits(gang: Gang, rules: QueueRules) -> str | None:
     """Return why the job alone would exceed its queue's limits, or None if it would not."""
-    return _excess(_demand(gang, Cluster()), _limits(rules)) if rules.limits else None
+    return _excess(demand_of(gang, Cluster()), limits_of(rules)) if rules.limits else None
 
 
 class Usage:
@@ -36,7 +36,7 @@ class Usage:
     def count(self, job: Live, sign: int) -> None:
         for totals in (self.used, self.endless) if job.endless else (self.used,):
             own = totals[job.queue]
-            for name, amount in _demand(job.gang, self._defaults).items():
+            for name, amount in demand_of(job.gang, self._defaults).items():
                 own[name] += sign * amount
 
 
@@ -44,7 +44,7 @@ class Shares:
     """The usage during one cycle, which adds the jobs that the cycle launches."""
 
     def __init__(self, cluster: Cluster, usage: Usage, queues: Mapping[str, QueueRules]) -> None:
-        self.limits = {name: _limits(rules) for name, rules in queues.items() if rules.limits}
+        self.limits = {name: limits_of(rules) for name, rules in queues.items() if rules.limits}
         self._cluster = cluster
         self._weights = {name: rules.weight for name, rules in queues.items()}
         self._used = usage.used.copy()
@@ -103,7 +103,7 @@ class Shares:
         return None
 
     def _demand(self, job: Waiting) -> Amounts:
-        return _demand(job.gang, self._cluster)
+        return demand_of(job.gang, self._cluster)
 
     def _totals(self, waiting: Sequence[Waiting]) -> dict[str, int]:
         """Return, by resource, the total that shares are fractions of.
@@ -121,7 +121,8 @@ class Shares:
         }
 
 
-def _demand(gang: Gang, cluster: Cluster) -> Amounts:
+def demand_of(gang: Gang, cluster: Cluster) -> Amounts:
+    """Return what a gang counts for against a queue's limits, with the cluster's LimitRanges."""
     driver, executor = gang.pods(cluster)
     return _charged(driver.footprint, executor.footprint, gang.executors)
 
@@ -134,7 +135,8 @@ def _charged(driver: Footprint, executor: Footprint, executors: int) -> Amounts:
     return demand
 
 
-def _limits(rules: QueueRules) -> Amounts:
+def limits_of(rules: QueueRules) -> Amounts:
+    """Return a queue's limits under the names that `demand_of` uses."""
     return {name.removeprefix(_REQUESTS): n for name, n in parse_amounts(rules.limits).items()}
 
 

@@ -12,6 +12,7 @@ from aiohttp.test_utils import RawTestServer
 from orchestrator import Conflict, Unavailable
 from orchestrator.backends.direct import DirectRun
 from orchestrator.clusters.placement import PlacementChecker
+from orchestrator.store import Store
 from tests.support.artifacts import write_files
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane
@@ -386,3 +387,23 @@ async def test_an_attempt_is_not_tied_to_an_address_that_never_answered(plane, n
         assert (await client.get(job_id)).state == "starting"
     async with berth(plane, tmp_path, namespace=namespace):
         assert await driver_of(plane, namespace, job_id)
+
+
+async def test_an_attempt_stores_its_requests_and_gains_them_if_it_has_none(tmp_path, snapshot):
+    options = {"config": {"backend": "simulated"}, "snapshot": snapshot, "job_seconds": 600}
+
+    def without_requests(job):
+        return job.model_copy(
+            update={"attempts": (job.attempt.model_copy(update={"requests": {}}),)}
+        )
+
+    async def stored_cpu():
+        return (await store.get_job(job_id)).attempt.requests.get("cpu")
+
+    async with Store.open(f"sqlite:///{tmp_path}/berth.db", as_server=False) as store:
+        async with server(tmp_path, **options) as client:
+            await reaches(client, job_id := (await client.submit(JOB)).id, "running")
+            assert await stored_cpu() == 3
+        assert not (await store.update_job(job_id, without_requests)).attempt.requests
+        async with server(tmp_path, **options):
+            assert await eventually(stored_cpu) == 3
