@@ -147,6 +147,13 @@ class InvalidInput(BerthError):
         return {**super().to_json(), "errors": errors}
 
 
+class BadRequest(BerthError):
+    """A request's parameters or its body cannot be understood."""
+
+    code = "bad_request"
+    status = 400
+
+
 class Forbidden(BerthError):
     """The caller's token does not allow this."""
 

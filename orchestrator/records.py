@@ -14,8 +14,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from orchestrator.errors import Reason
-from orchestrator.status import AttemptStatus, Event, Executors, JobStatus, Links, State
+from orchestrator.status import Action, AttemptStatus, Event, Executors, JobStatus, Links, State
 from simulator.rules.retries import Blame
+
+ACTIONS_KEPT = 20
+# As a job's `waits_for`: the jobs that it replaces must end first.
+PREDECESSORS = "predecessors"
+_ABOVE_EVERY_PRIORITY = 2**32
 
 _PUBLIC = TypeAdapter(JobStatus)
 _PUBLIC_EVENT = TypeAdapter(Event)
@@ -120,6 +125,9 @@ class JobRecord(JobStatus):
     is_parked: bool = False  # The present config can't take it, so admission passes over it.
     is_restored: bool = False  # This record is from a backup, and the job may have run since.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
+    private_args: tuple[str, ...] = ()  # Without secrets. `Grant.view_of` makes them its `args`.
+    waits_for: str = ""  # `PREDECESSORS`, or the key of the line that it is set aside in.
+    has_replaced: bool = False  # It has stopped a live job, and takes that job's turn.
 
     @property
     def attempt(self) -> AttemptRecord:
@@ -129,6 +137,22 @@ class JobRecord(JobStatus):
     def is_open(self) -> bool:
         """Tell whether something of the job may exist outside the database."""
         return bool(self.attempts) and (self.state.is_live or not self.attempt.removed)
+
+    @property
+    def effective_priority(self) -> int:
+        """The priority by which admission orders it."""
+        return _ABOVE_EVERY_PRIORITY if self.has_replaced and not self.attempts else self.priority
+
+    @property
+    def cancellation(self) -> Action | None:
+        """Who asked for the job to stop, if that is on record."""
+        return next((it for it in self.actions if it.type in ("cancel", "replace")), None)
+
+    def with_action(self, action: Action, **changes: Any) -> JobRecord:
+        actions = [*self.actions, action]
+        if len(actions) > ACTIONS_KEPT:  # No number of reruns may push out the cancellation.
+            del actions[1 if actions[0] is self.cancellation else 0]
+        return self.model_copy(update={"actions": tuple(actions), **changes})
 
     def to_public_json(self) -> bytes:
         return _PUBLIC.dump_json(self)

@@ -1,4 +1,4 @@
-"""A job's status and events, as the API sends them and the client returns them."""
+"""The status of jobs and queues, and jobs' events, as the API sends them and the client returns them."""
 
 from __future__ import annotations
 
@@ -51,6 +51,15 @@ class Links(ApiModel):
     history: str | None = None
 
 
+class Action(ApiModel):
+    """Something that a user did to a job or a queue."""
+
+    type: str  # cancel, replace, rerun, priority, pause or resume.
+    user: str | None = None
+    time: datetime
+    detail: str = ""
+
+
 class AttemptStatus(ApiModel):
     number: int
     name: str
@@ -74,6 +83,9 @@ class JobStatus(ApiModel):
     user: str | None = None
     queue: str
     priority: int
+    labels: dict[str, str] = {}
+    args: tuple[str, ...] | None = None  # None for those who may not read the job's log.
+    rerun_of: str | None = None
     state: State
     reason: Reason | None = None
     position: int | None = None  # In its queue, from 1, while it is queued.
@@ -84,6 +96,7 @@ class JobStatus(ApiModel):
     executors: Executors | None = None  # These two are the latest attempt's.
     links: Links | None = None
     attempts: tuple[AttemptStatus, ...] = ()
+    actions: tuple[Action, ...] = ()
 
 
 class Event(ApiModel):
@@ -91,8 +104,26 @@ class Event(ApiModel):
     job_id: str
     name: str
     user: str | None = None
+    queue: str | None = None
     state: State
     time: datetime
     attempt: int | None = None
     reason: Reason | None = None
     executors: Executors | None = None
+    action: Action | None = None
+
+
+class QueueStatus(ApiModel):
+    name: str
+    paused: bool = False
+    limits: dict[str, float] = {}  # By resource: cores, bytes or a count.
+    used: dict[str, float] = {}
+    queued: int = 0
+    running: int = 0  # Or starting.
+    oldest_wait: float | None = None  # In seconds.
+    weight: float = 1
+    max_priority: int | None = None
+    labels: dict[str, str] = {}
+    shared_access: bool = False
+    configured: bool = True  # False for one that the config has lost, while it still has jobs.
+    actions: tuple[Action, ...] = ()

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Literal, TypeVar, cast
+from typing import Literal, Self, TypeVar, cast
+
+from pydantic import Field
 
 from orchestrator.errors import Forbidden
+from orchestrator.records import JobRecord
+from orchestrator.spec import Config
 from orchestrator.status import ApiModel, AttemptStatus, Event, JobStatus
 
 AccessRole = Literal["viewer", "submitter", "admin"]
@@ -22,22 +26,44 @@ class Grant(ApiModel):
     # With none, a submitter gets what the config gives, and an admin may choose.
     namespaces: tuple[str, ...] = ()
     service_accounts: tuple[str, ...] = ()
+    # The queues with `sharedAccess` that it may submit to. They follow the config, not the token.
+    shared_queues: frozenset[str] = Field(default=frozenset(), exclude=True)
 
-    def may_read(self, owner: str | None) -> bool:
-        return self.role == "admin" or self.user == owner
+    def under(self, config: Config) -> Self:
+        """Return the grant with the access that this config's shared queues add."""
+        shared = frozenset(
+            name
+            for name, queue in config.queues.items()
+            if queue.shared_access and self.role == "submitter" and name in (self.queues or [name])
+        )
+        is_same = shared == self.shared_queues
+        return self if is_same else self.model_copy(update={"shared_queues": shared})
+
+    def may_read(self, job: JobStatus | Event) -> bool:
+        """Tell whether the caller may read the job's log, config, arguments and private text."""
+        return self.role == "admin" or self.user == job.user or job.queue in self.shared_queues
 
     def view_of(self, subject: Owned) -> Owned:
         """Return a job or an event to send, with its private text if the caller may read it."""
-        return _for_owner(subject) if self.may_read(subject.user) else subject
+        return _for_owner(subject) if self.may_read(subject) else subject
+
+    def require_admin(self, deed: str) -> None:
+        if self.role != "admin":
+            raise Forbidden(f"Only an admin may {deed}.", remedy="Ask one, or use an admin's token.")
 
     def require_submitter(self) -> None:
         if self.role == "viewer":
             raise Forbidden("A viewer may only look.", remedy="Ask for a submitter's token.")
 
-    def require_owner(self, job: JobStatus) -> None:
-        if not self.may_read(job.user):
-            remedy = "Ask its owner, or an admin."
+    def require_reader(self, job: JobStatus) -> None:
+        if not self.may_read(job):
+            remedy = "Ask its owner, or an admin. A queue with `sharedAccess` lets a team share jobs."
             raise Forbidden(f"The job {job.id} is not {self.user}'s.", remedy=remedy)
+
+    def require_control(self, job: JobStatus) -> None:
+        """Raise Forbidden unless the caller may cancel the job, rerun it or change it."""
+        self.require_submitter()
+        self.require_reader(job)
 
 
 class Token(Grant):
@@ -46,6 +72,10 @@ class Token(Grant):
     id: str
     created_at: datetime
     revoked_at: datetime | None = None
+    expires_at: datetime | None = None
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
 
 ANYONE = Grant(user=None, role="admin")
@@ -55,4 +85,6 @@ def _for_owner(subject: WithReason) -> WithReason:
     changes: dict[str, object] = {"reason": subject.reason and subject.reason.for_owner()}
     if isinstance(subject, JobStatus):
         changes["attempts"] = tuple(map(_for_owner, subject.attempts))
+    if isinstance(subject, JobRecord):
+        changes["args"] = subject.private_args
     return cast("WithReason", subject.model_copy(update=changes))

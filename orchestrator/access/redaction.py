@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from orchestrator.plan.explain import Origin
 from orchestrator.spec import Config, Job
 
 REDACTED = "[redacted]"
+_ARGUMENTS_SHOWN = 4096  # In characters.
 _FLAG = re.compile(r"-[\w.-]+")
 _CONTAINER_NAME = re.compile(r"\[[^][]*+]")
 
@@ -119,6 +120,17 @@ def without_secrets(origins: Iterable[Origin], plan: Plan) -> list[Origin]:
     shown = functools.partial(_shown, Redactor.for_plan(plan), frozenset(plan.env_from_env))
     # A container's name, in brackets, says nothing of its fields.
     return [replace(it, value=shown(_CONTAINER_NAME.sub("", it.path), it.value)) for it in origins]
+
+
+def shown_arguments(args: Sequence[str], redactor: Redactor) -> tuple[str, ...]:
+    """Return a job's arguments for a list of jobs: without secrets, and cut short if very long."""
+    kept, room = [], _ARGUMENTS_SHOWN
+    for argument in _shown(redactor, (), "", args):
+        if len(argument) >= room:
+            return (*kept, argument[:room] + "…")
+        kept.append(argument)
+        room -= len(argument) + 1
+    return tuple(kept)
 
 
 def _shown(redactor: Redactor, env_from_env: Collection[str], name: str, value: Any) -> Any:

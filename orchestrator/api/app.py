@@ -10,7 +10,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.api import jobs, livy, nodes, page, restored
+from orchestrator.api import jobs, livy, nodes, page, queues, restored
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import RequestGuard
 from orchestrator.api.jobs import json_response
@@ -19,6 +19,7 @@ from orchestrator.api.openapi.document import openapi_json
 from orchestrator.api.probes import ProbeRoutes
 from orchestrator.api.problems import as_problems
 from orchestrator.api.streams import StreamRoutes
+from orchestrator.api.whoami import whoami
 from orchestrator.clock import Clock
 from orchestrator.leader.supervisor import Supervisor
 from orchestrator.platform import CurrentPlatform
@@ -46,15 +47,22 @@ def make_app(
         [
             web.post("/v1/jobs", jobs.submit),
             web.get("/v1/jobs", jobs.list_jobs),
+            web.post("/v1/jobs/cancel", jobs.cancel_matching),
             web.post("/v1/check", jobs.check),
             web.get("/v1/nodes", nodes.list_nodes),
             web.get("/v1/jobs/{id}", jobs.show),
+            web.patch("/v1/jobs/{id}", jobs.patch),
+            web.post("/v1/jobs/{id}/rerun", jobs.rerun),
             web.get("/v1/jobs/{id}/config", jobs.show_config),
             web.post("/v1/jobs/{id}/cancel", jobs.cancel),
             web.post("/v1/jobs/{id}/release", restored.release),
             web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),
             web.get("/v1/jobs/{id}/logs", streams.logs, allow_head=False),
             web.get("/v1/events", streams.all_events, allow_head=False),
+            web.get("/v1/queues", queues.list_queues),
+            web.post("/v1/queues/{name}/pause", queues.pause),
+            web.post("/v1/queues/{name}/resume", queues.resume),
+            web.get("/v1/whoami", whoami),
             web.put("/v1/bundles/{sha256}", bundles.upload),
             web.head("/v1/bundles/{sha256}", bundles.exists),
             *livy.routes(store),

@@ -21,7 +21,7 @@ from orchestrator.platform import CurrentPlatform
 from orchestrator.store import Store
 
 CONTEXT = web.RequestKey("context", RequestContext)
-# For a request that lasts. It raises once the caller's token is revoked.
+# For a request that lasts. It gives the caller's present rights, or raises if they have none.
 IDENTIFY_AGAIN = web.RequestKey[Callable[[web.Request], Awaitable[Grant]]]("identify_again")
 
 # Routes that tell nothing of any job, as the table of routes spells them.
@@ -31,6 +31,7 @@ OPEN_PATHS = frozenset(
 )
 # A page may send these to another origin without asking first.
 _FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data", "text/plain")
+_TAKE_NO_BODY = ("/cancel", "/pause", "/resume")
 _BURST_SECONDS = 2
 WRONG_TOKENS_AT_ONCE = 20  # From one address, and then one a second.
 
@@ -92,7 +93,10 @@ class RequestGuard:
             raise Unauthenticated("This server needs a token.", remedy=remedy)
         # A good token is never held to this limit: strangers may share its address.
         if token := await self._store.tokens.find(secret):
-            return token
+            if token.has_expired(self._clock.now()):
+                message = f"This token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC."
+                raise Unauthenticated(message, remedy=remedy, code="token_expired")
+            return token.under(self._platform.get().config)
         address, now = request.remote, time.monotonic()
         if self._wrong_tokens.allows(address, now, per_second=1, burst=WRONG_TOKENS_AT_ONCE):
             raise Unauthenticated("This token is unknown, or revoked.", remedy=remedy)
@@ -125,7 +129,7 @@ def _refuse_other_origins(request: web.Request) -> None:
 
 
 def _refuse_forms(request: web.Request) -> None:
-    takes_a_job = request.method == "POST" and not request.path.endswith("/cancel")
+    takes_a_job = request.method == "POST" and not request.path.endswith(_TAKE_NO_BODY)
     if takes_a_job and request.body_exists and request.content_type in _FORM_TYPES:
         raise UnsupportedType(
             f"The body is marked as {request.content_type}.",

@@ -1,4 +1,4 @@
-"""The routes that submit, check, list, show and cancel jobs."""
+"""The routes that submit, check, find, show and steer jobs."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ import orjson
 from aiohttp import web
 
 from orchestrator import intake
+from orchestrator.api.bodies import JobPatch, Rerun, read_body
+from orchestrator.api.filters import read_listing
+from orchestrator.errors import BadRequest
+from orchestrator.intake.finding import Page
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.parameters import flag, offset, parameter
 from orchestrator.api.responses import ConfigValue, JobConfig
@@ -17,8 +21,6 @@ from orchestrator.status import State
 
 LAST_EVENT = "Berth-Last-Event-ID"
 _attempt = values.whole_number(1)
-_limit = values.whole_number(1, 1000)
-_state = values.one_of(*State)
 
 
 def json_response(body: bytes, status: int = 200, **headers: str) -> web.Response:
@@ -26,12 +28,15 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 
 
 async def submit(request: web.Request) -> web.Response:
-    key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
-    dry_run = flag(request.query, "dryRun")
-    body = await request.read()
+    key, dry_run, body = _key_of(request), flag(request.query, "dryRun"), await request.read()
     accepted = await intake.submit_job(request[CONTEXT], body, key=key, dry_run=dry_run)
-    job, status = accepted.job, 201 if accepted.is_new else 200
-    return json_response(_as_seen_by(request, job), status, Location=f"/v1/jobs/{job.id}")
+    return _accepted_response(request, accepted)
+
+
+async def rerun(request: web.Request) -> web.Response:
+    job, changes = await job_of(request), (await read_body(request, Rerun)).changes
+    accepted = await intake.rerun_job(request[CONTEXT], job, changes, key=_key_of(request))
+    return _accepted_response(request, accepted)
 
 
 async def check(request: web.Request) -> web.Response:
@@ -40,19 +45,10 @@ async def check(request: web.Request) -> web.Response:
 
 
 async def list_jobs(request: web.Request) -> web.Response:
-    query, store = request.query, request[CONTEXT].store
-    limit = parameter(query, "limit", _limit, 100)
-    last_event = await store.last_event_id()  # First, so that the page is no older.
-    jobs = await store.list_jobs(
-        limit + 1,
-        states=parameter(query, "state", _states, []),
-        queue=parameter(query, "queue", values.one_line, ""),
-        before=parameter(query, "cursor", offset, 0),
-    )
-    items = [orjson.Fragment(_as_seen_by(request, job)) for job in jobs[:limit]]
-    cursor = str(jobs[limit - 1].number) if len(jobs) > limit else None
-    body = orjson.dumps({"items": items, "next": cursor})
-    return json_response(body, 200, **{LAST_EVENT: str(last_event)})
+    context, listing = request[CONTEXT], read_listing(request.query)
+    last_event = await context.store.last_event_id()  # First, so that the page is no older.
+    page = await intake.find_jobs(context, *listing)
+    return json_response(_page_json(request, page), 200, **{LAST_EVENT: str(last_event)})
 
 
 async def show(request: web.Request) -> web.Response:
@@ -79,6 +75,21 @@ async def cancel(request: web.Request) -> web.Response:
     return json_response(_as_seen_by(request, job), 200 if job.state.is_final else 202)
 
 
+async def cancel_matching(request: web.Request) -> web.Response:
+    listing, dry_run = read_listing(request.query, ["dryRun"]), flag(request.query, "dryRun")
+    if (await request.read()).strip() not in (b"", b"{}"):
+        remedy = "Put the filters in the query, as for GET /v1/jobs."
+        raise BadRequest("This takes no body.", remedy=remedy)
+    page, skipped = await intake.cancel_matching(request[CONTEXT], *listing, dry_run=dry_run)
+    return json_response(_page_json(request, page, skipped=skipped))
+
+
+async def patch(request: web.Request) -> web.Response:
+    context, job = request[CONTEXT], await job_of(request)
+    job = await intake.set_priority(context, job, (await read_body(request, JobPatch)).priority)
+    return json_response(_as_seen_by(request, await intake.with_queue_position(context, job)))
+
+
 async def job_of(request: web.Request) -> JobRecord:
     """Return the job that the path names."""
     job_id = parameter(request.match_info, "id", values.one_line, "")
@@ -89,5 +100,15 @@ def _as_seen_by(request: web.Request, job: JobRecord) -> bytes:
     return request[CONTEXT].caller.view_of(job).to_public_json()
 
 
-def _states(listed: str) -> list[State]:
-    return [State(_state(name)) for name in listed.split(",")]
+def _page_json(request: web.Request, page: Page, **more: object) -> bytes:
+    items = [orjson.Fragment(_as_seen_by(request, job)) for job in page.jobs]
+    return orjson.dumps({"items": items, "next": page.next and str(page.next), **more})
+
+
+def _key_of(request: web.Request) -> str | None:
+    return parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
+
+
+def _accepted_response(request: web.Request, accepted: intake.Accepted) -> web.Response:
+    job, status = accepted.job, 201 if accepted.is_new else 200
+    return json_response(_as_seen_by(request, job), status, Location=f"/v1/jobs/{job.id}")

@@ -18,7 +18,7 @@ class MetricsRoute:
 
     async def scrape(self, request: web.Request) -> web.Response:
         context = request[CONTEXT]
-        queues = DEFAULT_QUEUE, *context.platform.config.queues
+        queues = context.platform.config.queue_names
         self.metrics.count_jobs(await context.store.count_unfinished(), queues)
         body = generate_latest(self.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

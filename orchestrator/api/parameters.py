@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from orchestrator.api.problems import BadRequest
+from orchestrator.errors import BadRequest
 from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import InvalidValue
 
@@ -16,8 +16,12 @@ offset = values.whole_number(0, 2**62, "Give one that the server sent.")
 
 def parameter(source: Mapping[str, str], name: str, parse: Callable[[Any], T], default: T) -> T:
     """Parse a parameter, or raise BadRequest. An empty one gives the default."""
+    return parse_parameter(name, source[name], parse) if source.get(name) else default
+
+
+def parse_parameter(name: str, value: Any, parse: Callable[[Any], T]) -> T:
     try:
-        return parse(source[name]) if source.get(name) else default
+        return parse(value)
     except InvalidValue as refusal:
         fault = refusal.faults[0]
         raise BadRequest(f"{name}: {fault.problem}", remedy=fault.fix) from None

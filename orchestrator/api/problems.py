@@ -11,17 +11,12 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.errors import BerthError
+from orchestrator.errors import BadRequest, BerthError
 from orchestrator.spec.parsers.values import UNSTORABLE
 
 log = structlog.get_logger()
 
 _LIVY_PATHS = ("/batches", "/sessions", "/version")
-
-
-class BadRequest(BerthError):
-    code = "bad_request"
-    status = 400
 
 
 @web.middleware

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
 
+from orchestrator.access.identity import AccessRole
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import RoleName
-from orchestrator.status import ApiModel, JobStatus
+from orchestrator.status import ApiModel, JobStatus, QueueStatus
 from simulator import Verdict
 from simulator.autoscaling.provider import PoolKind
 
@@ -18,6 +20,28 @@ class JobList(ApiModel):
 
     items: list[JobStatus]
     next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class CancelledJobs(JobList):
+    """One page of the jobs that a filter has cancelled. Live ones may still be stopping."""
+
+    skipped: int = Field(description="How many more on this page the caller may not cancel.")
+
+
+class QueueList(ApiModel):
+    """Every queue, by name."""
+
+    items: list[QueueStatus]
+
+
+class Caller(ApiModel):
+    """Whose token this is, and what it allows."""
+
+    user: str | None = Field(description="Null on a server that has no tokens.")
+    role: AccessRole
+    queues: list[str] = Field(description="Those that it may submit to. With none, any.")
+    shared_queues: list[str] = Field(description="Those in which it may steer other users' jobs.")
+    expires_at: datetime | None
 
 
 class ConfigValue(ApiModel):

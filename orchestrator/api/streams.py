@@ -43,23 +43,23 @@ class StreamRoutes:
 
     async def job_events(self, request: web.Request) -> web.StreamResponse:
         job = await job_of(request)
-        pieces = self._events(await self._resume_point(request, 0), job, request[CONTEXT].caller)
+        pieces = self._events(request, await self._resume_point(request, 0), job)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def all_events(self, request: web.Request) -> web.StreamResponse:
         after = await self._resume_point(request, await self.store.last_event_id())
-        pieces = self._events(after, None, request[CONTEXT].caller)
+        pieces = self._events(request, after, None)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
-        request[CONTEXT].caller.require_owner(job := await job_of(request))
+        request[CONTEXT].caller.require_reader(job := await job_of(request))
         start = parameter(request.query, "offset", offset, 0)
         if tail := parameter(request.query, "tail", _tail, 0):
             start = max([start, *(it.stop - tail for it in await self.store.logs.tail(job, 1))])
         start = await self._first_kept(job, start)
         headers = {"Content-Type": "text/plain; charset=utf-8", LOG_OFFSET: str(start)}
         pieces = self._log(job, start, follow=flag(request.query, "follow"))
-        return await self._send(request, pieces, headers)
+        return await self._send(request, pieces, headers, private_to=job)
 
     async def close(self, _app: web.Application) -> None:
         for task in self._open:
@@ -76,7 +76,7 @@ class StreamRoutes:
         return max(wanted, kept[0].start) if kept else wanted
 
     async def _events(
-        self, after: int, job: JobRecord | None, caller: Grant
+        self, request: web.Request, after: int, job: JobRecord | None
     ) -> AsyncGenerator[bytes, None]:
         topic = signals.job_changed(job.id) if job else signals.EVENTS
         with self.store.signals.listen(topic) as changed:
@@ -89,6 +89,7 @@ class StreamRoutes:
                     after, events[-1].id if events else after
                 )
                 if events:
+                    caller = await request[IDENTIFY_AGAIN](request)
                     yield "".join(_frame(each, caller) for each in events).encode()
                     after = events[-1].id
                     if job and events[-1].is_final:
@@ -121,7 +122,7 @@ class StreamRoutes:
                 await changed.wait()
 
     async def _send(
-        self, request: web.Request, pieces: AsyncGenerator[bytes, None], headers: dict[str, str]
+        self, request: web.Request, pieces: AsyncGenerator[bytes, None], headers: dict[str, str], private_to: JobRecord | None = None
     ) -> web.StreamResponse:
         if len(self._open) >= open_files.left_for_streams():
             message = (
@@ -137,7 +138,9 @@ class StreamRoutes:
             await response.prepare(request)
             async with contextlib.aclosing(pieces):
                 async for piece in pieces:
-                    await request[IDENTIFY_AGAIN](request)
+                    caller = await request[IDENTIFY_AGAIN](request)
+                    if private_to:  # A reload may have ended the queue's `sharedAccess`.
+                        caller.require_reader(private_to)
                     await response.write(piece)
         except (BerthError, ConnectionError):
             if request.transport:  # A clean end would tell the reader that it has had everything.

@@ -43,6 +43,9 @@ class Run(Protocol):
         At the end, raise Unavailable if the rest may be had later, or BerthError if it is lost.
         """
 
+    async def shut_down(self, plan: Plan) -> None:
+        """Give the driver its grace period to end by itself, before `stop`."""
+
     async def stop(self) -> None:
         """Return once nothing of the attempt is running."""
 

@@ -181,6 +181,9 @@ class SimulatedRun:
             lines = (f"{pod.name} on {pod.node}\n" for pod in self._bound.values())
             yield f"Simulated: no Spark ran.\n{''.join(lines)}".encode(), "end"
 
+    async def shut_down(self, plan: Plan) -> None:
+        """A simulated driver has nothing to save."""
+
     async def stop(self) -> None:
         self._stop_asking()
         for pod in self._bound.values():

@@ -14,6 +14,7 @@ from orchestrator.cli.local_paths import KEYTAB, resolve_conf_value, resolve_lis
 from orchestrator.cli.options import JobOverrides
 from orchestrator.cli.properties_files import Property, default_files, read_properties
 from orchestrator.errors import InvalidInput
+from orchestrator.spec.assignments import KeyPath, assign, get_at, parse_path, put_at, read_assignment, split_assignment
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import SparkDeps
 from orchestrator.spec.merging import copy_json
@@ -22,8 +23,6 @@ from orchestrator.spec.read import yarn
 from orchestrator.spec.read.documents import parse_documents
 from orchestrator.spec.spark_conf import FIELD_BY_KEY, INSTANCES
 from orchestrator.spec.validation import FaultCollector, InvalidValue
-
-KeyPath = tuple[str, ...]
 
 _PATH_BY_FLAG = {
     "name": "name",
@@ -43,12 +42,6 @@ _PATH_BY_FLAG = {
     "executor_cores": "executor.cores",
     "num_executors": "executor.instances",
 }
-# The keys of these maps may contain dots, so all that follows one in a path is a single key.
-_MAP_FIELDS = ("sparkConf", "env", "labels", "annotations", "nodeSelector", "limits", "requests")
-# Each pair is a Spark conf key and the field that means the same. Setting one removes the other.
-_EQUIVALENT_PATHS = [
-    (("sparkConf", key), tuple(map(to_camel, field))) for key, field in FIELD_BY_KEY.items()
-]
 
 
 def read_conf_files(overrides: JobOverrides) -> dict[str, Property]:
@@ -69,26 +62,22 @@ def apply_overrides(
     """
     job = copy_json(job)
     for steps, value in _assignments(overrides, properties):
-        for pair in _EQUIVALENT_PATHS:
-            if steps in pair:
-                _remove(job, pair[1] if steps == pair[0] else pair[0])
         if len(steps) == 2 and steps[0] == "sparkConf" and isinstance(value, str):
             is_backends = is_backends_choice(steps[1], value)
             value = None if is_backends else resolve_conf_value(steps[1], value)
-        _put(job, steps, value)
+        assign(job, steps, value)
     for name in SparkDeps.model_fields:
         if listed := getattr(overrides, name):
-            given = _get(job, ("deps", to_camel(name))) or []
-            _put(
+            given = get_at(job, ("deps", to_camel(name))) or []
+            put_at(
                 job,
                 ("deps", to_camel(name)),
                 [*([given] if isinstance(given, str) else given), *resolve_list(name, listed)],
             )
     if (total := overrides.total_executor_cores) and not overrides.num_executors:
-        cores = _get(job, ("executor", "cores")) or _get(job, ("sparkConf", "spark.executor.cores"))
+        cores = get_at(job, ("executor", "cores")) or get_at(job, ("sparkConf", "spark.executor.cores"))
         if count := executors_for_total_cores(total, cores, overrides.master):
-            _remove(job, ("sparkConf", INSTANCES))
-            _put(job, ("executor", "instances"), count)
+            assign(job, ("executor", "instances"), count)
     return {**job, "args": list(args)} if args else job
 
 
@@ -119,7 +108,7 @@ def _assignments(
 ) -> Iterator[tuple[KeyPath, Any]]:
     """Yield the path and the value that each flag sets. A later one wins over an earlier one."""
     conf = {key: entry.value for key, entry in properties.items()}
-    conf |= (_split_assignment("--conf", each) for each in overrides.conf)
+    conf |= (split_assignment("--conf", each) for each in overrides.conf)
     is_for_yarn = (overrides.master or conf.get("spark.master")) == "yarn"
     for key, value in conf.items():
         equivalent = yarn.equivalent_key(key) if is_for_yarn else None
@@ -129,59 +118,6 @@ def _assignments(
         if (value := getattr(overrides, flag)) is not None:
             # Only the conf key may be 0, as it is with dynamic allocation.
             is_none = flag == "num_executors" and value == "0"
-            yield ("sparkConf", INSTANCES) if is_none else _parse_path(path), value
-    for path, value in (_split_assignment("--set", each) for each in overrides.set):
-        steps = _parse_path(path)
-        is_always_text = steps[-2:-1] in (("sparkConf",), ("annotations",))
-        if value == "null" or (value.startswith(("[", "{")) and not is_always_text):
-            documents = parse_documents(os.fsencode(value), f"--set {path}")
-            yield steps, documents[0].content if documents else None
-        else:
-            yield steps, value
-
-
-def _split_assignment(flag: str, text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not (key and equals):
-        raise InvalidInput.of(f"{flag} {text}: this sets nothing.", f"Write {flag} NAME=VALUE.")
-    return key, value
-
-
-def _parse_path(path: str) -> KeyPath:
-    """Split a path such as `args[0]` or `sparkConf.spark.master` into its keys."""
-    steps = re.sub(r"\[(\d+)\]", r".\1", path).split(".")
-    for index, step in enumerate(steps[:-1]):
-        if step in _MAP_FIELDS and not steps[index + 1].isdecimal():
-            return *steps[: index + 1], ".".join(steps[index + 1 :])
-    return tuple(steps)
-
-
-def _get(job: Any, steps: KeyPath) -> Any:
-    for step in steps:
-        job = job.get(step) if isinstance(job, dict) else None
-    return job
-
-
-def _remove(job: Json, steps: KeyPath) -> None:
-    if isinstance(parent := _get(job, steps[:-1]), dict):
-        parent.pop(steps[-1], None)
-
-
-def _put(parent: Any, steps: KeyPath, value: Any) -> None:
-    """Set the value at a path, and create the mappings above it. None deletes the value."""
-    for depth, step in enumerate(steps, start=1):
-        key: str | int = step
-        if isinstance(parent, list) and step.isdecimal() and int(step) < len(parent):
-            key = int(step)
-        elif isinstance(parent, dict):
-            parent.setdefault(step, None)
-        else:
-            problem = f"Cannot set {'.'.join(steps)}: the job has no such place."
-            raise InvalidInput.of(problem, "Set the whole value, as in --set 'args=[a, b]'.")
-        if depth == len(steps):
-            parent[key] = value
-            if value is None:
-                del parent[key]
-        else:
-            parent[key] = {} if parent[key] is None else parent[key]
-            parent = parent[key]
+            yield ("sparkConf", INSTANCES) if is_none else parse_path(path), value
+    for path, value in map(read_assignment, overrides.set):
+        yield parse_path(path), value

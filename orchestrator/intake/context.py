@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from orchestrator.access.identity import Grant
 from orchestrator.clock import Clock
 from orchestrator.platform import Platform
+from orchestrator.status import Action
 from orchestrator.store import Store
 
 
@@ -18,3 +19,7 @@ class RequestContext:
     platform: Platform
     store: Store
     clock: Clock
+
+    def action(self, kind: str, detail: str = "") -> Action:
+        """Return the record of something that the caller does now."""
+        return Action(type=kind, user=self.caller.user, time=self.clock.now(), detail=detail)

@@ -1,4 +1,4 @@
-"""Tells what a job's record doesn't hold: its place in the queue, and the values of its plan."""
+"""Tells the values of a job's plan, and where each came from."""
 
 from __future__ import annotations
 
@@ -18,15 +18,6 @@ from orchestrator.scheduler.planning import read_spec
 from orchestrator.spec import Config
 from orchestrator.status import State
 
-# A job with no reason by then is one that admission has not reached.
-_ADMISSION_DELAY = timedelta(seconds=3)
-_IN_LINE = Reason(
-    "in_line",
-    "The job is waiting for its turn.",
-    "It starts as jobs ahead of it do. `priority` moves a job up; `maxRunning` and "
-    "`maxStarting` in the config let more through.",
-)
-
 
 @dataclass(frozen=True)
 class JobPlan:
@@ -38,22 +29,12 @@ class JobPlan:
     pods_differ: bool = False  # The attempt is known to have had other pod templates.
 
 
-async def with_queue_position(context: RequestContext, job: JobRecord) -> JobRecord:
-    """Give a queued job its position, and a reason if admission has not given it one."""
-    if job.state is not State.QUEUED:
-        return job
-    is_overdue = context.clock.now() > job.submitted_at + _ADMISSION_DELAY
-    reason = job.reason or (_IN_LINE if is_overdue else None)
-    position = await context.store.queue_position(job)
-    return job.model_copy(update={"position": position, "reason": reason})
-
-
 async def job_plan(context: RequestContext, job: JobRecord, attempt: int | None) -> JobPlan:
     """Return the plan that an attempt was launched with.
 
     With no attempt named, it is the last one's, or for a queued job the plan that it would get now.
     """
-    context.caller.require_owner(job)
+    context.caller.require_reader(job)
     last = job.attempt.number if job.attempts else None
     number = attempt or (None if job.state is State.QUEUED else last)
     if number and (origins := await context.store.plans.get_origins(job, number)):

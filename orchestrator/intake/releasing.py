@@ -9,6 +9,5 @@ from orchestrator.scheduler import restored
 
 async def release_job(context: RequestContext, job: JobRecord) -> JobRecord:
     """Let the job run. One that is not held stays as it is, so a repeat does no harm."""
-    context.caller.require_submitter()
-    context.caller.require_owner(job)
+    context.caller.require_control(job)
     return await context.store.update_job(job.id, restored.release)

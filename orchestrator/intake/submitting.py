@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import orjson
 
 from orchestrator.access.identity import Grant
-from orchestrator.access.redaction import Redactor
+from orchestrator.access.redaction import Redactor, shown_arguments
 from orchestrator.bundles import check_contents
 from orchestrator.check.file_checks import warning_texts
-from orchestrator.errors import Conflict, Fault, InvalidInput
+from orchestrator.errors import Conflict, Fault, Forbidden, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.steps import plan_request, read_request
 from orchestrator.plan import Plan
-from orchestrator.records import JobRecord
+from orchestrator.records import PREDECESSORS, JobRecord
 from orchestrator.spec import Job
 from orchestrator.status import State
 from orchestrator.store import Store
@@ -37,6 +37,7 @@ async def submit_job(
     *,
     key: str | None = None,
     dry_run: bool = False,
+    rerun_of: str | None = None,
     edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
 ) -> Accepted:
     """Queue the job in `body`, or raise BerthError. `key` is an idempotency key."""
@@ -53,9 +54,13 @@ async def submit_job(
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
     notes = edit_warnings([*warning_texts(warnings), *about_placement])
-    notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
+    notes, args = await asyncio.to_thread(_redacted, notes, plan) if notes or job.args else ((), ())
 
-    record = _new_record(context, job, plan, notes)
+    record = _new_record(context, job, plan, notes, args)
+    if rerun_of:
+        record = record.with_action(context.action("rerun", f"Of {rerun_of}."), rerun_of=rerun_of)
+    if job.replace:
+        await _require_right_to_replace(context, record)
     if dry_run:
         return Accepted(record, is_new=False)
     spec, most = orjson.dumps(job.to_json()).decode(), platform.config.max_queued
@@ -95,8 +100,19 @@ async def _check_files(store: Store, job: Job, plan: Plan) -> list[Fault]:
     return await asyncio.to_thread(check_contents, job, plan.python_path, files)
 
 
-def _redacted(warnings: Sequence[str], plan: Plan) -> Sequence[str]:
-    return list(map(Redactor.for_plan(plan).text, warnings))
+async def _require_right_to_replace(context: RequestContext, job: JobRecord) -> None:
+    for earlier in await context.store.list_unfinished_namesakes(job):
+        if not context.caller.may_read(earlier):
+            raise Forbidden(
+                f"This would replace the job {earlier.id}, which is not {context.caller.user}'s.",
+                remedy="Use another `name`, or ask its owner or an admin to cancel it.",
+            )
+
+
+def _redacted(warnings: Sequence[str], plan: Plan) -> tuple[Sequence[str], tuple[str, ...]]:
+    """Return the warnings and the job's arguments, without secrets."""
+    redactor = Redactor.for_plan(plan)
+    return list(map(redactor.text, warnings)), shown_arguments(plan.args, redactor)
 
 
 def _no_such_bundle(job: Job) -> InvalidInput:
@@ -122,9 +138,10 @@ def _new_id() -> str:
 
 
 def _new_record(
-    context: RequestContext, job: Job, plan: Plan, warnings: Sequence[str]
+    context: RequestContext, job: Job, plan: Plan, warnings: Sequence[str], args: tuple[str, ...]
 ) -> JobRecord:
     policy, caller = plan.policy, context.caller
+    labels = plan.driver.template["metadata"]["labels"]
     return JobRecord(
         id=_new_id(),
         number=0,
@@ -132,7 +149,10 @@ def _new_record(
         user=caller.user,
         queue=policy.queue,
         priority=policy.priority,
+        labels={key: value for key, value in labels.items() if key not in plan.attempt.labels},
+        private_args=args,
         state=State.QUEUED,
+        waits_for=PREDECESSORS if job.replace else "",
         submitted_at=context.clock.now(),
         warnings=tuple(warnings),
         retries=policy.retries,

@@ -11,12 +11,12 @@ from orchestrator.errors import Unavailable
 from orchestrator.scheduler import restored
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.status import State
-from orchestrator.store import Store
+from orchestrator.store import JobFilter, Store
 from orchestrator.timing import all_of
 
 _CHECK_SECONDS = 1
 _JOBS_AT_ONCE = 500
-_UNFINISHED = [state for state in State if not state.is_final]
+_UNFINISHED = JobFilter(states=frozenset(state for state in State if not state.is_final))
 log = structlog.get_logger()
 
 
@@ -38,7 +38,7 @@ async def hold_restored_jobs(context: LeaderContext) -> None:
     if (last := await store.restores.last_job_to_hold()) is None:
         return
     before, count = last + 1, 0
-    while page := await store.list_jobs(_JOBS_AT_ONCE, states=_UNFINISHED, before=before):
+    while page := await store.list_jobs(_JOBS_AT_ONCE, _UNFINISHED, before=before):
         await all_of(
             context.update_job(job.id, lambda job: restored.hold(job, now)) for job in page
         )

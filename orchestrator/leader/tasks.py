@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator
 
+from orchestrator.platform import Platform
+from orchestrator.leader.indexing import index_older_jobs
 from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
 from orchestrator.leader.strays import remove_strays
@@ -29,11 +32,17 @@ async def running_leader_tasks(
             await hold_restored_jobs(context)
             await scheduler.run()
 
+    async def record_queues(platform: Platform) -> None:
+        await context.store.queues.set_configured(platform.config.queue_names)
+        await asyncio.Event().wait()  # Until the next config.
+
     tasks = [
         BackgroundTask("scheduler", schedule, is_essential=True),
         BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
         BackgroundTask("strays", lambda: with_each_config(strays)),
         BackgroundTask("retention", lambda: with_each_config(retention)),
+        BackgroundTask("queues", lambda: with_each_config(record_queues)),
+        BackgroundTask("indexing", lambda: index_older_jobs(context.store)),
     ]
     async with contextlib.aclosing(scheduler), supervisor.running(tasks):
         yield

@@ -119,7 +119,7 @@ def _as_waiting(planned: PlannedJob) -> Waiting:
     return Waiting(
         id=record.id,
         queue=record.queue,
-        priority=record.priority,
+        priority=record.effective_priority,
         number=record.number,
         since=planned.queued_at.timestamp(),
         gang=planned.gang,

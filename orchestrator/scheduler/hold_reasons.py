@@ -18,6 +18,7 @@ import structlog
 
 from orchestrator.errors import Reason, Unavailable
 from orchestrator.platform import Platform
+from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle, reasons
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.pacing import SETTLE_SECONDS, Pacer
@@ -29,10 +30,9 @@ from simulator.admission import Decision
 _REMEDIES = {
     "queue_limit": "It starts once others in its queue end. The config's `limits` set how many.",
 }
-_USUAL_REMEDY = "It starts by itself once there is room. A higher `priority` moves it up."
+_USUAL_REMEDY = "It starts by itself once there is room. `berth priority` moves it up."
 _LIMIT_TOO_LOW = "Raise the queue's `limits`, or cancel the job and submit a smaller one."
 _NO_ROOM = (Verdict.WAIT, Verdict.NEVER)
-_BACKOFF_WHEN_IN_THE_WAY = timedelta(minutes=5)
 log = structlog.get_logger()
 
 
@@ -44,7 +44,6 @@ class Hold:
     planned: PlannedJob
     decision: Decision
     since: datetime
-    is_in_the_way: bool = False  # It is spared, and keeps other jobs out of admission's window.
     lacks_slot: bool = False  # Admission has not come back to it, as it may launch no more jobs.
 
     @property
@@ -62,6 +61,11 @@ class Hold:
         elif self.decision.action == "refuse":
             reason = replace(reason, remedy=_LIMIT_TOO_LOW)
         return reasons.spared(self.planned.record, reason) if self.is_spared else reason
+
+    def applied(self, job: JobRecord, reason: Reason | None, **changes: object) -> JobRecord:
+        blamed = self.platform.config_digest if self.is_spared else None
+        attempt = self.planned.plan.attempt
+        return lifecycle.hold(job, reason, attempt, held_by_config=blamed, **changes)
 
 
 class HoldReasons:
@@ -118,21 +122,14 @@ class HoldReasons:
 
     async def _write(self, hold: Hold) -> bool:
         """Store the hold's reason unless the job has it, and return whether it was stored."""
-        job_id, attempt = hold.decision.id, hold.planned.plan.attempt
-        changes: dict[str, object] = {
-            "held_by_config": hold.platform.config_digest if hold.is_spared else None
-        }
-        if hold.is_in_the_way:
-            changes["not_before"] = self._context.clock.now() + _BACKOFF_WHEN_IN_THE_WAY
+        job_id = hold.decision.id
         try:
             reason = await self._reason(hold)
             is_known = job_id in self._written and self._written[job_id] == reason
             if is_known or job_id not in self.holds or job_id in self._unexplained:
                 return False
             self._written[job_id] = reason
-            await self._context.update_job(
-                job_id, lambda job: lifecycle.hold(job, reason, attempt, **changes)
-            )
+            await self._context.update_job(job_id, lambda job: hold.applied(job, reason))
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("cannot say why a job waits", job=job_id)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -16,6 +16,7 @@ from simulator import Verdict
 from simulator.admission import Decision
 from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import hold_limits
+from simulator.rules.lines import LINE_DEPTH
 
 # In a backlog these causes take turns, and each change is an event, so they change at a set pace.
 _ALTERNATING_CAUSES = {Verdict.WAIT, "reserved", "behind"}
@@ -24,6 +25,7 @@ _ALTERNATING_CAUSES = {Verdict.WAIT, "reserved", "behind"}
 class HeldJobs:
     def __init__(self, context: LeaderContext, reasons: HoldReasons) -> None:
         self._context, self._reasons = context, reasons
+        self._refused_since: dict[str, datetime] = {}  # By line.
 
     def __bool__(self) -> bool:
         return bool(self._reasons.holds)
@@ -32,24 +34,37 @@ class HeldJobs:
         """Give each held job its reason and keep that true, until cancelled."""
         await self._reasons.run()
 
-    def keep_only(self, job_ids: Collection[str]) -> None:
-        self._reasons.keep_only(job_ids)
+    def keep_only(self, jobs: Mapping[str, PlannedJob]) -> None:
+        self._reasons.keep_only(jobs)
+        for line in self._refused_since.keys() - {job.line for job in jobs.values()}:
+            del self._refused_since[line]
 
     async def hold(
-        self, platform: Platform, planned: PlannedJob, decision: Decision, *, is_window_full: bool
+        self, platform: Platform, planned: PlannedJob, decision: Decision, place: int | None
     ) -> datetime | None:
-        """Act on a decision not to launch a job.
+        """Act on a decision not to launch a job. With a `place`, it is set aside in its line.
 
         Return when to look at the job again, even if nothing changes.
         """
         config, now = platform.config, self._context.clock.now()
-        hold = self._record(Hold(platform, planned, decision, now))
+        hold, line = Hold(platform, planned, decision, now), planned.line
+        if place is not None and place >= LINE_DEPTH:  # Admission won't see it for a while.
+            self._reasons.forget(decision.id)
+            stored = functools.partial(hold.applied, reason=hold.reason(None), waits_for=line)
+            await self._context.update_job(decision.id, stored)
+            return None
+        hold = self._record(hold)
+        if planned.record.waits_for != (key := "" if place is None else line):
+            attempt = planned.plan.attempt
+            await self._context.update_job(
+                decision.id, lambda job: lifecycle.join_line(job, key, attempt)
+            )
         limits = hold_limits(
             decision,
             Timeouts(config.start_timeout, config.spot_fallback_after),
             on_spot=planned.plan.on_spot,
             queued_at=planned.queued_at.timestamp(),
-            held_at=hold.since.timestamp(),
+            held_at=self._held_since(hold).timestamp(),
         )
         falls_back_at, fails_at = limits.falls_back_at, limits.fails_at
         if falls_back_at is not None:
@@ -61,8 +76,6 @@ class HeldJobs:
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
                 )
                 return now
-        if hold.is_spared and is_window_full and not hold.is_in_the_way:
-            self._reasons.write_soon(replace(hold, is_in_the_way=True))
         if fails_at is None or hold.is_spared:
             return None
         if fails_at > now.timestamp():
@@ -76,12 +89,20 @@ class HeldJobs:
         for hold in list(self._reasons.holds.values()):
             self._reasons.refresh_later(hold if hold.lacks_slot else replace(hold, lacks_slot=True))
 
+    def _held_since(self, hold: Hold) -> datetime:
+        """Return when a job was first held so, or for a refusal when its line was."""
+        line = hold.planned.line
+        if hold.decision.action != "refuse":
+            self._refused_since.pop(line, None)
+            return hold.since
+        return max(self._refused_since.setdefault(line, hold.since), hold.planned.queued_at)
+
     def _record(self, new: Hold) -> Hold:
         old = self._reasons.holds.get(new.decision.id)
         if old is None or not _is_same_wait(old, new):
             self._reasons.write_soon(new)
             return new
-        hold = replace(new, since=old.since, is_in_the_way=old.is_in_the_way)
+        hold = replace(new, since=old.since)
         self._reasons.refresh_later(hold)
         return hold
 

@@ -18,10 +18,8 @@ from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
-from orchestrator.status import State
+from orchestrator.status import Action, State
 from simulator.rules.retries import Blame
-
-CANCELLED = Reason("cancelled", "The job was cancelled.", "Submit it again to run it.")
 
 
 def next_attempt(job: JobRecord) -> Attempt:
@@ -63,7 +61,8 @@ def begin(
         spot_fallback_after=config.spot_fallback_after,
     )
     cleared = dict.fromkeys(("reason", "not_before", "held_by_config", "executors", "links"))
-    return _with(job, state=State.STARTING, attempts=(*job.attempts, attempt), **cleared)
+    attempts = (*job.attempts, attempt)
+    return _with(job, state=State.STARTING, attempts=attempts, waits_for="", **cleared)
 
 
 def count(job: JobRecord, requests: dict[str, float]) -> JobRecord:
@@ -75,6 +74,14 @@ def hold(job: JobRecord, reason: Reason | None, attempt: Attempt, **changes: Any
     """Say why admission holds the job, unless it has moved on from waiting for that attempt."""
     is_current = job.state is State.QUEUED and attempt == next_attempt(job) and not job.is_parked
     return _with(job, reason=reason, **changes) if is_current else job
+
+
+def join_line(job: JobRecord, line: str, attempt: Attempt) -> JobRecord:
+    return hold(job, job.reason, attempt, waits_for=line)
+
+
+def leave_line(job: JobRecord) -> JobRecord:
+    return _with(job, waits_for="")
 
 
 def reconsider(job: JobRecord, now: datetime) -> JobRecord:
@@ -105,7 +112,8 @@ def fall_back(job: JobRecord, config: Config) -> JobRecord:
         "so the job runs on demand instead.",
         "To wait longer for spot nodes, raise `spotFallbackAfter`.",
     )
-    return _with(job, on_demand=True, reason=reason) if job.state is State.QUEUED else job
+    is_queued = job.state is State.QUEUED
+    return _with(job, on_demand=True, reason=reason, waits_for="") if is_queued else job
 
 
 def stall(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
@@ -130,12 +138,12 @@ def reject(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
     return _finish(job, State.FAILED, reason, now) if job.state is State.QUEUED else job
 
 
-def cancel(job: JobRecord, now: datetime) -> JobRecord:
+def cancel(job: JobRecord, now: datetime, by: Action | None = None) -> JobRecord:
     """End a queued job at once, or ask a live one's runner to stop it."""
-    if job.state.is_final:
+    if job.state.is_final or job.cancel_requested:
         return job
-    job = _with(job, cancel_requested=True)
-    return _finish(job, State.CANCELLED, CANCELLED, now) if job.state is State.QUEUED else job
+    job = job.with_action(by or Action(type="cancel", time=now), cancel_requested=True)
+    return _finish(job, State.CANCELLED, _cancelled(job), now) if job.state is State.QUEUED else job
 
 
 def mark_removed(job: JobRecord, number: int) -> JobRecord:
@@ -207,7 +215,7 @@ def is_overdue(job: JobRecord, config: Config, now: datetime) -> bool:
 
 def obey_cancel(job: JobRecord, now: datetime) -> JobRecord:
     return (
-        conclude(job, State.CANCELLED, CANCELLED, Blame.JOB, now) if job.cancel_requested else job
+        conclude(job, State.CANCELLED, _cancelled(job), Blame.JOB, now) if job.cancel_requested else job
     )
 
 
@@ -236,10 +244,18 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
     if (retry := retries.retry_after(job, now)) is None and not restored.is_in_doubt(job):
         return _finish(job, attempt.state, retries.final_reason(job), now)
     if job.cancel_requested:
-        return _finish(job, State.CANCELLED, CANCELLED, now)
+        return _finish(job, State.CANCELLED, _cancelled(job), now)
     if job.is_restored or retry is None:
         return restored.park(job)
     return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, retry, now))
+
+
+def _cancelled(job: JobRecord) -> Reason:
+    action = job.cancellation
+    if action and action.type == "replace":
+        return Reason("cancelled", f"The job was replaced. {action.detail}", "Follow that job.")
+    by = f" by {action.user}" if action and action.user else ""
+    return Reason("cancelled", f"The job was cancelled{by}.", f"`berth rerun {job.id}` runs it again.")
 
 
 def _enter(job: JobRecord, state: State, **changes: Any) -> JobRecord:
@@ -254,7 +270,7 @@ def _paused(job: JobRecord, pause: Pause, now: datetime) -> JobRecord:
 
 
 def _finish(job: JobRecord, state: State, reason: Reason | None, now: datetime) -> JobRecord:
-    return _with(job, state=state, reason=reason, finished_at=now, not_before=None)
+    return _with(job, state=state, reason=reason, finished_at=now, not_before=None, waits_for="")
 
 
 def _with(job: JobRecord, **changes: Any) -> JobRecord:

@@ -17,12 +17,17 @@ def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origi
     retries = "unlimited" if record.retries is None else record.retries
     kept = {"priority": record.priority, "retries": retries}
     return [
-        Origin(each.path, kept[each.path], "the config at submission")
+        Origin(each.path, kept[each.path], _source_of_kept(each.path, record))
         if kept.get(each.path, each.value) != each.value
         else each
         for each in without_secrets(explain_draft(draft, config), draft.plan)
         if not _is_newer_than_attempt(each, record, draft)
     ]
+
+
+def _source_of_kept(path: str, record: JobRecord) -> str:
+    is_changed = any(action.type == path for action in record.actions)
+    return "berth priority" if is_changed else "the config at submission"
 
 
 def _is_newer_than_attempt(origin: Origin, record: JobRecord, draft: Draft) -> bool:

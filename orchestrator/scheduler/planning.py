@@ -30,6 +30,7 @@ from orchestrator.spec import Config, Job
 from orchestrator.spec.config import DEFAULT_QUEUE
 from orchestrator.timing import all_of
 from simulator import Gang
+from simulator.rules.lines import line_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,11 +51,13 @@ class PlannedJob:
     job: Job
     draft: Draft
     gang: Gang
+    line: str
 
     @classmethod
     def of(cls, config: Config, record: JobRecord, job: Job, attempt: Attempt) -> PlannedJob:
         draft = draft_plan(config, job, attempt)
-        return cls(record, job, draft, gang_of(draft.plan))
+        gang = gang_of(draft.plan)
+        return cls(record, job, draft, gang, line_of(record.queue, gang, draft.plan.shape))
 
     @property
     def plan(self) -> Plan:

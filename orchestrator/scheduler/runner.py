@@ -125,6 +125,8 @@ class Runner:
             finally:
                 await self._stalls.stop()
         if not self._job.state.is_final:
+            if (action := self._job.cancellation) and action.type == "replace":
+                await run.shut_down(self._plan)
             await run.stop()
             await self._save_rest_of_log(run, copier)
         await self._settle_and_remove(run)

@@ -31,6 +31,8 @@ from orchestrator.scheduler.holds import HeldJobs
 from orchestrator.scheduler.launches import begin_attempts
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
+from orchestrator.scheduler.pauses import Pauses
+from orchestrator.scheduler.replacing import replace_jobs
 from orchestrator.scheduler.planning import PlannedJob
 from orchestrator.scheduler.queue_front import QueueFront
 from orchestrator.scheduler.runner import Runner
@@ -38,6 +40,7 @@ from orchestrator.scheduler.slots import Slots
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader
 from orchestrator.timing import all_of, backoff, cancel_all
+from simulator.rules.lines import LINE_DEPTH
 
 _CLEAN_UP_SECONDS = 10
 log = structlog.get_logger()
@@ -50,6 +53,7 @@ class Scheduler:
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._wake = asyncio.Event()
         self._has_waiting_jobs = False
+        self._pauses = Pauses(context)
         self._stall_pacer = Pacer()
         self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
 
@@ -75,7 +79,7 @@ class Scheduler:
 
     async def _run_until_replaced(self, platform: Platform) -> None:
         front, delays, must_adopt = QueueFront(self._context, platform), backoff(longest=2), True
-        self.held_jobs.keep_only(())
+        self.held_jobs.keep_only({})
         while platform is self._context.platform.get():
             self._wake.clear()
             began = time.monotonic()
@@ -98,38 +102,42 @@ class Scheduler:
     async def _cycle(self, platform: Platform, front: QueueFront) -> datetime | None:
         """Admit what can be admitted, and return when to look again if nothing else happens."""
         context, now = self._context, self._context.clock.now()
+        # 1. Find the paused queues, and stop the jobs that others replace.
+        paused = await self._pauses.refresh(now)
+        await replace_jobs(context, platform, paused)
         if not (slots := self._slots.count_free(platform)):
             self.held_jobs.wait_for_slots()
             return None
-        # 1. Plan the jobs at the front of each queue.
-        if await front.refresh(now):
+        # 2. Plan the jobs at the front of each queue.
+        candidates = await front.refresh(now, paused)
+        if candidates.has_unseen:
             self._wake.set()
-        due = front.jobs
+        due = candidates.jobs
         self._has_waiting_jobs = bool(due)
-        self.held_jobs.keep_only(due)
+        self.held_jobs.keep_only(front.jobs)
         if not due:
-            return await context.store.next_retry_time(now)
-        # 2. Decide which of them launch.
+            return await context.store.backlog.next_retry_time(now)
+        slots = min(slots, LINE_DEPTH) if candidates.has_long_line else slots
+        # 3. Decide which of them launch.
         try:
             decisions = await self._admission.decide(platform, list(due.values()), slots, now)
         except Unavailable as outage:
             await self._set_reason(due.values(), outage.reason)
-            self.held_jobs.keep_only(())
+            self.held_jobs.keep_only({})
             raise
-        # 3. Record their attempts, and start a runner for each.
+        # 4. Record their attempts, and start a runner for each.
         admitted = [(due[it.id], it.driver_node) for it in decisions if it.action == "launch"]
         await begin_attempts(context, platform, admitted, self._start_runner)
-        # 4. Tell the others why they wait.
-        held = ((due[it.id], it) for it in decisions if it.action != "launch")
+        # 5. Tell the others why they wait, and set long lines of them aside.
+        held = [it for it in decisions if it.action != "launch"]
+        places = front.sort_into_lines([due[it.id] for it in held])
         times = await all_of(
-            self.held_jobs.hold(
-                platform, planned, it, is_window_full=planned.record.queue in front.full_queues
-            )
-            for planned, it in held
+            self.held_jobs.hold(platform, due[it.id], it, places.get(it.id)) for it in held
         )
         if admitted:
             return now  # More may be behind them.
-        return min(filter(None, [*times, await context.store.next_retry_time(now)]), default=None)
+        times.append(await context.store.backlog.next_retry_time(now))
+        return min(filter(None, times), default=None)
 
     async def _adopt(self) -> None:
         """Give a runner to each open attempt that lacks one."""
@@ -163,7 +171,7 @@ class Scheduler:
         self._slots.update(job)
         if was_live and not job.state.is_live:
             self._admission.record_end(job.id)
-            self._on_more_room()
+            self._wake.set()  # Even with no job held, one may wait to replace it.
         if was_full and self._slots.count_free(platform):
             self._wake.set()
 

@@ -1,5 +1,6 @@
 """Jobs, attempts, events, logs and bundles in SQL."""
 
+from orchestrator.store.search import JobFilter
 from orchestrator.store.store import Store
 
-__all__ = ["Store"]
+__all__ = ["JobFilter", "Store"]

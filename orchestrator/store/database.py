@@ -88,6 +88,10 @@ class Database(ABC):
         """Return an insert that skips rows which exist already."""
 
     @abstractmethod
+    def texts_in(self, array: sa.ColumnElement[str]) -> sa.TableValuedAlias:
+        """Return the items of a JSON array of texts, as a table with the column `value`."""
+
+    @abstractmethod
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """Tell other servers, if and when the transaction commits."""
 

@@ -12,7 +12,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from orchestrator.spec.config import Retention
-from orchestrator.store import deleting
+from orchestrator.store import deleting, indexing
 from orchestrator.store.bundles import INCOMPLETE
 from orchestrator.store.database import Database
 from orchestrator.store.deleting import Condition, delete_in_steps
@@ -67,7 +67,9 @@ async def _delete_jobs(database: Database, ended_before: float) -> None:
             await transaction.run(specs.delete().where(specs.c.job.in_(numbers)))
         for key in _KEYS_OF_A_JOB:
             await delete_in_steps(database, key, key[0].in_(numbers))
-        await database.write(jobs.delete().where(jobs.c.number.in_(numbers)))
+        async with database.writing() as transaction:
+            await indexing.remove_jobs(transaction, numbers)
+            await transaction.run(jobs.delete().where(jobs.c.number.in_(numbers)))
 
 
 async def _delete_logs(database: Database, ended_before: float) -> None:

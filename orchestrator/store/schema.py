@@ -2,10 +2,12 @@
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
+_Bytewise = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # A prefix is a range.
+_NO_SUMMARY = sa.text("summary IS NULL")
 
 
 def _job_column() -> sa.Column[int]:
@@ -84,6 +86,10 @@ jobs = sa.Table(
     sa.Column("last_attempt", sa.Integer, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("is_parked", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("waits_for", sa.Text, nullable=False, server_default=""),
+    # These two never change. They are null in a job from before schema 0005, until it is indexed.
+    sa.Column("submitted_at", sa.Double),
+    sa.Column("summary", sa.Text),  # Its labels and arguments.
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_state", "state", "number"),
     sa.Index("jobs_by_queue", "queue", "state", "number"),
@@ -91,6 +97,38 @@ jobs = sa.Table(
     _sparse_index("jobs_by_backoff", "not_before"),
     _sparse_index("jobs_by_end", "finished_at"),
     sa.Index("jobs_by_openness", "is_open"),
+    sa.Index("jobs_by_wait", "state", "waits_for", "queue", "rank", "number"),
+    sa.Index("jobs_unindexed", "number", sqlite_where=_NO_SUMMARY, postgresql_where=_NO_SUMMARY),
+)
+
+# What jobs are found by: one row for a job's name, one for its user, and one for each label.
+job_terms = sa.Table(
+    "job_terms",
+    metadata,
+    sa.Column("term", _Bytewise, nullable=False),
+    _job_column(),
+    sa.PrimaryKeyConstraint("term", "job"),
+    sqlite_with_rowid=False,
+)
+
+# When each block of consecutive jobs was submitted. Servers' clocks differ, so numbers follow
+# times only roughly.
+job_blocks = sa.Table(
+    "job_blocks",
+    metadata,
+    sa.Column("block", _Big, primary_key=True, autoincrement=False),
+    sa.Column("earliest", sa.Double, nullable=False),
+    sa.Column("latest", sa.Double, nullable=False),
+)
+
+# The queues that the leader's config has, and any other that has been paused.
+queues = sa.Table(
+    "queues",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("is_configured", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("is_paused", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("actions", sa.Text, nullable=False, server_default="[]"),
 )
 
 # What was submitted. It is large and never changes, so it stays out of the rows that do.

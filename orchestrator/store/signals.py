@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from orchestrator.listeners import Listeners
 
 EVENTS = "events"  # Any job has a new event.
-QUEUE = "queue"  # A job joined or left the queue, or its backoff changed.
+QUEUE = "queue"  # A job joined or left the queue, or its turn changed, as by a pause.
 RESTORED = "restored"  # This server has learnt of a restore.
 
 

@@ -34,6 +34,7 @@ from orchestrator.store.statements import Statement
 
 _READERS = 3  # Each has a thread, so one slow query holds up few others.
 _BUSY_SECONDS = 10
+_ROWS_AN_INSERT = 1000  # A statement may have 32,766 parameters.
 _RESERVE_BYTES = 16 * 2**20  # Or an eighth of a disk that is smaller than eight times that.
 _PAGE_BYTES = 4096
 _PRAGMAS = """
@@ -54,16 +55,18 @@ class _Connection:
     async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
         """Run a statement for many rows.
 
-        Inserts go as one statement. `executemany` releases the GIL for each row, and while jobs are
+        Inserts go many to a statement. `executemany` releases the GIL for each row, and while jobs are
         being planned it would wait milliseconds to get it back each time.
         """
-        _, is_insert, row = sql.rpartition(" VALUES ")
-        if is_insert:
-            await self.fetch(
-                sql + f", {row}" * (len(arguments) - 1), [*itertools.chain(*arguments)]
-            )
-        else:
+        insert, is_insert, rest = sql.partition(" VALUES (")
+        if not is_insert:
             await self.raw.executemany(sql, arguments)
+            return
+        row, _, on_conflict = rest.partition(")")
+        for start in range(0, len(arguments), _ROWS_AN_INSERT):
+            some = arguments[start : start + _ROWS_AN_INSERT]
+            rows = ", ".join([f"({row})"] * len(some))
+            await self.fetch(f"{insert} VALUES {rows}{on_conflict}", [*itertools.chain(*some)])
 
 
 class Sqlite(Database):
@@ -95,6 +98,9 @@ class Sqlite(Database):
 
     def insert_new(self, table: sa.Table) -> Statement:
         return sqlite.insert(table).on_conflict_do_nothing()
+
+    def texts_in(self, array: sa.ColumnElement[str]) -> sa.TableValuedAlias:
+        return sa.func.json_each(array).table_valued("value")
 
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """There is no other server to tell."""

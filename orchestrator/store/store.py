@@ -14,11 +14,14 @@ from typing import Any
 
 from orchestrator.caching import SingleFlightCache
 from orchestrator.clock import SYSTEM_CLOCK, Clock
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import InvalidInput, Unavailable
 from orchestrator.records import EventRecord, JobRecord
 from orchestrator.spec.config import Retention
 from orchestrator.status import State
-from orchestrator.store import queries, retention, rows
+from orchestrator.store import indexing, queries, retention, rows
+from orchestrator.store.backlog import Backlog
+from orchestrator.store.queues import QueueStore
+from orchestrator.store.search import EVERY_JOB, JobFilter, JobSearch
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
@@ -52,7 +55,7 @@ class StoredEvent:
 
 
 class Store:
-    """Jobs and their events. Its attributes hold the rest: logs, plans, bundles and tokens."""
+    """Jobs and their events. Its attributes hold the rest, such as queues, logs and tokens."""
 
     EVENTS_A_PAGE = queries.EVENTS_A_PAGE
 
@@ -68,6 +71,9 @@ class Store:
         self.leases = Leases(database)
         self.tokens = TokenStore(database, clock)
         self.node_shapes = NodeShapeStore(database, clock)
+        self._search = JobSearch(database)
+        self.backlog = Backlog(database)
+        self.queues = QueueStore(database)
         self.livy_index = LivyIndex(database)
         self.readiness = Readiness(database)
 
@@ -129,6 +135,10 @@ class Store:
             raise no_such_job(job_id)
         return found[0]
 
+    async def get_jobs(self, job_ids: Sequence[str]) -> list[JobRecord]:
+        """Return those of the jobs that exist, in no order."""
+        return await self._select(queries.BY_IDS, ids=job_ids) if job_ids else []
+
     async def find_by_idempotency_key(self, key: str) -> tuple[JobRecord, str] | None:
         """Return the job that was submitted under an idempotency key, and its spec."""
         for job_id, spec in await self._database.rows(queries.BY_IDEMPOTENCY_KEY, key=key):
@@ -141,39 +151,30 @@ class Store:
         return {row[0]: row[1] for row in found}
 
     async def list_jobs(
-        self,
-        limit: int,
-        *,
-        states: Collection[State] = (),
-        queue: str | None = None,
-        before: int = 0,
+        self, limit: int, wanted: JobFilter = EVERY_JOB, *, before: int | None = None
     ) -> list[JobRecord]:
         """Return jobs, newest first, starting below the number `before` if it is given."""
-        query = queries.newest(frozenset(states), by_queue=bool(queue))
+        if wanted.needs_index and await self.index_older_jobs():
+            raise Unavailable(
+                "Berth is still indexing the jobs from before its upgrade, so it could miss some.",
+                remedy="Try again in a few minutes. `state` and `queue` work meanwhile.",
+                code="indexing",
+            )
+        return await self._search.find(wanted, limit, before)
+
+    async def list_unfinished_namesakes(self, job: JobRecord) -> list[JobRecord]:
+        """Return the unfinished jobs of this name and queue that were submitted before it."""
         found = await self._select(
-            query, limit=limit, queue=queue, before=before or _PAST_EVERY_JOB
+            queries.UNFINISHED_NAMESAKES,
+            name=job.name,
+            queue=job.queue,
+            before=job.number or _PAST_EVERY_JOB,
         )
-        return sorted(found, key=lambda job: -job.number)
+        return sorted(found, key=lambda job: job.number)
 
-    async def list_waiting_queues(self) -> list[str]:
-        """Return the queues that hold jobs, with one index seek each however long they are."""
-        names = [""]
-        while (name := await self._value(queries.NEXT_QUEUE, after=names[-1])) is not None:
-            names.append(name)
-        return names[1:]
-
-    async def list_due_jobs(self, queue: str, limit: int, moment: datetime) -> list[JobRecord]:
-        """Return the queued jobs that are neither backing off nor parked, in admission's order."""
-        found = await self._select(queries.DUE, queue=queue, limit=limit, moment=moment.timestamp())
-        return sorted(found, key=lambda job: (-job.priority, job.number))
-
-    async def queue_position(self, job: JobRecord) -> int:
-        place = {"queue": job.queue, "rank": -job.priority, "number": job.number}
-        return int(await self._value(queries.AHEAD, **place)) + 1
-
-    async def next_retry_time(self, moment: datetime) -> datetime | None:
-        due = await self._value(queries.NEXT_RETRY, moment=moment.timestamp())
-        return datetime.fromtimestamp(due, UTC) if due else None
+    async def index_older_jobs(self) -> bool:
+        """Index some of the jobs that an older Berth stored. Return True if more remain."""
+        return await indexing.index_older_jobs(self._database)
 
     async def list_open_jobs(self) -> list[JobRecord]:
         """Return the jobs that a new leader has to adopt."""

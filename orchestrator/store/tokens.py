@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import secrets
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -30,9 +31,10 @@ class TokenStore:
         self._database, self._clock = database, clock
         self._recent = SingleFlightCache(_CACHE_SECONDS)
 
-    async def create(self, grant: Grant) -> tuple[Token, str]:
+    async def create(self, grant: Grant, expires_at: datetime | None = None) -> tuple[Token, str]:
         """Create a token, and return it with its secret, which cannot be read again."""
-        token = Token(id=f"t{secrets.token_hex(5)}", created_at=self._clock.now(), **dict(grant))
+        token_id, now = f"t{secrets.token_hex(5)}", self._clock.now()
+        token = Token(id=token_id, created_at=now, expires_at=expires_at, **dict(grant))
         secret = new_secret()
         await self._database.write(tokens.insert(), **_row(token, secret))
         await asyncio.sleep(_CACHE_SECONDS)
@@ -56,7 +58,7 @@ class TokenStore:
         return token
 
     async def find(self, secret: str) -> Token | None:
-        """Return the token that has this secret, unless it is revoked."""
+        """Return the token that has this secret, unless it is revoked. It may have expired."""
         if details := (await self._details_by_hash()).get(_hash(secret)):
             token = Token.model_validate_json(details)
             return None if token.revoked_at else token

@@ -4,6 +4,7 @@ Guarantees:
 - Writes apply in the order of their arrival, each to the job as the one before left it.
 - A job's new state, its event and a new attempt's plan commit together, or not at all.
 - Every transaction locks the row of counters first, so ids follow commit order on all servers.
+- No attempt begins in a queue that is paused.
 - A write that carries an old leader's epoch is refused.
 - A write that fails takes no other with it, unless the database is out.
 - On a full disk, what would add a job, an attempt or output is refused, and the rest goes ahead.
@@ -23,8 +24,8 @@ import sqlalchemy as sa
 from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
 from orchestrator.records import EventRecord, JobRecord
-from orchestrator.status import State
-from orchestrator.store import rows, signals
+from orchestrator.status import Action, State
+from orchestrator.store import indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
 from orchestrator.store.marks import Position
 from orchestrator.store.restores import Restores
@@ -69,10 +70,6 @@ class AppendLog:
 
 Write = Insert | Update | AppendLog
 
-_LOCK_COUNTERS = sa.select(
-    counters.c.epoch, counters.c.last_job, counters.c.last_event, counters.c.queued
-).with_for_update()
-_BY_IDS = rows.select_jobs(rows.JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
 _KEYS_TAKEN = sa.select(specs.c.idempotency_key).where(
     specs.c.idempotency_key.in_(sa.bindparam("keys", expanding=True))
 )
@@ -165,6 +162,21 @@ def _needs_room(write: Write) -> bool:
     return isinstance(write, Insert) or write.plan_row is not None
 
 
+def _turn_of(job: JobRecord) -> object:
+    return job.not_before, job.priority
+
+
+def _reported(job: JobRecord) -> object:
+    """Return what makes an event when it changes."""
+    return job.state, job.reason, job.executors, job.priority
+
+
+def _cause_of_change(old: JobRecord | None, new: JobRecord) -> Action | None:
+    if new.state is State.CANCELLED:
+        return new.cancellation
+    return new.actions[-1] if new.actions and (not old or old.priority != new.priority) else None
+
+
 def _notify(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
     for old, new in changes:
         observe(old, new)
@@ -181,6 +193,7 @@ class _Group:
     queued: int
     before: dict[str, JobRecord]
     keys_taken: set[str]
+    paused_queues: set[str] = field(default_factory=set)
     after: dict[str, JobRecord] = field(default_factory=dict)
     new_rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=dict)
     changes: list[tuple[JobRecord | None, JobRecord]] = field(default_factory=list)
@@ -188,11 +201,13 @@ class _Group:
 
     @classmethod
     async def load(cls, transaction: Transaction, writes: Sequence[Write], clock: Clock) -> _Group:
-        ((epoch, last_job, last_event, queued),) = await transaction.run(_LOCK_COUNTERS)
+        ((epoch, last_job, last_event, queued),) = await transaction.run(rows.LOCK_COUNTERS)
         group = cls(clock, epoch, last_job, last_event, queued, {}, set())
         if ids := [each.job_id for each in writes if isinstance(each, Update)]:
-            found = rows.to_records(await transaction.run(_BY_IDS, ids=ids))
+            found = rows.to_records(await transaction.run(queries.BY_IDS, ids=ids))
             group.before = {job.id: job for job in found}
+        if any(isinstance(each, Update) and each.plan_row for each in writes):
+            group.paused_queues = {name for name, _ in await transaction.run(queues.PAUSED)}
         keys = [each.idempotency_key for each in writes if isinstance(each, Insert)]
         if any(keys):
             group.keys_taken = {key for (key,) in await transaction.run(_KEYS_TAKEN, keys=keys)}
@@ -213,6 +228,8 @@ class _Group:
             return None
         if not (old := self.after.get(write.job_id) or self.before.get(write.job_id)):
             return no_such_job(write.job_id)
+        if write.plan_row and old.queue in self.paused_queues:
+            return old
         try:
             new = write.transition(old)
         except Exception as error:
@@ -249,11 +266,11 @@ class _Group:
         # Only the scheduler starts jobs, so it needs no signal of that.
         if was_queued != is_queued and new.state is not State.STARTING:
             self.topics.add(signals.QUEUE)
-        if old and is_queued and (old.not_before != new.not_before or old.is_restored):
+        if old and is_queued and (_turn_of(old) != _turn_of(new) or old.is_restored):
             self.topics.add(signals.QUEUE)
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))
-        if old and (old.state, old.reason, old.executors) == (new.state, new.reason, new.executors):
+        if old and _reported(old) == _reported(new):
             return
         self.last_event += 1
         event = EventRecord(
@@ -261,11 +278,13 @@ class _Group:
             job_id=new.id,
             name=new.name,
             user=new.user,
+            queue=new.queue,
             state=new.state,
             time=self.clock.now(),
             attempt=new.attempt.number if new.attempts else None,
             reason=new.reason,
             executors=new.executors,
+            action=_cause_of_change(old, new),
         )
         data = {"is_final": new.state.is_final, "data": event.model_dump_json()}
         self._add(events, {"id": event.id, "job": new.number, **data})
@@ -291,6 +310,7 @@ class _Group:
         ]
         for table, new in self.new_rows.items():
             await transaction.run_for_each(_INSERT[table], new)
+        await indexing.add_jobs(transaction, [new for old, new in self.changes if old is None])
         await transaction.run_for_each(_UPDATE_JOB, changed_jobs)
         await transaction.run_for_each(_UPDATE_ATTEMPT, changed_attempts)
         await transaction.run_for_each(_UPDATE_PLAN, erased_plans)

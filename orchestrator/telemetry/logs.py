@@ -31,12 +31,15 @@ log = structlog.get_logger()
 
 
 def log_change(old: JobRecord | None, new: JobRecord) -> None:
-    """Log a change of state or cause, without the reason's message: it may quote private output."""
+    """Log a change of state or cause, and who steers a job. A reason's message may be private."""
     cause = new.reason and new.reason.code
     if old is None or (old.state, old.reason and old.reason.code) != (new.state, cause):
         attempt = new.attempt.number if new.attempts else None
         about = {"name": new.name, "user": new.user, "queue": new.queue, "attempt": attempt}
         log.info("job changed", job=new.id, state=new.state.value, cause=cause, **about)
+    if new.actions and (old is None or old.actions != new.actions):
+        action = new.actions[-1]
+        log.info("job steered", job=new.id, action=action.type, by=action.user, detail=action.detail)
 
 
 @contextlib.contextmanager

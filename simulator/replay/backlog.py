@@ -21,7 +21,8 @@ from simulator.replay.job import Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Blueprint, Settings
 from simulator.rules.deadlines import Timeouts
-from simulator.rules.holds import ADMISSION_WINDOW, hold_limits
+from simulator.rules.holds import hold_limits
+from simulator.rules.lines import LINE_DEPTH, line_of
 
 
 @dataclass
@@ -30,6 +31,7 @@ class _Entry:
 
     job: Job
     waiting: Waiting
+    line: str
     cause: str = ""
     detail: str = ""
     causes: set[str] = field(default_factory=set)
@@ -41,7 +43,7 @@ class _Entry:
 
 
 class Backlog:
-    """The waiting jobs, by queue."""
+    """The waiting jobs, by line."""
 
     def __init__(self, cluster: Cluster, settings: Settings, clock: Clock) -> None:
         self.is_stale = False
@@ -53,7 +55,9 @@ class Backlog:
         self._cluster, self._settings, self._clock = cluster, settings, clock
         self._timeouts = Timeouts(settings.start_timeout, settings.spot_fallback_after)
         self._entries: dict[str, _Entry] = {}
-        self._queues: defaultdict[str, list[Waiting]] = defaultdict(list)
+        self._lines: defaultdict[str, list[Waiting]] = defaultdict(list)
+        self._line_keys: dict[Hashable, str] = {}
+        self._refused_since: dict[str, float] = {}  # By line.
         self._is_never: dict[Hashable, bool] = {}
 
     def submit(self, job: Job) -> None:
@@ -72,10 +76,12 @@ class Backlog:
         queue, priority = job.submission.queue, job.submission.priority
         since = self._clock.now if since is None else since
         waiting = Waiting(job.id, queue, priority, job.number, since, job.gang, job.shape)
-        self._entries[job.id] = _Entry(job, waiting)
-        position = bisect.bisect(self._queues[queue], _sort_key(waiting), key=_sort_key)
-        self._queues[queue].insert(position, waiting)
-        self.is_stale |= position < ADMISSION_WINDOW
+        if (line := self._line_keys.get((queue, job.shape))) is None:
+            line = self._line_keys[queue, job.shape] = line_of(queue, job.gang, job.shape)
+        self._entries[job.id] = _Entry(job, waiting, line)
+        position = bisect.bisect(self._lines[line], _sort_key(waiting), key=_sort_key)
+        self._lines[line].insert(position, waiting)
+        self.is_stale |= position < LINE_DEPTH
 
     def nodes_changed(self) -> None:
         self._is_never.clear()
@@ -84,9 +90,9 @@ class Backlog:
     def admit(self, live: Ledger, slots: int) -> list[tuple[Job, Decision]]:
         """Run one cycle of admission. Remove the jobs that launch, and return them."""
         self.is_stale = False
-        waiting: list[Waiting] = []
-        for queued in self._queues.values():
-            waiting += queued[:ADMISSION_WINDOW]
+        waiting = [job for line in self._lines.values() for job in line[:LINE_DEPTH]]
+        has_long_line = len(waiting) < len(self._entries)
+        allowed = min(slots, LINE_DEPTH) if has_long_line else slots
         if waiting:
             prepare(self._cluster)
         decisions = decide(
@@ -95,23 +101,27 @@ class Backlog:
             live,
             queues=self._settings.queues,
             pools=self._settings.pools,
-            slots=slots,
+            slots=allowed,
             now=self._clock.now,
         )
         launches, entries = [], self._entries
         for decision in decisions:
+            if decision.action != "refuse":
+                self._refused_since.pop(entries[decision.id].line, None)
             if decision.action == "launch":
                 launches.append((self._dequeue(entries[decision.id]), decision))
             elif decision.cause != entries[decision.id].cause:
                 self._hold(entries[decision.id], decision)
+        self.is_stale |= slots > len(launches) == allowed
         self.awaits_slots = len(launches) >= slots
         self.awaits_bindings = "reserved" in {it.cause for it in decisions}
         return launches
 
     def reason_of(self, job: Job) -> tuple[str, str] | None:
-        """Return the cause and the detail of a queued job's latest hold."""
+        """Return the cause and the detail of a queued job's latest hold, or its line's."""
         if not (entry := self._entries.get(job.id)):
             return None
+        entry = entry if entry.cause else self._entries[self._lines[entry.line][0].id]
         return (entry.cause, entry.detail) if entry.cause else ("queued", "Its turn never came.")
 
     def _hold(self, entry: _Entry, decision: Decision) -> None:
@@ -121,12 +131,15 @@ class Backlog:
             entry.causes.add(decision.cause)
             job.record(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
         entry.cancel_timers()
+        held_at = self._clock.now
+        if decision.action == "refuse":  # Those further back in a line have had no place either.
+            held_at = max(self._refused_since.setdefault(entry.line, held_at), entry.waiting.since)
         limits = hold_limits(
             decision,
             self._timeouts,
             on_spot=job.on_spot,
             queued_at=entry.waiting.since,
-            held_at=self._clock.now,
+            held_at=held_at,
         )
         if limits.falls_back_at is not None:
             self._set_timer(entry, limits.falls_back_at, lambda: self._fall_back(entry))
@@ -150,9 +163,12 @@ class Backlog:
             self.enqueue(job, entry.waiting.since)
 
     def _dequeue(self, entry: _Entry) -> Job:
-        queued = self._queues[entry.waiting.queue]
-        self.is_stale |= len(queued) > ADMISSION_WINDOW
+        queued = self._lines[entry.line]
+        self.is_stale |= len(queued) > LINE_DEPTH
         del queued[bisect.bisect_left(queued, _sort_key(entry.waiting), key=_sort_key)]
+        if not queued:
+            del self._lines[entry.line]
+            self._refused_since.pop(entry.line, None)
         del self._entries[entry.job.id]
         entry.cancel_timers()
         return entry.job

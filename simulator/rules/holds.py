@@ -6,9 +6,6 @@ from simulator.admission.jobs import Decision
 from simulator.gang.placement import Verdict
 from simulator.rules.deadlines import Timeouts
 
-ADMISSION_WINDOW = 200
-"""How many jobs, from the front of each queue, one cycle of admission looks at."""
-
 _NO_ROOM_ON_NODES = frozenset({Verdict.WAIT, Verdict.NEVER, "reserved"})
 
 

@@ -81,7 +81,7 @@ class BatchRoutes:
 
     async def log(self, request: web.Request) -> web.Response:
         caller = request[CONTEXT].caller
-        caller.require_owner(job := caller.view_of(await self._job(request)))
+        caller.require_reader(job := caller.view_of(await self._job(request)))
         heading, index, ending = (
             views.heading(job),
             await self._output.index(job),
@@ -126,7 +126,7 @@ class BatchRoutes:
         specs, origin, shown = await self._store.get_specs(jobs), _origin(request), []
         caller = request[CONTEXT].caller
         for job in map(caller.view_of, jobs):
-            log = await self._last_lines(job) if caller.may_read(job.user) else []
+            log = await self._last_lines(job) if caller.may_read(job) else []
             proxy_user = orjson.loads(specs.get(job.number, "{}")).get("proxyUser")
             shown.append(views.batch_of(job, origin, proxy_user, log).model_dump())
         return shown

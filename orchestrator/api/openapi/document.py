@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from orchestrator.api import responses
+from orchestrator.api import bodies, responses
 from orchestrator.api.guards import OPEN_PATHS
 from orchestrator.api.openapi import livy, operations
 from orchestrator.spec import Job
@@ -22,7 +22,8 @@ from orchestrator.status import Event
 
 _SCHEMAS = "#/components/schemas/"
 _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
-    "Jobs": ("Submit, list, show and cancel jobs.", operations.jobs),
+    "Jobs": ("Submit, find, show and steer jobs.", operations.jobs),
+    "Queues": ("See, pause and resume queues.", operations.queues),
     "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
     "Placement": ("Where pods would land, and the nodes that there are.", operations.placement),
     "Bundles": ("The code that jobs ship.", operations.bundles),
@@ -31,6 +32,7 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
 }
 _ANSWERS = (
     *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
+    *(responses.CancelledJobs, responses.QueueList, responses.Caller),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
 _SECURITY = {
@@ -53,14 +55,37 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
             "position": "Its place in its queue, from 1. Given only for a single, queued job.",
             "executors": "Those of the latest attempt.",
             "attempts": "The last 20, oldest first.",
+            "labels": "Those of its driver's pod, without Spark's and Berth's own.",
+            "args": "Without secrets. Null for those who may not read the job's log.",
+            "rerunOf": "The id of the job that it was rerun from.",
+            "actions": "Who cancelled it, reran it or changed its priority: the last 20.",
         },
+    ),
+    "Action": (
+        "Something that a user did to a job or a queue.",
+        {"type": "`cancel`, `replace`, `rerun`, `priority`, `pause` or `resume`."},
+    ),
+    "QueueStatus": (
+        "A queue, as it is now.",
+        {
+            "limits": "By resource: cores, bytes or a count.",
+            "used": "What its live jobs count for, in the same units.",
+            "running": "Jobs that are starting or running.",
+            "oldestWait": "In seconds. Null if no job is queued.",
+            "configured": "False for a queue that the config has lost.",
+            "actions": "Who paused and resumed it: the last 20.",
+        },
+    ),
+    "Rerun": (
+        "What the new job is to have that the old one did not.",
+        {"set": "New values by their paths, as `--set` names them. Null removes a field."},
     ),
     "AttemptStatus": (
         "One run of a job's driver.",
         {"name": "The name of its Kubernetes objects.", "onSpot": "Its executors need spot nodes."},
     ),
     "Event": (
-        "Sent whenever a job's state, reason or executors change.",
+        "Sent whenever a job's state, reason, executors or priority change.",
         {"id": "Follows commit order, over all jobs.", "attempt": "The latest attempt's number."},
     ),
     "Executors": ("An attempt's executors.", {"nodes": "How many have landed on each node."}),
@@ -118,6 +143,7 @@ def _name_of(method: str, path: str) -> str:
 
 def _answer_schemas() -> Json:
     models: Any = [*((model, "serialization") for model in _ANSWERS), *livy.MODELS]
+    models += [(bodies.Rerun, "validation"), (bodies.JobPatch, "validation")]
     _, found = models_json_schema(
         models, ref_template=_SCHEMAS + "{model}", schema_generator=_Untitled
     )

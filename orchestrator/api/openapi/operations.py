@@ -15,16 +15,33 @@ _JOB_FILE = {
     for form in ("json", "yaml")
 }
 _NO_JOB = {404: "There is no such job."}
-_OWNERS_ONLY = {403: "The job is another user's.", **_NO_JOB}
+_OWNERS_ONLY = {403: "The job is another user's, in a queue that is not shared.", **_NO_JOB}
+_BAD_FILTER = {400: "A parameter, a queue or a time is unknown."}
+_KEY = parameter("Idempotency-Key", "header", TEXT, "Makes the request safe to repeat.")
+
+
+def _listing() -> list[Json]:
+    states = {"type": "array", "items": {"type": "string", "enum": list(State)}}
+    limit = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
+    time = {**TEXT, "format": "date-time"}
+    return [
+        parameter("state", "query", states, "Only jobs in these states.") | {"explode": False},
+        parameter("queue", "query", TEXT, "Only this queue's jobs."),
+        parameter("name", "query", TEXT, "A name, or a glob such as `backfill-*`."),
+        parameter("user", "query", TEXT, "Only this user's jobs."),
+        parameter("label", "query", {"type": "array", "items": TEXT}, "Each as `KEY=VALUE`."),
+        parameter("since", "query", time, "Submitted at or after this. UTC, unless it says."),
+        parameter("until", "query", time, "Submitted before this."),
+        parameter("limit", "query", limit, "The most jobs in a page."),
+        parameter("cursor", "query", TEXT, "The last page's `next`."),
+    ]
 
 
 def jobs() -> Json:
-    states = {"type": "array", "items": {"type": "string", "enum": list(State)}}
-    limit = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
     submit = route(
         "Queue a job",
         [
-            parameter("Idempotency-Key", "header", TEXT, "Makes the request safe to repeat."),
+            _KEY,
             parameter("dryRun", "query", FLAG, "Check the job, and store nothing."),
         ],
         {201: _JOB, 200: _JOB},
@@ -42,15 +59,11 @@ def jobs() -> Json:
     )
     page = route(
         "List jobs",
-        [
-            parameter("state", "query", states, "Only jobs in these states.") | {"explode": False},
-            parameter("queue", "query", TEXT, "Only this queue's jobs."),
-            parameter("limit", "query", limit, "The most jobs in a page."),
-            parameter("cursor", "query", TEXT, "The last page's `next`."),
-        ],
+        _listing(),
         {200: as_json(ref("JobList"))},
         name="listJobs",
-        description="Newest first, a page at a time.",
+        description="Newest first, a page at a time. A job must match every filter.",
+        meanings=_BAD_FILTER,
         headers={LAST_EVENT: "Follow `/v1/events` from this id to miss no change to the page."},
     )
     show = route(
@@ -69,6 +82,38 @@ def jobs() -> Json:
         description="A job that has ended stays as it ended.",
         meanings={200: "Nothing of it runs.", 202: "It is still stopping.", **_OWNERS_ONLY},
     )
+    cancel_matching = route(
+        "Stop the jobs that match a filter",
+        [*_listing(), parameter("dryRun", "query", FLAG, "List them, and stop none.")],
+        {200: as_json(ref("CancelledJobs"))},
+        name="cancelJobs",
+        description="A page at a time. It passes over those that the caller may not stop.",
+        meanings={400: "There is no filter, or one is unknown.", 403: "The caller is a viewer."},
+    )
+    rerun = route(
+        "Run a job again",
+        [_ID, _KEY],
+        {201: _JOB, 200: _JOB},
+        as_json(ref("Rerun")),
+        name="rerunJob",
+        description="As a new job of the caller's, with the same bundle. The body may be empty.",
+        meanings={
+            200: "This key has rerun it before.",
+            422: "The job is invalid as changed, or under today's config.",
+            **_OWNERS_ONLY,
+        },
+        headers={"Location": "The new job's path."},
+    )
+    rerun["requestBody"]["required"] = False
+    patch = route(
+        "Change a queued job's priority",
+        [_ID],
+        {200: _JOB},
+        as_json(ref("JobPatch")),
+        name="patchJob",
+        description="Its retries keep the new priority.",
+        meanings={409: "It is not queued.", 422: "It is above `maxPriority`.", **_OWNERS_ONLY},
+    )
     release = route(
         "Let a restored job run",
         [_ID],
@@ -82,7 +127,7 @@ def jobs() -> Json:
         [_ID, parameter("attempt", "query", {**OFFSET, "minimum": 1}, "By default, the latest.")],
         {200: as_json(ref("JobConfig"))},
         name="getJobConfig",
-        description="Each value and its source, without secrets. For the job's owner and admins.",
+        description="Each value and its source, without secrets. For those who may read its log.",
         meanings={
             409: "No plan is stored, and the config no longer plans the job.",
             **_OWNERS_ONLY,
@@ -90,10 +135,38 @@ def jobs() -> Json:
     )
     return {
         "/v1/jobs": {"post": submit, "get": page},
-        "/v1/jobs/{id}": {"get": show},
+        "/v1/jobs/cancel": {"post": cancel_matching},
+        "/v1/jobs/{id}": {"get": show, "patch": patch},
+        "/v1/jobs/{id}/rerun": {"post": rerun},
         "/v1/jobs/{id}/cancel": {"post": cancel},
         "/v1/jobs/{id}/release": {"post": release},
         "/v1/jobs/{id}/config": {"get": config},
+    }
+
+
+def queues() -> Json:
+    def steer(verb: str, description: str) -> Json:
+        post = route(
+            f"{verb.title()} a queue",
+            [parameter("name", "path", TEXT, "The queue's name.")],
+            {200: as_json(ref("QueueStatus"))},
+            name=f"{verb}Queue",
+            description=f"{description} A repeat changes nothing.",
+            meanings={400: "There is no such queue.", 403: "The caller is not an admin."},
+        )
+        return {"post": post}
+
+    listed = route(
+        "List queues",
+        [],
+        {200: as_json(ref("QueueList"))},
+        name="listQueues",
+        description="Each with its use, its limits and its backlog.",
+    )
+    return {
+        "/v1/queues": {"get": listed},
+        "/v1/queues/{name}/pause": steer("pause", "It takes jobs, and starts none."),
+        "/v1/queues/{name}/resume": steer("resume", "It starts jobs again."),
     }
 
 
@@ -133,7 +206,7 @@ def streams() -> Json:
         ],
         {200: {"text/plain": {"schema": TEXT}}},
         name="getJobLogs",
-        description="Over all attempts. For the job's owner and admins.",
+        description="Over all attempts. For the job's owner, admins, and those who share its queue.",
         meanings=_OWNERS_ONLY,
         headers={LOG_OFFSET: "The byte at which the answer starts."},
     )
@@ -207,6 +280,9 @@ def server() -> Json:
             "The database takes writes, and jobs can start",
             "A readiness probe.",
             health,
+        ),
+        "/v1/whoami": fixed(
+            "whoami", "Who the caller is", "And what their token allows.", as_json(ref("Caller"))
         ),
         "/metrics": fixed("getMetrics", "Metrics", "In Prometheus's format.", {"text/plain": {}}),
         "/openapi.json": fixed("getOpenApi", "This description", "As OpenAPI 3.1.", document),

@@ -189,6 +189,11 @@ class KubernetesRun(ABC):
     def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         return self._log.follow(cursor)
 
+    async def shut_down(self, plan: Plan) -> None:
+        """Delete the driver first, so that it keeps its executors and its Service as it ends."""
+        if (driver := self._observed.history.driver) and not driver.has_ended:
+            await self._delete_pods(lambda pod: pod.uid == driver.uid)
+
     async def stop(self) -> None:
         driver = self._observed.history.driver
         if not self._has_ended() or (driver and (driver.deletion_deadline or driver.disruption)):
@@ -205,16 +210,20 @@ class KubernetesRun(ABC):
         await self._delete(self._secret_path)
         if driver := await self._delete(self._driver_path):
             self._tracker.record_answer(driver)
-        pods = self._observed.history.pods
-        while pods:
-            await asyncio.gather(*map(self._delete_pod, list(pods.values())))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_RECHECK_SECONDS):
-                    while pods:
-                        self._has_changed.clear()
-                        await self._has_changed.wait()
+        await self._delete_pods(lambda _: True)
         self._is_removed = True
         self._log.expect_end()
+
+    async def _delete_pods(self, is_chosen: Callable[[PodView], bool]) -> None:
+        """Return once those of the attempt's pods are gone."""
+        pods = self._observed.history.pods.values()
+        while chosen := list(filter(is_chosen, pods)):
+            await asyncio.gather(*map(self._delete_pod, chosen))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_RECHECK_SECONDS):
+                    while any(map(is_chosen, pods)):
+                        self._has_changed.clear()
+                        await self._has_changed.wait()
 
     def _has_ended(self) -> bool:
         driver = self._observed.history.driver

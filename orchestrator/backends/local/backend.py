@@ -141,6 +141,15 @@ class LocalRun:
             else:
                 await wait_for(self._ended, _LOG_POLL_SECONDS)
 
+    async def shut_down(self, plan: Plan) -> None:
+        seconds = plan.driver.template["spec"].get("terminationGracePeriodSeconds", 30)
+        # Not in the loop's own pool, which a few long grace periods would use up.
+        thread = ThreadPoolExecutor(1, thread_name_prefix="shut-down")
+        try:
+            await asyncio.wrap_future(thread.submit(self._wrapper.stop, seconds))
+        finally:
+            thread.shutdown(wait=False)
+
     async def stop(self) -> None:
         await asyncio.to_thread(self._wrapper.stop)
 

@@ -63,8 +63,8 @@ class Wrapper:
         except (FileNotFoundError, ValueError):
             return None
 
-    def stop(self) -> None:
-        wrapper.end_processes(self._folder)
+    def stop(self, grace_seconds: float = wrapper.GRACE_SECONDS) -> None:
+        wrapper.end_processes(self._folder, grace_seconds)
 
     @contextlib.contextmanager
     def _locked(self, how: int) -> Iterator[int]:

@@ -61,9 +61,9 @@ def _end_with_server(folder: Path) -> None:
     end_processes(folder)
 
 
-def end_processes(folder: Path) -> None:
+def end_processes(folder: Path, grace_seconds: float = GRACE_SECONDS) -> None:
     """Return once every other process of the attempt has ended, by force if it must."""
-    deadline, asked = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
+    deadline, asked = time.monotonic() + grace_seconds, set[psutil.Process]()
     # A process that is exiting has no environment, but holds its memory and its ports.
     while processes := {*_marked(str(folder)), *filter(_is_alive, asked)}:
         for process in processes:

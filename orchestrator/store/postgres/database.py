@@ -71,6 +71,9 @@ class Postgres(Database):
     def insert_new(self, table: sa.Table) -> Statement:
         return postgresql.insert(table).on_conflict_do_nothing()
 
+    def texts_in(self, array: sa.ColumnElement[str]) -> sa.TableValuedAlias:
+        return sa.func.json_array_elements_text(sa.cast(array, sa.JSON)).table_valued("value")
+
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         await self._watcher.publish(transaction, topics)
 

@@ -1,0 +1,29 @@
+"""The routes that list, pause and resume queues."""
+
+from __future__ import annotations
+
+from aiohttp import web
+
+from orchestrator import intake
+from orchestrator.api.guards import CONTEXT
+from orchestrator.api.jobs import json_response
+from orchestrator.api.responses import QueueList
+
+
+async def list_queues(request: web.Request) -> web.Response:
+    queues = QueueList(items=await intake.list_queues(request[CONTEXT]))
+    return json_response(queues.model_dump_json().encode())
+
+
+async def pause(request: web.Request) -> web.Response:
+    return await _set_paused(request, is_paused=True)
+
+
+async def resume(request: web.Request) -> web.Response:
+    return await _set_paused(request, is_paused=False)
+
+
+async def _set_paused(request: web.Request, *, is_paused: bool) -> web.Response:
+    name = request.match_info["name"]
+    queue = await intake.set_paused(request[CONTEXT], name, is_paused=is_paused)
+    return json_response(queue.model_dump_json().encode())

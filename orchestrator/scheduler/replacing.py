@@ -1,0 +1,62 @@
+"""Stops the jobs that one with `replace: true` takes over from, and lets it start once they end.
+
+Guarantees:
+- It never runs beside an earlier job of its name and queue: admission does not see it until then.
+- Nothing is stopped for a job that could not start, as in a paused queue.
+- Each step starts from what is stored, so a new leader carries on.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection
+
+from orchestrator.access.identity import ANYONE, Grant
+from orchestrator.errors import Reason
+from orchestrator.platform import Platform
+from orchestrator.records import PREDECESSORS, JobRecord
+from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.status import Action
+from orchestrator.timing import all_of
+
+
+async def replace_jobs(context: LeaderContext, platform: Platform, paused: Collection[str]) -> None:
+    """Move each replacement on by a step. Call it again whenever a job ends."""
+    jobs = [job for job in await context.store.backlog.list_replacing() if job.queue not in paused]
+    # Only the newest of a name goes on: the others are among its predecessors.
+    newest = {(job.queue, job.name): job for job in reversed(jobs)}
+    await all_of(_advance(context, platform, job) for job in newest.values())
+
+
+async def _advance(context: LeaderContext, platform: Platform, job: JobRecord) -> None:
+    grant = (Grant.model_validate(job.grant) if job.grant else ANYONE).under(platform.config)
+    now, detail = context.clock.now(), f"{job.id} takes its place."
+    action = Action(type="replace", user=job.user, time=now, detail=detail)
+    earlier = await context.store.list_unfinished_namesakes(job)
+    await all_of(
+        context.update_job(it.id, functools.partial(lifecycle.cancel, now=now, by=action))
+        for it in earlier
+        if grant.may_read(it) and not it.cancel_requested
+    )
+    # It is read again, since one that was queued has ended already.
+    left = await context.store.list_unfinished_namesakes(job) if earlier else []
+    if not left:
+        await context.update_job(job.id, _released)
+    elif job.reason != (reason := _waiting_for(left[0], grant)):
+        changes = {"has_replaced": job.has_replaced or grant.may_read(left[0])}
+        attempt = lifecycle.next_attempt(job)
+        await context.update_job(job.id, lambda it: lifecycle.hold(it, reason, attempt, **changes))
+
+
+def _released(job: JobRecord) -> JobRecord:
+    is_waiting = job.waits_for == PREDECESSORS
+    return job.model_copy(update={"waits_for": "", "reason": None}) if is_waiting else job
+
+
+def _waiting_for(earlier: JobRecord, grant: Grant) -> Reason:
+    if grant.may_read(earlier):
+        message = f"The job {earlier.id}, which this one replaces, is being stopped."
+        return Reason("replacing", message, "This one starts once nothing of that is running.")
+    message = f"The job {earlier.id} has this name, and is not {grant.user}'s to stop."
+    return Reason("replacing", message, "Ask its owner or an admin to cancel it.")
