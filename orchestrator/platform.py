@@ -8,18 +8,16 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import hashlib
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any
-
-import orjson
 
 from orchestrator.backends.base import AttemptBlocked, Backend
 from orchestrator.clusters.connections import Connections
 from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
+from orchestrator.config_changes import config_digest
 from orchestrator.errors import BerthError, InvalidInput
 from orchestrator.listeners import Listeners
 from orchestrator.plan import Plan
@@ -54,7 +52,7 @@ class Platform:
         placement, inspected = PlacementChecker(config, target), snapshot or target.view
         for view in (target.view, inspected):  # They outlast a config, and keep caches by it.
             view.use_instance_types(config.catalogue)
-        digest, queues = _digest(config), queue_rules(config)
+        digest, queues = config_digest(config), queue_rules(config)
         return cls(config, digest, queues, target, placement, inspected, open_target)
 
     @classmethod
@@ -118,9 +116,3 @@ class CurrentPlatform:
                         return running.result()
                 finally:
                     await cancel_all(running)
-
-
-def _digest(config: Config) -> str:
-    """Hash the config, except for the database's URL, which may differ among replicas."""
-    content = {key: value for key, value in config.to_json().items() if key != "database"}
-    return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

@@ -5,20 +5,23 @@ They start in that order and stop in the reverse, so no request or task outlives
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from orchestrator import open_files
-from orchestrator.api import make_app, make_bundle_app
+from orchestrator.api import make_app
+from orchestrator.api.bundle_ports import BundlePorts
 from orchestrator.api.guards import is_loopback
-from orchestrator.api.listening import bundle_listener, serving_app, tls_context
+from orchestrator.api.listening import serving_app
+from orchestrator.api.tls import ReplaceableContext, load_certificate
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.connections import Connections
+from orchestrator.config_changes import without_restart
 from orchestrator.errors import Conflict, InvalidInput
 from orchestrator.leader.election import run_election
 from orchestrator.leader.restored import watch_for_restores
@@ -40,15 +43,37 @@ _DEFAULT_DATABASE = "berth.db"
 class Server:
     """A server that is running."""
 
+    metrics: Metrics
+    supervisor: Supervisor
     _platform: CurrentPlatform
     _connections: Connections
+    _bundle_ports: BundlePorts
+    _tls: ReplaceableContext | None
+
+    @property
+    def config(self) -> Config:
+        """The config that is in force."""
+        return self._platform.get().config
 
     async def replace_config(self, config: Config) -> None:
         """Put a config in force, whole, or raise BerthError and keep the old one.
 
-        The database, TLS and the bundle port stay as they were at the start.
+        The database, and whether there is TLS, stay as they were at the start. Calls to this and
+        to `reload_certificate` must not overlap.
         """
-        self._platform.replace(await Platform.open(config, self._connections))
+        config, certificate = without_restart(self.config, config), None
+        if config.tls and config.tls != self.config.tls:
+            certificate = await asyncio.to_thread(load_certificate, config.tls)
+        async with self._bundle_ports.opening(config.bundle_store):
+            platform = await Platform.open(config, self._connections)
+        if self._tls and certificate:
+            self._tls.current = certificate
+        self._platform.replace(platform)
+
+    async def reload_certificate(self) -> None:
+        """Give new connections the certificate in the TLS files, or raise and keep the old one."""
+        if self._tls and self.config.tls:
+            self._tls.current = await asyncio.to_thread(load_certificate, self.config.tls)
 
 
 @contextlib.asynccontextmanager
@@ -58,7 +83,9 @@ async def serving(
     """Serve on the socket for as long as the block lasts."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
-        tls, is_private = tls_context(config), listener.family == socket.AF_UNIX
+        is_private, tls = listener.family == socket.AF_UNIX, None
+        if config.tls:
+            tls = ReplaceableContext.of(load_certificate(config.tls, may_prompt=True))
         metrics, url = Metrics(), database_url(config, options.data_dir)
         store = await stack.enter_async_context(
             Store.open(
@@ -71,11 +98,10 @@ async def serving(
 
         connections = Connections(options, store.bundles, metrics, clock, store.node_shapes)
         stack.push_async_callback(connections.aclose)
-        platform = CurrentPlatform(await Platform.open(config, connections))
+        bundle_ports = await stack.enter_async_context(contextlib.aclosing(BundlePorts(store)))
+        async with bundle_ports.opening(config.bundle_store):
+            platform = CurrentPlatform(await Platform.open(config, connections))
         await _require_backends_of_live_jobs(store, platform.get())
-        if (address := urlsplit(config.bundle_store or "")).scheme == "http":
-            bundle_app = make_bundle_app(store)
-            await stack.enter_async_context(serving_app(bundle_app, bundle_listener(address)))
 
         @contextlib.asynccontextmanager
         async def leading(lease: Lease) -> AsyncIterator[None]:
@@ -92,7 +118,7 @@ async def serving(
 
         app = make_app(store, platform, supervisor, metrics, clock, is_private=is_private)
         await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))
-        yield Server(platform, connections)
+        yield Server(metrics, supervisor, platform, connections, bundle_ports, tls)
 
 
 def database_url(config: Config, data_dir: Path) -> str:

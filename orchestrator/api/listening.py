@@ -13,7 +13,6 @@ from urllib.parse import SplitResult
 from aiohttp import web
 
 from orchestrator.errors import InvalidInput
-from orchestrator.spec import Config
 
 _BACKLOG = 1024
 _EVERY_ADDRESS = "::"
@@ -31,19 +30,6 @@ def bundle_listener(address: SplitResult) -> socket.socket:
         return _bind(str(ipaddress.ip_address(address.hostname or "")), port, fix)
     except (ValueError, InvalidInput):
         return _bind(_EVERY_ADDRESS, port, fix)
-
-
-def tls_context(config: Config) -> ssl.SSLContext | None:
-    if config.tls is None:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(config.tls.cert, config.tls.key)
-    except OSError as error:
-        problem = f"Cannot load {config.tls.cert} and {config.tls.key}: {error.strerror}."
-        fix = "Give a PEM certificate and its key."
-        raise InvalidInput.of(problem, fix, path=("tls",)) from None
-    return context
 
 
 @contextlib.asynccontextmanager

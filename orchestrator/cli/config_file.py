@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -20,8 +21,13 @@ def load_config(options: PlatformOptions) -> Config:
         file = read_config(read_file(options.config), str(options.config), environ=os.environ)
         warn(*file.warnings)
         config = file.config
+    return config.model_copy(update=config_flags(options))
+
+
+def config_flags(options: PlatformOptions) -> dict[str, Any]:
+    """Return the settings that flags give, which win over the file's."""
     flags = {"backend": options.backend, "database": options.database}
-    return config.model_copy(update={name: value for name, value in flags.items() if value})
+    return {name: value for name, value in flags.items() if value}
 
 
 def default_data_dir() -> Path:

@@ -1,4 +1,4 @@
-"""Turns the signals that ask a process to stop into a future."""
+"""Turns the signals that ask a process to stop, or to reload, into what a task can wait for."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def stop_signal() -> Iterator[asyncio.Future[int]]:
-    """Yield a future that gets the number of the first SIGINT, SIGTERM or SIGHUP.
+def stop_signal(*, on_hangup: bool = True) -> Iterator[asyncio.Future[int]]:
+    """Yield a future that gets the number of the first SIGINT, SIGTERM or, by default, SIGHUP.
 
     A second signal ends the process at once, with no clean-up.
     """
@@ -24,7 +24,7 @@ def stop_signal() -> Iterator[asyncio.Future[int]]:
         received.set_result(number)
 
     # `nohup` sets SIGHUP to be ignored, and it must stay so.
-    handles_hangup = signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
+    handles_hangup = on_hangup and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
     numbers = (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if handles_hangup else []))
     for number in numbers:
         loop.add_signal_handler(number, on_signal, number)
@@ -33,3 +33,15 @@ def stop_signal() -> Iterator[asyncio.Future[int]]:
     finally:
         for number in numbers:
             loop.remove_signal_handler(number)
+
+
+@contextlib.contextmanager
+def reload_signal() -> Iterator[asyncio.Event]:
+    """Yield an event that each SIGHUP sets, even under `nohup`. Afterwards SIGHUP is ignored."""
+    loop, received = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_signal_handler(signal.SIGHUP, received.set)
+    try:
+        yield received
+    finally:
+        loop.remove_signal_handler(signal.SIGHUP)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)

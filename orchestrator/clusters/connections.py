@@ -48,6 +48,7 @@ class Connections:
         self._kubernetes: tuple[Kube, ClusterView] | None = None
         self._trackers: dict[str, Tracker] = {}  # By backend.
         self._simulated: tuple[SimulatedCluster, ClusterView] | None = None
+        self._snapshot: ClusterView | None = None
         self._log_streams = LogStreams()
         metrics.logs_followed.set_function(lambda: self._log_streams.followed)
         metrics.watches_down.set_function(self._count_failing_watches)
@@ -66,9 +67,10 @@ class Connections:
             return await self._kubernetes_target(config, backend_name, pools)
 
     async def open_snapshot(self) -> ClusterView | None:
-        """Return a view of the `--cluster` file, if there is one."""
-        file = self._options.snapshot
-        return ClusterView(await asyncio.to_thread(load_cluster, file)) if file else None
+        """Return a view of the `--cluster` file, if any. It is read once, as it may be a pipe."""
+        if (file := self._options.snapshot) and self._snapshot is None:
+            self._snapshot = ClusterView(await asyncio.to_thread(load_cluster, file))
+        return self._snapshot
 
     def _local(self, config: Config) -> Backend:
         from orchestrator.backends.local import LocalBackend

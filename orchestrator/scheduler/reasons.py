@@ -8,10 +8,9 @@ from orchestrator.errors import BerthError, Forbidden, InvalidInput, Reason
 from orchestrator.records import JobRecord
 
 _CONFIG_CHANGED = "config_changed"
-_MEND = "Mend the config and restart the server, or cancel the job and submit it again."
+_MEND = "Mend the config, or cancel the job and submit it again."
 _RESTORE_QUEUE = (
-    "Put that name back in the config's `queues` and restart the server, or cancel the job and "
-    "submit it to another queue."
+    "Put that name back in the config's `queues`, or cancel the job and submit it to another queue."
 )
 
 

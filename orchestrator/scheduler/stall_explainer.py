@@ -2,7 +2,7 @@
 
 Neither kube-scheduler's message nor an autoscaler's says where in the job the rule was written.
 A new stall is explained before it is stored. While it lasts, a task explains it again as the
-cluster changes, at the pace that all attempts share, and the runner never waits for that.
+cluster or the config changes, at the pace that all attempts share, and the runner never waits.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import structlog
 
 from orchestrator.diagnosis.unscheduled import AT_MAXIMUM, UNSCHEDULABLE
 from orchestrator.errors import Reason
+from orchestrator.platform import Platform
 from orchestrator.records import Observation
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.open_attempt import OpenAttempt
@@ -43,10 +44,12 @@ class StallExplainer:
             return seen
         if stall != self._stall:
             await self.stop()
-            version = self._context.platform.get().target.view.version
-            is_refused = seen.has_autoscalers_answer
+            platform = self._context.platform.get()
+            version, is_refused = platform.target.view.version, seen.has_autoscalers_answer
             self._stall, self._in_full = stall, await self._explained(stall, is_refused)
-            self._refresher = asyncio.create_task(self._refresh(stall, is_refused, version))
+            self._refresher = asyncio.create_task(
+                self._refresh(stall, is_refused, platform, version)
+            )
         return replace(seen, reason=self._in_full)
 
     async def stop(self) -> None:
@@ -54,11 +57,17 @@ class StallExplainer:
         if refresher:
             await cancel_all(refresher)
 
-    async def _refresh(self, stall: Reason, is_refused: bool, explained_version: object) -> None:
-        view, has_changed = self._context.platform.get().target.view, asyncio.Event()
-        if view.version is None or view.version is not explained_version:
+    async def _refresh(
+        self, stall: Reason, is_refused: bool, platform: Platform, version: object
+    ) -> None:
+        """Explain the stall, last explained by this platform and version, as either changes."""
+        platforms, view, has_changed = self._context.platform, platform.target.view, asyncio.Event()
+        if version is None or view.version is not version or platforms.get() is not platform:
             has_changed.set()
-        with view.changes.subscribed(has_changed.set):
+        with (
+            view.changes.subscribed(has_changed.set),
+            platforms.replacements.subscribed(has_changed.set),
+        ):
             while await has_changed.wait():
                 await asyncio.sleep(SETTLE_SECONDS)
                 async with self._pacer.turns:

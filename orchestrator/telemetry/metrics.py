@@ -16,6 +16,23 @@ _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 _SLOW = (0.1, 1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
 
 
+class ReloadMetrics:
+    """How the reloads of the config, or of the TLS files, have gone on this replica."""
+
+    def __init__(self, subject: str, registry: CollectorRegistry) -> None:
+        name = f"berth_{subject}"
+        self._last = Gauge(
+            f"{name}_last_reload_successful", "0 if the last reload was refused.", registry=registry
+        )
+        reloads = Counter(f"{name}_reloads", "Reloads, by result.", ["result"], registry=registry)
+        self._successes, self._failures = reloads.labels("success"), reloads.labels("failure")
+        self._last.set(1)
+
+    def record(self, *, has_succeeded: bool) -> None:
+        self._last.set(has_succeeded)
+        (self._successes if has_succeeded else self._failures).inc()
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -48,6 +65,11 @@ class Metrics:
         self.leader = gauge("leader", "1 on the server that runs the scheduler.")
         self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
         self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])
+        self.config_reloads = ReloadMetrics("config", self.registry)
+        self.tls_reloads = ReloadMetrics("tls", self.registry)
+        self.restart_required = gauge(
+            "config_restart_required", "1 while a setting in the config file waits for a restart."
+        )
 
     def count_jobs(self, counts: Mapping[tuple[State, str], int], queues: Iterable[str]) -> None:
         """Set the gauge of jobs. An empty queue shows as 0, to tell it from a failed scrape."""

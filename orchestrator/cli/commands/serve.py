@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+
 from orchestrator.cli.options import (
     DEFAULT_SERVE_OPTIONS,
     PathText,
@@ -23,6 +25,8 @@ def serve(
 
     Jobs keep running when the server stops, and it adopts them when it starts again.
 
+    SIGHUP, or a change of their files, reloads the config and the TLS certificate.
+
     Parameters
     ----------
     host
@@ -34,6 +38,8 @@ def serve(
     tls_key
         Its key.
     """
+    # The import is slow, and no request to reload is lost: the files have yet to be read.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from orchestrator.cli.handlers import serve as handler
 
     return run_async(handler.serve(options, host, port, tls_cert, tls_key))

@@ -13,12 +13,15 @@ from orchestrator.api.guards import is_loopback
 from orchestrator.api.listening import listen
 from orchestrator.backends.local.installation import NotInstalled, find_installation
 from orchestrator.cli.cluster_notices import unused_flags_warning
-from orchestrator.cli.config_file import default_data_dir, load_config
+from orchestrator.cli.config_file import config_flags, default_data_dir, load_config
 from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.server_options import to_server_options
-from orchestrator.cli.signals import stop_signal
+from orchestrator.cli.signals import reload_signal, stop_signal
 from orchestrator.cli.token_files import register_token_files
 from orchestrator.errors import InvalidInput
+from orchestrator.reloading.config_source import ConfigSource, tls_files
+from orchestrator.reloading.files import read_files
+from orchestrator.reloading.task import ReloadTask
 from orchestrator.server import database_url, serving
 from orchestrator.spec import Config
 from orchestrator.spec.config import Tls
@@ -33,17 +36,25 @@ log = structlog.get_logger()
 async def serve(
     options: ServeOptions, host: str, port: int, tls_cert: str | None, tls_key: str | None
 ) -> int:
-    config = load_config(options)
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput.of("--tls-cert and --tls-key go together.", "Give both.")
+    flags = config_flags(options)
     if tls_cert and tls_key:
-        config = config.model_copy(update={"tls": Tls(cert=tls_cert, key=tls_key)})
-    with logging_to_stderr(os.environ, is_server=True):
-        await _serve(config, options, host, port)
+        flags["tls"] = Tls(cert=tls_cert, key=tls_key)
+    with reload_signal() as requested:
+        source = ConfigSource(options.config, flags, os.environ) if options.config else None
+        config_files = source.read() if source else {}
+        config = load_config(options).model_copy(update=flags)
+        certificate_files = read_files(tls_files(config.tls))
+        task = ReloadTask(source, config_files, certificate_files, requested)
+        with logging_to_stderr(os.environ, is_server=True):
+            await _serve(config, options, host, port, task)
     return 0
 
 
-async def _serve(config: Config, options: ServeOptions, host: str, port: int) -> None:
+async def _serve(
+    config: Config, options: ServeOptions, host: str, port: int, task: ReloadTask
+) -> None:
     listener = listen(host, port)
     scheme = "https" if config.tls else "http"
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -57,8 +68,8 @@ async def _serve(config: Config, options: ServeOptions, host: str, port: int) ->
     data_dir = options.data_dir or default_data_dir()
     server_options = replace(to_server_options(options, data_dir), announce=_log_cluster)
     await register_token_files(database_url(config, server_options.data_dir), os.environ)
-    with stop_signal() as stopped:
-        async with serving(config, server_options, listener):
+    with stop_signal(on_hangup=False) as stopped:
+        async with serving(config, server_options, listener) as server, task.running(server):
             if not (config.tls or is_loopback(host)):
                 log.warning("With no TLS, tokens cross the network in the clear. Set `tls`.")
             _tune_garbage_collection()
