@@ -20,7 +20,7 @@ metadata: {{- include "berth.metadata" (list $ $name $namespace) | nindent 2 }}
 # `get` is for adopting an object when the answer to its `create` was lost.
 rules:
   {{- if eq $.Values.config.backend "direct" }}
-  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [create, get, delete]}
   {{- if $.Values.rbac.podGroups }}
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, patch, delete]}
@@ -32,7 +32,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get]}
   {{- end }}
   {{- else }}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete]}
   - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [create, get, list, watch, delete]}
   {{- end }}
   - {apiGroups: [""], resources: [secrets], verbs: [create, get, delete]}
