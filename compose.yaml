@@ -83,7 +83,7 @@ services:
     volumes:
       - berth-k3s:/data
       - k3s-credentials:/etc/rancher:ro
-      - ./deploy/k3s/berth.yaml:/etc/berth/berth.yaml:ro
+      - ./deploy/k3s:/etc/berth:ro # A mount of the file alone would miss an editor's rename.
     depends_on:
       k3s: {condition: service_healthy, restart: true}
 

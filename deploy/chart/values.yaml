@@ -9,6 +9,7 @@ imagePullSecrets: []
 replicas: 1
 
 # The platform's config, as in docs/config.md. `database` and `tls` are set further down instead.
+# Running pods reload it. Only a new `backend` replaces them.
 config:
   backend: direct # Or operator.
   namespace: spark

@@ -78,6 +78,6 @@ async def test_the_second_berth_launches_a_driver_where_k3s_has_made_room(plane,
 
 def _move_the_bundle_port(container, copy):
     inside = container.env["BERTH_CONFIG"]
-    config = yaml.safe_load(container.moves[inside].read_text())
+    config = yaml.safe_load(Path(container.moved(inside)).read_text())
     copy.write_text(yaml.safe_dump(config | {"bundleStore": f"http://127.0.0.1:{reserve_port()}"}))
     container.moves[inside] = copy

@@ -103,12 +103,24 @@ async def test_every_job_namespace_gets_both_roles_and_the_drivers_account():
     assert placed("Namespace") == [(None, "2026"), (None, "ml")]
 
 
-async def test_a_new_config_replaces_the_pods_and_nothing_else_does():
-    first, again, other = [await render({"config": {"maxStarting": n}}) for n in (1, 1, 2)]
-    assert pod_in(first) == pod_in(again) != pod_in(other)
+async def test_a_new_config_reaches_the_pods_that_are_running():
+    tls = {"tls": {"existingSecret": "pair"}}
+    edit = {"maxStarting": 2, "queues": {"etl": {"defaults": {"namespace": "etl"}}}}
+    first, edited = await render(tls), await render({**tls, "config": edit})
+    assert config_in(first) != config_in(edited)
+    assert pod_in(first) == pod_in(edited)
+    mounts = pod_in(first)["spec"]["containers"][0]["volumeMounts"]
+    assert [each for each in mounts if "subPath" in each] == []
 
 
-async def test_instance_types_reach_the_config_and_new_ones_replace_the_pods(tmp_path):
+@pytest.mark.parametrize(
+    "values", [POSTGRES, {"tls": {"existingSecret": "pair"}}, {"config": {"backend": "operator"}}]
+)
+async def test_what_needs_a_restart_replaces_the_pods(values):
+    assert pod_in(await render(values)) != pod_in(await render({}))
+
+
+async def test_instance_types_reach_the_config_and_new_ones_keep_the_pods(tmp_path):
     first, other = [
         await render({"instanceTypes": f"- name: {name}\n  capacity: {{cpu: 2, memory: 8Gi}}\n"})
         for name in ("m5.large", "m6.large")
@@ -116,7 +128,7 @@ async def test_instance_types_reach_the_config_and_new_ones_replace_the_pods(tmp
     (files,) = (each["stringData"] for each in first if "stringData" in each)
     path = write_files(tmp_path, files) / "berth.yaml"
     assert read_config(path.read_bytes(), str(path)).config.catalogue.names == ("m5.large",)
-    assert pod_in(first) != pod_in(other)
+    assert pod_in(first) == pod_in(other)
 
 
 async def test_what_the_user_brings_is_used_and_not_made():

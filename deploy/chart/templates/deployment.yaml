@@ -19,7 +19,8 @@ spec:
     metadata:
       labels: {{- merge (include "berth.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        checksum/config: {{ print (include "berth.config" .) .Values.instanceTypes | sha256sum | quote }}
+        {{- /* Berth reloads its config, but a kubelet may take a minute to deliver it, and the old backend's rights go at once. */}}
+        berth.dev/backend: {{ .Values.config.backend | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "berth.account" . | quote }}
@@ -89,6 +90,7 @@ spec:
           {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          {{- /* With no subPath, since a kubelet never updates such a mount. */}}
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}
             - {name: tokens, mountPath: /etc/berth/tokens, readOnly: true}
