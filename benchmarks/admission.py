@@ -26,11 +26,11 @@ from orchestrator.platform import Platform
 from orchestrator.scheduler.admission import Admission
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob, read_spec
+from orchestrator.scheduler.queue_front import NEW_JOBS_A_CYCLE
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, RoleName
 from simulator import Cluster
 from simulator.model.labels import ROLE_LABEL
-from simulator.rules.holds import ADMISSION_WINDOW
 from tests.simulator.objects import node
 from tests.support.clocks import now
 from tests.support.specs import record_of
@@ -98,10 +98,10 @@ async def _with_room(live: int, meter: _Meter) -> Step:
 
 
 async def _when_full(live: int, meter: _Meter) -> Step:
-    """A window of overdue jobs waits, and each cycle follows the end of one job."""
+    """Two hundred overdue jobs wait, and each cycle follows the end of one job."""
     scenario = _Scenario(meter, live // _JOBS_ON_A_NODE)
     await scenario.fill(live * 4 // 5)
-    waiting = scenario.submit(ADMISSION_WINDOW)
+    waiting = scenario.submit(NEW_JOBS_A_CYCLE)
 
     async def step(ends: int = 1) -> int:
         scenario.end(ends)
@@ -181,7 +181,7 @@ class _Scenario:
 
     async def fill(self, count: int) -> None:
         while missing := count - len(self._pods):
-            if not await self.admit(self.submit(min(missing, ADMISSION_WINDOW))):
+            if not await self.admit(self.submit(min(missing, NEW_JOBS_A_CYCLE))):
                 raise WrongResult("Every job was held, though the cluster had room.")
 
     async def admit(self, waiting: Sequence[PlannedJob]) -> set[str]:

@@ -22,6 +22,7 @@ from orchestrator.errors import (
 )
 
 __all__ = [
+    "Action",
     "AttemptStatus",
     "BerthError",
     "BlockingClient",
@@ -39,6 +40,7 @@ __all__ = [
     "JobStatus",
     "Links",
     "NotFound",
+    "QueueStatus",
     "Reason",
     "State",
     "TooLarge",
@@ -53,14 +55,32 @@ if TYPE_CHECKING:
     from orchestrator.spec import Config, Job
     from orchestrator.spec.read.config import ConfigFile, read_config
     from orchestrator.spec.read.job import JobFile, read_jobs
-    from orchestrator.status import AttemptStatus, Event, Executors, JobStatus, Links, State
+    from orchestrator.status import (
+        Action,
+        AttemptStatus,
+        Event,
+        Executors,
+        JobStatus,
+        Links,
+        QueueStatus,
+        State,
+    )
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
     _NAMES_BY_MODULE = {
         "client": ("BlockingClient", "Client"),
         "spec": ("Config", "Job"),
         "spec.read.config": ("ConfigFile", "read_config"),
         "spec.read.job": ("JobFile", "read_jobs"),
-        "status": ("AttemptStatus", "Event", "Executors", "JobStatus", "Links", "State"),
+        "status": (
+            "Action",
+            "AttemptStatus",
+            "Event",
+            "Executors",
+            "JobStatus",
+            "Links",
+            "QueueStatus",
+            "State",
+        ),
     }
 
     def __getattr__(name):

@@ -1,4 +1,4 @@
-"""The status of jobs and queues, and jobs' events, as the API sends them and the client returns them."""
+"""Jobs, their events and their queues, as the API sends them and the client returns them."""
 
 from __future__ import annotations
 

@@ -49,7 +49,9 @@ class Grant(ApiModel):
 
     def require_admin(self, deed: str) -> None:
         if self.role != "admin":
-            raise Forbidden(f"Only an admin may {deed}.", remedy="Ask one, or use an admin's token.")
+            raise Forbidden(
+                f"Only an admin may {deed}.", remedy="Ask one, or use an admin's token."
+            )
 
     def require_submitter(self) -> None:
         if self.role == "viewer":
@@ -57,7 +59,9 @@ class Grant(ApiModel):
 
     def require_reader(self, job: JobStatus) -> None:
         if not self.may_read(job):
-            remedy = "Ask its owner, or an admin. A queue with `sharedAccess` lets a team share jobs."
+            remedy = (
+                "Ask its owner, or an admin. A queue with `sharedAccess` lets a team share jobs."
+            )
             raise Forbidden(f"The job {job.id} is not {self.user}'s.", remedy=remedy)
 
     def require_control(self, job: JobStatus) -> None:

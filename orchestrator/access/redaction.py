@@ -124,7 +124,7 @@ def without_secrets(origins: Iterable[Origin], plan: Plan) -> list[Origin]:
 
 def shown_arguments(args: Sequence[str], redactor: Redactor) -> tuple[str, ...]:
     """Return a job's arguments for a list of jobs: without secrets, and cut short if very long."""
-    kept, room = [], _ARGUMENTS_SHOWN
+    kept, room = list[str](), _ARGUMENTS_SHOWN
     for argument in _shown(redactor, (), "", args):
         if len(argument) >= room:
             return (*kept, argument[:room] + "…")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from multidict import MultiMapping
+from aiohttp import web
 
 from orchestrator.api.parameters import offset, parameter, parse_parameter
 from orchestrator.errors import BadRequest
@@ -32,11 +32,12 @@ class Listing(NamedTuple):
     before: int | None
 
 
-def read_listing(query: MultiMapping[str], also_known: Collection[str] = ()) -> Listing:
+def read_listing(request: web.Request, also_known: Collection[str] = ()) -> Listing:
     """Return a request's filter and its page, or raise BadRequest.
 
     An empty `state`, `queue`, `limit` or `cursor` means none, as clients have always sent them so.
     """
+    query = request.query
     for name in query:
         if name not in (known := (*_KNOWN, *also_known)):
             raise BadRequest(f"There is no parameter {name[:80]!r}.", remedy=suggest(name, known))

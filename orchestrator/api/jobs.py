@@ -10,14 +10,13 @@ from aiohttp import web
 from orchestrator import intake
 from orchestrator.api.bodies import JobPatch, Rerun, read_body
 from orchestrator.api.filters import read_listing
+from orchestrator.api.guards import CONTEXT
+from orchestrator.api.parameters import flag, parameter
+from orchestrator.api.responses import ConfigValue, JobConfig
 from orchestrator.errors import BadRequest
 from orchestrator.intake.finding import Page
-from orchestrator.api.guards import CONTEXT
-from orchestrator.api.parameters import flag, offset, parameter
-from orchestrator.api.responses import ConfigValue, JobConfig
 from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
-from orchestrator.status import State
 
 LAST_EVENT = "Berth-Last-Event-ID"
 _attempt = values.whole_number(1)
@@ -45,7 +44,7 @@ async def check(request: web.Request) -> web.Response:
 
 
 async def list_jobs(request: web.Request) -> web.Response:
-    context, listing = request[CONTEXT], read_listing(request.query)
+    context, listing = request[CONTEXT], read_listing(request)
     last_event = await context.store.last_event_id()  # First, so that the page is no older.
     page = await intake.find_jobs(context, *listing)
     return json_response(_page_json(request, page), 200, **{LAST_EVENT: str(last_event)})
@@ -76,7 +75,10 @@ async def cancel(request: web.Request) -> web.Response:
 
 
 async def cancel_matching(request: web.Request) -> web.Response:
-    listing, dry_run = read_listing(request.query, ["dryRun"]), flag(request.query, "dryRun")
+    listing, dry_run = read_listing(request, ["dryRun"]), flag(request.query, "dryRun")
+    for name, value in request.query.items():
+        if not value and name != "cursor":  # An unset variable in a script must not widen it.
+            raise BadRequest(f"{name}: This is empty.", remedy="Give a value, or leave it out.")
     if (await request.read()).strip() not in (b"", b"{}"):
         remedy = "Put the filters in the query, as for GET /v1/jobs."
         raise BadRequest("This takes no body.", remedy=remedy)

@@ -8,7 +8,6 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from orchestrator.api.guards import CONTEXT
-from orchestrator.spec.config import DEFAULT_QUEUE
 from orchestrator.telemetry.metrics import Metrics
 
 

@@ -122,7 +122,11 @@ class StreamRoutes:
                 await changed.wait()
 
     async def _send(
-        self, request: web.Request, pieces: AsyncGenerator[bytes, None], headers: dict[str, str], private_to: JobRecord | None = None
+        self,
+        request: web.Request,
+        pieces: AsyncGenerator[bytes, None],
+        headers: dict[str, str],
+        private_to: JobRecord | None = None,
     ) -> web.StreamResponse:
         if len(self._open) >= open_files.left_for_streams():
             message = (

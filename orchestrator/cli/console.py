@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, TextIO
 from orchestrator.errors import BerthError, InvalidInput, Reason
 
 if TYPE_CHECKING:
-    from orchestrator.status import Event, Executors, JobStatus
+    from orchestrator.status import Action, Event, Executors, JobStatus
 
 _COLOURS = {"running": 36, "succeeded": 32, "failed": 31, "cancelled": 33, "warning": 33}
 # A reason may quote a job's log, whose escape sequences must not reach the terminal.
@@ -53,6 +54,13 @@ def print_json(jobs: Sequence[JobStatus]) -> None:
         print(job.model_dump_json(), flush=True)
 
 
+def print_states(jobs: Sequence[JobStatus], output: str) -> None:
+    if output == "text":
+        print("\n".join(f"{job.id} {job.state}" for job in jobs))
+    else:
+        print_json(jobs)
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Align rows in columns. Nothing is cut or wrapped, so `grep` and `awk` work on the lines."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -65,6 +73,8 @@ def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:
         line += f", attempt {event.attempt}"
     if event.state.is_live and event.executors:
         line += f", executors: {_executors_text(event.executors)}"
+    if event.action and (event.action.user or event.action.detail):
+        line += f", {action_text(event.action)}"
     if event.reason and event.reason.code != "cancelled":  # That would only repeat the state.
         reason = replace(event.reason, remedy=edit_remedy(event.reason.remedy))
         line += f"\n{_reason_text(reason)}"
@@ -75,12 +85,37 @@ def job_text(job: JobStatus) -> str:
     return "\n".join(_job_lines(job))
 
 
+def action_text(action: Action) -> str:
+    by = f" by {action.user}" if action.user else ""
+    return f"{action.type}{by} at {_time_text(action.time)}. {action.detail}".rstrip(". ")
+
+
 def job_rows(jobs: Sequence[JobStatus]) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = [("ID", "NAME", "QUEUE", "STATE", "AGE", "REASON")]
-    for job in jobs:
-        age, reason = _duration_text(job.submitted_at, None), job.reason.code if job.reason else ""
-        rows.append((job.id, job.name, job.queue, job.state, age, reason))
-    return rows
+    """Return a table of jobs. Its last three columns are there only if a job has a value."""
+    columns: dict[str, list[str]] = {
+        "ID": [job.id for job in jobs],
+        "NAME": [job.name for job in jobs],
+        "QUEUE": [job.queue for job in jobs],
+        "STATE": [job.state for job in jobs],
+        "AGE": [_duration_text(job.submitted_at, None) for job in jobs],
+        "REASON": [job.reason.code if job.reason else "" for job in jobs],
+    }
+    optional = {
+        "USER": [job.user or "" for job in jobs],
+        "LABELS": [_labels_text(job) for job in jobs],
+        "ARGS": [_args_text(job) for job in jobs],
+    }
+    if shown := {title: cells for title, cells in optional.items() if any(cells)}:
+        columns = {title: [it or "-" for it in cells] for title, cells in (columns | shown).items()}
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def seconds_text(seconds: float) -> str:
+    """Format a duration in one unit: `90s`, `5m`, `3d`."""
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{max(0, int(seconds))}s"
 
 
 def _job_lines(job: JobStatus) -> Iterator[str]:
@@ -91,7 +126,11 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         "user": job.user,
         "state": colour_word(job.state, sys.stdout),
         "queue": job.queue + (f", position {job.position}" if job.position else ""),
-        "submitted": f"{job.submitted_at.astimezone():%Y-%m-%d %H:%M:%S}",
+        "priority": str(job.priority) if job.priority else None,
+        "labels": _labels_text(job),
+        "args": _args_text(job),
+        "rerun of": job.rerun_of,
+        "submitted": _time_text(job.submitted_at),
         "executors": _executors_text(job.executors)
         if job.executors and job.state.is_live
         else None,
@@ -107,6 +146,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         parts += [attempt.reason.code] if attempt.reason else []
         parts += [f"driver on {attempt.driver_node}"] if attempt.driver_node else []
         rows.append((f"attempt {attempt.number}", f"{attempt.name}: {', '.join(parts)}"))
+    rows += [("action", action_text(action)) for action in job.actions]
     yield table(rows + [("warning", warning) for warning in job.warnings])
     if job.reason:
         yield f"\n{_reason_text(job.reason)}"
@@ -125,9 +165,16 @@ def _executors_text(executors: Executors) -> str:
 
 
 def _duration_text(start: datetime, end: datetime | None) -> str:
-    """Format the time from `start` to `end`, or to now, in one unit: `90s`, `5m`, `3d`."""
-    seconds = max(0, int(((end or datetime.now(UTC)) - start).total_seconds()))
-    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds // length}{unit}"
-    return f"{seconds}s"
+    return seconds_text(((end or datetime.now(UTC)) - start).total_seconds())
+
+
+def _time_text(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def _labels_text(job: JobStatus) -> str:
+    return ",".join(f"{key}={value}" for key, value in job.labels.items())
+
+
+def _args_text(job: JobStatus) -> str:
+    return "".join(it if it.isprintable() else " " for it in shlex.join(job.args or ()))

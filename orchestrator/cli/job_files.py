@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import json
 import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -13,16 +12,15 @@ from typing import Any
 
 from orchestrator.bundles import Bundle, check_contents, pack_job
 from orchestrator.cli.console import note, warn
-from orchestrator.cli.job_reader import CommandJobReader
 from orchestrator.cli.options import STDIN, JobOverrides
 from orchestrator.cli.overrides import apply_overrides, read_conf_files
 from orchestrator.cli.properties_files import Property
 from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import Fault, InvalidInput
+from orchestrator.job_files.reader import LocalJobReader, folder_of, read_job_data
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Job
-from orchestrator.spec.job import is_shipped, type_of
-from orchestrator.spec.read.documents import read_file, read_stream
+from orchestrator.spec.read.documents import read_stream
 from orchestrator.spec.read.job import JobDocument, JobFile, JobReader
 
 _SECRET = re.compile(r"secret|password|token|access[._]?key", re.IGNORECASE)
@@ -43,15 +41,12 @@ def read_job_file(file: str, args: Sequence[str], overrides: JobOverrides) -> Jo
 
     A script, a jar or a URL stands for a job that has it as its `main`.
     """
-    if type_of(file) or not is_shipped(file):
-        data = json.dumps({"main": Path(file).name if is_shipped(file) else file}).encode()
-    else:
-        is_stdin = file in (STDIN, "-")
-        data = read_stream(sys.stdin.buffer, STDIN) if is_stdin else read_file(Path(file))
+    is_stdin = file in (STDIN, "-")
+    data = read_stream(sys.stdin.buffer, STDIN) if is_stdin else read_job_data(file)
     properties = read_conf_files(overrides)
     edit = functools.partial(apply_overrides, overrides=overrides, properties=properties, args=args)
     relocate = functools.partial(_at_properties_line, properties)
-    reader = CommandJobReader(data, file, edit, _folder_of(file), relocate)
+    reader = LocalJobReader(data, file, edit, _folder_of(file), relocate)
     report_reading(reader, is_verbose=overrides.verbose)
     return reader
 
@@ -92,7 +87,7 @@ def pack_read_jobs(jobs: JobFile, base: Path, skip: Collection[Path]) -> list[Pa
 
 
 def _folder_of(file: str) -> Path:
-    return Path(file).parent if is_shipped(file) and file != STDIN else Path()
+    return Path() if file == STDIN else folder_of(file)
 
 
 def _at_properties_line(properties: Mapping[str, Property], fault: Fault) -> Fault:

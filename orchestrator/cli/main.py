@@ -15,7 +15,8 @@ from orchestrator.cli.options import STDIN
 from orchestrator.errors import BerthError
 
 _SPARK_SUBMIT = "spark-submit"
-_JOB_COMMANDS = ("check", "render", "run", "submit")
+_JOB_COMMANDS = ("check", "render", "rerun", "run", "submit")
+_COMMAND_GROUPS = ("queue", "token")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -54,7 +55,7 @@ def _move_command_first(tokens: list[str]) -> list[str]:
         if token == _SPARK_SUBMIT and not _is_value(tokens, index):  # What follows is not Berth's.
             return [token, *tokens[:index], "--", *tokens[index + 1 :]]
         if token in app and not token.startswith("-") and not _follows_flag(tokens, index):
-            end = index + (2 if token == "token" else 1)
+            end = index + (2 if token in _COMMAND_GROUPS else 1)
             return [*tokens[index:end], *tokens[:index], *tokens[end:]]
     return tokens
 
@@ -79,6 +80,9 @@ def _follows_flag(tokens: list[str], index: int) -> bool:
 
 
 def _point_to_the_jobs_arguments(command: str) -> None:
+    if command == "rerun":
+        note("The job's own arguments go after `--`, as in `berth rerun ID -- --day 1`.")
+        return
     if command == "check":
         note("A check needs none of the job's own arguments, which `berth run` takes after `--`.")
     else:

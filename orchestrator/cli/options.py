@@ -12,6 +12,7 @@ STDIN = "/dev/stdin"
 
 _PLATFORM_GROUP = Group("Platform", sort_key=1)
 _OVERRIDES_GROUP = Group("Changes to the job, as with spark-submit", sort_key=2)
+_FILTERS_GROUP = Group("Filters", sort_key=1)
 
 if TYPE_CHECKING:
     PathText = str
@@ -19,6 +20,8 @@ else:
     # cyclopts passes a str, which keeps a URL intact. `Path` makes shells complete file names.
     PathText = str | Path
 
+StateName = Literal["queued", "starting", "running", "succeeded", "failed", "cancelled"]
+Assignments = Annotated[list[str], Parameter(json_list=False)]
 Output = Annotated[
     Literal["text", "yaml", "json"],
     Parameter(name=["--output", "-o"], help="`json` prints one object a line, one per job."),
@@ -121,10 +124,29 @@ class SparkFlags:
 class JobOverrides(SparkFlags):
     """The flags that change a job: those of spark-submit, and `--set`."""
 
-    set: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    set: Assignments = field(default_factory=list)
     "PATH=VALUE sets any field, as in `executor.memory=4g`."
 
 
+@Parameter(name="*", group=_FILTERS_GROUP)
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """The flags that choose jobs. A job must match them all."""
+
+    name: str | None = None
+    "A name, or a glob such as 'backfill-*'."
+    user: str | None = None
+    label: Annotated[tuple[str, ...], Parameter(alias="-l", json_list=False)] = ()
+    "KEY=VALUE."
+    queue: str | None = None
+    state: tuple[StateName, ...] = ()
+    since: str | None = None
+    "Submitted at or after this: 2026-01-31, 2026-01-31T09:00, or 2h for two hours ago."
+    until: str | None = None
+    "Submitted before this."
+
+
+NO_FILTERS = Filters()
 DEFAULT_PLATFORM_OPTIONS = PlatformOptions()
 DEFAULT_SERVE_OPTIONS = ServeOptions()
 NO_SPARK_FLAGS = SparkFlags()

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from orchestrator.cli.local_paths import KEYTAB, resolve_conf_value, resolve_list
 from orchestrator.cli.options import JobOverrides
 from orchestrator.cli.properties_files import Property, default_files, read_properties
 from orchestrator.errors import InvalidInput
-from orchestrator.spec.assignments import KeyPath, assign, get_at, parse_path, put_at, read_assignment, split_assignment
+from orchestrator.job_files.local_paths import KEYTAB, resolve_conf_value, resolve_list
+from orchestrator.spec.assignments import (
+    KeyPath,
+    assign,
+    get_at,
+    parse_path,
+    put_at,
+    read_assignment,
+    split_assignment,
+)
 from orchestrator.spec.fields import Json
 from orchestrator.spec.job import SparkDeps
 from orchestrator.spec.merging import copy_json
 from orchestrator.spec.parsers import values
 from orchestrator.spec.read import yarn
-from orchestrator.spec.read.documents import parse_documents
-from orchestrator.spec.spark_conf import FIELD_BY_KEY, INSTANCES
+from orchestrator.spec.spark_conf import INSTANCES
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 _PATH_BY_FLAG = {
@@ -75,7 +81,9 @@ def apply_overrides(
                 [*([given] if isinstance(given, str) else given), *resolve_list(name, listed)],
             )
     if (total := overrides.total_executor_cores) and not overrides.num_executors:
-        cores = get_at(job, ("executor", "cores")) or get_at(job, ("sparkConf", "spark.executor.cores"))
+        cores = get_at(job, ("executor", "cores")) or get_at(
+            job, ("sparkConf", "spark.executor.cores")
+        )
         if count := executors_for_total_cores(total, cores, overrides.master):
             assign(job, ("executor", "instances"), count)
     return {**job, "args": list(args)} if args else job

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from cyclopts import App, Group, Parameter
+
+T = TypeVar("T")
 
 JOBS = Group("Run jobs", sort_key=1)
 PLANNING = Group("Look before you run", sort_key=2)
@@ -30,8 +32,8 @@ app = App(
 app["--help"].group = app["--version"].group = SETUP
 
 
-def run_async(command: Coroutine[Any, Any, int]) -> int:
-    """Run an asynchronous handler on a new event loop, and return its exit status."""
+def run_async(command: Coroutine[Any, Any, T]) -> T:
+    """Run an asynchronous handler on a new event loop, and return its result."""
     import uvloop
 
     from orchestrator import open_files

@@ -8,7 +8,7 @@ from orchestrator.cli import console
 from orchestrator.cli.job_files import PackedJob
 from orchestrator.cli.progress import progress_bar
 from orchestrator.client import Client
-from orchestrator.client.asynchronous import idempotency_header
+from orchestrator.client.requests import idempotency_header
 from orchestrator.status import JobStatus
 
 

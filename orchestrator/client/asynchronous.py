@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Self
@@ -20,9 +20,20 @@ import orjson
 
 from orchestrator.client.errors import DEFAULT_SERVER, unexpected_response
 from orchestrator.client.reconnect import ReconnectPolicy
+from orchestrator.client.requests import (
+    JobBody,
+    JobSource,
+    Labels,
+    Query,
+    Time,
+    filter_query,
+    idempotency_header,
+    job_body,
+    to_json,
+)
 from orchestrator.client.session import Session
-from orchestrator.errors import Conflict, InvalidInput, NotFound
-from orchestrator.status import Event, JobStatus, State
+from orchestrator.errors import BerthError, Conflict, NotFound
+from orchestrator.status import Event, JobStatus, QueueStatus, State
 
 OnProgress = Callable[[int, int], object]
 
@@ -59,29 +70,50 @@ class Client:
 
     async def submit(
         self,
-        job: Mapping[str, Any],
+        job: JobSource,
         *,
         base: str | Path | None = None,
         idempotency_key: str | None = None,
         dry_run: bool = False,
         on_progress: OnProgress | None = None,
     ) -> JobStatus:
-        """Queue a job, given as a job file's content.
+        """Queue a job, given as a job file's path, or as its content.
 
-        With `base`, the folder that its paths are relative to, its code is shipped too, and
-        `on_progress` is that of `upload`. A repeat with the same `idempotency_key` returns the
-        first job. A dry run checks the job and queues nothing.
+        Its code is shipped too if it has a `base`, the folder that its paths are relative to. That
+        of a path is by default the file's own. `on_progress` is that of `upload`. A repeat with the
+        same `idempotency_key` returns the first job. A dry run checks the job and queues nothing.
         """
-        body, headers = _to_json(job), _JSON_HEADERS | idempotency_header(idempotency_key)
-        if base is not None:
-            body, archive = await asyncio.to_thread(_pack_code, body, Path(base))
-            if archive:
-                await self.upload(archive, on_progress=on_progress)
+        headers = _JSON_HEADERS | idempotency_header(idempotency_key)
+        body = await _read_job(job, base, pack=True)
+        if body.archive:
+            await self.upload(body.archive, on_progress=on_progress)
         query = {"dryRun": "true"} if dry_run else {}
-        answer = await self._request_json(
-            "POST", "/v1/jobs", data=body, headers=headers, params=query
-        )
+        with body.locating:
+            answer = await self._request_json(
+                "POST", "/v1/jobs", data=body.data, headers=headers, params=query
+            )
         return JobStatus.model_validate(answer)
+
+    async def rerun(
+        self,
+        job_id: str,
+        *,
+        args: Sequence[object] | None = None,
+        set: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> JobStatus:
+        """Queue a job again, with the code that it shipped, and return the new job.
+
+        `args` replace its arguments. `set` gives new values by their paths, as `--set` does.
+        """
+        body = to_json({"args": args, "set": set})
+        headers = _JSON_HEADERS | idempotency_header(idempotency_key)
+        return await self._request_job("POST", job_id, "/rerun", data=body, headers=headers)
+
+    async def set_priority(self, job_id: str, priority: int) -> JobStatus:
+        """Change the priority of a queued job, and return it with its new position."""
+        body = to_json({"priority": priority})
+        return await self._request_job("PATCH", job_id, data=body, headers=_JSON_HEADERS)
 
     async def upload(self, archive: bytes, *, on_progress: OnProgress | None = None) -> str:
         """Store a tar.gz, unless the server has it, and return the digest for a job's `bundle`.
@@ -97,11 +129,13 @@ class Client:
             await self._request_json("PUT", f"/v1/bundles/{digest}", data=chunks, headers=size)
             return digest
 
-    async def check(self, job: Mapping[str, Any]) -> dict[str, Any]:
+    async def check(self, job: JobSource) -> dict[str, Any]:
         """Ask where a job would land on the server's cluster, as `berth check -o json` does."""
-        return await self._request_json(
-            "POST", "/v1/check", data=_to_json(job), headers=_JSON_HEADERS
-        )
+        body = await _read_job(job, None, pack=False)
+        with body.locating:
+            return await self._request_json(
+                "POST", "/v1/check", data=body.data, headers=_JSON_HEADERS
+            )
 
     async def nodes(self) -> dict[str, Any]:
         """Return the nodes and pools of the server's cluster, as `GET /v1/nodes` does."""
@@ -109,40 +143,83 @@ class Client:
 
     async def get(self, job_id: str) -> JobStatus:
         """Return a job's current status."""
-        return JobStatus.model_validate(await self._request_json("GET", _job_path(job_id)))
+        return await self._request_job("GET", job_id)
 
     async def jobs(
         self,
         *,
         states: Iterable[State | str] = (),
         queue: str | None = None,
+        name: str | None = None,
+        user: str | None = None,
+        labels: Labels = (),
+        since: Time | None = None,
+        until: Time | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[JobStatus]:
-        """Yield jobs, newest first: all of them, or those in the given states and queue."""
-        states = [states] if isinstance(states, str) else states
-        query, remaining = {"state": ",".join(states), "queue": queue or "", "cursor": ""}, limit
-        while query["cursor"] is not None and remaining != 0:
-            size = {"limit": str(min(remaining or 1000, 1000))}
-            page = await self._request_json("GET", "/v1/jobs", params=query | size)
-            for item in page["items"]:
-                yield JobStatus.model_validate(item)
-            query["cursor"], remaining = page["next"], remaining and remaining - len(page["items"])
+        """Yield the jobs that match every filter that is given, newest first.
+
+        `name` is a glob. A job matches if it was submitted at or after `since`, and before `until`.
+        """
+        query = filter_query(
+            states, labels, queue=queue, name=name, user=user, since=since, until=until
+        )
+        has_new_filter = any(key not in ("state", "queue") for key, _ in query)
+        async for item in self._items("GET", "/v1/jobs", query, limit):
+            if has_new_filter and "labels" not in item:
+                message = f"The server at {self.server} is too old to find jobs by these filters."
+                raise BerthError(message, remedy="Upgrade it.", code="old_server")
+            yield JobStatus.model_validate(item)
 
     async def cancel(self, job_id: str) -> JobStatus:
         """Cancel a job, and return it once nothing of it is running.
 
         A job that has already ended keeps its state.
         """
-        job = JobStatus.model_validate(
-            await self._request_json("POST", f"{_job_path(job_id)}/cancel")
-        )
+        job = await self._request_job("POST", job_id, "/cancel")
         return job if job.state.is_final else await self.wait(job_id)
+
+    async def cancel_matching(
+        self,
+        *,
+        states: Iterable[State | str] = (),
+        queue: str | None = None,
+        name: str | None = None,
+        user: str | None = None,
+        labels: Labels = (),
+        since: Time | None = None,
+        until: Time | None = None,
+        dry_run: bool = False,
+    ) -> list[JobStatus]:
+        """Cancel the unfinished jobs that match, as in `jobs`, and that the token may cancel.
+
+        Return them at once, while live ones are still stopping. At least one filter is needed.
+        A dry run returns them and cancels none.
+        """
+        query = filter_query(
+            states, labels, queue=queue, name=name, user=user, since=since, until=until
+        )
+        items = self._items("POST", "/v1/jobs/cancel", [*query, ("dryRun", str(dry_run))], None)
+        return [JobStatus.model_validate(item) async for item in items]
 
     async def release(self, job_id: str) -> JobStatus:
         """Let a job run that has been held since the database was restored, and return it."""
-        return JobStatus.model_validate(
-            await self._request_json("POST", f"{_job_path(job_id)}/release")
-        )
+        return await self._request_job("POST", job_id, "/release")
+
+    async def queues(self) -> list[QueueStatus]:
+        """Return every queue, with its use, its limits and its backlog."""
+        answer = await self._request_json("GET", "/v1/queues")
+        return [QueueStatus.model_validate(item) for item in answer["items"]]
+
+    async def pause(self, queue: str) -> QueueStatus:
+        """Stop a queue from starting jobs. It still takes them, and its live jobs carry on."""
+        answer = await self._request_json("POST", f"{_queue_path(queue)}/pause")
+        return QueueStatus.model_validate(answer)
+
+    async def resume(self, queue: str) -> QueueStatus:
+        """Let a paused queue start jobs again."""
+        answer = await self._request_json("POST", f"{_queue_path(queue)}/resume")
+        return QueueStatus.model_validate(answer)
 
     async def wait(self, job_id: str, *, timeout: float | None = None) -> JobStatus:  # noqa: ASYNC109
         """Wait for a job to end, in any state, and return it.
@@ -214,6 +291,24 @@ class Client:
                         yield data
                 return
 
+    async def _items(
+        self, method: str, path: str, query: Query, limit: int | None
+    ) -> AsyncIterator[dict[str, Any]]:
+        """Yield the items of page after page."""
+        cursor = ""
+        while cursor is not None and limit != 0:
+            paging = ("limit", str(min(limit or 1000, 1000))), ("cursor", cursor)
+            page = await self._request_json(method, path, params=[*query, *paging])
+            for item in page["items"]:
+                yield item
+            cursor, limit = page["next"], limit and limit - len(page["items"])
+
+    async def _request_job(
+        self, method: str, job_id: str, suffix: str = "", **options: Any
+    ) -> JobStatus:
+        answer = await self._request_json(method, _job_path(job_id) + suffix, **options)
+        return JobStatus.model_validate(answer)
+
     async def _request_json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         async with self._request(method, path, **options) as response:
             body = await response.read()
@@ -229,16 +324,6 @@ class Client:
         return self._session.request(method, path, **options)
 
 
-def idempotency_header(key: object) -> dict[str, str]:
-    """Return the header for a key, if there is one. Raise InvalidInput if HTTP cannot carry it."""
-    if not key:
-        return {}
-    text = str(key)  # It may be a UUID.
-    if not (text.isascii() and text.isprintable()):
-        raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
-    return {"Idempotency-Key": text}
-
-
 async def _chunks(data: bytes, on_progress: OnProgress | None) -> AsyncIterator[bytes]:
     for start in range(0, len(data), _CHUNK_BYTES):
         yield data[start : start + _CHUNK_BYTES]
@@ -250,20 +335,11 @@ def _job_path(job_id: str) -> str:
     return f"/v1/jobs/{quote(job_id or ' ', safe='', errors='replace')}"
 
 
-def _to_json(job: Mapping[str, Any]) -> bytes:
-    """Serialise a job. Values that JSON lacks, such as paths and decimals, become text."""
-    try:
-        return orjson.dumps(
-            job, default=lambda it: dict(it) if isinstance(it, Mapping) else str(it)
-        )
-    except orjson.JSONEncodeError as error:
-        raise InvalidInput.of(f"The job cannot be sent: {error}.", "Mend that value.") from None
+def _queue_path(name: str) -> str:
+    return f"/v1/queues/{quote(name or ' ', safe='', errors='replace')}"
 
 
-def _pack_code(body: bytes, base: Path) -> tuple[bytes, bytes | None]:
-    """Pack a job's local files. Return the rewritten job, and its bundle if it needs one."""
-    from orchestrator.bundles import pack_job  # Slow to import, and most calls don't need it.
-    from orchestrator.spec import read_jobs
-
-    job, bundle = pack_job(read_jobs(body).jobs[0], base)
-    return orjson.dumps(job.to_json()), bundle.data if bundle else None
+async def _read_job(job: JobSource, base: str | Path | None, *, pack: bool) -> JobBody:
+    if isinstance(job, Mapping) and base is None:
+        return JobBody(to_json(job))
+    return await asyncio.to_thread(job_body, job, base, pack=pack)

@@ -7,14 +7,14 @@ import contextlib
 from dataclasses import replace
 
 from orchestrator.errors import BadRequest
-from orchestrator.intake.finding import Page, find_jobs
-from orchestrator.status import State
-from orchestrator.timing import all_of
 from orchestrator.intake.context import RequestContext
+from orchestrator.intake.finding import Page, find_jobs
 from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
+from orchestrator.status import State
 from orchestrator.store import JobFilter, signals
 from orchestrator.store.writer import Transition
+from orchestrator.timing import all_of
 
 _WAIT_SECONDS = 20
 

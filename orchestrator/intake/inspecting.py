@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass
-from datetime import timedelta
 
 from orchestrator.access.redaction import redacted_faults
-from orchestrator.errors import Conflict, InvalidInput, NotFound, Reason
+from orchestrator.errors import Conflict, InvalidInput, NotFound
 from orchestrator.intake.context import RequestContext
 from orchestrator.plan import Origin
 from orchestrator.plan.planner import draft_plan

@@ -56,7 +56,7 @@ async def _reasons_from_lines(
     context: RequestContext, waiting: Sequence[JobRecord]
 ) -> dict[str, Reason]:
     """Return, for each job far back in a line, the reason that admission keeps true of its head."""
-    store, now, reasons = context.store, context.clock.now(), {}
+    store, now, reasons = context.store, context.clock.now(), dict[str, Reason]()
     lines = {job.waits_for: job.queue for job in waiting if job.waits_for not in ("", PREDECESSORS)}
     for line, queue in lines.items():
         front = [it.id for it in await store.backlog.list_due(queue, LINE_DEPTH, now, line=line)]

@@ -7,12 +7,12 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator
 
-from orchestrator.platform import Platform
 from orchestrator.leader.indexing import index_older_jobs
 from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
 from orchestrator.leader.strays import remove_strays
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
+from orchestrator.platform import Platform
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.scheduler import Scheduler
 from orchestrator.store.writer import NotLeader

@@ -215,7 +215,9 @@ def is_overdue(job: JobRecord, config: Config, now: datetime) -> bool:
 
 def obey_cancel(job: JobRecord, now: datetime) -> JobRecord:
     return (
-        conclude(job, State.CANCELLED, _cancelled(job), Blame.JOB, now) if job.cancel_requested else job
+        conclude(job, State.CANCELLED, _cancelled(job), Blame.JOB, now)
+        if job.cancel_requested
+        else job
     )
 
 
@@ -255,7 +257,9 @@ def _cancelled(job: JobRecord) -> Reason:
     if action and action.type == "replace":
         return Reason("cancelled", f"The job was replaced. {action.detail}", "Follow that job.")
     by = f" by {action.user}" if action and action.user else ""
-    return Reason("cancelled", f"The job was cancelled{by}.", f"`berth rerun {job.id}` runs it again.")
+    return Reason(
+        "cancelled", f"The job was cancelled{by}.", f"`berth rerun {job.id}` runs it again."
+    )
 
 
 def _enter(job: JobRecord, state: State, **changes: Any) -> JobRecord:

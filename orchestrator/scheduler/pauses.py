@@ -21,7 +21,7 @@ class Pauses:
 
     async def refresh(self, now: datetime) -> Collection[str]:
         """Return the names of the paused queues."""
-        store, reasons = self._context.store, {}
+        store, reasons = self._context.store, dict[str, Reason]()
         pauses = await store.queues.get_pauses()
         for queue, pause in pauses.items():
             first = await store.backlog.list_due(queue, _JOBS_TOLD, now)

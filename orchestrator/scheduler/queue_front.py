@@ -55,7 +55,9 @@ class QueueFront:
         in_lines, has_long_line, has_unseen = defaultdict[str, list[DueJob]](list), False, False
         for line, queue in queue_by_line.items():
             if queue not in paused:
-                in_lines[queue] += (front := await backlog.list_due(queue, LINE_DEPTH, now, line=line))
+                in_lines[queue] += (
+                    front := await backlog.list_due(queue, LINE_DEPTH, now, line=line)
+                )
                 has_long_line |= len(front) == LINE_DEPTH
         held = Counter(self.jobs[job_id].record.queue for job_id in self._held)
         for queue in await backlog.list_queues():
@@ -84,7 +86,7 @@ class QueueFront:
         return places
 
     async def recheck_some(self) -> bool:
-        """Plan again some of the jobs that another config has dealt with. Return True if more remain.
+        """Plan again some jobs that another config has dealt with. Return True if more remain.
 
         This reaches every queued job, so a reason is true even if the job's turn is far off.
         """
@@ -113,7 +115,9 @@ class QueueFront:
         """Make `jobs` hold the listed jobs, apart from any that the config can't run."""
         kept = {it.id: self.jobs[it.id] for it in listed if self._listed.get(it.id) == it}
         new: list[JobRecord] = []
-        for record in await self._context.store.get_jobs([it.id for it in listed if it.id not in kept]):
+        for record in await self._context.store.get_jobs(
+            [it.id for it in listed if it.id not in kept]
+        ):
             planned = self.jobs.get(record.id)
             if planned and planned.plan.attempt == lifecycle.next_attempt(record):
                 kept[record.id] = replace(planned, record=record)

@@ -32,9 +32,9 @@ from orchestrator.scheduler.launches import begin_attempts
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
 from orchestrator.scheduler.pauses import Pauses
-from orchestrator.scheduler.replacing import replace_jobs
 from orchestrator.scheduler.planning import PlannedJob
 from orchestrator.scheduler.queue_front import QueueFront
+from orchestrator.scheduler.replacing import replace_jobs
 from orchestrator.scheduler.runner import Runner
 from orchestrator.scheduler.slots import Slots
 from orchestrator.store import signals

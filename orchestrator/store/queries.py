@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any
-
 import sqlalchemy as sa
 
 from orchestrator.status import State

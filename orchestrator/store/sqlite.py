@@ -55,8 +55,8 @@ class _Connection:
     async def repeat(self, sql: str, arguments: Sequence[Sequence[Any]]) -> None:
         """Run a statement for many rows.
 
-        Inserts go many to a statement. `executemany` releases the GIL for each row, and while jobs are
-        being planned it would wait milliseconds to get it back each time.
+        Inserts go many to a statement. `executemany` releases the GIL for each row, and while jobs
+        are being planned it would wait milliseconds to get it back each time.
         """
         insert, is_insert, rest = sql.partition(" VALUES (")
         if not is_insert:

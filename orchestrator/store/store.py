@@ -8,7 +8,7 @@ import math
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,6 @@ from orchestrator.spec.config import Retention
 from orchestrator.status import State
 from orchestrator.store import indexing, queries, retention, rows
 from orchestrator.store.backlog import Backlog
-from orchestrator.store.queues import QueueStore
-from orchestrator.store.search import EVERY_JOB, JobFilter, JobSearch
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.database import Database
 from orchestrator.store.leases import Leases
@@ -31,8 +29,10 @@ from orchestrator.store.marks import Mark
 from orchestrator.store.migrate import never_served
 from orchestrator.store.node_shapes import NodeShapeStore
 from orchestrator.store.plans import PlanStore
+from orchestrator.store.queues import QueueStore
 from orchestrator.store.readiness import Readiness
 from orchestrator.store.restores import Restores
+from orchestrator.store.search import EVERY_JOB, JobFilter, JobSearch
 from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement

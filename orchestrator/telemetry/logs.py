@@ -39,7 +39,9 @@ def log_change(old: JobRecord | None, new: JobRecord) -> None:
         log.info("job changed", job=new.id, state=new.state.value, cause=cause, **about)
     if new.actions and (old is None or old.actions != new.actions):
         action = new.actions[-1]
-        log.info("job steered", job=new.id, action=action.type, by=action.user, detail=action.detail)
+        log.info(
+            "job steered", job=new.id, action=action.type, by=action.user, detail=action.detail
+        )
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
+import asyncio
 import secrets
 
 import pytest
 import pytest_asyncio
 
+from orchestrator.cli import main
 from orchestrator.clock import SYSTEM_CLOCK
 from orchestrator.store import Store
 from tests.support import crds
+from tests.support.commands import Result
 from tests.support.control_plane import control_plane
 from tests.support.postgres import any_postgres, new_database
 from tests.support.servers import server
@@ -73,3 +76,16 @@ async def namespace(plane):
     name = f"test-{secrets.token_hex(4)}"
     await plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
     return name
+
+
+@pytest.fixture
+def call(capsys, monkeypatch, tmp_path):
+    """Run a command that starts no server in this process, from the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(list(map(str, arguments)))
+        return Result(ended.value.code, *capsys.readouterr())
+
+    return lambda *arguments: asyncio.to_thread(run, arguments)

@@ -160,7 +160,7 @@ async def test_every_queued_job_has_a_true_reason_though_none_can_start(berth, m
 async def test_jobs_that_wait_for_the_config_fill_no_window_and_can_be_cancelled(
     berth, monkeypatch
 ):
-    monkeypatch.setattr(queue_front, "ADMISSION_WINDOW", 2)
+    monkeypatch.setattr(queue_front, "NEW_JOBS_A_CYCLE", 2)
     await berth.configure(maxRunning=1)
     await berth.start()
     large = [await berth.submit(executor={"cores": 4}) for _ in range(5)]
@@ -173,7 +173,7 @@ async def test_jobs_that_wait_for_the_config_fill_no_window_and_can_be_cancelled
 async def test_jobs_that_no_node_takes_after_an_edit_make_way_and_return_when_it_is_undone(
     berth, monkeypatch
 ):
-    monkeypatch.setattr(queue_front, "ADMISSION_WINDOW", 2)
+    monkeypatch.setattr(queue_front, "NEW_JOBS_A_CYCLE", 2)
     await berth.configure(maxRunning=1, nodePools=[POOL])
     await berth.start()
     large = [await berth.submit(executor={"cores": 12}) for _ in range(5)]

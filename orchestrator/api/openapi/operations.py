@@ -206,7 +206,7 @@ def streams() -> Json:
         ],
         {200: {"text/plain": {"schema": TEXT}}},
         name="getJobLogs",
-        description="Over all attempts. For the job's owner, admins, and those who share its queue.",
+        description="Over all attempts. For its owner, admins, and those who share its queue.",
         meanings=_OWNERS_ONLY,
         headers={LOG_OFFSET: "The byte at which the answer starts."},
     )

@@ -9,6 +9,7 @@ from orchestrator.cli.commands import (
     completion,
     doctor,
     jobs,
+    queues,
     render,
     restored,
     run,
@@ -17,6 +18,7 @@ from orchestrator.cli.commands import (
     simulate,
     snapshot,
     spark_submit,
+    steering,
     submit,
     tokens,
 )
@@ -28,6 +30,7 @@ __all__ = [
     "completion",
     "doctor",
     "jobs",
+    "queues",
     "render",
     "restored",
     "run",
@@ -36,6 +39,7 @@ __all__ = [
     "simulate",
     "snapshot",
     "spark_submit",
+    "steering",
     "submit",
     "tokens",
 ]

@@ -1,34 +1,37 @@
-"""Declares `berth list`, `status`, `watch`, `logs`, `cancel` and `release`."""
+"""Declares `berth list`, `status`, `watch`, `logs` and `release`."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from orchestrator.cli.options import (
+    NO_FILTERS,
+    Filters,
     Output,
     Server,
 )
 from orchestrator.cli.program import JOBS, app, run_async
 
 JobIds = Annotated[list[str], Parameter(name="ID", help="As `submit` and `list` print them.")]
-StateName = Literal["queued", "starting", "running", "succeeded", "failed", "cancelled"]
 
 
 @app.command(name="list", group=JOBS, sort_key=3)
 def list_jobs(
     *,
-    state: tuple[StateName, ...] = (),
-    queue: str | None = None,
+    filters: Filters = NO_FILTERS,
     limit: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     server: Server = None,
     output: Output = "text",
 ) -> int:
-    """List jobs, newest first."""
+    """List jobs, newest first.
+
+    Example: `berth list --name 'backfill-*' --label team=data --state failed --since 2h`
+    """
     from orchestrator.cli.handlers import jobs as handler
 
-    return run_async(handler.list_jobs(server, state, queue, limit, output))
+    return run_async(handler.list_jobs(server, filters, limit, output))
 
 
 @app.command(group=JOBS, sort_key=4)
@@ -61,15 +64,7 @@ def logs(
     return run_async(handler.logs(server, job_id, follow=follow))
 
 
-@app.command(group=JOBS, sort_key=7)
-def cancel(ids: JobIds, /, *, server: Server = None, output: Output = "text") -> int:
-    """Stop a job, and wait until nothing of it is running."""
-    from orchestrator.cli.handlers import jobs as handler
-
-    return run_async(handler.cancel(server, ids, output))
-
-
-@app.command(group=JOBS, sort_key=8)
+@app.command(group=JOBS, sort_key=11)
 def release(
     ids: Annotated[tuple[str, ...], Parameter(name="ID")] = (),
     /,

@@ -25,6 +25,7 @@ def create_token(
     queue: Annotated[tuple[str, ...], Parameter(alias="--queues")] = (),
     namespace: Annotated[tuple[str, ...], Parameter(alias="--namespaces")] = (),
     service_account: Annotated[tuple[str, ...], Parameter(alias="--service-accounts")] = (),
+    expires: Annotated[str | None, Parameter(alias="--expires-in")] = None,
     output: Output = "text",
     options: PlatformOptions = DEFAULT_PLATFORM_OPTIONS,
 ) -> int:
@@ -42,11 +43,13 @@ def create_token(
         With none, a submitter gets the config's.
     service_account
         With none, a submitter gets the config's.
+    expires
+        When it stops working: 90d from now, or 2027-01-31. By default, never.
     """
     from orchestrator.cli.handlers import tokens as handler
 
     scopes = {"queues": queue, "namespaces": namespace, "service_accounts": service_account}
-    return run_async(handler.create_token(options, user, role, scopes, output))
+    return run_async(handler.create_token(options, user, role, scopes, expires, output))
 
 
 @token_app.command(name="list")

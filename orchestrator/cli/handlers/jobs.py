@@ -1,4 +1,4 @@
-"""`berth list`, `status`, `watch`, `logs`, `cancel` and `release`: act on a server's jobs."""
+"""`berth list`, `status`, `watch`, `logs` and `release`: act on a server's jobs."""
 
 from __future__ import annotations
 
@@ -8,19 +8,19 @@ import sys
 from collections.abc import Sequence
 
 from orchestrator.cli import console
+from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.following import copy_log, exit_status, follow_events
+from orchestrator.cli.options import NO_FILTERS, Filters
 from orchestrator.client import Client
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.status import JobStatus, State
 
 
-async def list_jobs(
-    server: str | None, states: Sequence[str], queue: str | None, limit: int | None, output: str
-) -> int:
+async def list_jobs(server: str | None, filters: Filters, limit: int | None, output: str) -> int:
     async with Client(server) as client:
-        jobs = [job async for job in client.jobs(states=states, queue=queue, limit=limit)]
+        jobs = [job async for job in client.jobs(**filter_arguments(filters), limit=limit)]
     if not jobs:
-        console.note("There are no such jobs." if states or queue else "There are no jobs.")
+        console.note("There are no jobs." if filters == NO_FILTERS else "There are no such jobs.")
     elif output == "text":
         print(console.table(console.job_rows(jobs)))
     else:
@@ -43,23 +43,13 @@ async def watch(server: str | None, ids: Sequence[str], output: str) -> int:
         for job_id in ids:  # A wrong id is reported now, not after the others have ended.
             await client.get(job_id)
         jobs = await asyncio.gather(*(follow_events(client, job_id) for job_id in ids))
-    _print_states(jobs, output)
+    console.print_states(jobs, output)
     return exit_status(jobs)
 
 
 async def logs(server: str | None, job_id: str, *, follow: bool) -> int:
     async with Client(server) as client:
         await copy_log(client, job_id, sys.stdout, follow=follow)
-    return 0
-
-
-async def cancel(server: str | None, ids: Sequence[str], output: str) -> int:
-    async with Client(server) as client:
-        jobs = await asyncio.gather(*map(client.cancel, ids))
-    for job in jobs:
-        if job.state is not State.CANCELLED:
-            console.note(f"{job.id} had already {job.state}.")
-    _print_states(jobs, output)
     return 0
 
 
@@ -76,7 +66,7 @@ async def release(server: str | None, ids: Sequence[str], output: str, *, every:
             with contextlib.suppress(*[Forbidden] if every else []):  # Another user's stays held.
                 jobs.append(await client.release(job_id))
     if jobs:
-        _print_states(jobs, output)
+        console.print_states(jobs, output)
     else:
         console.note("No job of yours is held.")
     return 0
@@ -84,10 +74,3 @@ async def release(server: str | None, ids: Sequence[str], output: str, *, every:
 
 def _is_held(job: JobStatus) -> bool:
     return job.reason is not None and job.reason.code == "database_restored"
-
-
-def _print_states(jobs: Sequence[JobStatus], output: str) -> None:
-    if output == "text":
-        print("\n".join(f"{job.id} {job.state}" for job in jobs))
-    else:
-        console.print_json(jobs)

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import UTC, datetime
 
 import orjson
 
 from orchestrator.access.identity import AccessRole, Grant, Token
 from orchestrator.cli import console
 from orchestrator.cli.config_file import default_data_dir, load_config
+from orchestrator.cli.filters import read_time
 from orchestrator.cli.options import PlatformOptions
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import Fault, InvalidInput
 from orchestrator.server import database_url
+from orchestrator.spec import Config
+from orchestrator.spec.messages import suggest
 from orchestrator.spec.parsers import values
-from orchestrator.spec.validation import FaultCollector
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 from orchestrator.store import Store
 
 
@@ -23,6 +27,7 @@ async def create_token(
     user: str,
     role: AccessRole,
     given_scopes: Mapping[str, Sequence[str]],
+    expires: str | None,
     output: str,
 ) -> int:
     """Store a new token, and print its secret. A scope's values may be comma-separated lists."""
@@ -33,10 +38,13 @@ async def create_token(
         with collector.at(name):
             parse = values.one_line if name == "queues" else values.dns_name
             scopes[name] = tuple(parse(item) for each in given for item in each.split(","))
+    with collector.at("--expires"):
+        expires_at = None if expires is None else _read_expiry(expires)
     if collector.faults:
         raise InvalidInput(collector.faults)
-    async with _open_store(options) as store:
-        token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes))
+    async with _open_store(options, config := load_config(options)) as store:
+        await _require_queues(config if options.config else None, store, scopes["queues"])
+        token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes), expires_at)
     console.note(f"This is {user}'s token {token.id}. It is shown only now.")
     shown = {**token.model_dump(mode="json"), "token": secret}
     print(secret if output == "text" else orjson.dumps(shown).decode())
@@ -44,19 +52,37 @@ async def create_token(
 
 
 async def list_tokens(options: PlatformOptions, output: str) -> int:
-    async with _open_store(options) as store:
+    async with _open_store(options, load_config(options)) as store:
         _print_tokens(await store.tokens.all(), output)
     return 0
 
 
 async def revoke_token(options: PlatformOptions, name: str, output: str) -> int:
-    async with _open_store(options) as store:
+    async with _open_store(options, load_config(options)) as store:
         _print_tokens(await store.tokens.revoke(name), output)
     return 0
 
 
-def _open_store(options: PlatformOptions) -> AbstractAsyncContextManager[Store]:
-    url = database_url(load_config(options), options.data_dir or default_data_dir())
+def _read_expiry(text: str) -> datetime:
+    if (moment := read_time(text, sign=1)) <= datetime.now(UTC):
+        raise InvalidValue.of(f"{text} has passed already.", "Give a later time, such as 90d.")
+    return moment
+
+
+async def _require_queues(config: Config | None, store: Store, names: Sequence[str]) -> None:
+    """Refuse a queue that the config lacks: this command's, or else the last server's."""
+    known = [name for name, it in (await store.queues.get_all()).items() if it.is_configured]
+    known = config.queue_names if config else known
+    if names and not known:
+        console.warn("With no --config, and no server yet, the queues' names are not checked.")
+    elif unknown := [name for name in names if name not in known]:
+        problem = "The config has no queue named {!r}."
+        faults = (Fault(("--queue",), problem.format(it), suggest(it, known)) for it in unknown)
+        raise InvalidInput(faults, code="unknown_queue")
+
+
+def _open_store(options: PlatformOptions, config: Config) -> AbstractAsyncContextManager[Store]:
+    url = database_url(config, options.data_dir or default_data_dir())
     return Store.open(url, as_server=False)
 
 
@@ -66,11 +92,13 @@ def _print_tokens(tokens: Sequence[Token], output: str) -> None:
     elif output != "text":
         print("\n".join(token.model_dump_json() for token in tokens))
     else:
-        rows = [["ID", "USER", "ROLE", "QUEUES", "NAMESPACES", "ACCOUNTS", "STATE"]]
+        rows = [["ID", "USER", "ROLE", "QUEUES", "NAMESPACES", "ACCOUNTS", "STATE", "EXPIRES"]]
         for each in tokens:
             scopes = (
                 ",".join(s) or "-" for s in (each.queues, each.namespaces, each.service_accounts)
             )
-            state = "revoked" if each.revoked_at else "valid"
-            rows.append([each.id, str(each.user), each.role, *scopes, state])
+            state = "expired" if each.has_expired(datetime.now(UTC)) else "valid"
+            state = "revoked" if each.revoked_at else state
+            expiry = f"{each.expires_at.astimezone():%Y-%m-%dT%H:%M}" if each.expires_at else "-"
+            rows.append([each.id, str(each.user), each.role, *scopes, state, expiry])
         print(console.table(rows))

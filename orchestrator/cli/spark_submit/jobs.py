@@ -11,11 +11,11 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.cli import console
 from orchestrator.cli.job_files import PackedJob, pack_read_jobs, report_reading
-from orchestrator.cli.job_reader import CommandJobReader
-from orchestrator.cli.local_paths import resolve_conf_value, resolve_list, resolve_path
 from orchestrator.cli.overrides import executors_for_total_cores, is_backends_choice
 from orchestrator.cli.spark_submit.arguments import MASTER, WAIT_KEYS, Arguments
 from orchestrator.errors import Fault, FieldPath, InvalidInput, TooLarge
+from orchestrator.job_files.local_paths import resolve_conf_value, resolve_list, resolve_path
+from orchestrator.job_files.reader import LocalJobReader
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Deps, is_shipped, type_of
 from orchestrator.spec.messages import suggest
@@ -53,7 +53,7 @@ _FIXES = {
 def read_job(arguments: Arguments) -> JobFile:
     """Return the job that a checked command line stands for, and print its warnings."""
     data = json.dumps(_to_document(arguments)).encode()
-    reader = CommandJobReader(data, None, dict, Path(), lambda fault: _relocate(arguments, fault))
+    reader = LocalJobReader(data, None, dict, Path(), lambda fault: _relocate(arguments, fault))
     report_reading(reader, is_verbose="--verbose" in arguments.line.options)
     return reader.finish()
 

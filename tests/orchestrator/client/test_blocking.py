@@ -114,7 +114,7 @@ async def test_a_client_closes_when_it_is_garbage_collected(url):
         gc.collect()
         return client_threads() == []
 
-    assert list(BlockingClient(url).jobs(queue="none")) == []
+    assert list(BlockingClient(url).jobs(name="none")) == []
     await eventually(is_collected)
 
 

@@ -1,7 +1,6 @@
 import asyncio
 import contextlib
 import io
-import itertools
 import sqlite3
 from datetime import timedelta
 
@@ -100,26 +99,6 @@ async def test_a_deposed_leader_commits_nothing(store):
     with pytest.raises(NotLeader):
         await store.update_job(job.id, begin, epoch=old.epoch)
     assert (await store.update_job(job.id, begin, epoch=new.epoch)).state is State.STARTING
-
-
-async def test_the_line_is_by_priority_then_age_and_leaves_out_jobs_that_back_off(store):
-    later = now() + timedelta(hours=1)
-    for job_id, fields in {
-        "old": {},
-        "urgent": {"priority": 5},
-        "waits": {"priority": 9, "not_before": later},
-        "new": {},
-        "other": {"queue": "etl"},
-    }.items():
-        await store.enqueue_job(record_of(job_id, **fields), "{}")
-    assert [job.id for job in await store.list_due_jobs("default", 9, now())] == [
-        "urgent",
-        "old",
-        "new",
-    ]
-    assert await store.queue_position(await store.get_job("new")) == 4
-    assert await store.list_waiting_queues() == ["default", "etl"]
-    assert await store.next_retry_time(now()) == later
 
 
 async def test_logs_are_read_from_any_offset_and_the_oldest_can_go(store):
@@ -229,38 +208,3 @@ async def test_observers_hear_of_each_change_and_one_that_fails_holds_up_no_writ
         for _ in range(2):
             await store.update_job("j1", cancel)
     assert heard == [(None, "queued"), ("queued", "cancelled")]
-
-
-async def test_a_page_is_the_newest_that_match_whatever_the_filter(store):
-    mix = itertools.product(range(3), ("a", "b"), (State.QUEUED, State.FAILED, State.CANCELLED))
-    jobs = [
-        await store.enqueue_job(record_of(f"j{n}", queue=queue, state=state), "{}")
-        for n, (_, queue, state) in enumerate(mix)
-    ]
-    for states, queue, before in itertools.product(
-        ([], [State.FAILED], [State.QUEUED, State.CANCELLED]), (None, "b", "none"), (0, 9)
-    ):
-        expected = [
-            job
-            for job in reversed(jobs[: before - 1] if before else jobs)
-            if job.state in (states or State) and queue in (None, job.queue)
-        ]
-        assert await store.list_jobs(4, states=states, queue=queue, before=before) == expected[:4]
-
-
-async def test_an_upload_that_is_cut_short_is_no_bundle_and_is_swept_in_time(store):
-    class CutShort(io.BytesIO):
-        def read(self, size):
-            return super().read(size) or 1 / 0
-
-    async def chunks():
-        return await store._database.rows(sa.select(schema.bundle_chunks.c.number))
-
-    with pytest.raises(ZeroDivisionError):
-        await store.bundles.put("d", CutShort(b"half"), [])
-    found = store.bundles.size("d"), store.bundles.files("d"), store.bundles.touch("d")
-    assert await asyncio.gather(*found) == [None, None, False]
-    await store.delete_expired(Retention(bundles="1s"), now() + timedelta(minutes=1))
-    assert await chunks()  # It may still be under way.
-    await store.delete_expired(Retention(bundles="1s"), now() + timedelta(hours=2))
-    assert not await chunks()

@@ -9,11 +9,11 @@ from pathlib import Path
 import pyspark
 import pytest
 
-from orchestrator.cli.local_paths import resolve_list, resolve_path
 from orchestrator.cli.spark_submit import grammar
 from orchestrator.cli.spark_submit.arguments import action_of, check_submission, resolve
 from orchestrator.cli.spark_submit.jobs import read_job
 from orchestrator.errors import InvalidInput
+from orchestrator.job_files.local_paths import resolve_list, resolve_path
 from tests.support.jdk import jdk_home
 
 SIZES, COUNTS = ["1g", "2048m", "3G"] * 4 + ["lots", "0"], ["1", "2", "7"] * 4 + ["0", "-1", "x"]

@@ -1,21 +1,28 @@
-"""Reads jobs for a command, whose settings may also come from flags and from other files."""
+"""Reads jobs from a path. Their settings may also come from flags and from other files."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.cli.template_files import TemplateFile, apply_template_file, take_template_files
 from orchestrator.errors import Fault, InvalidInput
+from orchestrator.job_files.template_files import (
+    TemplateFile,
+    apply_template_file,
+    take_template_files,
+)
 from orchestrator.spec.fields import Json
+from orchestrator.spec.job import is_shipped, type_of
+from orchestrator.spec.read.documents import read_file
 from orchestrator.spec.read.job import Edit, JobDocument, JobFile, JobReader
 
 Relocate = Callable[[Fault], Fault]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _CommandJob(JobDocument):
+class _LocalJob(JobDocument):
     relocate: Relocate
     template_files: Sequence[TemplateFile]
 
@@ -24,7 +31,7 @@ class _CommandJob(JobDocument):
         return next(in_files, None) or self.relocate(super().locate(fault))
 
 
-class CommandJobReader(JobReader):
+class LocalJobReader(JobReader):
     """A JobReader that also reads each job's pod template files, with paths from `base`.
 
     `relocate` points a fault at the flag or the properties file that gave the faulty value.
@@ -52,7 +59,7 @@ class CommandJobReader(JobReader):
         job, warnings = read.job, tuple(map(self._relocate, read.warnings))
         for file in files:
             job, warnings = apply_template_file(job, file), warnings + file.warnings
-        return _CommandJob(
+        return _LocalJob(
             job, read.document, warnings, relocate=self._relocate, template_files=files
         )
 
@@ -61,3 +68,24 @@ class CommandJobReader(JobReader):
             return super().finish()
         except InvalidInput as error:
             raise InvalidInput(map(self._relocate, error.faults), code=error.code) from None
+
+
+def read_job_data(file: str) -> bytes:
+    """Return a job file's content. A script, a jar or a URL stands for a job with it as `main`."""
+    if type_of(file) or not is_shipped(file):
+        return json.dumps({"main": Path(file).name if is_shipped(file) else file}).encode()
+    return read_file(Path(file))
+
+
+def folder_of(file: str) -> Path:
+    """Return the folder that the paths in a job file start from."""
+    return Path(file).parent if is_shipped(file) else Path()
+
+
+def read_one_job(file: str, base: Path) -> JobDocument:
+    """Return the job of a file that has just one, or raise InvalidInput."""
+    reader = LocalJobReader(read_job_data(file), file, lambda job: job, base, lambda fault: fault)
+    if len(documents := reader.finish().documents) > 1:
+        fix = "Read it with `read_jobs`, and pass each job's `to_json()`."
+        raise InvalidInput.of(f"This holds {len(documents)} jobs.", fix, source=file)
+    return documents[0]

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator.cli.local_paths import resolve_path
 from orchestrator.errors import Fault, FieldPath, InvalidInput
+from orchestrator.job_files.local_paths import resolve_path
 from orchestrator.spec import Job, pod_settings
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.job import Settings, is_shipped
