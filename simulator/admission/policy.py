@@ -99,17 +99,17 @@ class _QueueLimits:
         return self._answers[kind] or (_BEHIND if job.queue in self._draining else None)
 
     def charge(self, job: Waiting) -> None:
-        self._shares.charge(job)
+        self._shares.charge(job.queue, self._shares.demand(job))
         self._answers.clear()
 
     def _evaluate(self, job: Waiting, is_overdue: bool) -> _Answer | None:
         if excess := self._shares.excess(job):
             return _Answer("refuse", "queue_limit", None, excess)
-        if not (resource := self._shares.limit_reached(job)):
+        if not (figures := self._shares.limits_reached(job.queue, self._shares.demand(job))):
             return None
-        if is_overdue and not self._shares.limit_reached(job, by_endless_jobs=True):
+        if is_overdue and self._shares.is_worth_draining_for(job):
             self._draining.add(job.queue)
-        detail = f"The job would take the queue {job.queue} past its limit on {resource}."
+        detail = f"The job would take the queue {job.queue} past its limit. It asks for {figures}."
         return _Answer("hold", "queue_limit", None, detail)
 
 

@@ -21,6 +21,17 @@ def exceeds_limits(gang: Gang, rules: QueueRules) -> str | None:
     return _excess(demand_of(gang, Cluster()), limits_of(rules)) if rules.limits else None
 
 
+def executors_within(gang: Gang, rules: QueueRules) -> int | None:
+    """Return how many executors fit a queue's limits beside the driver, or None if any number."""
+    cluster = Cluster()
+    driver, each = demand_of(gang.with_executors(0), cluster), executor_demand(gang, cluster)
+    limits = limits_of(rules).items()
+    counts = (
+        (limit - driver.get(name, 0)) // each[name] for name, limit in limits if each.get(name)
+    )
+    return min(counts, default=None)
+
+
 class Usage:
     """What each queue's live jobs request. A job counts with all its pods, bound or not."""
 
@@ -81,28 +92,36 @@ class Shares:
             if by_queue[queue]:
                 heapq.heappush(heap, sort_key(queue))
 
-    def charge(self, job: Waiting) -> None:
-        """Count a job that launches towards its queue."""
-        used = self._used[job.queue] = self._used[job.queue].copy()  # Don't alter the ledger's.
-        used.update(self._demand(job))
-        self._shares.pop(job.queue, None)
+    def charge(self, queue: str, demand: Amounts) -> None:
+        """Count a job that launches, or an executor that one gains, towards its queue."""
+        used = self._used[queue] = self._used[queue].copy()  # Don't alter the ledger's.
+        used.update(demand)
+        self._shares.pop(queue, None)
 
     def excess(self, job: Waiting) -> str | None:
         """Return why the job alone would exceed its queue's limits, if it would."""
-        return _excess(self._demand(job), self.limits[job.queue])
+        return _excess(self.demand(job), self.limits[job.queue])
 
-    def limit_reached(self, job: Waiting, *, by_endless_jobs: bool = False) -> str | None:
-        """Return a resource whose limit the job would exceed beside the queue's live jobs, if any.
+    def limits_reached(self, queue: str, demand: Amounts) -> str:
+        """Give the figures of each limit that `demand` would exceed beside the queue's live jobs.
 
-        With `by_endless_jobs`, only live jobs that never end are counted.
+        The text is empty if there is none.
         """
-        used = (self._endless if by_endless_jobs else self._used)[job.queue]
-        for name, limit in self.limits[job.queue].items():
-            if (wanted := self._demand(job).get(name, 0)) and used[name] + wanted > limit:
-                return name
-        return None
+        return self._figures(queue, demand, self._used[queue])
 
-    def _demand(self, job: Waiting) -> Amounts:
+    def is_worth_draining_for(self, job: Waiting) -> bool:
+        """Whether the job would be within its queue's limits once all jobs that can end have."""
+        return not self._figures(job.queue, self.demand(job), self._endless[job.queue])
+
+    def _figures(self, queue: str, demand: Amounts, used: Counter[str]) -> str:
+        return "; ".join(
+            f"{format_quantity(name, wanted)} {name}, and the queue uses "
+            f"{format_quantity(name, used[name])} of its limit of {format_quantity(name, limit)}"
+            for name, limit in self.limits.get(queue, {}).items()
+            if (wanted := demand.get(name, 0)) and used[name] + wanted > limit
+        )
+
+    def demand(self, job: Waiting) -> Amounts:
         return demand_of(job.gang, self._cluster)
 
     def _totals(self, waiting: Sequence[Waiting]) -> dict[str, int]:
@@ -112,7 +131,7 @@ class Shares:
         """
         asked = sum(self._used.values(), Counter[str]())
         for job in {job.shape: job for job in waiting}.values():
-            asked.update(self._demand(job))
+            asked.update(self.demand(job))
         nodes = self._cluster.state.nodes
         return {
             name: from_scheduler_units(name, nodes.allocatable(name).sum()) or amount
@@ -124,13 +143,18 @@ class Shares:
 def demand_of(gang: Gang, cluster: Cluster) -> Amounts:
     """Return what a gang counts for against a queue's limits, with the cluster's LimitRanges."""
     driver, executor = gang.pods(cluster)
-    return _charged(driver.footprint, executor.footprint, gang.executors)
+    return _charged((driver.footprint, 1), (executor.footprint, gang.executors))
+
+
+def executor_demand(gang: Gang, cluster: Cluster) -> Amounts:
+    """Return what each of a gang's executors adds to `demand_of`."""
+    return _charged((gang.pods(cluster).executor.footprint, 1))
 
 
 @lru_cache(maxsize=1024)
-def _charged(driver: Footprint, executor: Footprint, executors: int) -> Amounts:
+def _charged(*pods: tuple[Footprint, int]) -> Amounts:
     demand: Counter[str] = Counter()
-    for pod, count in ((driver, 1), (executor, executors)):
+    for pod, count in pods:
         demand.update({name.removeprefix(_REQUESTS): n * count for name, n in charges(pod).items()})
     return demand
 

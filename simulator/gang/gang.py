@@ -46,6 +46,12 @@ class Gang:
         object.__setattr__(clone, "_parsed", Pods(driver, executor))
         return clone
 
+    def with_executors(self, executors: int) -> "Gang":
+        """Return a copy with another number of executors. It reuses this gang's parsed pods."""
+        clone = Gang(self.driver, self.executor, executors, self.min_executors)
+        object.__setattr__(clone, "_parsed", self._parsed)
+        return clone
+
     def _parse(self) -> Pods:
         pods = Pods(*(Cluster().candidate(planned(it)) for it in (self.driver, self.executor)))
         object.__setattr__(self, "_parsed", pods)

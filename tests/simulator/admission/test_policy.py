@@ -162,6 +162,15 @@ class TestLimits:
         assert found[::2] == ["queue_limit", "refuse queue_limit"]
         assert found[1] in ("fits", "unknown")
 
+    def test_a_hold_gives_the_figures_of_each_limit_that_is_in_the_way(self):
+        queues = {"default": QueueRules(limits={"cpu": "6", "memory": "1Ti", "pods": "5"})}
+        queued, running = [waiting(1, blueprint(2))], [live("a", blueprint(3))]
+        (held,) = decide(None, queued, running, queues=queues, slots=1, now=0)
+        assert held.detail.endswith(
+            "It asks for 3 cpu, and the queue uses 4 of its limit of 6; "
+            "3 pods, and the queue uses 4 of its limit of 5."
+        )
+
     def test_a_job_may_reach_the_limit_exactly(self):
         assert exceeds_limits(blueprint(5).gang, SIX_CORES["default"]) is None
         assert "7 cpu" in exceeds_limits(blueprint(6).gang, SIX_CORES["default"])
