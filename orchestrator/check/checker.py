@@ -14,6 +14,7 @@ from orchestrator.check.reasons import reasons_for
 from orchestrator.check.references import Reference, explain_references
 from orchestrator.check.report import Report
 from orchestrator.errors import InvalidInput
+from orchestrator.plan.planner import plan_new_job
 from orchestrator.snapshots.coverage import describe_unseen
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
@@ -60,6 +61,8 @@ def check_job(
     reasons = *refusals, *(reasons_for(placed) if verdict is placed.verdict else ())
     victims = sorted(f"{pod.namespace}/{pod.name}" for pod in placement.victims)
     redactor = Redactor.for_plan(placed.plan)
+    unseen = cluster.state.listing.unseen
+    warnings = [*placed.plan.warnings, *([describe_unseen(unseen)] if unseen else [])]
     return Report(
         name=job.title,
         verdict=verdict,
@@ -70,7 +73,7 @@ def check_job(
         unmodelled=tuple(map(redactor.text, unmodelled)),
         new_nodes=tuple(summarize(placement)) if verdict.launches else (),
         victims=tuple(victims) if verdict.launches else (),
-        warnings=(describe_unseen(unseen),) if (unseen := cluster.state.listing.unseen) else (),
+        warnings=tuple(map(redactor.text, warnings)),
         executors_after_scale_up=placement.after_scale_up if verdict is Verdict.PARTIAL else None,
     )
 
@@ -88,4 +91,5 @@ def check_files(
         raise InvalidInput.of(f"This holds {len(others) + 1} jobs.", fix, source=str(job))
     snapshot = load_cluster(cluster)
     with document.locating():
+        plan_new_job(platform, document.job)
         return with_file_warnings(check_job(platform, document.job, snapshot), document)

@@ -7,15 +7,16 @@ from orchestrator.access.redaction import Redactor
 from orchestrator.check.report import Report
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Plan, make_plan
+from orchestrator.plan.planner import plan_new_job
 from orchestrator.spec import Config, Job
 from orchestrator.spec.read.dependent_faults import may_follow
 from orchestrator.spec.read.job import JobDocument
 
 
 def plan_with_all_faults(config: Config, job: Job) -> Plan:
-    """Plan as `make_plan` does, but look past an unknown queue for the job's other faults."""
+    """Plan as `plan_new_job` does, but look past an unknown queue for the job's other faults."""
     try:
-        return make_plan(config, job)
+        return plan_new_job(config, job)
     except InvalidInput as error:
         if error.code != "unknown_queue":
             raise

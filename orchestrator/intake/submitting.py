@@ -53,7 +53,7 @@ async def submit_job(
         warnings = [*document.warnings, *map(document.locate, await _check_files(store, job, plan))]
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
-    notes = edit_warnings([*warning_texts(warnings), *about_placement])
+    notes = edit_warnings([*warning_texts(warnings), *plan.warnings, *about_placement])
     notes, args = await asyncio.to_thread(_redacted, notes, plan) if notes or job.args else ((), ())
 
     record = _new_record(context, job, plan, notes, args)

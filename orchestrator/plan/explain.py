@@ -56,6 +56,8 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
     plan, policy = draft.plan, draft.plan.policy
 
     def source(field: str, item: object = None) -> str:
+        if field == "priority" and policy.priority != scalar(draft.layers, field, 0):
+            return f"queues.{policy.queue}.maxPriority"
         for layer in reversed(draft.layers):
             value = _field(layer.settings, field)
             if (item in value) if item else isinstance(value, str | int | float):
@@ -87,10 +89,7 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
     lists |= {"image_pull_secrets": plan.image_pull_secrets, "python_path": plan.python_path}
     for field, items in lists.items():
         yield from (Origin(_as_camel_case(field), item, source(field, item)) for item in items)
-    parts = [
-        TemplatePart(layer.source, layer.settings.operator.to_json()) for layer in draft.layers
-    ]
-    sources = _sources(parts)
+    sources = _sources(draft.operator_parts)
     for path, value in _leaves(plan.operator_options):
         yield Origin(f"operator.{path}", value, sources[path, _text(value)])
 

@@ -106,6 +106,8 @@ class Plan:
     manifest_name: str | None = None  # Set if the job was written as a SparkApplication.
     via_operator: bool = False  # The operator will run it.
     ui_ingress: Json | None = None  # The config's `uiIngress`, on `direct`.
+    has_limited_growth: bool = False  # It is dynamic, and its executors count against a limit.
+    warnings: tuple[str, ...] = ()  # About what the queue has overridden.
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor

@@ -10,6 +10,8 @@ from functools import partial
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
 from orchestrator.plan.eviction import executor_annotations
+from orchestrator.plan.executor_cap import cap_executors
+from orchestrator.plan.fixed_labels import FixedLabels
 from orchestrator.plan.layers import (
     BERTH,
     Layer,
@@ -48,6 +50,7 @@ class Draft:
     layers: list[Layer]
     conf: spark_conf.SourcedConf
     parts: dict[RoleName, list[TemplatePart]]
+    operator_parts: list[TemplatePart]
 
 
 def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
@@ -56,6 +59,22 @@ def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
     Raise InvalidInput if, once merged, they describe a job that could never run.
     """
     return draft_plan(config, job, attempt).plan
+
+
+def plan_new_job(config: Config, job: Job) -> Plan:
+    """Plan as `make_plan` does, and also refuse a priority that the job's queue does not allow."""
+    above = (
+        None if job.priority is None else config.priority_fault(config.queue_of(job), job.priority)
+    )
+    try:
+        plan = make_plan(config, job)
+    except InvalidInput as error:
+        if above:
+            raise InvalidInput([*error.faults, above], code=error.code) from None
+        raise
+    if above:
+        raise InvalidInput([above])
+    return plan
 
 
 def default_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW) -> Plan:
@@ -67,9 +86,13 @@ def default_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW)
 def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     """Make a plan as `make_plan` does, and keep a record of where each value came from."""
     layers = layers_of(config, job)
-    sourced = spark_conf.merge_conf(layers, job)
+    fixed_labels = FixedLabels.of(config, config.queue_of(job))
+    sourced = fixed_labels.in_conf(spark_conf.merge_conf(layers, job))
     conf = {key: value for key, (value, _) in sourced.items()}
-    options = overlay(*(layer.settings.operator.to_json() for layer in layers))
+    operator_parts = [TemplatePart(it.source, it.settings.operator.to_json()) for it in layers]
+    options = overlay(*(part.template for part in operator_parts))
+    warnings = tuple(map(str, fixed_labels.warnings(layers, options)))
+    operator_parts += fixed_labels.fix_operator_options(options)
     name = attempt.object_name(job.title, options)
     manifest_name = job.title if job.written_as == "SparkApplication" else None
     via_operator = config.backend == "operator"
@@ -98,6 +121,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         if manifest_name:
             retarget_selectors(template, manifest_name, name, via_operator=via_operator)
         add = partial(_add_part, template, parts[role])
+        for part in fixed_labels.template_parts(role, template):
+            add(part.template, part.source)
         add(_attempt_template(attempt, role))
         if source := restricting_source(layers):
             add(restricted_template(template), source)
@@ -145,10 +170,12 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         manifest_name=manifest_name,
         via_operator=via_operator,
         ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
+        warnings=warnings,
     )
     if faults := list(feature_faults(plan)):
         raise InvalidInput(faults)
-    return Draft(plan, layers, sourced, parts)
+    plan, sourced = cap_executors(config, plan, sourced)
+    return Draft(plan, layers, sourced, parts, operator_parts)
 
 
 def _add_part(
@@ -185,9 +212,13 @@ def _as_sized(container: Json, size: Size, pull_policy: str | None) -> Json:
 
 def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
     retries = scalar(layers, "retries", 0)
+    queue, priority = config.queue_of(job), scalar(layers, "priority", 0)
+    # A job's own is refused at submission instead, so that one which is queued keeps it.
+    if job.priority is None and config.priority_fault(queue, priority):
+        priority = config.queues[queue].max_priority
     return Policy(
-        queue=config.queue_of(job),
-        priority=scalar(layers, "priority", 0),
+        queue=queue,
+        priority=priority,
         retries=None if retries == "unlimited" else retries,
         retry_delay=scalar(layers, "retry_delay", DEFAULT_RETRY_DELAY),
         timeout=scalar(layers, "timeout"),

@@ -31,7 +31,7 @@ def plan_from_json(content: Json) -> Plan:
         "driver": _role_plan(content["driver"]),
         "executor": _role_plan(content["executor"]),
         **{name: tuple(content[name]) for name in ("args", "python_path", "image_pull_secrets")},
-        "env_from_env": tuple(content.get("env_from_env", ())),
+        **{name: tuple(content.get(name, ())) for name in ("env_from_env", "warnings")},
     }
     return Plan(**content | parts)
 

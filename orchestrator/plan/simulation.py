@@ -15,7 +15,7 @@ from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from simulator import Cluster, Gang, NodePool
 from simulator.admission import QueueRules, exceeds_limits
-from simulator.admission.shares import demand_of, limits_of
+from simulator.admission.shares import demand_of, executors_within, limits_of
 from simulator.model.pod_volumes import planned
 from simulator.model.resources import Amounts
 
@@ -48,6 +48,12 @@ def queue_limits(config: Config, queue_name: str) -> dict[str, float]:
 def requests_of(gang: Gang) -> dict[str, float]:
     """Return what a gang counts for against its queue's limits: cores, bytes or a count."""
     return _in_whole_units(demand_of(gang, Cluster()))
+
+
+def most_executors(config: Config, plan: Plan) -> int | None:
+    """Return how many executors the job could have alone in its queue, or None if any number."""
+    limits = config.queues[plan.policy.queue].limits
+    return executors_within(gang_of(plan), QueueRules(limits=limits))
 
 
 def _in_whole_units(amounts: Amounts) -> dict[str, float]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from orchestrator.check.instance_types import with_instance_types
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.plan.planner import plan_new_job
 from orchestrator.plan.simulation import gang_of, node_pools, queue_rules
 from orchestrator.spec import Config, Job
 from simulator import Cluster
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def plan_submission(config: Config, job: Job) -> Submission:
     """Plan a job for replay. The caller sets `at` and `duration`, which are left at zero."""
-    plan = make_plan(config, job)
+    plan = plan_new_job(config, job)
     return Submission(
         name=job.title,
         at=0,

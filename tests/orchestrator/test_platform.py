@@ -228,6 +228,31 @@ async def test_a_live_job_counts_against_its_queue_as_it_was_launched(berth):
     assert await reason_with(berth.client, await berth.submit(queue="etl"), "queue_limit")
 
 
+async def test_max_priority_binds_new_jobs_and_queued_ones_keep_theirs(berth):
+    await berth.configure(maxRunning=1, defaults={"priority": 7})
+    blocker, queued = await berth.start(), await berth.submit(priority=100)
+    await berth.configure(
+        maxRunning=1, defaults={"priority": 7}, queues={"default": {"maxPriority": 5}}
+    )
+    for send in (berth.client.submit, berth.client.check):
+        with pytest.raises(InvalidInput, match="6 is above the `maxPriority`"):
+            await send({"main": MAIN, "priority": 6})
+    ids = queued, await berth.submit(), await berth.submit(priority=5)
+    assert [(await berth.client.get(each)).priority for each in ids] == [100, 5, 5]
+    await berth.client.cancel(blocker)
+    await reaches(berth.client, queued, "running")
+
+
+async def test_what_a_queue_overrides_is_a_warning_on_the_job_and_in_its_check(berth):
+    await berth.configure(queues={"default": {"labels": {"team": "data"}, "limits": {"cpu": 6}}})
+    dynamic = {"enabled": True, "maxExecutors": 500}
+    job = {"main": MAIN, "labels": {"team": "mine"}, "dynamicAllocation": dynamic}
+    label, cap = warnings = (await berth.client.submit(job)).warnings
+    assert "`team`" in label
+    assert "from 500 to 5" in cap
+    assert (await berth.client.check(job))["warnings"] == list(warnings)
+
+
 async def test_a_job_that_can_never_launch_still_fails_if_the_config_is_not_to_blame(
     tmp_path, snapshot
 ):

@@ -17,6 +17,7 @@ from orchestrator.cli.job_files import PackedJob, pack_jobs
 from orchestrator.cli.options import JobOverrides, PlatformOptions
 from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import InvalidInput
+from orchestrator.plan.planner import plan_new_job
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json
 
@@ -51,11 +52,11 @@ def render(
 
 def _render_job(config: Config, packed: PackedJob, pods: bool, explain: bool) -> Json:
     with packed.document.locating():
-        plan = planning.make_plan(config, packed.job)
+        plan = plan_new_job(config, packed.job)
         faults = direct_faults(plan) if config.backend == "direct" else cluster_faults(plan)
         if faults and config.backend in ("direct", "operator"):
             raise InvalidInput(faults)
-    console.warn(*map(packed.document.locate, faults))
+    console.warn(*map(packed.document.locate, faults), *plan.warnings)
     if explain:
         origins = planning.explain(config, packed.job)
         return {"name": packed.job.title, "values": [asdict(origin) for origin in origins]}

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
-from orchestrator.plan import Attempt, predict_pod
-from tests.support.specs import env_of, plan_of, pod_of, pod_spec, refusal_of, spark_of
+from orchestrator.plan import Attempt, explain, make_plan, predict_pod
+from orchestrator.plan.planner import plan_new_job
+from tests.support.servers import config_of
+from tests.support.specs import env_of, job_of, plan_of, pod_of, pod_spec, refusal_of, spark_of
 
 K8S = "spark.kubernetes"
 GPU_TOLERATION = {"key": "gpu", "operator": "Exists"}
@@ -193,3 +195,20 @@ def test_plans_that_differ_only_in_name_have_one_shape():
 )
 def test_what_shows_only_once_layers_merge_is_refused(fields, said):
     assert said in refusal_of(plan_of, {"queues": {"etl": {}}}, **fields)
+
+
+def test_a_new_jobs_priority_is_refused_above_its_queues_beside_its_other_faults():
+    config = config_of(queues={"default": {"maxPriority": 10}})
+    job = job_of(priority=11, driver={"memory": "1m"})
+    refusal = refusal_of(plan_new_job, config, job)
+    assert "priority: 11 is above" in refusal
+    assert "driver.memory" in refusal
+    assert make_plan(config, job_of(priority=11)).policy.priority == 11
+
+
+@pytest.mark.parametrize(("defaults", "most"), [({"priority": 50}, 10), ({}, -1)])
+def test_a_default_priority_is_lowered_to_the_queues_maximum(defaults, most):
+    config = config_of(defaults=defaults, queues={"default": {"maxPriority": most}})
+    assert plan_new_job(config, job_of()).policy.priority == most
+    origin = next(it for it in explain(config, job_of()) if it.path == "priority")
+    assert (origin.value, origin.source) == (most, "queues.default.maxPriority")
