@@ -25,6 +25,7 @@ from orchestrator.plan.simulation import queue_limit_fault, queue_rules
 from orchestrator.records import AttemptRecord
 from orchestrator.spec import Config
 from orchestrator.timing import cancel_all
+from simulator import Cluster
 from simulator.admission import QueueRules
 
 # Opens the target of the backend with this name.
@@ -72,6 +73,11 @@ class Platform:
         await self.target.backend.validate(plan)
         if fault := queue_limit_fault(self.config, plan):
             raise InvalidInput([fault], code="queue_limit")
+
+    def defaults(self) -> Cluster:
+        """Return the LimitRanges that admission counts with, in a cluster that a thread may use."""
+        cluster = self.target.view.cluster if self.config.placement == "enforce" else None
+        return Cluster(policies=cluster.policies.copy()) if cluster else Cluster()
 
     async def backend_of(self, attempt: AttemptRecord) -> Backend:
         """Return the backend that an attempt was launched on, or raise AttemptBlocked."""

@@ -61,6 +61,15 @@ class Pause(StrEnum):
 
 
 @dataclass(frozen=True)
+class ExecutorPods:
+    """The executors that a driver with dynamic allocation has created and not given back."""
+
+    total: int
+    gated: int  # Those of them that wait for room in the job's queue.
+    has_had_initial: bool  # The driver has created those that it starts with, or has stopped short.
+
+
+@dataclass(frozen=True)
 class Observation:
     """What a backend sees of an attempt now. With a state that isn't final, a reason is a stall."""
 
@@ -78,6 +87,8 @@ class Observation:
     recheck_at: datetime | None = None  # When this may change, with no word from the backend.
     reclaimed: int = 0  # Executors that were taken away.
     api_server: str | None = None  # The address at which this was seen.
+    executor_pods: ExecutorPods | None = None  # Only with dynamic allocation, on Kubernetes.
+    warning: str | None = None  # For the job to keep.
 
 
 class AttemptRecord(AttemptStatus):
@@ -105,6 +116,8 @@ class AttemptRecord(AttemptStatus):
     reclaimed: int = 0
     # What it counts for against its queue's limits now, by resource: cores, bytes or a count.
     requests: dict[str, float] = Field(default_factory=dict)
+    # The executors in `requests`, once dynamic allocation has moved on from `instances`.
+    allowance: int | None = None
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
 

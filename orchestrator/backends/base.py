@@ -34,6 +34,12 @@ class Run(Protocol):
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         """Return the attempt's state now."""
 
+    async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
+        """Let executors that wait for room in their queue start, up to `allowance` in all.
+
+        It is called only after an observation that has `executor_pods`.
+        """
+
     async def is_current(self) -> bool:
         """Confirm at the source that `observe` has missed no pod's start or end."""
 

@@ -172,6 +172,9 @@ class SimulatedRun:
             State.RUNNING, self._stall, driver_node=driver_node, executors=counts, starved=starved
         )
 
+    async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
+        """Do nothing, as executors here are a fixed number and have no gates."""
+
     async def is_current(self) -> bool:
         return True
 

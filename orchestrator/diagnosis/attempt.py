@@ -49,7 +49,7 @@ def diagnose(
     """Return the attempt's state, with a reason if it is stalled or has failed."""
     if (driver := history.driver) is None:
         return Observation(State.STARTING)
-    active = [pod for pod in history.pods.values() if pod.role != "driver" and not pod.is_leaving]
+    active = history.active_executors()
     base = Observation(
         State.RUNNING if driver.has_started else State.STARTING,
         driver_node=driver.node,
@@ -68,8 +68,10 @@ def diagnose(
     if not driver.has_started:
         return base
 
-    stalls = [it for pod in active if (it := explain_stall(pod, history, namespace, now))]
-    lacking = demand.least - (len(active) - len(stalls))
+    # Berth lifts its own gate for every executor that the job needs, so the others are no stall.
+    admitted = [pod for pod in active if not (demand.is_dynamic and pod.has_queue_limit_gate)]
+    stalls = [it for pod in admitted if (it := explain_stall(pod, history, namespace, now))]
+    lacking = demand.least - (len(admitted) - len(stalls))
     if missing := _explain_missing(len(active), history, log, demand, now):
         stalls.append(missing)
     if stalls and lacking > 0:

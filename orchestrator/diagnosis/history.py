@@ -38,6 +38,7 @@ class PodHistory:
     driver_ended_by_itself: bool = False  # Before anything could have stopped it.
     oom_killed: Departure | None = None  # The last executor to be OOMKilled.
     reclaimed: dict[str, Departure] = field(default_factory=dict)  # Executors lost to the cluster.
+    executors_created: int = 0
     executor_created_at: datetime | None = None
     executor_released_at: datetime | None = None  # The driver gave back one that was running.
     executors_changed_at: datetime | None = None  # One came or went.
@@ -90,6 +91,10 @@ class PodHistory:
         if self.driver:
             self._former_drivers.add(self.driver.uid)
         self.driver, self.driver_departure, self.driver_ended_by_itself = None, None, False
+
+    def active_executors(self) -> list[PodView]:
+        """Return the executors that have neither ended nor been deleted."""
+        return [pod for pod in self.pods.values() if pod.role != "driver" and not pod.is_leaving]
 
     def stage_since(self, pod: PodView) -> datetime:
         """Return when the pod was created, lost a scheduling gate or got its node."""
@@ -158,6 +163,7 @@ class PodHistory:
 
     def _record_executor(self, pod: PodView, earlier: PodView | None, now: datetime) -> None:
         if earlier is None:
+            self.executors_created += 1
             self.executor_created_at = self.executors_changed_at = now
             self.lost_last_executor = False
         if not pod.is_leaving or pod.uid in self.reclaimed:

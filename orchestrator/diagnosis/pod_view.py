@@ -19,6 +19,7 @@ _FULL_DISK = re.compile("exceeded its local ephemeral|usage exceeds|exceeds the 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
+QUEUE_LIMIT_GATE = "berth.dev/queue-limit"
 NODE_RESTARTED = "NodeRestarted"  # Berth's own reason: Kubernetes gives none.
 
 
@@ -95,6 +96,10 @@ class PodView:
     @property
     def is_leaving(self) -> bool:
         return self.has_ended or self.deletion_deadline is not None
+
+    @property
+    def has_queue_limit_gate(self) -> bool:
+        return QUEUE_LIMIT_GATE in self.gates
 
     @property
     def is_oom_killed(self) -> bool:

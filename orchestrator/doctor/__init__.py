@@ -23,6 +23,7 @@ from orchestrator.doctor.rights import (
     check_driver_rights,
     check_feature_rights,
     check_placement_rights,
+    check_queue_limit_rights,
     check_server_rights,
 )
 from orchestrator.errors import BerthError
@@ -109,6 +110,7 @@ async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResul
     backend = config.backend if config.backend in SERVER_RIGHTS else "operator"
     attempt = Attempt(f"d{secrets.token_hex(4)}")
     plans = [default_plan(config, queue, attempt) for queue in (None, *config.queues)]
+    limited = {name for name, queue in config.queues.items() if queue.limits}
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
         distinct = {each.shape: each for each in plans if each.namespace == namespace}.values()
         for plan in distinct:
@@ -116,6 +118,9 @@ async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResul
                 yield fault
                 break
         yield await check_server_rights(kube, backend, namespace)
+        if any(plan.policy.queue in limited for plan in plans if plan.namespace == namespace):
+            async for result in check_queue_limit_rights(kube, namespace):
+                yield result
         for plan in distinct if backend == "direct" else ():
             async for result in check_feature_rights(kube, plan):
                 yield result

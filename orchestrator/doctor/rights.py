@@ -10,6 +10,7 @@ from orchestrator.diagnosis.refusals import grant_command
 from orchestrator.doctor.results import AS_ADMINISTRATOR, CheckResult
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeError
+from orchestrator.kube.access_reviews import is_allowed
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.claims import driver_claims
 from orchestrator.plan.operator_features import operator_objects
@@ -42,6 +43,8 @@ FEATURE_RIGHTS: Mapping[str, Rights] = {
     "ingresses": {"ingresses.networking.k8s.io": _MANAGE},
     "driverClaims": {"persistentvolumeclaims": ("create", "get")},
 }
+# To lift the scheduling gates of dynamic jobs' executors, in a queue that has limits.
+QUEUE_LIMIT_RIGHTS: Rights = {"pods": ("patch",)}
 PLACEMENT_RIGHTS: Rights = {each.qualified_resource: _WATCH for each in COLLECTIONS}
 # In `default`, where Kubernetes files the events of objects that have no namespace.
 NODE_CLAIM_RIGHTS: Rights = {"events": _WATCH}
@@ -59,6 +62,16 @@ async def check_server_rights(kube: Kube, backend: str, namespace: str) -> Check
         remedy = f"Bind a Role with these rights in {namespace} to Berth's user."
         return CheckResult(check, "failed", f"Berth may not {missing}.", remedy)
     return CheckResult(check, "ok", f"It has what the `{backend}` backend needs.")
+
+
+async def check_queue_limit_rights(kube: Kube, namespace: str) -> AsyncIterator[CheckResult]:
+    if missing := await _missing_rights(kube, QUEUE_LIMIT_RIGHTS, namespace):
+        message = (
+            f"Berth may not {missing} in {namespace}, so jobs with dynamic allocation can together "
+            "take a queue past its limits."
+        )
+        remedy = f"Bind a Role with this right in {namespace} to Berth's user."
+        yield CheckResult(_OPTIONAL, "warning", message, remedy)
 
 
 async def check_feature_rights(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
@@ -126,20 +139,10 @@ async def _missing_rights(
     kube: Kube, rights: Rights, namespace: str, subject: Json | None = None, *, name: str = ""
 ) -> str:
     """List the rights that `subject`, or else Berth, lacks. An empty namespace means all."""
-    kind = "subjectaccessreviews" if subject else "selfsubjectaccessreviews"
-
-    async def is_allowed(target: str, verb: str) -> bool:
-        qualified, _, subresource = target.partition("/")
-        resource, _, group = qualified.partition(".")
-        asked = {"resource": resource, "subresource": subresource, "group": group, "verb": verb}
-        asked |= {"namespace": namespace, "name": name}
-        spec = {"resourceAttributes": asked, **(subject or {})}
-        review = await kube.call("POST", f"/apis/authorization.k8s.io/v1/{kind}", {"spec": spec})
-        return bool(review["status"]["allowed"])
-
     missing = []
     for target, verbs in rights.items():
-        if denied := [verb for verb in verbs if not await is_allowed(target, verb)]:
+        asked = target, namespace, subject, name
+        if denied := [verb for verb in verbs if not await is_allowed(kube, verb, *asked)]:
             missing.append(f"{', '.join(denied)} {target}")
     return "; ".join(missing)
 

@@ -155,8 +155,9 @@ class Kube:
     async def get(self, path: str) -> Json | None:
         return await self._unless_missing("GET", path)
 
-    async def patch(self, path: str, changes: Json) -> Json:
-        headers = (("Content-Type", "application/merge-patch+json"),)
+    async def patch(self, path: str, changes: Json, *, strategic: bool = False) -> Json:
+        kind = "strategic-merge-patch" if strategic else "merge-patch"
+        headers = (("Content-Type", f"application/{kind}+json"),)
         return await self._call("PATCH", path, {}, orjson.dumps(changes), headers)
 
     async def delete(self, path: str, **options: Any) -> Json | None:

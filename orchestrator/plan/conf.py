@@ -84,6 +84,11 @@ def executors_before_tasks(conf: Mapping[str, str]) -> int:
     return max(int(conf.get(key, 0)) for key in (INSTANCES, *keys))
 
 
+def executors_kept(conf: Mapping[str, str]) -> int:
+    """Return how many executors dynamic allocation keeps when the job is idle."""
+    return int(conf.get(f"{DYNAMIC}.minExecutors", 0))
+
+
 def min_executors(layers: Sequence[Layer], wanted: int) -> int:
     return min(wanted, int(last((layer.settings.executor.min_instances for layer in layers), 1)))
 

@@ -45,9 +45,12 @@ def queue_limits(config: Config, queue_name: str) -> dict[str, float]:
     return _in_whole_units(limits_of(QueueRules(limits=queue.limits))) if queue else {}
 
 
-def requests_of(gang: Gang) -> dict[str, float]:
-    """Return what a gang counts for against its queue's limits: cores, bytes or a count."""
-    return _in_whole_units(demand_of(gang, Cluster()))
+def requests_of(gang: Gang, defaults: Cluster | None = None) -> dict[str, float]:
+    """Return what a gang counts for against its queue's limits: cores, bytes or a count.
+
+    The LimitRanges of `defaults` fill in what its containers leave out.
+    """
+    return _in_whole_units(demand_of(gang, defaults or Cluster()))
 
 
 def most_executors(config: Config, plan: Plan) -> int | None:

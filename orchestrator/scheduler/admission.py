@@ -1,7 +1,7 @@
 """Puts the live queue to the simulator's admission policy, the same one that replay uses.
 
 The policy runs on a thread of its own, so no other work can delay it, and only that thread touches
-the ledger. Launches and ends are noted on the event loop, and reach the ledger with the next
+the ledger. Launches, ends and sizes are noted on the event loop, and reach the ledger with the next
 decision, together with the copy of the cluster that was taken at the same moment.
 """
 
@@ -18,6 +18,7 @@ from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Cluster
 from simulator.admission import Decision, Ledger, Live, Waiting, decide
+from simulator.admission.growth import Growing, Growth, grow
 
 T = TypeVar("T")
 
@@ -27,6 +28,11 @@ class Admission:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="admission")
         self._ledger = Ledger()
         self._changes: dict[str, Live | None] = {}  # Since the last decision. None is an end.
+        self._sizes: dict[str, int] = {}  # Of dynamic jobs, in executors, since then too.
+        # From this cycle's decision, if it had one: the jobs that a limit holds back, and the
+        # queues that launched a job, behind which more may wait for the next cycle.
+        self._held_at_limit: list[PlannedJob] = []
+        self._launching_queues: set[str] = set()
         self._booked: Cluster | None = None
         self._booked_version: object = None  # The view's, unless a job has since begun or ended.
 
@@ -39,6 +45,10 @@ class Admission:
         self._changes[job.id] = Live(
             job.id, job.queue, attempt.gang, attempt.plan.shape, endless=job.retries is None
         )
+        self._sizes[job.id] = attempt.executors
+
+    def record_size(self, job_id: str, executors: int) -> None:
+        self._sizes[job_id], self._booked_version = executors, None
 
     def record_end(self, job_id: str) -> None:
         self._changes[job_id] = self._booked_version = None
@@ -63,7 +73,33 @@ class Admission:
                 now=now.timestamp(),
             )
 
-        return await self._with_ledger(choose)
+        decisions = await self._with_ledger(choose)
+        held = {it.id for it in decisions if (it.action, it.cause) == ("hold", "queue_limit")}
+        self._held_at_limit = [each for each in due if each.record.id in held]
+        launched = {it.id for it in decisions if it.action == "launch"}
+        self._launching_queues = {each.record.queue for each in due if each.record.id in launched}
+        return decisions
+
+    async def grow(
+        self, platform: Platform, growing: Sequence[Growing], now: datetime
+    ) -> dict[str, Growth]:
+        """Say how many executors each of these live jobs may have. Call it once in each cycle."""
+        held, self._held_at_limit = self._held_at_limit, []
+        launching, self._launching_queues = self._launching_queues, set()
+        if not (growing := [job for job in growing if job.queue not in launching]):
+            return {}
+        cluster = await _cluster_to_enforce(platform)
+        return await self._with_ledger(
+            lambda: grow(
+                cluster,
+                growing,
+                self._ledger,
+                held=[_as_waiting(each) for each in held],
+                queues=platform.queues,
+                pools=platform.target.pools,
+                now=now.timestamp(),
+            )
+        )
 
     async def booked_cluster(self, platform: Platform) -> Cluster | None:
         """Return the cluster with launched jobs' reservations bound, or None if there are none.
@@ -90,8 +126,9 @@ class Admission:
         return self._booked
 
     async def _with_ledger(self, work: Callable[[], T]) -> T:
-        """Run the work on the ledger's thread, once the ledger has every launch and end so far."""
+        """Run the work on the ledger's thread, once the ledger has every change so far."""
         changes, self._changes = self._changes, {}
+        sizes, self._sizes = self._sizes, {}
 
         def run() -> T:
             for job_id, live in changes.items():
@@ -99,6 +136,8 @@ class Admission:
                     self._ledger.add(live)
                 else:
                     self._ledger.remove(job_id)
+            for job_id, executors in sizes.items():
+                self._ledger.resize(job_id, executors)
             return work()
 
         # If the caller is cancelled, the ledger must get the changes all the same.

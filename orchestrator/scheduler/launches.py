@@ -24,6 +24,7 @@ from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store.plans import StoredPlan
 from orchestrator.timing import all_of
+from simulator import Cluster
 
 # A job, and the node that its driver should prefer, if any.
 Admitted = tuple[PlannedJob, str | None]
@@ -70,17 +71,18 @@ async def begin_attempts(
             on_begun(OpenAttempt(job, plan, launch.planned.gang, launch.redactor))
 
     for batch in in_batches(admitted):
-        launches = await try_each_in_thread(functools.partial(_prepare, config), batch)
+        prepare = functools.partial(_prepare, config, platform.defaults())
+        launches = await try_each_in_thread(prepare, batch)
         await all_of(map(begin, (planned.record for planned, _ in batch), launches))
 
 
-def _prepare(config: Config, admitted: Admitted) -> _Launch:
+def _prepare(config: Config, defaults: Cluster, admitted: Admitted) -> _Launch:
     planned, driver_node = admitted
     planned = planned.preferring(config, driver_node) if driver_node else planned
     secrets = local_secrets(planned.plan, os.environ) if config.backend == "local" else {}
     row = StoredPlan(planned.plan, secrets).to_row(planned.record, _origins(config, planned))
     redactor = Redactor.for_plan(planned.plan, os.environ)
-    return _Launch(planned, redactor, row, requests_of(planned.gang))
+    return _Launch(planned, redactor, row, requests_of(planned.gang, defaults))
 
 
 def _origins(config: Config, planned: PlannedJob) -> list[Origin]:

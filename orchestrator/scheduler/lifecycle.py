@@ -65,9 +65,9 @@ def begin(
     return _with(job, state=State.STARTING, attempts=attempts, waits_for="", **cleared)
 
 
-def count(job: JobRecord, requests: dict[str, float]) -> JobRecord:
+def count(job: JobRecord, requests: dict[str, float], allowance: int | None = None) -> JobRecord:
     """Record what the live attempt counts for against its queue's limits."""
-    return _with_attempt(job, requests=requests) if job.state.is_live else job
+    return _with_attempt(job, requests=requests, allowance=allowance) if job.state.is_live else job
 
 
 def hold(job: JobRecord, reason: Reason | None, attempt: Attempt, **changes: Any) -> JobRecord:
@@ -154,6 +154,8 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
     """Record what the backend sees of the live attempt, and conclude it if it has ended."""
     if job.attempt.state.is_final:
         return job
+    if seen.warning:
+        job = warn(job, seen.warning)
     if not job.attempt.launched_at:  # Its clocks start only now.
         job = _with_attempt(job, launched_at=now, pause=None, paused_at=None)
     if job.attempt.pause and seen.pause not in (job.attempt.pause, Pause.OUTAGE):

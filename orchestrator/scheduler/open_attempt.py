@@ -21,3 +21,8 @@ class OpenAttempt:
     redactor: Redactor
     # Set if no plan was stored and none could be made. `plan` is then only a placeholder.
     cannot_launch: Reason | None = None
+
+    @property
+    def executors(self) -> int:
+        """How many executors it counted for when it was begun or adopted."""
+        return self.job.attempt.allowance or self.gang.executors

@@ -27,6 +27,7 @@ from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
 from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.dynamic_jobs import DynamicJobs
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
@@ -52,6 +53,7 @@ class Runner:
         context: LeaderContext,
         attempt: OpenAttempt,
         pacer: Pacer,
+        dynamic_jobs: DynamicJobs,
         on_change: Callable[[JobRecord], None],
     ) -> None:
         self._context, self._clock, self._on_change = context, context.clock, on_change
@@ -63,6 +65,7 @@ class Runner:
         self._wake = asyncio.Event()
         self._may_be_cancelled = False
         self._stalls = StallExplainer(context, attempt, pacer, self._wake.set)
+        self._allowance = dynamic_jobs.add(attempt, self._wake.set)
 
     async def run(self) -> None:
         """Return when the attempt is gone, or another server leads."""
@@ -167,8 +170,11 @@ class Runner:
             elif seen.state.is_final and seen.exit_code is not None:
                 await self._save_rest_of_log(run, copier)  # The cause may be in its last lines.
                 seen = await run.observe(copier.driver_log, self._plan)
+            seen = self._allowance.explain(seen) if self._allowance else seen
             await self._apply(self._observed(await self._stalls.explain(seen), may_time_out))
             if not self._job.attempt.state.is_final:
+                if self._allowance and seen.executor_pods:
+                    await self._allowance.follow(run, seen.executor_pods, self._apply)
                 deadline = lifecycle.next_deadline(self._job, self._config)
                 if is_overdue:  # And yet it goes on, so the watch may need a moment.
                     deadline = self._clock.now() + _WATCH_LAG

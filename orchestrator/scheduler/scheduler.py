@@ -26,6 +26,7 @@ from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission
 from orchestrator.scheduler.adoption import adopt
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.dynamic_jobs import DynamicJobs
 from orchestrator.scheduler.hold_reasons import HoldReasons
 from orchestrator.scheduler.holds import HeldJobs
 from orchestrator.scheduler.launches import begin_attempts
@@ -52,6 +53,7 @@ class Scheduler:
         self._admission, self._slots = Admission(), Slots()
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._wake = asyncio.Event()
+        self._dynamic_jobs = DynamicJobs(context, self._admission, self._wake.set)
         self._has_waiting_jobs = False
         self._pauses = Pauses(context)
         self._stall_pacer = Pacer()
@@ -89,6 +91,7 @@ class Scheduler:
                 if await front.recheck_some():
                     self._wake.set()
                 next_cycle = await self._cycle(platform, front)
+                await self._dynamic_jobs.grow(platform)
             except Unavailable as outage:
                 log.error("cannot admit jobs", cause=outage.message)
                 must_adopt = True  # An attempt may have committed, though its answer was lost.
@@ -160,7 +163,9 @@ class Scheduler:
         if attempt.job.state.is_live:
             self._admission.record_launch(attempt)
         self._update_counts(attempt.job)
-        runner = Runner(self._context, attempt, self._stall_pacer, self._update_counts)
+        runner = Runner(
+            self._context, attempt, self._stall_pacer, self._dynamic_jobs, self._update_counts
+        )
         task = asyncio.create_task(runner.run(), name=attempt.job.id)
         self._runners[task] = runner
         task.add_done_callback(self._runners.pop)
@@ -171,6 +176,7 @@ class Scheduler:
         self._slots.update(job)
         if was_live and not job.state.is_live:
             self._admission.record_end(job.id)
+            self._dynamic_jobs.record_end(job.id)
             self._wake.set()  # Even with no job held, one may wait to replace it.
         if was_full and self._slots.count_free(platform):
             self._wake.set()

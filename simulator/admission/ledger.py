@@ -6,6 +6,7 @@ is given.
 
 import itertools
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from simulator.admission.job_pods import JobPods, PodsByJob
 from simulator.admission.jobs import Live, Waiting
@@ -39,7 +40,7 @@ class Ledger:
         self._live: dict[str, Live] = {}
         self._launch_numbers: dict[str, int] = {}
         self._numbers = itertools.count()
-        # The jobs that were added or removed since the last cycle, each as that cycle saw it.
+        # The jobs that were added, resized or removed since the last cycle, as that cycle saw them.
         self._changed_jobs: dict[str, Live | None] = {}
         self._usage: Usage | None = None
         self._cluster = Cluster()
@@ -57,6 +58,15 @@ class Ledger:
         """Add a job that has launched. Add jobs in the order of their launch."""
         self._changed_jobs.setdefault(job.id, self._live.get(job.id))
         self._live[job.id], self._launch_numbers[job.id] = job, next(self._numbers)
+
+    def get(self, job_id: str) -> Live | None:
+        return self._live.get(job_id)
+
+    def resize(self, job_id: str, executors: int) -> None:
+        """Count and reserve this many executors for a live job, which keeps its place in order."""
+        if (job := self._live.get(job_id)) and job.gang.executors != executors:
+            self._changed_jobs.setdefault(job_id, job)
+            self._live[job_id] = replace(job, gang=job.gang.with_executors(executors))
 
     def remove(self, job_id: str) -> None:
         if job := self._live.pop(job_id, None):

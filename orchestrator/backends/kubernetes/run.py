@@ -15,6 +15,7 @@ from datetime import timedelta
 
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.backends.kubernetes.creation import ObjectCreator
+from orchestrator.backends.kubernetes.executor_gates import ExecutorGates
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.log_follower import LogFollower
 from orchestrator.backends.kubernetes.log_streams import LogStreams
@@ -75,6 +76,7 @@ class KubernetesRun(ABC):
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
         self._creator = ObjectCreator(context.kube, job_id, attempt.namespace)
+        self._gates = ExecutorGates(context.kube, attempt.namespace)
         self._changed: Callable[[], None] = lambda: None
         self._claims_followed = contextlib.ExitStack()
         self._lost: Reason | None = None
@@ -126,7 +128,8 @@ class KubernetesRun(ABC):
         await self._require_own_cluster()  # A server may have created it there, and then died.
         # After a lost answer, the watch may have seen it come and go.
         if not self._observed.gone:
-            await self._create_all(await self._context.fetch_secrets.expand_patterns(plan))
+            plan = await self._context.fetch_secrets.expand_patterns(plan)
+            await self._create_all(await self._gates.add_to(plan))
 
     async def observe(self, log: DriverLog, plan: Plan) -> Observation:
         await self._require_own_cluster()
@@ -137,7 +140,14 @@ class KubernetesRun(ABC):
             await self._renewal.stop()
         if seen.state.is_final:
             self._log.expect_end()
+        if plan.has_dynamic_allocation:
+            history, now = self._observed.history, self._context.clock.now()
+            seen = self._gates.add_counts(seen, history, self._attempt.instances, now)
         return replace(seen, api_server=self._kube.url)
+
+    async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
+        if await self._gates.lift(self._observed.history, allowance, check_lease):
+            self._changed()
 
     async def is_current(self) -> bool:
         # A watch whose connection has died looks for a while like one with no news.

@@ -126,6 +126,9 @@ class LocalRun:
             return Observation(State.FAILED, reason, exit_code=self._exit_code)
         return Observation(State.SUCCEEDED, exit_code=0)
 
+    async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
+        """Do nothing, as executors here are a fixed number and have no gates."""
+
     async def is_current(self) -> bool:
         return True
 

@@ -84,6 +84,9 @@ class OperatorRun(KubernetesRun):
                 if not (isinstance(refusal, UnknownFields) and refusal.paths & _TEMPLATE_FIELDS):
                     raise
                 self._backend.crd_is_old_until = time.monotonic() + _OLD_CRD_SECONDS
+        if plan.has_limited_growth:
+            cause = "This cluster's SparkApplication CRD has no field for a scheduling gate"
+            plan = self._gates.remove_from(plan, cause)
         return await self._creator.create(self._collection, render_plain(plan), subject)
 
     async def _exists(self) -> bool:

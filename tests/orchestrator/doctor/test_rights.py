@@ -1,6 +1,10 @@
 import pytest
 
-from orchestrator.doctor.rights import check_feature_rights, check_placement_rights
+from orchestrator.doctor.rights import (
+    check_feature_rights,
+    check_placement_rights,
+    check_queue_limit_rights,
+)
 from orchestrator.kube import Kube
 from tests.support.accounts import account_that_may
 from tests.support.specs import plan_of
@@ -39,3 +43,12 @@ async def test_a_batch_scheduler_whose_kind_of_group_is_absent_is_named(plane, m
     async with Kube.connect(str(plane.kubeconfig)) as kube:
         (found,) = [each async for each in check_feature_rights(kube, plan_of())]
     assert (found.status, "absent.example.com/v1" in found.message) == ("failed", True)
+
+
+async def test_the_right_to_lift_gates_is_a_warning_that_names_queue_limits(plane, namespace):
+    kubeconfig = await account_that_may(plane, namespace, ["list"], "pods")
+    async with Kube.connect(str(kubeconfig)) as kube:
+        (found,) = [each async for each in check_queue_limit_rights(kube, namespace)]
+    assert (found.status, "may not patch pods" in found.message) == ("warning", True)
+    async with Kube.connect(str(plane.kubeconfig)) as kube:
+        assert [each async for each in check_queue_limit_rights(kube, namespace)] == []

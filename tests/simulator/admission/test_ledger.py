@@ -3,6 +3,7 @@
 import os
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -50,7 +51,7 @@ class RandomCluster:
         self.number += 1
         job = self.live.get(dice.choice([*self.live, None]))
         where = dice.choice(cluster.nodes).name
-        match dice.randrange(13):
+        match dice.randrange(15):
             case 0 | 1 | 2:
                 name = f"job-{(number := dice.randrange(12))}"
                 self._end(name)
@@ -80,6 +81,10 @@ class RandomCluster:
                     quota({"pods": "25"}, used={"pods": str(dice.choice([0, 20]))}),
                 ]
                 cluster.add(dice.choice(changes))
+            case 13 | 14 if job:
+                executors = dice.randint(1, 5)
+                self.live[job.id] = replace(job, gang=job.gang.with_executors(executors))
+                self.ledger.resize(job.id, executors)
 
     def _end(self, name):
         self.live.pop(name, None)

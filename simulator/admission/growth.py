@@ -1,0 +1,73 @@
+"""Decides how many more executors the live jobs with dynamic allocation may have."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from simulator.admission.jobs import QueueRules, Waiting
+from simulator.admission.ledger import Ledger
+from simulator.admission.policy import OVERDUE_AFTER
+from simulator.admission.shares import Shares, executor_demand
+from simulator.autoscaling.declared import NodePool
+from simulator.cluster import Cluster
+
+_BEHIND = "What is left of the queue's limit is kept for a job that has waited for it."
+
+
+class Growing(NamedTuple):
+    """A live job whose driver asks for more executors than the ledger counts."""
+
+    id: str
+    queue: str
+    priority: int
+    wanted: int
+
+
+class Growth(NamedTuple):
+    """How many executors a job may have in all."""
+
+    executors: int
+    detail: str = ""
+    """Why that is fewer than it wants, as a sentence for the user."""
+
+
+def grow(
+    cluster: Cluster | None,
+    growing: Sequence[Growing],
+    ledger: Ledger,
+    *,
+    held: Sequence[Waiting] = (),
+    queues: Mapping[str, QueueRules],
+    pools: Sequence[NodePool] = (),
+    now: float,
+) -> dict[str, Growth]:
+    """Give out what is left of each queue's limits, one executor at a time, by job id.
+
+    A higher priority goes first, and then the job with the fewest executors. `held` are the waiting
+    jobs that a limit held back in this cycle. Once one is overdue, nothing grows in its queue, and
+    if one has room by now, its queue's jobs get no answer until it has had another turn.
+
+    The ledger is only brought up to date, so resize the jobs in it afterwards.
+    """
+    defaults = cluster or Cluster()
+    shares = Shares(defaults, ledger.catch_up(cluster, pools), queues)
+    overdue = (job for job in held if now - job.since >= OVERDUE_AFTER)
+    draining = {job.queue for job in overdue if shares.is_worth_draining_for(job)}
+    freed = {job.queue for job in held if not shares.limits_reached(job.queue, shares.demand(job))}
+    jobs = [(job, it) for it in growing if it.queue not in freed and (job := ledger.get(it.id))]
+    heap = sorted((-it.priority, job.gang.executors, n) for n, (job, it) in enumerate(jobs))
+    growths = {}
+    while heap:
+        rank, executors, index = heapq.heappop(heap)
+        job, asked = jobs[index]
+        demand = executor_demand(job.gang, defaults)
+        if executors >= asked.wanted:
+            growths[job.id] = Growth(executors)
+        elif figures := shares.limits_reached(job.queue, demand):
+            growths[job.id] = Growth(executors, f"One more asks for {figures}.")
+        elif job.queue in draining:
+            growths[job.id] = Growth(executors, _BEHIND)
+        else:
+            shares.charge(job.queue, demand)
+            heapq.heappush(heap, (rank, executors + 1, index))
+    return growths
