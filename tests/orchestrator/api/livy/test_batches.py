@@ -264,3 +264,9 @@ async def test_a_token_is_a_password_and_its_limits_hold(simulated, tmp_path):
         opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords))
         with await asyncio.to_thread(opener.open, f"{client.server}/batches/1") as answer:
             assert json.load(answer)["owner"] == "etl"
+
+
+async def test_a_batch_is_bound_by_its_queues_max_priority(simulated):
+    async with simulated(queues={"default": {"maxPriority": 5}}) as client:
+        refusal = await (livy := Livy(client.server)).post(conf={"berth.priority": "6"})
+        assert (livy.status, "maxPriority" in str(refusal)) == (400, True)
