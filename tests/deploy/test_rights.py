@@ -5,11 +5,14 @@ import json
 import pytest
 
 from orchestrator import Client, doctor
+from orchestrator.diagnosis.pod_view import QUEUE_LIMIT_GATE
 from orchestrator.doctor import rights
 from tests.support.artifacts import write_files
 from tests.support.chart import of_kind, render, rights_in
+from tests.support.control_plane import object_path
 from tests.support.servers import config_of, eventually, reaches
-from tests.support.stand_ins import StandInOperator, objects_of, running, set_status
+from tests.support.specs import MAIN
+from tests.support.stand_ins import StandInOperator, executor_of, objects_of, running, set_status
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -52,15 +55,19 @@ async def test_berth_uses_every_right_that_it_has_and_asks_for_no_other(
     release, backend, audit_log
 ):
     plane, user = release.plane, f"system:serviceaccount:{release.home}:berth"
-    await release.install({"backend": backend, "maxRunning": 1})
+    queues = {"default": {"limits": {"cpu": 100}}}
+    await release.install({"backend": backend, "maxRunning": 1, "queues": queues})
+    needed = pairs(rights.SERVER_RIGHTS[backend]) | pairs(rights.QUEUE_LIMIT_RIGHTS)
     everywhere = await granted(plane, user, release.home)
     for_jobs = await granted(plane, user, release.jobs)
     in_default = await granted(plane, user, "default")
     assert everywhere == pairs(rights.PLACEMENT_RIGHTS)
-    assert for_jobs == everywhere | pairs(rights.SERVER_RIGHTS[backend])
+    assert for_jobs == everywhere | needed
     assert in_default == everywhere | pairs(rights.NODE_CLAIM_RIGHTS)
     wanted = {("kube-system" if "configmaps" in it else None, it, True) for it in everywhere}
-    wanted |= {(release.jobs, right, True) for right in pairs(rights.SERVER_RIGHTS[backend])}
+    wanted |= {(release.jobs, right, True) for right in needed}
+    # Kubernetes gives this one to every account.
+    wanted |= {(None, ("create", "selfsubjectaccessreviews.authorization.k8s.io"), True)}
     wanted |= {("default", right, True) for right in pairs(rights.NODE_CLAIM_RIGHTS)}
 
     token = (await release.secret("berth-tokens"))["admin"]
@@ -75,6 +82,7 @@ async def _use_every_right(release, backend, client):
     plane, core = release.plane, f"/api/v1/namespaces/{release.jobs}"
     base = write_files(release.folder / "code", {"job.py": "print(1)"})
     await _wait_for_karpenter(release, backend, client, base)
+    await _lift_a_gate(release, backend, client)
     first = await client.submit({"main": "job.py", "driver": BOUND}, base=base)
     collections = [f"{core}/secrets"]
     if backend == "operator":
@@ -98,14 +106,33 @@ async def _use_every_right(release, backend, client):
         assert (await client.wait(job.id)).reason.code == "name_taken"
 
 
+async def _driver_of(release, backend, job):
+    if backend == "operator":
+        operator = StandInOperator(release.plane, release.jobs)
+        await operator.make_pod(await operator.application(job.id))
+    pods = f"/api/v1/namespaces/{release.jobs}/pods"
+    (pod,) = await eventually(lambda: objects_of(release.plane, pods, job.id))
+    return pod
+
+
+async def _lift_a_gate(release, backend, client):
+    job = await client.submit({"main": MAIN, "dynamicAllocation": {"enabled": True}})
+    executor = executor_of(await _driver_of(release, backend, job), 1)
+    executor["spec"]["schedulingGates"] = [{"name": QUEUE_LIMIT_GATE}]
+    await release.plane.create(executor)
+
+    async def is_lifted():
+        pod = await release.plane.request("GET", object_path(executor))
+        return "schedulingGates" not in pod["spec"]
+
+    await eventually(is_lifted, 20)
+    await client.cancel(job.id)
+
+
 async def _wait_for_karpenter(release, backend, client, base):
     """Speak of a driver as Karpenter does, which makes Berth listen for its NodeClaim's events."""
     plane, job = release.plane, await client.submit({"main": "job.py"}, base=base)
-    if backend == "operator":
-        operator = StandInOperator(plane, release.jobs)
-        await operator.make_pod(await operator.application(job.id))
-    pods = f"/api/v1/namespaces/{release.jobs}/pods"
-    (pod,) = await eventually(lambda: objects_of(plane, pods, job.id))
+    pod = await _driver_of(release, backend, job)
     metadata = {key: pod["metadata"][key] for key in ("name", "namespace")}
     event = {
         "kind": "Event",

@@ -234,11 +234,11 @@ async def test_executors_with_no_gate_count_and_min_executors_stay_counted(site,
     job = await site.start(dynamic(minExecutors=2))
     await job.ask_for(5, schedulingGates=[])
     await site.counts_for(job.id, 6)
-    fits, too_large = [await site.submit(fixed(cores)) for cores in (3, 2)]
-    await site.reason_has(fits, "uses 6 of its limit")
+    large, small = [await site.submit(fixed(cores)) for cores in (3, 2)]
+    await site.reason_has(large, "uses 6 of its limit")
     await job.give_back(3, 4)
-    await reaches(site.client, too_large, "starting")
-    await site.client.cancel(fits)
+    await reaches(site.client, small, "starting")
+    await site.client.cancel(large)
     await job.give_back(1, 2, 5)
     await site.counts_for(job.id, 3)
 
