@@ -16,6 +16,7 @@ from benchmarks import (
     karpenter,
     launches,
     report,
+    search,
     simulator,
     size,
     submissions,
@@ -34,6 +35,7 @@ _BENCHMARKS = {
         karpenter.karpenter,
         commands.commands,
         size.size,
+        search.search,
         admission.admission_at_size,
         simulator.replay,
     )

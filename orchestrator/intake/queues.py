@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 
 import structlog
 
@@ -19,9 +20,16 @@ log = structlog.get_logger()
 
 async def list_queues(context: RequestContext) -> list[QueueStatus]:
     """Return the config's queues, and any other that is paused or has unfinished jobs."""
+    return await describe_queues(context, await context.store.count_unfinished())
+
+
+async def describe_queues(
+    context: RequestContext, unfinished: Mapping[tuple[State, str], int]
+) -> list[QueueStatus]:
+    """Do as `list_queues` does, for a caller that has counted the unfinished jobs already."""
     store, config, now = context.store, context.platform.config, context.clock.now()
     stored, requests = await store.queues.get_all(), await store.queues.sum_requests()
-    counts = Counter(await store.count_unfinished())
+    counts = Counter(unfinished)
     paused = (name for name, it in stored.items() if it.is_paused)
     listed = []
     for name in sorted({*config.queue_names, *paused, *(queue for _, queue in counts)}):

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from orchestrator import open_files
 from orchestrator.records import JobRecord
-from orchestrator.status import State
+from orchestrator.status import QueueStatus, State
 
 _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 _SLOW = (0.1, 1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
@@ -44,6 +44,13 @@ class Metrics:
         )
         queue, outcome = ["queue"], ["queue", "state", "cause"]
         self._jobs = gauge("jobs", "Unfinished jobs, in the whole database.", ["state", "queue"])
+        amounts = ["queue", "resource"]
+        self._paused = gauge("queue_paused", "1 while a queue is paused.", queue)
+        self._oldest = gauge(
+            "queue_oldest_wait_seconds", "The longest wait of a queued job.", queue
+        )
+        self._used = gauge("queue_used", "What a queue's live jobs count for.", amounts)
+        self._limit = gauge("queue_limit", "A queue's limits, in the same units.", amounts)
         self._submitted = counter("jobs_submitted", "Jobs that were accepted.", queue)
         self._ended = counter("jobs_ended", "Jobs that ended, by reason code.", outcome)
         self._attempts_ended = counter("attempts_ended", "Attempts, by reason code.", outcome)
@@ -78,6 +85,16 @@ class Metrics:
         zeros = {(state, queue): 0 for queue in queues for state in unfinished}
         for (state, queue), count in {**zeros, **counts}.items():
             self._jobs.labels(state, queue).set(count)
+
+    def describe_queues(self, queues: Iterable[QueueStatus]) -> None:
+        for each in (self._paused, self._oldest, self._used, self._limit):
+            each.clear()
+        for queue in queues:
+            self._paused.labels(queue.name).set(queue.paused)
+            self._oldest.labels(queue.name).set(queue.oldest_wait or 0)
+            for gauge, amounts in ((self._used, queue.used), (self._limit, queue.limits)):
+                for resource, amount in amounts.items():
+                    gauge.labels(queue.name, resource).set(amount)
 
     def record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         if old is None:

@@ -13,6 +13,7 @@ from tests.support.control_plane import control_plane
 from tests.support.postgres import any_postgres, new_database
 from tests.support.servers import server
 from tests.support.specs import node, write_snapshot
+from tests.support.teams import team_server
 
 
 @pytest.fixture(autouse=True)
@@ -89,3 +90,9 @@ def call(capsys, monkeypatch, tmp_path):
         return Result(ended.value.code, *capsys.readouterr())
 
     return lambda *arguments: asyncio.to_thread(run, arguments)
+
+
+@pytest.fixture
+async def team(tmp_path, snapshot):
+    async with team_server(tmp_path, snapshot) as team:
+        yield team

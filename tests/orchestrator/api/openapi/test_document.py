@@ -106,6 +106,13 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated):
         await client.wait(names["id"])
         await call("post", "/v1/jobs/{id}/cancel")
         await call("post", "/v1/jobs/{id}/release")
+        names["name"] = "default"
+        await call("post", "/v1/queues/{name}/pause")
+        changes = {"args": ["1"], "set": {"labels.team": "data"}}
+        names["id"] = (await call("post", "/v1/jobs/{id}/rerun", 201, json=changes))["id"]
+        await call("patch", "/v1/jobs/{id}", json={"priority": 3})
+        assert (await call("post", "/v1/jobs/cancel", params={"label": "team=data"}))["items"]
+        await call("post", "/v1/queues/{name}/resume")
         await call("get", "/v1/events", 409, params={"after": 999})
         await call("get", "/v1/events", params={"after": 0})
         for method, path in sorted(untried):
