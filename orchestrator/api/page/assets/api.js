@@ -54,4 +54,15 @@ export async function json(path, options) {
   return overNetwork((await request(path, options)).json());
 }
 
+/** Ask for a change, and return the answer. `body`, if there is one, is sent as JSON. */
+export function send(method, path, { body, headers, signal }) {
+  const type = body && { "Content-Type": "application/json" };
+  return json(path, {
+    method,
+    body: JSON.stringify(body),
+    headers: { ...type, ...headers },
+    signal,
+  });
+}
+
 export const jobPath = (id) => `v1/jobs/${encodeURIComponent(id)}`;

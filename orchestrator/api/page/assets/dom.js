@@ -33,6 +33,14 @@ export function patch(parent, ...children) {
   }
 }
 
+/** Show or hide a control. One that goes passes its focus to the heading, so that it isn't lost. */
+export function offer(control, isOffered) {
+  if (!isOffered && control === document.activeElement) {
+    document.querySelector("main h1").focus({ preventScroll: true });
+  }
+  control.hidden = !isOffered;
+}
+
 /** Tell a screen reader. Live updates stay silent: only what the user asked for is said. */
 export function announce(text) {
   document.getElementById("announcer").textContent = text;

@@ -1,4 +1,4 @@
-// Numbers and times, as people read them.
+// Numbers, times and text, as people read them.
 
 export const STATES = ["queued", "starting", "running", "succeeded", "failed", "cancelled"];
 
@@ -16,6 +16,10 @@ const SECONDS = [
   ["m", 60],
   ["s", 1],
 ];
+const LONGEST_COMMAND_LINE = 240;
+// A terminal's colours, cursor moves, titles and links, whole or cut short.
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g;
+const OPEN_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
 
 export const number = (value) => NUMBER.format(value);
 
@@ -26,22 +30,43 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? TODAY : ANY_DAY).format(date);
 }
 
-/** The time from `start` to `end`, or to now, in its two largest units. */
+/** The time from `start` to `end`, or to now. */
 export function elapsed(start, end) {
-  const total = Math.max(0, ((end ? Date.parse(end) : Date.now()) - Date.parse(start)) / 1000);
+  return duration(Math.max(0, ((end ? Date.parse(end) : Date.now()) - Date.parse(start)) / 1000));
+}
+
+/** A number of seconds, in its two largest units. */
+export function duration(total) {
   const at = SECONDS.findIndex(([unit, size]) => total >= size || unit === "s");
   const [[unit, size], lesser] = SECONDS.slice(at);
   const rest = lesser ? ` ${Math.floor((total % size) / lesser[1])}${lesser[0]}` : "";
   return `${Math.floor(total / size)}${unit}${rest}`;
 }
 
-/** "3.5 of 16", or "12 of 58 GiB". */
+/** "3.5 of 16", or "12 of 58 GiB". With no total, "3.5" or "12 GiB". */
 export function share(resource, used, total) {
-  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource))
-    return `${number(used)} of ${number(total)}`;
-  const [size, unit] = total >= 2 ** 40 ? [2 ** 40, "TiB"] : [2 ** 30, "GiB"];
-  return `${number(used / size)} of ${number(total / size)} ${unit}`;
+  const isBytes = /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource);
+  const inBytes = (total ?? used) >= 2 ** 40 ? [2 ** 40, " TiB"] : [2 ** 30, " GiB"];
+  const [size, unit] = isBytes ? inBytes : [1, ""];
+  return `${number(used / size)}${total === undefined ? "" : ` of ${number(total / size)}`}${unit}`;
 }
 
+export const pairsOf = (labels) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+
+/** Quote an argument as a shell would need it, so that its ends can be seen. */
+export const quoted = (word) =>
+  /^$|[\s'"]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : word;
+
+/** Arguments on one line. A long one loses its middle, as similar jobs differ at the ends. */
+export function commandLine(args) {
+  const [line, half] = [(args ?? []).map(quoted).join(" "), LONGEST_COMMAND_LINE / 2];
+  return line.length > 2 * half ? `${line.slice(0, half)} … ${line.slice(-half)}` : line;
+}
+
+export const withoutEscapes = (text) => text.replace(ESCAPES, "");
+
+/** The end of `text`, if it is the start of an escape sequence. */
+export const openEscape = (text) => OPEN_ESCAPE.exec(text)?.[0] ?? "";
+
 /** A message's first line, which may have led on to a list. */
-export const headline = (message) => message.split("\n", 1)[0].replace(/:$/, ".");
+export const headline = (message) => withoutEscapes(message.split("\n", 1)[0]).replace(/:$/, ".");

@@ -1,15 +1,27 @@
-// The jobs that the list filters: listed once, then kept current by events.
+// The jobs that match the server's filters: listed once, then kept current by events.
 
-import { jobPath, overNetwork, request, unreachable } from "./api.js";
-import { headline, isFinal } from "./format.js";
-import { events, getJson, isUnknownEvent, sleep, watched } from "./streams.js";
+import { overNetwork, request, unreachable } from "./api.js";
+import { commandLine, headline, isFinal, pairsOf } from "./format.js";
+import { events, isUnknownEvent, sleep, watched } from "./streams.js";
 
 /** How many of the newest jobs are loaded unasked. Older ones that still run are loaded too. */
 const WINDOW = 20_000;
 const BATCH_MS = 200;
-const MOST_LOOKUPS = 20; // For one batch of events.
+const MOST_REREAD = 100; // In one request.
 
-export class JobIndex {
+const kept = new Map();
+
+/** `filter` has the API's parameters. The index of all jobs is kept, and the last other one. */
+export function indexOf(filter) {
+  const key = String(new URLSearchParams(filter));
+  if (!kept.has(key)) {
+    for (const other of kept.keys()) if (other) kept.delete(other);
+    kept.set(key, new JobIndex(filter));
+  }
+  return kept.get(key);
+}
+
+class JobIndex {
   /** Newest first. */
   rows = [];
   isLoading = true;
@@ -19,6 +31,11 @@ export class JobIndex {
   #added = 0;
   #cursor = null;
   #lastEvent = null;
+  #hasUnknownLaunch = false;
+
+  constructor(filter) {
+    this.filter = filter;
+  }
 
   get hasOlder() {
     return !this.isLoading && this.#cursor !== null;
@@ -55,9 +72,38 @@ export class JobIndex {
     throw unreachable();
   }
 
+  needsRefresh(shown) {
+    return this.#hasUnknownLaunch || shown.some(isQueued);
+  }
+
+  /**
+   * Read what events don't tell: why the queued ones of the rows `shown` wait, which the server
+   * works out on each read, and the jobs from before the window that have started.
+   */
+  async refresh(shown, signal) {
+    let stale = shown.filter(isQueued).map(({ number }) => number);
+    while (stale.length) {
+      const run = this.rows.filter((row) => isQueued(row) && row.number <= stale[0]);
+      const reached = run.slice(0, MOST_REREAD).map(({ number }) => number);
+      const limit = Math.max(1, reached.findLastIndex((number) => stale.includes(number)) + 1);
+      const page = await this.#list({ state: "queued", cursor: stale[0] + 1, limit }, signal);
+      this.#add({ ...page, items: page.items.filter(({ id }) => this.#byId.has(id)) });
+      stale = stale.filter((number) => number < Number(page.next));
+      if (stale.length) await sleep(BATCH_MS, signal);
+    }
+    if (!this.#hasUnknownLaunch) return;
+    const before = this.rows.length;
+    this.#hasUnknownLaunch = false;
+    await this.#loadLive(signal).catch((error) => {
+      this.#hasUnknownLaunch = true;
+      throw error;
+    });
+    this.#added += this.rows.length - before;
+  }
+
   /** Start afresh if listing is less work than catching up, or the database is another one. */
   async #begin(signal) {
-    const page = await listJobs({ limit: 100 }, signal);
+    const page = await this.#list({ limit: 100 }, signal);
     const missed = page.asOf - this.#lastEvent;
     const isCurrent = this.#lastEvent !== null && missed >= 0 && missed < WINDOW;
     const namesake = page.items.find(({ number }) => number === this.rows[0]?.number);
@@ -71,7 +117,7 @@ export class JobIndex {
 
   async #loadOlder(signal) {
     const limit = Math.min(1000, this.#limit - this.#listed);
-    const page = await listJobs({ limit, cursor: this.#cursor }, signal);
+    const page = await this.#list({ limit, cursor: this.#cursor }, signal);
     this.#add(page);
     this.#cursor = page.next;
     this.#listed += page.items.length;
@@ -79,50 +125,61 @@ export class JobIndex {
 
   async #loadLive(signal) {
     for (let cursor = this.#cursor; cursor;) {
-      const page = await listJobs({ limit: 1000, cursor, state: "starting,running" }, signal);
+      const page = await this.#list({ limit: 1000, cursor, state: "starting,running" }, signal);
       this.#add(page);
       cursor = page.next;
     }
   }
 
-  /** An event lacks a job's queue and number, so new jobs are listed. */
+  /** An event lacks a job's labels and number, so new jobs are listed, which also filters them. */
   async #loadNewer(signal) {
     const [newest, pages] = [this.rows[0]?.number ?? 0, []];
     do {
       const cursor = pages.at(-1)?.next ?? "";
-      pages.push(await listJobs({ limit: cursor ? 1000 : 100, cursor }, signal));
+      pages.push(await this.#list({ limit: cursor ? 1000 : 100, cursor }, signal));
     } while (pages.at(-1).next && pages.at(-1).items.at(-1).number > newest);
     // All at once, or an outage between two pages would leave a gap.
     for (const page of pages) this.#add(page);
   }
 
   async #apply(batch, signal) {
-    const unknown = () => batch.filter(({ jobId }) => !this.#byId.has(jobId));
+    const unknown = () => batch.filter((it) => !this.#byId.has(it.jobId) && this.#mayMatch(it));
     const before = this.rows.length;
     if (unknown().some((event) => !event.attempt)) await this.#loadNewer(signal);
-    // Those that are still unknown are older than the window, and matter only once they run.
-    const launched = unknown().filter(({ state }) => state === "starting" || state === "running");
-    for (const { id, jobId } of launched.slice(0, MOST_LOOKUPS)) {
-      this.#add({ items: [await getJson(jobPath(jobId), signal)], asOf: id });
-    }
+    // Those still unknown don't match, or are older than the window and matter once they run.
+    const isLive = ({ state }) => state === "starting" || state === "running";
+    this.#hasUnknownLaunch ||= this.#cursor !== null && unknown().some(isLive);
     this.#added += this.rows.length - before;
     for (const event of batch) {
       const row = this.#byId.get(event.jobId);
       if (row && row.asOf < event.id) {
-        const finishedAt = isFinal(event.state) ? event.time : null;
-        Object.assign(row, toRow({ ...row, ...event, id: row.id, finishedAt }, event.id));
+        Object.assign(row, progressOf(row, event, event.id));
+        row.finishedAt = isFinal(event.state) ? event.time : null;
       }
     }
     this.#lastEvent = batch.at(-1).id;
   }
 
+  /** Spares a request for an event that says enough to rule its job out. */
+  #mayMatch(event) {
+    const differs = (name) => this.filter[name] && event[name] && this.filter[name] !== event[name];
+    return !differs("queue") && !differs("user");
+  }
+
+  #list(query, signal) {
+    return listJobs({ ...this.filter, ...query }, signal);
+  }
+
   #add({ items, asOf }) {
     for (const job of items) {
-      this.#byId.set(job.id, toRow({ ...job, attempt: job.attempts.at(-1)?.number }, asOf));
+      // An event may have overtaken the page.
+      if (!(this.#byId.get(job.id)?.asOf > asOf)) this.#byId.set(job.id, toRow(job, asOf));
     }
     this.rows = [...this.#byId.values()].sort((a, b) => b.number - a.number);
   }
 }
+
+const isQueued = ({ state }) => state === "queued";
 
 /** `asOf` is the id of an event that the page is no older than. */
 function listJobs(query, signal) {
@@ -135,26 +192,21 @@ function listJobs(query, signal) {
 
 /** Keep only what the list shows. */
 function toRow(job, asOf) {
-  const { id, number, name, user, queue, state, attempt, submittedAt, finishedAt } = job;
-  const why = headline(job.reason?.message ?? "").slice(0, 300);
-  const executors = job.executors && {
-    running: job.executors.running,
-    wanted: job.executors.wanted,
+  const { id, number, name, user, queue, submittedAt, finishedAt } = job;
+  const [labels, args] = [pairsOf(job.labels), commandLine(job.args)];
+  const row = { id, number, name, user, queue, labels, args, submittedAt, finishedAt };
+  const attempt = job.attempts.at(-1)?.number;
+  return Object.assign(row, progressOf(row, { ...job, attempt }, asOf));
+}
+
+/** The part of a row that an event changes. */
+function progressOf({ id, name, user, queue, labels, args }, news, asOf) {
+  const { state, attempt, reason } = news;
+  const why = headline(reason?.message ?? "").slice(0, 300);
+  const executors = news.executors && {
+    running: news.executors.running,
+    wanted: news.executors.wanted,
   };
-  const text = [id, name, user, queue, job.reason?.code, why].join(" ").toLowerCase();
-  return {
-    id,
-    number,
-    name,
-    user,
-    queue,
-    state,
-    attempt,
-    submittedAt,
-    finishedAt,
-    why,
-    executors,
-    text,
-    asOf,
-  };
+  const text = [id, name, user, queue, ...labels, args, reason?.code, why].join(" ").toLowerCase();
+  return { state, attempt, why, executors, text, asOf };
 }

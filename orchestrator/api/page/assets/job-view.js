@@ -1,11 +1,23 @@
 // One job: its state, its reason and remedy, and a tab with more.
 
-import { Problem, jobPath, json, unreachable } from "./api.js";
+import { Problem, jobPath, unreachable } from "./api.js";
+import { mayRead, onCallerChange } from "./caller.js";
 import { showConfig } from "./config-panel.js";
-import { h, mount, patch } from "./dom.js";
-import { elapsed, isFinal, number } from "./format.js";
+import { ActionDialog } from "./dialog.js";
+import { h, mount, offer, patch } from "./dom.js";
+import { elapsed, isFinal, number, pairsOf, quoted } from "./format.js";
+import { jobActions } from "./job-actions.js";
 import { showLog } from "./log-panel.js";
-import { factList, problemCards, reasonCard, stateBadge, time } from "./parts.js";
+import {
+  factList,
+  jobLink,
+  jobsAddress,
+  problemCards,
+  reasonCard,
+  stateBadge,
+  tags,
+  time,
+} from "./parts.js";
 import { events, getJson, isUnknownEvent, persist, sleep } from "./streams.js";
 import { Timeline } from "./timeline.js";
 
@@ -21,15 +33,22 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
   let timeline = new Timeline();
   let job = lastSeen?.id === id ? lastSeen : null;
   let asked = 0;
+  const dialog = new ActionDialog(main, signal);
+  const drawActions = jobActions(find, {
+    dialog,
+    signal,
+    current: () => job,
+    refresh: () => refresh(signal),
+  });
 
   function draw() {
     document.title = `${job.name} · Berth`;
     patch(find("h1"), job.name);
     patch(find("#state"), stateBadge(job.state));
     patch(find("#summary"), summary(job));
-    patch(find("#cancel"), job.cancelRequested ? "Cancelling…" : "Cancel job");
-    find("#cancel").hidden = isFinal(job.state);
-    find("#release").hidden = job.reason?.code !== "database_restored";
+    drawActions();
+    for (const name of Object.keys(PANELS))
+      offer(find(`#tab-${name}`), name === tab || mayRead(job));
     if (!showPanel) patch(find("#panel"), timeline.draw(job));
   }
 
@@ -70,21 +89,13 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     patch(box, problemCards(error));
   };
 
-  async function act(verb) {
-    patch(find("#refusal"));
-    await json(`${jobPath(id)}/${verb}`, { method: "POST", signal })
-      .then(() => refresh(signal))
-      .catch(showingIn(find("#refusal")));
-  }
-
   find("#back").href = listAddress;
   linkTabs(find, id, showPanel ? tab : "timeline");
   if (job) draw();
   await persist(signal, refresh);
-  const cancelling = onCancel(find, () => act("cancel"));
-  const releasing = onRelease(find, () => act("release"));
+  onCallerChange(draw, signal);
   const panel = showPanel?.(find("#panel"), { id, query, signal }).catch(showingIn(find("#panel")));
-  await Promise.all([persist(signal, followEvents), keepTime(), panel, cancelling, releasing]);
+  await Promise.all([persist(signal, followEvents), keepTime(), panel, dialog.failure]);
 }
 
 function linkTabs(find, id, current) {
@@ -95,40 +106,19 @@ function linkTabs(find, id, current) {
   }
 }
 
-/** Ask before cancelling. The promise only ever rejects, with what `cancel` throws. */
-function onCancel(find, cancel) {
-  const dialog = find("dialog");
-  find("#cancel").addEventListener("click", () => dialog.showModal());
-  find("#keep").addEventListener("click", () => dialog.close());
-  return new Promise((_, reject) => {
-    find("#stop").addEventListener("click", () => {
-      dialog.close();
-      find("h1").focus(); // The button is about to go.
-      cancel().catch(reject);
-    });
-  });
-}
-
-/** The promise only ever rejects, with what `release` throws. */
-function onRelease(find, release) {
-  return new Promise((_, reject) => {
-    find("#release").addEventListener("click", () => {
-      find("h1").focus(); // The button is about to go.
-      release().catch(reject);
-    });
-  });
-}
-
 function summary(job) {
-  const { executors, links, reason, state } = job;
+  const { args, executors, links, reason, state } = job;
   const tone = { failed: "bad", cancelled: "plain" }[state] ?? "warn";
+  const labels = pairsOf(job.labels);
+  const labelLink = (label) => h("a", { class: "tag plain", href: jobsAddress({ label }) }, label);
   return [
     factList([
       ["Id", h("code", {}, job.id)],
       ["Queue", job.queue],
       ["Place in queue", job.position && number(job.position)],
-      ["Priority", job.priority || null],
+      ["Priority", job.priority],
       ["User", job.user],
+      ["Rerun of", job.rerunOf && jobLink(job.rerunOf)],
       ["Submitted", time(job.submittedAt)],
       ["Elapsed", elapsed(job.submittedAt, job.finishedAt)],
       [
@@ -137,6 +127,8 @@ function summary(job) {
       ],
       ["Spark UI", outwardLink(links?.sparkUi)],
       ["History server", outwardLink(links?.history)],
+      ["Labels", labels.length > 0 && tags(labels, labelLink)],
+      ["Arguments", args?.length > 0 && h("code", {}, args.map(quoted).join(" "))],
     ]),
     reason && reasonCard(reason, tone),
     job.warnings.map((message) => reasonCard({ code: "warning", message }, "warn")),

@@ -6,32 +6,50 @@ import { counted, number } from "./format.js";
 
 const MOST_OPTIONS = 200;
 
+const optionsOf = (values) => [...new Set(values)].filter(Boolean).slice(0, MOST_OPTIONS);
+
 export class Listing {
+  /** The items on the present page. */
+  shown = [];
+  /** While it is set, the count is not final, and is not announced. */
+  isLoading = false;
+
   /** `draw` is called whenever the user changes the filters or the page. */
   constructor(find, { query, noun, pageSize = 50, draw }) {
     Object.assign(this, { query, noun, pageSize, form: find("#filters"), box: find("#listing") });
-    for (const [name, value] of query) {
-      const control = this.form.elements[name];
-      if (control?.value !== undefined) control.value = value;
-    }
+    for (const [name, value] of query) this.#fill(name, value);
     this.draw = draw;
     this.form.addEventListener("submit", (event) => event.preventDefault());
-    this.form.addEventListener("input", ({ target }) => this.choose(target.name, target.value));
+    // A control whose text means nothing until it is whole waits for Enter, with `data-on`.
+    for (const type of ["input", "change"]) {
+      this.form.addEventListener(type, ({ target }) => {
+        if (type === (target.dataset.on ?? "input")) this.choose({ [target.name]: target.value });
+      });
+    }
     this.box.addEventListener("click", ({ target }) => {
       if (!target.dataset.page || target.ariaDisabled === "true") return;
-      this.choose("page", target.dataset.page);
+      this.choose({ page: target.dataset.page });
       if (this.box.getBoundingClientRect().top < 0) this.box.scrollIntoView();
     });
   }
 
-  choose(name, value) {
+  /** Set these filters. An empty value removes one. */
+  choose(values) {
     const { query } = this;
     query.delete("page");
-    value ? query.set(name, value) : query.delete(name);
+    for (const [name, value] of Object.entries(values)) {
+      value ? query.set(name, value) : query.delete(name);
+      this.#fill(name, value);
+    }
     const path = location.hash.split("?")[0] || "#/jobs";
     history.replaceState(null, "", query.size ? `${path}?${query}` : path);
     this.draw();
-    announce(this.summary);
+    if (!this.isLoading) announce(this.summary);
+  }
+
+  #fill(name, value) {
+    const control = this.form.elements.namedItem(name);
+    if (control && control.value !== value) control.value = value;
   }
 
   filter(name) {
@@ -47,8 +65,7 @@ export class Listing {
   /** Offer these values in a <select>, beside the one that is chosen. */
   offer(name, anyLabel, values) {
     const chosen = this.filter(name);
-    const known = [...new Set(values)].filter(Boolean).slice(0, MOST_OPTIONS);
-    const options = [...new Set(["", chosen, ...known])].sort();
+    const options = [...new Set(["", chosen, ...optionsOf(values)])].sort();
     const select = this.form.elements[name];
     patch(
       select,
@@ -58,13 +75,24 @@ export class Listing {
     select.hidden = options.length === 1;
   }
 
+  /** Suggest these values in an <input> that has a list. */
+  suggest(name, values) {
+    const options = optionsOf(values).sort();
+    patch(
+      this.form.elements[name].list,
+      options.map((value) => h("option", { value })),
+    );
+  }
+
   show(items, drawTable, whenEmpty) {
     this.summary = counted(items.length, this.noun);
+    this.box.ariaBusy = this.isLoading;
+    this.shown = [];
     if (!items.length) return patch(this.box, whenEmpty);
     const last = Math.ceil(items.length / this.pageSize);
     const page = Math.min(Math.max(1, parseInt(this.filter("page")) || 1), last);
     const start = (page - 1) * this.pageSize;
-    const shown = items.slice(start, start + this.pageSize);
+    const shown = (this.shown = items.slice(start, start + this.pageSize));
     if (last > 1)
       this.summary = `${number(start + 1)}–${number(start + shown.length)} of ${this.summary}`;
     // A button that is really disabled would drop the focus that it has.

@@ -2,11 +2,11 @@
 
 import { jobPath, overNetwork, request } from "./api.js";
 import { h, mount } from "./dom.js";
+import { openEscape, withoutEscapes } from "./format.js";
 import { chunks, persist } from "./streams.js";
 
 const MOST_CHARACTERS = 250_000;
 const DRAW_MS = 100;
-const COLOURS = /\x1b\[[0-9;]*[A-Za-z]/g;
 
 export async function showLog(panel, { id, signal }) {
   const find = mount(panel, "log-panel");
@@ -19,12 +19,13 @@ export async function showLog(panel, { id, signal }) {
   function draw() {
     timer = null;
     const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
-    const text = openLine + pending.replace(COLOURS, "");
+    const held = openEscape(pending); // The rest of it comes with the next bytes.
+    const text = openLine + withoutEscapes(pending.slice(0, pending.length - held.length));
     const lines = text.split("\n").map(lastState);
     const replaced = Math.min(openLine.length, shown.length);
     shown.replaceData(shown.length - replaced, replaced, lines.join("\n"));
     openLine = lines.at(-1).slice(-MOST_CHARACTERS);
-    pending = "";
+    pending = held;
     const excess = shown.length - MOST_CHARACTERS;
     if (excess > 0) {
       const restOfLine = shown.substringData(excess, 1000).indexOf("\n") + 1;
@@ -53,6 +54,7 @@ export async function showLog(panel, { id, signal }) {
   }
 
   find("#download").addEventListener("click", () => {
+    draw(); // In place of the last download's error.
     download(path, `${id}.log`).catch((problem) => (status.textContent = problem.message));
   });
   draw();

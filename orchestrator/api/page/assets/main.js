@@ -1,13 +1,14 @@
 // Shows the view that the address names, and asks for a token when the server wants one.
 
 import { Problem, hasAnswers } from "./api.js";
+import { caller, followCaller, maySubmit, onCallerChange } from "./caller.js";
 import { showCheck } from "./check-view.js";
-import { h, mount } from "./dom.js";
-import { JobIndex } from "./job-index.js";
+import { h, mount, patch } from "./dom.js";
 import { showJob } from "./job-view.js";
 import { showJobs } from "./jobs-view.js";
 import { showNodes } from "./nodes-view.js";
-import { problemCards } from "./parts.js";
+import { problemCards, time } from "./parts.js";
+import { showQueues } from "./queues-view.js";
 import { showOutage } from "./streams.js";
 import { forgetToken, keepToken, onSignOutElsewhere, signOutOtherTabs, token } from "./token.js";
 
@@ -15,13 +16,14 @@ const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
 
 let visit = null; // Aborting it stops all that the view does.
-const index = new JobIndex();
+let identifying = null; // Not part of the visit: a view that fails still says who is signed in.
 let listAddress = "#/jobs";
 
 function viewOf(section, steps) {
   if (section === "jobs") return steps.length ? showJob : showJobs;
   return (
     new Map([
+      ["queues", showQueues],
       ["nodes", showNodes],
       ["check", showCheck],
     ]).get(section) ?? showNowhere
@@ -40,9 +42,28 @@ function route() {
   }
   signOut.hidden = !token;
   showOutage(null);
-  const context = { steps, query: new URLSearchParams(search), signal, index, listAddress };
+  const context = { steps, query: new URLSearchParams(search), signal, listAddress };
   viewOf(section, steps)(main, context).catch((error) => signal.aborted || fail(error));
   arrive(isFirst ? null : focusedId);
+  identify();
+}
+
+function identify() {
+  identifying?.abort();
+  const { signal } = (identifying = new AbortController());
+  followCaller(signal).catch((error) => signal.aborted || fail(error));
+}
+
+function drawCaller() {
+  const { user, role, expiresAt } = caller;
+  patch(
+    document.getElementById("caller"),
+    user ? [h("span", { class: "unseen" }, "Signed in as "), h("strong", {}, user)] : "No sign-in",
+    " ",
+    h("span", { class: "tag plain" }, role),
+    expiresAt && [" ", h("span", { class: "wide-only" }, "expires ", time(expiresAt))],
+  );
+  document.querySelector(".top [href='#/check']").hidden = !maySubmit();
 }
 
 /** Name the view, and put the focus in it: on the tab that was chosen, or else on its heading. */
@@ -83,6 +104,7 @@ async function showNowhere() {
 /** Forget the token and reload, which drops all that any view remembers of this user. */
 function leave(rejection = "") {
   visit.abort();
+  identifying.abort();
   forgetToken();
   main.replaceChildren();
   history.replaceState({ rejection }, "");
@@ -90,6 +112,7 @@ function leave(rejection = "") {
 }
 
 function askForToken(problem) {
+  identifying.abort();
   const rejection = token ? problem.message : history.state?.rejection;
   if (hasAnswers) return leave(rejection);
   const find = mount(main, "sign-in-view");
@@ -111,6 +134,7 @@ signOut.addEventListener("click", () => {
   signOutOtherTabs();
 });
 onSignOutElsewhere(leave);
+onCallerChange(drawCaller);
 document.getElementById("skip").addEventListener("click", () => main.querySelector("h1").focus());
 document.addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");

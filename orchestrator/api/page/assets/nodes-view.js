@@ -1,7 +1,7 @@
 // The cluster's pools and nodes, with their taints and what their pods request.
 
 import { h, mount, patch } from "./dom.js";
-import { counted, number } from "./format.js";
+import { counted, number, pairsOf } from "./format.js";
 import { Listing } from "./listing.js";
 import { devicesOf, spellTaint, taintsOf, useOf } from "./node-parts.js";
 import { emptyState, factList, gauge, table } from "./parts.js";
@@ -44,7 +44,7 @@ export async function showNodes(main, { query, signal }) {
   }
 
   find("#pools").addEventListener("click", ({ target }) => {
-    if ("pool" in target.dataset) listing.choose("pool", target.dataset.pool);
+    if ("pool" in target.dataset) listing.choose({ pool: target.dataset.pool });
   });
   draw();
   while (true) {
@@ -61,7 +61,7 @@ export async function showNodes(main, { query, signal }) {
 }
 
 function searchable(node) {
-  const labels = Object.entries(node.labels).map(([key, value]) => `${key}=${value}`);
+  const labels = pairsOf(node.labels);
   const taints = node.taints.flatMap((it) => [spellTaint(it), `${it.key}=${it.value}`]);
   const pairs = [...labels, ...taints].map((pair) => pair.toLowerCase());
   const words = [node.name, node.pool ?? "", node.cordoned ? "cordoned" : "", ...pairs];

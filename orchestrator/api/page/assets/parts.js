@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { h } from "./dom.js";
-import { capital, clock, share } from "./format.js";
+import { capital, clock, share, withoutEscapes } from "./format.js";
 
 const TONES = {
   queued: "plain",
@@ -11,6 +11,11 @@ const TONES = {
   failed: "bad",
   cancelled: "plain",
 };
+const RESOURCE_NAMES = new Map([
+  ["nodes", "Nodes"],
+  ["cpu", "CPU"],
+  ["memory", "Memory"],
+]);
 
 export const toneOf = (state) => TONES[state];
 
@@ -20,6 +25,17 @@ export function stateBadge(state) {
 
 export function time(moment) {
   return h("time", { datetime: moment, title: new Date(moment).toString() }, clock(moment));
+}
+
+export const jobsAddress = (filter) => `#/jobs?${new URLSearchParams(filter)}`;
+
+export const jobAddress = (id) => `#/jobs/${encodeURIComponent(id)}`;
+
+export const jobLink = (id) => h("a", { href: jobAddress(id) }, h("code", {}, id));
+
+/** `tagOf` makes the element for a text, if it is to be more than a plain tag. */
+export function tags(texts, tagOf = (text) => h("span", { class: "tag plain" }, text)) {
+  return h("span", { class: "tags" }, texts.map(tagOf));
 }
 
 /** A reason or a problem: what is wrong, and what to do. */
@@ -45,7 +61,7 @@ export function problemCards(problem) {
 
 /** Berth's messages have `code` in backticks, lists, indented YAML, and a driver's last lines. */
 export function prose(text) {
-  const [said, quoted] = text.split(/(?<=Its last lines:)\n(.*)/s);
+  const [said, quoted] = withoutEscapes(text).split(/(?<=Its last lines:)\n(.*)/s);
   const blocks = said.split(/((?:^ {2}.*\n?)+|(?:^- .*\n?)+)/m).filter((block) => block.trim());
   return h("div", { class: "prose" }, blocks.map(proseBlock), quoted ? h("pre", {}, quoted) : null);
 }
@@ -109,4 +125,15 @@ export function gauge(resource, used, total, label = "") {
     h("span", {}, label, share(resource, used, total)),
     h("svg", { "aria-hidden": "true" }, h("rect", { width: `${percent}%`, height: "100%" })),
   );
+}
+
+/** A gauge for each limit of a pool or a queue, and a figure for what it uses with no limit. */
+export function limitGauges({ limits, used }) {
+  const lines = Object.keys({ ...used, ...limits }).map((resource) => {
+    const label = `${RESOURCE_NAMES.get(resource) ?? resource}: `;
+    return resource in limits
+      ? gauge(resource, used[resource], limits[resource], label)
+      : h("span", { class: "gauge faint" }, `${label}${share(resource, used[resource])}, no limit`);
+  });
+  return h("div", { class: "traits" }, lines);
 }

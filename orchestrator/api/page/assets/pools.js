@@ -1,15 +1,10 @@
 // The pools that can add nodes, with their limits, and what Berth can't see of the cluster.
 
 import { h } from "./dom.js";
-import { capital, counted, number } from "./format.js";
+import { capital, counted, number, pairsOf } from "./format.js";
 import { tagsOf, taintsOf } from "./node-parts.js";
-import { gauge, reasonCard, table } from "./parts.js";
+import { limitGauges, reasonCard, table } from "./parts.js";
 
-const LIMIT_NAMES = new Map([
-  ["nodes", "Nodes"],
-  ["cpu", "CPU"],
-  ["memory", "Memory"],
-]);
 const MOST_LABELS = 4; // Shown without a click.
 const COLUMNS = [
   ["Pool", "pool-column"],
@@ -53,7 +48,7 @@ function nameCell(pool, isChosen) {
     h("button", { type: "button", class: "link", ...choice }, pool.name),
     h("span", { class: "aside" }, pool.kind),
     h("span", { class: "aside narrow-only" }, counted(pool.nodes.length, "node")),
-    h("p", { class: `pool-state ${tone}` }, state),
+    h("p", { class: `status-line ${tone}` }, state),
     h("div", { class: "narrow-only" }, traits(pool)),
   ];
 }
@@ -65,17 +60,15 @@ function stateOf({ problem, limits, used }) {
 }
 
 function traits(pool) {
-  const labels = Object.entries(pool.labels).map(([key, value]) => `${key}=${value}`);
+  const labels = pairsOf(pool.labels);
   // A cloud's own labels, which have a prefix, are many and say the least.
   labels.sort((a, b) => a.includes("/") - b.includes("/"));
   const tags = tagsOf([...labels, ...pool.requirements], MOST_LABELS);
   return h("div", { class: "traits" }, taintsOf(pool), tags);
 }
 
-function limitsCell({ limits, used }) {
-  const gauges = Object.entries(limits).map(([resource, limit]) =>
-    gauge(resource, used[resource], limit, `${LIMIT_NAMES.get(resource) ?? resource}: `),
-  );
-  if (!gauges.length) return h("span", { class: "faint" }, "None");
-  return h("div", { class: "traits" }, gauges);
+function limitsCell(pool) {
+  return Object.keys(pool.limits).length
+    ? limitGauges(pool)
+    : h("span", { class: "faint" }, "None");
 }

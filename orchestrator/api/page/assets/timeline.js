@@ -1,11 +1,18 @@
-// A job's history: the steps that its events tell of, and its attempts.
+// A job's history: the steps that its events tell of, what users did to it, and its attempts.
 
 import { h } from "./dom.js";
 import { counted, elapsed, headline, isFinal } from "./format.js";
-import { emptyState, prose, reasonCard, stateBadge, time, toneOf } from "./parts.js";
+import { emptyState, jobLink, prose, reasonCard, stateBadge, time, toneOf } from "./parts.js";
 
 const MOST_STEPS = 100; // A streaming job may be retried for years.
 const MOST_NODES = 6;
+const JOB_ID = /\b(j[a-z0-9]{12})\b/;
+const DEEDS = new Map([
+  ["cancel", "Cancelled"],
+  ["replace", "Replaced"],
+  ["rerun", "Rerun"],
+  ["priority", "Priority changed"],
+]);
 
 export class Timeline {
   lastId = 0;
@@ -40,6 +47,10 @@ export class Timeline {
         this.#dropped > 0 &&
           h("p", { class: "faint" }, `After ${counted(this.#dropped, "earlier step")}:`),
         h("ol", { class: "timeline card" }, steps),
+        job.actions.length > 0 && [
+          h("h2", {}, "Actions"),
+          h("ol", { id: "actions", class: "timeline card" }, job.actions.map(drawAction)),
+        ],
       ),
       h(
         "section",
@@ -69,6 +80,22 @@ function drawStep(step, next) {
       step.reason && prose(headline(step.reason.message)),
     ),
     h("span", { class: "faint" }, !isFinal(step.state) && elapsed(step.time, next?.time)),
+  );
+}
+
+function drawAction({ type, user, time: moment, detail }) {
+  const linked = detail.split(JOB_ID).map((piece, at) => (at % 2 ? jobLink(piece) : piece));
+  return h(
+    "li",
+    {},
+    time(moment),
+    h(
+      "div",
+      {},
+      h("strong", {}, DEEDS.get(type) ?? type),
+      user && ` by ${user}`,
+      h("p", { class: "faint" }, linked),
+    ),
   );
 }
 

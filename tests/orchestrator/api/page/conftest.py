@@ -2,7 +2,10 @@ import asyncio
 import contextlib
 
 import pytest
+from playwright.async_api import expect
 
+from orchestrator import Client
+from orchestrator.access.identity import Grant
 from orchestrator.store import Store
 from tests.support.browser import browser, tab  # noqa: F401
 
@@ -34,5 +37,29 @@ def visiting(simulated, tab):  # noqa: F811
                 yield await tab.open(f"{client.server}/{address}"), client
             finally:
                 await tab.close()
+
+    return visit
+
+
+@pytest.fixture
+def signed_in(visiting, stored, tab):  # noqa: F811
+    """Like `visiting`, as a user with this role. The client is that of an admin, `root`."""
+
+    @contextlib.asynccontextmanager
+    async def visit(user, role, address="", expires_at=None, **options):
+        tab.expected += ("401",)
+        async with stored() as store:
+            (_, secret), (_, root) = await asyncio.gather(
+                store.tokens.create(Grant(user=user, role=role), expires_at),
+                store.tokens.create(Grant(user="root", role="admin")),
+            )
+        async with (
+            visiting(address, **options) as (page, anyone),
+            Client(anyone.server, token=root) as client,
+        ):
+            await page.get_by_label("Token").fill(secret)
+            await page.get_by_role("button", name="Sign in").click()
+            await expect(page.locator("#caller")).to_contain_text(f"Signed in as {user} {role}")
+            yield page, client
 
     return visit

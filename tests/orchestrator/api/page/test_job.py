@@ -1,15 +1,14 @@
 from playwright.async_api import expect
 
-from orchestrator import Reason
+from orchestrator import Action, Reason
 from orchestrator.store.logs import LogChunk
+from tests.orchestrator.api.page.steps import MARKUP
 from tests.support.browser import in_browser
 from tests.support.clocks import now
 from tests.support.servers import reaches, server
 from tests.support.specs import MAIN, record_of
 
 pytestmark = in_browser
-
-MARKUP = '<img src=x onerror="alert(1)">'
 
 
 async def test_a_failed_job_shows_its_timeline_attempts_reason_and_remedy(visiting):
@@ -142,14 +141,33 @@ async def test_a_progress_bar_shows_only_its_last_state(visiting, seed, stored):
         assert await page.text_content("#log") == "windows\r\n100%\nnext\n2 of 3"
 
 
+async def test_a_terminal_s_escapes_show_nowhere(visiting, seed, stored):
+    lines = "\x1b[1;31mKeyError\x1b(B\n\x1b[?25l\x1b]8;;file:///a\x1b\\a.py\x1b]8;;\x07 cut\x1b[3"
+    reason = Reason("driver_failed", f"It \x1b[38:5:9mfailed\x1b[m.\nIts last lines:\n{lines}", "")
+    (job,) = await seed(record_of(state="failed", reason=reason, finished_at=now()))
+    async with stored() as store:
+        await store.logs.append(job, LogChunk(len(lines), 1, "", lines.encode()))
+    async with visiting() as (page, _):
+        await expect(page.locator(".why")).to_have_text("It failed.")
+        await page.get_by_role("link", name="etl").click()
+        await expect(page.locator(".timeline .prose")).to_have_text("It failed.")
+        await page.get_by_role("link", name="Log").click()
+        for place in ("#summary pre", "#log"):
+            await expect(page.locator(place)).to_have_text("KeyError\na.py cut")
+
+
 async def test_users_text_stays_text(visiting, seed):
     fields = dict.fromkeys(("name", "user", "queue"), MARKUP)
     reason, links = Reason(MARKUP, MARKUP, f"`{MARKUP}`"), {"history": "javascript:alert(1)"}
+    action = Action(type="cancel", user=MARKUP, time=now(), detail=MARKUP)
+    fields |= {"labels": {MARKUP: MARKUP}, "private_args": [MARKUP], "actions": [action]}
     await seed(record_of(state="failed", reason=reason, links=links, warnings=[MARKUP], **fields))
     async with visiting() as (page, _):
+        await expect(page.locator(".inputs")).to_have_text(f"'{MARKUP}'{MARKUP}={MARKUP}")
         await page.get_by_role("link", name=MARKUP).click()
+        await expect(page.locator("#actions")).to_contain_text(f"Cancelled by {MARKUP}{MARKUP}")
         await expect(page.locator("#summary .remedy code")).to_have_text(MARKUP)
-        await expect(page.locator("main img, #summary a")).to_have_count(0)
+        await expect(page.locator("main img, #summary a:not(.tag)")).to_have_count(0)
 
 
 async def test_an_address_that_leads_nowhere_says_so(visiting, tab):

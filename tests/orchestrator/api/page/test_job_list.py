@@ -7,6 +7,7 @@ from orchestrator.api.listening import listen
 from orchestrator.scheduler import lifecycle
 from orchestrator.server import serving
 from orchestrator.server_options import ServerOptions
+from tests.orchestrator.api.page.steps import enter, names
 from tests.support.browser import in_browser
 from tests.support.clocks import now
 from tests.support.ports import reserve_port
@@ -18,10 +19,6 @@ pytestmark = in_browser
 
 def ended(number, **fields):
     return record_of(f"j{number}", **{"state": "succeeded", "finished_at": now(), **fields})
-
-
-def names(page):
-    return page.locator("tbody a")
 
 
 async def test_jobs_appear_and_change_live_and_the_focus_stays_put(visiting):
@@ -51,7 +48,7 @@ async def test_filters_combine_and_live_in_the_address(visiting, seed):
         await page.get_by_role("radio", name="Succeeded 2").check()
         await page.get_by_role("searchbox").fill("SALES week")
         await expect(names(page)).to_have_text(["Weekly-Sales"])
-        await page.get_by_label("User").select_option("airflow")
+        await enter(page, "User", "airflow")
         await expect(page.get_by_text("No job matches")).to_be_visible()
         await page.get_by_role("searchbox").fill("daily")
 
@@ -94,7 +91,7 @@ async def test_past_the_window_running_jobs_still_show_and_the_rest_load_on_requ
 
         await page.get_by_role("radio", name="All").check()
         await page.get_by_role("searchbox").fill("old")
-        await expect(page.get_by_text("Filters cover the 102 jobs")).to_be_visible()
+        await expect(page.get_by_text("cover the 102 jobs")).to_be_visible()
         await page.get_by_role("button", name="Load older jobs").click()
         await expect(names(page)).to_have_text(["old"])
         await expect(page.get_by_role("button", name="Load older jobs")).to_be_hidden()

@@ -2,6 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.autoscaled import EMPTY_POOL
+from tests.orchestrator.api.page.steps import button
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN
 
@@ -32,10 +33,14 @@ FAINT_TEXT = """() => {
     ("scheme", "width", "ground"),
     [("light", 320, "rgb(245, 246, 248)"), ("dark", 900, "rgb(17, 21, 27)")],
 )
-async def test_every_view_is_legible_and_fits_the_width(visiting, scheme, width, ground):
+async def test_every_view_is_legible_and_fits_the_width(visiting, tab, scheme, width, ground):
+    tab.expected = ("400",)
     async with visiting(job_seconds=30, nodePools=[EMPTY_POOL]) as (page, client):
-        job = await client.submit({"main": MAIN, "name": "long" * 50, "timeout": "50ms"})
+        long = {"name": "long" * 50, "args": ["long" * 99], "labels": {"team": "long" * 15}}
+        job = await client.submit({"main": MAIN, "timeout": "50ms", **long})
         await client.wait(job.id)
+        await client.pause("default")
+        await client.rerun(job.id)
         await page.emulate_media(color_scheme=scheme)
         await page.set_viewport_size({"width": width, "height": 700})
         await expect(page.locator("body")).to_have_css("background-color", ground)
@@ -44,6 +49,8 @@ async def test_every_view_is_legible_and_fits_the_width(visiting, scheme, width,
             f"jobs/{job.id}": ".timeline .failed",
             f"jobs/{job.id}/log": "#log:has-text('Simulated')",
             f"jobs/{job.id}/config": "td.setting",
+            "jobs?since=never": "#bad-filter .reason",
+            "queues": ".status-line",
             "nodes": "td .gauge",
             "check": ".empty",
         }.items():
@@ -54,3 +61,13 @@ async def test_every_view_is_legible_and_fits_the_width(visiting, scheme, width,
                 await expect(page.locator(".landing")).to_be_visible()
             assert await page.evaluate(FAINT_TEXT) == [], address
             assert await page.evaluate("document.documentElement.scrollWidth") <= width, address
+        for address, (opener, confirm) in {
+            "jobs?queue=default": ("Cancel matching jobs", "Yes, cancel them"),
+            f"jobs/{job.id}": ("Rerun", "Submit new job"),
+        }.items():
+            await page.goto(f"{client.server}/#/{address}")
+            await button(page, opener).click()
+            await expect(button(page, confirm)).to_be_visible()
+            assert await page.evaluate(FAINT_TEXT) == [], address
+            overflow = "it => it.scrollWidth - it.clientWidth"
+            assert await page.get_by_role("dialog").evaluate(overflow) == 0, address

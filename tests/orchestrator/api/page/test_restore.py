@@ -26,6 +26,8 @@ async def test_open_views_follow_a_restore_and_a_held_job_is_released(visiting, 
         await expect(release).to_be_visible()
         back_up(database, backup)
         await release.click()
+        await page.get_by_role("button", name="Yes, release it").click()
+        await expect(release).to_be_hidden()
         await client.cancel(first.id)
         await expect(page.locator(".timeline")).to_contain_text("Running")
         restore(database, backup)

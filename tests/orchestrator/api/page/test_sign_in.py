@@ -1,8 +1,12 @@
+import re
+from datetime import timedelta
+
 from playwright.async_api import expect
 
 from orchestrator import Client, Reason
 from orchestrator.access.identity import Grant
 from tests.support.browser import in_browser
+from tests.support.clocks import SkippingClock, now
 from tests.support.specs import MAIN, record_of
 
 pytestmark = in_browser
@@ -28,9 +32,8 @@ async def test_a_deep_link_asks_for_a_token_which_never_goes_in_a_url(visiting, 
         await sign_in(viewer)
         await expect(page.locator("#state")).to_have_text("Running")
         await expect(page.locator("#panel")).to_contain_text("is not wall's")
-        await page.get_by_role("button", name="Cancel job").click()
-        await page.get_by_role("button", name="Yes, cancel it").click()
-        await expect(page.get_by_role("alert")).to_contain_text("A viewer may only look")
+        await expect(page.locator("#caller")).to_have_text("Signed in as wall viewer")
+        await expect(page.get_by_role("button", name="Cancel job")).to_be_hidden()
 
         await page.get_by_role("button", name="Sign out").click()
         await sign_in(f" {owner} ")
@@ -117,3 +120,14 @@ async def test_nothing_of_the_last_user_s_is_drawn_for_the_next(visiting, stored
         assert "Jane Doe" not in await page.evaluate("drawn")
         await page.get_by_role("link", name="Will it run?").click()
         assert "Jane Doe" not in await page.locator("#source").input_value()
+
+
+async def test_a_token_that_expires_says_when_and_then_asks_for_another(signed_in, tab):
+    clock, expiry = SkippingClock(), now() + timedelta(hours=1)
+    await tab.page.clock.install()
+    async with signed_in("ann", "submitter", "#/nowhere", expiry, clock=clock) as (page, _):
+        await expect(page.locator("#caller time")).to_have_text(re.compile(f"{expiry:%H:%M:%S}"))
+        clock.skip(hours=2)
+        await page.clock.fast_forward(30_000)
+        await expect(page.get_by_role("alert")).to_contain_text("This token expired at")
+        await expect(page.locator("#caller")).to_be_empty()
