@@ -52,6 +52,7 @@ _WITH_SPECS = (
     .where(_IS_CHOSEN)
 )
 _SUMMARIES = sa.select(jobs.c.number, jobs.c.status, jobs.c.summary).where(_IS_CHOSEN)
+_DELETE_JOBS = jobs.delete().where(_IS_CHOSEN)
 _UPDATE_JOB = jobs.update().where(jobs.c.number == sa.bindparam("of"))
 
 
@@ -72,13 +73,14 @@ async def add_jobs(transaction: Transaction, added: Sequence[JobRecord]) -> None
         await transaction.run(_WIDEN_BLOCK, block=block, earliest=min(times), latest=max(times))
 
 
-async def remove_jobs(transaction: Transaction, numbers: Sequence[int]) -> None:
-    """Delete the terms of jobs whose rows are about to go."""
+async def delete_jobs(transaction: Transaction, numbers: Sequence[int]) -> None:
+    """Delete the rows of these jobs, and those by which they are found."""
     terms: list[dict[str, Any]] = []
     for number, status, summary in await transaction.run(_SUMMARIES, numbers=numbers):
         job, labels = orjson.loads(status), orjson.loads(summary or "{}").get("labels", {})
         terms += _term_rows(number, job["name"], job["user"], labels)
     await transaction.run_for_each(_DELETE_TERM, terms)
+    await transaction.run(_DELETE_JOBS, numbers=numbers)
     await transaction.run(_DELETE_EMPTY_BLOCKS)
 
 

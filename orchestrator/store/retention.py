@@ -68,8 +68,7 @@ async def _delete_jobs(database: Database, ended_before: float) -> None:
         for key in _KEYS_OF_A_JOB:
             await delete_in_steps(database, key, key[0].in_(numbers))
         async with database.writing() as transaction:
-            await indexing.remove_jobs(transaction, numbers)
-            await transaction.run(jobs.delete().where(jobs.c.number.in_(numbers)))
+            await indexing.delete_jobs(transaction, numbers)
 
 
 async def _delete_logs(database: Database, ended_before: float) -> None:

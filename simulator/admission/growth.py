@@ -44,15 +44,15 @@ def grow(
     """Give out what is left of each queue's limits, one executor at a time, by job id.
 
     A higher priority goes first, and then the job with the fewest executors. `held` are the waiting
-    jobs that a limit held back in this cycle. Once one is overdue, nothing grows in its queue, and
-    if one has room by now, its queue's jobs get no answer until it has had another turn.
+    jobs that a limit held back in this cycle. Once one is overdue, nothing in its queue grows into
+    what it waits for. If one has room by now, its queue gets no answer until its next turn.
 
     The ledger is only brought up to date, so resize the jobs in it afterwards.
     """
     defaults = cluster or Cluster()
     shares = Shares(defaults, ledger.catch_up(cluster, pools), queues)
     overdue = (job for job in held if now - job.since >= OVERDUE_AFTER)
-    draining = {job.queue for job in overdue if shares.is_worth_draining_for(job)}
+    kept = {(job.queue, name) for job in overdue for name in shares.resources_to_keep_for(job)}
     freed = {job.queue for job in held if not shares.limits_reached(job.queue, shares.demand(job))}
     jobs = [(job, it) for it in growing if it.queue not in freed and (job := ledger.get(it.id))]
     heap = sorted((-it.priority, job.gang.executors, n) for n, (job, it) in enumerate(jobs))
@@ -65,7 +65,7 @@ def grow(
             growths[job.id] = Growth(executors)
         elif figures := shares.limits_reached(job.queue, demand):
             growths[job.id] = Growth(executors, f"One more asks for {figures}.")
-        elif job.queue in draining:
+        elif any(amount and (job.queue, name) in kept for name, amount in demand.items()):
             growths[job.id] = Growth(executors, _BEHIND)
         else:
             shares.charge(job.queue, demand)

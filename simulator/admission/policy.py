@@ -89,14 +89,16 @@ class _QueueLimits:
 
     def __init__(self, shares: Shares) -> None:
         self._shares = shares
-        self._draining: set[str] = set()  # Queues whose limit holds an overdue job back.
+        self._kept: dict[str, set[str]] = {}  # By queue, the resources that overdue jobs wait for.
         self._answers: dict[Hashable, _Answer | None] = {}  # Dropped at each launch.
 
     def answer_for(self, job: Waiting, is_overdue: bool) -> _Answer | None:
         """Return a hold or a refusal, or None if the queue's limits let the job launch."""
         if (kind := (job.queue, job.shape, is_overdue)) not in self._answers:
             self._answers[kind] = self._evaluate(job, is_overdue)
-        return self._answers[kind] or (_BEHIND if job.queue in self._draining else None)
+        if (answer := self._answers[kind]) or not (kept := self._kept.get(job.queue)):
+            return answer
+        return _BEHIND if any(map(self._shares.demand(job).get, kept)) else None
 
     def charge(self, job: Waiting) -> None:
         self._shares.charge(job.queue, self._shares.demand(job))
@@ -107,8 +109,8 @@ class _QueueLimits:
             return _Answer("refuse", "queue_limit", None, excess)
         if not (figures := self._shares.limits_reached(job.queue, self._shares.demand(job))):
             return None
-        if is_overdue and self._shares.is_worth_draining_for(job):
-            self._draining.add(job.queue)
+        if is_overdue:
+            self._kept.setdefault(job.queue, set()).update(self._shares.resources_to_keep_for(job))
         detail = f"The job would take the queue {job.queue} past its limit. It asks for {figures}."
         return _Answer("hold", "queue_limit", None, detail)
 

@@ -107,19 +107,25 @@ class Shares:
 
         The text is empty if there is none.
         """
-        return self._figures(queue, demand, self._used[queue])
-
-    def is_worth_draining_for(self, job: Waiting) -> bool:
-        """Whether the job would be within its queue's limits once all jobs that can end have."""
-        return not self._figures(job.queue, self.demand(job), self._endless[job.queue])
-
-    def _figures(self, queue: str, demand: Amounts, used: Counter[str]) -> str:
+        used = self._used[queue]
         return "; ".join(
-            f"{format_quantity(name, wanted)} {name}, and the queue uses "
-            f"{format_quantity(name, used[name])} of its limit of {format_quantity(name, limit)}"
-            for name, limit in self.limits.get(queue, {}).items()
-            if (wanted := demand.get(name, 0)) and used[name] + wanted > limit
+            f"{format_quantity(name, demand[name])} {name}, and the queue uses "
+            f"{format_quantity(name, used[name])} of its limit of "
+            f"{format_quantity(name, self.limits[queue][name])}"
+            for name in self._exceeded(queue, demand, used)
         )
+
+    def resources_to_keep_for(self, job: Waiting) -> list[str]:
+        """Return the resources that a job waits for, if it would get them once live jobs end."""
+        queue, demand = job.queue, self.demand(job)
+        is_hopeless = self._exceeded(queue, demand, self._endless[queue])
+        return [] if is_hopeless else self._exceeded(queue, demand, self._used[queue])
+
+    def _exceeded(self, queue: str, demand: Amounts, used: Counter[str]) -> list[str]:
+        limits = self.limits.get(queue, {}).items()
+        return [
+            name for name, most in limits if demand.get(name) and used[name] + demand[name] > most
+        ]
 
     def demand(self, job: Waiting) -> Amounts:
         return demand_of(job.gang, self._cluster)

@@ -85,12 +85,10 @@ async def test_a_cancel_by_filter_passes_over_the_jobs_that_are_not_the_caller_s
 async def test_a_reload_that_ends_shared_access_ends_a_teammate_s_open_log(team):
     job = await team["ann"].submit({"main": MAIN, "queue": "team"})
     await reaches(team["ann"], job.id, "running")
-    await team["ops"].pause("team")
-    waiting = await team["ann"].submit({"main": MAIN, "queue": "team"})
-    async with team.request("bob", "GET", f"/v1/jobs/{waiting.id}/logs?follow=1") as response:
+    async with team.request("bob", "GET", f"/v1/jobs/{job.id}/logs?follow=1") as response:
         assert response.status == 200
         await team.reload(queues={"own": {}, "team": {}})
-        await team["ops"].resume("team")
+        await team["ann"].cancel(job.id)  # A simulated driver prints as it ends.
         with pytest.raises(aiohttp.ClientPayloadError):
             await response.read()
     assert (await team["bob"].get(job.id)).args is None

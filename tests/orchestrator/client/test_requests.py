@@ -31,7 +31,7 @@ async def test_a_path_gives_the_job_that_berth_submit_gives(simulated, call, tmp
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (None, "job.yaml: No such file"),
+        (None, "job.yaml: Cannot be read"),
         (f"main: {MAIN}\nretrys: 1", "job.yaml:2: retrys"),
         (f"main: {MAIN}\n\nqueue: etll", "job.yaml:3: queue"),
         ("main: gone.py", "job.yaml:1: main"),

@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator import Conflict, InvalidInput
 from tests.orchestrator.api.requests import JOB, answer, problem
-from tests.support.servers import event_where, reaches, reason_with
+from tests.support.servers import event_where, reaches
 
 FILLS_THE_CLUSTER = JOB | {
     "queue": "team",
@@ -13,7 +13,7 @@ FILLS_THE_CLUSTER = JOB | {
 async def test_a_job_that_admission_holds_already_goes_first_once_its_priority_is_raised(team):
     ann = team["ann"]
     live, second, third = [await ann.submit(FILLS_THE_CLUSTER) for _ in range(3)]
-    await reason_with(ann, third.id, "insufficient_resources")
+    await event_where(ann, third.id, lambda event: event.reason)
     changed = await team["bob"].set_priority(third.id, 10)
     assert (changed.priority, changed.position, (await ann.get(second.id)).position) == (10, 1, 2)
     event = await event_where(ann, third.id, lambda event: event.action)

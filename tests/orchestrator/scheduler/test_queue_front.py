@@ -47,7 +47,7 @@ async def test_a_small_job_passes_hundreds_that_wait_for_a_gpu_and_they_keep_the
 
         async def last_has_the_first_s_reason():
             first, last = [(await berth.get(waiting[index].id)).reason for index in (0, -1)]
-            return first and "nvidia.com/gpu" in first.message and first == last
+            return first and first.code == "reserved" and first == last
 
         await eventually(last_has_the_first_s_reason)
         await berth.set_priority(waiting[300].id, 1)
@@ -93,17 +93,17 @@ async def test_a_long_line_starts_in_order_of_priority_when_a_limit_is_raised(st
         return all([job.reason async for job in berth.jobs(states=["queued"])])
 
     async def as_many_run_as_fit():
-        return await count("running") == 25
+        return await count("running") == 20
 
     async with start(**limited(2)) as (server, berth):
         await reaches(berth, (await berth.submit(SMALL)).id, "running")
         urgent = await submit_all(berth, unlike(SMALL | {"priority": 1}, 40))
         await berth.submit(SMALL | {"driver": {"memory": "700m"}})
         await eventually(all_have_a_reason)
-        await server.replace_config(config_of(**limited(50)))
+        await server.replace_config(config_of(**limited(40)))
         await eventually(as_many_run_as_fit)
         running = [job.id async for job in berth.jobs(states=["running", "starting"])]
-        assert running[-2::-1] == [job.id for job in urgent[:24]]
+        assert running[-2::-1] == [job.id for job in urgent[:19]]
 
 
 async def test_a_job_far_back_leaves_its_line_when_an_edit_changes_what_it_needs(start):
@@ -126,7 +126,8 @@ async def test_a_long_line_that_has_lost_its_nodes_fails_after_one_timeout(start
         return not [job async for job in berth.jobs(states=["queued"])]
 
     async def has_no_place():
-        return "pool" in (((reason := (await berth.get(jobs[0].id)).reason) and reason.message) or "")
+        reason = (await berth.get(jobs[0].id)).reason
+        return reason and reason.code == "node_label_mismatch"
 
     async with start() as (_, berth):
         await berth.pause("default")

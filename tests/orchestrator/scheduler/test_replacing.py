@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator import Forbidden
 from tests.support.artifacts import write_files
-from tests.support.servers import log_matching, log_of, reaches, reason_with, server
+from tests.support.servers import eventually, log_matching, reaches, reason_with, server
 from tests.support.specs import MAIN
 from tests.support.teams import team_server
 
@@ -14,10 +14,10 @@ SAVES_ON_SIGTERM = """
 import os, signal, sys, time
 
 def save(*_):
-    print("saving", flush=True)
-    while not os.path.exists(sys.argv[1]):
+    open(sys.argv[1] + "/saving", "w").close()
+    while not os.path.exists(sys.argv[1] + "/may-end"):
         time.sleep(0.05)
-    print("saved", flush=True)
+    open(sys.argv[1] + "/saved", "w").close()
     sys.exit()
 
 signal.signal(signal.SIGTERM, save)
@@ -86,17 +86,16 @@ async def test_only_someone_who_may_cancel_a_job_may_replace_it(team):
 
 async def test_a_real_driver_saves_its_work_first_though_the_server_restarts(tmp_path):
     write_files(tmp_path, {"code/job.py": SAVES_ON_SIGTERM})
-    may_end = tmp_path / "may-end"
-    job = STREAM | {"main": "job.py", "args": [str(may_end)]}
+    job = STREAM | {"main": "job.py", "args": [str(tmp_path)]}
     async with server(tmp_path / "data") as berth:
         old = await berth.submit(job, base=tmp_path / "code")
         await log_matching(berth, old.id, "streaming")
         new = await berth.rerun(old.id)
-        await log_matching(berth, old.id, "saving")
+        await eventually((tmp_path / "saving").exists)
         assert old.id in (await reason_with(berth, new.id, "replacing")).message
     async with server(tmp_path / "data") as berth:
         assert (await berth.get(new.id)).attempts == ()
-        may_end.touch()
+        (tmp_path / "may-end").touch()
         await reaches(berth, new.id, "starting")
-        assert "saved" in await log_of(berth, old.id)
+        assert (tmp_path / "saved").exists()
         await berth.cancel(new.id)

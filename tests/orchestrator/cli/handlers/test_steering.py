@@ -45,7 +45,7 @@ async def test_list_tells_a_backfill_s_days_apart_and_takes_every_filter(call, a
         (("list", "--usr", "ann"), "--user"),
         (("cancel",), "at least one filter"),
         (("cancel", "--yes"), "at least one filter"),
-        (("cancel", "--yes", "--name", ""), "empty"),
+        (("cancel", "--yes", "--name", ""), "not one line"),
         (("cancel", "--yes", "--user", "ann", "--queue", ""), "--queue"),
         (("cancel", "j1", "--user", "ann"), "one or the other"),
         (("queue", "pause", "default"), "Only an admin"),
