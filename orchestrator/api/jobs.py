@@ -79,6 +79,8 @@ async def cancel_matching(request: web.Request) -> web.Response:
     for name, value in request.query.items():
         if not value and name != "cursor":  # An unset variable in a script must not widen it.
             raise BadRequest(f"{name}: This is empty.", remedy="Give a value, or leave it out.")
+    if request.query.get("cursor") and listing.before is None:
+        raise BadRequest("cursor: No job is before 0.", remedy="Give one that the server sent.")
     if (await request.read()).strip() not in (b"", b"{}"):
         remedy = "Put the filters in the query, as for GET /v1/jobs."
         raise BadRequest("This takes no body.", remedy=remedy)

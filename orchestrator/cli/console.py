@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"running": 36, "succeeded": 32, "failed": 31, "cancelled": 33, "warning": 33}
 # A reason may quote a job's log, whose escape sequences must not reach the terminal.
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def note(text: str) -> None:

@@ -17,6 +17,7 @@ _FULL_HEAP = "java.lang.OutOfMemoryError"
 _FULL_HEAP_STATUS = 52  # Spark exits with it at once, often before Python can print a traceback.
 _KILLED_STATUS = 128 + signal.SIGKILL
 
+_COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]?")  # And those that move the cursor.
 _NOISE = re.compile(
     r"\s*$|\s+at [\w$.<>/]+\(|\s+\.\.\. \d+ (more|common)|\s*[~^]+$|WARNING: Using incubator"
 )
@@ -130,7 +131,8 @@ class DriverLog:
 
 
 def _text(line: bytes) -> str:
-    return _after_redraws(line)[:_MAX_LINE_LENGTH].decode(errors="replace").rstrip()
+    text = _after_redraws(line)[:_MAX_LINE_LENGTH].decode(errors="replace")
+    return _COLOUR_CODES.sub("", text).rstrip()
 
 
 def _after_redraws(line: bytes) -> bytes:

@@ -44,7 +44,7 @@ async def submit_job(
     platform, store = context.platform, context.store
     key = key and f"{context.caller.user or ''}\n{key}"  # One user's key can't find another's job.
     # A repeat is answered before any check, which a config or a cluster may since have changed.
-    if key and (earlier := await _find_repeat(context, key, body)):
+    if key and (earlier := await _find_repeat(context, key, body, rerun_of)):
         return earlier
 
     request = await plan_request(context, body)
@@ -66,17 +66,20 @@ async def submit_job(
     spec, most = orjson.dumps(job.to_json()).decode(), platform.config.max_queued
     if added := await store.enqueue_job(record, spec, bundle=job.bundle, key=key, max_queued=most):
         return Accepted(added, is_new=True)
-    earlier = await _find_repeat(context, key or "", body)  # It lost a race for the key.
+    earlier = await _find_repeat(context, key or "", body, rerun_of)  # It lost a race for the key.
     assert earlier
     return earlier
 
 
-async def _find_repeat(context: RequestContext, key: str, body: bytes) -> Accepted | None:
+async def _find_repeat(
+    context: RequestContext, key: str, body: bytes, rerun_of: str | None
+) -> Accepted | None:
     if not (found := await context.store.find_by_idempotency_key(key)):
         return None
     job, earlier_spec = found
     document = await asyncio.to_thread(read_request, context.caller, body)
     earlier, now = orjson.loads(earlier_spec), document.job.to_json()
+    earlier["rerunOf"], now["rerunOf"] = job.rerun_of, rerun_of
     # `writtenIn` only says how the file was laid out, and an older release did not store it.
     fields = (field for field in earlier | now if field != "writtenIn")
     if changed := [field for field in fields if earlier.get(field) != now.get(field)]:

@@ -57,7 +57,8 @@ class Backlog:
         self._entries: dict[str, _Entry] = {}
         self._lines: defaultdict[str, list[Waiting]] = defaultdict(list)
         self._line_keys: dict[Hashable, str] = {}
-        self._refused_since: dict[str, float] = {}  # By line.
+        self._refused_since: dict[str, float] = {}  # By line, as is the next.
+        self._unseen: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._is_never: dict[Hashable, bool] = {}
 
     def submit(self, job: Job) -> None:
@@ -82,6 +83,10 @@ class Backlog:
         position = bisect.bisect(self._lines[line], _sort_key(waiting), key=_sort_key)
         self._lines[line].insert(position, waiting)
         self.is_stale |= position < LINE_DEPTH
+        if len(self._lines[line]) > LINE_DEPTH:
+            pushed_back = self._lines[line][max(position, LINE_DEPTH)]
+            self._unseen[line].append(self._entries[pushed_back.id])
+            self._share_cause(line)
 
     def nodes_changed(self) -> None:
         self._is_never.clear()
@@ -112,6 +117,8 @@ class Backlog:
                 launches.append((self._dequeue(entries[decision.id]), decision))
             elif decision.cause != entries[decision.id].cause:
                 self._hold(entries[decision.id], decision)
+        for line in list(self._unseen):
+            self._share_cause(line)
         self.is_stale |= slots > len(launches) == allowed
         self.awaits_slots = len(launches) >= slots
         self.awaits_bindings = "reserved" in {it.cause for it in decisions}
@@ -126,10 +133,7 @@ class Backlog:
 
     def _hold(self, entry: _Entry, decision: Decision) -> None:
         entry.cause, entry.detail, job = decision.cause, decision.detail, entry.job
-        # Causes alternate as other jobs come and go, so the timeline has the first of each.
-        if decision.cause not in entry.causes:
-            entry.causes.add(decision.cause)
-            job.record(self._clock.now, Phase.QUEUED, decision.cause, decision.detail)
+        self._record_cause(entry, decision.cause, decision.detail)
         entry.cancel_timers()
         held_at = self._clock.now
         if decision.action == "refuse":  # Those further back in a line have had no place either.
@@ -145,6 +149,19 @@ class Backlog:
             self._set_timer(entry, limits.falls_back_at, lambda: self._fall_back(entry))
         if limits.fails_at is not None:
             self._set_timer(entry, limits.fails_at, lambda: self._refuse(entry, decision))
+
+    def _share_cause(self, line: str) -> None:
+        """Give the jobs that are too far back for admission to see the cause of their line."""
+        head = self._entries[self._lines[line][0].id]
+        for entry in self._unseen.pop(line) if head.cause else ():
+            if self._entries.get(entry.job.id) is entry:
+                self._record_cause(entry, head.cause, head.detail)
+
+    def _record_cause(self, entry: _Entry, cause: str, detail: str) -> None:
+        # Causes alternate as other jobs come and go, so the timeline has the first of each.
+        if cause not in entry.causes:
+            entry.causes.add(cause)
+            entry.job.record(self._clock.now, Phase.QUEUED, cause, detail)
 
     def _set_timer(self, entry: _Entry, at: float, action: Callable[[], None]) -> None:
         entry.timers.append(self._clock.after(max(at - self._clock.now, 0), action))
@@ -169,6 +186,7 @@ class Backlog:
         if not queued:
             del self._lines[entry.line]
             self._refused_since.pop(entry.line, None)
+            self._unseen.pop(entry.line, None)
         del self._entries[entry.job.id]
         entry.cancel_timers()
         return entry.job

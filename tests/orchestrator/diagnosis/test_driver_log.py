@@ -139,3 +139,15 @@ def test_a_working_directory_that_the_user_cannot_write_to_has_a_remedy():
 def test_a_missing_file_may_be_an_ignored_one():
     error = "FileNotFoundError: [Errno 2] No such file or directory: 'conf/prod.json'\n"
     assert ".gitignore" in failure_of((FRAME + error).encode()).remedy
+
+
+def test_a_coloured_traceback_is_read_as_a_plain_one():
+    coloured = (
+        b"Traceback (most recent call last):\n"
+        b'  File \x1b[35m"job.py"\x1b[0m, line \x1b[35m1\x1b[0m, in \x1b[35m<module>\x1b[0m\n'
+        b"\x1b[1;35mModuleNotFoundError\x1b[0m: \x1b[35mNo module named 'x'\x1b[0m\n"
+    )
+    (log := DriverLog()).feed(coloured)
+    reason = log.failure(1).for_owner()
+    assert reason.code == "missing_module"
+    assert reason.message.endswith("in <module>\nModuleNotFoundError: No module named 'x'")

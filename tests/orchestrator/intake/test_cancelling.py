@@ -33,5 +33,6 @@ async def test_a_cancel_with_no_filter_or_an_empty_one_cancels_nothing(team):
             await team["ops"].cancel_matching(**filters)
     path = "/v1/jobs/cancel?name=etl"
     assert (await problem(team.request("ops", "POST", path, json={"user": "bob"})))[0] == 400
-    assert (await problem(team.request("ops", "POST", "/v1/jobs/cancel?limit=5")))[0] == 400
+    for bad in ("/v1/jobs/cancel?limit=5", f"{path}&cursor=0"):
+        assert (await problem(team.request("ops", "POST", bad)))[0] == 400
     assert not (await team["ann"].get(job.id)).cancel_requested

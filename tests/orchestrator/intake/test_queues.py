@@ -7,7 +7,7 @@ from tests.support.servers import reaches, reason_with, scrape, server
 from tests.support.specs import MAIN
 
 JOB = {"main": MAIN, "queue": "etl"}
-QUEUES = {"etl": {"limits": {"cpu": 4, "memory": "16Gi"}, "maxPriority": 5}, "a/b ü": {}}
+QUEUES = {"etl": {"limits": {"cpu": 4, "memory": "16Gi"}, "maxPriority": 5}, "a/{b} ü": {}}
 
 
 async def queue_named(client, name):
@@ -79,13 +79,13 @@ async def test_a_follower_s_pause_resume_and_priority_reach_the_leader(
 
 async def test_any_name_can_be_paused_and_a_wrong_one_gets_a_suggestion(simulated):
     async with simulated(queues=QUEUES) as berth:
-        assert (await berth.pause("a/b ü")).name == "a/b ü"
+        assert (await berth.pause("a/{b} ü")).name == "a/{b} ü"
         with pytest.raises(InvalidInput) as refusal:
             await berth.pause("etll")
         assert refusal.value.remedy == "Did you mean `etl`?"
     async with simulated() as berth:  # The config loses the queue while it is paused.
-        assert not (await queue_named(berth, "a/b ü")).configured
-        assert not (await berth.resume("a/b ü")).paused
+        assert not (await queue_named(berth, "a/{b} ü")).configured
+        assert not (await berth.resume("a/{b} ü")).paused
         assert [queue.name for queue in await berth.queues()] == ["default"]
 
 

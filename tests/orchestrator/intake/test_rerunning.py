@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator import Forbidden, InvalidInput
+from orchestrator import Conflict, Forbidden, InvalidInput
 from tests.orchestrator.api.requests import JOB, answer, problem
 from tests.support.artifacts import write_files
 from tests.support.servers import log_of, server
@@ -54,6 +54,8 @@ async def test_a_teammate_s_rerun_is_theirs_stays_in_its_queue_and_is_on_record(
     assert (await anext(team["bob"].events(again.id))).action.detail == f"Of {first.id}."
     (action,) = (await team["ann"].get(first.id)).actions
     assert (action.type, action.user, action.detail) == ("rerun", "bob", f"As {again.id}.")
+    with pytest.raises(Conflict, match="rerunOf"):
+        await team["bob"].rerun(again.id, idempotency_key="k")
     with pytest.raises(Forbidden, match="queue default"):
         await team["bob"].rerun(first.id, set={"queue": "default"})
 
