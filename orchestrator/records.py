@@ -140,6 +140,7 @@ class JobRecord(JobStatus):
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
     private_args: tuple[str, ...] = ()  # Without secrets. `Grant.view_of` makes them its `args`.
     waits_for: str = ""  # `PREDECESSORS`, or the key of the line that it is set aside in.
+    lined_by_config: str | None = None  # The digest of the config under which it joined a line.
     has_replaced: bool = False  # It has stopped a live job, and takes that job's turn.
 
     @property

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from orchestrator.api.parameters import offset, parameter, parse_parameter
+from orchestrator.api.parameters import offset, parameter, parse_parameter, refuse_unknown
 from orchestrator.errors import BadRequest
-from orchestrator.spec.messages import suggest
 from orchestrator.spec.parsers import filters, values
 from orchestrator.status import State
 from orchestrator.store import JobFilter
@@ -21,7 +20,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "until": filters.timestamp,
 }
 _REPEATABLE = ("state", "label")
-_KNOWN = (*_PARSERS, *_REPEATABLE, "queue", "limit", "cursor")
+FILTERS = (*_PARSERS, *_REPEATABLE, "queue")
 _limit = values.whole_number(1, 1000)
 _state = values.one_of(*State)
 
@@ -38,9 +37,8 @@ def read_listing(request: web.Request, also_known: Collection[str] = ()) -> List
     An empty `state`, `queue`, `limit` or `cursor` means none, as clients have always sent them so.
     """
     query = request.query
+    refuse_unknown(query, (*FILTERS, "limit", "cursor", *also_known))
     for name in query:
-        if name not in (known := (*_KNOWN, *also_known)):
-            raise BadRequest(f"There is no parameter {name[:80]!r}.", remedy=suggest(name, known))
         if name not in _REPEATABLE and len(query.getall(name)) > 1:
             raise BadRequest(f"{name}: This is given twice.", remedy="Give it once.")
     states = (name for each in query.getall("state", ()) if each for name in each.split(","))

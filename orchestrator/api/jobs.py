@@ -11,7 +11,7 @@ from orchestrator import intake
 from orchestrator.api.bodies import JobPatch, Rerun, read_body
 from orchestrator.api.filters import read_listing
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.parameters import flag, parameter
+from orchestrator.api.parameters import flag, parameter, refuse_look_alikes, refuse_unknown
 from orchestrator.api.responses import ConfigValue, JobConfig
 from orchestrator.errors import BadRequest
 from orchestrator.intake.finding import Page
@@ -19,6 +19,7 @@ from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
 
 LAST_EVENT = "Berth-Last-Event-ID"
+_DRY_RUN = ("dryRun",)
 _attempt = values.whole_number(1)
 
 
@@ -27,12 +28,14 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 
 
 async def submit(request: web.Request) -> web.Response:
+    refuse_look_alikes(request.query, _DRY_RUN, known=_DRY_RUN)
     key, dry_run, body = _key_of(request), flag(request.query, "dryRun"), await request.read()
     accepted = await intake.submit_job(request[CONTEXT], body, key=key, dry_run=dry_run)
     return _accepted_response(request, accepted)
 
 
 async def rerun(request: web.Request) -> web.Response:
+    refuse_unknown(request.query)
     job, changes = await job_of(request), (await read_body(request, Rerun)).changes
     accepted = await intake.rerun_job(request[CONTEXT], job, changes, key=_key_of(request))
     return _accepted_response(request, accepted)
@@ -70,12 +73,13 @@ async def show_config(request: web.Request) -> web.Response:
 
 async def cancel(request: web.Request) -> web.Response:
     """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
+    refuse_look_alikes(request.query, _DRY_RUN)
     job = await intake.cancel_job(request[CONTEXT], await job_of(request))
     return json_response(_as_seen_by(request, job), 200 if job.state.is_final else 202)
 
 
 async def cancel_matching(request: web.Request) -> web.Response:
-    listing, dry_run = read_listing(request, ["dryRun"]), flag(request.query, "dryRun")
+    listing, dry_run = read_listing(request, _DRY_RUN), flag(request.query, "dryRun")
     for name, value in request.query.items():
         if not value and name != "cursor":  # An unset variable in a script must not widen it.
             raise BadRequest(f"{name}: This is empty.", remedy="Give a value, or leave it out.")
@@ -89,6 +93,7 @@ async def cancel_matching(request: web.Request) -> web.Response:
 
 
 async def patch(request: web.Request) -> web.Response:
+    refuse_unknown(request.query)
     context, job = request[CONTEXT], await job_of(request)
     job = await intake.set_priority(context, job, (await read_body(request, JobPatch)).priority)
     return json_response(_as_seen_by(request, await intake.with_queue_position(context, job)))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from orchestrator.errors import BadRequest
+from orchestrator.spec.messages import closest_match, suggest
 from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import InvalidValue
 
@@ -31,3 +32,17 @@ def flag(source: Mapping[str, str], name: str) -> bool:
     return source.get(name) == "1" or (
         source.get(name) != "0" and parameter(source, name, values.boolean, default=False)
     )
+
+
+def refuse_unknown(query: Mapping[str, str], known: Collection[str] = ()) -> None:
+    for name in query:
+        if name not in known:
+            remedy = suggest(name, known) if known else "Leave it out: this route takes none."
+            raise BadRequest(f"There is no parameter {name[:80]!r}.", remedy=remedy)
+
+
+def refuse_look_alikes(
+    query: Mapping[str, str], misleading: Collection[str], known: Collection[str] = ()
+) -> None:
+    """Refuse what resembles one of `misleading`, on a route that has always ignored the unknown."""
+    refuse_unknown({name: "" for name in query if closest_match(name, misleading, 0.8)}, known)

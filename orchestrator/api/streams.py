@@ -16,9 +16,10 @@ from aiohttp import web
 
 from orchestrator import open_files
 from orchestrator.access.identity import Grant
+from orchestrator.api.filters import FILTERS
 from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
-from orchestrator.api.parameters import flag, offset, parameter
+from orchestrator.api.parameters import flag, offset, parameter, refuse_look_alikes
 from orchestrator.errors import BerthError, NotFound, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
@@ -47,6 +48,7 @@ class StreamRoutes:
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})
 
     async def all_events(self, request: web.Request) -> web.StreamResponse:
+        refuse_look_alikes(request.query, FILTERS, known=["after"])
         after = await self._resume_point(request, await self.store.last_event_id())
         pieces = self._events(request, after, None)
         return await self._send(request, pieces, {"Content-Type": "text/event-stream"})

@@ -24,6 +24,8 @@ def filter_arguments(flags: Filters) -> dict[str, Any]:
             arguments["queue"] = values.one_line(flags.queue)
     if collector.faults:
         raise InvalidInput(collector.faults)
+    if arguments["since"] and arguments["until"] and arguments["since"] > arguments["until"]:
+        raise InvalidInput.of("--since is later than --until, so no job could match.", "Swap them.")
     named = {"name": flags.name, "user": flags.user}
     return arguments | named | {"states": flags.state, "labels": flags.label}
 

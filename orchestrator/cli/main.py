@@ -11,7 +11,7 @@ from cyclopts import CycloptsError, UnknownOptionError
 
 from orchestrator.cli.commands import app
 from orchestrator.cli.console import note, print_error
-from orchestrator.cli.options import STDIN
+from orchestrator.cli.options import JOB_ARGUMENT, STDIN
 from orchestrator.errors import BerthError
 
 _SPARK_SUBMIT = "spark-submit"
@@ -25,6 +25,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     tokens = _move_command_first(sys.argv[1:] if argv is None else list(argv))
     command = tokens[0] if tokens else ""
+    if command == "rerun" and "--" in tokens:
+        end = tokens.index("--")
+        tokens[end:] = (f"{JOB_ARGUMENT}={argument}" for argument in tokens[end + 1 :])
     bad_input = 1 if command == _SPARK_SUBMIT else 2
     try:
         exit_status = app(_replace_stdin_dash(tokens), exit_on_error=False) or 0

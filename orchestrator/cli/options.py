@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 STDIN = "/dev/stdin"
+JOB_ARGUMENT = "--job-argument"  # How `rerun` is given what follows `--`, apart from its ids.
 
 _PLATFORM_GROUP = Group("Platform", sort_key=1)
 _OVERRIDES_GROUP = Group("Changes to the job, as with spark-submit", sort_key=2)

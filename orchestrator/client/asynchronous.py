@@ -182,11 +182,11 @@ class Client:
     async def cancel_matching(
         self,
         *,
-        states: Iterable[State | str] = (),
+        states: Iterable[State | str] | None = None,
         queue: str | None = None,
         name: str | None = None,
         user: str | None = None,
-        labels: Labels = (),
+        labels: Labels | None = None,
         since: Time | None = None,
         until: Time | None = None,
         dry_run: bool = False,
@@ -197,8 +197,11 @@ class Client:
         A dry run returns them and cancels none.
         """
         query = filter_query(
-            states, labels, queue=queue, name=name, user=user, since=since, until=until
+            states or (), labels or (), queue=queue, name=name, user=user, since=since, until=until
         )
+        for key, given in (("state", states), ("label", labels)):
+            if given is not None and key not in dict(query):  # The server refuses an empty one.
+                query.append((key, ""))
         items = self._items("POST", "/v1/jobs/cancel", [*query, ("dryRun", str(dry_run))], None)
         return [JobStatus.model_validate(item) async for item in items]
 

@@ -40,7 +40,8 @@ def job_body(job: JobSource, base: str | Path | None, *, pack: bool = True) -> J
     if isinstance(job, Mapping):
         packed, bundle = pack_job(read_jobs(to_json(job)).jobs[0], Path(base or ""))
         return JobBody(to_json(packed.to_json()), bundle.data if bundle else None)
-    folder = folder_of(file := os.fspath(job)) if base is None else Path(base)
+    file = os.fspath(job)
+    folder = folder_of(file) if base is None else Path(base)
     document = read_one_job(file, folder)
     with document.locating():
         packed, bundle = pack_job(document.job, folder) if pack else (document.job, None)

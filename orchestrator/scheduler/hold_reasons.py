@@ -62,10 +62,14 @@ class Hold:
             reason = replace(reason, remedy=_LIMIT_TOO_LOW)
         return reasons.spared(self.planned.record, reason) if self.is_spared else reason
 
-    def applied(self, job: JobRecord, reason: Reason | None, **changes: object) -> JobRecord:
+    def applied(self, job: JobRecord, reason: Reason | None) -> JobRecord:
         blamed = self.platform.config_digest if self.is_spared else None
         attempt = self.planned.plan.attempt
-        return lifecycle.hold(job, reason, attempt, held_by_config=blamed, **changes)
+        return lifecycle.hold(job, reason, attempt, held_by_config=blamed)
+
+    def in_line(self, job: JobRecord) -> JobRecord:
+        planned, digest = self.planned, self.platform.config_digest
+        return lifecycle.join_line(job, planned.line, planned.plan.attempt, digest)
 
 
 class HoldReasons:

@@ -47,18 +47,17 @@ class HeldJobs:
         Return when to look at the job again, even if nothing changes.
         """
         config, now = platform.config, self._context.clock.now()
-        hold, line = Hold(platform, planned, decision, now), planned.line
+        hold = Hold(platform, planned, decision, now)
         if place is not None and place >= LINE_DEPTH:  # Admission won't see it for a while.
             self._reasons.forget(decision.id)
-            stored = functools.partial(hold.applied, reason=hold.reason(None), waits_for=line)
-            await self._context.update_job(decision.id, stored)
+            await self._context.update_job(
+                decision.id, lambda job: hold.in_line(hold.applied(job, hold.reason(None)))
+            )
             return None
         hold = self._record(hold)
-        if planned.record.waits_for != (key := "" if place is None else line):
-            attempt = planned.plan.attempt
-            await self._context.update_job(
-                decision.id, lambda job: lifecycle.join_line(job, key, attempt)
-            )
+        if planned.record.waits_for != ("" if place is None else planned.line):
+            move = lifecycle.leave_line if place is None else hold.in_line
+            await self._context.update_job(decision.id, move)
         limits = hold_limits(
             decision,
             Timeouts(config.start_timeout, config.spot_fallback_after),

@@ -76,12 +76,12 @@ def hold(job: JobRecord, reason: Reason | None, attempt: Attempt, **changes: Any
     return _with(job, reason=reason, **changes) if is_current else job
 
 
-def join_line(job: JobRecord, line: str, attempt: Attempt) -> JobRecord:
-    return hold(job, job.reason, attempt, waits_for=line)
+def join_line(job: JobRecord, line: str, attempt: Attempt, config_digest: str) -> JobRecord:
+    return hold(job, job.reason, attempt, waits_for=line, lined_by_config=config_digest)
 
 
 def leave_line(job: JobRecord) -> JobRecord:
-    return _with(job, waits_for="")
+    return _with(job, waits_for="", lined_by_config=None)
 
 
 def reconsider(job: JobRecord, now: datetime) -> JobRecord:

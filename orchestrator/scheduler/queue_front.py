@@ -23,8 +23,9 @@ from orchestrator.store.backlog import DueJob
 from orchestrator.timing import all_of
 from simulator.rules.lines import LINE_DEPTH
 
-NEW_JOBS_A_CYCLE = 200  # Of each queue.
-_RECHECKED_AT_ONCE = 500
+# Of each queue. With more than these held it takes in as many again, so few cycles reach the last.
+NEW_JOBS_A_CYCLE = 200
+_RECHECKED_AT_ONCE = 200
 _QUEUED = JobFilter(states=frozenset({State.QUEUED}))
 
 
@@ -62,7 +63,7 @@ class QueueFront:
         held = Counter(self.jobs[job_id].record.queue for job_id in self._held)
         for queue in await backlog.list_queues():
             if queue not in paused:
-                limit = held[queue] + NEW_JOBS_A_CYCLE
+                limit = held[queue] + max(held[queue], NEW_JOBS_A_CYCLE)
                 others = await backlog.list_due(queue, limit, now)
                 listed += (*others, *in_lines[queue])
                 if len(others) == limit:  # Jobs that are still unseen may be ahead of a line's.
@@ -102,7 +103,7 @@ class QueueFront:
             for job in page
             if job.held_by_config not in (None, digest)
         )
-        in_doubt = [it for it in page if it.is_parked or it.waits_for or it.config_digest != digest]
+        in_doubt = [it for it in page if it.is_parked or not _is_only_of(digest, it)]
         await all_of(
             context.update_job(each.record.id, lifecycle.leave_line)
             for each in await plan_queued(context, self._platform, in_doubt)
@@ -127,3 +128,8 @@ class QueueFront:
         self.jobs = kept | {each.record.id: each for each in planned_now}
         self._listed = {it.id: it for it in listed if it.id in self.jobs}
         self._held &= self.jobs.keys()
+
+
+def _is_only_of(config_digest: str, job: JobRecord) -> bool:
+    """Tell whether this config accepted the job, and chose its line if it is in one."""
+    return job.config_digest == config_digest and job.lined_by_config in (None, config_digest)

@@ -7,8 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from orchestrator.cli.options import (
+    JOB_ARGUMENT,
     NO_FILTERS,
-    Arguments,
     Assignments,
     Filters,
     IdempotencyKey,
@@ -41,9 +41,13 @@ def cancel(
 
 @app.command(group=JOBS, sort_key=8)
 def rerun(
-    job_id: JobId,
+    ids: Annotated[list[str], Parameter(name="ID", help="After `--` come the job's arguments.")],
     /,
-    *args: Arguments,
+    *,
+    args: Annotated[
+        tuple[str, ...],
+        Parameter(name=JOB_ARGUMENT, show=False, json_list=False, allow_leading_hyphen=True),
+    ] = (),
     assignments: Annotated[
         Assignments | None,
         Parameter(name="--set", help="PATH=VALUE sets any field, as in `executor.memory=4g`."),
@@ -52,14 +56,14 @@ def rerun(
     idempotency_key: IdempotencyKey = None,
     output: Output = "text",
 ) -> int:
-    """Queue a job again, with the code that it shipped, and print the new id.
+    """Queue jobs again, with the code that they shipped, and print the new ids.
 
     Example: `berth rerun ID --set executor.memory=8g -- --day 2026-01-31`
     """
     from orchestrator.cli.handlers import steering as handler
 
     changes = assignments or ()
-    return run_async(handler.rerun(server, job_id, args, changes, idempotency_key, output))
+    return run_async(handler.rerun(server, ids, args, changes, idempotency_key, output))
 
 
 @app.command(group=JOBS, sort_key=9)

@@ -12,7 +12,7 @@ from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.options import NO_FILTERS, Filters
 from orchestrator.cli.program import run_async
 from orchestrator.client import Client
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.spec.assignments import read_assignment
 from orchestrator.status import JobStatus, State
 
@@ -48,7 +48,7 @@ def cancel(
 
 async def rerun(
     server: str | None,
-    job_id: str,
+    ids: Sequence[str],
     args: Sequence[str],
     assignments: Sequence[str],
     key: str | None,
@@ -56,9 +56,15 @@ async def rerun(
 ) -> int:
     changes = dict(map(read_assignment, assignments))
     async with Client(server) as client:
-        job = await client.rerun(job_id, args=args or None, set=changes, idempotency_key=key)
-    console.warn(*job.warnings)
-    print(job.id if output == "text" else job.model_dump_json())
+        for job_id in ids:  # A wrong id is reported before any job is queued.
+            await client.get(job_id)
+        for job_id in ids:
+            own_key = f"{key}/{job_id}" if key and ids[1:] else key
+            job = await client.rerun(
+                job_id, args=args or None, set=changes, idempotency_key=own_key
+            )
+            console.warn(*job.warnings)
+            print(job.id if output == "text" else job.model_dump_json(), flush=True)
     return 0
 
 
@@ -79,7 +85,10 @@ async def _cancellable(server: str | None, filters: dict[str, Any]) -> list[JobS
         matching = client.jobs(**filters)
         users = {job.user async for job in matching if job.args is None} if states else set()
     if users:
-        console.note(f"The jobs of {', '.join(sorted(map(str, users)))} are not yours to cancel.")
+        message = f"The jobs of {', '.join(sorted(map(str, users)))} are not yours to cancel."
+        if not jobs:
+            raise Forbidden(message, remedy="Ask their owners, or an admin.")
+        console.note(message)
     return jobs
 
 

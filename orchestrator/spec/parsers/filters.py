@@ -15,7 +15,8 @@ _SPACE_FOR_PLUS = re.compile(r"(T[0-9:.,]+) ([0-9]{2}(?::?[0-9]{2})?)$")
 def timestamp(text: str, zone: tzinfo | None = UTC, fix: str = "") -> datetime:
     """Read an ISO 8601 date or time. One with no offset is in `zone`, or else in local time."""
     try:
-        moment = datetime.fromisoformat(_SPACE_FOR_PLUS.sub(r"\1+\2", text.strip().upper()))
+        typed = text.strip().upper().replace(" UTC", "Z")  # As Berth's own messages write it.
+        moment = datetime.fromisoformat(_SPACE_FOR_PLUS.sub(r"\1+\2", typed))
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         fix = fix or "Write it in ISO 8601, as 2026-01-31 or 2026-01-31T09:00:00Z."

@@ -20,6 +20,15 @@ from orchestrator.spec.read.flyte_files import read_flyte_file
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
 
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
+_LIMITED = (*_COMPUTE, *(f"limits.{name}" for name in _COMPUTE), "pods", "count/pods")
+_MEANT_BY_LIMIT = {
+    "cores": "cpu",
+    "mem": "memory",
+    "gpu": "nvidia.com/gpu",
+    "gpus": "nvidia.com/gpu",
+}
+
 
 @dataclass(frozen=True)
 class ConfigFile:
@@ -93,6 +102,8 @@ def _read_document(
         )
         for name, queue in config.queues.items()
     }
+    for name, rules in config.queues.items():
+        _check_limits(rules.limits, collector, ("queues", name, "limits"))
     if (queue := config.defaults.queue or DEFAULT_QUEUE) not in (known := {DEFAULT_QUEUE, *queues}):
         collector.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
     store = urlsplit(config.bundle_store or "")
@@ -101,6 +112,17 @@ def _read_document(
         collector.refuse(("bundleStore",), "The config does not name this bucket.", fix)
     layers = {name: resolve_layer(getattr(config, name), name) for name in ("plugins", "defaults")}
     return config.model_copy(update={**layers, "queues": queues})
+
+
+def _check_limits(limits: Mapping[str, str], collector: FaultCollector, at: FieldPath) -> None:
+    """Warn of each limit on a resource that no pod can request."""
+    for key in limits:
+        name = key.removeprefix("requests.")
+        is_extended = "/" in name and not name.startswith(("limits.", "count/"))
+        if not (name in _LIMITED or is_extended or name.startswith("hugepages-")):
+            meant = _MEANT_BY_LIMIT.get(name.lower())
+            fix = f"Did you mean `{meant}`?" if meant else suggest(name, _LIMITED)
+            collector.warn((*at, key), "No pod requests this, so it limits nothing.", fix)
 
 
 def _with_instance_types(config: Config, folder: Path, collector: FaultCollector) -> Config:

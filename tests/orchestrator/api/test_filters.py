@@ -72,3 +72,21 @@ async def test_listed_arguments_hold_no_secret_and_are_cut_short(berth):
     assert job.args[:3] == ("--token", "[redacted]", "jdbc://me:[redacted]@db/x")
     assert job.args[-1].endswith("x…")
     assert sum(map(len, job.args)) < 4100
+
+
+async def test_no_route_passes_over_a_dry_run_or_a_filter_that_it_lacks(berth, http):
+    await berth.pause("default")
+    job = await berth.submit(JOB)
+    for method, path, body in (
+        ("POST", "/v1/jobs?dryrun=true", JOB),
+        ("POST", "/v1/jobs?dry_run=true", JOB),
+        ("POST", f"/v1/jobs/{job.id}/rerun?dryRun=true", None),
+        ("POST", f"/v1/jobs/{job.id}/cancel?dryRun=true", None),
+        ("PATCH", f"/v1/jobs/{job.id}?dryRun=true", {"priority": 1}),
+        ("POST", "/v1/queues/default/resume?dryRun=true", None),
+        ("GET", "/v1/queues?name=etl", None),
+        ("GET", "/v1/events?name=etl", None),
+    ):
+        assert (await problem(http.request(method, path, json=body)))[0] == 400, path
+    assert [(it.state, it.actions) async for it in berth.jobs()] == [("queued", ())]
+    assert (await answer(http.post("/v1/jobs?trace=1", json=JOB)))[0] == 201

@@ -25,6 +25,9 @@ async def test_a_path_gives_the_job_that_berth_submit_gives(simulated, call, tmp
             for spelling in (path, tmp_path / path):
                 assert (await berth.submit(spelling, idempotency_key=path)).id == job_id
         assert [job.labels async for job in berth.jobs(name="x")] == [{"from": "template"}]
+        write_files(tmp_path, {"elsewhere/job.yaml": files["app/job.yaml"]})
+        moved = await berth.submit("elsewhere/job.yaml", base="app", idempotency_key="app/job.yaml")
+        assert [job.id async for job in berth.jobs(name="x")] == [moved.id]
         assert (await berth.check("app/job.yaml"))["name"] == "x"
 
 

@@ -28,7 +28,14 @@ async def test_a_cancel_by_filter_stops_the_live_and_the_queued_jobs_that_match(
 
 async def test_a_cancel_with_no_filter_or_an_empty_one_cancels_nothing(team):
     job = await team["ann"].submit(JOB)
-    for filters in ({}, {"queue": ""}, {"name": "etl", "queue": ""}, {"name": ""}):
+    for filters in (
+        {},
+        {"queue": ""},
+        {"name": "etl", "queue": ""},
+        {"name": ""},
+        {"name": "etl", "labels": {}},
+        {"name": "etl", "states": []},
+    ):
         with pytest.raises(InvalidInput):
             await team["ops"].cancel_matching(**filters)
     path = "/v1/jobs/cancel?name=etl"

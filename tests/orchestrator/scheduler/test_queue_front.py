@@ -61,7 +61,6 @@ async def test_a_small_job_passes_hundreds_that_wait_for_a_gpu_and_they_keep_the
         return await plan_queued(context, platform, records)
 
     monkeypatch.setattr(queue_front, "plan_queued", counted)
-    monkeypatch.setattr(queue_front.QueueFront, "recheck_some", lambda _: asyncio.sleep(0))
     async with start() as (_, berth):  # The lines are stored, so the next leader need not sort.
         await reaches(berth, (await berth.submit(SMALL)).id, "running")
     assert len(planned) < 3 * LINE_DEPTH

@@ -30,7 +30,6 @@ export async function showJobs(main, { query, signal }) {
   const states = find("#states");
   states.append(...["", ...STATES].map(stateChoice));
   if (query.has("label")) query.set("label", query.getAll("label").filter(Boolean).join());
-  if (!STATES.includes(query.get("state"))) query.delete("state");
   const listing = new Listing(find, { query, noun: "job", draw: applyFilters });
   const dialog = new ActionDialog(main, signal);
   const seen = { queue: new Set(), user: new Set() }; // So that a filter leaves the other choices.
@@ -84,8 +83,9 @@ export async function showJobs(main, { query, signal }) {
   }
 
   function drawRefusal() {
-    patch(find("#bad-filter"), refusal && problemCards(refusal));
-    listing.box.hidden = Boolean(refusal);
+    const problem = refusal ?? addressProblem(query);
+    patch(find("#bad-filter"), problem && problemCards(problem));
+    listing.box.hidden = Boolean(problem);
     for (const name of SERVER_FILTERS) {
       listing.form.elements[name].ariaInvalid = refusal?.message.startsWith(`${name}:`) || null;
     }
@@ -94,7 +94,7 @@ export async function showJobs(main, { query, signal }) {
   function drawButtons() {
     const { q } = chosen(["q"]);
     dialog.closeIfImpossible();
-    offer(find("#clear"), Object.keys(chosen(FILTERS)).length > 0);
+    offer(find("#clear"), Object.keys(chosen(FILTERS)).length > 0 || !!addressProblem(query));
     // The server knows nothing of the search, so it would cancel more than the list shows.
     offer(find("#cancel-matching"), mayCancel() && !q);
     find("#cancel-hint").hidden = !(mayCancel() && q);
@@ -102,6 +102,7 @@ export async function showJobs(main, { query, signal }) {
 
   function mayCancel() {
     const filter = cancelFilter();
+    if (addressProblem(query)) return false;
     if (!Object.keys(filter).length || isFinal(filter.state) || !maySubmit()) return false;
     return index.hasOlder || matching.some((job) => !isFinal(job.state) && maySteer(job));
   }
@@ -159,7 +160,7 @@ export async function showJobs(main, { query, signal }) {
     listing.box.focus();
   });
   find("#clear").addEventListener("click", () => {
-    listing.choose(Object.fromEntries(FILTERS.map((name) => [name, ""])));
+    listing.choose(Object.fromEntries([...query.keys()].map((name) => [name, ""])));
   });
   find("#cancel-matching").addEventListener("click", () => {
     const report = (text) => patch(find("#outcome"), text);
@@ -177,6 +178,21 @@ export async function showJobs(main, { query, signal }) {
   onCallerChange(draw, signal);
   draw();
   await Promise.all([follow(), loadQueues(), dialog.failure]);
+}
+
+/** Return what is wrong with filters that were typed in the address, so that none is ignored. */
+function addressProblem(query) {
+  const problem = (message, remedy) => new Problem({ code: "bad_request", message, remedy });
+  for (const [name, value] of query) {
+    if (![...FILTERS, "page"].includes(name)) {
+      return problem(`There is no filter ${name}.`, `Use one of: ${FILTERS.join(", ")}.`);
+    }
+    if (query.getAll(name).length > 1) return problem(`${name} is given twice.`, "Give it once.");
+    if (name === "state" && value && !STATES.includes(value)) {
+      return problem(`There is no state ${value}.`, `Use one of: ${STATES.join(", ")}.`);
+    }
+  }
+  return null;
 }
 
 function stateChoice(state) {

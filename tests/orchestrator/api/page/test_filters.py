@@ -87,3 +87,19 @@ async def test_queued_rows_get_reasons_that_no_event_tells_and_only_those_shown_
         await expect(page.locator(".why", has_text="was paused")).to_have_count(50)
     *_, last = (each.url for each in tab.requests if "state=queued" in each.url)
     assert last.endswith("cursor=54&limit=50")
+
+
+async def test_a_mistyped_address_lists_nothing_and_offers_no_cancel(visiting, seed):
+    await seed(record_of(is_parked=True))
+    async with visiting() as (client, page):
+        for query, said in {
+            "name=etl&state=Running": "There is no state Running.",
+            "name=etl&lable=a%3Db": "There is no filter lable.",
+            "state=running&state=queued": "state is given twice.",
+        }.items():
+            await page.goto(f"{client.server}/#/jobs?{query}")
+            await expect(page.locator("#bad-filter")).to_contain_text(said)
+            await expect(page.locator("#listing")).to_be_hidden()
+            await expect(page.get_by_role("button", name="Cancel matching jobs")).to_be_hidden()
+        await page.get_by_role("button", name="Clear filters").click()
+        await expect(page.get_by_role("link", name="etl")).to_be_visible()

@@ -26,7 +26,9 @@ async def test_list_tells_a_backfill_s_days_apart_and_takes_every_filter(call, a
     first, second = await backfill(ann)
     await team["ops"].submit({"name": "backfill", "main": MAIN, "args": ["private"]})
     filters = "--name", "back*", "--label", "team=data", "--user", "ann", "--since", "2h"
-    heading, *rows = (await call("list", *filters, "--until", "2999-01-01")).out.splitlines()
+    heading, *rows = (
+        await call("list", *filters, "--until", "2999-01-01 10:00 UTC")
+    ).out.splitlines()
     assert heading.split()[-3:] == ["USER", "LABELS", "ARGS"]
     assert [row.split()[0] for row in rows] == [second, first]
     assert rows[0].endswith("ann   team=data  --day '2  [0m'")
@@ -39,6 +41,7 @@ async def test_list_tells_a_backfill_s_days_apart_and_takes_every_filter(call, a
     [
         (("list", "--since", "yesterday"), "2h"),
         (("list", "--until", "2026"), "2026-01-31"),
+        (("list", "--since", "1h", "--until", "2h"), "Swap"),
         (("list", "--queue", "teem"), "Did you mean `team`?"),
         (("list", "--label", "team"), "team=data"),
         (("list", "--name", "\udcff"), "UTF-8"),
@@ -72,7 +75,10 @@ async def test_cancel_by_filter_asks_first(call, ann, team, monkeypatch):
     result = await call("cancel", "--name", "backfill")
     assert (result.status, result.out.split()) == (0, [ids[1], "cancelled", ids[0], "cancelled"])
     assert [job.id async for job in ann.jobs(states=["queued"])] == others[::-1]
-    assert "no such jobs" in (await call("cancel", "--name", "backfill")).err
+    assert (
+        await call("cancel", "--name", "backfill", "--yes")
+    ).status == 2  # Only others' are left.
+    assert "no such jobs" in (await call("cancel", "--user", "ann")).err
     await backfill(ann)
     assert len((await call("cancel", "-l", "team=data", "--yes", "-o", "json")).objects) == 2
     assert "action     cancel by ann at" in (await call("status", ids[0])).out
@@ -90,3 +96,13 @@ async def test_rerun_and_priority(call, ann):
     assert (await call("rerun", job.id, "-o", "json")).objects[0]["args"] == ["--day", "3"]
     assert "priority 5, and position 1" in (await call("priority", job.id, "5")).out
     assert "priority -5, and position 4" in (await call("priority", job.id, "-5")).out
+
+
+async def test_rerun_takes_several_ids_and_arguments_only_after_two_dashes(call, ann):
+    ids = await backfill(ann)
+    reruns = (await call("rerun", *ids, "--idempotency-key", "k", "-o", "json")).objects
+    assert [(it["rerunOf"], it["args"][1][0]) for it in reruns] == [(ids[0], "1"), (ids[1], "2")]
+    wrong = await call("rerun", ids[0], "2026-01-31")
+    assert (wrong.status, wrong.out) == (2, "")
+    odd = ["", "-", "--", "--help", "a=b", "[1]", "-o", "two words"]
+    assert (await call("rerun", ids[0], "-o", "json", "--", *odd)).objects[0]["args"] == odd

@@ -196,3 +196,13 @@ def test_templates_that_spark_or_another_tool_fills_in_stay():
     defaults = read_config(text.encode()).config.defaults
     assert list(defaults.spark_conf.values()) == [url]
     assert defaults.pod_template["metadata"]["annotations"] == {"vault/template": secret}
+
+
+def test_a_limit_on_something_that_no_pod_requests_gets_a_warning():
+    meant = {"cpus": "cpu", "CPU": "cpu", "mem": "memory", "gpu": "nvidia.com/gpu"}
+    good = "cpu", "requests.memory", "limits.cpu", "pods", "amd.com/gpu", "hugepages-2Mi"
+    limits = ", ".join(f"{key}: 1" for key in (*meant, *good))
+    warnings = read_config(f"queues: {{etl: {{limits: {{{limits}}}}}}}".encode()).warnings
+    assert {it.path[-1]: it.fix for it in warnings} == {
+        typed: f"Did you mean `{name}`?" for typed, name in meant.items()
+    }
