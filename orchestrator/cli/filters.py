@@ -27,7 +27,7 @@ def filter_arguments(flags: Filters) -> dict[str, Any]:
     if arguments["since"] and arguments["until"] and arguments["since"] > arguments["until"]:
         raise InvalidInput.of("--since is later than --until, so no job could match.", "Swap them.")
     named = {"name": flags.name, "user": flags.user}
-    return arguments | named | {"states": flags.state, "labels": flags.label}
+    return arguments | named | {"states": flags.state or None, "labels": flags.label or None}
 
 
 def read_time(text: str, *, sign: int) -> datetime:

@@ -148,11 +148,11 @@ class Client:
     async def jobs(
         self,
         *,
-        states: Iterable[State | str] = (),
+        states: Iterable[State | str] | None = (),
         queue: str | None = None,
         name: str | None = None,
         user: str | None = None,
-        labels: Labels = (),
+        labels: Labels | None = (),
         since: Time | None = None,
         until: Time | None = None,
         limit: int | None = None,
@@ -197,7 +197,7 @@ class Client:
         A dry run returns them and cancels none.
         """
         query = filter_query(
-            states or (), labels or (), queue=queue, name=name, user=user, since=since, until=until
+            states, labels, queue=queue, name=name, user=user, since=since, until=until
         )
         for key, given in (("state", states), ("label", labels)):
             if given is not None and key not in dict(query):  # The server refuses an empty one.
@@ -343,6 +343,6 @@ def _queue_path(name: str) -> str:
 
 
 async def _read_job(job: JobSource, base: str | Path | None, *, pack: bool) -> JobBody:
-    if isinstance(job, Mapping) and base is None:
+    if not isinstance(job, str | os.PathLike) and base is None:
         return JobBody(to_json(job))
     return await asyncio.to_thread(job_body, job, base, pack=pack)

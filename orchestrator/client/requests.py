@@ -37,7 +37,7 @@ def job_body(job: JobSource, base: str | Path | None, *, pack: bool = True) -> J
     from orchestrator.job_files.reader import folder_of, read_one_job
     from orchestrator.spec import read_jobs
 
-    if isinstance(job, Mapping):
+    if not isinstance(job, str | os.PathLike):
         packed, bundle = pack_job(read_jobs(to_json(job)).jobs[0], Path(base or ""))
         return JobBody(to_json(packed.to_json()), bundle.data if bundle else None)
     file = os.fspath(job)
@@ -59,8 +59,8 @@ def to_json(content: Mapping[str, Any]) -> bytes:
 
 
 def filter_query(
-    states: Iterable[str],
-    labels: Labels,
+    states: Iterable[str] | None,
+    labels: Labels | None,
     **others: Time | None,
 ) -> Query:
     """Return the parameters of a filter. A time with no zone is local, as Python takes it."""
@@ -84,8 +84,8 @@ def idempotency_header(key: object) -> dict[str, str]:
     return {"Idempotency-Key": text}
 
 
-def _as_list(items: Iterable[str]) -> list[str]:
-    return [items] if isinstance(items, str) else list(items)
+def _as_list(items: Iterable[str] | None) -> list[str]:
+    return [items] if isinstance(items, str) else list(items or ())
 
 
 def _text(value: Time) -> str:

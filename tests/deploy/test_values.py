@@ -72,7 +72,7 @@ async def test_what_could_not_work_is_refused(values, said):
 @pytest.mark.parametrize(
     "text",
     [*CONFIGS, "maxQueued: 20000000\nplacement: off\nqueues: {etl: , ml: {}}"],
-    ids=["queues", "buckets", "what YAML 1.1 bends"],
+    ids=lambda text: text.partition(":")[0],
 )
 async def test_a_config_means_the_same_inside_the_chart(text):
     inside = read_config(

@@ -91,7 +91,7 @@ async def test_queued_rows_get_reasons_that_no_event_tells_and_only_those_shown_
 
 async def test_a_mistyped_address_lists_nothing_and_offers_no_cancel(visiting, seed):
     await seed(record_of(is_parked=True))
-    async with visiting() as (client, page):
+    async with visiting() as (page, client):
         for query, said in {
             "name=etl&state=Running": "There is no state Running.",
             "name=etl&lable=a%3Db": "There is no filter lable.",
