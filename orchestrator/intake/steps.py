@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise, with_default_queue
-from orchestrator.access.redaction import redacted_faults
+from orchestrator.access.redaction import Redactor, redacted_faults, shown_arguments
 from orchestrator.check.file_checks import plan_with_all_faults
 from orchestrator.errors import InvalidInput
 from orchestrator.intake.context import RequestContext
@@ -25,6 +25,7 @@ class PlannedRequest:
 
     document: JobDocument
     plan: Plan
+    shown_args: tuple[str, ...]  # Without secrets.
 
 
 async def plan_request(context: RequestContext, body: bytes) -> PlannedRequest:
@@ -37,7 +38,8 @@ async def plan_request(context: RequestContext, body: bytes) -> PlannedRequest:
             plan = plan_with_all_faults(config, document.job)
             authorise(caller, config, plan)
         reader.finish()
-        return PlannedRequest(document, plan)
+        args = shown_arguments(plan.args, Redactor.for_plan(plan)) if plan.args else ()
+        return PlannedRequest(document, plan, args)
 
     return await asyncio.to_thread(read_and_plan)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import orjson
 
 from orchestrator.access.identity import Grant
-from orchestrator.access.redaction import Redactor, shown_arguments
+from orchestrator.access.redaction import Redactor
 from orchestrator.bundles import check_contents
 from orchestrator.check.file_checks import warning_texts
 from orchestrator.errors import Conflict, Fault, Forbidden, InvalidInput
@@ -54,9 +54,9 @@ async def submit_job(
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
     notes = edit_warnings([*warning_texts(warnings), *plan.warnings, *about_placement])
-    notes, args = await asyncio.to_thread(_redacted, notes, plan) if notes or job.args else ((), ())
+    notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
 
-    record = _new_record(context, job, plan, notes, args)
+    record = _new_record(context, job, plan, notes, request.shown_args)
     if rerun_of:
         record = record.with_action(context.action("rerun", f"Of {rerun_of}."), rerun_of=rerun_of)
     if job.replace:
@@ -112,10 +112,8 @@ async def _require_right_to_replace(context: RequestContext, job: JobRecord) -> 
             )
 
 
-def _redacted(warnings: Sequence[str], plan: Plan) -> tuple[Sequence[str], tuple[str, ...]]:
-    """Return the warnings and the job's arguments, without secrets."""
-    redactor = Redactor.for_plan(plan)
-    return list(map(redactor.text, warnings)), shown_arguments(plan.args, redactor)
+def _redacted(warnings: Sequence[str], plan: Plan) -> Sequence[str]:
+    return list(map(Redactor.for_plan(plan).text, warnings))
 
 
 def _no_such_bundle(job: Job) -> InvalidInput:

@@ -21,12 +21,13 @@ from orchestrator.status import Action
 from orchestrator.timing import all_of
 
 
-async def replace_jobs(context: LeaderContext, platform: Platform, paused: Collection[str]) -> None:
-    """Move each replacement on by a step. Call it again whenever a job ends."""
+async def replace_jobs(context: LeaderContext, platform: Platform, paused: Collection[str]) -> bool:
+    """Move each replacement on by a step. If there was any, call it again whenever a job ends."""
     jobs = [job for job in await context.store.backlog.list_replacing() if job.queue not in paused]
     # Only the newest of a name goes on: the others are among its predecessors.
     newest = {(job.queue, job.name): job for job in reversed(jobs)}
     await all_of(_advance(context, platform, job) for job in newest.values())
+    return bool(jobs)
 
 
 async def _advance(context: LeaderContext, platform: Platform, job: JobRecord) -> None:

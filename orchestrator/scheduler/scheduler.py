@@ -14,7 +14,7 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 import structlog
@@ -55,7 +55,7 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._dynamic_jobs = DynamicJobs(context, self._admission, self._wake.set)
         self._has_waiting_jobs = False
-        self._pauses = Pauses(context)
+        self._pauses, self._is_steered = Pauses(context), True
         self._stall_pacer = Pacer()
         self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
 
@@ -65,6 +65,7 @@ class Scheduler:
         with (
             contextlib.suppress(NotLeader),
             self._context.store.signals.subscribed(self._wake.set, signals.QUEUE),
+            self._context.store.signals.subscribed(self._on_steered, signals.STEERED),
             platforms.replacements.subscribed(self._wake.set),
         ):
             while True:
@@ -82,6 +83,7 @@ class Scheduler:
     async def _run_until_replaced(self, platform: Platform) -> None:
         front, delays, must_adopt = QueueFront(self._context, platform), backoff(longest=2), True
         self.held_jobs.keep_only({})
+        self._on_steered()
         while platform is self._context.platform.get():
             self._wake.clear()
             began = time.monotonic()
@@ -106,8 +108,7 @@ class Scheduler:
         """Admit what can be admitted, and return when to look again if nothing else happens."""
         context, now = self._context, self._context.clock.now()
         # 1. Find the paused queues, and stop the jobs that others replace.
-        paused = await self._pauses.refresh(now)
-        await replace_jobs(context, platform, paused)
+        paused = await self._steer(platform, now)
         if not (slots := self._slots.count_free(platform)):
             self.held_jobs.wait_for_slots()
             return None
@@ -141,6 +142,23 @@ class Scheduler:
             return now  # More may be behind them.
         times.append(await context.store.backlog.next_retry_time(now))
         return min(filter(None, times), default=None)
+
+    async def _steer(self, platform: Platform, now: datetime) -> Collection[str]:
+        """Return the paused queues. With none, and no replacement, this costs a cycle no query."""
+        if not self._is_steered:
+            return ()
+        self._is_steered = False  # Before the reads, so that a signal during them is kept.
+        try:
+            paused = await self._pauses.refresh(now)
+            if await replace_jobs(self._context, platform, paused) or paused:
+                self._on_steered()
+        except BaseException:
+            self._on_steered()
+            raise
+        return paused
+
+    def _on_steered(self) -> None:
+        self._is_steered = True
 
     async def _adopt(self) -> None:
         """Give a runner to each open attempt that lacks one."""
@@ -177,7 +195,7 @@ class Scheduler:
         if was_live and not job.state.is_live:
             self._admission.record_end(job.id)
             self._dynamic_jobs.record_end(job.id)
-            self._wake.set()  # Even with no job held, one may wait to replace it.
+            self._wake.set()  # Even with no job held, one may wait to replace this.
         if was_full and self._slots.count_free(platform):
             self._wake.set()
 

@@ -39,7 +39,7 @@ class LivyIndex:
         return next(iter(await self._select(_NUMBERED, number=number)), None)
 
     async def find_by_name(self, name: str) -> list[JobRecord]:
-        """Return the latest jobs of that name, oldest first. No index holds names."""
+        """Return the latest jobs of that name, oldest first."""
         return await self._select(_NAMED, name=name)
 
     async def count(self) -> int:

@@ -85,8 +85,8 @@ class QueueStore:
             await transaction.run(
                 _UPDATE, queue=name, is_paused=is_paused, actions=actions.decode()
             )
-            await self._database.publish(transaction, [signals.QUEUE])
-        self._database.signals.send([signals.QUEUE])
+            await self._database.publish(transaction, [signals.QUEUE, signals.STEERED])
+        self._database.signals.send([signals.QUEUE, signals.STEERED])
 
     async def set_configured(self, names: Collection[str]) -> None:
         """Record the config's queues, for commands that have the database but not the config."""

@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from orchestrator.listeners import Listeners
 
 EVENTS = "events"  # Any job has a new event.
-QUEUE = "queue"  # A job joined or left the queue, or its turn changed, as by a pause.
+QUEUE = "queue"  # A job joined or left the queue, or its turn changed.
+STEERED = "steered"  # A queue was paused or resumed, or a job waits to replace others.
 RESTORED = "restored"  # This server has learnt of a restore.
 
 

@@ -23,7 +23,7 @@ import sqlalchemy as sa
 
 from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
-from orchestrator.records import EventRecord, JobRecord
+from orchestrator.records import PREDECESSORS, EventRecord, JobRecord
 from orchestrator.status import Action, State
 from orchestrator.store import indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
@@ -268,6 +268,8 @@ class _Group:
             self.topics.add(signals.QUEUE)
         if old and is_queued and (_turn_of(old) != _turn_of(new) or old.is_restored):
             self.topics.add(signals.QUEUE)
+        if new.waits_for == PREDECESSORS and not new.is_parked and (not old or old.is_parked):
+            self.topics |= {signals.QUEUE, signals.STEERED}
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))
         if old and _reported(old) == _reported(new):

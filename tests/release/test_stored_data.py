@@ -9,6 +9,7 @@ import contextlib
 import gzip
 import hashlib
 import json
+import operator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,6 +114,19 @@ async def test_the_answers_contain_the_releases(restored):
                 assert_contains(await api.json("GET", batch), answers["batch"])
             else:
                 assert await api.status("GET", batch) == 404
+
+
+async def test_its_jobs_are_found_by_name_user_and_time_and_can_be_rerun(restored):
+    listed, shipped = restored.recorded["list"], restored.job("succeeded")
+    async with restored.serve() as api:
+        for name, field in (("name", "name"), ("user", "user"), ("since", "submittedAt")):
+            value = restored.job("queued-in-nightly")[field]
+            found = await api.json("GET", "/v1/jobs", params={name: value})
+            matches = operator.ge if name == "since" else operator.eq
+            expected = [job["id"] for job in listed if job[field] and matches(job[field], value)]
+            assert [job["id"] for job in found["items"]] == expected
+        again = await api.json("POST", f"/v1/jobs/{shipped['id']}/rerun")
+        assert (again["name"], again["rerunOf"]) == ("succeeded", shipped["id"])
 
 
 async def test_a_restore_of_it_can_be_declared_before_any_server_has_migrated_it(restored):
