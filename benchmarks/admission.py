@@ -33,7 +33,7 @@ from simulator import Cluster
 from simulator.model.labels import ROLE_LABEL
 from tests.simulator.objects import node
 from tests.support.clocks import now
-from tests.support.specs import record_of
+from tests.support.specs import begin_attempt, record_of
 
 _SHAPES = 6
 _JOBS_ON_A_NODE = 8  # They take four cores each, on average.
@@ -202,11 +202,10 @@ class _Scenario:
         for role in self._roles:
             self._pending += [(job.record.id, pod) for job in jobs for pod in _pods(job, role)]
         pods = self._bind()
+        records = [begin_attempt(job.record, job.plan, self._config) for job in jobs]
         with self._meter.timing():
-            for job in jobs:
-                self._admission.record_launch(
-                    OpenAttempt(job.record, job.plan, job.gang, Redactor())
-                )
+            for job, record in zip(jobs, records, strict=True):
+                self._admission.record_launch(OpenAttempt(record, job.plan, job.gang, Redactor()))
             for pod in pods:
                 self._model.add(pod)
         self._meter.launches += len(jobs)

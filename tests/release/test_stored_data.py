@@ -28,6 +28,8 @@ from tests.support.servers import eventually
 from tests.support.specs import MAIN, node
 from tests.support.stand_ins import ended, objects_of, running, set_status
 
+pytestmark = pytest.mark.long
+
 FOR_THE_WHOLE_TEST = 3600
 
 

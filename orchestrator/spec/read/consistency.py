@@ -70,6 +70,9 @@ def check_job_fields(job: Job, collector: FaultCollector) -> None:
     collector.warnings += in_job.warnings
     _check_url(job.main, collector, ("main",))
     _check_url(job.code or "", collector, ("code",))
+    if job.replace and not (job.name or "spark.app.name" in job.spark_conf):
+        problem = f"With no `name`, this stops any job of its queue that is called {job.title!r}."
+        collector.warn(("replace",), problem, "Give it a `name` that no other job has.")
     implied_type = type_of(job.main)
     if not (implied_type or job.type or job.main_class or in_job.faults):
         fix = "Point it at a .py, .jar or .R file, or set `type`."

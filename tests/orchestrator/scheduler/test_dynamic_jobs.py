@@ -18,7 +18,7 @@ from tests.support.servers import config_of, eventually, reaches, reason_with, s
 from tests.support.specs import MAIN, node
 from tests.support.stand_ins import StandInOperator, ended, objects_of, running, set_status
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = [pytest.mark.asyncio(loop_scope="session"), pytest.mark.long]
 JOB = {"main": MAIN, "image": "spark"}
 WITHOUT_PATCH = ["list", "watch", "get", "create", "delete"]
 RESOURCES = ("pods", "services", "configmaps", "secrets", "events")

@@ -57,6 +57,12 @@ async def test_of_many_submitted_at_once_only_the_last_is_left(team):
     assert {(await team["ann"].get(job.id)).state for job in earlier} == {"cancelled"}
 
 
+async def test_a_job_that_replaces_by_the_name_of_its_file_is_warned(team):
+    (warning,) = (await team["ann"].submit({"main": MAIN, "replace": True})).warnings
+    assert "any job of its queue that is called 'main'" in warning
+    assert (await team["ann"].submit(STREAM)).warnings == ()
+
+
 async def test_a_paused_queue_keeps_the_old_run_until_the_new_one_can_start(team):
     ann = team["ann"]
     await reaches(ann, old := (await ann.submit(STREAM)).id, "running")

@@ -1,10 +1,11 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.page.steps import button, enter, names
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN, record_of
 
-pytestmark = in_browser
+pytestmark = [in_browser, pytest.mark.long]
 
 
 async def states(client):

@@ -1,6 +1,7 @@
 import re
 from datetime import UTC, datetime
 
+import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.page.steps import button, enter, names
@@ -8,7 +9,7 @@ from tests.support.browser import in_browser
 from tests.support.servers import reaches
 from tests.support.specs import MAIN, record_of
 
-pytestmark = in_browser
+pytestmark = [in_browser, pytest.mark.long]
 
 
 def backfill(day, **fields):

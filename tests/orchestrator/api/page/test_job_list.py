@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from orchestrator import Client
@@ -14,7 +15,7 @@ from tests.support.ports import reserve_port
 from tests.support.servers import config_of, eventually, reaches
 from tests.support.specs import MAIN, record_of
 
-pytestmark = in_browser
+pytestmark = [in_browser, pytest.mark.long]
 
 
 def ended(number, **fields):

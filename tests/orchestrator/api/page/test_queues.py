@@ -1,12 +1,13 @@
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.page.steps import MARKUP, button, names
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN
 
-pytestmark = in_browser
+pytestmark = [in_browser, pytest.mark.long]
 
 
 async def test_a_queue_shows_its_use_and_backlog_as_they_change_and_leads_to_its_jobs(visiting):

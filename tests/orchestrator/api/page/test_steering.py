@@ -7,7 +7,7 @@ from tests.orchestrator.api.page.steps import button
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN, record_of
 
-pytestmark = in_browser
+pytestmark = [in_browser, pytest.mark.long]
 
 
 def fact(page, name):

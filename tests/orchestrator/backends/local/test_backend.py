@@ -40,6 +40,7 @@ async def submit(client, folder, source, **fields):
     return (await client.submit({"main": "job.py", **SMALL, **fields}, base=folder / "code")).id
 
 
+@pytest.mark.long
 async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_path, monkeypatch):
     monkeypatch.setenv("PASSWORD", "hunter2")
     code = shutil.copytree(SHIPPING, tmp_path / "my project")
