@@ -75,9 +75,7 @@ async def test_live_updates_keep_to_the_filters(visiting):
         await expect(page.locator("tbody tr")).to_have_text([re.compile("Running.*wanted")])
 
 
-async def test_queued_rows_get_reasons_that_no_event_tells_and_only_those_shown_are_read(
-    visiting, tab
-):
+async def test_queued_rows_get_reasons_that_no_event_tells_and_only_those_shown_are_read(visiting):
     async with visiting(maxRunning=1) as (page, client):
         await reaches(client, (await client.submit({"main": MAIN})).id, "running")
         for _ in range(52):
@@ -86,8 +84,8 @@ async def test_queued_rows_get_reasons_that_no_event_tells_and_only_those_shown_
         await expect(page.locator(".why", has_text="maxRunning allows 1")).to_have_count(50)
         await client.pause("default")
         await expect(page.locator(".why", has_text="was paused")).to_have_count(50)
-    *_, last = (each.url for each in tab.requests if "state=queued" in each.url)
-    assert last.endswith("cursor=54&limit=50")
+        reread = await page.wait_for_event("request", lambda it: "queued&cursor=54" in it.url)
+    assert reread.url.endswith("limit=50")
 
 
 async def test_a_mistyped_address_lists_nothing_and_offers_no_cancel(visiting, seed):
