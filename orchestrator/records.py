@@ -118,6 +118,7 @@ class AttemptRecord(AttemptStatus):
     requests: dict[str, float] = Field(default_factory=dict)
     # The executors in `requests`, once dynamic allocation has moved on from `instances`.
     allowance: int | None = None
+    ui_port: int | None = 4040  # Of the driver's pod. None if the UI is off, or takes any port.
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Protocol
 
+from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import Unavailable
 from orchestrator.plan import Plan
@@ -85,6 +86,20 @@ class Backend(Protocol):
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[Run]:
         """Follow an attempt. `changed` is called whenever `observe` may have a new answer."""
+
+    async def fetch_ui(
+        self,
+        job_id: str,
+        attempt: AttemptRecord,
+        target: str,
+        headers: Mapping[str, str] = NO_HEADERS,
+    ) -> UiResponse:
+        """GET a raw path and query from the driver's Spark UI, and follow no redirect.
+
+        Raise Unavailable while the UI is not up or out of reach, and NoUi if it never will be.
+        `driver_ui` has the limits on the target, the answer and the time. Callers bound how many
+        of these they make at once.
+        """
 
 
 class BundleSource(Protocol):

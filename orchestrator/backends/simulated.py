@@ -6,11 +6,12 @@ import asyncio
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
+from orchestrator.backends.driver_ui import NO_HEADERS, NoUi, UiResponse
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_causes import explain_disruption
 from orchestrator.diagnosis.pod_view import Disruption
@@ -121,6 +122,16 @@ class SimulatedBackend:
         run = self.simulation.runs.setdefault(attempt.name, new)
         run.changed = changed
         yield run
+
+    async def fetch_ui(
+        self,
+        job_id: str,
+        attempt: AttemptRecord,
+        target: str,
+        headers: Mapping[str, str] = NO_HEADERS,
+    ) -> UiResponse:
+        message = "The `simulated` backend runs no Spark, so its jobs have no Spark UI."
+        raise NoUi(message, remedy="Run the job on another backend.")
 
 
 @dataclass(eq=False)

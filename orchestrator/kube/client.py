@@ -1,6 +1,7 @@
 """Calls to the API server, with timeouts and retries.
 
-Any number of tasks may share a client. At most 32 calls are in flight, and streams don't count.
+Any number of tasks may share a client. At most 32 calls are in flight, not counting streams and
+`get_raw`.
 """
 
 from __future__ import annotations
@@ -182,6 +183,29 @@ class Kube:
         async with self._open("GET", path, query, None, limits=timeout) as response:
             yield response.content.iter_any()
 
+    @contextlib.asynccontextmanager
+    async def get_raw(
+        self, target: str, headers: Mapping[str, str], limits: aiohttp.ClientTimeout
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """GET a path and query as they are written, and yield the answer whatever its status.
+
+        It is for what the API server passes on from a pod. So no redirect is followed, nothing is
+        decompressed, and a 401 does not count against Berth's credentials.
+        """
+        identity = await self._identity()
+        try:
+            async with self._session.get(
+                URL(str(URL(self.url)).rstrip("/") + target, encoded=True),
+                headers=_with_headers(identity, tuple(headers.items())),
+                ssl=identity.tls,
+                timeout=limits,
+                allow_redirects=False,
+                auto_decompress=False,
+            ) as response:
+                yield response
+        except CONNECTION_ERRORS as error:
+            raise self._unreachable(error) from None
+
     async def _unless_missing(
         self, method: str, path: str, body: Json | None = None
     ) -> Json | None:
@@ -203,14 +227,13 @@ class Kube:
         headers: Headers = (),
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         identity = await self._identity()
-        usual = (each for each in identity.headers if each[0] not in dict(headers))
         try:
             async with self._session.request(
                 method,
                 self.url + path,
                 params=query,
                 data=data,
-                headers=(*usual, *headers),
+                headers=_with_headers(identity, headers),
                 ssl=identity.tls,
                 timeout=limits,
             ) as response:
@@ -252,3 +275,7 @@ class Kube:
             summary = f"Kubernetes answered {response.status}: {message[:1000]}"
             return KubeUnavailable(summary, retry_after=delay)
         return KubeError(response.status, message)
+
+
+def _with_headers(identity: Identity, headers: Headers) -> Headers:
+    return (*(each for each in identity.headers if each[0] not in dict(headers)), *headers)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import socket
 import ssl
 import tempfile
@@ -86,6 +87,10 @@ def _load_client_certificate(context: ssl.SSLContext, pem: bytes) -> None:
 
 def open_session(proxy: URL | None) -> aiohttp.ClientSession:
     """Return a session whose requests bring their own TLS context, so that it outlasts each."""
+    # A pod could set a cookie through `pods/proxy`, which every later request would then carry.
+    session = functools.partial(
+        aiohttp.ClientSession, cookie_jar=aiohttp.DummyCookieJar(), read_bufsize=_READ_BUFFER_BYTES
+    )
     # No limit on connections: long streams would use up the pool and starve the calls.
     if proxy and proxy.scheme.startswith("socks"):
         connector = aiohttp_socks.ProxyConnector(
@@ -96,10 +101,8 @@ def open_session(proxy: URL | None) -> aiohttp.ClientSession:
             rdns=True,
             limit=0,
         )
-        return aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0), proxy=proxy, read_bufsize=_READ_BUFFER_BYTES
-    )
+        return session(connector=connector)
+    return session(connector=aiohttp.TCPConnector(limit=0), proxy=proxy)
 
 
 class CheckedBody(aiohttp.BytesPayload):

@@ -13,6 +13,7 @@ from typing import Any
 
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
+from orchestrator.plan.spark_ports import ui_port
 from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
@@ -59,6 +60,7 @@ def begin(
         config_digest=config_digest,
         start_timeout=config.start_timeout,
         spot_fallback_after=config.spot_fallback_after,
+        ui_port=ui_port(plan.conf),
     )
     cleared = dict.fromkeys(("reason", "not_before", "held_by_config", "executors", "links"))
     attempts = (*job.attempts, attempt)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 
 from orchestrator.backends.base import OnStray
+from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse
+from orchestrator.backends.kubernetes.pod_ui import PodUi
 from orchestrator.backends.kubernetes.run import KubernetesContext, KubernetesRun
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Plan
@@ -18,6 +20,7 @@ class KubernetesBackend(ABC):
 
     def __init__(self, context: KubernetesContext) -> None:
         self.context = context
+        self._ui = PodUi(context.kube)
 
     @property
     def api_server(self) -> str | None:
@@ -44,3 +47,12 @@ class KubernetesBackend(ABC):
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[KubernetesRun]:
         return self._run(job_id, attempt).attached(changed)
+
+    async def fetch_ui(
+        self,
+        job_id: str,
+        attempt: AttemptRecord,
+        target: str,
+        headers: Mapping[str, str] = NO_HEADERS,
+    ) -> UiResponse:
+        return await self._ui.fetch(attempt, target, headers)

@@ -14,7 +14,7 @@ import secrets
 import shutil
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -22,7 +22,8 @@ from pathlib import Path
 
 from orchestrator import open_files
 from orchestrator.backends.base import BundleSource, OnStray
-from orchestrator.backends.local import wrapper
+from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse, check_request
+from orchestrator.backends.local import ui, wrapper
 from orchestrator.backends.local.command import Command, Layout, Machine, build_command, path_of
 from orchestrator.backends.local.installation import NotInstalled, find_installation
 from orchestrator.backends.local.process import Wrapper
@@ -78,7 +79,20 @@ class LocalBackend:
     async def attach(
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AsyncIterator[LocalRun]:
-        yield LocalRun(self, Layout(self.folder / f"{job_id}-{attempt.number}"), changed)
+        yield LocalRun(self, Layout(self._folder_of(job_id, attempt)), changed)
+
+    async def fetch_ui(
+        self,
+        job_id: str,
+        attempt: AttemptRecord,
+        target: str,
+        headers: Mapping[str, str] = NO_HEADERS,
+    ) -> UiResponse:
+        check_request(attempt, target)
+        return await ui.fetch_ui(self._folder_of(job_id, attempt), target, headers)
+
+    def _folder_of(self, job_id: str, attempt: AttemptRecord) -> Path:
+        return self.folder / f"{job_id}-{attempt.number}"
 
 
 class LocalRun:
@@ -180,6 +194,9 @@ class LocalRun:
             isolate,
             secrets.token_hex(32),
         )
+        is_served = not self._backend.ends_with_server
+        if settings := ui.choose_ui(plan.conf, found.spark_home, by_default=is_served):
+            plan = replace(plan, conf=plan.conf | settings.conf)
         command = build_command(plan, machine, layout)
 
         shutil.rmtree(layout.root, ignore_errors=True)  # A crash may have left half of it.
@@ -194,6 +211,8 @@ class LocalRun:
         conf.mkdir()
         shutil.copy(Path(__file__).with_name("log4j2.properties"), conf)
         layout.properties.write_text(to_properties(command.conf), encoding="utf-8")
+        if settings:
+            settings.save(layout.root)
         return command
 
     async def _unpack(self, digest: str) -> None:

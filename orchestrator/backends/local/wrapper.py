@@ -65,7 +65,7 @@ def end_processes(folder: Path, grace_seconds: float = GRACE_SECONDS) -> None:
     """Return once every other process of the attempt has ended, by force if it must."""
     deadline, asked = time.monotonic() + grace_seconds, set[psutil.Process]()
     # A process that is exiting has no environment, but holds its memory and its ports.
-    while processes := {*_marked(str(folder)), *filter(_is_alive, asked)}:
+    while processes := {*marked_processes(str(folder)), *filter(_is_alive, asked)}:
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() > deadline:
@@ -82,7 +82,7 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _marked(mark: str) -> list[psutil.Process]:
+def marked_processes(mark: str) -> list[psutil.Process]:
     found = []
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
