@@ -23,6 +23,7 @@ from orchestrator.errors import (
 
 __all__ = [
     "Action",
+    "Advice",
     "AttemptStatus",
     "BerthError",
     "BlockingClient",
@@ -31,6 +32,7 @@ __all__ = [
     "ConfigFile",
     "Conflict",
     "Event",
+    "ExecutorStatus",
     "Executors",
     "Fault",
     "Forbidden",
@@ -46,6 +48,8 @@ __all__ = [
     "TooLarge",
     "TooMany",
     "Unavailable",
+    "Usage",
+    "UsageReport",
     "read_config",
     "read_jobs",
 ]
@@ -60,11 +64,13 @@ if TYPE_CHECKING:
         AttemptStatus,
         Event,
         Executors,
+        ExecutorStatus,
         JobStatus,
         Links,
         QueueStatus,
         State,
     )
+    from orchestrator.usage import Advice, Usage, UsageReport
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
     _NAMES_BY_MODULE = {
         "client": ("BlockingClient", "Client"),
@@ -75,12 +81,14 @@ else:  # A type checker that saw `__getattr__` would accept any misspelt name.
             "Action",
             "AttemptStatus",
             "Event",
+            "ExecutorStatus",
             "Executors",
             "JobStatus",
             "Links",
             "QueueStatus",
             "State",
         ),
+        "usage": ("Advice", "Usage", "UsageReport"),
     }
 
     def __getattr__(name):

@@ -6,7 +6,8 @@ would silently fall back to its own.
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from orchestrator.errors import Reason
 from orchestrator.status import Action, AttemptStatus, Event, Executors, JobStatus, Links, State
+from orchestrator.usage import OutOfMemory
 from simulator.rules.retries import Blame
 
 ACTIONS_KEPT = 20
@@ -89,6 +91,11 @@ class Observation:
     api_server: str | None = None  # The address at which this was seen.
     executor_pods: ExecutorPods | None = None  # Only with dynamic allocation, on Kubernetes.
     warning: str | None = None  # For the job to keep.
+    is_reachable: bool = False  # The driver runs, at an address where its UI may be.
+    # By id, the executors whose pods are done with, each with how it failed, if it did.
+    spent_executors: Mapping[int, str | None] = field(default_factory=dict)
+    out_of_memory: OutOfMemory | None = None  # The attempt may have outlived it.
+    failed_executor: int | None = None  # The one whose output may say more than the reason.
 
 
 class AttemptRecord(AttemptStatus):
@@ -119,6 +126,7 @@ class AttemptRecord(AttemptStatus):
     # The executors in `requests`, once dynamic allocation has moved on from `instances`.
     allowance: int | None = None
     ui_port: int | None = 4040  # Of the driver's pod. None if the UI is off, or takes any port.
+    counted_at: datetime | None = None  # Up to when `usage` has its pods' time.
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
+from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
+from orchestrator.usage import OutOfMemory, Sizing, Usage
 
 
 class State(StrEnum):
@@ -28,22 +27,20 @@ class State(StrEnum):
         return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
 
 
-class ApiModel(BaseModel):
-    """The base of what the API sends. Unknown fields are ignored, so old clients keep working."""
-
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        frozen=True,
-        serialize_by_alias=True,
-        validate_by_name=True,
-    )
-
-
 class Executors(ApiModel):
     wanted: int
     pending: int = 0
     running: int = 0
     nodes: dict[str, int] = {}
+
+
+class ExecutorStatus(ApiModel):
+    """An executor whose output can be read: it is running, or its last output was saved."""
+
+    id: int
+    attempt: int
+    running: bool = False
+    failure: str | None = None  # Why its output was saved.
 
 
 class Links(ApiModel):
@@ -52,9 +49,9 @@ class Links(ApiModel):
 
 
 class Action(ApiModel):
-    """Something that a user did to a job or a queue."""
+    """Something that a user, or `sizing: auto`, did to a job or a queue."""
 
-    type: str  # cancel, replace, rerun, priority, pause or resume.
+    type: str  # cancel, replace, rerun, priority, resize, pause or resume.
     user: str | None = None
     time: datetime
     detail: str = ""
@@ -74,6 +71,9 @@ class AttemptStatus(ApiModel):
     driver_node: str | None = None
     executors: Executors | None = None
     links: Links | None = None
+    usage: Usage | None = None
+    out_of_memory: OutOfMemory | None = None  # Even if the attempt outlived that.
+    failed_executor: int | None = None  # The one whose saved output the reason points to.
 
 
 class JobStatus(ApiModel):
@@ -95,6 +95,7 @@ class JobStatus(ApiModel):
     warnings: tuple[str, ...] = ()
     executors: Executors | None = None  # These two are the latest attempt's.
     links: Links | None = None
+    sizing: Sizing | None = None  # Only under `sizing: auto`.
     attempts: tuple[AttemptStatus, ...] = ()
     actions: tuple[Action, ...] = ()
 

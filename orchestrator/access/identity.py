@@ -7,10 +7,11 @@ from typing import Literal, Self, TypeVar, cast
 
 from pydantic import Field
 
+from orchestrator.api_model import ApiModel
 from orchestrator.errors import Forbidden
 from orchestrator.records import JobRecord
 from orchestrator.spec import Config
-from orchestrator.status import ApiModel, AttemptStatus, Event, JobStatus
+from orchestrator.status import AttemptStatus, Event, JobStatus
 
 AccessRole = Literal["viewer", "submitter", "admin"]
 Owned = TypeVar("Owned", bound=JobStatus | Event)

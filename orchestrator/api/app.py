@@ -10,7 +10,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.api import jobs, livy, nodes, page, queues, restored
+from orchestrator.api import executors, jobs, livy, nodes, page, queues, restored, sizing
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import RequestGuard
 from orchestrator.api.jobs import json_response
@@ -58,6 +58,9 @@ def make_app(
             web.post("/v1/jobs/{id}/release", restored.release),
             web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),
             web.get("/v1/jobs/{id}/logs", streams.logs, allow_head=False),
+            web.get("/v1/jobs/{id}/executors", executors.list_executors),
+            web.get("/v1/jobs/{id}/advice", sizing.advice),
+            web.get("/v1/usage", sizing.usage),
             web.get("/v1/events", streams.all_events, allow_head=False),
             web.get("/v1/queues", queues.list_queues),
             web.post("/v1/queues/{name:[^/]+}/pause", queues.pause),

@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from orchestrator.api.parameters import offset, parameter, parse_parameter, refuse_unknown
+from orchestrator.api.parameters import (
+    offset,
+    parameter,
+    parse_parameter,
+    refuse_repeats,
+    refuse_unknown,
+)
 from orchestrator.errors import BadRequest
 from orchestrator.spec.parsers import filters, values
 from orchestrator.status import State
@@ -38,9 +44,7 @@ def read_listing(request: web.Request, also_known: Collection[str] = ()) -> List
     """
     query = request.query
     refuse_unknown(query, (*FILTERS, "limit", "cursor", *also_known))
-    for name in query:
-        if name not in _REPEATABLE and len(query.getall(name)) > 1:
-            raise BadRequest(f"{name}: This is given twice.", remedy="Give it once.")
+    refuse_repeats(query, _REPEATABLE)
     states = (name for each in query.getall("state", ()) if each for name in each.split(","))
     selectors = (parse_parameter("label", it, filters.labels) for it in query.getall("label", ()))
     labels = tuple(pair for pairs in selectors for pair in pairs)

@@ -55,7 +55,7 @@ async def list_jobs(request: web.Request) -> web.Response:
 
 async def show(request: web.Request) -> web.Response:
     job = await intake.with_queue_position(request[CONTEXT], await job_of(request))
-    return json_response(_as_seen_by(request, job))
+    return json_response(as_seen_by(request, job))
 
 
 async def show_config(request: web.Request) -> web.Response:
@@ -75,7 +75,7 @@ async def cancel(request: web.Request) -> web.Response:
     """Answer 200 once nothing of the job runs, or 202 if that takes a while."""
     refuse_look_alikes(request.query, _DRY_RUN)
     job = await intake.cancel_job(request[CONTEXT], await job_of(request))
-    return json_response(_as_seen_by(request, job), 200 if job.state.is_final else 202)
+    return json_response(as_seen_by(request, job), 200 if job.state.is_final else 202)
 
 
 async def cancel_matching(request: web.Request) -> web.Response:
@@ -96,7 +96,7 @@ async def patch(request: web.Request) -> web.Response:
     refuse_unknown(request.query)
     context, job = request[CONTEXT], await job_of(request)
     job = await intake.set_priority(context, job, (await read_body(request, JobPatch)).priority)
-    return json_response(_as_seen_by(request, await intake.with_queue_position(context, job)))
+    return json_response(as_seen_by(request, await intake.with_queue_position(context, job)))
 
 
 async def job_of(request: web.Request) -> JobRecord:
@@ -105,12 +105,12 @@ async def job_of(request: web.Request) -> JobRecord:
     return await request[CONTEXT].store.get_job(job_id)
 
 
-def _as_seen_by(request: web.Request, job: JobRecord) -> bytes:
+def as_seen_by(request: web.Request, job: JobRecord) -> bytes:
     return request[CONTEXT].caller.view_of(job).to_public_json()
 
 
 def _page_json(request: web.Request, page: Page, **more: object) -> bytes:
-    items = [orjson.Fragment(_as_seen_by(request, job)) for job in page.jobs]
+    items = [orjson.Fragment(as_seen_by(request, job)) for job in page.jobs]
     return orjson.dumps({"items": items, "next": page.next and str(page.next), **more})
 
 
@@ -120,4 +120,4 @@ def _key_of(request: web.Request) -> str | None:
 
 def _accepted_response(request: web.Request, accepted: intake.Accepted) -> web.Response:
     job, status = accepted.job, 201 if accepted.is_new else 200
-    return json_response(_as_seen_by(request, job), status, Location=f"/v1/jobs/{job.id}")
+    return json_response(as_seen_by(request, job), status, Location=f"/v1/jobs/{job.id}")

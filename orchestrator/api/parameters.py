@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from orchestrator.errors import BadRequest
 from orchestrator.spec.messages import closest_match, suggest
 from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import InvalidValue
+
+if TYPE_CHECKING:
+    from multidict import MultiMapping
 
 T = TypeVar("T")
 
@@ -39,6 +42,12 @@ def refuse_unknown(query: Mapping[str, str], known: Collection[str] = ()) -> Non
         if name not in known:
             remedy = suggest(name, known) if known else "Leave it out: this route takes none."
             raise BadRequest(f"There is no parameter {name[:80]!r}.", remedy=remedy)
+
+
+def refuse_repeats(query: MultiMapping[str], repeatable: Collection[str] = ()) -> None:
+    for name in query:
+        if name not in repeatable and len(query.getall(name)) > 1:
+            raise BadRequest(f"{name}: This is given twice.", remedy="Give it once.")
 
 
 def refuse_look_alikes(

@@ -8,9 +8,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from orchestrator.access.identity import AccessRole
+from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import RoleName
-from orchestrator.status import ApiModel, JobStatus, QueueStatus
+from orchestrator.status import ExecutorStatus, JobStatus, QueueStatus
 from simulator import Verdict
 from simulator.autoscaling.provider import PoolKind
 
@@ -26,6 +27,12 @@ class CancelledJobs(JobList):
     """One page of the jobs that a filter has cancelled. Live ones may still be stopping."""
 
     skipped: int = Field(description="How many more on this page the caller may not cancel.")
+
+
+class ExecutorList(ApiModel):
+    """A job's executors whose output can be read, by attempt and id."""
+
+    items: list[ExecutorStatus]
 
 
 class QueueList(ApiModel):

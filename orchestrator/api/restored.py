@@ -6,9 +6,9 @@ from aiohttp import web
 
 from orchestrator import intake
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import job_of, json_response
+from orchestrator.api.jobs import as_seen_by, job_of, json_response
 
 
 async def release(request: web.Request) -> web.Response:
     job = await intake.release_job(request[CONTEXT], await job_of(request))
-    return json_response(job.to_public_json())
+    return json_response(as_seen_by(request, job))

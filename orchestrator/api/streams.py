@@ -16,10 +16,11 @@ from aiohttp import web
 
 from orchestrator import open_files
 from orchestrator.access.identity import Grant
+from orchestrator.api import executors
 from orchestrator.api.filters import FILTERS
 from orchestrator.api.guards import CONTEXT, IDENTIFY_AGAIN
 from orchestrator.api.jobs import job_of
-from orchestrator.api.parameters import flag, offset, parameter, refuse_look_alikes
+from orchestrator.api.parameters import flag, offset, parameter, parse_parameter, refuse_look_alikes
 from orchestrator.errors import BerthError, NotFound, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.spec.parsers import values
@@ -29,6 +30,7 @@ from orchestrator.timing import wait_for
 
 LOG_OFFSET = "Berth-Log-Offset"
 _HEARTBEAT_SECONDS = 15
+_executor = values.whole_number(0, 10**9, "Give an executor's id, such as 1.")
 _tail = values.whole_number(1, 2**62)
 _UNBUFFERED = {
     "Cache-Control": "no-cache",
@@ -55,12 +57,21 @@ class StreamRoutes:
 
     async def logs(self, request: web.Request) -> web.StreamResponse:
         request[CONTEXT].caller.require_reader(job := await job_of(request))
-        start = parameter(request.query, "offset", offset, 0)
-        if tail := parameter(request.query, "tail", _tail, 0):
-            start = max([start, *(it.stop - tail for it in await self.store.logs.tail(job, 1))])
-        start = await self._first_kept(job, start)
+        query = request.query
+        refuse_look_alikes(query, ["executor"], known=["executor"])
+        start, tail = parameter(query, "offset", offset, 0), parameter(query, "tail", _tail, 0)
+        follow = flag(query, "follow")
+        if "executor" in query:
+            executor = parse_parameter("executor", query["executor"], _executor)
+            start, pieces = await executors.open_log(
+                request[CONTEXT], job, executor, start, tail, follow=follow
+            )
+        else:
+            if tail:
+                start = max([start, *(it.stop - tail for it in await self.store.logs.tail(job, 1))])
+            start = await self._first_kept(job, start)
+            pieces = self._log(job, start, follow=follow)
         headers = {"Content-Type": "text/plain; charset=utf-8", LOG_OFFSET: str(start)}
-        pieces = self._log(job, start, follow=flag(request.query, "follow"))
         return await self._send(request, pieces, headers, private_to=job)
 
     async def close(self, _app: web.Application) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Protocol
 
 from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse
+from orchestrator.backends.executor_logs import ExecutorLogs
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.errors import Unavailable
 from orchestrator.plan import Plan
@@ -40,6 +41,9 @@ class Run(Protocol):
 
         It is called only after an observation that has `executor_pods`.
         """
+
+    async def delete_executors(self, plan: Plan, ids: Collection[int]) -> None:
+        """Delete the pods of these `spent_executors`, unless the job has asked to keep them."""
 
     async def is_current(self) -> bool:
         """Confirm at the source that `observe` has missed no pod's start or end."""
@@ -86,6 +90,8 @@ class Backend(Protocol):
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[Run]:
         """Follow an attempt. `changed` is called whenever `observe` may have a new answer."""
+
+    def executor_logs(self, job_id: str, attempt: AttemptRecord) -> ExecutorLogs: ...
 
     async def fetch_ui(
         self,

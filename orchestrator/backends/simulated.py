@@ -6,12 +6,21 @@ import asyncio
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from orchestrator.backends.base import OnStray
 from orchestrator.backends.driver_ui import NO_HEADERS, NoUi, UiResponse
+from orchestrator.backends.executor_logs import NoExecutorLogs
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.pod_causes import explain_disruption
 from orchestrator.diagnosis.pod_view import Disruption
@@ -123,6 +132,9 @@ class SimulatedBackend:
         run.changed = changed
         yield run
 
+    def executor_logs(self, job_id: str, attempt: AttemptRecord) -> NoExecutorLogs:
+        return NoExecutorLogs()
+
     async def fetch_ui(
         self,
         job_id: str,
@@ -185,6 +197,9 @@ class SimulatedRun:
 
     async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
         """Do nothing, as executors here are a fixed number and have no gates."""
+
+    async def delete_executors(self, plan: Plan, ids: Collection[int]) -> None:
+        """Do nothing, as none is ever spent."""
 
     async def is_current(self) -> bool:
         return True

@@ -16,6 +16,7 @@ from orchestrator.errors import BerthError, InvalidInput, Reason
 
 if TYPE_CHECKING:
     from orchestrator.status import Action, Event, Executors, JobStatus
+    from orchestrator.usage import Usage
 
 _COLOURS = {"running": 36, "succeeded": 32, "failed": 31, "cancelled": 33, "warning": 33}
 # A reason may quote a job's log, whose escape sequences must not reach the terminal.
@@ -146,10 +147,23 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         parts += [attempt.reason.code] if attempt.reason else []
         parts += [f"driver on {attempt.driver_node}"] if attempt.driver_node else []
         rows.append((f"attempt {attempt.number}", f"{attempt.name}: {', '.join(parts)}"))
+        rows += [("", line) for line in _usage_lines(attempt.usage)] if attempt.usage else []
     rows += [("action", action_text(action)) for action in job.actions]
     yield table(rows + [("warning", warning) for warning in job.warnings])
     if job.reason:
         yield f"\n{_reason_text(job.reason)}"
+
+
+def _usage_lines(usage: Usage) -> Iterator[str]:
+    for title, role in (("driver", usage.driver), ("executors", usage.executor)):
+        if (used := role.used) and used.peak_heap_mib:
+            size = role.requested
+            python = f", Python {used.peak_python_mib}Mi" if used.peak_python_mib else ""
+            yield (
+                f"{title}: peak {used.peak_total_mib} of {size.memory_mib}Mi (heap "
+                f"{used.peak_heap_mib} of {size.heap_mib}Mi{python}), CPU {used.cpu_seconds:.0f}s, "
+                f"GC {used.gc_seconds:.1f}s, spill {used.spilled_mib}Mi"
+            )
 
 
 def _reason_text(reason: Reason) -> str:

@@ -31,8 +31,10 @@ async def follow_events(
     return await client.get(job_id)
 
 
-async def copy_log(client: Client, job_id: str, stream: TextIO, *, follow: bool) -> None:
-    """Write the driver's log to `stream`: what there is now or, with `follow`, all of it."""
+async def copy_log(
+    client: Client, job_id: str, stream: TextIO, *, follow: bool, executor: int | None = None
+) -> None:
+    """Write a log to `stream`: what there is now or, with `follow`, all of it."""
 
     def write(data: bytes) -> None:
         stream.buffer.write(data)
@@ -41,7 +43,7 @@ async def copy_log(client: Client, job_id: str, stream: TextIO, *, follow: bool)
     def note_gap(size: int) -> None:
         console.note(f"{size:,} bytes are missing here: the server keeps only the end of a log.")
 
-    async for data in client.logs(job_id, follow=follow, on_gap=note_gap):
+    async for data in client.logs(job_id, follow=follow, on_gap=note_gap, executor=executor):
         await asyncio.to_thread(write, data)  # A full pipe must not block the event loop.
 
 

@@ -33,7 +33,8 @@ from orchestrator.client.requests import (
 )
 from orchestrator.client.session import Session
 from orchestrator.errors import BerthError, Conflict, NotFound
-from orchestrator.status import Event, JobStatus, QueueStatus, State
+from orchestrator.status import Event, ExecutorStatus, JobStatus, QueueStatus, State
+from orchestrator.usage import Advice, UsageReport
 
 OnProgress = Callable[[int, int], object]
 
@@ -209,6 +210,30 @@ class Client:
         """Let a job run that has been held since the database was restored, and return it."""
         return await self._request_job("POST", job_id, "/release")
 
+    async def usage(
+        self, by: str = "queue", *, since: Time | None = None, until: Time | None = None
+    ) -> UsageReport:
+        """Sum what jobs requested and used in a span of time, by `queue`, `user` or `label:KEY`."""
+        query = filter_query(None, None, by=by, since=since, until=until)
+        return UsageReport.model_validate(
+            await self._request_json("GET", "/v1/usage", params=query)
+        )
+
+    async def advice(self, job_id: str) -> Advice:
+        """Return a size for the jobs of this one's name and queue, from their recent runs."""
+        return Advice.model_validate(await self._request_json("GET", f"{_job_path(job_id)}/advice"))
+
+    async def explain(self, job_id: str, *, attempt: int | None = None) -> list[dict[str, Any]]:
+        """Return the `path`, `value` and `source` of each setting that an attempt was given."""
+        query = {} if attempt is None else {"attempt": str(attempt)}
+        answer = await self._request_json("GET", f"{_job_path(job_id)}/config", params=query)
+        return list(answer["values"])
+
+    async def executors(self, job_id: str) -> list[ExecutorStatus]:
+        """Return the executors whose output `logs` can give: those that run, or that failed."""
+        answer = await self._request_json("GET", f"{_job_path(job_id)}/executors")
+        return [ExecutorStatus.model_validate(item) for item in answer["items"]]
+
     async def queues(self) -> list[QueueStatus]:
         """Return every queue, with its use, its limits and its backlog."""
         answer = await self._request_json("GET", "/v1/queues")
@@ -270,14 +295,29 @@ class Client:
                     previous_end = after
 
     async def logs(
-        self, job_id: str, *, follow: bool = False, on_gap: Callable[[int], object] | None = None
+        self,
+        job_id: str,
+        *,
+        follow: bool = False,
+        on_gap: Callable[[int], object] | None = None,
+        executor: int | None = None,
     ) -> AsyncIterator[bytes]:
         """Yield the driver's output: what there is now or, with `follow`, until the job ends.
 
         The server keeps only the end of a long log. Where output is missing for that reason,
         `on_gap` is called with its count of bytes, on the event loop.
+
+        With `executor`, it is that executor's output. A running one's is not stored, so a stream
+        that breaks is not resumed, and raises Unavailable.
         """
         path, reconnect, position = f"{_job_path(job_id)}/logs", ReconnectPolicy(), 0
+        if executor is not None:
+            await self.executors(job_id)  # An older server would send the driver's output.
+            query = {"follow": str(follow).lower(), "executor": str(executor)}
+            async with self._request("GET", path, params=query, timeout=_LOGS_TIMEOUT) as response:
+                async for data in response.content.iter_any():
+                    yield data
+            return
         while True:
             async with reconnect:
                 query = {"follow": str(follow).lower(), "offset": str(position)}

@@ -18,6 +18,7 @@ from orchestrator.check.remedies.search import find_remedy
 from orchestrator.clusters.target import Target
 from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.plan.attempted import as_attempted
 from orchestrator.plan.model import JOB_ID_LABEL
 from orchestrator.plan.simulation import gang_of, queue_limit_fault
 from orchestrator.spec import Config, Job
@@ -66,6 +67,13 @@ class PlacementChecker:
         said = " ".join([*(reason.message for reason in report.reasons), *unmodelled])
         return [f"Placement is `{report.verdict}`, and the job is launched all the same. {said}"]
 
+    async def why_never(self, job: Job, plan: Plan) -> Reason | None:
+        """Explain why a plan's pods could never have a place, if they could not."""
+        if self._config.placement == "off" or await self._verdict(plan) is not Verdict.NEVER:
+            return None
+        report = await self._report(job, plan)
+        return _as_reason(report) if report and report.verdict is Verdict.NEVER else None
+
     async def why_waiting(
         self, job: Job, plan: Plan, booked: Cluster | None = None
     ) -> Reason | None:
@@ -100,13 +108,14 @@ class PlacementChecker:
             for pod in list(cluster.state.pods.values()):
                 if pod.labels.get(JOB_ID_LABEL) == plan.attempt.job_id:
                     cluster.remove_pod(pod.namespace, pod.name)
-            return _explain_stall(self._config, _as_attempted(job, plan), cluster, will_not_grow)
+            return _explain_stall(self._config, as_attempted(job, plan), cluster, will_not_grow)
 
         return await self._simulate(explain)
 
-    async def could_run_on_demand(self, job: Job) -> bool:
+    async def could_run_on_demand(self, job: Job, attempt: Attempt) -> bool:
+        on_demand = replace(attempt, on_demand=True)
         try:
-            plan = await asyncio.to_thread(make_plan, self._config, job, Attempt(on_demand=True))
+            plan = await asyncio.to_thread(make_plan, self._config, job, on_demand)
         except InvalidInput:  # The job's own rules ask for spot nodes.
             return False
         return await self._verdict(plan) is not Verdict.NEVER
@@ -119,7 +128,7 @@ class PlacementChecker:
 
     async def _report(self, job: Job, plan: Plan, booked: Cluster | None = None) -> Report | None:
         def report(cluster: Cluster) -> Report:
-            return check_job(self._config, _as_attempted(job, plan), cluster)
+            return check_job(self._config, as_attempted(job, plan), cluster)
 
         # A remedy is written in the job's own terms, so an equal shape is not enough.
         settings = job.model_dump_json(exclude={"name", "args"})
@@ -153,10 +162,6 @@ def _explain_stall(
         remedy = find_remedy(PlacedJob.of(config, job, cluster, {}))
         return replace(_as_reason(report), remedy=str(remedy)) if remedy else None
     return _as_reason(report)
-
-
-def _as_attempted(job: Job, plan: Plan) -> Job:
-    return job.model_copy(update={"interruptible": False}) if plan.attempt.on_demand else job
 
 
 def _as_reason(report: Report) -> Reason:

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from orchestrator.diagnosis import pod_causes
 from orchestrator.diagnosis.autoscaler_events import Outlook
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.executors import spent_executors
 from orchestrator.diagnosis.history import PodHistory
+from orchestrator.diagnosis.memory import explain_shortage, shortage_of_pod
 from orchestrator.diagnosis.outcome import explain_end
 from orchestrator.diagnosis.pod_events import EVENT_LIFETIME
 from orchestrator.diagnosis.pod_view import PodView
@@ -54,6 +55,9 @@ def diagnose(
         State.RUNNING if driver.has_started else State.STARTING,
         driver_node=driver.node,
         reclaimed=len(history.reclaimed),
+        is_reachable=driver.has_address and driver.is_running,
+        spent_executors=spent_executors(history),
+        out_of_memory=shortage_of_pod(history.out_of_memory.pod) if history.out_of_memory else None,
     )
     if history.driver_departure:
         return explain_end(base, history, log, now)
@@ -78,9 +82,9 @@ def diagnose(
         return _starved(base, _deciding_stall(stalls, lacking, demand))
     if stalls:
         return _stalled(base, _worst(stalls))
-    if (killed := history.oom_killed) and now < killed.at + EVENT_LIFETIME:
+    if (killed := history.out_of_memory) and now < killed.at + EVENT_LIFETIME:
         is_short = sum(pod.is_running for pod in active) < demand.wanted
-        return replace(base, reason=pod_causes.explain_oom_kill(killed.pod) if is_short else None)
+        return replace(base, reason=explain_shortage(killed.pod) if is_short else None)
     return base
 
 
@@ -163,7 +167,7 @@ def _expiries(history: PodHistory, log: DriverLog, now: datetime) -> Iterator[da
         yield from next_change(pod, history, now)
     if log.refused_at:
         yield log.refused_at + REFUSAL_LIFETIME
-    if history.oom_killed:
-        yield history.oom_killed.at + EVENT_LIFETIME
+    if history.out_of_memory:
+        yield history.out_of_memory.at + EVENT_LIFETIME
     if history.executors_changed_at:
         yield history.executors_changed_at + REPLACEMENT_TIME

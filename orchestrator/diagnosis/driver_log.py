@@ -7,14 +7,15 @@ import signal
 from collections import deque
 from datetime import datetime
 
+from orchestrator.diagnosis import memory
 from orchestrator.diagnosis.refusals import find_refusal, parse_refusal
 from orchestrator.diagnosis.tracebacks import fatal_errors
 from orchestrator.errors import Reason
+from orchestrator.usage import OutOfMemory
 
 _MAX_LINE_LENGTH = 2000
 _LINES_SHOWN = 10
-_FULL_HEAP = "java.lang.OutOfMemoryError"
-_FULL_HEAP_STATUS = 52  # Spark exits with it at once, often before Python can print a traceback.
+_EXECUTORS_KEPT = 10
 _KILLED_STATUS = 128 + signal.SIGKILL
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]?")  # And those that move the cursor.
@@ -25,6 +26,9 @@ _CANNOT_WRITE = re.compile(
     r"AccessDeniedException: (\./|/opt/spark/work-dir/)|temp directory \(under artifacts\)"
 )
 _MISSING_FILE = re.compile(r"FileNotFoundError: .*: '(.+)'$|NoSuchFileException: (.+)$")
+_LOST_TASK = re.compile(r"Lost task \S+ in stage .{,200}? executor (\d{1,9})\): (?!TaskKilled)")
+_ABORT = re.compile("aborting job|Job aborted due to stage failure")
+_UNCAUGHT_FULL_HEAP = re.compile(rf'Exception in thread "[^"]*" ({memory.FULL_HEAP}.*)')
 _JAVA_EXCEPTION = re.compile(r"(?!py4j|pyspark)([a-z]\w*\.){2,}[\w$]+(:|$)")
 _ROUTINE_RECORD = re.compile(
     r"[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
@@ -40,6 +44,8 @@ class DriverLog:
         self._is_in_record = self._is_in_logged_trace = False
         self.refusal: str | None = None  # The API server's message when it last refused Spark.
         self.refused_at: datetime | None = None  # When that was read, if it was new then.
+        self.executors_with_failed_tasks: list[int] = []  # The last few, the latest first.
+        self.aborted_by: int | None = None  # The executor of the task that last aborted a job.
 
     def feed(self, data: bytes, now: datetime | None = None) -> bool:
         """Take in more output, and return whether it holds a refusal by the API server.
@@ -55,6 +61,7 @@ class DriverLog:
                 if parse_refusal(refusal).code != parse_refusal(self.refusal or "").code:
                     self.refusal = None
                 self.refusal = self.refusal or refusal
+            self._note_failed_task(line)
             if not self._is_routine(line):
                 self._lines.append(line)
         return has_refusal
@@ -71,22 +78,23 @@ class DriverLog:
         found = fatal and _MISSING_FILE.search(fatal.summary)
         return found[1] or found[2] if found else None
 
+    def out_of_memory(self, exit_code: int | None) -> OutOfMemory | None:
+        """Return the memory that ran out, if that is what ended the driver."""
+        lines = self._all_lines()
+        error, end = _root_cause(lines, exit_code)
+        return memory.shortage_in_error(error, "\n".join(lines[:end]))
+
     def failure(self, exit_code: int | None) -> Reason:
         """Explain a driver that exited with an error, by its root cause and its last lines."""
         lines = self._all_lines()
-        fatal = next(iter(fatal_errors(lines)), None)
-        end, error = (fatal.end, fatal.summary) if fatal else (len(lines), "")
-        if exit_code == _FULL_HEAP_STATUS and _FULL_HEAP not in error:
-            error = next((line for line in reversed(lines) if _FULL_HEAP in line), error)
+        error, end = _root_cause(lines, exit_code)
         status = f"exited with status {exit_code}" if exit_code is not None else "failed"
         headline = f"The driver {status}: {error[:500]}" if error else f"The driver {status}."
         shown = [line[:300] for line in lines[max(0, end - _LINES_SHOWN) : end]]
         message = "\n".join([headline, *(["Its last lines:", *shown] if shown else [])])
         public = f"The driver {status}."
-        if _FULL_HEAP in error:
-            role = "executor" if re.search(r"executor \d+\)", error) else "driver"
-            remedy = f"The heap is full: raise `{role}.memory`."
-            return Reason("out_of_memory", public, remedy, message)
+        if (shortage := self.out_of_memory(exit_code)) or memory.is_memory_error(error):
+            return Reason("out_of_memory", public, memory.remedy_for(shortage), message)
         if "ModuleNotFoundError" in error:
             remedy = (
                 "Add the package to `deps.pip`. If it is your own, check that it lies within "
@@ -117,6 +125,13 @@ class DriverLog:
             )
         return Reason("driver_failed", public, remedy, message)
 
+    def _note_failed_task(self, line: str) -> None:
+        if lost := _LOST_TASK.search(line):
+            latest_first = dict.fromkeys([int(lost[1]), *self.executors_with_failed_tasks])
+            self.executors_with_failed_tasks = list(latest_first)[:_EXECUTORS_KEPT]
+        if self.executors_with_failed_tasks and _ABORT.search(line):
+            self.aborted_by = self.executors_with_failed_tasks[0]
+
     def _is_routine(self, line: str) -> bool:
         """Tell whether a line is noise, or part of a stack trace that Spark only logged."""
         follows_record, self._is_in_record = self._is_in_record, bool(_ROUTINE_RECORD.match(line))
@@ -128,6 +143,19 @@ class DriverLog:
 
     def _all_lines(self) -> list[str]:
         return [*self._lines, *filter(None, [_text(self._partial)])]
+
+
+def _root_cause(lines: list[str], exit_code: int | None) -> tuple[str, int]:
+    """Return the error that ended the driver, or "", and the number of the line after it."""
+    fatal = next(iter(fatal_errors(lines)), None)
+    error, end = (fatal.summary, fatal.end) if fatal else ("", len(lines))
+    if memory.FULL_HEAP in error:
+        return error, end
+    if exit_code == memory.FULL_HEAP_STATUS:
+        return next((line for line in reversed(lines) if memory.FULL_HEAP in line), error), end
+    # One of Spark's own threads has died of it, and the job's error is only what followed.
+    uncaught = filter(None, map(_UNCAUGHT_FULL_HEAP.match, reversed(lines)))
+    return next((each[1] for each in uncaught), error), end
 
 
 def _text(line: bytes) -> str:

@@ -1,8 +1,8 @@
 """Keeps an attempt's pods as they are now, and the evidence about them with its age.
 
-Spark deletes a failed executor within a second, and with it the sign of why it failed, so that much
-is remembered. Events are only evidence: they count while they are recent and the pod's present
-status agrees with them.
+A failed executor's pod is deleted within seconds, and with it the sign of why it failed, so that
+much is remembered. Events are only evidence: they count while they are recent and the pod's
+present status agrees with them.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from orchestrator.diagnosis.autoscaler_events import AutoscalerAnswer, current_answers
+from orchestrator.diagnosis.memory import shortage_of_pod
 from orchestrator.diagnosis.pod_events import EVENT_LIFETIME, EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import Disruption, PodView
 
 # The node controller marks a pod as not Ready and reports that at once, but not in one write.
 _NOT_READY_SLACK = timedelta(seconds=30)
-_KILLED_BY_SIGNAL = (137, 143)  # The exit statuses after SIGKILL and SIGTERM.
+KILLED_BY_SIGNAL = (137, 143)  # The exit statuses after SIGKILL and SIGTERM.
 _MOST_UNEXPLAINED = 256
 
 
@@ -36,11 +37,12 @@ class PodHistory:
     driver: PodView | None = None  # As last seen, even if it is gone.
     driver_departure: Departure | None = None
     driver_ended_by_itself: bool = False  # Before anything could have stopped it.
-    oom_killed: Departure | None = None  # The last executor to be OOMKilled.
+    out_of_memory: Departure | None = None  # The last executor to run out of any.
     reclaimed: dict[str, Departure] = field(default_factory=dict)  # Executors lost to the cluster.
     executors_created: int = 0
     executor_created_at: datetime | None = None
     executor_released_at: datetime | None = None  # The driver gave back one that was running.
+    executor_finished_at: datetime | None = None  # One exited by itself, with status 0.
     executors_changed_at: datetime | None = None  # One came or went.
     lost_last_executor: bool = False  # That one's own status said that the cluster took it.
     _stage_since: dict[str, datetime] = field(default_factory=dict)
@@ -172,9 +174,11 @@ class PodHistory:
             self.executors_changed_at = now
             self.lost_last_executor = pod.disruption is not None
         left = Departure(pod, now)
-        if pod.is_oom_killed:
-            if not (earlier and earlier.is_oom_killed):
-                self.oom_killed = left
+        if pod.ended and not pod.ended.exit_code and not (earlier and earlier.is_leaving):
+            self.executor_finished_at = now
+        if shortage_of_pod(pod):
+            if not (earlier and shortage_of_pod(earlier)):
+                self.out_of_memory = left
         elif cause := self.disruption_of(pod, now):
             self._record_reclaim(left, cause)
         elif pod.uid not in self._unexplained:
@@ -200,5 +204,5 @@ def _best_cause(pod: PodView, event: PodEvent | None, left_at: datetime) -> Disr
 
 
 def _has_own_exit(pod: PodView) -> bool:
-    has_exited = pod.ended is not None and pod.ended.exit_code not in _KILLED_BY_SIGNAL
+    has_exited = pod.ended is not None and pod.ended.exit_code not in KILLED_BY_SIGNAL
     return has_exited or pod.is_oom_killed or pod.phase == "Succeeded"

@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 from orchestrator.diagnosis import pod_causes
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.history import PodHistory
+from orchestrator.diagnosis.memory import explain_shortage, shortage_of_pod
+from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import Reason
 from orchestrator.records import Observation, Pause
@@ -27,6 +29,9 @@ _OUTAGE = re.compile(
     r"|code=(429|5\d\d)"
 )
 _LOST_EXECUTORS = re.compile("ExecutorLostFailure|FetchFailed")
+_LOST_WORKER = "Python worker exited"
+# A pod whose Python worker was killed shows that only as it ends, a moment after its driver.
+_EXECUTORS_DELAY = timedelta(seconds=5)
 
 
 def explain_end(
@@ -51,32 +56,42 @@ def explain_end(
     if failed.exit_code == 0 or driver.phase == "Succeeded":
         return replace(failed, state=State.SUCCEEDED)
     if driver.is_oom_killed:
-        return replace(failed, reason=pod_causes.explain_oom_kill(driver))
+        return _out_of_memory(failed, driver)
     if ended and (reason_before_spark := pod_causes.explain_failed_start(driver, ended)):
         return replace(failed, reason=reason_before_spark)
-    reason, blame = _explain_exit(failed.exit_code, history, log)
-    return replace(failed, reason=reason, blame=blame)
+    may_show_kill = not history.out_of_memory and any(it.is_running for it in history.pods.values())
+    if may_show_kill and now < (due := departure.at + _EXECUTORS_DELAY) and _lost_a_worker(log):
+        return replace(base, pause=Pause.OUTAGE, recheck_at=due)
+    return _explain_exit(failed, history, log)
 
 
-def _explain_exit(
-    exit_code: int | None, history: PodHistory, log: DriverLog
-) -> tuple[Reason, Blame]:
+def _lost_a_worker(log: DriverLog) -> bool:
+    return _LOST_WORKER in log.final_error()
+
+
+def _out_of_memory(failed: Observation, pod: PodView) -> Observation:
+    reason, shortage = explain_shortage(pod), shortage_of_pod(pod)
+    return replace(failed, reason=reason, out_of_memory=shortage, failed_executor=pod.executor_id)
+
+
+def _explain_exit(failed: Observation, history: PodHistory, log: DriverLog) -> Observation:
     """Blame refused or lost executors only if the driver died of that: Spark often recovers."""
+    exit_code = failed.exit_code
     failure, report = log.failure(exit_code), log.final_error()
     gave_up = exit_code == _TOO_MANY_EXECUTOR_FAILURES or _KUBERNETES_ERROR.search(report)
     created_at = history.executor_created_at
     was_granted_since = created_at and log.refused_at and created_at > log.refused_at
     if gave_up and log.refusal and not was_granted_since:
-        return explain_refusal("the driver's request", log.refusal), Blame.JOB
+        return replace(failed, reason=explain_refusal("the driver's request", log.refusal))
     if _OUTAGE.search(report.partition("KubernetesClientException")[2]):
         reason = replace(
             failure.with_text(before="The driver could not reach Kubernetes. "),
             code="kubernetes_unavailable",
             remedy="If it happens again, check that pods can reach the API server and DNS.",
         )
-        return reason, Blame.DISRUPTION
+        return replace(failed, reason=reason, blame=Blame.DISRUPTION)
 
-    killed = history.oom_killed
+    killed = history.out_of_memory
     lost = max(history.reclaimed.values(), key=lambda each: each.at, default=None)
     lacked_executors = gave_up or _LOST_EXECUTORS.search(report)
     if lacked_executors and lost and not (killed and killed.at >= lost.at):
@@ -84,7 +99,16 @@ def _explain_exit(
         cause, _ = pod_causes.explain_disruption("executor", lost.pod.node, lost.pod.disruption)
         message = f"The job failed after losing {len(history.reclaimed)} executors. {cause.message}"
         remedy = "Raise `spark.task.maxFailures` to survive more."
-        return Reason("executors_lost", message, remedy), Blame.DISRUPTION
-    if killed and (lacked_executors or "Python worker exited" in report):
-        return pod_causes.explain_oom_kill(killed.pod), Blame.JOB
-    return failure, Blame.JOB
+        reason = Reason("executors_lost", message, remedy)
+        return replace(failed, reason=reason, blame=Blame.DISRUPTION)
+    if killed and (lacked_executors or (killed.pod.is_oom_killed and _LOST_WORKER in report)):
+        return _out_of_memory(failed, killed.pod)
+    return explain_by_log(failed, log)
+
+
+def explain_by_log(failed: Observation, log: DriverLog) -> Observation:
+    """Explain a driver that exited with an error by what it printed."""
+    reason = log.failure(failed.exit_code)
+    is_short = reason.code == "out_of_memory"
+    shortage = log.out_of_memory(failed.exit_code) if is_short else failed.out_of_memory
+    return replace(failed, reason=reason, out_of_memory=shortage, failed_executor=log.aborted_by)

@@ -20,6 +20,7 @@ _DEFAULT_SCHEDULER = "default-scheduler"
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 QUEUE_LIMIT_GATE = "berth.dev/queue-limit"
+EXECUTOR_ID_LABEL = "spark-exec-id"
 NODE_RESTARTED = "NodeRestarted"  # Berth's own reason: Kubernetes gives none.
 
 
@@ -60,6 +61,8 @@ class PodView:
     uid: str
     role: str
     app_id: str | None
+    executor_id: int | None
+    has_address: bool
     node: str | None
     phase: str
     container: str  # The name of Spark's container.
@@ -147,6 +150,8 @@ class PodView:
             uid=metadata["uid"],
             role=role,
             app_id=labels.get("spark-app-selector"),
+            executor_id=_executor_id(labels) if role == "executor" else None,
+            has_address=bool(status.get("podIP")),
             node=spec.get("nodeName"),
             phase=phase,
             container=spark["name"],
@@ -176,6 +181,11 @@ def spark_container(spec: Json, role: str) -> Json:
     names = (f"spark-kubernetes-{role}", role)
     containers: list[Json] = spec["containers"]
     return next((each for each in containers if each["name"] in names), containers[0])
+
+
+def _executor_id(labels: Json) -> int | None:
+    text = labels.get(EXECUTOR_ID_LABEL, "")
+    return int(text) if re.fullmatch("[0-9]{1,9}", text) else None
 
 
 def _container_state(status: Json, state: str) -> ContainerState | None:

@@ -41,9 +41,15 @@ async def job_plan(context: RequestContext, job: JobRecord, attempt: int | None)
     if number not in (None, last):
         remedy = f"Ask for its last one, {last}." if last else "Leave `attempt` out."
         raise NotFound(f"The job has no stored plan for an attempt {number}.", remedy=remedy)
+    spec = await spec_of(context, job)
+    return await asyncio.to_thread(_plan_now, context.platform.config, job, spec, number)
+
+
+async def spec_of(context: RequestContext, job: JobRecord) -> str:
+    """Return what was submitted."""
     if (spec := (await context.store.get_specs([job])).get(job.number)) is None:
         raise NotFound("Retention has just removed the job.", remedy="Submit it again.")
-    return await asyncio.to_thread(_plan_now, context.platform.config, job, spec, number)
+    return spec
 
 
 def _plan_now(config: Config, job: JobRecord, spec: str, number: int | None) -> JobPlan:

@@ -11,6 +11,7 @@ import orjson
 
 from orchestrator.errors import NotFound, Unavailable
 from orchestrator.intake.context import RequestContext
+from orchestrator.intake.inspecting import spec_of
 from orchestrator.intake.submitting import Accepted, submit_job
 from orchestrator.records import JobRecord
 from orchestrator.spec.assignments import assign, parse_path
@@ -24,9 +25,7 @@ async def rerun_job(
     `changes` are new values by their paths, as `--set` names them.
     """
     context.caller.require_control(job)
-    if (spec := (await context.store.get_specs([job])).get(job.number)) is None:
-        raise NotFound("Retention has just removed the job.", remedy="Submit it again.")
-    body = await asyncio.to_thread(_edited, spec, job.queue, changes)
+    body = await asyncio.to_thread(_edited, await spec_of(context, job), job.queue, changes)
     accepted = await submit_job(context, body, key=key, rerun_of=job.id)
     if accepted.is_new:
         action = context.action("rerun", f"As {accepted.job.id}.")

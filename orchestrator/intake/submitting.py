@@ -15,12 +15,15 @@ from orchestrator.bundles import check_contents
 from orchestrator.check.file_checks import warning_texts
 from orchestrator.errors import Conflict, Fault, Forbidden, InvalidInput
 from orchestrator.intake.context import RequestContext
+from orchestrator.intake.sizing import first_size
 from orchestrator.intake.steps import plan_request, read_request
 from orchestrator.plan import Plan
 from orchestrator.records import PREDECESSORS, JobRecord
+from orchestrator.sizing.sizes import describe_change
 from orchestrator.spec import Job
-from orchestrator.status import State
+from orchestrator.status import Action, State
 from orchestrator.store import Store
+from orchestrator.usage import Sizing
 
 _ID_ALPHABET = "bcdfghjkmnpqrstvwxz23456789"  # Spells no word, and has no look-alikes.
 
@@ -53,12 +56,15 @@ async def submit_job(
         warnings = [*document.warnings, *map(document.locate, await _check_files(store, job, plan))]
         await platform.validate(plan)
     about_placement = await platform.placement.check_submission(job, plan)
+    sizing, _ = await first_size(context, job, plan)
     notes = edit_warnings([*warning_texts(warnings), *plan.warnings, *about_placement])
     notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
 
     record = _new_record(context, job, plan, notes, request.shown_args)
     if rerun_of:
         record = record.with_action(context.action("rerun", f"Of {rerun_of}."), rerun_of=rerun_of)
+    if sizing:
+        record = _sized(record, sizing)
     if job.replace:
         await _require_right_to_replace(context, record)
     if dry_run:
@@ -110,6 +116,13 @@ async def _require_right_to_replace(context: RequestContext, job: JobRecord) -> 
                 f"This would replace the job {earlier.id}, which is not {context.caller.user}'s.",
                 remedy="Use another `name`, or ask its owner or an admin to cancel it.",
             )
+
+
+def _sized(job: JobRecord, sizing: Sizing) -> JobRecord:
+    if not (change := describe_change(sizing.written, sizing.current)):
+        return job.model_copy(update={"sizing": sizing})
+    action = Action(type="resize", time=job.submitted_at, detail=f"From its last runs: {change}.")
+    return job.with_action(action, sizing=sizing)
 
 
 def _redacted(warnings: Sequence[str], plan: Plan) -> Sequence[str]:

@@ -79,6 +79,8 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
         "retries": "unlimited" if policy.retries is None else policy.retries,
         "timeout": policy.timeout,
         "cleanup_after": policy.cleanup_after,
+        "sizing": policy.sizing,
+        "sizing_cap": scalar(draft.layers, "sizing_cap"),
         "proxy_user": plan.proxy_user,
         "pod_security": scalar(draft.layers, "pod_security"),
         "executor.min_instances": plan.min_instances,

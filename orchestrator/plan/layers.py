@@ -12,6 +12,7 @@ from orchestrator.spec.spark_conf import DEPS_BY_KEY
 
 JOB = "job"
 BERTH = "berth"
+SIZING = "sizing"  # What `sizing: auto` has changed, which wins over every layer.
 DEFAULT_SPARK_VERSION = "4.0.0"
 
 

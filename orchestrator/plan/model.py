@@ -34,6 +34,7 @@ class Attempt:
     on_demand: bool = False  # The job has fallen back from spot nodes.
     # A node that the driver should prefer, to leave room for executors. It is not compared.
     driver_node: str | None = field(default=None, compare=False)
+    sizes: dict[str, str] = field(default_factory=dict, hash=False)  # Conf, from `sizing: auto`.
 
     @property
     def labels(self) -> dict[str, str]:
@@ -70,6 +71,8 @@ class Policy:
     retry_delay: float
     timeout: float | None
     cleanup_after: float
+    sizing: str = "off"  # An attempt from before there was sizing is not measured.
+    sizing_cap_mib: int | None = None
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class HeldJobs:
         if falls_back_at is not None:
             if falls_back_at > now.timestamp():
                 return datetime.fromtimestamp(falls_back_at, UTC)
-            if await platform.placement.could_run_on_demand(planned.job):
+            if await platform.placement.could_run_on_demand(planned.job, planned.plan.attempt):
                 self._reasons.forget(decision.id)
                 await self._context.update_job(
                     decision.id, functools.partial(lifecycle.fall_back, config=config)

@@ -8,6 +8,8 @@ is settled only once nothing of the attempt runs.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -17,18 +19,25 @@ from orchestrator.plan.spark_ports import ui_port
 from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
+from orchestrator.sizing.sizes import conf_of, describe_change
+from orchestrator.sizing.totals import requested_by, usage_until, with_measurements
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import Action, State
+from orchestrator.usage import Role, Sizing, Used
 from simulator.rules.retries import Blame
 
 
 def next_attempt(job: JobRecord) -> Attempt:
-    return Attempt(job.id, job.attempt.number + 1 if job.attempts else 1, job.on_demand)
+    number = job.attempt.number + 1 if job.attempts else 1
+    return Attempt(job.id, number, job.on_demand, sizes=conf_of(job.sizing))
 
 
 def this_attempt(job: JobRecord) -> Attempt:
-    return Attempt(job.id, job.attempt.number, job.on_demand, job.attempt.preferred_node)
+    attempt = job.attempt
+    return Attempt(
+        job.id, attempt.number, job.on_demand, attempt.preferred_node, conf_of(job.sizing)
+    )
 
 
 def begin(
@@ -60,6 +69,7 @@ def begin(
         config_digest=config_digest,
         start_timeout=config.start_timeout,
         spot_fallback_after=config.spot_fallback_after,
+        usage=requested_by(plan),
         ui_port=ui_port(plan.conf),
     )
     cleared = dict.fromkeys(("reason", "not_before", "held_by_config", "executors", "links"))
@@ -162,6 +172,8 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
         job = _with_attempt(job, launched_at=now, pause=None, paused_at=None)
     if job.attempt.pause and seen.pause not in (job.attempt.pause, Pause.OUTAGE):
         job = resume(job, config, now)
+    if seen.state is not job.attempt.state or seen.executors not in (None, job.attempt.executors):
+        job = _counted(job, now)
     attempt = job.attempt
     details = {
         "api_server": seen.api_server or attempt.api_server,
@@ -169,6 +181,7 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
         "executors": seen.executors or attempt.executors,
         "links": seen.links or attempt.links,
         "reclaimed": max(seen.reclaimed, attempt.reclaimed),
+        "out_of_memory": seen.out_of_memory or attempt.out_of_memory,
     }
     if seen.state is State.RUNNING:  # So nothing has happened that a restored record lacks.
         job = _with(job, is_restored=False)
@@ -179,6 +192,7 @@ def observe(job: JobRecord, seen: Observation, config: Config, now: datetime) ->
         job = _enter(job, State.STARTING, stage_since=now)  # Suspended: its driver starts afresh.
     if seen.state.is_final:
         job = _with_attempt(job, exit_code=seen.exit_code, **details)
+        job = _with_attempt(job, failed_executor=seen.failed_executor)
         return conclude(job, seen.state, seen.reason, seen.blame, now)
     if seen.pause is not Pause.OUTAGE:
         since = (job.attempt.starved_since or now) if seen.starved else None
@@ -195,7 +209,50 @@ def conclude(
     if job.attempt.state.is_final:
         return job
     blamed = blame if state is State.FAILED else None
+    job = _counted(job, now)
     return _with_attempt(job, state=state, reason=reason, blame=blamed, finished_at=now)
+
+
+def measure(job: JobRecord, used: Mapping[Role, Used], now: datetime) -> JobRecord:
+    """Record what the live attempt has used so far."""
+    if job.attempt.state.is_final or not (used and (usage := job.attempt.usage)):
+        return job
+    measured = with_measurements(usage, used)
+    return job if measured == usage else _counted(_with_attempt(job, usage=measured), now)
+
+
+def explain_unmeasured(job: JobRecord, cause: str | None) -> JobRecord:
+    if not (cause and (usage := job.attempt.usage)) or usage.driver.used:
+        return job
+    return _with_attempt(job, usage=usage.model_copy(update={"not_measured": cause}))
+
+
+def point_to_executor(job: JobRecord, *, is_saved: bool) -> JobRecord:
+    """Have the concluded attempt's remedy name its failed executor's output, if that was saved."""
+    reason, executor = job.attempt.reason, job.attempt.failed_executor
+    if reason is None or executor is None or not is_saved:
+        return _with_attempt(job, failed_executor=None)
+    pointer = f"`berth logs {job.id} --executor {executor}` has that executor's last output."
+    remedy = reason.remedy if pointer in reason.remedy else f"{reason.remedy}\n{pointer}"
+    return _with_attempt(job, reason=replace(reason, remedy=remedy))
+
+
+def resize(job: JobRecord, old: Sizing, new: Sizing, now: datetime) -> JobRecord:
+    """Have the concluded attempt be followed by one of another size, at no cost to `retries`."""
+    if job.cancel_requested or job.attempt.blame is not Blame.JOB:
+        return job
+    change = describe_change(old.current, new.current)
+    verb = "Raised" if new.raises > old.raises else "Went back to a larger size"
+    action = Action(type="resize", time=now, detail=f"{verb}: {change}.")
+    return _with_attempt(job, blame=Blame.SIZE).with_action(action, sizing=new)
+
+
+def give_up_resizing(job: JobRecord, cause: str) -> JobRecord:
+    """Add to the concluded attempt's reason why `sizing: auto` cannot help."""
+    after = f"\nBerth cannot give it more memory. {cause}"
+    return _with_attempt(
+        job, reason=job.attempt.reason and job.attempt.reason.with_text(after=after)
+    )
 
 
 def blame_config(job: JobRecord, config_digest: str) -> JobRecord:
@@ -271,6 +328,11 @@ def _enter(job: JobRecord, state: State, **changes: Any) -> JobRecord:
     cleared = dict.fromkeys(("starved", "starved_since", "paused_at", "pause", "awaits_node_since"))
     job = _with_attempt(job, state=state, awaited_nodes_for=0, **cleared, **changes)
     return _with(job, state=state)
+
+
+def _counted(job: JobRecord, now: datetime) -> JobRecord:
+    """Add the time that the live attempt's pods have run since they were last counted."""
+    return _with_attempt(job, usage=usage_until(job.attempt, now), counted_at=now)
 
 
 def _paused(job: JobRecord, pause: Pause, now: datetime) -> JobRecord:

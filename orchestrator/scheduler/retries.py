@@ -20,6 +20,7 @@ from simulator.rules.retries import (
 )
 
 _RULES = RetryRules()
+_RESIZED = "Nothing: `sizing: auto` has changed its size, and this costs none of its `retries`."
 
 
 def retry_after(job: JobRecord, now: datetime) -> Retry | None:
@@ -55,10 +56,14 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         code, next_step = "spot_fallback", f"{next_step}, on demand instead of on spot nodes"
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
+    if attempt.blame is Blame.SIZE:
+        next_step += ", with more memory for each task"
     is_spared = attempt.blame is Blame.CONFIG
     outcome = "could not be launched" if is_spared else "failed"
     summary = f"Attempt {attempt.number} {outcome}, and {next_step}. "
     reason = replace(attempt.reason.with_text(before=summary), code=code)
+    if attempt.blame is Blame.SIZE:
+        reason = replace(reason, remedy=_RESIZED)
     return {
         "reason": reasons.spared(job, reason) if is_spared else reason,
         "not_before": now + timedelta(seconds=retry.delay),

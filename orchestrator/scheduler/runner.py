@@ -16,8 +16,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import structlog
@@ -28,15 +28,19 @@ from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.dynamic_jobs import DynamicJobs
+from orchestrator.scheduler.executor_log_saver import ExecutorLogSaver
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
+from orchestrator.scheduler.resizing import resize_after
 from orchestrator.scheduler.stall_explainer import StallExplainer
+from orchestrator.scheduler.usage_sampler import SampleRate, UsageSampler
 from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader, Transition
 from orchestrator.timing import backoff
+from orchestrator.usage import Role, Used
 from simulator.rules.retries import Blame
 
 # A new node refuses requests for logs until its certificate is approved, which can take 75 s.
@@ -47,18 +51,30 @@ _LOG_LOST = "Some of the driver's output could not be saved. Its log says why."
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class _Attachment:
+    """An attempt on its backend, and the tasks that collect its output and its usage."""
+
+    backend: Backend
+    run: Run
+    copier: LogCopier
+    saver: ExecutorLogSaver
+    sampler: UsageSampler
+
+
 class Runner:
     def __init__(
         self,
         context: LeaderContext,
         attempt: OpenAttempt,
         pacer: Pacer,
+        sample_rate: SampleRate,
         dynamic_jobs: DynamicJobs,
         on_change: Callable[[JobRecord], None],
     ) -> None:
         self._context, self._clock, self._on_change = context, context.clock, on_change
         self._job, self._plan, self._redactor = attempt.job, attempt.plan, attempt.redactor
-        self._cannot_launch = attempt.cannot_launch
+        self._attempt, self._sample_rate = attempt, sample_rate
         self._number = attempt.job.attempt.number
         self.key = attempt.job.id, self._number
         self.is_cleaning_up = False
@@ -79,7 +95,7 @@ class Runner:
 
     async def _run_with_retries(self, attachment: contextlib.AsyncExitStack) -> None:
         # It stays attached from one try to the next, so that nothing which a watch shows is missed.
-        attached: tuple[Backend, Run, LogCopier] | None = None
+        attached: _Attachment | None = None
         platform = self._context.platform.get()
         for tries, delay in enumerate(backoff(longest=5)):
             if platform is not self._context.platform.get() and not self._job.attempt.launched_at:
@@ -89,7 +105,7 @@ class Runner:
                 if tries:
                     self._remember(await self._context.store.get_job(self._job.id))
                 attached = attached or await self._attach(attachment)
-                await self._run_once(*attached)
+                await self._run_once(attached)
                 return
             except NotLeader:
                 raise
@@ -110,28 +126,34 @@ class Runner:
                 return
             await asyncio.sleep(delay)
 
-    async def _attach(self, stack: contextlib.AsyncExitStack) -> tuple[Backend, Run, LogCopier]:
+    async def _attach(self, stack: contextlib.AsyncExitStack) -> _Attachment:
         job = self._job
         backend = await self._context.platform.get().backend_of(job.attempt)
         run = await stack.enter_async_context(backend.attach(job.id, job.attempt, self._wake.set))
         copier = LogCopier(self._context, job, run, self._redactor, self._wake.set)
-        stack.push_async_callback(copier.aclose)
-        return backend, run, copier
+        executor_logs = backend.executor_logs(job.id, job.attempt)
+        saver = ExecutorLogSaver(self._context, self._attempt, run, executor_logs)
+        sampler = UsageSampler(backend, job, self._sample_rate, self._wake.set)
+        for each in (copier, saver, sampler):
+            stack.push_async_callback(each.aclose)
+        return _Attachment(backend, run, copier, saver, sampler)
 
-    async def _run_once(self, backend: Backend, run: Run, copier: LogCopier) -> None:
+    async def _run_once(self, attached: _Attachment) -> None:
+        run = attached.run
         if not self._is_mine(self._job) or not self._job.is_open:
             return
         if not self._job.attempt.state.is_final:
-            await self._launch(backend, run)
+            await self._launch(attached.backend, run)
             try:
-                await self._follow(run, copier)
+                await self._follow(attached)
             finally:
                 await self._stalls.stop()
         if not self._job.state.is_final:
+            await self._finish_collecting(attached)
             if (action := self._job.cancellation) and action.type == "replace":
                 await run.shut_down(self._plan)
             await run.stop()
-            await self._save_rest_of_log(run, copier)
+            await self._save_rest_of_log(run, attached.copier)
         await self._settle_and_remove(run)
 
     async def _launch(self, backend: Backend, run: Run) -> None:
@@ -139,7 +161,7 @@ class Runner:
         self._may_be_cancelled = True  # One may have come before this runner was listening.
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
-        if blocker := self._cannot_launch or await self._config_problem(backend):
+        if blocker := self._attempt.cannot_launch or await self._config_problem(backend):
             await self._apply(self._failed(blocker, Blame.CONFIG))
             return
         try:
@@ -157,7 +179,8 @@ class Runner:
             return reasons.cannot_launch(error)
         return None
 
-    async def _follow(self, run: Run, copier: LogCopier) -> None:
+    async def _follow(self, attached: _Attachment) -> None:
+        run, copier, sampler = attached.run, attached.copier, attached.sampler
         if not self._job.attempt.pause:  # If it was adopted, it has gone unwatched for a while.
             await self._apply(lambda job: lifecycle.resume(job, self._config, self._clock.now()))
         while not self._job.attempt.state.is_final:
@@ -171,7 +194,11 @@ class Runner:
                 await self._save_rest_of_log(run, copier)  # The cause may be in its last lines.
                 seen = await run.observe(copier.driver_log, self._plan)
             seen = self._allowance.explain(seen) if self._allowance else seen
-            await self._apply(self._observed(await self._stalls.explain(seen), may_time_out))
+            attached.saver.take(seen.spent_executors)
+            if seen.is_reachable and self._plan.policy.sizing != "off":
+                sampler.start()
+            seen = await self._stalls.explain(seen)
+            await self._apply(self._observed(seen, sampler.tally.used, may_time_out))
             if not self._job.attempt.state.is_final:
                 if self._allowance and seen.executor_pods:
                     await self._allowance.follow(run, seen.executor_pods, self._apply)
@@ -180,6 +207,14 @@ class Runner:
                     deadline = self._clock.now() + _WATCH_LAG
                 due = min(filter(None, (deadline, seen.recheck_at)), default=None)
                 await self._clock.wait_until(due, self._wake)
+
+    async def _finish_collecting(self, attached: _Attachment) -> None:
+        """Stop measuring a concluded attempt, and save its executors' output before they go."""
+        await attached.sampler.aclose()
+        await self._apply(lambda job: lifecycle.explain_unmeasured(job, attached.sampler.failure))
+        with_failed_tasks = attached.copier.driver_log.executors_with_failed_tasks
+        is_saved = await attached.saver.finish(self._job.attempt.failed_executor, with_failed_tasks)
+        await self._apply(lambda job: lifecycle.point_to_executor(job, is_saved=is_saved))
 
     async def _save_rest_of_log(self, run: Run, copier: LogCopier) -> None:
         """Save an ended driver's last output before its pod goes, or else say that it is lost."""
@@ -195,13 +230,16 @@ class Runner:
     async def _settle_and_remove(self, run: Run) -> None:
         digest, now = self._context.platform.get().config_digest, self._clock.now
         await self._apply(lambda job: lifecycle.blame_config(job, digest))
-        may_run_again = retries.retry_after(self._job, now()) or restored.is_in_doubt(self._job)
+        resize = await resize_after(self._context, self._job, self._plan)
+        may_run_again = retries.retry_after(resize(self._job), now()) or restored.is_in_doubt(
+            self._job
+        )
         if not self._job.state.is_final and may_run_again:
             await run.remove()  # The next attempt may start only once this driver is gone.
-            await self._apply(lambda job: lifecycle.settle(self._removed(job), now()))
+            await self._apply(lambda job: lifecycle.settle(resize(self._removed(job)), now()))
             return
         self.is_cleaning_up = not self._job.attempt.cleanup_after
-        await self._apply(lambda job: lifecycle.settle(job, now()))
+        await self._apply(lambda job: lifecycle.settle(resize(job), now()))
         await self._clock.wait_until(self._removal_time())
         await run.remove()
         await self._apply(self._removed)
@@ -222,12 +260,15 @@ class Runner:
     def _config(self) -> Config:
         return self._context.platform.get().config
 
-    def _observed(self, seen: Observation, may_time_out: bool) -> Transition:
+    def _observed(
+        self, seen: Observation, used: Mapping[Role, Used], may_time_out: bool
+    ) -> Transition:
         seen = replace(seen, reason=seen.reason and self._redactor.reason(seen.reason))
 
         def transition(job: JobRecord) -> JobRecord:
             config, now = self._config, self._clock.now()
-            job = lifecycle.obey_cancel(lifecycle.observe(job, seen, config, now), now)
+            job = lifecycle.observe(lifecycle.measure(job, used, now), seen, config, now)
+            job = lifecycle.obey_cancel(job, now)
             return lifecycle.enforce(job, config, now) if may_time_out else job
 
         return transition

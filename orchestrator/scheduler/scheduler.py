@@ -38,6 +38,7 @@ from orchestrator.scheduler.queue_front import QueueFront
 from orchestrator.scheduler.replacing import replace_jobs
 from orchestrator.scheduler.runner import Runner
 from orchestrator.scheduler.slots import Slots
+from orchestrator.scheduler.usage_sampler import SampleRate
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader
 from orchestrator.timing import all_of, backoff, cancel_all
@@ -56,7 +57,7 @@ class Scheduler:
         self._dynamic_jobs = DynamicJobs(context, self._admission, self._wake.set)
         self._has_waiting_jobs = False
         self._pauses, self._is_steered = Pauses(context), True
-        self._stall_pacer = Pacer()
+        self._stall_pacer, self._sample_rate = Pacer(), SampleRate()
         self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
 
     async def run(self) -> None:
@@ -182,7 +183,12 @@ class Scheduler:
             self._admission.record_launch(attempt)
         self._update_counts(attempt.job)
         runner = Runner(
-            self._context, attempt, self._stall_pacer, self._dynamic_jobs, self._update_counts
+            self._context,
+            attempt,
+            self._stall_pacer,
+            self._sample_rate,
+            self._dynamic_jobs,
+            self._update_counts,
         )
         task = asyncio.create_task(runner.run(), name=attempt.job.id)
         self._runners[task] = runner

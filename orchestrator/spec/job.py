@@ -53,6 +53,7 @@ from orchestrator.spec.parsers.job import (
     PullSecrets,
     PythonVersion,
     Retries,
+    SizingMode,
     SparkVersion,
 )
 from orchestrator.spec.parsers.spark_conf import SparkConf
@@ -193,6 +194,8 @@ class Settings(PodFields, SparkSettings):
     retry_delay: Seconds | None = None
     timeout: Timeout | None = None
     cleanup_after: Seconds | None = None
+    sizing: SizingMode | None = None
+    sizing_cap: Size | None = None
     pod_security: PodSecurity | None = None
     python_path: Lines = ()
     deps: Deps = Field(default_factory=Deps)

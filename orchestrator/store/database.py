@@ -92,6 +92,10 @@ class Database(ABC):
         """Return the items of a JSON array of texts, as a table with the column `value`."""
 
     @abstractmethod
+    def text_at(self, mapping: sa.ColumnElement[str], key: str) -> sa.ColumnElement[str]:
+        """Return the text at a key of a JSON object, or null. The key has no quotes in it."""
+
+    @abstractmethod
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """Tell other servers, if and when the transaction commits."""
 

@@ -22,16 +22,19 @@ from orchestrator.store.schema import (
     bundle_chunks,
     bundles,
     events,
+    executor_logs,
     jobs,
     logs,
     plans,
     specs,
+    usage,
 )
 
 _JOBS_AT_ONCE = 200
-_LOG_KEY = logs.c.job, logs.c.stop
+_LOG_KEYS = (logs.c.job, logs.c.stop), (executor_logs.c.job, executor_logs.c.number)
 _KEYS_OF_A_JOB = (
-    _LOG_KEY,
+    *_LOG_KEYS,
+    (usage.c.job, usage.c.attempt),
     (events.c.job, events.c.id),
     (plans.c.job, plans.c.attempt),
     (attempts.c.job, attempts.c.number),
@@ -41,7 +44,8 @@ _KEYS_OF_A_JOB = (
 async def delete_expired(database: Database, keep: Retention, moment: datetime) -> None:
     now = moment.timestamp()
     await _delete_jobs(database, now - keep.jobs)
-    await _delete_logs(database, now - keep.logs)
+    for key in _LOG_KEYS:
+        await _delete_logs(database, key, now - keep.logs)
     await _delete_bundles(database, now - keep.bundles)
 
 
@@ -71,11 +75,11 @@ async def _delete_jobs(database: Database, ended_before: float) -> None:
             await indexing.delete_jobs(transaction, numbers)
 
 
-async def _delete_logs(database: Database, ended_before: float) -> None:
-    has_log = sa.exists().where(logs.c.job == jobs.c.number)
+async def _delete_logs(database: Database, key: deleting.Key, ended_before: float) -> None:
+    has_log = sa.exists().where(key[0] == jobs.c.number)
     expired = sa.select(jobs.c.number).where(_ended_before(ended_before), has_log)
     while found := await database.rows(expired.limit(_JOBS_AT_ONCE)):
-        await delete_in_steps(database, _LOG_KEY, logs.c.job.in_([number for (number,) in found]))
+        await delete_in_steps(database, key, key[0].in_([number for (number,) in found]))
 
 
 async def _delete_bundles(database: Database, uploaded_before: float) -> None:

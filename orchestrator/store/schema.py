@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
@@ -184,6 +184,39 @@ logs = sa.Table(
     sa.Column("cursor", sa.Text, nullable=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
     sa.PrimaryKeyConstraint("job", "stop"),
+)
+
+# `number` is the order in which a job's were saved.
+executor_logs = sa.Table(
+    "executor_logs",
+    metadata,
+    _job_column(),
+    sa.Column("number", sa.Integer, nullable=False, autoincrement=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("executor", sa.Integer, nullable=False),
+    sa.Column("failure", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.PrimaryKeyConstraint("job", "number"),
+)
+
+# One row for each attempt that has run and ended. The figures are core-hours and GiB-hours.
+usage = sa.Table(
+    "usage",
+    metadata,
+    _job_column(),
+    sa.Column("attempt", sa.Integer, nullable=False, autoincrement=False),
+    sa.Column("queue", sa.Text, nullable=False),
+    sa.Column("owner", sa.Text),
+    sa.Column("labels", sa.Text, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("ended_at", sa.Double, nullable=False),
+    sa.Column("cores_requested", sa.Double, nullable=False),
+    sa.Column("cores_used", sa.Double, nullable=False),
+    sa.Column("gib_requested", sa.Double, nullable=False),
+    sa.Column("gib_used", sa.Double, nullable=False),
+    sa.Column("gib_measured", sa.Double, nullable=False),
+    sa.PrimaryKeyConstraint("job", "attempt"),
+    sa.Index("usage_by_end", "ended_at"),
 )
 
 # A bundle exists once its row has a size, which is written after all of its chunks.

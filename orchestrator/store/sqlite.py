@@ -102,6 +102,9 @@ class Sqlite(Database):
     def texts_in(self, array: sa.ColumnElement[str]) -> sa.TableValuedAlias:
         return sa.func.json_each(array).table_valued("value")
 
+    def text_at(self, mapping: sa.ColumnElement[str], key: str) -> sa.ColumnElement[str]:
+        return sa.func.json_extract(mapping, f'$."{key}"', type_=sa.Text)
+
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         """There is no other server to tell."""
 

@@ -22,6 +22,7 @@ from orchestrator.store import indexing, queries, retention, rows
 from orchestrator.store.backlog import Backlog
 from orchestrator.store.bundles import BundleStore
 from orchestrator.store.database import Database
+from orchestrator.store.executor_logs import ExecutorLogStore
 from orchestrator.store.leases import Leases
 from orchestrator.store.livy_index import LivyIndex
 from orchestrator.store.logs import LogStore
@@ -37,6 +38,7 @@ from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
+from orchestrator.store.usage import UsageStore
 from orchestrator.store.writer import Insert, Observer, Transition, Update, Writer, no_such_job
 
 _PAST_EVERY_JOB = 2**62
@@ -66,6 +68,8 @@ class Store:
         self._event_pages = SingleFlightCache(_PAGE_SECONDS)
         self.is_shared, self.signals = database.is_shared, database.signals
         self.logs = LogStore(database, self._writer)
+        self.executor_logs = ExecutorLogStore(database)
+        self.usage = UsageStore(database)
         self.bundles = BundleStore(database, clock)
         self.plans = PlanStore(database)
         self.leases = Leases(database)

@@ -2,7 +2,7 @@
 
 Guarantees:
 - Writes apply in the order of their arrival, each to the job as the one before left it.
-- A job's new state, its event and a new attempt's plan commit together, or not at all.
+- A job's new state, its event, a new attempt's plan and an ended one's usage commit together.
 - Every transaction locks the row of counters first, so ids follow commit order on all servers.
 - No attempt begins in a queue that is paused.
 - A write that carries an old leader's epoch is refused.
@@ -29,7 +29,8 @@ from orchestrator.store import indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
 from orchestrator.store.marks import Position
 from orchestrator.store.restores import Restores
-from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs
+from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs, usage
+from orchestrator.store.usage import usage_row
 
 MAX_GROUP = 256
 
@@ -80,7 +81,7 @@ _UPDATE_ATTEMPT = attempts.update().where(
 _UPDATE_PLAN = plans.update().where(
     plans.c.job == sa.bindparam("of"), plans.c.attempt == sa.bindparam("which")
 )
-_INSERT = {table: table.insert() for table in (jobs, specs, attempts, plans, events, logs)}
+_INSERT = {table: table.insert() for table in (jobs, specs, attempts, plans, events, logs, usage)}
 _UPDATE_COUNTERS = counters.update()
 
 
@@ -174,7 +175,8 @@ def _reported(job: JobRecord) -> object:
 def _cause_of_change(old: JobRecord | None, new: JobRecord) -> Action | None:
     if new.state is State.CANCELLED:
         return new.cancellation
-    return new.actions[-1] if new.actions and (not old or old.priority != new.priority) else None
+    is_steered = not old or old.priority != new.priority or old.sizing != new.sizing
+    return new.actions[-1] if new.actions and is_steered else None
 
 
 def _notify(observe: Observer, changes: Sequence[tuple[JobRecord | None, JobRecord]]) -> None:
@@ -270,6 +272,9 @@ class _Group:
             self.topics.add(signals.QUEUE)
         if new.waits_for == PREDECESSORS and not new.is_parked and (not old or old.is_parked):
             self.topics |= {signals.QUEUE, signals.STEERED}
+        was_running = old and old.state.is_live and not old.attempt.state.is_final
+        if was_running and (row := usage_row(new, new.attempt)):
+            self._add(usage, row)
         if old and new.cancel_requested and not old.cancel_requested:
             self.topics.add(signals.cancel_requested(new.id))
         if old and _reported(old) == _reported(new):

@@ -15,11 +15,13 @@ class Blame(StrEnum):
     NO_SPOT = "no_spot"  # No executor got a spot node, and on demand may do better.
     PLATFORM = "platform"  # Another attempt would fail in the same way.
     CONFIG = "config"  # It was not launched, and an edit of the config may be why. Has no limit.
+    SIZE = "size"  # `sizing: auto` has chosen another size, within limits of its own.
 
 
 _BUDGETS: Mapping[str, int] = MappingProxyType(
     {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
 )
+_UNLIMITED = (Blame.CONFIG, Blame.SIZE)
 _AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)  # Waiting for executors is not running.
 _LEAST_CONFIG_DELAY = 10  # These retries have no limit, so `retryDelay: 0` must not make them spin.
 _MOST_DOUBLINGS = 20  # Keeps the power small for a job that has failed for years.
@@ -78,7 +80,7 @@ def next_retry(
     `retries` and `retry_delay` are the job's own. None is unlimited.
     """
     blame, spent = failed.blame, history.by_blame.get(failed.blame, 0)
-    is_unlimited = blame is Blame.CONFIG or (retries is None and blame in _AFTER_RUNNING)
+    is_unlimited = blame in _UNLIMITED or (retries is None and blame in _AFTER_RUNNING)
     if not is_unlimited and spent >= rules.budgets.get(blame, retries or 0):
         return None
     if blame is Blame.CONFIG:

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
 from orchestrator.spec.read.livy_names import with_livy_names
-from orchestrator.status import ApiModel, JobStatus, State
+from orchestrator.status import JobStatus, State
 
 StateName = Literal["starting", "running", "success", "dead", "killed"]
 

@@ -19,11 +19,13 @@ from orchestrator.spec.fields import Json
 from orchestrator.spec.read.manifest import Manifest
 from orchestrator.spec.schema.json_schema import definitions
 from orchestrator.status import Event
+from orchestrator.usage import Advice, UsageReport
 
 _SCHEMAS = "#/components/schemas/"
 _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
     "Jobs": ("Submit, find, show and steer jobs.", operations.jobs),
     "Queues": ("See, pause and resume queues.", operations.queues),
+    "Sizing": ("What jobs requested and used, and the sizes that they need.", operations.sizing),
     "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
     "Placement": ("Where pods would land, and the nodes that there are.", operations.placement),
     "Bundles": ("The code that jobs ship.", operations.bundles),
@@ -33,6 +35,7 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
 _ANSWERS = (
     *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
     *(responses.CancelledJobs, responses.QueueList, responses.Caller),
+    *(responses.ExecutorList, UsageReport, Advice),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
 _SECURITY = {
@@ -62,8 +65,8 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
         },
     ),
     "Action": (
-        "Something that a user did to a job or a queue.",
-        {"type": "`cancel`, `replace`, `rerun`, `priority`, `pause` or `resume`."},
+        "Something that a user, or `sizing: auto`, did to a job or a queue.",
+        {"type": "`cancel`, `replace`, `rerun`, `priority`, `resize`, `pause` or `resume`."},
     ),
     "QueueStatus": (
         "A queue, as it is now.",
@@ -82,7 +85,12 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
     ),
     "AttemptStatus": (
         "One run of a job's driver.",
-        {"name": "The name of its Kubernetes objects.", "onSpot": "Its executors need spot nodes."},
+        {
+            "name": "The name of its Kubernetes objects.",
+            "onSpot": "Its executors need spot nodes.",
+            "outOfMemory": "Set even if the attempt outlived that.",
+            "failedExecutor": "The executor whose saved output its reason points to.",
+        },
     ),
     "Event": (
         "Sent whenever a job's state, reason, executors or priority change.",

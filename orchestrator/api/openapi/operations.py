@@ -170,6 +170,31 @@ def queues() -> Json:
     }
 
 
+def sizing() -> Json:
+    time = {**TEXT, "format": "date-time"}
+    usage = route(
+        "Sum what jobs requested and used",
+        [
+            parameter("by", "query", TEXT, "`queue`, which is the default, `user` or `label:KEY`."),
+            parameter("since", "query", time, "By default, all that is kept."),
+            parameter("until", "query", time, "By default, now."),
+        ],
+        {200: as_json(ref("UsageReport"))},
+        name="getUsage",
+        description="The 1,000 groups that requested the most memory, and the total of all.",
+        meanings={400: "A parameter or a time is unknown."},
+    )
+    advice = route(
+        "Advise a size",
+        [_ID],
+        {200: as_json(ref("Advice"))},
+        name="getJobAdvice",
+        description="From the last 20 runs of this job's name and queue.",
+        meanings=_NO_JOB,
+    )
+    return {"/v1/usage": {"get": usage}, "/v1/jobs/{id}/advice": {"get": advice}}
+
+
 def streams() -> Json:
     # OpenAPI 3.1 has no word for the items of a stream.
     events = {"text/event-stream": {"schema": TEXT, "x-event-data": ref("Event")}}
@@ -195,9 +220,10 @@ def streams() -> Json:
         meanings=unknown,
     )
     log = route(
-        "Read the driver's output",
+        "Read the output of the driver, or of an executor",
         [
             _ID,
+            parameter("executor", "query", OFFSET, "An executor's id, in place of the driver."),
             parameter("follow", "query", FLAG, "Go on until the job ends."),
             parameter("offset", "query", OFFSET, "The byte to start from."),
             parameter(
@@ -207,12 +233,21 @@ def streams() -> Json:
         {200: {"text/plain": {"schema": TEXT}}},
         name="getJobLogs",
         description="Over all attempts. For its owner, admins, and those who share its queue.",
-        meanings=_OWNERS_ONLY,
+        meanings=_OWNERS_ONLY | {404: "There is no such job, or no output of that executor's."},
         headers={LOG_OFFSET: "The byte at which the answer starts."},
+    )
+    executors = route(
+        "List the executors whose output can be read",
+        [_ID],
+        {200: as_json(ref("ExecutorList"))},
+        name="listJobExecutors",
+        description="Those that run now, and those whose last output was saved.",
+        meanings=_OWNERS_ONLY,
     )
     return {
         "/v1/jobs/{id}/events": {"get": of_job},
         "/v1/jobs/{id}/logs": {"get": log},
+        "/v1/jobs/{id}/executors": {"get": executors},
         "/v1/events": {"get": of_all},
     }
 

@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 
 from orchestrator.backends.base import OnStray
 from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse
+from orchestrator.backends.kubernetes.executor_logs import ExecutorPodLogs
 from orchestrator.backends.kubernetes.pod_ui import PodUi
 from orchestrator.backends.kubernetes.run import KubernetesContext, KubernetesRun
 from orchestrator.errors import Fault, InvalidInput
@@ -47,6 +48,9 @@ class KubernetesBackend(ABC):
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AbstractAsyncContextManager[KubernetesRun]:
         return self._run(job_id, attempt).attached(changed)
+
+    def executor_logs(self, job_id: str, attempt: AttemptRecord) -> ExecutorPodLogs:
+        return ExecutorPodLogs(self.context.kube, job_id, attempt)
 
     async def fetch_ui(
         self,

@@ -1,4 +1,4 @@
-"""Follows a driver's log, and resumes it with no gap and no repeat.
+"""Follows a pod's log, and resumes it with no gap and no repeat.
 
 The kubelet puts a timestamp before each line. It sends a long line in parts, as the runtime wrote
 them, and stamps only the first. Berth passes each part on as it comes, and never holds a line.
@@ -33,14 +33,23 @@ _LONGEST_STAMP = len("2026-01-31T12:00:00.000000000+01:00 ")
 
 
 async def read_log(
-    kube: Kube, pod_path: str, container: str, cursor: str, *, follow: bool = True
+    kube: Kube,
+    pod_path: str,
+    container: str,
+    cursor: str,
+    *,
+    follow: bool = True,
+    lines: int | None = None,
 ) -> AsyncIterator[tuple[bytes, str]]:
     """Yield the log after `cursor`, each piece with the cursor that follows it.
 
-    A piece may end within a line. Without `follow`, the log ends with what there is now.
+    A piece may end within a line. Without `follow`, the log ends with what there is now. With
+    `lines`, it starts at most so many back.
     """
     parser = _LogParser(cursor)
     query = {"container": container, "follow": str(follow).lower(), "timestamps": "true"}
+    if lines:
+        query["tailLines"] = str(lines)
     if since := cursor.partition(" ")[0]:
         query["sinceTime"] = f"{since[:19]}Z" if since.endswith("Z") else since
     silence = _SILENCE_SECONDS if follow else _POLL_SILENCE_SECONDS

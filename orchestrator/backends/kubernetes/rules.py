@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from orchestrator.errors import Fault
 from orchestrator.plan import Plan, links, spark_env
+from orchestrator.plan.measuring import measuring_conf
 from orchestrator.plan.official_image import TMP
 from orchestrator.plan.operator_features.memory_limits import limit_mib
 from orchestrator.spec.operator_options import KUEUE_QUEUE
@@ -16,6 +17,8 @@ _NEEDS_SUBMISSION = (
     f"{K8S}.kerberos.",
     "spark.kerberos.keytab",
 )
+_DELETE_EXECUTORS = f"{K8S}.executor.deleteOnTermination"
+_DELETE_SERVICE = f"{K8S}.driver.service.deleteOnTermination"
 
 
 def cluster_faults(plan: Plan) -> list[Fault]:
@@ -30,10 +33,18 @@ def cluster_faults(plan: Plan) -> list[Fault]:
     return faults
 
 
+def leaves_executors_to_berth(plan: Plan) -> bool:
+    """Tell whether Berth deletes ended executors, once it has their output, in place of Spark."""
+    # A job keeps its Service so as to start a second session, which needs Spark to have cleaned up.
+    return _DELETE_EXECUTORS not in plan.conf and plan.conf.get(_DELETE_SERVICE) != "false"
+
+
 def cluster_conf(plan: Plan) -> dict[str, str]:
     conf = {key: value for key, value in plan.conf.items() if key != "spark.master"}
     conf |= spark_env.overriding_conf(plan.executor.template)
-    defaults = {f"{K8S}.executor.podNamePrefix": plan.name}
+    defaults = {f"{K8S}.executor.podNamePrefix": plan.name, **measuring_conf(plan)}
+    if leaves_executors_to_berth(plan):
+        defaults[_DELETE_EXECUTORS] = "false"
     if plan.deps.packages or any(each.startswith("ivy:") for each in plan.deps.jars):
         # Ivy's default is in the user's home, which the official images lack. The operator's own
         # spark-submit resolves packages too, and its pod can write only to /tmp.

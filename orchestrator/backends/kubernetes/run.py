@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -19,6 +19,7 @@ from orchestrator.backends.kubernetes.executor_gates import ExecutorGates
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.log_follower import LogFollower
 from orchestrator.backends.kubernetes.log_streams import LogStreams
+from orchestrator.backends.kubernetes.rules import leaves_executors_to_berth
 from orchestrator.backends.kubernetes.tracker import ObservedAttempt, Tracker
 from orchestrator.backends.kubernetes.url_renewal import UrlRenewal
 from orchestrator.clock import Clock
@@ -38,6 +39,7 @@ from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.status import Links, State
+from orchestrator.timing import all_of
 from simulator.rules.retries import Blame
 
 # A pod that outstays its grace period by this much is on a node that no longer answers.
@@ -149,6 +151,11 @@ class KubernetesRun(ABC):
         if await self._gates.lift(self._observed.history, allowance, check_lease):
             self._changed()
 
+    async def delete_executors(self, plan: Plan, ids: Collection[int]) -> None:
+        if leaves_executors_to_berth(plan):
+            pods = self._observed.history.pods.values()
+            await all_of([self._delete_pod(pod) for pod in pods if pod.executor_id in ids])
+
     async def is_current(self) -> bool:
         # A watch whose connection has died looks for a while like one with no news.
         selector = f"{JOB_ID_LABEL}={self._job_id},{ATTEMPT_LABEL}={self._attempt.number}"
@@ -210,6 +217,8 @@ class KubernetesRun(ABC):
             await self.remove()
         elif driver and driver.has_running_sidecar:
             await self._delete(self._driver_path)
+        elif self._attempt.cleanup_after:  # The others exit once they have lost their driver.
+            await self._delete_pods(lambda pod: pod.role == "executor" and not pod.progress)
         self._log.expect_end()
 
     async def remove(self) -> None:

@@ -14,7 +14,7 @@ import secrets
 import shutil
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -25,16 +25,19 @@ from orchestrator.backends.base import BundleSource, OnStray
 from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse, check_request
 from orchestrator.backends.local import ui, wrapper
 from orchestrator.backends.local.command import Command, Layout, Machine, build_command, path_of
+from orchestrator.backends.local.executor_logs import ExecutorFiles
 from orchestrator.backends.local.installation import NotInstalled, find_installation
-from orchestrator.backends.local.process import Wrapper
+from orchestrator.backends.local.process import Wrapper, read_piece
 from orchestrator.backends.local.working_dir import place_files
 from orchestrator.backends.properties import to_properties
 from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.bundles import unpack
 from orchestrator.bundles.archive import is_outside
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.outcome import explain_by_log
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
+from orchestrator.plan.measuring import measuring_conf
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.status import State
 from orchestrator.timing import wait_for
@@ -80,6 +83,9 @@ class LocalBackend:
         self, job_id: str, attempt: AttemptRecord, changed: Callable[[], None]
     ) -> AsyncIterator[LocalRun]:
         yield LocalRun(self, Layout(self._folder_of(job_id, attempt)), changed)
+
+    def executor_logs(self, job_id: str, attempt: AttemptRecord) -> ExecutorFiles:
+        return ExecutorFiles(Layout(self._folder_of(job_id, attempt)))
 
     async def fetch_ui(
         self,
@@ -130,18 +136,23 @@ class LocalRun:
         if is_first_look and not await asyncio.to_thread(self._wrapper.is_running):
             await self._ended.wait()  # What has gone unseen must not show as running first.
         if not self._ended.is_set():
-            return Observation(State.RUNNING)
+            return Observation(State.RUNNING, is_reachable=True)
         if self._exit_code is None:
             return Observation(State.FAILED, _LOST, Blame.JOB)
         if self._exit_code:
-            reason = log.failure(self._exit_code)
+            failed = explain_by_log(Observation(State.FAILED, exit_code=self._exit_code), log)
             if self._backend.working_dir and await self._is_shipped(log.missing_file()):
-                reason = replace(reason, remedy=_RUN_IN_THE_SHIPPED_FOLDER)
-            return Observation(State.FAILED, reason, exit_code=self._exit_code)
+                assert failed.reason
+                reason = replace(failed.reason, remedy=_RUN_IN_THE_SHIPPED_FOLDER)
+                return replace(failed, reason=reason)
+            return failed
         return Observation(State.SUCCEEDED, exit_code=0)
 
     async def lift_gates(self, allowance: int, check_lease: Callable[[], None]) -> None:
         """Do nothing, as executors here are a fixed number and have no gates."""
+
+    async def delete_executors(self, plan: Plan, ids: Collection[int]) -> None:
+        """Do nothing, as their files go with the attempt's folder."""
 
     async def is_current(self) -> bool:
         return True
@@ -151,7 +162,7 @@ class LocalRun:
         offset = int(cursor or 0)
         while True:
             had_ended = self._ended.is_set()
-            if data := await asyncio.to_thread(self._read_log, offset):
+            if data := await asyncio.to_thread(read_piece, self._layout.root / wrapper.LOG, offset):
                 offset += len(data)
                 yield data, str(offset)
             elif had_ended:
@@ -196,7 +207,7 @@ class LocalRun:
         )
         is_served = not self._backend.ends_with_server
         if settings := ui.choose_ui(plan.conf, found.spark_home, by_default=is_served):
-            plan = replace(plan, conf=plan.conf | settings.conf)
+            plan = replace(plan, conf=measuring_conf(plan) | plan.conf | settings.conf)
         command = build_command(plan, machine, layout)
 
         shutil.rmtree(layout.root, ignore_errors=True)  # A crash may have left half of it.
@@ -253,11 +264,3 @@ class LocalRun:
         if self._waiter is None:
             self._waiter = threading.Thread(target=wait, daemon=True)
             self._waiter.start()
-
-    def _read_log(self, offset: int) -> bytes:
-        try:
-            with (self._layout.root / wrapper.LOG).open("rb") as file:
-                file.seek(offset)
-                return file.read(256 * 1024)
-        except FileNotFoundError:
-            return b""

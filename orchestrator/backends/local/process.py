@@ -74,3 +74,13 @@ class Wrapper:
             yield lock
         finally:
             os.close(lock)
+
+
+def read_piece(log: Path, offset: int) -> bytes:
+    """Return the next bytes of a log that a process writes, or none if it is not there."""
+    try:
+        with log.open("rb") as file:
+            file.seek(offset)
+            return file.read(256 * 1024)
+    except FileNotFoundError:
+        return b""

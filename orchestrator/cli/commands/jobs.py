@@ -35,11 +35,20 @@ def list_jobs(
 
 
 @app.command(group=JOBS, sort_key=4)
-def status(ids: JobIds, /, *, server: Server = None, output: Output = "text") -> int:
+def status(
+    ids: JobIds,
+    /,
+    *,
+    explain: Annotated[
+        bool, Parameter(help="Print its settings instead, each with the layer that gave it.")
+    ] = False,
+    server: Server = None,
+    output: Output = "text",
+) -> int:
     """Show a job, its attempts, and why it waits or failed."""
     from orchestrator.cli.handlers import jobs as handler
 
-    return run_async(handler.status(server, ids, output))
+    return run_async((handler.explain if explain else handler.status)(server, ids, output))
 
 
 @app.command(group=JOBS, sort_key=5)
@@ -56,12 +65,15 @@ def logs(
     /,
     *,
     follow: Annotated[bool, Parameter(alias="-f", help="Go on until the job ends.")] = False,
+    executor: Annotated[
+        int | None, Parameter(help="The id of an executor that runs, or that failed.")
+    ] = None,
     server: Server = None,
 ) -> int:
-    """Print a driver's output."""
+    """Print the output of a job's driver, or of one of its executors."""
     from orchestrator.cli.handlers import jobs as handler
 
-    return run_async(handler.logs(server, job_id, follow=follow))
+    return run_async(handler.logs(server, job_id, executor, follow=follow))
 
 
 @app.command(group=JOBS, sort_key=11)

@@ -7,10 +7,13 @@ import contextlib
 import sys
 from collections.abc import Sequence
 
+import orjson
+
 from orchestrator.cli import console
 from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.cli.options import NO_FILTERS, Filters
+from orchestrator.cli.origins import origins_table
 from orchestrator.client import Client
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.status import JobStatus, State
@@ -38,6 +41,16 @@ async def status(server: str | None, ids: Sequence[str], output: str) -> int:
     return 0
 
 
+async def explain(server: str | None, ids: Sequence[str], output: str) -> int:
+    async with Client(server) as client:
+        plans = {job_id: await client.explain(job_id) for job_id in ids}
+    if output == "text":
+        print("\n\n".join(map(origins_table, plans.values())))
+    else:
+        print("\n".join(orjson.dumps({"id": it, "values": plans[it]}).decode() for it in plans))
+    return 0
+
+
 async def watch(server: str | None, ids: Sequence[str], output: str) -> int:
     async with Client(server) as client:
         for job_id in ids:  # A wrong id is reported now, not after the others have ended.
@@ -47,9 +60,9 @@ async def watch(server: str | None, ids: Sequence[str], output: str) -> int:
     return exit_status(jobs)
 
 
-async def logs(server: str | None, job_id: str, *, follow: bool) -> int:
+async def logs(server: str | None, job_id: str, executor: int | None, *, follow: bool) -> int:
     async with Client(server) as client:
-        await copy_log(client, job_id, sys.stdout, follow=follow)
+        await copy_log(client, job_id, sys.stdout, follow=follow, executor=executor)
     return 0
 
 

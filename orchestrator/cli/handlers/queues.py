@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from orchestrator.cli import console
 from orchestrator.client import Client
 from orchestrator.status import QueueStatus
-
-_BYTES = ("memory", "storage", "hugepages")  # Resources with these in their names are sizes.
+from simulator.quantity import is_bytes
 
 
 async def list_queues(server: str | None, output: str) -> int:
@@ -40,6 +39,6 @@ def _print_queues(queues: Sequence[QueueStatus], output: str) -> None:
 
 
 def _use_text(queue: QueueStatus, resource: str) -> str:
-    unit, suffix = (2**30, "Gi") if any(word in resource for word in _BYTES) else (1, "")
+    unit, suffix = (2**30, "Gi") if is_bytes(resource) else (1, "")
     amounts = (each[resource] for each in (queue.used, queue.limits) if resource in each)
     return "/".join(f"{round(amount / unit, 2):.10g}{suffix}" for amount in amounts)

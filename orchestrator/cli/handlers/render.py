@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import orjson
 
@@ -15,11 +14,17 @@ from orchestrator.cli import console
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.job_files import PackedJob, pack_jobs
 from orchestrator.cli.options import JobOverrides, PlatformOptions
+from orchestrator.cli.origins import origins_table
 from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import InvalidInput
 from orchestrator.plan.planner import plan_new_job
 from orchestrator.spec import Config
 from orchestrator.spec.fields import ROLES, Json
+
+_SIZED_BY_SERVER = (
+    "These are the sizes as written, which a server may change under `sizing: auto`. "
+    "`berth status ID --explain` shows what a job was given."
+)
 
 
 def render(
@@ -41,7 +46,7 @@ def render(
     if output == "json":
         print("\n".join(orjson.dumps(each).decode() for each in documents))
     elif explain and output == "text":
-        print("\n\n".join(_origins_table(each["values"]) for each in documents))
+        print("\n\n".join(origins_table(each["values"]) for each in documents))
     elif pods and output == "text":
         pretty = (orjson.dumps(each, option=orjson.OPT_INDENT_2).decode() for each in documents)
         print("\n---\n".join(pretty))
@@ -57,21 +62,11 @@ def _render_job(config: Config, packed: PackedJob, pods: bool, explain: bool) ->
         if faults and config.backend in ("direct", "operator"):
             raise InvalidInput(faults)
     console.warn(*map(packed.document.locate, faults), *plan.warnings)
+    if plan.policy.sizing == "auto":
+        console.note(_SIZED_BY_SERVER)
     if explain:
         origins = planning.explain(config, packed.job)
         return {"name": packed.job.title, "values": [asdict(origin) for origin in origins]}
     if pods:
         return {role: planning.predict_pod(plan, role) for role in ROLES}
     return application.render(plan)
-
-
-def _origins_table(origins: list[Json]) -> str:
-    def text(value: Any) -> str:
-        return (
-            value
-            if isinstance(value, str) and value.isprintable()
-            else orjson.dumps(value).decode()
-        )
-
-    rows = [(each["source"], f"{each['path']}: {text(each['value'])}") for each in origins]
-    return console.table([("FROM", "VALUE"), *rows])

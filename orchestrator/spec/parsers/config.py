@@ -36,14 +36,6 @@ _privilege = values.one_of(
 )
 
 
-@accepts(fragments.any_of(fragments.choice("enforce", "warn", "off"), {"enum": [False, "false"]}))
-def _placement_mode(value: Any) -> str:
-    # Tools that follow YAML 1.1 read `off` as false, and write it back so.
-    return values.one_of("enforce", "warn", "off")(
-        "off" if values.text(value) == "false" else value
-    )
-
-
 @accepts(fragments.or_null)
 def null_as_empty(value: Any) -> Any:
     """Read an entry with nothing after its colon, such as `etl:`, as one with all defaults."""
@@ -81,7 +73,9 @@ Weight = Annotated[float, Field(gt=0), BeforeValidator(_weight)]
 HttpUrl = Annotated[str, _url(_http_url)]
 WebAddress = Annotated[str, _url(values.one_line)]  # Flyte's configs may leave the scheme out.
 BundleStore = Annotated[str, _url(_bundle_store)]
-PlacementMode = Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement_mode)]
+PlacementMode = Annotated[
+    Literal["enforce", "warn", "off"], BeforeValidator(values.one_of_or_off("enforce", "warn"))
+]
 Privileges = Annotated[
     tuple[Annotated[str, BeforeValidator(_privilege)], ...], BeforeValidator(_enabled_names)
 ]

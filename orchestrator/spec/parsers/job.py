@@ -120,6 +120,9 @@ PullSecrets = Annotated[tuple[DnsName, ...], BeforeValidator(_secret_names)]
 PythonVersion = Annotated[str, BeforeValidator(_python_version)]
 SparkVersion = Annotated[str, BeforeValidator(_spark_version)]
 Retries = Annotated[int | Literal["unlimited"], BeforeValidator(_retries)]
+SizingMode = Annotated[
+    Literal["advise", "auto", "off"], BeforeValidator(values.one_of_or_off("advise", "auto"))
+]
 ExecutorsOrZero = Annotated[int, BeforeValidator(values.whole_number(0, values.MAX_EXECUTORS))]
 Priority = Annotated[int, BeforeValidator(values.whole_number(-values.INT32_MAX))]
 Digest = Annotated[str, BeforeValidator(values.sha256)]

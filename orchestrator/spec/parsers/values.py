@@ -183,6 +183,18 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     return parse
 
 
+def one_of_or_off(*choices: str) -> Callable[[Any], str]:
+    """Return a parser as `one_of` does, that also accepts `off`."""
+    listed = one_of(*choices, "off")
+
+    @accepts(fragments.any_of(fragments.choice(*choices, "off"), {"enum": [False, "false"]}))
+    def parse(value: Any) -> str:
+        # Tools that follow YAML 1.1 read `off` as false, and write it back so.
+        return listed("off" if text(value) == "false" else value)
+
+    return parse
+
+
 def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
     """Return a parser of text that matches `pattern` whole. Other text "is not `what`"."""
     compiled = re.compile(pattern)

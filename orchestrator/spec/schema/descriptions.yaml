@@ -21,6 +21,8 @@ Settings:
   retryDelay: The wait before the first retry, which then doubles. Default `2s`.
   timeout: How long each attempt may run, as in `2h`. By default there is no limit.
   cleanupAfter: How long a finished job's pods or files stay. Default `0s`.
+  sizing: "`advise` (the default) measures what the job uses. `auto` also changes its memory, and `off` does neither."
+  sizingCap: The most memory that `auto` may raise a pod to. By default, four times what it asks for.
   podSecurity: "`restricted` gives every container what that Pod Security level requires. Default `none`."
   pythonPath: Import roots in the shipped folder. By default, its root.
   deps: Files and packages that the job needs.

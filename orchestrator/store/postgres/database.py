@@ -74,6 +74,9 @@ class Postgres(Database):
     def texts_in(self, array: sa.ColumnElement[str]) -> sa.TableValuedAlias:
         return sa.func.json_array_elements_text(sa.cast(array, sa.JSON)).table_valued("value")
 
+    def text_at(self, mapping: sa.ColumnElement[str], key: str) -> sa.ColumnElement[str]:
+        return sa.func.json_extract_path_text(sa.cast(mapping, sa.JSON), key, type_=sa.Text)
+
     async def publish(self, transaction: Transaction, topics: Collection[str]) -> None:
         await self._watcher.publish(transaction, topics)
 

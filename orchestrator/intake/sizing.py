@@ -1,0 +1,58 @@
+"""Reads a job's recent runs: to advise a size, and to choose one under `sizing: auto`."""
+
+from __future__ import annotations
+
+import asyncio
+import glob
+
+from orchestrator.errors import Unavailable
+from orchestrator.intake.context import RequestContext
+from orchestrator.intake.inspecting import spec_of
+from orchestrator.plan import Attempt, Plan
+from orchestrator.records import JobRecord
+from orchestrator.scheduler.planning import read_spec
+from orchestrator.scheduler.resizing import CannotRun, SizeChecker
+from orchestrator.sizing.advice import advise
+from orchestrator.sizing.first_size import first_sizings
+from orchestrator.sizing.history import LAUNCHED, RUNS_READ, History
+from orchestrator.sizing.sizes import sizes_of
+from orchestrator.spec import Job
+from orchestrator.store import JobFilter
+from orchestrator.usage import Advice, Sizing
+
+
+async def advise_job(context: RequestContext, job: JobRecord) -> Advice:
+    """Advise a size for the jobs of this one's name and queue."""
+    history = await _history_of(context, job.name, job.queue)
+    spec, config = await spec_of(context, job), context.platform.config
+    return await asyncio.to_thread(
+        lambda: advise(job.name, job.queue, history, read_spec(config, job, spec))
+    )
+
+
+async def first_size(context: RequestContext, job: Job, plan: Plan) -> tuple[Sizing | None, Plan]:
+    """Return the sizing of a new job, and its plan with that size.
+
+    A size that could not run here now is passed over, for the one that it was worked out from.
+    """
+    if plan.policy.sizing != "auto":
+        return None, plan
+    try:
+        history = await _history_of(context, job.title, plan.policy.queue)
+    except Unavailable as error:
+        if error.code != "indexing":
+            raise
+        history = History((), context.clock.now())
+    chosen, *others = await asyncio.to_thread(first_sizings, sizes_of(plan), history)
+    checker = SizeChecker(context.platform, job, Attempt())
+    for sizing in others:
+        try:
+            chosen, plan = sizing, await checker.plan(sizing)
+        except CannotRun:
+            break
+    return chosen, plan
+
+
+async def _history_of(context: RequestContext, name: str, queue: str) -> History:
+    wanted = JobFilter(LAUNCHED, queue, glob.escape(name))
+    return History.of(name, await context.store.list_jobs(RUNS_READ, wanted), context.clock.now())

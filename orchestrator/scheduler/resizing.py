@@ -1,0 +1,105 @@
+"""Decides whether a failed attempt under `sizing: auto` is followed by one of another size.
+
+Every size is planned, held to its queue's limits and placed in the simulator before it is chosen.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from dataclasses import dataclass, replace
+
+from orchestrator.errors import InvalidInput
+from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.platform import Platform
+from orchestrator.records import JobRecord
+from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.planning import read_spec
+from orchestrator.sizing import growth
+from orchestrator.sizing.sizes import conf_of, sizes_of
+from orchestrator.spec import Job
+from orchestrator.store.writer import Transition
+from orchestrator.usage import OutOfMemory, Sizing
+from simulator.rules.retries import Blame
+
+
+class CannotRun(Exception):
+    """Says why a job cannot have a size, in words that anyone may read."""
+
+
+@dataclass(frozen=True)
+class SizeChecker:
+    """Tries sizes for one attempt of a job."""
+
+    platform: Platform
+    job: Job
+    attempt: Attempt
+
+    async def plan(self, sizing: Sizing) -> Plan:
+        """Return the plan with this size, or raise CannotRun if it could never be launched."""
+        attempt = replace(self.attempt, sizes=conf_of(sizing))
+        try:
+            plan = await asyncio.to_thread(make_plan, self.platform.config, self.job, attempt)
+            await self.platform.validate(plan)
+        except InvalidInput as error:
+            fault = error.faults[0]  # Any other may quote the config.
+            is_limit = error.code == "queue_limit"
+            raise CannotRun(fault.problem if is_limit else f"`{fault.field}` forbids it.") from None
+        if reason := await self.platform.placement.why_never(self.job, plan):
+            raise CannotRun(f"No node can take it. {reason.message}")
+        return plan
+
+
+async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Transition:
+    """Return what `sizing: auto` does about the job's concluded attempt, which may be nothing."""
+    attempt, platform = job.attempt, context.platform.get()
+    is_own_failure = job.state.is_live and attempt.blame is Blame.JOB and attempt.started_at
+    if plan.policy.sizing != "auto" or not is_own_failure:
+        return _unchanged
+    spec = (await context.store.get_specs([job]))[job.number]
+    submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
+    checker = SizeChecker(platform, submitted, lifecycle.next_attempt(job))
+    # A job that was queued before the config turned `auto` on has no sizing yet.
+    old = job.sizing or Sizing(written=sizes_of(plan), current=sizes_of(plan))
+    is_short = attempt.reason is not None and attempt.reason.code == "out_of_memory"
+    try:
+        new = await _next_sizing(checker, old, plan, attempt.out_of_memory if is_short else None)
+    except CannotRun as obstacle:
+        return functools.partial(lifecycle.give_up_resizing, cause=str(obstacle))
+    if new is None:
+        return _unchanged
+    return functools.partial(lifecycle.resize, old=old, new=new, now=context.clock.now())
+
+
+def _unchanged(job: JobRecord) -> JobRecord:
+    return job
+
+
+async def _next_sizing(
+    checker: SizeChecker, old: Sizing, plan: Plan, shortage: OutOfMemory | None
+) -> Sizing | None:
+    if earlier := growth.going_back(old, shortage):
+        return earlier  # It was placed when the job was accepted.
+    if shortage is None:
+        return None
+    if old.raises >= growth.MOST_RAISES:
+        raise CannotRun(f"It has been raised {old.raises} times, which is the most.")
+    if not old.current[shortage.role].mib_of(shortage.memory):
+        raise CannotRun("The job sets no limit on that memory, so there is none to raise.")
+    cap = growth.cap_of(old, shortage.role, plan.policy.sizing_cap_mib)
+    task_cpus = plan.conf.get("spark.task.cpus", "1")
+    obstacle = ""
+    for new in growth.raises(old, shortage, int(task_cpus) if task_cpus.isdecimal() else 1):
+        mib = new.current[shortage.role].memory_mib
+        try:
+            if mib > max(cap, old.current[shortage.role].memory_mib):
+                raise CannotRun(f"That is over its `sizingCap` of {cap}Mi.")
+            planned = await checker.plan(new)
+        except CannotRun as error:
+            obstacle = f"The smallest step is a pod of {mib}Mi. {error}"
+            continue
+        if planned.policy.sizing != "auto":
+            raise CannotRun("The config no longer gives it `sizing: auto`.")
+        return new.model_copy(update={"current": sizes_of(planned)})
+    raise CannotRun(obstacle)

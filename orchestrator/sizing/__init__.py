@@ -1,0 +1,1 @@
+"""Pure: what attempts used, and the sizes that follow from that."""

@@ -1,0 +1,169 @@
+"""Reads what a driver's REST API says of its executors and its stages, and sums it up.
+
+The job's author controls what that port serves, so every figure is checked and bounded.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from orchestrator.api_model import ApiModel
+from orchestrator.usage import Role, Used
+
+_MIB = 2**20
+_Amount = Annotated[int, Field(lt=2**63)]
+
+
+class _Application(ApiModel):
+    id: Annotated[str, Field(pattern=r"^\w[\w.-]{0,199}$")]
+
+
+class _Executor(ApiModel):
+    id: str
+    total_tasks: _Amount = 0
+    peak_memory_metrics: dict[str, _Amount] = {}
+
+
+class _Stage(ApiModel):
+    stage_id: int
+    attempt_id: int = 0
+    executor_cpu_time: _Amount = 0  # In nanoseconds. The other times are in milliseconds.
+    executor_run_time: _Amount = 0
+    jvm_gc_time: _Amount = 0
+    disk_bytes_spilled: _Amount = 0
+
+
+class _Gauge(ApiModel):
+    value: object = None
+
+
+class _Metrics(ApiModel):
+    gauges: dict[str, _Gauge] = {}
+
+
+_APPLICATIONS = TypeAdapter(Annotated[list[_Application], Field(min_length=1)])
+_EXECUTORS, _STAGES = TypeAdapter(list[_Executor]), TypeAdapter(list[_Stage])
+
+
+class Sample(NamedTuple):
+    """The bodies of Spark's answers."""
+
+    executors: bytes
+    stages: bytes
+    driver_metrics: bytes
+
+
+def application_id(body: bytes) -> str:
+    """Return the id in the answer to `/api/v1/applications`, or raise ValueError."""
+    return _APPLICATIONS.validate_json(body)[0].id
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What the samples so far add up to. Spark forgets old stages and executors, and this won't."""
+
+    used: Mapping[Role, Used] = field(default_factory=dict)
+    stages: Mapping[tuple[int, int], Used] = field(default_factory=dict)  # In the last sample.
+    forgotten: Used = field(default_factory=Used)  # The sums of the stages before those.
+
+    def add(self, sample: Sample) -> Tally:
+        """Return the tally with a sample added, or raise ValueError if it is not Spark's."""
+        executors = _EXECUTORS.validate_json(sample.executors)
+        stages = {
+            (it.stage_id, it.attempt_id): _work(it) for it in _STAGES.validate_json(sample.stages)
+        }
+        gone = (work for key, work in self.stages.items() if key not in stages)
+        forgotten = _summed([self.forgotten, *gone])
+        work = _summed([forgotten, *stages.values()])
+        drivers = [it for it in executors if it.id == "driver"]
+        others = [it for it in executors if it.id != "driver"]
+        found: dict[Role, list[Used]] = {
+            "driver": [*map(_driver_peaks, drivers), _from_gauges(sample.driver_metrics)]
+        }
+        if others:
+            found["executor"] = [*map(_peaks, others), work]
+        elif any(it.total_tasks for it in drivers):  # In local mode, tasks run in the driver.
+            found["driver"].append(work)
+        used = {role: highest([self.used.get(role, Used()), *found[role]]) for role in found}
+        return Tally({**self.used, **used}, stages, forgotten)
+
+
+def highest(measurements: Sequence[Used]) -> Used:
+    """Return the highest of each figure. Within an attempt, none of them ever falls."""
+    columns = {name: [getattr(it, name) for it in measurements] for name in Used.model_fields}
+    return Used.model_validate(
+        {
+            name: max((it for it in values if it is not None), default=None)
+            for name, values in columns.items()
+        }
+    )
+
+
+def _work(stage: _Stage) -> Used:
+    return Used(
+        cpu_seconds=max(0, stage.executor_cpu_time) / 1e9,
+        task_seconds=max(0, stage.executor_run_time) / 1e3,
+        gc_seconds=max(0, stage.jvm_gc_time) / 1e3,
+        spilled_mib=_mib(stage.disk_bytes_spilled),
+    )
+
+
+def _summed(works: Sequence[Used]) -> Used:
+    names = "cpu_seconds", "task_seconds", "gc_seconds", "spilled_mib"
+    sums = {name: round(sum(getattr(it, name) for it in works), 3) for name in names}
+    return Used.model_validate(sums)
+
+
+def _peaks(executor: _Executor) -> Used:
+    def peak(*names: str) -> int:
+        return _mib(sum(executor.peak_memory_metrics.get(name, 0) for name in names))
+
+    heap, non_heap = peak("JVMHeapMemory"), peak("JVMOffHeapMemory", "DirectPoolMemory")
+    off_heap, jvm = peak("OffHeapUnifiedMemory"), peak("ProcessTreeJVMRSSMemory")
+    python = peak("ProcessTreePythonRSSMemory", "ProcessTreeOtherRSSMemory")
+    return Used(
+        peak_heap_mib=heap,
+        peak_unified_mib=peak("OnHeapUnifiedMemory"),
+        peak_non_heap_mib=non_heap,
+        peak_off_heap_mib=off_heap,
+        peak_python_mib=python if jvm else None,  # Spark gives zeros if it can't list processes.
+        peak_total_mib=jvm + python if jvm else heap + non_heap + off_heap,
+    )
+
+
+def _driver_peaks(driver: _Executor) -> Used:
+    gc_seconds = max(0, driver.peak_memory_metrics.get("TotalGCTime", 0)) / 1e3
+    return _peaks(driver).model_copy(update={"gc_seconds": gc_seconds})
+
+
+def _from_gauges(body: bytes) -> Used:
+    """Read the driver's JVM as it is now. A job may have turned these gauges off."""
+    gauges: Mapping[str, _Gauge] = {}
+    with contextlib.suppress(ValidationError):
+        gauges = _Metrics.model_validate_json(body).gauges
+
+    def total(*suffixes: str) -> int:
+        return sum(_amounts(it.value for name, it in gauges.items() if name.endswith(suffixes)))
+
+    heap, non_heap = total(".jvm.heap.used"), total(".jvm.non-heap.used", ".jvm.direct.used")
+    return Used(
+        peak_heap_mib=_mib(heap),
+        peak_retained_mib=_mib(heap - total("Eden-Space.used")) if heap else None,
+        peak_non_heap_mib=_mib(non_heap),
+        peak_total_mib=_mib(heap + non_heap),
+        cpu_seconds=round(total(".jvmCpuTime") / 1e9, 3),
+    )
+
+
+def _amounts(values: Iterable[object]) -> Iterable[int]:
+    return (it for it in values if isinstance(it, int) and 0 <= it < 2**63)
+
+
+def _mib(size: int) -> int:
+    return math.ceil(max(0, size) / _MIB)

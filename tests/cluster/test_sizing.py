@@ -1,0 +1,68 @@
+"""Under `sizing: auto`, real Spark jobs get the memory that they lack, and lose what they don't."""
+
+import asyncio
+
+import pytest
+
+from tests.cluster.support import QUICK_JVM
+from tests.support import hungry_jobs
+from tests.support.servers import log_of
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+ONE_TRY = {"spark.task.maxFailures": 1}
+
+
+async def succeeded(client, job_id):
+    job = await client.wait(job_id)
+    assert job.state == "succeeded", f"{job.reason}\n{(await log_of(client, job_id))[-3000:]}"
+    return job
+
+
+@pytest.mark.timeout(400)
+async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
+    client = await lab.berth({"sizing": "auto", "sparkConf": ONE_TRY})
+
+    async def heals(name, source, role, memory):
+        first = await succeeded(client, await lab.submit(client, source, name=name))
+        failed, *_, last = first.attempts
+        assert (failed.out_of_memory.role, failed.out_of_memory.memory) == (role, memory)
+        before, after = (each.usage.role(role).requested for each in (failed, last))
+        assert after.mib_of(memory) >= 2 * before.mib_of(memory)
+        pod = lab.pods[f"{last.name}-{'driver' if role == 'driver' else 'exec-1'}"]
+        limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
+        assert limit == f"{after.memory_mib}Mi"
+        second = await succeeded(client, (await client.rerun(first.id)).id)
+        assert [each.usage.role(role).requested for each in second.attempts] == [after]
+
+    await asyncio.gather(
+        heals("heap", hungry_jobs.EXECUTOR_HEAP, "executor", "heap"),
+        heals("python", hungry_jobs.PYTHON_MEMORY, "executor", "overhead"),
+        heals("driver", hungry_jobs.DRIVER_HEAP, "driver", "heap"),
+    )
+
+
+@pytest.mark.timeout(400)
+async def test_an_oversized_job_is_measured_and_shrinks_to_half_with_no_failure(lab):
+    client = await lab.berth({"sizing": "auto"})
+    large = {"memory": "4g", "javaOptions": QUICK_JVM}
+    runs = []
+    while len(runs) < 5 and (not runs or memory_of(runs[-1]) > memory_of(runs[0]) / 2):
+        job_id = await lab.submit(client, hungry_jobs.MODEST, args=[1], executor=large)
+        (attempt,) = (await succeeded(client, job_id)).attempts
+        runs.append(attempt.usage)
+    assert memory_of(runs[-1]) <= memory_of(runs[0]) / 2
+
+    driver, executor = runs[0].driver.used, runs[0].executor.used
+    assert 30 < driver.peak_retained_mib <= driver.peak_heap_mib < 512
+    assert 50 < executor.peak_heap_mib < executor.peak_total_mib < 4096
+    assert min(driver.peak_python_mib, executor.peak_python_mib) > 20
+    assert min(driver.cpu_seconds, executor.cpu_seconds, executor.task_seconds) > 0.5
+    total = (await client.usage()).total
+    assert total.attempts == len(runs)
+    assert 0 < total.gib_hours_used < total.gib_hours_requested / 2
+    assert "executor:\n  memory:" in (await client.advice(job_id)).paste
+
+
+def memory_of(usage):
+    return usage.executor.requested.memory_mib
