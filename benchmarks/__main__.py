@@ -19,6 +19,7 @@ from benchmarks import (
     search,
     simulator,
     size,
+    sizing,
     submissions,
 )
 from benchmarks.results import WrongResult
@@ -40,22 +41,27 @@ _BENCHMARKS = {
         simulator.replay,
     )
 }
+# These run real pods, on the cluster that `make test-cluster` would use, and only when named.
+_ON_A_CLUSTER = {
+    each.__name__: each for each in (sizing.measuring, sizing.shrinking, sizing.healing)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"all by default: {', '.join(_BENCHMARKS)}")
+    known = _BENCHMARKS | _ON_A_CLUSTER
+    parser.add_argument("names", nargs="*", help=f"by default: {', '.join(_BENCHMARKS)}")
     parser.add_argument("--short", action="store_true", help="about a tenth of the size")
     parser.add_argument("--json", type=Path, default=Path("build/benchmarks.json"))
     options = parser.parse_args()
-    if unknown := set(options.names) - _BENCHMARKS.keys():
-        parser.error(f"there is no {', '.join(unknown)}. Choose from {', '.join(_BENCHMARKS)}.")
+    if unknown := set(options.names) - known.keys():
+        parser.error(f"there is no {', '.join(unknown)}. Choose from {', '.join(known)}.")
     options.json.parent.mkdir(parents=True, exist_ok=True)
     print(report.HEADING, flush=True)
     rows = []
     for name in options.names or _BENCHMARKS:
         try:
-            measured = uvloop.run(_BENCHMARKS[name](options.short))
+            measured = uvloop.run(known[name](options.short))
         except WrongResult as error:
             sys.exit(f"The benchmark `{name}` gave a wrong result. {error}")
         if options.short:  # The targets are for the full size.

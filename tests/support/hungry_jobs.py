@@ -24,7 +24,7 @@ print("held", held.size())
 MODEST = f"""{SESSION}
 import sys
 for _ in range(int(sys.argv[1])):
-    rows = spark.range(3_000_000, numPartitions=2)
-    rows.groupBy(F.col("id") % 1000).agg(F.sum(F.crc32(F.md5(F.col("id").cast("string"))))).collect()
+    groups = spark.range(3_000_000, numPartitions=2).groupBy(F.col("id") % 1000)
+    groups.agg(F.sum(F.crc32(F.md5(F.col("id").cast("string"))))).collect()
     spark.sparkContext.range(10_000_000, numSlices=2).map(lambda n: n * n % 7).sum()
 """

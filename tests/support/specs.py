@@ -4,9 +4,9 @@ import orjson
 import pytest
 import yaml
 
-from orchestrator import InvalidInput
+from orchestrator import Executors, InvalidInput, State
 from orchestrator.plan import Attempt, make_plan, predict_pod
-from orchestrator.records import JobRecord
+from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec import Config, read_jobs
 from tests.support.clocks import now
@@ -100,3 +100,22 @@ def node(name, cpu=4, memory="64Gi", labels=None, taints=()):
 def write_snapshot(path, *objects):
     path.write_text(yaml.safe_dump({"apiVersion": "v1", "items": list(objects), "kind": "List"}))
     return path
+
+
+async def launched_job(store, job_id="j1", at=None, plan_fields=None, **fields):
+    """Store a job whose attempt has been running since `at`, with all of its executors."""
+    await store.enqueue_job(record_of(job_id, **fields), "{}")
+    plan = plan_of(attempt=Attempt(job_id), **plan_fields or {})
+    seen = Observation(State.RUNNING, executors=Executors(wanted=2, running=plan.instances))
+    return await store.update_job(
+        job_id, lambda job: lifecycle.observe(begin_attempt(job, plan), seen, Config(), at or now())
+    )
+
+
+async def end_job(store, job, at=None, used=None):
+    def end(job):
+        job = lifecycle.measure(job, used or {}, at or now())
+        job = lifecycle.observe(job, Observation(State.SUCCEEDED), Config(), at or now())
+        return lifecycle.mark_removed(lifecycle.settle(job, at or now()), job.attempt.number)
+
+    return await store.update_job(job.id, end)

@@ -1,7 +1,5 @@
 """Attempts on a real API server, with stand-ins for the kubelet, the controllers and Spark."""
 
-import contextlib
-import secrets
 from datetime import timedelta
 
 import pytest
@@ -10,23 +8,19 @@ import pytest_asyncio
 from orchestrator.backends.kubernetes.tracker import Tracker
 from orchestrator.kube import Kube
 from orchestrator.scheduler import log_copier
-from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane, object_path
 from tests.support.kubelet import stand_in_kubelet
+from tests.support.scenes import NODE, Scene
 from tests.support.servers import (
-    event_where,
     eventually,
     log_matching,
     log_of,
-    reaches,
-    server,
 )
-from tests.support.specs import MAIN, pod_spec
-from tests.support.stand_ins import ended, executor_of, objects_of, running, set_status, status_of
+from tests.support.specs import pod_spec
+from tests.support.stand_ins import ended, objects_of, running, set_status, status_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-NODE = "node-1"
 QUOTA = 'Failure executing: POST. Message: pods "e" is forbidden: exceeded quota: team.'
 NO_ROOM = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/1."}
 KARPENTER = "Deleting the pod to accommodate the terminationTime of the node."
@@ -39,95 +33,9 @@ async def cluster():
         yield plane, kubelet
 
 
-class Scene:
-    """A server, and one job whose pods a test moves by hand."""
-
-    def __init__(self, plane, kubelet, folder):
-        self.plane, self._kubelet, self._folder = plane, kubelet, folder
-        self.namespace, self.clock = f"test-{secrets.token_hex(4)}", SkippingClock()
-        self.serving, self._after = contextlib.AsyncExitStack(), 0
-
-    async def serve(self):
-        config = {"backend": "direct", "namespace": self.namespace, "placement": "off"}
-        options = {"kubeconfig": str(self.plane.kubeconfig), "clock": self.clock}
-        self.client = await self.serving.enter_async_context(
-            server(self._folder, config, **options)
-        )
-
-    async def submit(self, **fields):
-        self.id = (await self.client.submit({"main": MAIN, "image": "spark", **fields})).id
-
-    async def find_driver(self):
-        path = f"/api/v1/namespaces/{self.namespace}/pods"
-        (driver,) = await eventually(lambda: objects_of(self.plane, path, self.id))
-        self.driver = {"kind": "Pod", **driver}
-        self.output = self._kubelet.output[self.driver["metadata"]["name"]]
-
-    async def start_driver(self):
-        binding = {"metadata": {"name": self.driver["metadata"]["name"]}, "target": {"name": NODE}}
-        await self.plane.request("POST", f"{object_path(self.driver)}/binding", binding)
-        await set_status(self.plane, self.driver, running())
-        await reaches(self.client, self.id, "running")
-
-    async def launch(self, **fields):
-        await self.submit(**fields)
-        await self.find_driver()
-        await self.start_driver()
-
-    async def executor(self, status=None):
-        node = None if status else NODE
-        pod = await self.plane.create(executor_of(self.driver, secrets.token_hex(2), node))
-        await set_status(self.plane, pod, status or running("executor"))
-        return pod
-
-    async def set_ready(self, pod, status):
-        since = f"{self.clock.now():%FT%TZ}"
-        condition = {"type": "Ready", "status": str(status), "lastTransitionTime": since}
-        await set_status(self.plane, pod, {"conditions": [condition]})
-
-    async def report(self, pod, reason, message, kind="Warning"):
-        subject = {key: pod["metadata"][key] for key in ("name", "namespace", "uid")}
-        event = {
-            "kind": "Event",
-            "metadata": {"generateName": "event-", "namespace": self.namespace},
-            "involvedObject": {"kind": "Pod", **subject},
-            "lastTimestamp": f"{self.clock.now():%FT%TZ}",
-        }
-        await self.plane.create({**event, "reason": reason, "message": message, "type": kind})
-
-    async def next_event(self, *, reason, running=None):
-        def is_it(event):
-            has_count = running is None or (event.executors and event.executors.running == running)
-            is_next = event.id > self._after and has_count
-            return is_next and (event.reason and event.reason.code) == reason
-
-        event = await event_where(self.client, self.id, is_it)
-        self._after = event.id
-        return event
-
-    async def end(self, status, *lines):
-        self.output.write(*lines, end=True)
-        await set_status(self.plane, self.driver, status)
-
-    async def succeeds_at_first_attempt(self):
-        await self.end(ended(0))
-        job = await self.client.wait(self.id)
-        assert (job.state, len(job.attempts)) == ("succeeded", 1), job.attempts[0].reason
-        return job
-
-    async def is_retried_for(self, code):
-        """The job has no `retries`, so only a failure that is not its own brings it back."""
-        event = await self.next_event(reason=code)
-        assert event.state == "queued"
-        return event.reason
-
-
 @pytest_asyncio.fixture(loop_scope="module")
 async def scene(cluster, tmp_path):
-    scene = Scene(*cluster, tmp_path)
-    await scene.plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": scene.namespace}})
-    async with scene.serving:
-        await scene.serve()
+    async with Scene.open(*cluster, tmp_path) as scene:
         yield scene
 
 
