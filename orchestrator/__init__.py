@@ -35,6 +35,7 @@ __all__ = [
     "ExecutorStatus",
     "Executors",
     "Fault",
+    "Floor",
     "Forbidden",
     "InvalidInput",
     "Job",
@@ -42,14 +43,21 @@ __all__ = [
     "JobStatus",
     "Links",
     "NotFound",
+    "OutOfMemory",
+    "PodSize",
     "QueueStatus",
     "Reason",
+    "RoleAdvice",
+    "RoleUsage",
+    "Sizing",
     "State",
     "TooLarge",
     "TooMany",
     "Unavailable",
     "Usage",
     "UsageReport",
+    "UsageTotal",
+    "Used",
     "read_config",
     "read_jobs",
 ]
@@ -70,7 +78,19 @@ if TYPE_CHECKING:
         QueueStatus,
         State,
     )
-    from orchestrator.usage import Advice, Usage, UsageReport
+    from orchestrator.usage import (
+        Advice,
+        Floor,
+        OutOfMemory,
+        PodSize,
+        RoleAdvice,
+        RoleUsage,
+        Sizing,
+        Usage,
+        UsageReport,
+        UsageTotal,
+        Used,
+    )
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
     _NAMES_BY_MODULE = {
         "client": ("BlockingClient", "Client"),
@@ -88,7 +108,10 @@ else:  # A type checker that saw `__getattr__` would accept any misspelt name.
             "QueueStatus",
             "State",
         ),
-        "usage": ("Advice", "Usage", "UsageReport"),
+        "usage": (
+            *("Usage", "RoleUsage", "PodSize", "Used", "UsageReport", "UsageTotal"),
+            *("Advice", "RoleAdvice", "Sizing", "Floor", "OutOfMemory"),
+        ),
     }
 
     def __getattr__(name):

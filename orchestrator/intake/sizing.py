@@ -35,7 +35,7 @@ async def first_size(context: RequestContext, job: Job, plan: Plan) -> tuple[Siz
 
     A size that could not run here now is passed over, for the one that it was worked out from.
     """
-    if plan.policy.sizing != "auto":
+    if plan.sizing != "auto":
         return None, plan
     try:
         history = await _history_of(context, job.title, plan.policy.queue)

@@ -11,7 +11,7 @@ def as_attempted(job: Job, plan: Plan) -> Job:
     """Return a job whose first attempt would have the plan's pods."""
     if plan.attempt.on_demand:
         job = job.model_copy(update={"interruptible": False})
-    for key, value in plan.attempt.sizes.items() if plan.policy.sizing == "auto" else ():
+    for key, value in plan.attempt.sizes.items() if plan.sizing == "auto" else ():
         if key in job.spark_conf or key not in FIELD_BY_KEY:
             job = job.model_copy(update={"spark_conf": job.spark_conf | {key: value}})
         if key in FIELD_BY_KEY:

@@ -79,7 +79,7 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
         "retries": "unlimited" if policy.retries is None else policy.retries,
         "timeout": policy.timeout,
         "cleanup_after": policy.cleanup_after,
-        "sizing": policy.sizing,
+        "sizing": plan.sizing,
         "sizing_cap": scalar(draft.layers, "sizing_cap"),
         "proxy_user": plan.proxy_user,
         "pod_security": scalar(draft.layers, "pod_security"),

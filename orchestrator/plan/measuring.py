@@ -8,7 +8,7 @@ from orchestrator.plan.sizing import release
 
 def measuring_conf(plan: Plan) -> dict[str, str]:
     """Return defaults, which the job's own conf wins over."""
-    if plan.policy.sizing == "off":
+    if plan.sizing == "off":
         return {}
     # Spark 3.5 starts a `pgrep` for each process at each poll.
     interval = "1s" if release(plan.spark_version) >= (4, 0) else "2s"

@@ -71,8 +71,6 @@ class Policy:
     retry_delay: float
     timeout: float | None
     cleanup_after: float
-    sizing: str = "off"  # An attempt from before there was sizing is not measured.
-    sizing_cap_mib: int | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +109,8 @@ class Plan:
     ui_ingress: Json | None = None  # The config's `uiIngress`, on `direct`.
     has_limited_growth: bool = False  # It is dynamic, and its executors count against a limit.
     warnings: tuple[str, ...] = ()  # About what the queue has overridden.
+    sizing: str = "off"  # An attempt from before there was sizing is not measured.
+    sizing_cap_mib: int | None = None
 
     def role(self, name: RoleName) -> RolePlan:
         return self.driver if name == "driver" else self.executor

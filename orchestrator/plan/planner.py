@@ -89,8 +89,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     layers = layers_of(config, job)
     fixed_labels = FixedLabels.of(config, config.queue_of(job))
     sourced = fixed_labels.in_conf(spark_conf.merge_conf(layers, job))
-    policy = _policy(config, job, layers)
-    if policy.sizing == "auto":
+    sizing, cap = scalar(layers, "sizing", "advise"), scalar(layers, "sizing_cap")
+    if sizing == "auto":
         sourced |= {key: (value, SIZING) for key, value in attempt.sizes.items()}
     conf = {key: value for key, (value, _) in sourced.items()}
     operator_parts = [TemplatePart(it.source, it.settings.operator.to_json()) for it in layers]
@@ -149,7 +149,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         attempt=attempt,
         name=name,
         namespace=conf.pop(f"{K8S}.namespace", config.namespace),
-        policy=policy,
+        policy=_policy(config, job, layers),
         type=job.language,
         main=job.main,
         main_class=job.main_class,
@@ -175,6 +175,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         via_operator=via_operator,
         ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
         warnings=warnings,
+        sizing=sizing,
+        sizing_cap_mib=int(cap.removesuffix("m")) if cap else None,
     )
     if faults := list(feature_faults(plan)):
         raise InvalidInput(faults)
@@ -215,7 +217,7 @@ def _as_sized(container: Json, size: Size, pull_policy: str | None) -> Json:
 
 
 def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
-    retries, cap = scalar(layers, "retries", 0), scalar(layers, "sizing_cap")
+    retries = scalar(layers, "retries", 0)
     queue, priority = config.queue_of(job), scalar(layers, "priority", 0)
     # A job's own is refused at submission instead, so that one which is queued keeps it.
     if job.priority is None and config.priority_fault(queue, priority):
@@ -227,8 +229,6 @@ def _policy(config: Config, job: Job, layers: Sequence[Layer]) -> Policy:
         retry_delay=scalar(layers, "retry_delay", DEFAULT_RETRY_DELAY),
         timeout=scalar(layers, "timeout"),
         cleanup_after=scalar(layers, "cleanup_after", 0),
-        sizing=scalar(layers, "sizing", "advise"),
-        sizing_cap_mib=int(cap.removesuffix("m")) if cap else None,
     )
 
 

@@ -18,6 +18,8 @@ from orchestrator.spec.job import Deps
 def plan_to_json(plan: Plan) -> Json:
     content = asdict(plan)
     content["deps"], content["staging"]["deps"] = dict(plan.deps), dict(plan.staging.deps)
+    if not plan.attempt.sizes:  # Few attempts have any.
+        del content["attempt"]["sizes"]
     return content
 
 

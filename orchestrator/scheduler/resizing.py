@@ -55,7 +55,7 @@ async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Tr
     """Return what `sizing: auto` does about the job's concluded attempt, which may be nothing."""
     attempt, platform = job.attempt, context.platform.get()
     is_own_failure = job.state.is_live and attempt.blame is Blame.JOB and attempt.started_at
-    if plan.policy.sizing != "auto" or not is_own_failure:
+    if plan.sizing != "auto" or not is_own_failure:
         return _unchanged
     spec = (await context.store.get_specs([job]))[job.number]
     submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
@@ -87,7 +87,7 @@ async def _next_sizing(
         raise CannotRun(f"It has been raised {old.raises} times, which is the most.")
     if not old.current[shortage.role].mib_of(shortage.memory):
         raise CannotRun("The job sets no limit on that memory, so there is none to raise.")
-    cap = growth.cap_of(old, shortage.role, plan.policy.sizing_cap_mib)
+    cap = growth.cap_of(old, shortage.role, plan.sizing_cap_mib)
     task_cpus = plan.conf.get("spark.task.cpus", "1")
     obstacle = ""
     for new in growth.raises(old, shortage, int(task_cpus) if task_cpus.isdecimal() else 1):
@@ -99,7 +99,7 @@ async def _next_sizing(
         except CannotRun as error:
             obstacle = f"The smallest step is a pod of {mib}Mi. {error}"
             continue
-        if planned.policy.sizing != "auto":
+        if planned.sizing != "auto":
             raise CannotRun("The config no longer gives it `sizing: auto`.")
         return new.model_copy(update={"current": sizes_of(planned)})
     raise CannotRun(obstacle)

@@ -195,7 +195,7 @@ class Runner:
                 seen = await run.observe(copier.driver_log, self._plan)
             seen = self._allowance.explain(seen) if self._allowance else seen
             attached.saver.take(seen.spent_executors)
-            if seen.is_reachable and self._plan.policy.sizing != "off":
+            if seen.is_reachable and self._plan.sizing != "off":
                 sampler.start()
             seen = await self._stalls.explain(seen)
             await self._apply(self._observed(seen, sampler.tally.used, may_time_out))

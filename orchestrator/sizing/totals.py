@@ -53,7 +53,7 @@ def added(hours: Iterable[Hours]) -> Hours:
 def requested_by(plan: Plan) -> Usage:
     """Return the usage of an attempt that has yet to run."""
     driver, executor = (RoleUsage(requested=size) for size in sizes_of(plan).values())
-    is_off = plan.policy.sizing == "off"
+    is_off = plan.sizing == "off"
     return Usage(driver=driver, executor=executor, not_measured=_OFF if is_off else None)
 
 

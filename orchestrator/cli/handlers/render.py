@@ -62,7 +62,7 @@ def _render_job(config: Config, packed: PackedJob, pods: bool, explain: bool) ->
         if faults and config.backend in ("direct", "operator"):
             raise InvalidInput(faults)
     console.warn(*map(packed.document.locate, faults), *plan.warnings)
-    if plan.policy.sizing == "auto":
+    if plan.sizing == "auto":
         console.note(_SIZED_BY_SERVER)
     if explain:
         origins = planning.explain(config, packed.job)

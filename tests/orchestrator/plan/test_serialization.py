@@ -18,7 +18,8 @@ def through_json(plan):
 def plan_with_every_part():
     return plan_of(
         {"buckets": {"lib": {}}, "pipIndex": "https://packages.example.com/simple"},
-        Attempt("j1", 2, on_demand=True, driver_node="a"),
+        Attempt("j1", 2, on_demand=True, driver_node="a", sizes={"spark.driver.memory": "900m"}),
+        sizing="auto",
         main="job.py",
         bundle="0" * 64,
         args=["--day", "1"],
