@@ -25,6 +25,7 @@ from orchestrator.doctor.rights import (
     check_placement_rights,
     check_queue_limit_rights,
     check_server_rights,
+    check_ui_rights,
 )
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeContext, KubeError, Reflector
@@ -118,6 +119,8 @@ async def _check_cluster(kube: Kube, config: Config) -> AsyncIterator[CheckResul
                 yield fault
                 break
         yield await check_server_rights(kube, backend, namespace)
+        async for result in check_ui_rights(kube, namespace):
+            yield result
         if any(plan.policy.queue in limited for plan in plans if plan.namespace == namespace):
             async for result in check_queue_limit_rights(kube, namespace):
                 yield result

@@ -45,6 +45,8 @@ FEATURE_RIGHTS: Mapping[str, Rights] = {
 }
 # To lift the scheduling gates of dynamic jobs' executors, in a queue that has limits.
 QUEUE_LIMIT_RIGHTS: Rights = {"pods": ("patch",)}
+# To reach drivers' Spark UIs, where their use of resources is read too.
+UI_RIGHTS: Rights = {"pods/proxy": ("get",)}
 PLACEMENT_RIGHTS: Rights = {each.qualified_resource: _WATCH for each in COLLECTIONS}
 # In `default`, where Kubernetes files the events of objects that have no namespace.
 NODE_CLAIM_RIGHTS: Rights = {"events": _WATCH}
@@ -70,8 +72,21 @@ async def check_queue_limit_rights(kube: Kube, namespace: str) -> AsyncIterator[
             f"Berth may not {missing} in {namespace}, so jobs with dynamic allocation can together "
             "take a queue past its limits."
         )
-        remedy = f"Bind a Role with this right in {namespace} to Berth's user."
-        yield CheckResult(_OPTIONAL, "warning", message, remedy)
+        yield _missing_optional_right(message, namespace)
+
+
+async def check_ui_rights(kube: Kube, namespace: str) -> AsyncIterator[CheckResult]:
+    if missing := await _missing_rights(kube, UI_RIGHTS, namespace):
+        message = (
+            f"Berth may not {missing} in {namespace}, so it can neither show jobs' Spark UIs nor "
+            "measure what they use."
+        )
+        yield _missing_optional_right(message, namespace)
+
+
+def _missing_optional_right(message: str, namespace: str) -> CheckResult:
+    remedy = f"Bind a Role with this right in {namespace} to Berth's user."
+    return CheckResult(_OPTIONAL, "warning", message, remedy)
 
 
 async def check_feature_rights(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:

@@ -4,6 +4,7 @@ from orchestrator.doctor.rights import (
     check_feature_rights,
     check_placement_rights,
     check_queue_limit_rights,
+    check_ui_rights,
 )
 from orchestrator.kube import Kube
 from tests.support.accounts import account_that_may
@@ -52,3 +53,11 @@ async def test_the_right_to_lift_gates_is_a_warning_that_names_queue_limits(plan
     assert (found.status, "may not patch pods" in found.message) == ("warning", True)
     async with Kube.connect(str(plane.kubeconfig)) as kube:
         assert [each async for each in check_queue_limit_rights(kube, namespace)] == []
+
+
+async def test_the_right_to_proxy_is_a_warning_that_names_the_spark_ui(plane, namespace):
+    kubeconfig = await account_that_may(plane, namespace, ["get"], "pods")
+    async with Kube.connect(str(kubeconfig)) as kube:
+        (found,) = [each async for each in check_ui_rights(kube, namespace)]
+    assert (found.status, "get pods/proxy" in found.message) == ("warning", True)
+    assert "Spark UIs" in found.message
