@@ -45,6 +45,7 @@ __all__ = [
     "State",
     "TooLarge",
     "TooMany",
+    "UiLink",
     "Unavailable",
     "read_config",
     "read_jobs",
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
         Links,
         QueueStatus,
         State,
+        UiLink,
     )
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
     _NAMES_BY_MODULE = {
@@ -80,6 +82,7 @@ else:  # A type checker that saw `__getattr__` would accept any misspelt name.
             "Links",
             "QueueStatus",
             "State",
+            "UiLink",
         ),
     }
 

@@ -14,9 +14,11 @@ from pathlib import Path
 
 from orchestrator import open_files
 from orchestrator.api import make_app
+from orchestrator.api.app import make_ui_app
 from orchestrator.api.bundle_ports import BundlePorts
 from orchestrator.api.guards import is_loopback
-from orchestrator.api.listening import serving_app
+from orchestrator.api.listening import serving_app, ui_listener
+from orchestrator.api.spark_ui.routes import SparkUiRoutes
 from orchestrator.api.tls import ReplaceableContext, load_certificate
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.clock import SYSTEM_CLOCK, Clock
@@ -83,6 +85,8 @@ async def serving(
     """Serve on the socket for as long as the block lasts."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
+        if for_ui := ui_listener(listener, options.ui_port):
+            stack.enter_context(for_ui)
         is_private, tls = listener.family == socket.AF_UNIX, None
         if config.tls:
             tls = ReplaceableContext.of(load_certificate(config.tls, may_prompt=True))
@@ -116,7 +120,11 @@ async def serving(
         files = BackgroundTask("open_files", open_files.warn_when_near)
         await stack.enter_async_context(supervisor.running([election, restores, files]))
 
-        app = make_app(store, platform, supervisor, metrics, clock, is_private=is_private)
+        ui_port = for_ui.getsockname()[1] if for_ui else None
+        spark_ui = SparkUiRoutes(store, platform, clock, ui_port)
+        if for_ui:
+            await stack.enter_async_context(serving_app(make_ui_app(spark_ui), for_ui, tls))
+        app = make_app(store, platform, supervisor, metrics, clock, spark_ui, is_private=is_private)
         await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))
         yield Server(metrics, supervisor, platform, connections, bundle_ports, tls)
 

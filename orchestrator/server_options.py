@@ -26,3 +26,4 @@ class ServerOptions:
     context: str | None = None  # Of the kubeconfig.
     # Tells whoever started the server which cluster it is about to use.
     announce: Callable[[Config, KubeContext], None] = lambda config, context: None
+    ui_port: int | None = None  # For Spark UIs. By default a free one on loopback, or else none.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -111,6 +112,12 @@ class Event(ApiModel):
     reason: Reason | None = None
     executors: Executors | None = None
     action: Action | None = None
+
+
+class UiLink(ApiModel):
+    url: str
+    kind: Literal["live", "history"]
+    expires_at: datetime | None = None  # None for the history server's.
 
 
 class QueueStatus(ApiModel):

@@ -18,6 +18,7 @@ from orchestrator.api.metrics import MetricsRoute
 from orchestrator.api.openapi.document import openapi_json
 from orchestrator.api.probes import ProbeRoutes
 from orchestrator.api.problems import as_problems
+from orchestrator.api.spark_ui.routes import SparkUiRoutes
 from orchestrator.api.streams import StreamRoutes
 from orchestrator.api.whoami import whoami
 from orchestrator.clock import Clock
@@ -36,6 +37,7 @@ def make_app(
     supervisor: Supervisor,
     metrics: Metrics,
     clock: Clock,
+    spark_ui: SparkUiRoutes,
     *,
     is_private: bool,
 ) -> web.Application:
@@ -54,6 +56,7 @@ def make_app(
             web.patch("/v1/jobs/{id}", jobs.patch),
             web.post("/v1/jobs/{id}/rerun", jobs.rerun),
             web.get("/v1/jobs/{id}/config", jobs.show_config),
+            web.get("/v1/jobs/{id}/ui", spark_ui.link, allow_head=False),
             web.post("/v1/jobs/{id}/cancel", jobs.cancel),
             web.post("/v1/jobs/{id}/release", restored.release),
             web.get("/v1/jobs/{id}/events", streams.job_events, allow_head=False),
@@ -84,6 +87,13 @@ def make_bundle_app(store: Store) -> web.Application:
     """Make the app that pods reach. It serves only bundles, to whoever knows their digests."""
     app = web.Application(middlewares=[as_problems])
     app.router.add_get("/v1/bundles/{sha256}", BundleRoutes(store).download, allow_head=False)
+    return app
+
+
+def make_ui_app(spark_ui: SparkUiRoutes) -> web.Application:
+    """Make the app of the Spark UIs' origin, which runs jobs' scripts and so has no other route."""
+    app = web.Application()
+    app.router.add_route("*", "/{path:(?s:.*)}", spark_ui.proxy)
     return app
 
 

@@ -53,6 +53,13 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def require_loopback_name(request: web.Request) -> None:
+    """Guard a server with no tokens against a site that points its own name at 127.0.0.1."""
+    if not _names_loopback(request.headers.get("Host", "localhost")):
+        remedy = "Use 127.0.0.1, or create a token."
+        raise Forbidden("With no tokens, Berth answers only to loopback names.", remedy=remedy)
+
+
 class RequestGuard:
     def __init__(
         self, store: Store, platform: CurrentPlatform, clock: Clock, *, is_private: bool
@@ -80,12 +87,7 @@ class RequestGuard:
         # The first token closes the server for good, with no restart.
         self._has_tokens = self._has_tokens or await self._store.tokens.exist()
         if not self._has_tokens:
-            # A site can point its own name at 127.0.0.1, and then counts as the same origin.
-            if not _names_loopback(request.headers.get("Host", "localhost")):
-                remedy = "Use 127.0.0.1, or create a token."
-                raise Forbidden(
-                    "With no tokens, Berth answers only to loopback names.", remedy=remedy
-                )
+            require_loopback_name(request)
             return ANYONE
         secret = _secret(request.headers.get("Authorization", ""))
         remedy = "Set BERTH_TOKEN to one from `berth token create`, or send it as a Bearer."

@@ -23,6 +23,16 @@ def listen(host: str, port: int) -> socket.socket:
     return _bind(host, port, "Choose another with --port.")
 
 
+def ui_listener(api: socket.socket, port: int | None) -> socket.socket | None:
+    """Listen for Spark UIs at the API's address. With no port given, do so only on loopback."""
+    if api.family == socket.AF_UNIX:
+        return None
+    host = api.getsockname()[0]
+    if port is None and not ipaddress.ip_address(host).is_loopback:
+        return None
+    return _bind(host, port or 0, "Choose another with --ui-port.")
+
+
 def bundle_listener(address: SplitResult) -> socket.socket:
     """Listen on the port of `bundleStore`, at its address if that is this machine's, or at all."""
     port, fix = address.port or 80, "Change the port in `bundleStore`."

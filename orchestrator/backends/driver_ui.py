@@ -51,9 +51,13 @@ class UiAnswerTooLarge(BerthError):
     status = 502
 
 
+def is_plain(target: str) -> bool:
+    return len(target) <= MAX_TARGET_LENGTH and _TARGET.fullmatch(target) is not None
+
+
 def check_request(attempt: AttemptRecord, target: str) -> None:
     """Raise BadRequest unless the target is plain, and NoUi if the attempt has ended."""
-    if len(target) > MAX_TARGET_LENGTH or not _TARGET.fullmatch(target):
+    if not is_plain(target):
         raise BadRequest(
             "This is not a path of Spark's UI.",
             remedy=f"Give at most {MAX_TARGET_LENGTH:,} characters, and in the path no `%`, `;`, "

@@ -33,7 +33,7 @@ from orchestrator.client.requests import (
 )
 from orchestrator.client.session import Session
 from orchestrator.errors import BerthError, Conflict, NotFound
-from orchestrator.status import Event, JobStatus, QueueStatus, State
+from orchestrator.status import Event, JobStatus, QueueStatus, State, UiLink
 
 OnProgress = Callable[[int, int], object]
 
@@ -208,6 +208,13 @@ class Client:
     async def release(self, job_id: str) -> JobStatus:
         """Let a job run that has been held since the database was restored, and return it."""
         return await self._request_job("POST", job_id, "/release")
+
+    async def ui(self, job_id: str) -> UiLink:
+        """Return a link to a running job's Spark UI, or to the history server once it has ended.
+
+        Whoever has a live link can read that UI until the link expires.
+        """
+        return UiLink.model_validate(await self._request_json("GET", f"{_job_path(job_id)}/ui"))
 
     async def queues(self) -> list[QueueStatus]:
         """Return every queue, with its use, its limits and its backlog."""

@@ -177,6 +177,7 @@ class BlockingClient:
     cancel_matching = _blocking_call(Client.cancel_matching)
     rerun = _blocking_call(Client.rerun)
     set_priority = _blocking_call(Client.set_priority)
+    ui = _blocking_call(Client.ui)
     queues = _blocking_call(Client.queues)
     pause = _blocking_call(Client.pause)
     resume = _blocking_call(Client.resume)

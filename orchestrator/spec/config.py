@@ -36,6 +36,7 @@ from orchestrator.spec.parsers.config import (
     HttpUrl,
     PlacementMode,
     Privileges,
+    UiUrl,
     WebAddress,
     Weight,
     null_as_empty,
@@ -153,6 +154,7 @@ class Config(Model):
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
     history_server_url: WebAddress | None = None
+    ui_url: UiUrl | None = None
     ui_ingress: UiIngress | None = None
     buckets: dict[Line, Annotated[Bucket, BeforeValidator(null_as_empty)]] = empty_map()
     bundle_store: BundleStore | None = None

@@ -22,6 +22,7 @@ from orchestrator.store.schema import tokens
 
 _BY_HASH = sa.select(tokens.c.details).where(tokens.c.hash == sa.bindparam("hash"))
 _ALL = sa.select(tokens.c.hash, tokens.c.details)
+_ALL_BY_ID = sa.select(tokens.c.id, tokens.c.hash, tokens.c.details)
 _REWRITE = tokens.update().where(tokens.c.id == sa.bindparam("of"))
 _CACHE_SECONDS = 0.2
 
@@ -62,6 +63,20 @@ class TokenStore:
         if details := (await self._details_by_hash()).get(_hash(secret)):
             token = Token.model_validate_json(details)
             return None if token.revoked_at else token
+        return None
+
+    async def find_with_key(self, token_id: str) -> tuple[Token, bytes] | None:
+        """Return the token of this id, unless it is revoked, and a key to sign with for it.
+
+        The key is the same on every server, and changes with the token's secret.
+        """
+
+        async def read() -> dict[str, tuple[str, str]]:
+            return {row[0]: (row[1], row[2]) for row in await self._database.rows(_ALL_BY_ID)}
+
+        if found := (await self._recent.get("by id", read)).get(token_id):
+            token = Token.model_validate_json(found[1])
+            return None if token.revoked_at else (token, found[0].encode())
         return None
 
     async def exist(self) -> bool:

@@ -18,7 +18,7 @@ from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
 from orchestrator.spec.read.manifest import Manifest
 from orchestrator.spec.schema.json_schema import definitions
-from orchestrator.status import Event
+from orchestrator.status import Event, UiLink
 
 _SCHEMAS = "#/components/schemas/"
 _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
@@ -32,7 +32,7 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
 }
 _ANSWERS = (
     *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
-    *(responses.CancelledJobs, responses.QueueList, responses.Caller),
+    *(responses.CancelledJobs, responses.QueueList, responses.Caller, UiLink),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
 _SECURITY = {
@@ -90,6 +90,10 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
     ),
     "Executors": ("An attempt's executors.", {"nodes": "How many have landed on each node."}),
     "Links": ("Spark's own pages for an attempt.", {}),
+    "UiLink": (
+        "Where a browser finds a job's Spark UI. A live link needs no token, so keep it private.",
+        {"expiresAt": "Null for a link to the history server."},
+    ),
     "State": ("`succeeded`, `failed` and `cancelled` never change.", {}),
     "Reason": ("Why a job waits or failed, and what to do about it.", {}),
     "Verdict": ("`wait` and `never` keep a job from launching.", {}),

@@ -133,6 +133,14 @@ def jobs() -> Json:
             **_OWNERS_ONLY,
         },
     )
+    ui = route(
+        "Get a link to a job's Spark UI",
+        [_ID],
+        {200: as_json(ref("UiLink"))},
+        name="getJobUi",
+        description="For those who may read its log. After the job, it is the history server's.",
+        meanings={409: "The job is not running, or its UI cannot be served.", **_OWNERS_ONLY},
+    )
     return {
         "/v1/jobs": {"post": submit, "get": page},
         "/v1/jobs/cancel": {"post": cancel_matching},
@@ -141,6 +149,7 @@ def jobs() -> Json:
         "/v1/jobs/{id}/cancel": {"post": cancel},
         "/v1/jobs/{id}/release": {"post": release},
         "/v1/jobs/{id}/config": {"get": config},
+        "/v1/jobs/{id}/ui": {"get": ui},
     }
 
 

@@ -1,4 +1,4 @@
-"""Declares `berth list`, `status`, `watch`, `logs` and `release`."""
+"""Declares `berth list`, `status`, `watch`, `logs`, `ui` and `release`."""
 
 from __future__ import annotations
 
@@ -62,6 +62,24 @@ def logs(
     from orchestrator.cli.handlers import jobs as handler
 
     return run_async(handler.logs(server, job_id, follow=follow))
+
+
+@app.command(group=JOBS, sort_key=6)
+def ui(
+    job_id: Annotated[str, Parameter(name="ID")],
+    /,
+    *,
+    json: Annotated[bool, Parameter(help="Print the link as JSON, as `-o json` does.")] = False,
+    server: Server = None,
+    output: Output = "text",
+) -> int:
+    """Print a link to a job's Spark UI, and on a terminal open it.
+
+    Once the job has ended, the link is to the history server.
+    """
+    from orchestrator.cli.handlers import jobs as handler
+
+    return run_async(handler.ui(server, job_id, "json" if json else output))
 
 
 @app.command(group=JOBS, sort_key=11)

@@ -17,6 +17,7 @@ def serve(
     *,
     host: str = "127.0.0.1",
     port: int = 8765,
+    ui_port: int | None = None,
     tls_cert: PathText | None = None,
     tls_key: PathText | None = None,
     options: ServeOptions = DEFAULT_SERVE_OPTIONS,
@@ -33,6 +34,8 @@ def serve(
         The address to listen on. The default is 127.0.0.1, and any other needs tokens.
     port
         The default is 8765, and 0 takes any free one.
+    ui_port
+        Serves jobs' Spark UIs. The default is a free one on loopback, and none elsewhere.
     tls_cert
         A PEM certificate, to serve HTTPS.
     tls_key
@@ -42,4 +45,4 @@ def serve(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from orchestrator.cli.handlers import serve as handler
 
-    return run_async(handler.serve(options, host, port, tls_cert, tls_key))
+    return run_async(handler.serve(options, host, port, ui_port, tls_cert, tls_key))

@@ -1,10 +1,12 @@
-"""`berth list`, `status`, `watch`, `logs` and `release`: act on a server's jobs."""
+"""`berth list`, `status`, `watch`, `logs`, `ui` and `release`: act on a server's jobs."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import sys
+import webbrowser
 from collections.abc import Sequence
 
 from orchestrator.cli import console
@@ -53,6 +55,15 @@ async def logs(server: str | None, job_id: str, *, follow: bool) -> int:
     return 0
 
 
+async def ui(server: str | None, job_id: str, output: str) -> int:
+    async with Client(server) as client:
+        link = await client.ui(job_id)
+    print(link.url if output == "text" else link.model_dump_json(), flush=True)
+    if output == "text" and sys.stdout.isatty() and _has_browser():
+        await asyncio.to_thread(webbrowser.open, link.url)
+    return 0
+
+
 async def release(server: str | None, ids: Sequence[str], output: str, *, every: bool) -> int:
     if bool(ids) == every:
         raise InvalidInput.of("Say which jobs to release.", "Give either their ids or --all.")
@@ -70,6 +81,13 @@ async def release(server: str | None, ids: Sequence[str], output: str, *, every:
     else:
         console.note("No job of yours is held.")
     return 0
+
+
+def _has_browser() -> bool:
+    """Tell whether a browser is chosen or has a display. One in the terminal runs no scripts."""
+    return sys.platform == "darwin" or any(
+        map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+    )
 
 
 def _is_held(job: JobStatus) -> bool:

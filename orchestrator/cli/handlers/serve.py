@@ -34,7 +34,12 @@ log = structlog.get_logger()
 
 
 async def serve(
-    options: ServeOptions, host: str, port: int, tls_cert: str | None, tls_key: str | None
+    options: ServeOptions,
+    host: str,
+    port: int,
+    ui_port: int | None,
+    tls_cert: str | None,
+    tls_key: str | None,
 ) -> int:
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput.of("--tls-cert and --tls-key go together.", "Give both.")
@@ -48,12 +53,17 @@ async def serve(
         certificate_files = read_files(tls_files(config.tls))
         task = ReloadTask(source, config_files, certificate_files, requested)
         with logging_to_stderr(os.environ, is_server=True):
-            await _serve(config, options, host, port, task)
+            await _serve(config, options, host, port, ui_port, task)
     return 0
 
 
 async def _serve(
-    config: Config, options: ServeOptions, host: str, port: int, task: ReloadTask
+    config: Config,
+    options: ServeOptions,
+    host: str,
+    port: int,
+    ui_port: int | None,
+    task: ReloadTask,
 ) -> None:
     listener = listen(host, port)
     scheme = "https" if config.tls else "http"
@@ -66,7 +76,9 @@ async def _serve(
     if warning := unused_flags_warning(config, options):
         log.warning(warning)
     data_dir = options.data_dir or default_data_dir()
-    server_options = replace(to_server_options(options, data_dir), announce=_log_cluster)
+    server_options = replace(
+        to_server_options(options, data_dir), announce=_log_cluster, ui_port=ui_port
+    )
     await register_token_files(database_url(config, server_options.data_dir), os.environ)
     with stop_signal(on_hangup=False) as stopped:
         async with serving(config, server_options, listener) as server, task.running(server):

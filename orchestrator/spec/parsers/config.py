@@ -71,6 +71,11 @@ def _url(parse: Callable[[Any], str]) -> BeforeValidator:
 
 
 _http_url = values.matching(r"https?://\S+", "a URL", "Start it with http(s)://.")
+_ui_url = values.matching(
+    r"https?://(([A-Za-z0-9.-]|\{id\}){1,253}|\[[0-9A-Fa-f:]{2,39}\])(:[0-9]{1,5})?/?",
+    "a scheme and a host, with no path",
+    "Write it as in https://spark.example.com, or https://{id}.spark.example.com.",
+)
 _bundle_store = values.matching(
     r"(https?|s3a?)://\S+",
     "a place for bundles",
@@ -80,6 +85,7 @@ _bundle_store = values.matching(
 Weight = Annotated[float, Field(gt=0), BeforeValidator(_weight)]
 HttpUrl = Annotated[str, _url(_http_url)]
 WebAddress = Annotated[str, _url(values.one_line)]  # Flyte's configs may leave the scheme out.
+UiUrl = Annotated[str, _url(_ui_url)]
 BundleStore = Annotated[str, _url(_bundle_store)]
 PlacementMode = Annotated[Literal["enforce", "warn", "off"], BeforeValidator(_placement_mode)]
 Privileges = Annotated[

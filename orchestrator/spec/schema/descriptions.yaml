@@ -215,6 +215,7 @@ Config:
   startTimeout: For the driver to start, and again for its executors to get a place. Default `10m`.
   spotFallbackAfter: How long executors wait for spot nodes. Default `5m`.
   historyServerUrl: Gives each job a link to Spark's history server.
+  uiUrl: Where browsers reach `--ui-port`, on another origin than Berth's. With `{id}` in its host, each job has its own.
   buckets: S3-compatible buckets that Berth may fetch from, by name.
   bundleStore: "How large bundles reach pods: `s3://BUCKET/PREFIX`, or the URL at which pods reach Berth."
   pipIndex: The index that `deps.pip` installs from.

@@ -14,6 +14,8 @@ import schemathesis
 
 from orchestrator.api import make_app
 from orchestrator.api.openapi.document import openapi_json
+from orchestrator.api.spark_ui.routes import SparkUiRoutes
+from tests.support.spark_ui import link_simulated_jobs_to
 from tests.support.specs import MAIN
 
 JSON = "application/json"
@@ -47,7 +49,9 @@ def small_bundle():
 
 
 def test_every_route_is_described():
-    app = make_app(None, None, None, None, None, is_private=False)
+    app = make_app(
+        None, None, None, None, None, SparkUiRoutes(None, None, None, None), is_private=False
+    )
     routes = {(each.method.lower(), each.resource.canonical) for each in app.router.routes()}
     routes -= {("head", path) for method, path in routes if method == "get"}
     routes -= {("get", "/batches/"), ("post", "/batches/")}  # Livy's other spelling.
@@ -68,7 +72,8 @@ def test_it_is_valid_openapi_with_a_name_and_a_tag_for_each_operation():
     assert {each["scheme"] for each in ways_in} == {"basic", "bearer"}
 
 
-async def test_a_real_answer_of_every_operation_is_as_described(simulated):
+async def test_a_real_answer_of_every_operation_is_as_described(simulated, monkeypatch):
+    link_simulated_jobs_to("https://history.example.com/history/spark-1", monkeypatch)
     untried = set(operations())
 
     async def call(method, path, status=200, **options):
@@ -104,6 +109,7 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated):
         assert report["reasons"]
         names["id"] = (await call("post", "/v1/jobs", 201, json=job))["id"]
         await client.wait(names["id"])
+        await call("get", "/v1/jobs/{id}/ui")
         await call("post", "/v1/jobs/{id}/cancel")
         await call("post", "/v1/jobs/{id}/release")
         names["name"] = "default"

@@ -1,10 +1,16 @@
+import asyncio
+import os
+
 import pytest
 
 from orchestrator.store import Store
 from orchestrator.store.logs import LogChunk
 from tests.support.artifacts import write_files
 from tests.support.ports import reserve_port
+from tests.support.servers import BERTH, reaches
+from tests.support.spark_ui import fetch, give_simulated_jobs, stand_in_ui
 from tests.support.specs import MAIN, record_of
+from tests.support.terminals import terminal
 
 TWO_JOBS = f"name: first\nmain: {MAIN}\n---\nname: second\nmain: code/job.py\n"
 
@@ -71,3 +77,28 @@ async def test_logs_says_on_stderr_how_much_of_the_start_is_gone(call, simulated
     assert (len(whole.out), whole.err) == (2004, "")
     assert (cut.status, cut.out) == (0, "end\n")
     assert cut.err.startswith("2,000 bytes are missing here")
+
+
+@pytest.mark.parametrize("client", [{"job_seconds": 10**6}], indirect=True)
+async def test_ui_prints_the_link_and_opens_it_only_on_a_terminal(
+    call, client, tmp_path, monkeypatch
+):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    job_id = (await client.submit({"main": MAIN})).id
+    await reaches(client, job_id, "running")
+
+    def on_a_terminal():
+        env = {name: os.environ.get(name, "") for name in ("BROWSER", "BERTH_SERVER", "PYTHONPATH")}
+        with terminal(*BERTH, "ui", job_id, env=env) as shown:
+            return shown.read()
+
+    async with stand_in_ui() as ui:
+        give_simulated_jobs(ui, monkeypatch)
+        assert (await fetch((await call("ui", job_id)).out.strip())).page == "a page"
+        (link,) = (await call("ui", job_id, "--json")).objects
+        assert (list(link), link["kind"]) == (["url", "kind", "expiresAt"], "live")
+        assert not opened.exists()
+        assert (await asyncio.to_thread(on_a_terminal)).split() == opened.read_text().split()
