@@ -27,7 +27,8 @@ services:
       BERTH_ADMIN_TOKEN_FILE: /data/admin-token
       BERTH_DATABASE: postgresql://berth@postgres:5432/berth
       PGPASSWORD: ${POSTGRES_PASSWORD:-berth}
-    ports: ["127.0.0.1:8765:8765"]
+    command: [serve, "--host=::", --port=8765, --ui-port=8767]
+    ports: ["127.0.0.1:8765:8765", "127.0.0.1:8767:8767"] # The second is for Spark UIs.
     volumes: ["berth:/data"]
     depends_on:
       postgres: {condition: service_healthy}
@@ -57,7 +58,7 @@ services:
     privileged: true
     tmpfs: [/run, /var/run]
     networks: [k3s] # Pods have no business with PostgreSQL.
-    ports: ["127.0.0.1:8775:8765"] # For berth-k3s.
+    ports: ["127.0.0.1:8775:8765", "127.0.0.1:8777:8777"] # For berth-k3s.
     volumes:
       - k3s:/var/lib/rancher/k3s
       - k3s-credentials:/etc/rancher
@@ -76,6 +77,7 @@ services:
     build: {context: ., dockerfile: deploy/Dockerfile, target: server}
     # The kubeconfig that k3s writes names 127.0.0.1, and pods reach this network as their node's.
     network_mode: service:k3s
+    command: [serve, "--host=::", --port=8765, --ui-port=8777]
     environment:
       BERTH_ADMIN_TOKEN_FILE: /data/admin-token
       BERTH_CONFIG: /etc/berth/berth.yaml

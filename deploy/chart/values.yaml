@@ -54,6 +54,11 @@ service:
   ipFamilyPolicy: PreferDualStack # Both IPv4 and IPv6 if the cluster has both, or else its one.
   annotations: {}
 
+# Jobs' Spark UIs, on a second port of the Service. Behind an Ingress, also set `config.uiUrl`.
+ui:
+  enabled: true
+  port: 8767
+
 # Drivers fetch large bundles from this port, inside the cluster, unless `config.bundleStore` is set.
 bundles:
   enabled: true

@@ -29,7 +29,7 @@ class Release:
     plane: ControlPlane
     home: str
     folder: Path
-    ports: list = field(default_factory=lambda: [reserve_port(), reserve_port()])
+    ports: list = field(default_factory=lambda: [reserve_port() for _ in range(3)])
 
     @property
     def jobs(self):
@@ -39,6 +39,7 @@ class Release:
         """Return the notes."""
         config = {"namespace": self.jobs, **(config or {})}
         values |= {"service": {"port": self.ports[0]}, "bundles": {"port": self.ports[1]}}
+        values |= {"ui": {"port": self.ports[2]}}
         return await self.helm(
             "upgrade", "--install", "berth", CHART, values={"config": config, **values}
         )

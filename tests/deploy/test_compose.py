@@ -22,8 +22,8 @@ async def test_k3s_is_only_in_its_profile_and_every_port_is_on_loopback():
     assert set(await read_services()) == {"berth", "postgres"}
     services = (await read_services("--profile=k3s")).values()
     ports = [port for service in services for port in service.get("ports", ())]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
-    assert len({port["published"] for port in ports}) == 2
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
+    assert len({port["published"] for port in ports}) == 4
 
 
 async def test_each_berth_is_built_from_the_dockerfile_and_is_not_root():
@@ -67,7 +67,7 @@ async def test_the_second_berth_launches_a_driver_where_k3s_has_made_room(plane,
     _move_the_bundle_port(container, tmp_path / "berth.yaml")
 
     async with (
-        up(service, container, *k3s["ports"]) as (url, token),
+        up(service, container, k3s["ports"][0]) as (url, token),
         Client(url, token=token) as client,
     ):
         job = await client.submit({"main": MAIN})

@@ -58,6 +58,7 @@ async def test_berth_uses_every_right_that_it_has_and_asks_for_no_other(
     queues = {"default": {"limits": {"cpu": 100}}}
     await release.install({"backend": backend, "maxRunning": 1, "queues": queues})
     needed = pairs(rights.SERVER_RIGHTS[backend]) | pairs(rights.QUEUE_LIMIT_RIGHTS)
+    needed |= pairs(rights.UI_RIGHTS)
     everywhere = await granted(plane, user, release.home)
     for_jobs = await granted(plane, user, release.jobs)
     in_default = await granted(plane, user, "default")
@@ -94,6 +95,7 @@ async def _use_every_right(release, backend, client):
     (driver,) = await eventually(lambda: objects_of(plane, f"{core}/pods", first.id))
     await set_status(plane, driver, running())
     await reaches(client, first.id, "running")
+    assert (await client.ui(first.id)).kind == "live"
 
     blocked = []
     for path in collections:

@@ -35,6 +35,15 @@ async def test_it_passes_lint_and_runs_this_version_as_the_images_user():
     assert "{runAsUser}:{runAsGroup}".format(**spec["securityContext"]) == read_image().user
 
 
+@pytest.mark.parametrize(("ui", "ports"), [({"port": 9000}, [9000]), ({"enabled": False}, [])])
+async def test_spark_uis_have_a_port_of_the_service(ui, ports):
+    objects = await render({"ui": ui})
+    (container,), service = pod_in(objects)["spec"]["containers"], of_kind(objects, "Service")[0]
+    assert [it for it in container["args"] if "ui" in it] == [f"--ui-port={it}" for it in ports]
+    assert [it["containerPort"] for it in container["ports"] if it["name"] == "ui"] == ports
+    assert [it["port"] for it in service["spec"]["ports"] if it["targetPort"] == "ui"] == ports
+
+
 @pytest.mark.parametrize(
     ("is_openshift", "setting", "has_ids"),
     [(True, "auto", False), (False, True, False), (True, False, True)],
@@ -60,6 +69,7 @@ async def test_on_openshift_the_cluster_chooses_the_pods_ids(is_openshift, setti
         ({"config": {"bundleStore": "http://berth"}}, "bundles.port"),
         ({"config": {"instanceTypes": "types.yaml"}}, "--set-file instanceTypes"),
         ({"bundles": {"port": 8765}}, "are the same"),
+        ({"ui": {"port": 8766}}, "ui.port is the same"),
         ({"service": {"port": 80}}, "1,?024"),
         ({"config": {"queues": {"a": {"defaults": {"namespace": "berth"}}}}}, "admin's token"),
     ],

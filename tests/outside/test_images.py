@@ -80,10 +80,10 @@ async def test_compose_up_runs_the_demo_and_the_token_and_the_job_outlast_a_rest
         address = urlsplit(postgres.url).netloc.partition("@")[2]
         container.moves[f"{database.hostname}:{database.port}"] = address
 
-        async with up(service, container, *service["ports"]) as (url, token):
+        async with up(service, container, service["ports"][0]) as (url, token):
             env = {"BERTH_SERVER": url, "BERTH_TOKEN": token}
             await asyncio.to_thread(check_the_demo, programs / "berth", tmp_path, env)
-        async with up(service, container, *service["ports"]), Client(url, token=token) as client:
+        async with up(service, container, service["ports"][0]), Client(url, token=token) as client:
             assert [job.state async for job in client.jobs()] == ["succeeded"]
             await _check_the_page(url, token)
     assert not list(tmp_path.rglob("berth.db"))

@@ -25,10 +25,12 @@ def _run(command, environ):
 
 
 def container_of(service, folder, **options):
-    """Its volumes are folders in `folder`, by their names, and its port is a free one."""
+    """Its volumes are folders in `folder`, by their names, and its ports are free ones."""
     image = read_image(service["build"]["target"])
     container = Container(folder, image.env | service["environment"], **options)
     container.moves[image.expose] = reserve_port()
+    ui_port = service["command"][-1].removeprefix("--ui-port=")
+    container.moves[ui_port] = reserve_port()
     for volume in service["volumes"]:
         source = folder / volume["source"]  # A bind mount's is absolute.
         if volume["type"] == "volume":

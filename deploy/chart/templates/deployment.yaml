@@ -45,6 +45,9 @@ spec:
             - serve
             - "--host=::" # Every address, IPv4 and IPv6.
             - --port={{ .Values.service.port }}
+            {{- if .Values.ui.enabled }}
+            - --ui-port={{ .Values.ui.port }}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-cert=/etc/berth/tls/tls.crt
             - --tls-key=/etc/berth/tls/tls.key
@@ -66,6 +69,9 @@ spec:
           {{- end }}
           ports:
             - {name: api, containerPort: {{ .Values.service.port }}}
+            {{- if .Values.ui.enabled }}
+            - {name: ui, containerPort: {{ .Values.ui.port }}}
+            {{- end }}
             {{- if include "berth.servesBundles" . }}
             - {name: bundles, containerPort: {{ .Values.bundles.port }}}
             {{- end }}

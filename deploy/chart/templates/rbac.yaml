@@ -36,7 +36,7 @@ rules:
   - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [create, get, list, watch, delete]}
   {{- end }}
   - {apiGroups: [""], resources: [secrets], verbs: [create, get, delete]}
-  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/log, pods/proxy], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
 ---
 {{ include "berth.binding" (merge (dict "name" $name "namespace" $namespace) $berth) }}

@@ -18,6 +18,9 @@
 {{- if and (include "berth.servesBundles" .) (eq (int .Values.bundles.port) (int .Values.service.port)) }}
 {{- fail "bundles.port and service.port are the same. Change one." }}
 {{- end }}
+{{- if and .Values.ui.enabled (or (eq (int .Values.ui.port) (int .Values.service.port)) (and (include "berth.servesBundles" .) (eq (int .Values.ui.port) (int .Values.bundles.port)))) }}
+{{- fail "ui.port is the same as service.port or bundles.port. Change one." }}
+{{- end }}
 {{- if and (has .Release.Namespace (include "berth.jobNamespaces" . | fromJsonArray)) (not .Values.jobNamespaces.allowReleaseNamespace) }}
 {{- fail (printf "Jobs would run in %s, where any of them could mount the admin's token. Install Berth in a namespace of its own, or set jobNamespaces.allowReleaseNamespace." .Release.Namespace) }}
 {{- end }}

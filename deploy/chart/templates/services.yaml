@@ -11,6 +11,9 @@ spec:
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
     - {name: api, port: {{ .Values.service.port }}, targetPort: api, appProtocol: {{ include "berth.scheme" . }}}
+    {{- if .Values.ui.enabled }}
+    - {name: ui, port: {{ .Values.ui.port }}, targetPort: ui, appProtocol: {{ include "berth.scheme" . }}}
+    {{- end }}
 {{- if include "berth.servesBundles" . }}
 ---
 # This port takes no token, so it stays inside the cluster whatever `service.type` is.
