@@ -53,6 +53,7 @@ __all__ = [
     "State",
     "TooLarge",
     "TooMany",
+    "UiLink",
     "Unavailable",
     "Usage",
     "UsageReport",
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
         Links,
         QueueStatus,
         State,
+        UiLink,
     )
     from orchestrator.usage import (
         Advice,
@@ -107,6 +109,7 @@ else:  # A type checker that saw `__getattr__` would accept any misspelt name.
             "Links",
             "QueueStatus",
             "State",
+            "UiLink",
         ),
         "usage": (
             *("Usage", "RoleUsage", "PodSize", "Used", "UsageReport", "UsageTotal"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
@@ -112,6 +113,12 @@ class Event(ApiModel):
     reason: Reason | None = None
     executors: Executors | None = None
     action: Action | None = None
+
+
+class UiLink(ApiModel):
+    url: str
+    kind: Literal["live", "history"]
+    expires_at: datetime | None = None  # None for the history server's.
 
 
 class QueueStatus(ApiModel):

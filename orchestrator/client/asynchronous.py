@@ -33,7 +33,7 @@ from orchestrator.client.requests import (
 )
 from orchestrator.client.session import Session
 from orchestrator.errors import BerthError, Conflict, NotFound
-from orchestrator.status import Event, ExecutorStatus, JobStatus, QueueStatus, State
+from orchestrator.status import Event, ExecutorStatus, JobStatus, QueueStatus, State, UiLink
 from orchestrator.usage import Advice, UsageReport
 
 OnProgress = Callable[[int, int], object]
@@ -233,6 +233,13 @@ class Client:
         """Return the executors whose output `logs` can give: those that run, or that failed."""
         answer = await self._request_json("GET", f"{_job_path(job_id)}/executors")
         return [ExecutorStatus.model_validate(item) for item in answer["items"]]
+
+    async def ui(self, job_id: str) -> UiLink:
+        """Return a link to a running job's Spark UI, or to the history server once it has ended.
+
+        Whoever has a live link can read that UI until the link expires.
+        """
+        return UiLink.model_validate(await self._request_json("GET", f"{_job_path(job_id)}/ui"))
 
     async def queues(self) -> list[QueueStatus]:
         """Return every queue, with its use, its limits and its backlog."""

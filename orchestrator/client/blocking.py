@@ -181,6 +181,7 @@ class BlockingClient:
     advice = _blocking_call(Client.advice)
     explain = _blocking_call(Client.explain)
     executors = _blocking_call(Client.executors)
+    ui = _blocking_call(Client.ui)
     queues = _blocking_call(Client.queues)
     pause = _blocking_call(Client.pause)
     resume = _blocking_call(Client.resume)
