@@ -82,7 +82,7 @@ class DriverLog:
         """Return the memory that ran out, if that is what ended the driver."""
         lines = self._all_lines()
         error, end = _root_cause(lines, exit_code)
-        return memory.shortage_in_error(error, "\n".join(lines[:end]))
+        return memory.shortage_in_error(error, "\n".join(lines[:end]), "\n".join(lines[end:]))
 
     def failure(self, exit_code: int | None) -> Reason:
         """Explain a driver that exited with an error, by its root cause and its last lines."""

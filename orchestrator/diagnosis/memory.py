@@ -17,6 +17,7 @@ _NOT_THE_HEAP = re.compile("Metaspace|class space|native thread|exceeds VM limit
 _SPARKS_OWN = re.compile("SparkOutOfMemoryError|Not enough memory to build and broadcast")
 _PYTHONS = re.compile(r"[\w.]*MemoryError\b")
 _ON_AN_EXECUTOR = re.compile(r"executor \d+\)")
+_EXITED_FULL = re.compile(rf"exited with (exit )?code {FULL_HEAP_STATUS}\b")
 _IN_A_WORKER = re.compile("PythonException|Python worker")
 
 
@@ -24,13 +25,18 @@ def is_memory_error(error: str) -> bool:
     return FULL_HEAP in error or bool(_SPARKS_OWN.search(error))
 
 
-def shortage_in_error(error: str, output: str) -> OutOfMemory | None:
-    """Return the memory that a driver's last error says ran out. `output` is what led up to it."""
+def shortage_in_error(error: str, before: str, after: str) -> OutOfMemory | None:
+    """Return the memory that a driver's last error says ran out, given the output around it."""
     if is_memory_error(error):
         role: Role = "executor" if _ON_AN_EXECUTOR.search(error) else "driver"
         return None if _NOT_THE_HEAP.search(error) else OutOfMemory(role=role, memory="heap")
-    if _PYTHONS.match(error) and _IN_A_WORKER.search(output):
+    if _PYTHONS.match(error) and _IN_A_WORKER.search(before):
         return OutOfMemory(role="executor", memory="python")
+    if "ExecutorLostFailure" in error:  # Spark quotes the executor's status, over several lines.
+        if "termination reason: OOMKilled" in after:
+            return OutOfMemory(role="executor", memory="overhead")
+        if _EXITED_FULL.search(error + after):
+            return OutOfMemory(role="executor", memory="heap")
     return None
 
 
@@ -42,6 +48,8 @@ def remedy_for(shortage: OutOfMemory | None) -> str:
             "A Python worker was refused memory: raise `spark.executor.pyspark.memory`, which an "
             "executor's tasks share, or else have each task hold less."
         )
+    if shortage.memory == "overhead":
+        return f"A pod was OOMKilled: raise `{shortage.role}.memoryOverhead`."
     return f"The heap is full: raise `{shortage.role}.memory`."
 
 

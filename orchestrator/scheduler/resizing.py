@@ -38,16 +38,28 @@ class SizeChecker:
 
     async def plan(self, sizing: Sizing) -> Plan:
         """Return the plan with this size, or raise CannotRun if it could never be launched."""
-        attempt = replace(self.attempt, sizes=conf_of(sizing))
         try:
-            plan = await asyncio.to_thread(make_plan, self.platform.config, self.job, attempt)
-            await self.platform.validate(plan)
+            plan = await self._valid_plan(sizing)
         except InvalidInput as error:
             fault = error.faults[0]  # Any other may quote the config.
             is_limit = error.code == "queue_limit"
             raise CannotRun(fault.problem if is_limit else f"`{fault.field}` forbids it.") from None
         if reason := await self.platform.placement.why_never(self.job, plan):
             raise CannotRun(f"No node can take it. {reason.message}")
+        return plan
+
+    async def is_parked_with(self, sizing: Sizing) -> bool:
+        """Tell whether the config would have a job of this size wait for an edit."""
+        try:
+            await self._valid_plan(sizing)
+        except InvalidInput:
+            return True
+        return False
+
+    async def _valid_plan(self, sizing: Sizing) -> Plan:
+        attempt = replace(self.attempt, sizes=conf_of(sizing))
+        plan = await asyncio.to_thread(make_plan, self.platform.config, self.job, attempt)
+        await self.platform.validate(plan)
         return plan
 
 
@@ -60,8 +72,7 @@ async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Tr
     spec = (await context.store.get_specs([job]))[job.number]
     submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
     checker = SizeChecker(platform, submitted, lifecycle.next_attempt(job))
-    # A job that was queued before the config turned `auto` on has no sizing yet.
-    old = job.sizing or Sizing(written=sizes_of(plan), current=sizes_of(plan))
+    old = growth.as_launched(job.sizing, sizes_of(plan))
     is_short = attempt.reason is not None and attempt.reason.code == "out_of_memory"
     try:
         new = await _next_sizing(checker, old, plan, attempt.out_of_memory if is_short else None)
@@ -89,12 +100,15 @@ async def _next_sizing(
         raise CannotRun("The job sets no limit on that memory, so there is none to raise.")
     cap = growth.cap_of(old, shortage.role, plan.sizing_cap_mib)
     task_cpus = plan.conf.get("spark.task.cpus", "1")
-    obstacle = ""
+    # If an edit has left no size that could run, the job waits for another, as any job does.
+    must_wait, obstacle = await checker.is_parked_with(old), ""
     for new in growth.raises(old, shortage, int(task_cpus) if task_cpus.isdecimal() else 1):
         mib = new.current[shortage.role].memory_mib
         try:
             if mib > max(cap, old.current[shortage.role].memory_mib):
                 raise CannotRun(f"That is over its `sizingCap` of {cap}Mi.")
+            if must_wait:
+                return new
             planned = await checker.plan(new)
         except CannotRun as error:
             obstacle = f"The smallest step is a pod of {mib}Mi. {error}"

@@ -17,8 +17,8 @@ from http import HTTPStatus
 import structlog
 
 from orchestrator.backends.base import Backend
-from orchestrator.backends.driver_ui import NoUi
-from orchestrator.errors import BerthError
+from orchestrator.backends.driver_ui import MAX_BODY_BYTES, NoUi, UiAnswerTooLarge
+from orchestrator.errors import Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.sizing.samples import Sample, Tally, application_id
 from orchestrator.timing import cancel_all
@@ -30,7 +30,7 @@ _SAMPLES_AT_ONCE, _SAMPLES_PER_SECOND = 16, 20
 _SAMPLE_SECONDS = 20
 _STORED_EVERY = 20  # Seconds.
 _APPLICATIONS = "/api/v1/applications"
-_NOT_SPARK = "The port of the driver's UI does not answer as Spark's REST API does."
+_NO_ANSWER = "Spark's REST API never answered. While a job runs, its Spark UI's page says why."
 _TOO_SHORT = "Its Spark session ended before Berth could take a sample."
 
 log = structlog.get_logger()
@@ -60,6 +60,7 @@ class UsageSampler:
         self._backend, self._job, self._rate, self._on_news = backend, job, rate, on_news
         self._task: asyncio.Task[None] | None = None
         self._application: str | None = None
+        self._received = 0  # Bytes, in the last try.
         self.tally = Tally()
         self.failure: str | None = None  # What to say if the attempt ends with no sample.
 
@@ -72,48 +73,48 @@ class UsageSampler:
 
     async def _sample_for_ever(self) -> None:
         self.failure = _TOO_SHORT
-        since, stored_at = time.monotonic(), None
+        since, stored_at = time.monotonic(), None  # Of the first sample, once there is one.
         while True:
-            size = 0
+            self._received = 0
             try:
-                async with self._rate.turn(), asyncio.timeout(_SAMPLE_SECONDS):
-                    size = await self._sample()
+                has_sampled = await self._try_to_sample()
             except NoUi as error:
                 self.failure = f"{error.message} {error.remedy}"
                 return
-            except (BerthError, TimeoutError, ValueError) as error:
-                self._note(error, time.monotonic() - since)
             except Exception:
                 log.exception("cannot measure the job", job=self._job.id)
                 self.failure = "Berth failed. See the server's log."
                 return
             now = time.monotonic()
-            if size and (stored_at is None or now - stored_at > _STORED_EVERY):
+            if has_sampled and (stored_at is None or now - stored_at > _STORED_EVERY):
                 since, stored_at = since if stored_at else now, now
                 self._on_news()
+            elif stored_at is None and now - since > _LONGEST_WAIT:
+                self.failure = _NO_ANSWER
             by_age = min(max((now - since) * _WAIT_PER_AGE, _SHORTEST_WAIT), _LONGEST_WAIT)
-            await asyncio.sleep(max(by_age, size / _BYTES_PER_SECOND))
+            await asyncio.sleep(max(by_age, self._received / _BYTES_PER_SECOND))
 
-    def _note(self, error: Exception, age: float) -> None:
-        self._application = None  # The job may have started another session.
-        if isinstance(error, ValueError) and age > _LONGEST_WAIT:
-            self.failure = _NOT_SPARK
-        elif age > _LONGEST_WAIT:  # What a pod answers is private, so no error is quoted.
-            self.failure = "The driver's UI never answered. `berth ui` says why while a job runs."
-
-    async def _sample(self) -> int:
-        """Add a sample to the tally, and return its size in bytes."""
-        if self._application is None:
-            self._application = application_id(await self._get(_APPLICATIONS))
-        root = f"{_APPLICATIONS}/{self._application}"
-        sample = Sample(
-            await self._get(f"{root}/allexecutors"),
-            await self._get(f"{root}/stages"),
-            await self._get("/metrics/json/"),
-        )
-        self.tally = await asyncio.to_thread(self.tally.add, sample)
-        return sum(map(len, sample))
+    async def _try_to_sample(self) -> bool:
+        try:
+            async with self._rate.turn(), asyncio.timeout(_SAMPLE_SECONDS):
+                self._application = self._application or application_id(
+                    await self._get(_APPLICATIONS)
+                )
+                root = f"{_APPLICATIONS}/{self._application}"
+                paths = f"{root}/allexecutors", f"{root}/stages", "/metrics/json/"
+                sample = Sample(*[await self._get(path) for path in paths])
+                self.tally = await asyncio.to_thread(self.tally.add, sample)
+        except (Unavailable, TimeoutError, ValueError):
+            self._application = None  # The job may have started another session.
+            return False
+        return True
 
     async def _get(self, target: str) -> bytes:
-        answer = await self._backend.fetch_ui(self._job.id, self._job.attempt, target)
+        """Return the body of a good answer, or else nothing."""
+        try:
+            answer = await self._backend.fetch_ui(self._job.id, self._job.attempt, target)
+        except UiAnswerTooLarge:
+            self._received += MAX_BODY_BYTES
+            return b""
+        self._received += len(answer.body)
         return answer.body if answer.status == HTTPStatus.OK else b""

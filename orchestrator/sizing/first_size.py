@@ -35,8 +35,8 @@ def first_sizings(written: dict[Role, PodSize], history: History) -> list[Sizing
 def _carried_from(job: JobStatus) -> dict[Role, PodSize]:
     sizing, attempt = job.sizing, job.attempts[-1]
     assert sizing
-    if has_worked(attempt):
-        return sizing.current
+    if attempt.usage and has_worked(attempt):
+        return {role: attempt.usage.role(role).requested for role in ROLES}
     if sizing.fallback:  # Its smaller size has not proved itself.
         return sizing.fallback
     if attempt.state is State.FAILED and attempt.started_at:  # Too little memory may be why.

@@ -11,6 +11,18 @@ MOST_RAISES = 3
 _DEFAULT_CAP_FACTOR = 4
 
 
+def as_launched(sizing: Sizing | None, sizes: dict[Role, PodSize]) -> Sizing:
+    """Return a job's sizing given its attempt's sizes, which an edit of the config may have set."""
+    if sizing is None:
+        return Sizing(written=sizes, current=sizes)
+    written = {
+        it: size if sizing.current[it] == sizing.written[it] else sizing.written[it]
+        for it, size in sizes.items()
+    }
+    fallback = sizing.fallback and {it: at_least(sizing.fallback[it], sizes[it]) for it in sizes}
+    return sizing.model_copy(update={"written": written, "current": sizes, "fallback": fallback})
+
+
 def going_back(sizing: Sizing, shortage: OutOfMemory | None) -> Sizing | None:
     """Undo the shrinking that may be why an attempt failed, if there is any."""
     if sizing.fallback:

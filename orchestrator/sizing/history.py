@@ -60,7 +60,9 @@ class History:
         """
         carried = (floor for job in self.jobs if job.sizing for floor in job.sizing.floors)
         found = (floor for job in self.jobs for floor in self._floors_of(job))
-        recent = (it for it in (*carried, *found) if self.now - it.since < FLOOR_LIFETIME)
+        recent = (
+            it for it in (*carried, *found) if it.mib and self.now - it.since < FLOOR_LIFETIME
+        )
         ordered = sorted(recent, key=lambda floor: (floor.mib, floor.since))
         return tuple({(it.role, it.memory): it for it in ordered}.values())
 

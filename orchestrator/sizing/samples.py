@@ -52,7 +52,7 @@ _EXECUTORS, _STAGES = TypeAdapter(list[_Executor]), TypeAdapter(list[_Stage])
 
 
 class Sample(NamedTuple):
-    """The bodies of Spark's answers."""
+    """The bodies of Spark's answers. The last two are empty if Spark did not give them."""
 
     executors: bytes
     stages: bytes
@@ -75,9 +75,7 @@ class Tally:
     def add(self, sample: Sample) -> Tally:
         """Return the tally with a sample added, or raise ValueError if it is not Spark's."""
         executors = _EXECUTORS.validate_json(sample.executors)
-        stages = {
-            (it.stage_id, it.attempt_id): _work(it) for it in _STAGES.validate_json(sample.stages)
-        }
+        stages = _work_by_stage(sample.stages) if sample.stages else self.stages
         gone = (work for key, work in self.stages.items() if key not in stages)
         forgotten = _summed([self.forgotten, *gone])
         work = _summed([forgotten, *stages.values()])
@@ -103,6 +101,10 @@ def highest(measurements: Sequence[Used]) -> Used:
             for name, values in columns.items()
         }
     )
+
+
+def _work_by_stage(body: bytes) -> dict[tuple[int, int], Used]:
+    return {(it.stage_id, it.attempt_id): _work(it) for it in _STAGES.validate_json(body)}
 
 
 def _work(stage: _Stage) -> Used:

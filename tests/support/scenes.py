@@ -37,6 +37,11 @@ class Scene:
             server(self._folder, config, **options)
         )
 
+    async def restart(self, **config):
+        await self.serving.aclose()
+        self._config |= config
+        await self.serve()
+
     async def submit(self, **fields):
         self.id = (await self.client.submit({"main": MAIN, "image": "spark", **fields})).id
 

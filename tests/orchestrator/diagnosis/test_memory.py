@@ -10,6 +10,7 @@ ABORTED = (
 )
 HEAP = "java.lang.OutOfMemoryError: Java heap space"
 IN_PYTHON = 'Traceback (most recent call last):\n  File "job.py", line 1, in <module>\n'
+LOST = f"{ABORTED}ExecutorLostFailure (executor 12 exited caused by a running task) Reason: "
 CRASHED = f"{ABORTED}org.apache.spark.SparkException: Python worker exited unexpectedly (crashed)\n"
 
 
@@ -36,6 +37,13 @@ def shortage(seen):
         (f"{IN_PYTHON}MemoryError", None),
         (f"{MAIN}java.lang.OutOfMemoryError: unable to create native thread", None),
         (f"{MAIN}java.lang.OutOfMemoryError: Requested array size exceeds VM limit", None),
+        (f"{LOST}Command exited with code 52", ("executor", "heap")),
+        (
+            f"{LOST}\nThe executor with id 12 exited with exit code 52(JVM OOM).",
+            ("executor", "heap"),
+        ),
+        (f"{LOST}\n\t exit code: 137\n\t termination reason: OOMKilled", ("executor", "overhead")),
+        (f"{LOST}\n\t exit code: 137\n\t termination reason: Error", None),
         (CRASHED, None),
     ],
 )

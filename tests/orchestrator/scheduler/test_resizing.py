@@ -57,8 +57,7 @@ async def test_each_change_is_an_event_and_a_layer_and_the_next_run_starts_from_
     assert layer in await scene.client.explain(first.id)
     assert layer not in await scene.client.explain(first.id, attempt=1)
 
-    await scene.serving.aclose()
-    await scene.serve()
+    await scene.restart()
     await scene.launch(**AUTO)
     assert spark_of(scene.driver)["resources"]["limits"]["memory"] == f"{1024 + 832}Mi"
     first_event = await anext(scene.client.events(scene.id))
@@ -115,3 +114,25 @@ async def test_an_executor_that_exits_with_52_gets_more_heap(open_scene):
     await set_status(scene.plane, await scene.executor(number=1), ended(52, role="executor"))
     usage = await dies_and_runs_again(scene, "", ended(11))
     assert (usage.driver.requested.heap_mib, usage.executor.requested.heap_mib) == (1024, 2048)
+
+
+async def test_a_job_whose_queue_was_renamed_waits_for_it_with_its_new_size(open_scene):
+    scene = await open_scene(queues={"etl": {}})
+    await scene.launch(**AUTO, queue="etl")
+    await scene.restart(queues={})
+    await scene.end(ended(1), DRIVER_HEAP)
+    assert (await scene.next_event(reason="unknown_queue")).state == "queued"
+    await scene.restart(queues={"etl": {}})
+    await scene.find_driver(2)
+    assert spark_of(scene.driver)["resources"]["limits"]["memory"] == f"{2048 + 409}Mi"
+
+
+async def test_a_raise_starts_from_a_default_that_changed_while_the_job_waited(open_scene):
+    scene = await open_scene()
+    await scene.client.pause("default")
+    await scene.submit(**AUTO)
+    await scene.restart(defaults={"driver": {"memory": "8g"}})
+    await scene.client.resume("default")
+    await scene.find_driver()
+    await scene.start_driver()
+    assert (await dies_and_runs_again(scene)).driver.requested.heap_mib == 16384
