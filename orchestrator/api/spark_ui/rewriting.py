@@ -25,6 +25,17 @@ _MOST_LINKS = 100_000  # Of one page. Each that is rewritten makes the page long
 _KILL = re.compile(r"[/\\]kill(?![\w-])", re.IGNORECASE)
 # Each of Spark's pages names the path that its links start with.
 _LINK_ROOT = re.compile(rb"setUIRoot\('([\w~@:+=,./%-]{1,500})'\)")
+# Spark's tables save their state under the page's path, where other jobs' pages would find the
+# ticket. So this goes after the script that every page loads.
+_COMMON_SCRIPT = "/static/webui.js"
+_KEEP_TICKET_OUT_OF_STORAGE = rb"""
+;for (const name of ["getItem", "setItem", "removeItem"]) {
+  const method = Storage.prototype[name];
+  Storage.prototype[name] = function (key, ...rest) {
+    return method.call(this, String(key).replace(/\/ui\/[^/]+/, ""), ...rest);
+  };
+}
+"""
 
 
 class RedirectRefused(BerthError):
@@ -53,6 +64,8 @@ def for_browser(answer: UiResponse, target: str, prefix: str) -> UiResponse:
         headers["location"] = prefix + _redirect(answer.headers["location"], target, prefix)
     if answer.status == HTTPStatus.OK and target.startswith("/static/"):
         headers["cache-control"] = "private, max-age=3600"  # Spark would resend them for each page.
+        if target.partition("?")[0] == _COMMON_SCRIPT and "content-encoding" not in headers:
+            body += _KEEP_TICKET_OUT_OF_STORAGE
     elif headers.get("content-type", "").startswith("text/html"):
         body = _with_link_root(body, prefix.encode())
     return UiResponse(answer.status, headers, body)
