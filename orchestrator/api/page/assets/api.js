@@ -17,6 +17,9 @@ export class Problem extends Error {
   }
 }
 
+/** Whether the server has said no to this one request, so that the rest of a view may stay. */
+export const isRefusal = (error) => error instanceof Problem && ![0, 401].includes(error.status);
+
 export function unreachable() {
   const remedy = "Check that it is running, and try again.";
   return new Problem({ status: 0, code: "unreachable", message: "Berth does not answer.", remedy });

@@ -11,6 +11,7 @@ const COLUMNS = [
   ["Value", "value"],
   ["From", "source-column"],
 ];
+const SOURCE_TONES = { job: "busy", sizing: "warn", berth: "plain", spark: "plain" };
 const DRIFT = {
   code: "config_changed",
   message:
@@ -45,6 +46,10 @@ export async function showConfig(panel, { id, query, signal }) {
   }
 
   find("#provenance").textContent = provenance(config);
+  find("#resized").hidden = !values.some(({ source }) => source === "sizing");
+  find("#resized button").addEventListener("click", () => {
+    listing.choose({ source: "sizing", q: "" });
+  });
   patch(find("#drift"), config.podsDiffer && reasonCard(DRIFT, "warn"));
   draw();
 }
@@ -57,11 +62,7 @@ function valueTable(values) {
       key,
       h("code", {}, path),
       h("code", {}, spelt),
-      h(
-        "span",
-        { class: `tag ${{ job: "busy", berth: "plain", spark: "plain" }[source] ?? "good"}` },
-        source,
-      ),
+      h("span", { class: `tag ${SOURCE_TONES[source] ?? "good"}` }, source),
     ]),
   );
 }

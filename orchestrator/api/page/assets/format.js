@@ -7,6 +7,11 @@ export const isFinal = (state) => STATES.indexOf(state) > STATES.indexOf("runnin
 export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const HOURS = new Intl.NumberFormat("en", {
+  maximumFractionDigits: 0,
+  maximumSignificantDigits: 3,
+  roundingPriority: "morePrecision",
+});
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const TODAY = new Intl.DateTimeFormat(undefined, CLOCK);
 const ANY_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
@@ -24,6 +29,18 @@ const OPEN_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
 export const number = (value) => NUMBER.format(value);
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const mebibytes = (mib) => `${number(mib)} MiB`;
+
+/** Core-hours or GiB-hours, of which a short job has thousandths and a queue millions. */
+export const hours = (amount) => HOURS.format(amount);
+
+/** It is never rounded to none or to all. */
+export function percent(fraction) {
+  const whole = Math.round(100 * fraction);
+  if (whole === 0 && fraction > 1e-9) return "<1%";
+  return whole === 100 && fraction < 1 - 1e-9 ? ">99%" : `${whole}%`;
+}
 
 export function clock(time) {
   const date = new Date(time);

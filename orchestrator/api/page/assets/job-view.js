@@ -1,6 +1,6 @@
 // One job: its state, its reason and remedy, and a tab with more.
 
-import { Problem, jobPath, unreachable } from "./api.js";
+import { isRefusal, jobPath, unreachable } from "./api.js";
 import { mayRead, onCallerChange } from "./caller.js";
 import { showConfig } from "./config-panel.js";
 import { ActionDialog } from "./dialog.js";
@@ -12,6 +12,7 @@ import {
   factList,
   jobLink,
   jobsAddress,
+  logAddress,
   problemCards,
   reasonCard,
   stateBadge,
@@ -20,10 +21,13 @@ import {
 } from "./parts.js";
 import { events, getJson, isUnknownEvent, persist, sleep } from "./streams.js";
 import { Timeline } from "./timeline.js";
+import { showJobUsage } from "./usage-panel.js";
 
-const PANELS = { log: showLog, config: showConfig };
+const PANELS = { log: showLog, usage: showJobUsage, config: showConfig };
+const PRIVATE_PANELS = ["log", "config"];
 const BATCH_MS = 200;
 const QUEUE_MS = 3000; // A job moves up its queue with no event of its own.
+const USAGE_MS = 10_000; // Nor does a change in its usage make one.
 
 let lastSeen = null; // So that a change of tab does not blank the page.
 
@@ -33,13 +37,10 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
   let timeline = new Timeline();
   let job = lastSeen?.id === id ? lastSeen : null;
   let asked = 0;
+  const changes = new EventTarget();
+  const current = () => job;
   const dialog = new ActionDialog(main, signal);
-  const drawActions = jobActions(find, {
-    dialog,
-    signal,
-    current: () => job,
-    refresh: () => refresh(signal),
-  });
+  const drawActions = jobActions(find, { dialog, signal, current, refresh: () => refresh(signal) });
 
   function draw() {
     document.title = `${job.name} · Berth`;
@@ -47,9 +48,9 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     patch(find("#state"), stateBadge(job.state));
     patch(find("#summary"), summary(job));
     drawActions();
-    for (const name of Object.keys(PANELS))
-      offer(find(`#tab-${name}`), name === tab || mayRead(job));
+    for (const name of PRIVATE_PANELS) offer(find(`#tab-${name}`), name === tab || mayRead(job));
     if (!showPanel) patch(find("#panel"), timeline.draw(job));
+    changes.dispatchEvent(new Event("change"));
   }
 
   async function refresh(turn) {
@@ -83,9 +84,16 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     }
   }
 
+  async function followUsage() {
+    while (!isFinal(job.state)) {
+      await sleep(USAGE_MS, signal);
+      if (job.state === "running") await persist(signal, refresh);
+    }
+  }
+
   /** A panel that this user may not see says so in its own place. */
   const showingIn = (box) => (error) => {
-    if (!(error instanceof Problem) || error.status === 401) throw error;
+    if (!isRefusal(error)) throw error;
     patch(box, problemCards(error));
   };
 
@@ -94,8 +102,15 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
   if (job) draw();
   await persist(signal, refresh);
   onCallerChange(draw, signal);
-  const panel = showPanel?.(find("#panel"), { id, query, signal }).catch(showingIn(find("#panel")));
-  await Promise.all([persist(signal, followEvents), keepTime(), panel, dialog.failure]);
+  const onChange = (listener) => changes.addEventListener("change", listener);
+  const context = { id, query, current, onChange, signal };
+  await Promise.all([
+    persist(signal, followEvents),
+    keepTime(),
+    followUsage(),
+    showPanel?.(find("#panel"), context).catch(showingIn(find("#panel"))),
+    dialog.failure,
+  ]);
 }
 
 function linkTabs(find, id, current) {
@@ -130,9 +145,16 @@ function summary(job) {
       ["Labels", labels.length > 0 && tags(labels, labelLink)],
       ["Arguments", args?.length > 0 && h("code", {}, args.map(quoted).join(" "))],
     ]),
-    reason && reasonCard(reason, tone),
+    reason && reasonCard(reason, tone, failedExecutorLink(job)),
     job.warnings.map((message) => reasonCard({ code: "warning", message }, "warn")),
   ];
+}
+
+function failedExecutorLink(job) {
+  const executor = job.attempts.at(-1)?.failedExecutor ?? null;
+  if (executor === null || !mayRead(job)) return null;
+  const href = logAddress(job.id, executor);
+  return h("a", { class: "button", href }, `Executor ${executor}'s log`);
 }
 
 function outwardLink(url) {

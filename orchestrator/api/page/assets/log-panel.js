@@ -1,79 +1,95 @@
-// The driver's output, followed. Only its end is kept, however long it grows.
+// The output of the driver or of one executor, followed.
 
-import { jobPath, overNetwork, request } from "./api.js";
-import { h, mount } from "./dom.js";
-import { openEscape, withoutEscapes } from "./format.js";
-import { chunks, persist } from "./streams.js";
+import { isRefusal, jobPath, overNetwork, request } from "./api.js";
+import { h, mount, offer, patch } from "./dom.js";
+import { followExecutors } from "./executor-chooser.js";
+import { capital } from "./format.js";
+import { LogText, MOST_CHARACTERS } from "./log-text.js";
+import { logAddress, problemCards } from "./parts.js";
+import { chunks, persist, whenAborted } from "./streams.js";
 
-const MOST_CHARACTERS = 250_000;
-const DRAW_MS = 100;
-
-export async function showLog(panel, { id, signal }) {
+export async function showLog(panel, { id, query, current, signal }) {
   const find = mount(panel, "log-panel");
-  const [box, status, path] = [find("#log"), find("#log-status"), `${jobPath(id)}/logs`];
-  const shown = box.appendChild(new Text());
-  const decoder = new TextDecoder();
-  let [offset, pending, timer, isCut, hasEnded] = [0, "", null, false, false];
-  let openLine = ""; // What is shown of the last line, which a carriage return may yet redraw.
+  let executor = query.get("executor") || null; // Null for the driver.
+  let restart = null;
 
-  function draw() {
-    timer = null;
-    const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
-    const held = openEscape(pending); // The rest of it comes with the next bytes.
-    const text = openLine + withoutEscapes(pending.slice(0, pending.length - held.length));
-    const lines = text.split("\n").map(lastState);
-    const replaced = Math.min(openLine.length, shown.length);
-    shown.replaceData(shown.length - replaced, replaced, lines.join("\n"));
-    openLine = lines.at(-1).slice(-MOST_CHARACTERS);
-    pending = held;
-    const excess = shown.length - MOST_CHARACTERS;
-    if (excess > 0) {
-      const restOfLine = shown.substringData(excess, 1000).indexOf("\n") + 1;
-      shown.deleteData(0, excess + restOfLine);
-      isCut = true;
+  function choose(chosen) {
+    executor = chosen;
+    history.replaceState(null, "", logAddress(id, executor));
+    restart.abort();
+  }
+
+  function showRefusal(problem) {
+    patch(find("#log-refusal"), problem && problemCards(problem));
+    for (const part of ["#log", "#log-status", "#download"]) offer(find(part), !problem);
+  }
+
+  async function followChosen() {
+    while (true) {
+      restart = new AbortController();
+      const either = AbortSignal.any([signal, restart.signal]);
+      showRefusal(null);
+      try {
+        await followOutput(find, id, executor, either);
+      } catch (error) {
+        if (!either.aborted && !isRefusal(error)) throw error;
+        if (!either.aborted) showRefusal(error);
+      }
+      await whenAborted(either);
+      signal.throwIfAborted();
     }
-    if (wasAtEnd) box.scrollTop = box.scrollHeight;
-    const state = describe(shown.length > 0, hasEnded, isCut);
+  }
+
+  const chooser = { id, current, chosen: () => executor, choose, signal };
+  await Promise.all([followChosen(), followExecutors(find, chooser)]);
+}
+
+async function followOutput(find, id, executor, signal) {
+  const [box, status, path] = [find("#log"), find("#log-status"), `${jobPath(id)}/logs`];
+  const whose = executor ? `executor ${executor}'s` : "the driver's";
+  const source = executor ? { executor } : {};
+  let [text, offset, hasEnded] = [new LogText(box, drawStatus), 0, false];
+
+  function drawStatus() {
+    const state = describe(text, whose, hasEnded);
     if (status.textContent !== state) status.textContent = state;
   }
 
   async function follow(turn) {
-    const query = `follow=true&offset=${offset}&tail=${2 * MOST_CHARACTERS}`;
-    const response = await request(`${path}?${query}`, { signal: turn });
+    // An executor's offsets don't last: once it ends, only the end of its output is kept.
+    if (executor) offset = 0;
+    const query = { ...source, follow: true, offset, tail: 2 * MOST_CHARACTERS };
+    const response = await request(`${path}?${new URLSearchParams(query)}`, { signal: turn });
     const start = Number(response.headers.get("Berth-Log-Offset"));
-    if (start > offset) {
-      pending += "[Earlier output is left out.]\n";
-      isCut = true;
-    }
+    if (executor) text = new LogText(box, drawStatus);
+    if (start > offset) text.markGap();
     offset = start;
     for await (const bytes of chunks(response)) {
       offset += bytes.length;
-      pending = (pending + decoder.decode(bytes, { stream: true })).slice(-2 * MOST_CHARACTERS);
-      timer ??= setTimeout(draw, DRAW_MS);
+      text.add(bytes);
     }
   }
 
-  find("#download").addEventListener("click", () => {
-    draw(); // In place of the last download's error.
-    download(path, `${id}.log`).catch((problem) => (status.textContent = problem.message));
-  });
-  draw();
+  function save() {
+    drawStatus(); // In place of the last download's error.
+    const name = executor ? `${id}-executor-${executor}.log` : `${id}.log`;
+    download(`${path}?${new URLSearchParams(source)}`, name).catch(
+      (problem) => (status.textContent = problem.message),
+    );
+  }
+
+  box.ariaLabel = capital(`${whose} output`);
+  find("#download").addEventListener("click", save, { signal });
+  drawStatus();
   await persist(signal, follow);
   hasEnded = true;
-  draw();
+  text.draw();
 }
 
-/** A progress bar redraws its line after each carriage return. Keep only its last state. */
-function lastState(line) {
-  const last = line.split("\r").findLast(Boolean) ?? "";
-  return line.endsWith("\r") ? `${last}\r` : last;
-}
-
-function describe(hasOutput, hasEnded, isCut) {
-  if (!hasOutput)
-    return hasEnded ? "There is no saved output." : "Waiting for the driver's output…";
+function describe({ isEmpty, isCut }, whose, hasEnded) {
+  if (isEmpty) return hasEnded ? "There is no saved output." : `Waiting for ${whose} output…`;
   const extent = isCut ? " Only the end is shown: download it for the rest." : "";
-  return (hasEnded ? "The job has ended." : "Following the driver's output.") + extent;
+  return (hasEnded ? "The job has ended." : `Following ${whose} output.`) + extent;
 }
 
 /** A plain link could not carry the token. */

@@ -11,6 +11,7 @@ import { problemCards, time } from "./parts.js";
 import { showQueues } from "./queues-view.js";
 import { showOutage } from "./streams.js";
 import { forgetToken, keepToken, onSignOutElsewhere, signOutOtherTabs, token } from "./token.js";
+import { showUsage } from "./usage-view.js";
 
 const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
@@ -25,6 +26,7 @@ function viewOf(section, steps) {
     new Map([
       ["queues", showQueues],
       ["nodes", showNodes],
+      ["usage", showUsage],
       ["check", showCheck],
     ]).get(section) ?? showNowhere
   );

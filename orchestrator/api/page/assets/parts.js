@@ -31,6 +31,11 @@ export const jobsAddress = (filter) => `#/jobs?${new URLSearchParams(filter)}`;
 
 export const jobAddress = (id) => `#/jobs/${encodeURIComponent(id)}`;
 
+/** With no executor, it is the driver's log. */
+export function logAddress(id, executor = null) {
+  return `${jobAddress(id)}/log${executor === null ? "" : `?${new URLSearchParams({ executor })}`}`;
+}
+
 export const jobLink = (id) => h("a", { href: jobAddress(id) }, h("code", {}, id));
 
 /** `tagOf` makes the element for a text, if it is to be more than a plain tag. */
@@ -38,7 +43,7 @@ export function tags(texts, tagOf = (text) => h("span", { class: "tag plain" }, 
   return h("span", { class: "tags" }, texts.map(tagOf));
 }
 
-/** A reason or a problem: what is wrong, and what to do. */
+/** A reason or a problem: what is wrong, and what to do. `corner` is a control for its header. */
 export function reasonCard({ code, message, remedy }, tone, corner) {
   return h(
     "div",
@@ -116,13 +121,40 @@ export function factList(facts) {
   );
 }
 
-/** How full something is. It is an SVG because the page's policy forbids inline styles. */
+/** Like `factList`, with each name beside its value. */
+export function definitions(facts) {
+  const rows = facts.filter(([, value]) => value);
+  return (
+    rows.length > 0 &&
+    h(
+      "dl",
+      {},
+      rows.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+    )
+  );
+}
+
+export function attemptCard({ number, state }, ...content) {
+  return h(
+    "article",
+    { class: "attempt card", "data-key": number },
+    h("header", {}, h("h3", {}, `Attempt ${number}`), stateBadge(state)),
+    content,
+  );
+}
+
+/** How full something is. */
 export function gauge(resource, used, total, label = "") {
-  const percent = total ? Math.min(100, Math.round((100 * used) / total)) : 0;
+  return bar([label, share(resource, used, total)], total ? used / total : 0);
+}
+
+/** With no tone, it warns when nearly full. It is an SVG, as the page may have no inline style. */
+export function bar(text, fraction, tone) {
+  const percent = Math.min(100, Math.round(100 * fraction));
   return h(
     "span",
-    { class: `gauge ${percent >= 90 ? "warn" : "busy"}` },
-    h("span", {}, label, share(resource, used, total)),
+    { class: `gauge ${tone ?? (percent >= 90 ? "warn" : "busy")}` },
+    h("span", {}, text),
     h("svg", { "aria-hidden": "true" }, h("rect", { width: `${percent}%`, height: "100%" })),
   );
 }

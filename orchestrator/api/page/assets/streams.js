@@ -1,10 +1,11 @@
 // Follows streams through outages. They are read with fetch, since EventSource can't send a token.
 
-import { Problem, json, overNetwork, request, unreachable } from "./api.js";
+import { Problem, isRefusal, json, overNetwork, request, unreachable } from "./api.js";
 
 const LONGEST_WAIT_MS = 5000;
 const SILENCE_MS = 45_000; // Three of the server's heartbeats.
 const OVERDUE_MS = 8000;
+const GLANCE_MS = 250;
 
 let outage = null;
 const overdue = new Set(); // The requests that have gone unanswered for too long.
@@ -56,6 +57,31 @@ export function getJson(path, signal) {
   return watched(signal, (either) => json(path, { signal: either }));
 }
 
+/** Ask through outages. What Berth refuses is returned as a Problem, and not thrown. */
+export function getOrRefusal(path, signal) {
+  return persist(signal, (turn) =>
+    getJson(path, turn).catch((error) => {
+      const isProxysOutage = error.code === "bad_answer" && error.mayPass;
+      if (!isRefusal(error) || isProxysOutage) throw error;
+      return error;
+    }),
+  );
+}
+
+/**
+ * Give `show` the answer or the refusal at `path`. Ask again after the milliseconds that it
+ * returns, or once `occasion` gives another value. While that is null, `show` gets null instead.
+ */
+export async function keepFresh(path, { occasion, show, signal }) {
+  while (true) {
+    const asked = occasion();
+    const answer = asked === null ? null : await getOrRefusal(path, signal);
+    // By the time of day, since a timer stands still while the device sleeps.
+    const due = Date.now() + show(answer);
+    while (occasion() === asked && Date.now() < due) await sleep(GLANCE_MS, signal);
+  }
+}
+
 export function showOutage(problem) {
   outage = problem;
   drawBanner();
@@ -71,6 +97,8 @@ function drawBanner() {
 export function sleep(ms, signal) {
   return until((done) => setTimeout(done, ms), signal);
 }
+
+export const whenAborted = (signal) => until(() => {}, signal).catch(() => {});
 
 /** Yield a response's bytes as they come. */
 export async function* chunks(response) {

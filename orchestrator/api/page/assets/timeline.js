@@ -1,8 +1,20 @@
-// A job's history: the steps that its events tell of, what users did to it, and its attempts.
+// A job's history: the steps that its events tell of, what was done to it, and its attempts.
 
+import { peakSummary, sizingFacts } from "./attempt-usage.js";
 import { h } from "./dom.js";
 import { counted, elapsed, headline, isFinal } from "./format.js";
-import { emptyState, jobLink, prose, reasonCard, stateBadge, time, toneOf } from "./parts.js";
+import {
+  attemptCard,
+  definitions,
+  emptyState,
+  jobAddress,
+  jobLink,
+  prose,
+  reasonCard,
+  stateBadge,
+  time,
+  toneOf,
+} from "./parts.js";
 
 const MOST_STEPS = 100; // A streaming job may be retried for years.
 const MOST_NODES = 6;
@@ -12,6 +24,7 @@ const DEEDS = new Map([
   ["replace", "Replaced"],
   ["rerun", "Rerun"],
   ["priority", "Priority changed"],
+  ["resize", "Resized"],
 ]);
 
 export class Timeline {
@@ -27,7 +40,7 @@ export class Timeline {
   add(events) {
     for (const event of events) {
       const last = this.#steps.at(-1);
-      if (last && gist(last) === gist(event)) last.reason = event.reason;
+      if (last && gist(last) === gist(event) && !isResize(event)) last.reason = event.reason;
       else this.#steps.push(event);
       this.lastId = event.id;
     }
@@ -36,7 +49,7 @@ export class Timeline {
 
   draw(job) {
     const steps = this.#steps.map((step, at) => drawStep(step, this.#steps[at + 1]));
-    const attempts = job.attempts.toReversed().map(drawAttempt);
+    const attempts = job.attempts.toReversed().map((attempt) => drawAttempt(attempt, job));
     return h(
       "div",
       { class: "columns" },
@@ -66,6 +79,8 @@ export class Timeline {
 
 const gist = ({ state, attempt, reason }) => [state, attempt, reason?.code].join();
 
+const isResize = ({ action }) => action?.type === "resize";
+
 function drawStep(step, next) {
   const isLive = step.state === "starting" || step.state === "running";
   return h(
@@ -78,6 +93,7 @@ function drawStep(step, next) {
       stateBadge(step.state),
       isLive && h("span", { class: "aside" }, `attempt ${step.attempt}`),
       step.reason && prose(headline(step.reason.message)),
+      isResize(step) && prose(`Resized. ${step.action.detail}`),
     ),
     h("span", { class: "faint" }, !isFinal(step.state) && elapsed(step.time, next?.time)),
   );
@@ -93,14 +109,15 @@ function drawAction({ type, user, time: moment, detail }) {
       "div",
       {},
       h("strong", {}, DEEDS.get(type) ?? type),
-      user && ` by ${user}`,
+      type === "resize" ? [" by ", h("code", {}, "sizing: auto")] : user && ` by ${user}`,
       h("p", { class: "faint" }, linked),
     ),
   );
 }
 
-function drawAttempt(attempt) {
+function drawAttempt(attempt, job) {
   const { executors, reason, state } = attempt;
+  const peaks = peakSummary(attempt);
   const facts = [
     ["Name", h("code", {}, `${attempt.namespace}/${attempt.name}`)],
     ["Driver", attempt.driverNode],
@@ -108,16 +125,12 @@ function drawAttempt(attempt) {
     ["Launched", time(attempt.createdAt)],
     ["Ran for", attempt.startedAt && elapsed(attempt.startedAt, attempt.finishedAt)],
     ["Exit code", attempt.exitCode?.toString()],
+    ...sizingFacts(attempt, job),
+    ["Peak memory", peaks && h("a", { href: `${jobAddress(job.id)}/usage` }, peaks)],
   ];
-  return h(
-    "article",
-    { class: "attempt card", "data-key": attempt.number },
-    h("header", {}, h("h3", {}, `Attempt ${attempt.number}`), stateBadge(state)),
-    h(
-      "dl",
-      {},
-      facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
-    ),
+  return attemptCard(
+    attempt,
+    definitions(facts),
     reason && h("details", {}, h("summary", {}, "Why it ended"), reasonCard(reason, toneOf(state))),
   );
 }

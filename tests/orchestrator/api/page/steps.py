@@ -15,3 +15,14 @@ async def enter(page, label, text):
     field = page.locator("#filters .fields").get_by_label(label)
     await field.fill(text)
     await field.press("Enter")
+
+
+async def show_tab(page, is_shown):
+    """Headless Chromium never hides a tab, so this stands in for that."""
+    await page.evaluate(
+        """value => {
+            Object.defineProperty(document, "hidden", {value, configurable: true});
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        not is_shown,
+    )

@@ -2,7 +2,7 @@ from playwright.async_api import expect
 
 from orchestrator import Action, Reason
 from orchestrator.store.logs import LogChunk
-from tests.orchestrator.api.page.steps import MARKUP
+from tests.orchestrator.api.page.steps import MARKUP, show_tab
 from tests.support.browser import in_browser
 from tests.support.clocks import now
 from tests.support.servers import reaches, server
@@ -86,28 +86,18 @@ async def test_the_log_of_a_real_driver_is_followed_through_a_cut(tab, tmp_path)
         "print('second line')\n"
     )
 
-    async def show_tab(is_shown):
-        """Headless Chromium never hides a tab, so this stands in for that."""
-        await page.evaluate(
-            """value => {
-                Object.defineProperty(document, "hidden", {value, configurable: true});
-                document.dispatchEvent(new Event("visibilitychange"));
-            }""",
-            not is_shown,
-        )
-
     async with server(tmp_path / "data") as client:
         job = await client.submit({"main": "job.py"}, base=script.parent)
         try:
             page = await tab.open(f"{client.server}/#/jobs/{job.id}/log")
             await expect(page.locator("#log")).to_contain_text("first line")
             await expect(page.locator("#log-status")).to_contain_text("Following")
-            await show_tab(False)
+            await show_tab(page, False)
         finally:
             go_on.touch()
             await reaches(client, job.id, "succeeded")
         assert "second line" not in await page.inner_text("#log")
-        await show_tab(True)
+        await show_tab(page, True)
         await expect(page.locator("#log-status")).to_have_text("The job has ended.")
         log = await page.inner_text("#log")
         assert (log.count("first line"), log.count("second line")) == (1, 1)

@@ -2,6 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.autoscaled import EMPTY_POOL
+from tests.orchestrator.api.page.past_jobs import OUT_OF_HEAP, USED, run_job
 from tests.orchestrator.api.page.steps import button
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN
@@ -33,8 +34,13 @@ FAINT_TEXT = """() => {
     ("scheme", "width", "ground"),
     [("light", 320, "rgb(245, 246, 248)"), ("dark", 900, "rgb(17, 21, 27)")],
 )
-async def test_every_view_is_legible_and_fits_the_width(visiting, tab, scheme, width, ground):
+async def test_every_view_is_legible_and_fits_the_width(
+    visiting, stored, tab, scheme, width, ground
+):
     tab.expected = ("400",)
+    async with stored() as store:
+        failed = await run_job(store, "j1", USED, OUT_OF_HEAP, user="long" * 20)
+        await store.executor_logs.save(failed, 7, "It ran out of heap.", b"OutOfMemoryError")
     async with visiting(job_seconds=30, nodePools=[EMPTY_POOL]) as (page, client):
         long = {"name": "long" * 50, "args": ["long" * 99], "labels": {"team": "long" * 15}}
         job = await client.submit({"main": MAIN, "timeout": "50ms", **long})
@@ -49,6 +55,9 @@ async def test_every_view_is_legible_and_fits_the_width(visiting, tab, scheme, w
             f"jobs/{job.id}": ".timeline .failed",
             f"jobs/{job.id}/log": "#log:has-text('Simulated')",
             f"jobs/{job.id}/config": "td.setting",
+            "jobs/j1/log?executor=7": "#executor-notes p",
+            "jobs/j1/usage": "#paste",
+            "usage?by=user": "#totals dd",
             "jobs?since=never": "#bad-filter .reason",
             "queues": ".status-line",
             "nodes": "td .gauge",
