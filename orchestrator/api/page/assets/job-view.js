@@ -10,6 +10,7 @@ import { jobActions } from "./job-actions.js";
 import { showLog } from "./log-panel.js";
 import {
   factList,
+  isWebAddress,
   jobLink,
   jobsAddress,
   logAddress,
@@ -19,6 +20,7 @@ import {
   tags,
   time,
 } from "./parts.js";
+import { followSparkUi } from "./spark-ui.js";
 import { events, getJson, isUnknownEvent, persist, sleep } from "./streams.js";
 import { Timeline } from "./timeline.js";
 import { showJobUsage } from "./usage-panel.js";
@@ -108,6 +110,7 @@ export async function showJob(main, { steps: [id, tab], query, signal, listAddre
     persist(signal, followEvents),
     keepTime(),
     followUsage(),
+    followSparkUi(find, context),
     showPanel?.(find("#panel"), context).catch(showingIn(find("#panel"))),
     dialog.failure,
   ]);
@@ -140,7 +143,7 @@ function summary(job) {
         "Executors",
         executors && !isFinal(state) && `${executors.running} of ${executors.wanted} running`,
       ],
-      ["Spark UI", outwardLink(links?.sparkUi)],
+      ["Spark UI's Ingress", !isInCluster(links?.sparkUi) && outwardLink(links?.sparkUi)],
       ["History server", outwardLink(links?.history)],
       ["Labels", labels.length > 0 && tags(labels, labelLink)],
       ["Arguments", args?.length > 0 && h("code", {}, args.map(quoted).join(" "))],
@@ -157,7 +160,10 @@ function failedExecutorLink(job) {
   return h("a", { class: "button", href }, `Executor ${executor}'s log`);
 }
 
+/** A Service's name means nothing to a browser. */
+const isInCluster = (url) => isWebAddress(url) && new URL(url).hostname.endsWith(".svc");
+
 function outwardLink(url) {
-  if (!/^https?:\/\//.test(url)) return url;
+  if (!isWebAddress(url)) return url;
   return h("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open");
 }

@@ -36,6 +36,8 @@ export function logAddress(id, executor = null) {
   return `${jobAddress(id)}/log${executor === null ? "" : `?${new URLSearchParams({ executor })}`}`;
 }
 
+export const isWebAddress = (url) => /^https?:\/\//i.test(url) && URL.canParse(url);
+
 export const jobLink = (id) => h("a", { href: jobAddress(id) }, h("code", {}, id));
 
 /** `tagOf` makes the element for a text, if it is to be more than a plain tag. */

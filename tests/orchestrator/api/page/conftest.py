@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import re
 
 import pytest
 from playwright.async_api import expect
@@ -7,7 +8,16 @@ from playwright.async_api import expect
 from orchestrator import Client
 from orchestrator.access.identity import Grant
 from orchestrator.store import Store
-from tests.support.browser import browser, tab  # noqa: F401
+from tests.support.browser import browser  # noqa: F401
+from tests.support.browser import tab as strict_tab  # noqa: F401
+
+
+@pytest.fixture
+def tab(strict_tab):  # noqa: F811
+    """A running job's page asks for a link to its Spark UI, which most jobs here don't have."""
+    yield strict_tab
+    refusal = re.compile(r"Failed to load resource: .* status of 4\d\d .* at \S+/v1/jobs/\w+/ui")
+    strict_tab.errors[:] = [each for each in strict_tab.errors if not refusal.fullmatch(each)]
 
 
 @pytest.fixture
@@ -27,7 +37,7 @@ def seed(stored):
 
 
 @pytest.fixture
-def visiting(simulated, tab):  # noqa: F811
+def visiting(simulated, tab):
     """Starts a server, opens an address of its page, and yields the page and a client."""
 
     @contextlib.asynccontextmanager
@@ -42,7 +52,7 @@ def visiting(simulated, tab):  # noqa: F811
 
 
 @pytest.fixture
-def signed_in(visiting, stored, tab):  # noqa: F811
+def signed_in(visiting, stored, tab):
     """Like `visiting`, as a user with this role. The client is that of an admin, `root`."""
 
     @contextlib.asynccontextmanager

@@ -26,3 +26,12 @@ async def show_tab(page, is_shown):
         }""",
         not is_shown,
     )
+
+
+def write_job(tmp_path, text):
+    """Write `job.py` in a folder of its own. Return that, and the file that `wait()` waits for."""
+    go_on, folder = tmp_path / "go-on", tmp_path / "code"
+    folder.mkdir()
+    wait = f"def wait():\n    while not os.path.exists({str(go_on)!r}): time.sleep(0.05)\n"
+    (folder / "job.py").write_text(f"import os, time\n{wait}{text}")
+    return folder, go_on

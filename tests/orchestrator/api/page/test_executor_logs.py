@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.orchestrator.api.page.past_jobs import OUT_OF_HEAP, enqueue, run_attempt, run_job
-from tests.orchestrator.api.page.steps import MARKUP, button, show_tab
+from tests.orchestrator.api.page.steps import MARKUP, button, show_tab, write_job
 from tests.support.browser import in_browser
 from tests.support.servers import reaches, server
 from tests.support.specs import MAIN
@@ -86,26 +86,27 @@ async def test_one_who_may_not_read_the_log_is_offered_no_executor_s(signed_in, 
 
 
 @pytest.mark.long
-async def test_a_real_executor_is_followed_and_its_usage_shown(tab, tmp_path):
-    go_on, script = tmp_path / "go-on", tmp_path / "code" / "job.py"
-    script.parent.mkdir()
-    script.write_text(
-        "import os, sys, time\n"
-        "from pyspark.sql import SparkSession\n"
+async def test_real_spark_shows_an_executor_s_output_its_ui_and_its_usage(tab, tmp_path):
+    folder, go_on = write_job(
+        tmp_path,
+        "import pyspark, sys\n"
         "def task(_):\n"
         "    print('in a task', file=sys.stderr, flush=True)\n"
-        f"    while not os.path.exists({str(go_on)!r}): time.sleep(0.05)\n"
-        "SparkSession.builder.getOrCreate().sparkContext.range(1, numSlices=1).foreach(task)\n"
+        "    wait()\n"
+        "pyspark.SparkContext.getOrCreate().range(1, numSlices=1).foreach(task)\n",
     )
     size = {"executor": {"instances": 1, "cores": 1}}
     async with server(tmp_path / "data", isolate=True) as client:
-        job = await client.submit({"main": "job.py", **size}, base=script.parent)
+        job = await client.submit({"main": "job.py", **size}, base=folder)
         try:
             page = await tab.open(f"{client.server}/#/jobs/{job.id}/log")
             running = page.locator("optgroup[label=Running] option")
             await expect(running).to_have_count(1, timeout=120_000)
             await page.get_by_label("Whose output").select_option(index=1)
             await expect(page.locator("#log")).to_contain_text("in a task")
+            url = await page.get_by_role("link", name="Spark UI").get_attribute("href")
+            jobs = await page.request.get(url)  # The tab may not leave the page's origin.
+            assert "Spark Jobs" in await jobs.text()
             await page.locator("#tab-usage").click()
             await expect(page.locator(".role[data-key=driver]")).to_contain_text("of 1,024 MiB")
         finally:

@@ -2,7 +2,7 @@ from playwright.async_api import expect
 
 from orchestrator import Action, Reason
 from orchestrator.store.logs import LogChunk
-from tests.orchestrator.api.page.steps import MARKUP, show_tab
+from tests.orchestrator.api.page.steps import MARKUP, show_tab, write_job
 from tests.support.browser import in_browser
 from tests.support.clocks import now
 from tests.support.servers import reaches, server
@@ -77,17 +77,11 @@ async def test_the_config_says_whether_it_is_what_an_attempt_was_launched_with(v
 
 
 async def test_the_log_of_a_real_driver_is_followed_through_a_cut(tab, tmp_path):
-    go_on, script = tmp_path / "go-on", tmp_path / "code" / "job.py"
-    script.parent.mkdir()
-    script.write_text(
-        "import os, time\n"
-        "print('first line', flush=True)\n"
-        f"while not os.path.exists({str(go_on)!r}): time.sleep(0.05)\n"
-        "print('second line')\n"
-    )
+    text = "print('first line', flush=True)\nwait()\nprint('second line')\n"
+    folder, go_on = write_job(tmp_path, text)
 
     async with server(tmp_path / "data") as client:
-        job = await client.submit({"main": "job.py"}, base=script.parent)
+        job = await client.submit({"main": "job.py"}, base=folder)
         try:
             page = await tab.open(f"{client.server}/#/jobs/{job.id}/log")
             await expect(page.locator("#log")).to_contain_text("first line")
