@@ -15,3 +15,23 @@ async def enter(page, label, text):
     field = page.locator("#filters .fields").get_by_label(label)
     await field.fill(text)
     await field.press("Enter")
+
+
+async def show_tab(page, is_shown):
+    """Headless Chromium never hides a tab, so this stands in for that."""
+    await page.evaluate(
+        """value => {
+            Object.defineProperty(document, "hidden", {value, configurable: true});
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        not is_shown,
+    )
+
+
+def write_job(tmp_path, text):
+    """Write `job.py` in a folder of its own. Return that, and the file that `wait()` waits for."""
+    go_on, folder = tmp_path / "go-on", tmp_path / "code"
+    folder.mkdir()
+    wait = f"def wait():\n    while not os.path.exists({str(go_on)!r}): time.sleep(0.05)\n"
+    (folder / "job.py").write_text(f"import os, time\n{wait}{text}")
+    return folder, go_on
