@@ -20,7 +20,7 @@ _PLAIN = {"coreRequest": "100m", "memory": "1g"}  # With the JVM's own choice of
 _HUNGRY = {
     "an executor's heap": hungry_jobs.EXECUTOR_HEAP,
     "Python's memory": hungry_jobs.PYTHON_MEMORY,
-    "the driver's heap": hungry_jobs.DRIVER_HEAP,
+    "the driver's heap": hungry_jobs.COLLECTING,
 }
 
 

@@ -15,7 +15,7 @@ from orchestrator.diagnosis.autoscaler_events import Outlook
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.executors import spent_executors
 from orchestrator.diagnosis.history import PodHistory
-from orchestrator.diagnosis.memory import explain_shortage, shortage_of_pod
+from orchestrator.diagnosis.memory import LOST_THREAD, explain_shortage, shortage_of_pod
 from orchestrator.diagnosis.outcome import explain_end
 from orchestrator.diagnosis.pod_events import EVENT_LIFETIME
 from orchestrator.diagnosis.pod_view import PodView
@@ -82,6 +82,8 @@ def diagnose(
         return _starved(base, _deciding_stall(stalls, lacking, demand))
     if stalls:
         return _stalled(base, _worst(stalls))
+    if log.has_lost_thread:
+        return replace(base, reason=LOST_THREAD)
     if (killed := history.out_of_memory) and now < killed.at + EVENT_LIFETIME:
         is_short = sum(pod.is_running for pod in active) < demand.wanted
         return replace(base, reason=explain_shortage(killed.pod) if is_short else None)

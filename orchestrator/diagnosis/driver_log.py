@@ -28,7 +28,10 @@ _CANNOT_WRITE = re.compile(
 _MISSING_FILE = re.compile(r"FileNotFoundError: .*: '(.+)'$|NoSuchFileException: (.+)$")
 _LOST_TASK = re.compile(r"Lost task \S+ in stage .{,200}? executor (\d{1,9})\): (?!TaskKilled)")
 _ABORT = re.compile("aborting job|Job aborted due to stage failure")
-_UNCAUGHT_FULL_HEAP = re.compile(rf'Exception in thread "[^"]*" ({memory.FULL_HEAP}.*)')
+_UNCAUGHT_FULL_HEAP = re.compile(rf'Exception in thread "(?!main")[^"]*" ({memory.FULL_HEAP}.*)')
+_EXITED_WHEN_FULL = re.compile(rf"Terminating due to ({memory.FULL_HEAP}.*)")
+_FINISHED_JOB = re.compile(r"Job \d+ finished: ")
+_UNREAD_RESULT = re.compile("while getting task result: .*unread block data")
 _JAVA_EXCEPTION = re.compile(r"(?!py4j|pyspark)([a-z]\w*\.){2,}[\w$]+(:|$)")
 _ROUTINE_RECORD = re.compile(
     r"[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
@@ -46,14 +49,16 @@ class DriverLog:
         self.refused_at: datetime | None = None  # When that was read, if it was new then.
         self.executors_with_failed_tasks: list[int] = []  # The last few, the latest first.
         self.aborted_by: int | None = None  # The executor of the task that last aborted a job.
+        self.has_lost_thread = False  # To a full heap, and no Spark job has finished since.
 
     def feed(self, data: bytes, now: datetime | None = None) -> bool:
-        """Take in more output, and return whether it holds a refusal by the API server.
+        """Take in more output, and return whether it may change a running job's reason.
 
         Leave out `now` for output that was saved earlier, whose age is not known.
         """
         *whole, rest = (self._partial + data).split(b"\n")
         self._partial, has_refusal = _after_redraws(rest)[:_MAX_LINE_LENGTH], False
+        had_lost_thread = self.has_lost_thread
         for line in map(_text, whole):
             if refusal := find_refusal(line):
                 has_refusal, self.refused_at = True, now
@@ -62,9 +67,10 @@ class DriverLog:
                     self.refusal = None
                 self.refusal = self.refusal or refusal
             self._note_failed_task(line)
+            self._note_lost_thread(line)
             if not self._is_routine(line):
                 self._lines.append(line)
-        return has_refusal
+        return has_refusal or self.has_lost_thread != had_lost_thread
 
     def final_error(self) -> str:
         """Return the report of the error that ended the driver, with its causes, or ""."""
@@ -118,6 +124,11 @@ class DriverLog:
                 "The pod's user can't write to the image's working directory. For the official "
                 "images, add `supplementalGroups: [185]` to the pod's `securityContext`."
             )
+        if _UNREAD_RESULT.search(error):
+            remedy = (
+                "Java reports this in place of a full heap, if that fills while the driver reads "
+                "a task's result. Raise `driver.memory`, or collect less."
+            )
         if exit_code == _KILLED_STATUS:
             remedy = (
                 "It got SIGKILL, which most often comes from a kernel that is out of memory. "
@@ -131,6 +142,12 @@ class DriverLog:
             self.executors_with_failed_tasks = list(latest_first)[:_EXECUTORS_KEPT]
         if self.executors_with_failed_tasks and _ABORT.search(line):
             self.aborted_by = self.executors_with_failed_tasks[0]
+
+    def _note_lost_thread(self, line: str) -> None:
+        if uncaught := _UNCAUGHT_FULL_HEAP.match(line):
+            self.has_lost_thread |= memory.is_full_heap(uncaught[1])
+        elif self.has_lost_thread and _FINISHED_JOB.search(line):
+            self.has_lost_thread = False
 
     def _is_routine(self, line: str) -> bool:
         """Tell whether a line is noise, or part of a stack trace that Spark only logged."""
@@ -149,6 +166,10 @@ def _root_cause(lines: list[str], exit_code: int | None) -> tuple[str, int]:
     """Return the error that ended the driver, or "", and the number of the line after it."""
     fatal = next(iter(fatal_errors(lines)), None)
     error, end = (fatal.summary, fatal.end) if fatal else ("", len(lines))
+    if exit_code == memory.EXITED_WHEN_FULL_STATUS:
+        for line in reversed(lines):
+            if exited := _EXITED_WHEN_FULL.search(line):
+                return exited[1], len(lines)
     if memory.FULL_HEAP in error:
         return error, end
     if exit_code == memory.FULL_HEAP_STATUS:

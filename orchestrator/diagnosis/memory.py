@@ -11,6 +11,12 @@ from orchestrator.usage import OutOfMemory, Role
 
 FULL_HEAP = "java.lang.OutOfMemoryError"
 FULL_HEAP_STATUS = 52  # Spark exits with it at once, often before Python can print a traceback.
+EXITED_WHEN_FULL_STATUS = 3  # The JVM's own, under `-XX:+ExitOnOutOfMemoryError`.
+LOST_THREAD = Reason(
+    "out_of_memory",
+    "One of the driver's threads ran out of heap and died, and Spark may wait for it for ever.",
+    "If the job makes no progress, cancel it, and raise `driver.memory` or set `sizing: auto`.",
+)
 
 # The JVM throws the same error for these, and a larger heap cures none of them.
 _NOT_THE_HEAP = re.compile("Metaspace|class space|native thread|exceeds VM limit")
@@ -25,11 +31,15 @@ def is_memory_error(error: str) -> bool:
     return FULL_HEAP in error or bool(_SPARKS_OWN.search(error))
 
 
+def is_full_heap(error: str) -> bool:
+    return is_memory_error(error) and not _NOT_THE_HEAP.search(error)
+
+
 def shortage_in_error(error: str, before: str, after: str) -> OutOfMemory | None:
     """Return the memory that a driver's last error says ran out, given the output around it."""
     if is_memory_error(error):
         role: Role = "executor" if _ON_AN_EXECUTOR.search(error) else "driver"
-        return None if _NOT_THE_HEAP.search(error) else OutOfMemory(role=role, memory="heap")
+        return OutOfMemory(role=role, memory="heap") if is_full_heap(error) else None
     if _PYTHONS.match(error) and _IN_A_WORKER.search(before):
         return OutOfMemory(role="executor", memory="python")
     if "ExecutorLostFailure" in error:  # Spark quotes the executor's status, over several lines.

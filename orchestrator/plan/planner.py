@@ -9,12 +9,12 @@ from functools import partial
 
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
+from orchestrator.plan.auto_sizing import with_auto_sizing
 from orchestrator.plan.eviction import executor_annotations
 from orchestrator.plan.executor_cap import cap_executors
 from orchestrator.plan.fixed_labels import FixedLabels
 from orchestrator.plan.layers import (
     BERTH,
-    SIZING,
     Layer,
     joined,
     layers_of,
@@ -91,7 +91,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     sourced = fixed_labels.in_conf(spark_conf.merge_conf(layers, job))
     sizing, cap = scalar(layers, "sizing", "advise"), scalar(layers, "sizing_cap")
     if sizing == "auto":
-        sourced |= {key: (value, SIZING) for key, value in attempt.sizes.items()}
+        sourced = with_auto_sizing(sourced, attempt)
     conf = {key: value for key, (value, _) in sourced.items()}
     operator_parts = [TemplatePart(it.source, it.settings.operator.to_json()) for it in layers]
     options = overlay(*(part.template for part in operator_parts))

@@ -39,10 +39,10 @@ class LogCopier:
         job: JobRecord,
         run: Run,
         redactor: Redactor,
-        on_refusal: Callable[[], None],
+        on_news: Callable[[], None],
     ) -> None:
         self._context, self._job, self._run, self._redactor = context, job, run, redactor
-        self._on_refusal = on_refusal
+        self._on_news = on_news
         self._task: asyncio.Task[None] | None = None
         self._copied = 0
         self._failure: BerthError | None = None  # Of the last try, until one gets further.
@@ -150,7 +150,7 @@ class LogCopier:
 
     def _feed(self, data: bytes, now: datetime | None = None) -> None:
         if self.driver_log.feed(data, now):
-            self._on_refusal()
+            self._on_news()
 
 
 def _silence() -> Unavailable:

@@ -11,6 +11,7 @@ from tests.support.servers import log_of
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 ONE_TRY = {"spark.task.maxFailures": 1}
+ROOM_FOR_PYTHON = {"memoryOverhead": "1g"}  # It gets a copy of what the driver collects.
 
 
 async def succeeded(client, job_id):
@@ -23,8 +24,8 @@ async def succeeded(client, job_id):
 async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
     client = await lab.berth({"sizing": "auto", "sparkConf": ONE_TRY})
 
-    async def heals(name, source, role, memory):
-        first = await succeeded(client, await lab.submit(client, source, name=name))
+    async def heals(name, source, role, memory, **fields):
+        first = await succeeded(client, await lab.submit(client, source, name=name, **fields))
         failed, *_, last = first.attempts
         assert (failed.out_of_memory.role, failed.out_of_memory.memory) == (role, memory)
         before, after = (each.usage.role(role).requested for each in (failed, last))
@@ -38,7 +39,7 @@ async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
     await asyncio.gather(
         heals("heap", hungry_jobs.EXECUTOR_HEAP, "executor", "heap"),
         heals("python", hungry_jobs.PYTHON_MEMORY, "executor", "overhead"),
-        heals("driver", hungry_jobs.DRIVER_HEAP, "driver", "heap"),
+        heals("driver", hungry_jobs.COLLECTING, "driver", "heap", driver=ROOM_FOR_PYTHON),
     )
 
 

@@ -20,6 +20,10 @@ for _ in range(38):
     held.add(spark._jvm.java.nio.ByteBuffer.allocate(2**24))
 print("held", held.size())
 """
+# The heap fills in one of Spark's threads, which by default leaves the driver waiting for ever.
+COLLECTING = f"""{SESSION}
+print(len(spark.sparkContext.range(55, numSlices=55).map(lambda _: bytes(10**7)).collect()))
+"""
 # Its argument is how many rounds of hashing, shuffling and Python's work to do.
 MODEST = f"""{SESSION}
 import sys

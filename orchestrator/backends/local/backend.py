@@ -34,6 +34,7 @@ from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.bundles import unpack
 from orchestrator.bundles.archive import is_outside
 from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.memory import LOST_THREAD
 from orchestrator.diagnosis.outcome import explain_by_log
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
@@ -136,7 +137,8 @@ class LocalRun:
         if is_first_look and not await asyncio.to_thread(self._wrapper.is_running):
             await self._ended.wait()  # What has gone unseen must not show as running first.
         if not self._ended.is_set():
-            return Observation(State.RUNNING, is_reachable=True)
+            reason = LOST_THREAD if log.has_lost_thread else None
+            return Observation(State.RUNNING, reason, is_reachable=True)
         if self._exit_code is None:
             return Observation(State.FAILED, _LOST, Blame.JOB)
         if self._exit_code:

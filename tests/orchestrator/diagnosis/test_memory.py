@@ -72,3 +72,33 @@ def test_a_shortage_that_the_job_outlived_is_noted_and_is_not_its_reason():
     assert (seen.state, shortage(seen)) == ("succeeded", ("executor", "heap"))
     seen = observe(lost, pod("driver", ended(1)), log=f"{IN_PYTHON}KeyError: 'day'\n")
     assert (seen.reason.code, shortage(seen)) == ("driver_failed", ("executor", "heap"))
+
+
+def test_a_jvm_that_exits_as_its_heap_fills_is_believed_over_what_python_then_says():
+    exited = f"Terminating due to {HEAP}\n{IN_PYTHON}py4j.protocol.Py4JNetworkError: No answer\n"
+    assert shortage(observe(pod("driver", ended(3)), log=exited)) == ("driver", "heap")
+    # A program that the job ran has died of it, and the job has not.
+    assert observe(pod("driver", ended(1)), log=exited).reason.code == "driver_failed"
+    metaspace = "Terminating due to java.lang.OutOfMemoryError: Metaspace\n"
+    seen = observe(pod("driver", ended(3)), log=metaspace)
+    assert (seen.reason.code, shortage(seen)) == ("out_of_memory", None)
+
+
+def test_an_error_that_may_hide_a_full_heap_says_so():
+    log = (
+        f"{MAIN}org.apache.spark.SparkException: Job aborted due to stage failure: Exception while "
+        "getting task result: java.lang.IllegalStateException: unread block data\n"
+    )
+    seen = observe(pod("driver", ended(1)), log=log)
+    assert (seen.reason.code, "`driver.memory`" in seen.reason.remedy) == ("driver_failed", True)
+
+
+def test_a_driver_that_lost_a_thread_to_its_heap_has_a_reason_until_spark_finishes_a_job():
+    attempt = Watched().see(pod("driver", running()), pod("executor", running("executor")))
+    died = 'Exception in thread "task-result-getter-1" '
+    assert not attempt.log.feed(f"{died}java.lang.OutOfMemoryError: Metaspace\n".encode())
+    assert attempt.log.feed(f"{died}{HEAP}\n".encode())
+    seen = attempt.wait(hours=1).seen
+    assert (seen.state, seen.reason.code, seen.starved) == ("running", "out_of_memory", None)
+    assert attempt.log.feed(b"26/01/01 00:00:00 INFO DAGScheduler: Job 4 finished: count at a.py\n")
+    assert attempt.seen.reason is None
