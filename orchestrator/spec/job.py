@@ -53,6 +53,7 @@ from orchestrator.spec.parsers.job import (
     PullSecrets,
     PythonVersion,
     Retries,
+    SizingCap,
     SizingMode,
     SparkVersion,
 )
@@ -195,7 +196,7 @@ class Settings(PodFields, SparkSettings):
     timeout: Timeout | None = None
     cleanup_after: Seconds | None = None
     sizing: SizingMode | None = None
-    sizing_cap: Size | None = None
+    sizing_cap: SizingCap | None = None
     pod_security: PodSecurity | None = None
     python_path: Lines = ()
     deps: Deps = Field(default_factory=Deps)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
-from orchestrator.spec.fields import DnsName, EnvName, Line, Model, Text
+from orchestrator.spec.fields import DnsName, EnvName, Line, Model, Size, Text
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
 from orchestrator.spec.validation import InvalidValue, parse_model
+
+_LEAST_CAP_MIB = 512
 
 
 class SecretRef(Model):
@@ -45,6 +47,13 @@ def _env_map(value: Any) -> Any:
             raise InvalidValue.of("In list form, each variable takes just `name` and `value`.", fix)
         return {values.text(each["name"]): each["value"] for each in value}
     return merge_map_list(value)
+
+
+def _sizing_cap(size: str) -> str:
+    if (mib := values.mebibytes(size)) < _LEAST_CAP_MIB:
+        fix = "Give the most for one pod, such as 32g. A bare number is MiB."
+        raise InvalidValue.of(f"It must be at least {_LEAST_CAP_MIB} MiB, and is {mib} MiB.", fix)
+    return size
 
 
 @accepts({"enum": ["3", 3]})
@@ -123,6 +132,7 @@ Retries = Annotated[int | Literal["unlimited"], BeforeValidator(_retries)]
 SizingMode = Annotated[
     Literal["advise", "auto", "off"], BeforeValidator(values.one_of_or_off("advise", "auto"))
 ]
+SizingCap = Annotated[Size, AfterValidator(_sizing_cap)]
 ExecutorsOrZero = Annotated[int, BeforeValidator(values.whole_number(0, values.MAX_EXECUTORS))]
 Priority = Annotated[int, BeforeValidator(values.whole_number(-values.INT32_MAX))]
 Digest = Annotated[str, BeforeValidator(values.sha256)]
