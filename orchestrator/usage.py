@@ -62,7 +62,7 @@ class Usage(ApiModel):
 
     driver: RoleUsage
     executor: RoleUsage
-    not_measured: str | None = None  # Why nothing was.
+    not_measured: str | None = None  # Why the driver, or else the executors, were not.
 
     def role(self, name: Role) -> RoleUsage:
         return self.driver if name == "driver" else self.executor

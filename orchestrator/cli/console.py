@@ -135,7 +135,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         "executors": _executors_text(job.executors)
         if job.executors and job.state.is_live
         else None,
-        "spark ui": links.spark_ui if links else None,
+        "spark ui": links and links.spark_ui and f"{links.spark_ui}, or `berth ui {job.id}`",
         "history": links.history if links else None,
     }
     rows = [(name, value) for name, value in fields.items() if value]
@@ -159,11 +159,14 @@ def _usage_lines(usage: Usage) -> Iterator[str]:
         if (used := role.used) and used.peak_heap_mib:
             size = role.requested
             python = f", Python {used.peak_python_mib}Mi" if used.peak_python_mib else ""
+            tasks = f"tasks {used.task_seconds:.0f}s, " if used.task_seconds else ""
             yield (
                 f"{title}: peak {used.peak_total_mib} of {size.memory_mib}Mi (heap "
                 f"{used.peak_heap_mib} of {size.heap_mib}Mi{python}), CPU {used.cpu_seconds:.0f}s, "
-                f"GC {used.gc_seconds:.1f}s, spill {used.spilled_mib}Mi"
+                f"{tasks}GC {used.gc_seconds:.1f}s, spill {used.spilled_mib}Mi"
             )
+    if usage.not_measured:
+        yield f"not measured: {usage.not_measured}"
 
 
 def _reason_text(reason: Reason) -> str:

@@ -32,7 +32,7 @@ from orchestrator.client.requests import (
     to_json,
 )
 from orchestrator.client.session import Session
-from orchestrator.errors import BerthError, Conflict, NotFound
+from orchestrator.errors import BerthError, Conflict, NotFound, Unavailable
 from orchestrator.status import Event, ExecutorStatus, JobStatus, QueueStatus, State, UiLink
 from orchestrator.usage import Advice, UsageReport
 
@@ -319,11 +319,8 @@ class Client:
         """
         path, reconnect, position = f"{_job_path(job_id)}/logs", ReconnectPolicy(), 0
         if executor is not None:
-            await self.executors(job_id)  # An older server would send the driver's output.
-            query = {"follow": str(follow).lower(), "executor": str(executor)}
-            async with self._request("GET", path, params=query, timeout=_LOGS_TIMEOUT) as response:
-                async for data in response.content.iter_any():
-                    yield data
+            async for data in self._executor_logs(job_id, executor, follow=follow):
+                yield data
             return
         while True:
             async with reconnect:
@@ -340,6 +337,20 @@ class Client:
                         position += len(data)
                         yield data
                 return
+
+    async def _executor_logs(
+        self, job_id: str, executor: int, *, follow: bool
+    ) -> AsyncIterator[bytes]:
+        await self.executors(job_id)  # An older server would send the driver's output.
+        path = f"{_job_path(job_id)}/logs"
+        query = {"follow": str(follow).lower(), "executor": str(executor)}
+        async with self._request("GET", path, params=query, timeout=_LOGS_TIMEOUT) as response:
+            try:
+                async for data in response.content.iter_any():
+                    yield data
+            except aiohttp.ClientPayloadError:
+                message = "The server broke off the executor's log, as it does when it restarts."
+                raise Unavailable(message, remedy="Ask for the log again.") from None
 
     async def _items(
         self, method: str, path: str, query: Query, limit: int | None

@@ -46,11 +46,15 @@ async def require_executor(
         return
     if executor in (ids := sorted({each.id for each in await list_executors(context, job)})):
         return
-    listed = f"There is output of these: {', '.join(map(str, ids[:20]))}." if ids else ""
+    remedy = "Read the driver's log. On `local` tasks print there, unless isolated."
+    if ids:
+        remedy = f"There is output of these: {', '.join(map(str, ids[:20]))}."
+    elif not job.state.is_final:
+        remedy = "To wait for it, use `--follow`. On `local`, tasks print in the driver's log."
     raise NotFound(
-        f"The job has no output of an executor {executor}. Berth has that of executors which "
+        f"The job has no output from executor {executor}. Berth has that of executors which "
         "run now, which failed, or whose tasks did.",
-        remedy=listed or "Read the driver's log. On `local` tasks print there, unless isolated.",
+        remedy=remedy,
         code="no_executor_log",
     )
 

@@ -108,7 +108,7 @@ class Plan:
     via_operator: bool = False  # The operator will run it.
     ui_ingress: Json | None = None  # The config's `uiIngress`, on `direct`.
     has_limited_growth: bool = False  # It is dynamic, and its executors count against a limit.
-    warnings: tuple[str, ...] = ()  # About what the queue has overridden.
+    warnings: tuple[str, ...] = ()  # About settings that will not have their effect.
     sizing: str = "off"  # An attempt from before there was sizing is not measured.
     sizing_cap_mib: int | None = None
 

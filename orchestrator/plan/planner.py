@@ -9,7 +9,7 @@ from functools import partial
 
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import conf as spark_conf
-from orchestrator.plan.auto_sizing import with_auto_sizing
+from orchestrator.plan.auto_sizing import cap_warnings, with_auto_sizing
 from orchestrator.plan.eviction import executor_annotations
 from orchestrator.plan.executor_cap import cap_executors
 from orchestrator.plan.fixed_labels import FixedLabels
@@ -140,6 +140,9 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     if faults:
         raise InvalidInput(faults)
 
+    cap_mib = int(cap.removesuffix("m")) if cap else None
+    if sizing == "auto" and cap_mib:
+        warnings += tuple(map(str, cap_warnings(cap_mib, roles)))
     executor = roles["executor"].template
     hashed_metadata = copy_json(executor["metadata"])
     protection = {"metadata": {"annotations": executor_annotations(executor)}}
@@ -176,7 +179,7 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
         ui_ingress=config.ui_ingress.to_json() if config.ui_ingress and not via_operator else None,
         warnings=warnings,
         sizing=sizing,
-        sizing_cap_mib=int(cap.removesuffix("m")) if cap else None,
+        sizing_cap_mib=cap_mib,
     )
     if faults := list(feature_faults(plan)):
         raise InvalidInput(faults)

@@ -20,7 +20,7 @@ from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
 from orchestrator.sizing.sizes import conf_of, describe_change
-from orchestrator.sizing.totals import requested_by, usage_until, with_measurements
+from orchestrator.sizing.totals import requested_by, usage_until, with_cause, with_measurements
 from orchestrator.spec import Config
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.status import Action, State
@@ -222,9 +222,8 @@ def measure(job: JobRecord, used: Mapping[Role, Used], now: datetime) -> JobReco
 
 
 def explain_unmeasured(job: JobRecord, cause: str | None) -> JobRecord:
-    if not (cause and (usage := job.attempt.usage)) or usage.driver.used:
-        return job
-    return _with_attempt(job, usage=usage.model_copy(update={"not_measured": cause}))
+    usage = job.attempt.usage
+    return _with_attempt(job, usage=with_cause(usage, cause)) if cause and usage else job
 
 
 def point_to_executor(job: JobRecord, *, is_saved: bool) -> JobRecord:
@@ -247,12 +246,12 @@ def resize(job: JobRecord, old: Sizing, new: Sizing, now: datetime) -> JobRecord
     return _with_attempt(job, blame=Blame.SIZE).with_action(action, sizing=new)
 
 
-def give_up_resizing(job: JobRecord, cause: str) -> JobRecord:
+def give_up_resizing(job: JobRecord, cause: str, remedy: str) -> JobRecord:
     """Add to the concluded attempt's reason why `sizing: auto` cannot help."""
-    after = f"\nBerth cannot give it more memory. {cause}"
-    return _with_attempt(
-        job, reason=job.attempt.reason and job.attempt.reason.with_text(after=after)
-    )
+    if job.attempt.reason is None:
+        return job
+    reason = job.attempt.reason.with_text(after=f"\nBerth cannot give it more memory. {cause}")
+    return _with_attempt(job, reason=replace(reason, remedy=f"{reason.remedy}\n{remedy}".rstrip()))
 
 
 def blame_config(job: JobRecord, config_digest: str) -> JobRecord:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.platform import Platform
-from orchestrator.records import JobRecord
+from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.planning import read_spec
@@ -23,9 +23,18 @@ from orchestrator.store.writer import Transition
 from orchestrator.usage import OutOfMemory, Sizing
 from simulator.rules.retries import Blame
 
+_RAISE_THE_LIMITS = "A larger size needs fewer executors, or higher `limits` for its queue."
+_FIND_A_NODE = "A larger size needs another node: `berth check` with that size says which."
+_RAISE_THE_CAP = "Or raise `sizingCap`, and Berth will do so itself."
+_NOTHING_YET = "Nothing yet: if Spark gives up, `sizing: auto` tries a larger size."
 
+
+@dataclass
 class CannotRun(Exception):
     """Says why a job cannot have a size, in words that anyone may read."""
+
+    cause: str
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,16 +45,17 @@ class SizeChecker:
     job: Job
     attempt: Attempt
 
-    async def plan(self, sizing: Sizing) -> Plan:
+    async def plan(self, sizing: Sizing | None) -> Plan:
         """Return the plan with this size, or raise CannotRun if it could never be launched."""
         try:
             plan = await self._valid_plan(sizing)
         except InvalidInput as error:
             fault = error.faults[0]  # Any other may quote the config.
-            is_limit = error.code == "queue_limit"
-            raise CannotRun(fault.problem if is_limit else f"`{fault.field}` forbids it.") from None
+            if error.code == "queue_limit":
+                raise CannotRun(fault.problem, _RAISE_THE_LIMITS) from None
+            raise CannotRun(f"`{fault.field}` forbids it.") from None
         if reason := await self.platform.placement.why_never(self.job, plan):
-            raise CannotRun(f"No node can take it. {reason.message}")
+            raise CannotRun(f"No node can take it. {reason.message}", _FIND_A_NODE)
         return plan
 
     async def is_parked_with(self, sizing: Sizing) -> bool:
@@ -56,11 +66,19 @@ class SizeChecker:
             return True
         return False
 
-    async def _valid_plan(self, sizing: Sizing) -> Plan:
+    async def _valid_plan(self, sizing: Sizing | None) -> Plan:
         attempt = replace(self.attempt, sizes=conf_of(sizing))
         plan = await asyncio.to_thread(make_plan, self.platform.config, self.job, attempt)
         await self.platform.validate(plan)
         return plan
+
+
+def defer_remedy(seen: Observation, plan: Plan) -> Observation:
+    """Don't ask a running job's owner for memory that `sizing: auto` would give it."""
+    is_short = seen.out_of_memory and seen.reason and seen.reason.code == "out_of_memory"
+    if plan.sizing == "auto" and seen.reason and is_short and not seen.state.is_final:
+        return replace(seen, reason=replace(seen.reason, remedy=_NOTHING_YET))
+    return seen
 
 
 async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Transition:
@@ -77,7 +95,9 @@ async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Tr
     try:
         new = await _next_sizing(checker, old, plan, attempt.out_of_memory if is_short else None)
     except CannotRun as obstacle:
-        return functools.partial(lifecycle.give_up_resizing, cause=str(obstacle))
+        return functools.partial(
+            lifecycle.give_up_resizing, cause=obstacle.cause, remedy=obstacle.remedy
+        )
     if new is None:
         return _unchanged
     return functools.partial(lifecycle.resize, old=old, new=new, now=context.clock.now())
@@ -101,19 +121,19 @@ async def _next_sizing(
     cap = growth.cap_of(old, shortage.role, plan.sizing_cap_mib)
     task_cpus = plan.conf.get("spark.task.cpus", "1")
     # If an edit has left no size that could run, the job waits for another, as any job does.
-    must_wait, obstacle = await checker.is_parked_with(old), ""
+    must_wait, obstacle = await checker.is_parked_with(old), CannotRun("")
     for new in growth.raises(old, shortage, int(task_cpus) if task_cpus.isdecimal() else 1):
         mib = new.current[shortage.role].memory_mib
         try:
             if mib > max(cap, old.current[shortage.role].memory_mib):
-                raise CannotRun(f"That is over its `sizingCap` of {cap}Mi.")
+                raise CannotRun(f"That is over its `sizingCap` of {cap}Mi.", _RAISE_THE_CAP)
             if must_wait:
                 return new
             planned = await checker.plan(new)
         except CannotRun as error:
-            obstacle = f"The smallest step is a pod of {mib}Mi. {error}"
+            obstacle = replace(error, cause=f"The smallest step is a pod of {mib}Mi. {error.cause}")
             continue
         if planned.sizing != "auto":
             raise CannotRun("The config no longer gives it `sizing: auto`.")
         return new.model_copy(update={"current": sizes_of(planned)})
-    raise CannotRun(obstacle)
+    raise obstacle

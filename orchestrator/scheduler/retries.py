@@ -20,6 +20,7 @@ from simulator.rules.retries import (
 )
 
 _RULES = RetryRules()
+_IN_CASE = ", at the size that last worked, in case its smaller size was the cause"
 _RESIZED = "Nothing: `sizing: auto` has changed its size, and this costs none of its `retries`."
 
 
@@ -57,7 +58,8 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
     if attempt.blame is Blame.SIZE:
-        next_step += ", with more memory for each task"
+        is_short = attempt.reason.code == "out_of_memory"
+        next_step += ", with more memory for each task" if is_short else _IN_CASE
     is_spared = attempt.blame is Blame.CONFIG
     outcome = "could not be launched" if is_spared else "failed"
     summary = f"Attempt {attempt.number} {outcome}, and {next_step}. "

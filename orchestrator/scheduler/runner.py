@@ -32,7 +32,7 @@ from orchestrator.scheduler.executor_log_saver import ExecutorLogSaver
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
-from orchestrator.scheduler.resizing import resize_after
+from orchestrator.scheduler.resizing import defer_remedy, resize_after
 from orchestrator.scheduler.stall_explainer import StallExplainer
 from orchestrator.scheduler.usage_sampler import SampleRate, UsageSampler
 from orchestrator.spec import Config
@@ -197,7 +197,7 @@ class Runner:
             attached.saver.take(seen.spent_executors)
             if seen.is_reachable and self._plan.sizing != "off":
                 sampler.start()
-            seen = await self._stalls.explain(seen)
+            seen = await self._stalls.explain(defer_remedy(seen, self._plan))
             await self._apply(self._observed(seen, sampler.tally.used, may_time_out))
             if not self._job.attempt.state.is_final:
                 if self._allowance and seen.executor_pods:

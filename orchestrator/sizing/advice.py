@@ -10,8 +10,8 @@ import yaml
 from pydantic.alias_generators import to_camel
 
 from orchestrator.sizing.history import HEAVY_GC_SHARE, History, gc_share, has_heavy_gc
-from orchestrator.sizing.needs import LEAST_RUNS, Need, need_of, peaks_of
-from orchestrator.sizing.sizes import WORDS, Sizes, conf_between, describe_change
+from orchestrator.sizing.needs import LEAST_OVERHEAD_MIB, LEAST_RUNS, Need, need_of, peaks_of
+from orchestrator.sizing.sizes import WORDS, Sizes, conf_between, describe_change, rounded_up
 from orchestrator.spec import Job
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.spark_conf import FIELD_BY_KEY
@@ -19,6 +19,7 @@ from orchestrator.usage import Advice, Role, RoleAdvice, Usage
 
 _IDLE_BELOW = 0.3  # Of the executors' cores, in tasks.
 _IDLE_AFTER_SECONDS = 600  # In a shorter run, executors mostly start.
+_UNDER_AUTO = "Under `sizing: auto`, Berth makes such changes itself."
 
 
 def advise(name: str, queue: str, history: History, as_written: Job) -> Advice:
@@ -52,9 +53,10 @@ def advise(name: str, queue: str, history: History, as_written: Job) -> Advice:
     before, after = (_gib_hours(sizes, history, usage) for sizes in (current, advised))
     share = 1 - after / before if before else 0
     amount = f"{abs(share):.0%} {'less' if share > 0 else 'more'} memory"
+    summary = f"Change {describe_change(current, advised)}. A run would request {amount}."
     return answer(
         verdict="resize",
-        summary=f"Change {describe_change(current, advised)}. A run would request {amount}.",
+        summary=f"{summary} {_UNDER_AUTO}" if latest.sizing else summary,
         paste=_paste(conf, as_written),
         saved_gib_hours=before - after,
         saved_share=share,
@@ -90,8 +92,9 @@ def _evidence(role: Role, need: Need) -> Iterator[str]:
         return
     peaks = peaks_of(measured)
     kept = f", {peaks.peak_retained_mib}Mi without new objects" if peaks.peak_retained_mib else ""
+    runs = f"{len(measured)} measured runs" if measured[1:] else "its one measured run"
     yield (
-        f"In {len(measured)} measured runs, the heap held at most {peaks.peak_heap_mib}Mi with "
+        f"In {runs}, the heap held at most {peaks.peak_heap_mib}Mi with "
         f"garbage{kept}, and {peaks.peak_unified_mib}Mi of Spark's own data."
     )
     python = f", and Python {peaks.peak_python_mib}Mi" if peaks.peak_python_mib else ""
@@ -104,6 +107,8 @@ def _evidence(role: Role, need: Need) -> Iterator[str]:
     )
     if need.size.heap_mib < min(need.base.heap_mib, peaks.peak_heap_mib):
         yield "The new heap is below that peak, which is taken to be garbage. Watch the first run."
+    if need.size.overhead_mib == rounded_up(need.base.overhead_mib / 2) > LEAST_OVERHEAD_MIB:
+        yield "The overhead is at most halved at a time, since samples can miss a short peak."
     core_seconds = measured[0].pod_seconds * measured[0].requested.cores
     if role == "executor" and measured[0].used and core_seconds > _IDLE_AFTER_SECONDS:
         busy = measured[0].used.task_seconds / core_seconds

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from orchestrator.sizing.growth import cap_of
 from orchestrator.sizing.history import History, has_worked
 from orchestrator.sizing.needs import is_worth_it, need_of
 from orchestrator.sizing.sizes import MEMORY_KINDS, at_least, rounded_up, with_memory
@@ -12,16 +13,15 @@ from orchestrator.usage import MemoryKind, PodSize, Role, Sizing
 _SMALLEST_STEP = 0.7  # Of each kind of memory, from one run to the next.
 
 
-def first_sizings(written: dict[Role, PodSize], history: History) -> list[Sizing]:
+def first_sizings(
+    written: dict[Role, PodSize], history: History, cap_mib: int | None = None
+) -> list[Sizing]:
     """Return the job's size as written, then as it last worked, then a step smaller.
 
-    Each is left out if it is the same as the one before. An edit of the job's size, or of the
-    config's, starts afresh from the new one.
+    Each is left out if it is the same as the one before.
     """
     as_written = Sizing(written=written, current=written, floors=history.floors())
-    last = next((job for job in history.jobs if job.sizing), None)
-    is_unedited = last and last.sizing and last.sizing.written == written
-    carried = _carried_from(last) if last and is_unedited else written
+    carried = {role: _carried(role, as_written, history, cap_mib) for role in ROLES}
     known = {role: _restored(carried[role], role, as_written) for role in ROLES}
     smaller = {role: _one_step_down(known[role], role, history) for role in ROLES}
     sizings = [as_written]
@@ -32,7 +32,18 @@ def first_sizings(written: dict[Role, PodSize], history: History) -> list[Sizing
     return sizings
 
 
-def _carried_from(job: JobStatus) -> dict[Role, PodSize]:
+def _carried(role: Role, sizing: Sizing, history: History, cap_mib: int | None) -> PodSize:
+    """Return what the last run hands on, unless the role's size was edited or its cap lowered."""
+    written = sizing.written[role]
+    last = next((job for job in history.jobs if job.sizing), None)
+    if not (last and last.sizing and last.sizing.written[role] == written):
+        return written
+    size = _handed_on(last)[role]
+    is_allowed = size.memory_mib <= max(written.memory_mib, cap_of(sizing, role, cap_mib))
+    return size if is_allowed else written
+
+
+def _handed_on(job: JobStatus) -> dict[Role, PodSize]:
     sizing, attempt = job.sizing, job.attempts[-1]
     assert sizing
     if attempt.usage and has_worked(attempt):

@@ -18,7 +18,7 @@ from orchestrator.usage import Floor, PodSize, Role, RoleUsage, Used
 LEAST_RUNS = 2
 _MARGIN = 1.25
 _LEAST_SAVING = 0.1
-_LEAST_HEAP_MIB, _LEAST_OVERHEAD_MIB = 512, 384
+_LEAST_HEAP_MIB, LEAST_OVERHEAD_MIB = 512, 384
 _DEFAULT_HEAP_MIB = 1024  # Spark's. Only a low peak takes a heap below it.
 _RESERVED_MIB, _UNIFIED_SHARE = 300, 0.6  # How Spark divides a heap by default.
 _YOUNG_SHARE = 0.6  # The most of a heap that a collector gives to new objects.
@@ -94,7 +94,7 @@ def _overhead_needed(base: PodSize, heap: int, peaks: Used) -> int:
     python = max(0, peaks.peak_python_mib - base.python_mib)
     native = peaks.peak_non_heap_mib + _THREADS_MIB + _COLLECTOR_SHARE * heap
     # Samples are a second or more apart, and can miss a short peak.
-    return rounded_up(max(_LEAST_OVERHEAD_MIB, (python + native) * _MARGIN, base.overhead_mib / 2))
+    return rounded_up(max(LEAST_OVERHEAD_MIB, (python + native) * _MARGIN, base.overhead_mib / 2))
 
 
 def _above(floors: Sequence[Floor], size: PodSize) -> PodSize:

@@ -84,10 +84,12 @@ class Tally:
         found: dict[Role, list[Used]] = {
             "driver": [*map(_driver_peaks, drivers), _from_gauges(sample.driver_metrics)]
         }
-        if others:
+        if any(it.peak_memory_metrics.get("JVMHeapMemory") for it in others):
             found["executor"] = [*map(_peaks, others), work]
         elif any(it.total_tasks for it in drivers):  # In local mode, tasks run in the driver.
             found["driver"].append(work)
+        elif work.task_seconds:
+            found["executor"] = [work]
         used = {role: highest([self.used.get(role, Used()), *found[role]]) for role in found}
         return Tally({**self.used, **used}, stages, forgotten)
 

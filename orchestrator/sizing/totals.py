@@ -14,6 +14,7 @@ from orchestrator.status import JobStatus, State
 from orchestrator.usage import Role, RoleUsage, Usage, Used
 
 _OFF = "The job has `sizing: off`."
+_NO_EXECUTOR = "No executor reported its use, which it does as a task ends, and every 10 s of one."
 
 
 class Hours(NamedTuple):
@@ -66,14 +67,25 @@ def with_measurements(usage: Usage, used: Mapping[Role, Used]) -> Usage:
     return usage
 
 
+def with_cause(usage: Usage, cause: str) -> Usage:
+    """Say why an ended attempt lacks figures, if it does. `cause` is for when it has none."""
+    if not usage.driver.used:
+        return usage.model_copy(update={"not_measured": cause})
+    if usage.executor.pod_seconds and not usage.executor.used:
+        return usage.model_copy(update={"not_measured": _NO_EXECUTOR})
+    return usage
+
+
 def usage_until(attempt: AttemptRecord, now: datetime) -> Usage | None:
     """Return an attempt's usage, with the time since its pods were last counted."""
     usage = attempt.usage
     if usage is None or attempt.counted_at is None or attempt.state is not State.RUNNING:
         return usage
     seconds = max(0, (now - attempt.counted_at).total_seconds())
-    # On `local`, executors have no pods to count.
-    executors = attempt.executors.running if attempt.executors else attempt.instances
+    if attempt.executors:
+        executors = attempt.executors.running
+    else:  # On `local`, there are no pods to count, and no executors unless they are isolated.
+        executors = attempt.instances if usage.executor.used else 0
     driver, executor = _longer(usage.driver, seconds), _longer(usage.executor, seconds * executors)
     return usage.model_copy(update={"driver": driver, "executor": executor})
 

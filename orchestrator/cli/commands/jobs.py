@@ -81,7 +81,6 @@ def ui(
     job_id: Annotated[str, Parameter(name="ID")],
     /,
     *,
-    json: Annotated[bool, Parameter(help="Print the link as JSON, as `-o json` does.")] = False,
     server: Server = None,
     output: Output = "text",
 ) -> int:
@@ -91,7 +90,7 @@ def ui(
     """
     from orchestrator.cli.handlers import jobs as handler
 
-    return run_async(handler.ui(server, job_id, "json" if json else output))
+    return run_async(handler.ui(server, job_id, output))
 
 
 @app.command(group=JOBS, sort_key=11)

@@ -23,6 +23,8 @@ async def usage(
         print(report.model_dump_json())
     elif report.items:
         print(_usage_table(report))
+        if all(item.key is None for item in report.items) and by.startswith("label"):
+            console.note("None of these jobs has that label.")
     else:
         console.note("No job ran in that time.")
     return 0
@@ -43,7 +45,7 @@ async def _latest_run(client: Client, name: str, queue: str | None) -> str:
     except NotFound:
         where = f" in the queue {queue}" if queue else ""
         message = f"There is no job named {name!r}{where}."
-        raise NotFound(message, remedy="`berth list` shows the names.") from None
+        raise NotFound(message, remedy="`berth list` shows the names and their queues.") from None
 
 
 def _usage_table(report: UsageReport) -> str:
@@ -71,4 +73,5 @@ def _advice_lines(advice: Advice) -> Iterator[str]:
             yield f"#\n# {title}: {old}Mi" + (f", and then {new}Mi" if new != old else "")
             yield from (f"#   {line}" for line in role.evidence)
     if advice.paste:
+        yield "#\n# Set these in the job's file, and keep the other keys of each block:"
         yield advice.paste.rstrip()

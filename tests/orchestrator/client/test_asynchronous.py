@@ -7,10 +7,11 @@ from types import MappingProxyType
 
 import pytest
 
-from orchestrator import Client, Conflict, InvalidInput
+from orchestrator import Client, Conflict, InvalidInput, Unavailable
 from orchestrator.store import Store
 from orchestrator.store.logs import LogChunk
 from tests.support.ports import reserve_port
+from tests.support.servers import reaches
 from tests.support.specs import MAIN, record_of
 
 
@@ -104,3 +105,17 @@ async def test_half_a_surrogate_pair_is_refused_before_anything_is_sent():
     async with Client(f"http://127.0.0.1:{reserve_port()}") as client:
         with pytest.raises(InvalidInput, match=r"cannot be sent.*surrogates"):
             await client.submit({"main": MAIN, "args": ["\ud800"]})
+
+
+async def test_an_executor_s_log_that_the_server_breaks_off_is_an_error(simulated, tmp_path):
+    async with simulated(job_seconds=600) as served:
+        job = await served.submit({"main": MAIN})
+        await reaches(served, job.id, "running")
+        async with Store.open(f"sqlite:///{tmp_path}/data/berth.db", as_server=False) as store:
+            await store.executor_logs.save(await store.get_job(job.id), 3, "It died.", b"last\n")
+        client = Client(served.server)
+        pieces = client.logs(job.id, executor=3, follow=True)
+        assert await anext(pieces) == b"last\n"
+    async with client:
+        with pytest.raises(Unavailable, match="broke off the executor's log"):
+            await anext(pieces)

@@ -92,26 +92,32 @@ async def test_a_size_that_no_node_can_take_gives_way_to_fewer_tasks_and_then_fa
 
 
 @pytest.mark.parametrize(
-    ("config", "job", "cause"),
+    ("config", "job", "cause", "remedy"),
     [
-        ({}, {"sizingCap": "2g"}, "That is over its `sizingCap` of 2048Mi."),
-        ({"queues": {"default": {"limits": {"memory": "3500Mi"}}}}, {}, "limit"),
+        ({}, {"sizingCap": "2g"}, "That is over its `sizingCap` of 2048Mi.", "`sizingCap`"),
+        ({"queues": {"default": {"limits": {"memory": "3500Mi"}}}}, {}, "limit", "`limits`"),
     ],
 )
 async def test_a_cap_or_a_queue_s_limit_makes_the_step_smaller_and_then_ends_it(
-    open_scene, config, job, cause
+    open_scene, config, job, cause, remedy
 ):
     scene = await open_scene(**config)
     await scene.launch(**AUTO, **job, executor={"instances": 1})
     assert (await dies_and_runs_again(scene)).driver.requested.heap_mib == 1536
-    message = (await dies_for_good(scene)).message
-    assert cause in message.partition("Berth cannot give it more memory.")[2]
+    reason = await dies_for_good(scene)
+    assert cause in reason.message.partition("Berth cannot give it more memory.")[2]
+    assert remedy in reason.remedy
+    summary = (await scene.client.advice(scene.id)).summary
+    assert "driver heap from 1024Mi to 3072Mi" in summary
+    assert ("It could not run here with that size." in summary) == bool(config)
 
 
 async def test_an_executor_that_exits_with_52_gets_more_heap(open_scene):
     scene = await open_scene()
     await scene.launch(**AUTO)
     await set_status(scene.plane, await scene.executor(number=1), ended(52, role="executor"))
+    stall = await scene.next_event(reason="out_of_memory")
+    assert (stall.state, stall.reason.remedy[:11]) == ("running", "Nothing yet")
     usage = await dies_and_runs_again(scene, "", ended(11))
     assert (usage.driver.requested.heap_mib, usage.executor.requested.heap_mib) == (1024, 2048)
 

@@ -70,3 +70,12 @@ def test_a_shrunk_job_that_failed_starts_as_written_and_so_does_one_that_was_edi
     assert next_sizing([run(attempt(small, "failed"), sizing=shrunk)]).current == sizes(WRITTEN)
     edited = size(4096)
     assert next_sizing([run(attempt(small), sizing=shrunk)], edited).current == sizes(edited)
+
+
+def test_a_size_that_worked_outlasts_an_edit_of_the_other_role_but_not_a_lower_cap():
+    small, raised = size(512), size(512, 768)
+    runs = history(run(attempt(raised), sizing=auto(small, raised)))
+    edited = sizes(small) | {"driver": size(700)}
+    assert first_sizings(edited, runs)[-1].current == edited | {"executor": raised}
+    assert first_sizings(sizes(small), runs, 1280)[-1].current == sizes(raised)
+    assert first_sizings(sizes(small), runs, 1024)[-1].current == sizes(small)

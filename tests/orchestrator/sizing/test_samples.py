@@ -72,3 +72,7 @@ def test_an_application_s_id_is_one_segment_of_a_path():
     assert application_id(b'[{"id": "spark-1a"}]') == "spark-1a"
     with pytest.raises(ValueError, match="pattern"):
         application_id(b'[{"id": "../../secrets"}]')
+
+
+def test_an_executor_that_has_reported_nothing_is_not_taken_to_use_nothing():
+    assert "executor" not in Tally().add(sample([executor("driver"), executor("1")])).used

@@ -72,7 +72,7 @@ function drawPaste(paste) {
     h(
       "div",
       { class: "toolbar" },
-      h("strong", {}, "For the job's file"),
+      h("strong", {}, "To merge into the job's file"),
       h("button", { id: "copy", type: "button" }, "Copy"),
       h("span", { id: "copied", class: "faint", role: "status" }),
     ),

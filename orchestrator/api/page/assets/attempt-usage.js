@@ -56,7 +56,7 @@ function resizesBefore(attempt, { attempts, actions }) {
 
 function whyUnmeasured({ usage, state }) {
   if (!usage) return "No usage was recorded for this attempt.";
-  if (usage.driver.used || usage.executor.used) return null;
+  if (usage.driver.used || usage.executor.used) return usage.notMeasured;
   if (usage.notMeasured) return `Not measured. ${usage.notMeasured}`;
   return isFinal(state) ? "Not measured." : "Not measured yet.";
 }
@@ -107,7 +107,7 @@ function aboutHeap({ peakRetainedMib: retained, peakUnifiedMib: unified }) {
 function workFacts({ requested, podSeconds, used }) {
   const { cpuSeconds, taskSeconds, gcSeconds, spilledMib } = used;
   const asked = requested.cpuRequest * podSeconds;
-  const cpu = `${seconds(cpuSeconds)} of ${seconds(asked)}`;
+  const cpu = `${seconds(cpuSeconds)}, with ${seconds(asked)} requested`;
   const [whole, ofWhat] = taskSeconds ? [taskSeconds, "task time"] : [podSeconds, "the time"];
   const gcShare = whole ? `, ${percent(gcSeconds / whole)} of ${ofWhat}` : "";
   return [

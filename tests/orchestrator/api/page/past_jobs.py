@@ -8,7 +8,7 @@ from orchestrator import Reason
 from orchestrator.records import Observation
 from orchestrator.scheduler import lifecycle
 from orchestrator.spec import Config
-from orchestrator.status import State
+from orchestrator.status import Executors, State
 from orchestrator.usage import OutOfMemory, Used
 from tests.support.clocks import now
 from tests.support.specs import MAIN, begin_attempt, plan_of, record_of
@@ -37,6 +37,7 @@ USED = {
         gc_seconds=54,
     ),
 }
+RUNNING = Observation(State.RUNNING, executors=Executors(wanted=2, pending=0, running=2))
 SUCCESS = Observation(State.SUCCEEDED, exit_code=0)
 OUT_OF_HEAP = Observation(
     State.FAILED,
@@ -62,7 +63,7 @@ async def run_attempt(store, job_id, used=None, end=SUCCESS, hours_ago=2, then=l
 
     for step in (
         begin,
-        lambda job: lifecycle.observe(job, Observation(State.RUNNING), config, start),
+        lambda job: lifecycle.observe(job, RUNNING, config, start),
         lambda job: lifecycle.measure(job, used or {}, stop),
         lambda job: lifecycle.observe(job, end, config, stop),
         lambda job: lifecycle.settle(then(job), stop),

@@ -49,7 +49,7 @@ async def test_of_many_executors_any_is_reached_by_its_id(visiting, stored, tab)
         for executor in range(120):
             await store.executor_logs.save(job, executor, "It failed.", b"I am %d" % executor)
     async with visiting("#/jobs/j1/log?executor=500") as (page, _):
-        await expect(page.get_by_role("alert")).to_contain_text("no output of an executor 500")
+        await expect(page.get_by_role("alert")).to_contain_text("no output from executor 500")
         label = "Saved output: the first 100 of 120 executors"
         await expect(page.locator("optgroup")).to_have_attribute("label", label)
         await expect(page.locator("optgroup option")).to_have_count(100)

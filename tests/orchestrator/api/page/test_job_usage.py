@@ -59,7 +59,7 @@ async def test_each_attempt_shows_its_peaks_what_ran_out_and_its_resize(visiting
                 "1,500 of 4,096 MiB ran outWith garbage; 400 MiB of Spark's own data",
                 "250 of 1,024 MiBThe JVM's part",
                 "298 MiBPart of the overhead",
-                "45m 0s of 2h 0m",
+                "45m 0s, with 2h 0m requested",
                 "45m 0s",
                 "54s, 2% of task time",
                 "1,200 MiB to disk",

@@ -98,7 +98,7 @@ async def test_ui_prints_the_link_and_opens_it_only_on_a_terminal(
     async with stand_in_ui() as ui:
         give_simulated_jobs(ui, monkeypatch)
         assert (await fetch((await call("ui", job_id)).out.strip())).page == "a page"
-        (link,) = (await call("ui", job_id, "--json")).objects
+        (link,) = (await call("ui", job_id, "-o", "json")).objects
         assert (list(link), link["kind"]) == (["url", "kind", "expiresAt"], "live")
         assert not opened.exists()
         assert (await asyncio.to_thread(on_a_terminal)).split() == opened.read_text().split()
