@@ -43,7 +43,8 @@ _BENCHMARKS = {
 }
 # These run real pods, on the cluster that `make test-cluster` would use, and only when named.
 _ON_A_CLUSTER = {
-    each.__name__: each for each in (sizing.measuring, sizing.shrinking, sizing.healing)
+    each.__name__: each
+    for each in (sizing.measuring, sizing.measuring_cpu, sizing.shrinking, sizing.healing)
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import os
 import sys
@@ -10,6 +11,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 from benchmarks.results import Row, WrongResult
 from orchestrator import JobStatus, State, Usage
 from orchestrator.kube import Kube
@@ -17,6 +20,7 @@ from tests.cluster.support import Lab, ServerOptions
 from tests.support import hungry_jobs
 
 _PLAIN = {"coreRequest": "100m", "memory": "1g"}  # With the JVM's own choice of collector.
+_MEASURING_THREADS = "SparkUI", "executor-metric", "driver-metric", "driver-heartbea"
 _HUNGRY = {
     "an executor's heap": hungry_jobs.EXECUTOR_HEAP,
     "Python's memory": hungry_jobs.PYTHON_MEMORY,
@@ -39,6 +43,39 @@ async def measuring(short: bool) -> list[Row]:
         f"{end.__name__} s, {mode}": end(seconds[mode]) for mode in seconds for end in (min, max)
     }
     return [Row("A measured job", "s", ours, "`sizing: off`", theirs, at_most=1.02, details=ranges)]
+
+
+async def measuring_cpu(short: bool) -> list[Row]:
+    """Count the CPU of the threads that measure, which no drift between two runs can hide."""
+    rows = []
+    async with _runner(driver=_PLAIN, executor={**_PLAIN, "instances": 1}) as run:
+        for rounds in [1] if short else [16, 160]:
+            running = asyncio.ensure_future(run(hungry_jobs.MODEST, args=[rounds]))
+            seconds: dict[tuple[int, bool], float] = {}
+            while not running.done():
+                seconds |= await asyncio.to_thread(_cpu_of_spark)
+                await asyncio.wait([running], timeout=1)
+            ours = sum(it for (_, is_ours), it in seconds.items() if is_ours)
+            if not ours:
+                raise WrongResult("No thread here measured the job: its pods must run here.")
+            length, total = _usage(running.result()).driver.pod_seconds, sum(seconds.values())
+            work, baseline = f"A measured job of {length:.0f} s", "Without the measuring threads"
+            rows.append(Row(work, "CPU s", total, baseline, total - ours, at_most=1.02))
+    return rows
+
+
+def _cpu_of_spark() -> dict[tuple[int, bool], float]:
+    """Return the CPU time of each JVM thread and Python process, by id and whether it measures."""
+    found = {}
+    for jvm in (it for it in psutil.process_iter(["name"]) if it.info["name"] == "java"):
+        with contextlib.suppress(psutil.Error, OSError):  # It has just ended.
+            for thread in jvm.threads():
+                name = Path(f"/proc/{jvm.pid}/task/{thread.id}/comm").read_text()
+                is_ours = name.startswith(_MEASURING_THREADS)
+                found[thread.id, is_ours] = thread.user_time + thread.system_time
+            for child in jvm.children(recursive=True):
+                found[child.pid, False] = sum(child.cpu_times()[:2])
+    return found
 
 
 async def shrinking(short: bool) -> list[Row]:
