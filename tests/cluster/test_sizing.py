@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from simulator.quantity import parse_quantity
 from tests.cluster.support import QUICK_JVM
 from tests.support import hungry_jobs
 from tests.support.servers import log_of
@@ -32,7 +33,7 @@ async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
         assert after.mib_of(memory) >= 2 * before.mib_of(memory)
         pod = lab.pods[f"{last.name}-{'driver' if role == 'driver' else 'exec-1'}"]
         limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
-        assert limit == f"{after.memory_mib}Mi"
+        assert parse_quantity(limit) == after.memory_mib * 2**20
         second = await succeeded(client, (await client.rerun(first.id)).id)
         assert [each.usage.role(role).requested for each in second.attempts] == [after]
 

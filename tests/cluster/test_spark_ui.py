@@ -71,13 +71,12 @@ async def test_the_tabs_work_and_nothing_is_killed(lab, tab, conf):  # noqa: F81
     await page.get_by_role("link", name="Jobs", exact=True).click()
     await expect(page.locator("#activeJob-table")).to_contain_text("sleep for long")
     tab.expected = ("403", "405")
-    page.on("dialog", lambda dialog: dialog.accept())
-    await page.locator("#activeJob-table .kill-link").click()
+    # In some of Spark 3's releases, a click on this link does not get as far as its request.
+    follow = "it => it.closest('form') ? it.closest('form').submit() : location.assign(it.href)"
+    await page.locator("#activeJob-table .kill-link").evaluate(follow)
     await expect(page.locator("body")).to_contain_text("Berth's proxy")
     assert all(each.url.startswith(root) for each in tab.requests)
     await tab.close()
-    # Spark 3's kill link has this fault of its own, and then falls back to a GET.
-    tab.errors = [each for each in tab.errors if "parentNode.submit is not" not in each]
 
     async with aiohttp.ClientSession(root) as session:
         (app,) = await (await session.get("api/v1/applications")).json()

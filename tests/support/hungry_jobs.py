@@ -24,11 +24,12 @@ print("held", held.size())
 COLLECTING = f"""{SESSION}
 print(len(spark.sparkContext.range(55, numSlices=55).map(lambda _: bytes(10**7)).collect()))
 """
-# Its argument is how many rounds of hashing, shuffling and Python's work to do.
+# Its argument is how many rounds of Python's work, hashing and shuffling to do. Python comes first,
+# as what ends a session may follow its last sample.
 MODEST = f"""{SESSION}
 import sys
 for _ in range(int(sys.argv[1])):
+    spark.sparkContext.range(10_000_000, numSlices=2).map(lambda n: n * n % 7).sum()
     groups = spark.range(3_000_000, numPartitions=2).groupBy(F.col("id") % 1000)
     groups.agg(F.sum(F.crc32(F.md5(F.col("id").cast("string"))))).collect()
-    spark.sparkContext.range(10_000_000, numSlices=2).map(lambda n: n * n % 7).sum()
 """
