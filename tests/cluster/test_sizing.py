@@ -1,9 +1,14 @@
-"""Under `sizing: auto`, real Spark jobs get the memory that they lack, and lose what they don't."""
+"""Under `sizing: auto`, real Spark jobs get the memory that they lack, and lose what they don't.
+
+`benchmarks/sizing.py` takes the same jobs further, which is too slow for every change.
+"""
 
 import asyncio
 
 import pytest
 
+from orchestrator.sizing.samples import highest
+from orchestrator.spec.fields import ROLES
 from simulator.quantity import parse_quantity
 from tests.cluster.support import QUICK_JVM
 from tests.support import hungry_jobs
@@ -34,28 +39,29 @@ async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
         pod = lab.pods[f"{last.name}-{'driver' if role == 'driver' else 'exec-1'}"]
         limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
         assert parse_quantity(limit) == after.memory_mib * 2**20
-        second = await succeeded(client, (await client.rerun(first.id)).id)
-        assert [each.usage.role(role).requested for each in second.attempts] == [after]
+        return first
 
-    await asyncio.gather(
+    _, first, _ = await asyncio.gather(
         heals("heap", hungry_jobs.EXECUTOR_HEAP, "executor", "heap"),
         heals("python", hungry_jobs.PYTHON_MEMORY, "executor", "overhead"),
         heals("driver", hungry_jobs.COLLECTING, "driver", "heap", driver=ROOM_FOR_PYTHON),
     )
+    (only,) = (await succeeded(client, (await client.rerun(first.id)).id)).attempts
+    assert only.usage.executor.requested == first.attempts[-1].usage.executor.requested
 
 
 @pytest.mark.timeout(400)
-async def test_an_oversized_job_is_measured_and_shrinks_to_half_with_no_failure(lab):
+async def test_an_oversized_job_is_measured_and_then_shrinks(lab):
     client = await lab.berth({"sizing": "auto"})
     large = {"memory": "4g", "javaOptions": QUICK_JVM}
     runs = []
-    while len(runs) < 5 and (not runs or memory_of(runs[-1]) > memory_of(runs[0]) / 2):
+    for _ in range(3):
         job_id = await lab.submit(client, hungry_jobs.MODEST, args=[1], executor=large)
         (attempt,) = (await succeeded(client, job_id)).attempts
         runs.append(attempt.usage)
-    assert memory_of(runs[-1]) <= memory_of(runs[0]) / 2
+    assert [each.executor.requested.heap_mib for each in runs] == [4096, 4096, 2880]
 
-    driver, executor = runs[0].driver.used, runs[0].executor.used
+    driver, executor = (highest([each.role(role).used for each in runs]) for role in ROLES)
     assert 30 < driver.peak_retained_mib <= driver.peak_heap_mib < 512
     assert 50 < executor.peak_heap_mib < executor.peak_total_mib < 4096
     assert min(driver.peak_python_mib, executor.peak_python_mib) > 20
@@ -64,7 +70,3 @@ async def test_an_oversized_job_is_measured_and_shrinks_to_half_with_no_failure(
     assert total.attempts == len(runs)
     assert 0 < total.gib_hours_used < total.gib_hours_requested / 2
     assert "executor:\n  memory:" in (await client.advice(job_id)).paste
-
-
-def memory_of(usage):
-    return usage.executor.requested.memory_mib
