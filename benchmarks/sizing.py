@@ -53,19 +53,19 @@ async def measuring_cpu(short: bool) -> list[Row]:
             running = asyncio.ensure_future(run(hungry_jobs.MODEST, args=[rounds]))
             seconds: dict[tuple[int, bool], float] = {}
             while not running.done():
-                seconds |= await asyncio.to_thread(_cpu_of_spark)
+                seconds |= await asyncio.to_thread(_cpu_of_jvm_threads)
                 await asyncio.wait([running], timeout=1)
             ours = sum(it for (_, is_ours), it in seconds.items() if is_ours)
             if not ours:
                 raise WrongResult("No thread here measured the job: its pods must run here.")
             length, total = _usage(running.result()).driver.pod_seconds, sum(seconds.values())
-            work, baseline = f"A measured job of {length:.0f} s", "Without the measuring threads"
+            work, baseline = f"The JVMs of a measured job of {length:.0f} s", "Their other threads"
             rows.append(Row(work, "CPU s", total, baseline, total - ours, at_most=1.02))
     return rows
 
 
-def _cpu_of_spark() -> dict[tuple[int, bool], float]:
-    """Return the CPU time of each JVM thread and Python process, by id and whether it measures."""
+def _cpu_of_jvm_threads() -> dict[tuple[int, bool], float]:
+    """Return the CPU time so far of each thread of a JVM, by its id and whether it measures."""
     found = {}
     for jvm in (it for it in psutil.process_iter(["name"]) if it.info["name"] == "java"):
         with contextlib.suppress(psutil.Error, OSError):  # It has just ended.
@@ -73,8 +73,6 @@ def _cpu_of_spark() -> dict[tuple[int, bool], float]:
                 name = Path(f"/proc/{jvm.pid}/task/{thread.id}/comm").read_text()
                 is_ours = name.startswith(_MEASURING_THREADS)
                 found[thread.id, is_ours] = thread.user_time + thread.system_time
-            for child in jvm.children(recursive=True):
-                found[child.pid, False] = sum(child.cpu_times()[:2])
     return found
 
 

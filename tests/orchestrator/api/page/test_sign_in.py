@@ -42,6 +42,9 @@ async def test_a_deep_link_asks_for_a_token_which_never_goes_in_a_url(visiting, 
         await expect(page.get_by_role("cell", name=MAIN)).to_be_visible()
         assert await page.evaluate("localStorage.length") == 0
 
+        # The view's last requests must be answered, or one of them is refused before the click.
+        await expect(page.locator("#no-spark-ui")).to_be_visible()
+        await expect(page.locator("#caller")).to_have_text("Signed in as etl submitter")
         async with stored() as store:
             await store.tokens.revoke("etl")
         await page.get_by_role("link", name="Nodes").click()
