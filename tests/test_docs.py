@@ -150,6 +150,7 @@ LOCAL = {"berth": check_berth} | dict.fromkeys(("cd", "curl", "echo", "export"),
 PROGRAMS = {
     **LOCAL,
     "make": check_make,
+    "run": lambda command: PROGRAMS[command[0]](command[1:]),  # On the one-node cluster.
     **dict.fromkeys(("pg_dump", "pg_restore", "sqlite3", "umask"), check_paths),
     **dict.fromkeys(("docker", "git", "helm", "kubectl", "pip", "pytest", "python"), check_paths),
 }
