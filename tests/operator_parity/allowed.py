@@ -58,6 +58,14 @@ ALLOWED = [
     ),
     Allowed(
         _BOTH,
+        "Unless the manifest sets them, the conf has the keys for measuring, and "
+        "`deleteOnTermination` is false",
+        "Berth [measures use](sizing.md#how-it-is-measured), and deletes executors once it has "
+        "their output",
+        (undo.measuring,),
+    ),
+    Allowed(
+        _BOTH,
         "Of Spark's own variables, `env` replaces only `SPARK_CONF_DIR` and `SPARK_USER`. On Spark "
         "4.3, `allowPrivilegeEscalation` is false unless the manifest sets it",
         "Spark sets these after it reads a template, where the webhook comes after Spark",

@@ -127,6 +127,18 @@ def conf_for_pods(pair):
         drop(outcome.get("conf", {}), pattern)
 
 
+def measuring(pair):
+    added = {
+        "spark.driver.metrics.pollingInterval": "2s",
+        "spark.executor.metrics.pollingInterval": "1s",
+        "spark.executor.processTreeMetrics.enabled": "true",
+        "spark.metrics.conf.driver.source.jvm.class": "org.apache.spark.metrics.source.JvmSource",
+        f"{K8S}.executor.deleteOnTermination": "false",
+    }
+    if conf := pair.operators.get("conf"):
+        pair.operators["conf"] = added | conf
+
+
 def placeholders(pair):
     operators, berths = (it["driver"]["metadata"].get("annotations", {}) for it in pair.both)
     for name, group in operators.get(TASK_GROUPS, {}).items():

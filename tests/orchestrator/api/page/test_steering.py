@@ -44,7 +44,7 @@ async def test_each_role_is_offered_only_what_it_may_do(signed_in, seed, role, r
             await expect(page.get_by_role("main").get_by_role("button")).to_have_text(
                 ["Change priority", "Rerun", "Cancel job"] * may_steer
             )
-            await expect(page.locator(".tabs").get_by_role("link")).to_have_count(1 + 2 * may_read)
+            await expect(page.locator(".tabs").get_by_role("link")).to_have_count(2 + 2 * may_read)
             await expect(fact(page, "Arguments")).to_have_count(may_read)
 
 
