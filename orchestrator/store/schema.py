@@ -2,12 +2,13 @@
 
 import sqlalchemy as sa
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
 _Bytewise = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # A prefix is a range.
 _NO_SUMMARY = sa.text("summary IS NULL")
+_IS_SCHEDULED = sa.text("schedule IS NOT NULL")
 
 
 def _job_column() -> sa.Column[int]:
@@ -90,6 +91,8 @@ jobs = sa.Table(
     # These two never change. They are null in a job from before schema 0005, until it is indexed.
     sa.Column("submitted_at", sa.Double),
     sa.Column("summary", sa.Text),  # Its labels and arguments.
+    sa.Column("schedule", sa.Text),  # By name, so it outlasts a schedule that is deleted.
+    sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_state", "state", "number"),
     sa.Index("jobs_by_queue", "queue", "state", "number"),
@@ -99,6 +102,13 @@ jobs = sa.Table(
     sa.Index("jobs_by_openness", "is_open"),
     sa.Index("jobs_by_wait", "state", "waits_for", "queue", "rank", "number"),
     sa.Index("jobs_unindexed", "number", sqlite_where=_NO_SUMMARY, postgresql_where=_NO_SUMMARY),
+    sa.Index(
+        "jobs_by_schedule",
+        "schedule",
+        "state",
+        sqlite_where=_IS_SCHEDULED,
+        postgresql_where=_IS_SCHEDULED,
+    ),
 )
 
 # What jobs are found by: one row for a job's name, one for its user, and one for each label.
@@ -172,6 +182,46 @@ events = sa.Table(
     sa.Column("is_final", sa.Boolean, nullable=False),
     sa.Column("data", sa.Text, nullable=False),
     sa.Index("events_by_job", "job", "id"),
+)
+
+# `status` is the record as users last changed it. The four columns from `next_slot` on are where it
+# has got to, with times in milliseconds since 1970.
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    sa.Column("name", _Bytewise, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False),  # A schedule that is made again gets another.
+    sa.Column("revision", _Big, nullable=False),
+    sa.Column("next_slot", _Big, nullable=False),  # The first that is not on record.
+    sa.Column("due_at", _Big, nullable=False),  # That slot, or when to try it again.
+    sa.Column("restored_at", _Big),
+    sa.Column("reason", sa.Text),
+    sa.Column("bundle", sa.Text),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("spec", sa.Text, nullable=False),
+    sa.Index("schedules_by_due", "due_at"),
+    sa.Index("schedules_by_bundle", "bundle"),
+)
+
+# By the schedule's id and the slot, in milliseconds since 1970. A slot commits with its job.
+slots = sa.Table(
+    "slots",
+    metadata,
+    sa.Column("schedule", sa.Text, primary_key=True),
+    sa.Column("slot", _Big, primary_key=True, autoincrement=False),
+    sa.Column("job_id", sa.Text),
+    sa.Column("recorded_at", sa.Double, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The events of missed slots, which have no job. Their ids and those of `events` are one series.
+slot_events = sa.Table(
+    "slot_events",
+    metadata,
+    sa.Column("id", _Big, primary_key=True, autoincrement=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("data", sa.Text, nullable=False),
 )
 
 # A job has one log across its attempts. `stop` is the offset just past a chunk.
