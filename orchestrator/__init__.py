@@ -25,6 +25,7 @@ __all__ = [
     "Action",
     "Advice",
     "AttemptStatus",
+    "Backfill",
     "BerthError",
     "BlockingClient",
     "Client",
@@ -49,7 +50,9 @@ __all__ = [
     "Reason",
     "RoleAdvice",
     "RoleUsage",
+    "ScheduleStatus",
     "Sizing",
+    "Slot",
     "State",
     "TooLarge",
     "TooMany",
@@ -65,6 +68,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from orchestrator.client import BlockingClient, Client
+    from orchestrator.schedule_status import Backfill, ScheduleStatus, Slot
     from orchestrator.spec import Config, Job
     from orchestrator.spec.read.config import ConfigFile, read_config
     from orchestrator.spec.read.job import JobFile, read_jobs
@@ -96,6 +100,7 @@ if TYPE_CHECKING:
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
     _NAMES_BY_MODULE = {
         "client": ("BlockingClient", "Client"),
+        "schedule_status": ("Backfill", "ScheduleStatus", "Slot"),
         "spec": ("Config", "Job"),
         "spec.read.config": ("ConfigFile", "read_config"),
         "spec.read.job": ("JobFile", "read_jobs"),

@@ -22,6 +22,9 @@ from simulator.rules.retries import Blame
 ACTIONS_KEPT = 20
 # As a job's `waits_for`: the jobs that it replaces must end first.
 PREDECESSORS = "predecessors"
+# And this one: its schedule runs one job at a time, and admission doesn't see it until its turn.
+TURN = "turn"
+NO_LINE = ("", PREDECESSORS, TURN)
 _ABOVE_EVERY_PRIORITY = 2**32
 
 _PUBLIC = TypeAdapter(JobStatus)
@@ -148,7 +151,7 @@ class JobRecord(JobStatus):
     is_restored: bool = False  # This record is from a backup, and the job may have run since.
     is_hidden: bool = False  # From Livy's routes, where a batch that is deleted must be gone.
     private_args: tuple[str, ...] = ()  # Without secrets. `Grant.view_of` makes them its `args`.
-    waits_for: str = ""  # `PREDECESSORS`, or the key of the line that it is set aside in.
+    waits_for: str = ""  # One of `NO_LINE`, or the key of the line that it is set aside in.
     lined_by_config: str | None = None  # The digest of the config under which it joined a line.
     has_replaced: bool = False  # It has stopped a live job, and takes that job's turn.
 

@@ -7,10 +7,9 @@ from typing import Literal
 
 from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
-from orchestrator.status import Action, State
+from orchestrator.status import Action, State, Trigger
 
 Outcome = Literal["run", "skipped", "missed"]
-Trigger = Literal["cron", "manual", "backfill"]
 
 
 class Slot(ApiModel):

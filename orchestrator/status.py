@@ -10,6 +10,8 @@ from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
 from orchestrator.usage import OutOfMemory, Sizing, Usage
 
+Trigger = Literal["cron", "manual", "backfill"]
+
 
 class State(StrEnum):
     QUEUED = "queued"
@@ -50,9 +52,9 @@ class Links(ApiModel):
 
 
 class Action(ApiModel):
-    """Something that a user, or `sizing: auto`, did to a job or a queue."""
+    """Something that a user, or `sizing: auto`, did to a job, a queue or a schedule."""
 
-    type: str  # cancel, replace, rerun, priority, resize, pause or resume.
+    type: str  # cancel, replace, rerun, priority, resize, run, backfill, apply, pause or resume.
     user: str | None = None
     time: datetime
     detail: str = ""
@@ -87,6 +89,9 @@ class JobStatus(ApiModel):
     labels: dict[str, str] = {}
     args: tuple[str, ...] | None = None  # None for those who may not read the job's log.
     rerun_of: str | None = None
+    schedule: str | None = None  # These three are set in a job that a schedule started.
+    slot: datetime | None = None
+    trigger: Trigger | None = None
     state: State
     reason: Reason | None = None
     position: int | None = None  # In its queue, from 1, while it is queued.

@@ -10,6 +10,7 @@ from pydantic import Field
 from orchestrator.api_model import ApiModel
 from orchestrator.errors import Forbidden
 from orchestrator.records import JobRecord
+from orchestrator.schedule_status import ScheduleStatus
 from orchestrator.spec import Config
 from orchestrator.status import AttemptStatus, Event, JobStatus
 
@@ -40,7 +41,7 @@ class Grant(ApiModel):
         is_same = shared == self.shared_queues
         return self if is_same else self.model_copy(update={"shared_queues": shared})
 
-    def may_read(self, job: JobStatus | Event) -> bool:
+    def may_read(self, job: JobStatus | Event | ScheduleStatus) -> bool:
         """Tell whether the caller may read the job's log, config, arguments and private text."""
         return self.role == "admin" or self.user == job.user or job.queue in self.shared_queues
 
@@ -58,15 +59,16 @@ class Grant(ApiModel):
         if self.role == "viewer":
             raise Forbidden("A viewer may only look.", remedy="Ask for a submitter's token.")
 
-    def require_reader(self, job: JobStatus) -> None:
+    def require_reader(self, job: JobStatus | ScheduleStatus) -> None:
         if not self.may_read(job):
             remedy = (
                 "Ask its owner, or an admin. A queue with `sharedAccess` lets a team share jobs."
             )
-            raise Forbidden(f"The job {job.id} is not {self.user}'s.", remedy=remedy)
+            subject = f"job {job.id}" if isinstance(job, JobStatus) else f"schedule {job.name}"
+            raise Forbidden(f"The {subject} is not {self.user}'s.", remedy=remedy)
 
-    def require_control(self, job: JobStatus) -> None:
-        """Raise Forbidden unless the caller may cancel the job, rerun it or change it."""
+    def require_control(self, job: JobStatus | ScheduleStatus) -> None:
+        """Raise Forbidden unless the caller may stop, run or change a job or a schedule."""
         self.require_submitter()
         self.require_reader(job)
 

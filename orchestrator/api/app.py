@@ -10,7 +10,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.api import executors, jobs, livy, nodes, page, queues, restored, sizing
+from orchestrator.api import executors, jobs, livy, nodes, page, queues, restored, schedules, sizing
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import RequestGuard
 from orchestrator.api.jobs import json_response
@@ -68,6 +68,15 @@ def make_app(
             web.get("/v1/queues", queues.list_queues),
             web.post("/v1/queues/{name:[^/]+}/pause", queues.pause),
             web.post("/v1/queues/{name:[^/]+}/resume", queues.resume),
+            web.get("/v1/schedules", schedules.list_schedules),
+            web.put("/v1/schedules/{name:[^/]+}", schedules.apply),
+            web.get("/v1/schedules/{name:[^/]+}", schedules.show),
+            web.delete("/v1/schedules/{name:[^/]+}", schedules.delete),
+            web.get("/v1/schedules/{name:[^/]+}/slots", schedules.list_slots),
+            web.post("/v1/schedules/{name:[^/]+}/pause", schedules.pause),
+            web.post("/v1/schedules/{name:[^/]+}/resume", schedules.resume),
+            web.post("/v1/schedules/{name:[^/]+}/run", schedules.run),
+            web.post("/v1/schedules/{name:[^/]+}/backfill", schedules.backfill),
             web.get("/v1/whoami", whoami),
             web.put("/v1/bundles/{sha256}", bundles.upload),
             web.head("/v1/bundles/{sha256}", bundles.exists),

@@ -34,6 +34,13 @@ class JobPatch(Model):
     priority: Priority
 
 
+class BackfillRange(Model):
+    """The slots to run. Both ends count, and a time with no offset is in the schedule's zone."""
+
+    start: Line = Field(alias="from", description="A date or a time, in ISO 8601.")
+    end: Line = Field(alias="to", description="A date stands for its whole day.")
+
+
 async def read_body(request: web.Request, model: type[M]) -> M:
     """Read a body of JSON or YAML, or raise InvalidInput. An empty one has no fields."""
     return await asyncio.to_thread(_parse, await request.read(), model)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from aiohttp import web
@@ -57,5 +57,9 @@ def read_listing(request: web.Request, also_known: Collection[str] = ()) -> List
         labels=labels,
         **{it: parse_parameter(it, query[it], _PARSERS[it]) for it in _PARSERS if it in query},
     )
-    limit, before = parameter(query, "limit", _limit, 100), parameter(query, "cursor", offset, 0)
+    limit, before = page_size(query), parameter(query, "cursor", offset, 0)
     return Listing(wanted, limit, before or None)
+
+
+def page_size(query: Mapping[str, str]) -> int:
+    return parameter(query, "limit", _limit, 100)

@@ -10,6 +10,7 @@ from pydantic import Field
 from orchestrator.access.identity import AccessRole
 from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
+from orchestrator.schedule_status import ScheduleStatus, Slot
 from orchestrator.spec.fields import RoleName
 from orchestrator.status import ExecutorStatus, JobStatus, QueueStatus
 from simulator import Verdict
@@ -39,6 +40,20 @@ class QueueList(ApiModel):
     """Every queue, by name."""
 
     items: list[QueueStatus]
+
+
+class ScheduleList(ApiModel):
+    """One page of schedules, by name."""
+
+    items: list[ScheduleStatus]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class SlotList(ApiModel):
+    """One page of a schedule's slots, newest first."""
+
+    items: list[Slot]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
 
 
 class Caller(ApiModel):

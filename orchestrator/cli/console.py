@@ -78,7 +78,7 @@ def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:
         line += f", {action_text(event.action)}"
     if event.reason and event.reason.code != "cancelled":  # That would only repeat the state.
         reason = replace(event.reason, remedy=edit_remedy(event.reason.remedy))
-        line += f"\n{_reason_text(reason)}"
+        line += f"\n{reason_text(reason)}"
     return line
 
 
@@ -131,6 +131,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         "labels": _labels_text(job),
         "args": _args_text(job),
         "rerun of": job.rerun_of,
+        "schedule": job.slot and f"{job.schedule}, for the slot {_time_text(job.slot)}",
         "submitted": _time_text(job.submitted_at),
         "executors": _executors_text(job.executors)
         if job.executors and job.state.is_live
@@ -151,7 +152,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
     rows += [("action", action_text(action)) for action in job.actions]
     yield table(rows + [("warning", warning) for warning in job.warnings])
     if job.reason:
-        yield f"\n{_reason_text(job.reason)}"
+        yield f"\n{reason_text(job.reason)}"
 
 
 def _usage_lines(usage: Usage) -> Iterator[str]:
@@ -169,7 +170,7 @@ def _usage_lines(usage: Usage) -> Iterator[str]:
         yield f"not measured: {usage.not_measured}"
 
 
-def _reason_text(reason: Reason) -> str:
+def reason_text(reason: Reason) -> str:
     text = f"{reason.code}: {reason.message}\nRemedy: {reason.remedy}"
     return textwrap.indent(_CONTROL_CHARACTERS.sub("", text), "  ")
 

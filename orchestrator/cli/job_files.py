@@ -16,12 +16,14 @@ from orchestrator.cli.options import STDIN, JobOverrides
 from orchestrator.cli.overrides import apply_overrides, read_conf_files
 from orchestrator.cli.properties_files import Property
 from orchestrator.cli.yaml_output import to_yaml
+from orchestrator.clock import SYSTEM_CLOCK
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.job_files.reader import LocalJobReader, folder_of, read_job_data
 from orchestrator.plan.planner import import_roots
 from orchestrator.spec import Job
 from orchestrator.spec.read.documents import read_stream
 from orchestrator.spec.read.job import JobDocument, JobFile, JobReader
+from orchestrator.spec.schedules.slots import job_for_slot, slot_text
 
 _SECRET = re.compile(r"secret|password|token|access[._]?key", re.IGNORECASE)
 
@@ -36,7 +38,9 @@ class PackedJob:
     warnings: tuple[Fault, ...]  # Already printed.
 
 
-def read_job_file(file: str, args: Sequence[str], overrides: JobOverrides) -> JobReader:
+def read_job_file(
+    file: str, args: Sequence[str], overrides: JobOverrides, *, wants_schedules: bool = False
+) -> JobReader:
     """Read the jobs of a file or of stdin, with the command line's overrides applied.
 
     A script, a jar or a URL stands for a job that has it as its `main`.
@@ -46,7 +50,9 @@ def read_job_file(file: str, args: Sequence[str], overrides: JobOverrides) -> Jo
     properties = read_conf_files(overrides)
     edit = functools.partial(apply_overrides, overrides=overrides, properties=properties, args=args)
     relocate = functools.partial(_at_properties_line, properties)
-    reader = LocalJobReader(data, file, edit, _folder_of(file), relocate)
+    reader = LocalJobReader(
+        data, file, edit, _folder_of(file), relocate, wants_schedules=wants_schedules
+    )
     report_reading(reader, is_verbose=overrides.verbose)
     return reader
 
@@ -61,10 +67,25 @@ def report_reading(reader: JobReader, *, is_verbose: bool) -> None:
 
 
 def pack_jobs(
-    file: str, args: Sequence[str], overrides: JobOverrides, skip: Collection[Path] = ()
+    file: str,
+    args: Sequence[str],
+    overrides: JobOverrides,
+    skip: Collection[Path] = (),
+    *,
+    wants_schedules: bool = False,
 ) -> list[PackedJob]:
     """Read a file's jobs, and pack the code of each, leaving out the paths in `skip`."""
-    return pack_read_jobs(read_job_file(file, args, overrides).finish(), _folder_of(file), skip)
+    reader = read_job_file(file, args, overrides, wants_schedules=wants_schedules)
+    return pack_read_jobs(reader.finish(), _folder_of(file), skip)
+
+
+def for_a_slot_now(packed: PackedJob) -> PackedJob:
+    """Turn a schedule into the job that it would run now, and say so. A job stays as it is."""
+    if not packed.job.schedule:
+        return packed
+    slot = SYSTEM_CLOCK.now().replace(microsecond=0)
+    note(f"{packed.job.title} is a schedule. This is its job for the slot {slot_text(slot)}.")
+    return replace(packed, job=job_for_slot(packed.job, slot))
 
 
 def pack_read_jobs(jobs: JobFile, base: Path, skip: Collection[Path]) -> list[PackedJob]:

@@ -21,10 +21,7 @@ async def submit_all(
     the first job's idempotency key, and later jobs get `KEY/1`, `KEY/2` and so on.
     """
     idempotency_header(key)  # Refuses a bad key before anything is uploaded.
-    for each in packed:
-        if each.bundle:
-            with progress_bar("Uploading", in_bytes=True) as advance:
-                await client.upload(each.bundle.data, on_progress=advance)
+    await upload_bundles(client, packed)
     for dry_run in (True, False) if len(packed) > 1 else (False,):
         for number, each in enumerate(packed):
             job_key = f"{key}/{number}" if key and number else key
@@ -33,12 +30,19 @@ async def submit_all(
                     each.job.to_json(), idempotency_key=job_key, dry_run=dry_run
                 )
             if not dry_run:
-                _print_new_warnings(job, each)
+                print_new_warnings(job.warnings, each)
                 yield job
 
 
-def _print_new_warnings(job: JobStatus, packed: PackedJob) -> None:
+async def upload_bundles(client: Client, packed: Sequence[PackedJob]) -> None:
+    for each in packed:
+        if each.bundle:
+            with progress_bar("Uploading", in_bytes=True) as advance:
+                await client.upload(each.bundle.data, on_progress=advance)
+
+
+def print_new_warnings(warnings: Sequence[str], packed: PackedJob) -> None:
     """Print the server's warnings, except those that reading the file has already printed."""
-    for warning in job.warnings:
+    for warning in warnings:
         if not any(fault.problem in warning for fault in packed.warnings):
             console.warn(warning)

@@ -7,67 +7,37 @@ the loop. Streams reconnect after an outage, with no gap or repeat; other calls 
 from __future__ import annotations
 
 import asyncio
-import hashlib
-import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import quote
+from typing import Any
 
 import aiohttp
-import orjson
 
-from orchestrator.client.errors import DEFAULT_SERVER, unexpected_response
+from orchestrator.client.base import JSON_HEADERS, OnProgress, path_of, read_job
 from orchestrator.client.reconnect import ReconnectPolicy
 from orchestrator.client.requests import (
-    JobBody,
     JobSource,
     Labels,
-    Query,
     Time,
     filter_query,
     idempotency_header,
-    job_body,
     to_json,
 )
-from orchestrator.client.session import Session
-from orchestrator.errors import BerthError, Conflict, NotFound, Unavailable
+from orchestrator.client.schedules import ScheduleCalls
+from orchestrator.errors import BerthError, Conflict, Unavailable
 from orchestrator.status import Event, ExecutorStatus, JobStatus, QueueStatus, State, UiLink
 from orchestrator.usage import Advice, UsageReport
 
-OnProgress = Callable[[int, int], object]
-
-_CHUNK_BYTES = 2**18
-_JSON_HEADERS = {"Content-Type": "application/json"}
 _EVENTS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=45)  # Three missed heartbeats.
 _LOGS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)
 
 
-class Client:
+class Client(ScheduleCalls):
     """Submits and follows jobs on a Berth server. Use it as `async with Client() as berth:`.
 
     `server` and `token` default to $BERTH_SERVER and $BERTH_TOKEN. A server is an HTTP URL, or
     `unix:` and the path of a socket. A call that fails raises BerthError.
     """
-
-    def __init__(self, server: str | None = None, *, token: str | None = None) -> None:
-        self.server = server or os.environ.get("BERTH_SERVER") or DEFAULT_SERVER
-        self._token = token or os.environ.get("BERTH_TOKEN")
-        self._session: Session | None = None
-
-    async def __aenter__(self) -> Self:
-        if self._session and self._session.is_closed:
-            self._session = None
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-    async def aclose(self) -> None:
-        """Close the connections. Calls in other tasks raise BerthError, and jobs carry on."""
-        if self._session:
-            await self._session.close()
 
     async def submit(
         self,
@@ -84,8 +54,8 @@ class Client:
         of a path is by default the file's own. `on_progress` is that of `upload`. A repeat with the
         same `idempotency_key` returns the first job. A dry run checks the job and queues nothing.
         """
-        headers = _JSON_HEADERS | idempotency_header(idempotency_key)
-        body = await _read_job(job, base, pack=True)
+        headers = JSON_HEADERS | idempotency_header(idempotency_key)
+        body = await read_job(job, base, pack=True)
         if body.archive:
             await self.upload(body.archive, on_progress=on_progress)
         query = {"dryRun": "true"} if dry_run else {}
@@ -108,34 +78,20 @@ class Client:
         `args` replace its arguments. `set` gives new values by their paths, as `--set` does.
         """
         body = to_json({"args": args, "set": set})
-        headers = _JSON_HEADERS | idempotency_header(idempotency_key)
+        headers = JSON_HEADERS | idempotency_header(idempotency_key)
         return await self._request_job("POST", job_id, "/rerun", data=body, headers=headers)
 
     async def set_priority(self, job_id: str, priority: int) -> JobStatus:
         """Change the priority of a queued job, and return it with its new position."""
         body = to_json({"priority": priority})
-        return await self._request_job("PATCH", job_id, data=body, headers=_JSON_HEADERS)
-
-    async def upload(self, archive: bytes, *, on_progress: OnProgress | None = None) -> str:
-        """Store a tar.gz, unless the server has it, and return the digest for a job's `bundle`.
-
-        As it goes, `on_progress(sent, total)` is called with counts of bytes, on the event loop.
-        """
-        digest = (await asyncio.to_thread(hashlib.sha256, archive)).hexdigest()
-        try:
-            async with self._request("HEAD", f"/v1/bundles/{digest}"):
-                return digest
-        except NotFound:
-            chunks, size = _chunks(archive, on_progress), {"Content-Length": str(len(archive))}
-            await self._request_json("PUT", f"/v1/bundles/{digest}", data=chunks, headers=size)
-            return digest
+        return await self._request_job("PATCH", job_id, data=body, headers=JSON_HEADERS)
 
     async def check(self, job: JobSource) -> dict[str, Any]:
         """Ask where a job would land on the server's cluster, as `berth check -o json` does."""
-        body = await _read_job(job, None, pack=False)
+        body = await read_job(job, None, pack=False)
         with body.locating:
             return await self._request_json(
-                "POST", "/v1/check", data=body.data, headers=_JSON_HEADERS
+                "POST", "/v1/check", data=body.data, headers=JSON_HEADERS
             )
 
     async def nodes(self) -> dict[str, Any]:
@@ -248,12 +204,12 @@ class Client:
 
     async def pause(self, queue: str) -> QueueStatus:
         """Stop a queue from starting jobs. It still takes them, and its live jobs carry on."""
-        answer = await self._request_json("POST", f"{_queue_path(queue)}/pause")
+        answer = await self._request_json("POST", f"{path_of('queues', queue)}/pause")
         return QueueStatus.model_validate(answer)
 
     async def resume(self, queue: str) -> QueueStatus:
         """Let a paused queue start jobs again."""
-        answer = await self._request_json("POST", f"{_queue_path(queue)}/resume")
+        answer = await self._request_json("POST", f"{path_of('queues', queue)}/resume")
         return QueueStatus.model_validate(answer)
 
     async def wait(self, job_id: str, *, timeout: float | None = None) -> JobStatus:  # noqa: ASYNC109
@@ -352,55 +308,12 @@ class Client:
                 message = "The server broke off the executor's log, as it does when it restarts."
                 raise Unavailable(message, remedy="Ask for the log again.") from None
 
-    async def _items(
-        self, method: str, path: str, query: Query, limit: int | None
-    ) -> AsyncIterator[dict[str, Any]]:
-        """Yield the items of page after page."""
-        cursor = ""
-        while cursor is not None and limit != 0:
-            paging = ("limit", str(min(limit or 1000, 1000))), ("cursor", cursor)
-            page = await self._request_json(method, path, params=[*query, *paging])
-            for item in page["items"]:
-                yield item
-            cursor, limit = page["next"], limit and limit - len(page["items"])
-
     async def _request_job(
         self, method: str, job_id: str, suffix: str = "", **options: Any
     ) -> JobStatus:
         answer = await self._request_json(method, _job_path(job_id) + suffix, **options)
         return JobStatus.model_validate(answer)
 
-    async def _request_json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
-        async with self._request(method, path, **options) as response:
-            body = await response.read()
-        try:
-            return dict(orjson.loads(body))
-        except (ValueError, TypeError):
-            raise unexpected_response(self.server, response.status) from None
-
-    def _request(
-        self, method: str, path: str, **options: Any
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        self._session = self._session or Session(self.server, self._token)
-        return self._session.request(method, path, **options)
-
-
-async def _chunks(data: bytes, on_progress: OnProgress | None) -> AsyncIterator[bytes]:
-    for start in range(0, len(data), _CHUNK_BYTES):
-        yield data[start : start + _CHUNK_BYTES]
-        if on_progress:
-            on_progress(min(start + _CHUNK_BYTES, len(data)), len(data))
-
 
 def _job_path(job_id: str) -> str:
-    return f"/v1/jobs/{quote(job_id or ' ', safe='', errors='replace')}"
-
-
-def _queue_path(name: str) -> str:
-    return f"/v1/queues/{quote(name or ' ', safe='', errors='replace')}"
-
-
-async def _read_job(job: JobSource, base: str | Path | None, *, pack: bool) -> JobBody:
-    if not isinstance(job, str | os.PathLike) and base is None:
-        return JobBody(to_json(job))
-    return await asyncio.to_thread(job_body, job, base, pack=pack)
+    return path_of("jobs", job_id)

@@ -26,12 +26,15 @@ class JobBody:
     """A job that is ready to send, and its bundle if it has one."""
 
     data: bytes
+    name: str | None = None
     archive: bytes | None = None
     # Points the faults that the server finds at the lines of the job's file.
     locating: AbstractContextManager[None] = field(default_factory=contextlib.nullcontext)
 
 
-def job_body(job: JobSource, base: str | Path | None, *, pack: bool = True) -> JobBody:
+def job_body(
+    job: JobSource, base: str | Path | None, *, pack: bool = True, wants_schedules: bool = False
+) -> JobBody:
     """Read a job, and pack its local files if it has a folder. This blocks."""
     from orchestrator.bundles import pack_job  # Slow to import, and most calls don't need these.
     from orchestrator.job_files.reader import folder_of, read_one_job
@@ -39,13 +42,20 @@ def job_body(job: JobSource, base: str | Path | None, *, pack: bool = True) -> J
 
     if not isinstance(job, str | os.PathLike):
         packed, bundle = pack_job(read_jobs(to_json(job)).jobs[0], Path(base or ""))
-        return JobBody(to_json(packed.to_json()), bundle.data if bundle else None)
+        return JobBody(to_json(packed.to_json()), packed.title, bundle.data if bundle else None)
     file = os.fspath(job)
     folder = folder_of(file) if base is None else Path(base)
-    document = read_one_job(file, folder)
+    document = read_one_job(file, folder, wants_schedules=wants_schedules)
     with document.locating():
         packed, bundle = pack_job(document.job, folder) if pack else (document.job, None)
-    return JobBody(to_json(packed.to_json()), bundle.data if bundle else None, document.locating())
+    data = to_json(packed.to_json())
+    return JobBody(data, packed.title, bundle.data if bundle else None, document.locating())
+
+
+def name_in(job: Mapping[str, Any]) -> str | None:
+    """Return the name that a job or a manifest gives itself, without checking the rest."""
+    named = job["metadata"] if isinstance(job.get("metadata"), Mapping) else job
+    return None if named.get("name") is None else str(named["name"])
 
 
 def to_json(content: Mapping[str, Any]) -> bytes:

@@ -1,5 +1,6 @@
-"""What callers can do with jobs and queues. Routes only translate."""
+"""What callers can do with jobs, queues and schedules. Routes only translate."""
 
+from orchestrator.intake.backfilling import backfill, run_now
 from orchestrator.intake.cancelling import cancel_job, cancel_matching
 from orchestrator.intake.checking import check_request
 from orchestrator.intake.context import RequestContext
@@ -10,6 +11,13 @@ from orchestrator.intake.priorities import set_priority
 from orchestrator.intake.queues import list_queues, set_paused
 from orchestrator.intake.releasing import release_job
 from orchestrator.intake.rerunning import rerun_job
+from orchestrator.intake.schedules import (
+    apply_schedule,
+    delete_schedule,
+    describe_schedules,
+    set_schedule_paused,
+    slot_as_seen_by,
+)
 from orchestrator.intake.sizing import advise_job
 from orchestrator.intake.submitting import Accepted, submit_job
 from orchestrator.intake.usage import sum_usage
@@ -21,9 +29,13 @@ __all__ = [
     "JobPlan",
     "RequestContext",
     "advise_job",
+    "apply_schedule",
+    "backfill",
     "cancel_job",
     "cancel_matching",
     "check_request",
+    "delete_schedule",
+    "describe_schedules",
     "find_jobs",
     "job_plan",
     "list_executors",
@@ -31,8 +43,11 @@ __all__ = [
     "release_job",
     "require_executor",
     "rerun_job",
+    "run_now",
     "set_paused",
     "set_priority",
+    "set_schedule_paused",
+    "slot_as_seen_by",
     "submit_job",
     "sum_usage",
     "with_queue_position",

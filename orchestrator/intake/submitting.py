@@ -16,7 +16,7 @@ from orchestrator.check.file_checks import warning_texts
 from orchestrator.errors import Conflict, Fault, Forbidden, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.sizing import first_size
-from orchestrator.intake.steps import plan_request, read_request
+from orchestrator.intake.steps import PlannedRequest, plan_request, read_request
 from orchestrator.plan import Plan
 from orchestrator.records import PREDECESSORS, JobRecord
 from orchestrator.sizing.sizes import describe_change
@@ -51,6 +51,35 @@ async def submit_job(
         return earlier
 
     request = await plan_request(context, body)
+    if request.template:
+        fix = "Use `berth schedule apply`, or PUT /v1/schedules/NAME. `berth run` runs it once."
+        with request.document.locating():
+            raise InvalidInput.of("This is a schedule.", fix, path=("schedule",))
+    job, action = request.document.job, rerun_of and context.action("rerun", f"Of {rerun_of}.")
+    record = await check_submission(context, request, edit_warnings)
+    if action:  # Before a resize, which is the action that the job's first event names.
+        record = record.model_copy(
+            update={"actions": (action, *record.actions), "rerun_of": rerun_of}
+        )
+    if job.replace:
+        await _require_right_to_replace(context, record)
+    if dry_run:
+        return Accepted(record, is_new=False)
+    spec, most = stored_spec(job), platform.config.max_queued
+    if added := await store.enqueue_job(record, spec, bundle=job.bundle, key=key, max_queued=most):
+        return Accepted(added, is_new=True)
+    earlier = await _find_repeat(context, key or "", body, rerun_of)  # It lost a race for the key.
+    assert earlier
+    return earlier
+
+
+async def check_submission(
+    context: RequestContext,
+    request: PlannedRequest,
+    edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
+) -> JobRecord:
+    """Check that a planned job has its files and could run, and return its record, unstored."""
+    platform, store = context.platform, context.store
     document, job, plan = request.document, request.document.job, request.plan
     with document.locating():
         warnings = [*document.warnings, *map(document.locate, await _check_files(store, job, plan))]
@@ -59,22 +88,12 @@ async def submit_job(
     sizing, _ = await first_size(context, job, plan)
     notes = edit_warnings([*warning_texts(warnings), *plan.warnings, *about_placement])
     notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
-
     record = _new_record(context, job, plan, notes, request.shown_args)
-    if rerun_of:
-        record = record.with_action(context.action("rerun", f"Of {rerun_of}."), rerun_of=rerun_of)
-    if sizing:
-        record = _sized(record, sizing)
-    if job.replace:
-        await _require_right_to_replace(context, record)
-    if dry_run:
-        return Accepted(record, is_new=False)
-    spec, most = orjson.dumps(job.to_json()).decode(), platform.config.max_queued
-    if added := await store.enqueue_job(record, spec, bundle=job.bundle, key=key, max_queued=most):
-        return Accepted(added, is_new=True)
-    earlier = await _find_repeat(context, key or "", body, rerun_of)  # It lost a race for the key.
-    assert earlier
-    return earlier
+    return _sized(record, sizing) if sizing else record
+
+
+def stored_spec(job: Job) -> str:
+    return orjson.dumps(job.to_json()).decode()
 
 
 async def _find_repeat(

@@ -11,8 +11,9 @@ from datetime import timedelta
 
 from orchestrator.errors import Reason
 from orchestrator.intake.context import RequestContext
-from orchestrator.records import PREDECESSORS, JobRecord
+from orchestrator.records import NO_LINE, TURN, JobRecord
 from orchestrator.scheduler import waiting_reasons
+from orchestrator.schedules.reasons import waiting_for_turn
 from orchestrator.status import State
 from simulator.rules.lines import LINE_DEPTH
 
@@ -35,6 +36,7 @@ async def with_waiting_reasons(
         return list(jobs)
     queues, overdue = context.store.queues, context.clock.now() - _ADMISSION_DELAY
     pauses, shared = await queues.get_pauses(), await _reasons_from_lines(context, waiting)
+    shared |= await _reasons_from_turns(context, waiting)
     in_line = waiting_reasons.in_line(context.platform, await queues.count_live())
 
     def reason_of(job: JobRecord) -> Reason | None:
@@ -57,7 +59,7 @@ async def _reasons_from_lines(
 ) -> dict[str, Reason]:
     """Return, for each job far back in a line, the reason that admission keeps true of its head."""
     store, now, reasons = context.store, context.clock.now(), dict[str, Reason]()
-    lines = {job.waits_for: job.queue for job in waiting if job.waits_for not in ("", PREDECESSORS)}
+    lines = {job.waits_for: job.queue for job in waiting if job.waits_for not in NO_LINE}
     for line, queue in lines.items():
         front = [it.id for it in await store.backlog.list_due(queue, LINE_DEPTH, now, line=line)]
         for head in await store.get_jobs(front[:1]):
@@ -66,3 +68,16 @@ async def _reasons_from_lines(
                 public = Reason(head.reason.code, head.reason.message, head.reason.remedy)
                 reasons |= {job_id: public for job_id in behind if job_id not in front}
     return reasons
+
+
+async def _reasons_from_turns(
+    context: RequestContext, waiting: Sequence[JobRecord]
+) -> dict[str, Reason]:
+    """Name, for each job that waits for its schedule's others, the one whose turn it is."""
+    schedules = {job.id: job.schedule for job in waiting if job.schedule and job.waits_for == TURN}
+    firsts = {name: await context.store.turns.first_of(name) for name in set(schedules.values())}
+    return {
+        job_id: waiting_for_turn(name, first)
+        for job_id, name in schedules.items()
+        if (first := firsts[name]) and first != job_id
+    }

@@ -38,7 +38,14 @@ class LocalJobReader(JobReader):
     """
 
     def __init__(
-        self, data: bytes, source: str | None, edit: Edit, base: Path, relocate: Relocate
+        self,
+        data: bytes,
+        source: str | None,
+        edit: Edit,
+        base: Path,
+        relocate: Relocate,
+        *,
+        wants_schedules: bool = False,
     ) -> None:
         files_by_job: list[list[TemplateFile]] = []
 
@@ -47,7 +54,7 @@ class LocalJobReader(JobReader):
             files_by_job.append(files)
             return job
 
-        super().__init__(data, source, edit_and_take_files)
+        super().__init__(data, source, edit_and_take_files, wants_schedules=wants_schedules)
         self._relocate = relocate
         if len(files_by_job) != len(self.documents):  # A job was too faulty to be built.
             files_by_job = [[] for _ in self.documents]
@@ -82,9 +89,16 @@ def folder_of(file: str) -> Path:
     return Path(file).parent if is_shipped(file) else Path()
 
 
-def read_one_job(file: str, base: Path) -> JobDocument:
+def read_one_job(file: str, base: Path, *, wants_schedules: bool = False) -> JobDocument:
     """Return the job of a file that has just one, or raise InvalidInput."""
-    reader = LocalJobReader(read_job_data(file), file, lambda job: job, base, lambda fault: fault)
+    reader = LocalJobReader(
+        read_job_data(file),
+        file,
+        lambda job: job,
+        base,
+        lambda fault: fault,
+        wants_schedules=wants_schedules,
+    )
     if len(documents := reader.finish().documents) > 1:
         fix = "Read it with `read_jobs`, and pass each job's `to_json()`."
         raise InvalidInput.of(f"This holds {len(documents)} jobs.", fix, source=file)

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from orchestrator.leader.indexing import index_older_jobs
 from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
+from orchestrator.leader.schedules import give_turns, run_schedules
 from orchestrator.leader.strays import remove_strays
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
 from orchestrator.platform import Platform
@@ -39,6 +40,8 @@ async def running_leader_tasks(
     tasks = [
         BackgroundTask("scheduler", schedule, is_essential=True),
         BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
+        BackgroundTask("schedules", lambda: run_schedules(context)),
+        BackgroundTask("turns", lambda: give_turns(context)),
         BackgroundTask("strays", lambda: with_each_config(strays)),
         BackgroundTask("retention", lambda: with_each_config(retention)),
         BackgroundTask("queues", lambda: with_each_config(record_queues)),

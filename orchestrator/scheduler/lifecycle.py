@@ -16,7 +16,7 @@ from typing import Any
 from orchestrator.errors import Reason
 from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.spark_ports import ui_port
-from orchestrator.records import AttemptRecord, JobRecord, Observation, Pause
+from orchestrator.records import TURN, AttemptRecord, JobRecord, Observation, Pause
 from orchestrator.scheduler import restored, retries
 from orchestrator.scheduler.deadlines import clocks_after_pause, clocks_for_nodes, deadlines_of
 from orchestrator.sizing.sizes import conf_of, describe_change
@@ -94,6 +94,11 @@ def join_line(job: JobRecord, line: str, attempt: Attempt, config_digest: str) -
 
 def leave_line(job: JobRecord) -> JobRecord:
     return _with(job, waits_for="", lined_by_config=None)
+
+
+def take_turn(job: JobRecord) -> JobRecord:
+    """Let admission see a job that has waited for the others of its schedule."""
+    return _with(job, waits_for="") if job.waits_for == TURN else job
 
 
 def reconsider(job: JobRecord, now: datetime) -> JobRecord:

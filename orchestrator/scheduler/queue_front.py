@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from orchestrator.platform import Platform
-from orchestrator.records import PREDECESSORS, JobRecord
+from orchestrator.records import NO_LINE, JobRecord
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.planning import PlannedJob, plan_queued
@@ -107,7 +107,7 @@ class QueueFront:
         await all_of(
             context.update_job(each.record.id, lifecycle.leave_line)
             for each in await plan_queued(context, self._platform, in_doubt)
-            if each.record.waits_for not in ("", PREDECESSORS, each.line)
+            if each.record.waits_for not in (*NO_LINE, each.line)
         )
         self._recheck_before = page[-1].number if len(page) == _RECHECKED_AT_ONCE else None
         return self._recheck_before is not None

@@ -58,6 +58,7 @@ from orchestrator.spec.parsers.job import (
     SparkVersion,
 )
 from orchestrator.spec.parsers.spark_conf import SparkConf
+from orchestrator.spec.schedules.model import Schedule, schedule_or_cron
 
 JobType = Literal["Python", "Java", "Scala", "R"]
 TypeName = Annotated[JobType, BeforeValidator(values.one_of("Python", "Java", "Scala", "R"))]
@@ -225,6 +226,7 @@ class Job(Settings):
     main_class: Line | None = None
     interruptible: Flag | None = None
     replace: Flag = False
+    schedule: Annotated[Schedule, BeforeValidator(schedule_or_cron)] | None = None
     # The kind of document that the user wrote. Remedies use its field names, and a
     # SparkApplication has the operator's default of one executor.
     written_as: Literal["Job", "SparkApplication"] = "Job"
@@ -238,6 +240,7 @@ class Job(Settings):
         **PodFields.field_hints,
         "arguments": "args",
         "conf": "sparkConf",
+        "cron": "schedule.cron",
         "mainApplicationFile": "main",
     }
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from orchestrator.records import PREDECESSORS, JobRecord
+from orchestrator.records import NO_LINE, PREDECESSORS, JobRecord
 from orchestrator.status import State
 from orchestrator.store import rows
 from orchestrator.store.database import Database
@@ -73,8 +73,7 @@ class Backlog:
         queue_by_line, after = {}, ""
         while found := await self._database.rows(_NEXT_LINE, after=after):
             after, queue_by_line[found[0][0]] = found[0]
-        queue_by_line.pop(PREDECESSORS, None)
-        return queue_by_line
+        return {line: queue for line, queue in queue_by_line.items() if line not in NO_LINE}
 
     async def list_due(
         self, queue: str, limit: int, moment: datetime, *, line: str = ""

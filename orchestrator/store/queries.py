@@ -13,17 +13,17 @@ EVENTS_A_PAGE = 500
 BY_ID = select_jobs(JOBS.where(jobs.c.id == sa.bindparam("id")))
 OPEN = select_jobs(JOBS.where(jobs.c.is_open == sa.true()))
 BY_IDS = select_jobs(JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
-_IS_UNFINISHED = jobs.c.state.in_([state.value for state in State if not state.is_final])
+IS_UNFINISHED = jobs.c.state.in_([state.value for state in State if not state.is_final])
 UNFINISHED = (
     sa.select(jobs.c.state, jobs.c.queue, sa.func.count())
-    .where(_IS_UNFINISHED)
+    .where(IS_UNFINISHED)
     .group_by(jobs.c.state, jobs.c.queue)
 )
 # It does without terms, which a job that has been running since before an upgrade may still lack.
 UNFINISHED_NAMESAKES = select_jobs(
     JOBS.where(
         jobs.c.queue == sa.bindparam("queue"),
-        _IS_UNFINISHED,
+        IS_UNFINISHED,
         jobs.c.number < sa.bindparam("before"),
         jobs.c.name == sa.bindparam("name"),
     )

@@ -4,7 +4,8 @@ The evidence is that it is behind a position that this server remembers, or that
 A position is remembered only once it has committed, so one that lost nothing is never behind.
 
 One transaction records a restore. It moves the counters past any that may have been given out, and
-ends the leader's term. The next leader holds the restore's jobs before it schedules anything.
+ends the leader's term. The next leader holds the restore's jobs before it schedules anything, and
+starts no job for a slot from before then.
 """
 
 from __future__ import annotations
@@ -21,7 +22,8 @@ from orchestrator.clock import Clock
 from orchestrator.errors import Conflict
 from orchestrator.store.database import Database, Transaction
 from orchestrator.store.marks import Mark, Position
-from orchestrator.store.schema import counters, origin, restores
+from orchestrator.store.schedule_rows import to_milliseconds
+from orchestrator.store.schema import counters, origin, restores, schedules
 from orchestrator.timing import cancel_all
 
 # Nothing may tell how far the lost history went. So each counter skips a gap, and is then at least
@@ -141,6 +143,8 @@ class Restores:
                 await transaction.run(counters.update(), epoch=epoch, **position._asdict())
                 row = {"resumed_at_event": position.last_event, "are_jobs_held": False}
                 await transaction.run(restores.insert(), **restored._asdict(), **row)
+                restored_at = to_milliseconds(self._clock.now())
+                await transaction.run(schedules.update(), restored_at=restored_at)
             await transaction.run(origin.delete())
             identity = self._database.identity_of_new_row()
             await transaction.run(origin.insert().values(id=1, identity=identity))

@@ -1,4 +1,4 @@
-"""Deletes expired logs, jobs and bundles, in small transactions that let other writes through.
+"""Deletes expired logs, jobs, slots and bundles, in small transactions between other writes.
 
 A job or a bundle is marked before any part of it goes, and from then on no reader finds it. If the
 server stops halfway, the next pass finds the mark and carries on. A log goes from its start, so
@@ -26,11 +26,15 @@ from orchestrator.store.schema import (
     jobs,
     logs,
     plans,
+    schedules,
+    slot_events,
+    slots,
     specs,
     usage,
 )
 
 _JOBS_AT_ONCE = 200
+OLD_SLOTS_KEPT = 1000  # Of each schedule, so that a monthly one has a history too.
 _LOG_KEYS = (logs.c.job, logs.c.stop), (executor_logs.c.job, executor_logs.c.number)
 _KEYS_OF_A_JOB = (
     *_LOG_KEYS,
@@ -46,6 +50,7 @@ async def delete_expired(database: Database, keep: Retention, moment: datetime) 
     await _delete_jobs(database, now - keep.jobs)
     for key in _LOG_KEYS:
         await _delete_logs(database, key, now - keep.logs)
+    await _delete_slots(database, now - keep.jobs)
     await _delete_bundles(database, now - keep.bundles)
 
 
@@ -82,8 +87,36 @@ async def _delete_logs(database: Database, key: deleting.Key, ended_before: floa
         await delete_in_steps(database, key, key[0].in_([number for (number,) in found]))
 
 
+async def _delete_slots(database: Database, recorded_before: float) -> None:
+    is_old, is_kept = (
+        slots.c.recorded_at < recorded_before,
+        slots.c.schedule.in_(sa.select(schedules.c.id)),
+    )
+    for (deleted,) in await database.rows(sa.select(slots.c.schedule).where(~is_kept).distinct()):
+        await _delete_oldest_slots(database, slots.c.schedule == deleted, kept=0)
+    crowded = sa.select(slots.c.schedule).where(is_old).group_by(slots.c.schedule)
+    for (schedule,) in await database.rows(crowded.having(sa.func.count() > OLD_SLOTS_KEPT)):
+        await _delete_oldest_slots(
+            database, (slots.c.schedule == schedule) & is_old, OLD_SLOTS_KEPT
+        )
+    expired = sa.select(slot_events.c.id).where(slot_events.c.time < recorded_before)
+    some = slot_events.delete().where(slot_events.c.id.in_(expired.limit(deleting.STEP_ROWS)))
+    while await database.rows(expired.limit(1)):
+        await database.write(some)
+
+
+async def _delete_oldest_slots(database: Database, chosen: Condition, kept: int) -> None:
+    """Delete the chosen slots, which are one schedule's, apart from the newest."""
+    newest_first = sa.select(slots.c.slot).where(chosen).order_by(slots.c.slot.desc())
+    while found := await database.rows(newest_first.offset(kept).limit(deleting.STEP_ROWS)):
+        span = slots.c.slot.between(found[-1][0], found[0][0])
+        await database.write(slots.delete().where(chosen, span))
+
+
 async def _delete_bundles(database: Database, uploaded_before: float) -> None:
-    is_used = sa.exists().where(specs.c.bundle == bundles.c.digest)
+    is_used = sa.or_(
+        *(sa.exists().where(it.c.bundle == bundles.c.digest) for it in (specs, schedules))
+    )
     is_expired = (bundles.c.uploaded_at < uploaded_before) & ~is_used
     while found := await database.rows(sa.select(bundles.c.digest).where(is_expired).limit(1)):
         await _delete_bundle(database, found[0][0], is_expired)

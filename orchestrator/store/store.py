@@ -33,11 +33,13 @@ from orchestrator.store.plans import PlanStore
 from orchestrator.store.queues import QueueStore
 from orchestrator.store.readiness import Readiness
 from orchestrator.store.restores import Restores
+from orchestrator.store.schedules import ScheduleStore
 from orchestrator.store.search import EVERY_JOB, JobFilter, JobSearch
 from orchestrator.store.signals import EVENTS
 from orchestrator.store.sqlite import open_sqlite
 from orchestrator.store.statements import Statement
 from orchestrator.store.tokens import TokenStore
+from orchestrator.store.turns import Turns
 from orchestrator.store.usage import UsageStore
 from orchestrator.store.writer import Insert, Observer, Transition, Update, Writer, no_such_job
 
@@ -78,6 +80,8 @@ class Store:
         self._search = JobSearch(database)
         self.backlog = Backlog(database)
         self.queues = QueueStore(database)
+        self.schedules = ScheduleStore(database, self._writer)
+        self.turns = Turns(database)
         self.livy_index = LivyIndex(database)
         self.readiness = Readiness(database)
 

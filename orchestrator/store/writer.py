@@ -3,6 +3,7 @@
 Guarantees:
 - Writes apply in the order of their arrival, each to the job as the one before left it.
 - A job's new state, its event, a new attempt's plan and an ended one's usage commit together.
+- A slot commits with its job, the cancelling of those that it replaces, or its event.
 - Every transaction locks the row of counters first, so ids follow commit order on all servers.
 - No attempt begins in a queue that is paused.
 - A write that carries an old leader's epoch is refused.
@@ -23,13 +24,26 @@ import sqlalchemy as sa
 
 from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
-from orchestrator.records import PREDECESSORS, EventRecord, JobRecord
+from orchestrator.records import PREDECESSORS, TURN, EventRecord, JobRecord
+from orchestrator.schedules.records import SlotRecord, missed_event
 from orchestrator.status import Action, State
 from orchestrator.store import indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
 from orchestrator.store.marks import Position
 from orchestrator.store.restores import Restores
-from orchestrator.store.schema import attempts, counters, events, jobs, logs, plans, specs, usage
+from orchestrator.store.schedule_rows import no_such_schedule
+from orchestrator.store.schema import (
+    attempts,
+    counters,
+    events,
+    jobs,
+    logs,
+    plans,
+    slot_events,
+    specs,
+    usage,
+)
+from orchestrator.store.slot_writes import NewSlots, SlotWrites
 from orchestrator.store.usage import usage_row
 
 MAX_GROUP = 256
@@ -69,7 +83,15 @@ class AppendLog:
     is_note: bool = False  # A line of Berth's own, which is saved even on a full disk.
 
 
-Write = Insert | Update | AppendLog
+@dataclass(frozen=True)
+class RecordSlots:
+    new: NewSlots
+    epoch: int | None
+    job: Insert | None = None  # Of the only slot.
+    updates: Sequence[Update] = ()  # Applied only if the job is added.
+
+
+Write = Insert | Update | AppendLog | RecordSlots
 
 _KEYS_TAKEN = sa.select(specs.c.idempotency_key).where(
     specs.c.idempotency_key.in_(sa.bindparam("keys", expanding=True))
@@ -81,7 +103,10 @@ _UPDATE_ATTEMPT = attempts.update().where(
 _UPDATE_PLAN = plans.update().where(
     plans.c.job == sa.bindparam("of"), plans.c.attempt == sa.bindparam("which")
 )
-_INSERT = {table: table.insert() for table in (jobs, specs, attempts, plans, events, logs, usage)}
+_INSERT = {
+    table: table.insert()
+    for table in (jobs, specs, attempts, plans, events, slot_events, logs, usage)
+}
 _UPDATE_COUNTERS = counters.update()
 
 
@@ -160,11 +185,11 @@ class Writer:
 def _needs_room(write: Write) -> bool:
     if isinstance(write, AppendLog):
         return not write.is_note
-    return isinstance(write, Insert) or write.plan_row is not None
+    return isinstance(write, Insert | RecordSlots) or write.plan_row is not None
 
 
 def _turn_of(job: JobRecord) -> object:
-    return job.not_before, job.priority
+    return job.not_before, job.priority, job.waits_for == TURN
 
 
 def _reported(job: JobRecord) -> object:
@@ -200,12 +225,16 @@ class _Group:
     new_rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=dict)
     changes: list[tuple[JobRecord | None, JobRecord]] = field(default_factory=list)
     topics: set[str] = field(default_factory=set)
+    slots: SlotWrites = field(default_factory=SlotWrites)
 
     @classmethod
     async def load(cls, transaction: Transaction, writes: Sequence[Write], clock: Clock) -> _Group:
         ((epoch, last_job, last_event, queued),) = await transaction.run(rows.LOCK_COUNTERS)
         group = cls(clock, epoch, last_job, last_event, queued, {}, set())
-        if ids := [each.job_id for each in writes if isinstance(each, Update)]:
+        of_slots = [each for each in writes if isinstance(each, RecordSlots)]
+        await group.slots.load(transaction, [each.new for each in of_slots])
+        with_parts = [*writes, *(update for each in of_slots for update in each.updates)]
+        if ids := [each.job_id for each in with_parts if isinstance(each, Update)]:
             found = rows.to_records(await transaction.run(queries.BY_IDS, ids=ids))
             group.before = {job.id: job for job in found}
         if any(isinstance(each, Update) and each.plan_row for each in writes):
@@ -219,11 +248,13 @@ class _Group:
     def position(self) -> Position:
         return Position(self.last_event, self.last_job)
 
-    def apply(self, write: Write) -> JobRecord | Exception | None:
+    def apply(self, write: Write) -> JobRecord | list[SlotRecord] | Exception | None:
         if isinstance(write, Insert):
             return self._insert(write)
         if write.epoch not in (None, self.epoch):
             return NotLeader("Another server has taken over the queue.", remedy="Stop this one.")
+        if isinstance(write, RecordSlots):
+            return self._record_slots(write)
         if isinstance(write, AppendLog):
             self._add(logs, write.row)
             self.topics.add(signals.log_grew(write.job_id))
@@ -261,6 +292,25 @@ class _Group:
         self._record_change(None, job)
         return job
 
+    def _record_slots(self, write: RecordSlots) -> list[SlotRecord] | Exception:
+        new, schedule = write.new, write.new.schedule
+        if new.next_slot and not self.slots.is_current(schedule):
+            return []
+        if not self.slots.exists(schedule):
+            return no_such_schedule(schedule.name)
+        if (recorded := self.slots.without_jobs(new)) and write.job:
+            if isinstance(refusal := self._insert(write.job), Exception):
+                return refusal
+            for update in write.updates:
+                self.apply(update)
+        self.slots.add(new, now := self.clock.now())
+        if recorded and recorded[0].outcome == "missed":
+            self.last_event += 1
+            data = missed_event(self.last_event, now, schedule, recorded).model_dump_json()
+            self._add(slot_events, {"id": self.last_event, "time": now.timestamp(), "data": data})
+            self.topics.add(signals.EVENTS)
+        return recorded
+
     def _record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         self.changes.append((old, new))
         was_queued, is_queued = bool(old and old.state is State.QUEUED), new.state is State.QUEUED
@@ -272,6 +322,8 @@ class _Group:
             self.topics.add(signals.QUEUE)
         if new.waits_for == PREDECESSORS and not new.is_parked and (not old or old.is_parked):
             self.topics |= {signals.QUEUE, signals.STEERED}
+        if new.schedule and (new.state.is_final or (not old and new.waits_for == TURN)):
+            self.topics.add(signals.TURNS)
         was_running = old and old.state.is_live and not old.attempt.state.is_final
         if was_running and (row := usage_row(new, new.attempt)):
             self._add(usage, row)
@@ -321,7 +373,8 @@ class _Group:
         await transaction.run_for_each(_UPDATE_JOB, changed_jobs)
         await transaction.run_for_each(_UPDATE_ATTEMPT, changed_attempts)
         await transaction.run_for_each(_UPDATE_PLAN, erased_plans)
-        if events in self.new_rows:
+        await self.slots.save(transaction)
+        if events in self.new_rows or slot_events in self.new_rows:
             await transaction.run(
                 _UPDATE_COUNTERS,
                 last_job=self.last_job,

@@ -13,7 +13,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from orchestrator.api import bodies, responses
 from orchestrator.api.guards import OPEN_PATHS
-from orchestrator.api.openapi import livy, operations
+from orchestrator.api.openapi import livy, operations, schedules
+from orchestrator.schedule_status import Backfill
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
 from orchestrator.spec.read.manifest import Manifest
@@ -25,6 +26,7 @@ _SCHEMAS = "#/components/schemas/"
 _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
     "Jobs": ("Submit, find, show and steer jobs.", operations.jobs),
     "Queues": ("See, pause and resume queues.", operations.queues),
+    "Schedules": ("Run jobs on a schedule, and see what came of each slot.", schedules.paths),
     "Sizing": ("What jobs requested and used, and the sizes that they need.", operations.sizing),
     "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
     "Placement": ("Where pods would land, and the nodes that there are.", operations.placement),
@@ -36,6 +38,7 @@ _ANSWERS = (
     *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
     *(responses.ExecutorList, UsageReport, Advice),
     *(responses.CancelledJobs, responses.QueueList, responses.Caller, UiLink),
+    *(responses.ScheduleList, responses.SlotList, Backfill),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
 _SECURITY = {
@@ -61,12 +64,34 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
             "labels": "Those of its driver's pod, without Spark's and Berth's own.",
             "args": "Without secrets. Null for those who may not read the job's log.",
             "rerunOf": "The id of the job that it was rerun from.",
+            "schedule": "The name of the schedule that started it, for the time in `slot`.",
             "actions": "Who cancelled it, reran it or changed its priority: the last 20.",
         },
     ),
     "Action": (
-        "Something that a user, or `sizing: auto`, did to a job or a queue.",
-        {"type": "`cancel`, `replace`, `rerun`, `priority`, `resize`, `pause` or `resume`."},
+        "Something that a user, or `sizing: auto`, did to a job, a queue or a schedule.",
+        {
+            "type": "`cancel`, `replace`, `rerun`, `priority`, `resize`, `run`, `backfill`, "
+            "`apply`, `pause` or `resume`."
+        },
+    ),
+    "ScheduleStatus": (
+        "A schedule, as it is now.",
+        {
+            "user": "Who last applied it. Its jobs are theirs.",
+            "catchUp": "In seconds, or `latest`.",
+            "description": "Its times, in words.",
+            "recentSlots": "The last 20, newest first.",
+            "reason": "Why a slot that is due has not started yet.",
+            "actions": "Who applied, paused and resumed it: the last 20.",
+        },
+    ),
+    "Slot": (
+        "One time at which a schedule was due, and what came of it.",
+        {
+            "jobState": "Null if it had no job, or retention has deleted that.",
+            "reason": "Why it was skipped or missed.",
+        },
     ),
     "QueueStatus": (
         "A queue, as it is now.",
@@ -155,7 +180,7 @@ def _name_of(method: str, path: str) -> str:
 
 def _answer_schemas() -> Json:
     models: Any = [*((model, "serialization") for model in _ANSWERS), *livy.MODELS]
-    models += [(bodies.Rerun, "validation"), (bodies.JobPatch, "validation")]
+    models += [(it, "validation") for it in (bodies.Rerun, bodies.JobPatch, bodies.BackfillRange)]
     _, found = models_json_schema(
         models, ref_template=_SCHEMAS + "{model}", schema_generator=_Untitled
     )

@@ -12,7 +12,7 @@ from orchestrator.backends.kubernetes.rules import cluster_faults, direct_faults
 from orchestrator.backends.operator import application
 from orchestrator.cli import console
 from orchestrator.cli.config_file import load_config
-from orchestrator.cli.job_files import PackedJob, pack_jobs
+from orchestrator.cli.job_files import PackedJob, for_a_slot_now, pack_jobs
 from orchestrator.cli.options import JobOverrides, PlatformOptions
 from orchestrator.cli.origins import origins_table
 from orchestrator.cli.yaml_output import to_yaml
@@ -41,7 +41,8 @@ def render(
         raise InvalidInput.of("--pods and --explain each replace the output.", "Give one of them.")
     config = load_config(options)
     documents = [
-        _render_job(config, each, pods, explain) for each in pack_jobs(file, args, overrides)
+        _render_job(config, for_a_slot_now(each), pods, explain)
+        for each in pack_jobs(file, args, overrides)
     ]
     if output == "json":
         print("\n".join(orjson.dumps(each).decode() for each in documents))

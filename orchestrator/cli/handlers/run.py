@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from orchestrator.cli import console
 from orchestrator.cli.following import exit_status
-from orchestrator.cli.job_files import pack_jobs
+from orchestrator.cli.job_files import for_a_slot_now, pack_jobs
 from orchestrator.cli.options import JobOverrides, ServeOptions
 from orchestrator.cli.running import choose_server, run_jobs
 from orchestrator.cli.submission import submit_all
@@ -27,9 +27,8 @@ async def run(
     target = choose_server(server, options)
     if server and options.isolate:
         overrides = replace(overrides, master="local-cluster")
-    packed = pack_jobs(
-        file, args, overrides, [options.data_dir.resolve()] if options.data_dir else []
-    )
+    skip = [options.data_dir.resolve()] if options.data_dir else []
+    packed = list(map(for_a_slot_now, pack_jobs(file, args, overrides, skip)))
     if (
         isinstance(target, Config)
         and target.backend in ("direct", "operator")

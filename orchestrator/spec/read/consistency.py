@@ -20,6 +20,7 @@ from orchestrator.spec.messages import closest_match
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.spark_conf import KNOWN_KEYS
 from orchestrator.spec.pod_settings import PodSetting
+from orchestrator.spec.schedules.slots import check_placeholders
 from orchestrator.spec.spark_conf import (
     BACKEND_KEYS,
     FIELD_BY_KEY,
@@ -70,7 +71,12 @@ def check_job_fields(job: Job, collector: FaultCollector) -> None:
     collector.warnings += in_job.warnings
     _check_url(job.main, collector, ("main",))
     _check_url(job.code or "", collector, ("code",))
-    if job.replace and not (job.name or "spark.app.name" in job.spark_conf):
+    if job.schedule:
+        check_placeholders(job, collector)
+    if job.replace and job.schedule:
+        problem = "A schedule has its own rule for a job that is still running."
+        collector.refuse(("replace",), problem, "Write `overlap: replace` under `schedule`.")
+    elif job.replace and not (job.name or "spark.app.name" in job.spark_conf):
         problem = f"With no `name`, this stops any job of its queue that is called {job.title!r}."
         collector.warn(("replace",), problem, "Give it a `name` that no other job has.")
     implied_type = type_of(job.main)

@@ -267,10 +267,14 @@ def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
         return Fault((), "This holds control characters.", "Give a YAML or JSON text file.")
     lines, index = text.split("\n"), error.problem_mark.line
     nearby = "\n".join(lines[max(0, index - 1) : index + 1])
-    if placeholder := re.search(r"\{\{.{0,200}?\}\}|\{\w+\}", nearby):
+    if slot := re.search(r"(?<![\"'])\{slot[^{}]{0,200}\}", nearby):
+        return Fault((), f"YAML can't read a bare {slot[0]}.", "Put it in quotes.", line=index + 1)
+    if placeholder := re.search(r"\{\{.{0,200}?\}\}|\{(?!slot)\w+\}", nearby):
         problem = f"This holds an unrendered {placeholder[0]}."
         return Fault((), problem, placeholders.FIX, line=index + 1)
-    if "```" in nearby:
+    if re.search(r"(?:cron|schedule): *[*@]", nearby):
+        fix = 'Put the expression in quotes, as in `cron: "*/5 * * * *"`.'
+    elif "```" in nearby:
         fix = "Remove the Markdown fences."
     elif "\t" in nearby:
         fix = "Indent with spaces, not tabs."

@@ -1,4 +1,4 @@
-"""Reads a job file, which may hold Berth's own jobs and SparkApplications."""
+"""Reads a job file, which may hold Berth's own jobs and the operator's manifests."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import Job
 from orchestrator.spec.messages import closest_match, describe_value
-from orchestrator.spec.read import kubectl
+from orchestrator.spec.read import kubectl, scheduled_application
 from orchestrator.spec.read.consistency import check_job_fields
 from orchestrator.spec.read.dependent_faults import may_follow
 from orchestrator.spec.read.documents import (
@@ -22,10 +22,13 @@ from orchestrator.spec.read.documents import (
 )
 from orchestrator.spec.read.manifest_faults import in_manifest, mount_clashes
 from orchestrator.spec.read.spark_application import read_manifest
+from orchestrator.spec.schedules.model import Schedule
 from orchestrator.spec.spark_conf import DEPS_BY_KEY
 from orchestrator.spec.validation import FaultCollector
 
 Edit = Callable[[Json], Json]
+_KINDS = (kubectl.KIND, scheduled_application.KIND)
+_LISTS = ("List", *(f"{kind}List" for kind in _KINDS))
 MAX_JOB_VALUES = 5_000
 MAX_JOB_BYTES = 2**20  # As a request's body, so that aliases give a job no more room.
 
@@ -46,6 +49,9 @@ class JobDocument:
         content = self.document.content
         if content.get("kind") == kubectl.KIND:
             return self.document.locate(in_manifest(fault, self.job, content))
+        if content.get("kind") == scheduled_application.KIND:
+            fault = in_manifest(fault, self.job, scheduled_application.as_application(content))
+            return self.document.locate(scheduled_application.in_scheduled(fault))
         for role in ROLES:  # A role's merged template may be written once, for both.
             if fault.path == (role, "podTemplate") and not self.job.role(role).pod_template:
                 fault = replace(fault, path=fault.path[1:]) if "podTemplate" in content else fault
@@ -81,6 +87,9 @@ def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = Non
     are skipped with a warning. Raise InvalidInput with the faults of every document, or if the file
     holds no job.
 
+    A job with a `schedule`, and a ScheduledSparkApplication, is read as a job that has that field.
+    Beside jobs that have none, it is skipped with a warning.
+
     `source` is the file's name, for faults and warnings. `edit` gets each job as a document with
     Berth's field names, before it is checked, and returns the document to use in its place.
     """
@@ -90,10 +99,18 @@ def read_jobs(data: bytes, source: str | None = None, *, edit: Edit | None = Non
 class JobReader:
     """Reads a file as `read_jobs` does, but holds its faults back so that planning can add more.
 
-    Until `finish` has returned, the jobs in `documents` may lack fields that were faulty.
+    Until `finish` has returned, the jobs in `documents` may lack fields that were faulty. Of a
+    file that holds both jobs and schedules, `wants_schedules` says which are read.
     """
 
-    def __init__(self, data: bytes, source: str | None = None, edit: Edit | None = None) -> None:
+    def __init__(
+        self,
+        data: bytes,
+        source: str | None = None,
+        edit: Edit | None = None,
+        *,
+        wants_schedules: bool = False,
+    ) -> None:
         self._faults: dict[Document, list[Fault]] = {}
         self._code: str | None = None
         jobs, about_others, warnings = [], list[Fault](), list[Fault]()
@@ -107,8 +124,13 @@ class JobReader:
                 for fault in each.repeats
             ]
         )
+        is_mixed = {True, False} <= {_is_schedule(each.content) for each in documents}
         for document in documents:
-            job = _read_document(document.content, edit, collector := FaultCollector())
+            job, collector = None, FaultCollector()
+            if is_mixed and _is_schedule(document.content) is (not wants_schedules):
+                collector.warnings.append(_left_out(is_schedule=not wants_schedules))
+            else:
+                job = _read_document(document.content, edit, collector)
             if job and _is_object(document.content):
                 collector.warnings += kubectl.repeat_warnings(document.repeats)
                 collector.warnings += document.before_merge
@@ -156,7 +178,7 @@ def _expand_lists(documents: Iterable[Document]) -> Iterator[Document]:
     for document in documents:
         content = document.content
         root: FieldPath = ()
-        if isinstance(content, dict) and content.get("kind") in ("List", f"{kubectl.KIND}List"):
+        if isinstance(content, dict) and content.get("kind") in _LISTS:
             content, root = [] if (items := content.get("items")) is None else items, ("items",)
         if isinstance(content, list):
             for index, item in enumerate(content):
@@ -170,6 +192,19 @@ def _is_object(content: Any) -> bool:
     return isinstance(content, dict) and ("kind" in content or "apiVersion" in content)
 
 
+def _is_schedule(content: Any) -> bool | None:
+    """Tell a schedule from a job. For a document that is neither, return None."""
+    if _is_object(content):
+        return content["kind"] != kubectl.KIND if content.get("kind") in _KINDS else None
+    return content.get("schedule") is not None if isinstance(content, dict) else None
+
+
+def _left_out(*, is_schedule: bool) -> Fault:
+    if is_schedule:
+        return Fault((), "This is a schedule, so it is left out.", "Use `berth schedule apply`.")
+    return Fault((), "This job has no schedule, so it is left out.", "Use `berth submit`.")
+
+
 def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -> Job | None:
     if not isinstance(content, dict):
         fix = "Write `key: value` pairs, with at least `main: job.py`."
@@ -181,12 +216,9 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
     if not _is_object(content):
         job = _edited(content, edit, collector) if edit else _validated(content, collector)
         return _check_and_normalise(job, collector)
-    if (kind := str(content.get("kind"))) != kubectl.KIND:
-        if "kind" not in content or closest_match(kind, [kubectl.KIND], cutoff=0.9):
-            collector.refuse(("kind",), "This is missing or misspelt.", f"Write `{kubectl.KIND}`.")
-        elif kind == f"Scheduled{kubectl.KIND}":
-            fix = f"Submit its `spec.template` from a scheduler, as a {kubectl.KIND}'s `spec`."
-            collector.warn(("kind",), "Berth keeps no schedules, so this is left out.", fix)
+    if (kind := str(content.get("kind", ""))) not in _KINDS:
+        if meant := closest_match(kind or kubectl.KIND, _KINDS, cutoff=0.9):
+            collector.refuse(("kind",), "This is missing or misspelt.", f"Write `{meant}`.")
         else:
             problem = f"A {kind} is not a job, so it is left out."
             collector.warn(("kind",), problem, "If the job needs it, apply it with kubectl.")
@@ -194,11 +226,27 @@ def _read_document(content: Any, edit: Edit | None, collector: FaultCollector) -
     if fault := kubectl.other_api_fault(content):
         collector.faults.append(fault)
         return None
-    return _read_manifest(content, edit, collector)
+    read = _read_manifest if kind == kubectl.KIND else _read_scheduled
+    return read(content, edit, collector)
 
 
-def _read_manifest(content: Json, edit: Edit | None, collector: FaultCollector) -> Job | None:
+def _read_scheduled(content: Json, edit: Edit | None, collector: FaultCollector) -> Job | None:
+    schedule = scheduled_application.read_schedule(content, collector)
+    application, own = scheduled_application.as_application(content), FaultCollector()
+    if not isinstance(application["spec"], dict):  # Reading the schedule has reported that.
+        return None
+    job = _read_manifest(application, edit, own, schedule)
+    collector.faults += map(scheduled_application.in_scheduled, own.faults)
+    collector.warnings += map(scheduled_application.in_scheduled, own.warnings)
+    return job
+
+
+def _read_manifest(
+    content: Json, edit: Edit | None, collector: FaultCollector, schedule: Schedule | None = None
+) -> Job | None:
     job = read_manifest(applied := kubectl.as_applied(content, collector), collector)
+    if job and schedule:
+        job = job.model_copy(update={"schedule": schedule})
     if not collector.faults:
         collector.faults += mount_clashes(applied)
     if job and edit:

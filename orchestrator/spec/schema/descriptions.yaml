@@ -11,8 +11,15 @@ Job:
   args: The job's arguments, kept as typed.
   interruptible: Run executors on spot nodes, until fallback. The driver never does. Default false.
   replace: Stops the unfinished jobs of this name and queue first, as a streaming job needs.
+  schedule: Runs the job again and again. `berth schedule apply` takes a file that has this.
   writtenAs: Berth sets this for a job that came as a SparkApplication. Leave it out.
   writtenIn: Berth notes here which settings a SparkApplication gave in a `template`. Leave it out.
+Schedule:
+  cron: Five fields of cron, `@daily` and the like, or `@every 10m`.
+  timeZone: The zone of `cron` and of placeholders, as `Europe/Paris`. Default UTC.
+  overlap: What a slot does while an earlier job is unfinished. Default `skip`.
+  catchUp: How late a slot may start, or `latest` for only the newest, however late. Default `1h`.
+  paused: Pauses or resumes the schedule when it is applied. By default it stays as it is.
 Settings:
   namespace: Where the pods run. By default, the config's.
   queue: One of the config's `queues`. Default `default`.
@@ -136,6 +143,14 @@ Manifest:
   spec: What to run.
   bundle: The SHA-256 of an uploaded tar.gz, which the job's paths are then relative to.
   status: Berth ignores this.
+ScheduledSpec:
+  schedule: Five fields of cron, `@daily` and the like, or `@every 10m`.
+  timeZone: The zone of `schedule`. Default UTC.
+  template: What to run, as a SparkApplication's `spec`.
+  suspend: Pauses the schedule.
+  concurrencyPolicy: What a slot does while an earlier run is unfinished. Default `Allow`.
+  successfulRunHistoryLimit: Berth ignores this, and keeps jobs for as long as `retention` says.
+  failedRunHistoryLimit: Berth ignores this, and keeps jobs for as long as `retention` says.
 ManifestSpec:
   mainApplicationFile: The file to run.
   type: The job's language.

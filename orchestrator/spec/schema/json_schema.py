@@ -22,6 +22,7 @@ from orchestrator.spec.job import Job
 from orchestrator.spec.parsers.spark_conf import parse_conf
 from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.read.manifest import Manifest
+from orchestrator.spec.read.scheduled_application import ScheduledSpec
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import Schema
 from orchestrator.spec.schema.pods import PodSchemas
@@ -64,19 +65,25 @@ def definitions(*models: type[BaseModel], prefix: str = _DEFINITIONS) -> dict[st
 
 
 def _job_file_schema() -> Schema:
-    """Describe a job, a SparkApplication or a list of them. As in the reader, `kind` decides."""
+    """Describe a job, a manifest or a list of them. As in the reader, `kind` decides."""
     job, manifest = {"$ref": f"{_DEFINITIONS}Job"}, {"$ref": f"{_DEFINITIONS}Manifest"}
     jobs = fragments.list_of({"$ref": "#"})
-    named = definitions(Job, Manifest)
+    named = definitions(Job, Manifest, ScheduledSpec)
     named["Manifest"]["properties"]["status"] = _description("Manifest", "status")
+    scheduled = deepcopy(named["Manifest"])
+    scheduled["properties"]["spec"] |= {"$ref": f"{_DEFINITIONS}ScheduledSpec"}
+    template = {"$ref": f"{_DEFINITIONS}ManifestSpec", **_description("ScheduledSpec", "template")}
+    named["ScheduledSpec"]["properties"]["template"] = template
 
     def of_kind(*kinds: str) -> Schema:
         return {"required": ["kind"], "properties": {"kind": {"enum": list(kinds)}}}
 
-    kinds = ["SparkApplication", "SparkApplicationList"]
+    manifests = ["SparkApplication", "ScheduledSparkApplication"]
+    kinds = [*manifests, *(lists := [f"{kind}List" for kind in manifests])]
     by_kind = [
         {"if": of_kind("SparkApplication"), "then": manifest},
-        {"if": of_kind("List", "SparkApplicationList"), "then": {"properties": {"items": jobs}}},
+        {"if": of_kind("ScheduledSparkApplication"), "then": scheduled},
+        {"if": of_kind("List", *lists), "then": {"properties": {"items": jobs}}},
         {"if": {"not": {"required": ["kind"]}}, "then": job},
     ]
     return {

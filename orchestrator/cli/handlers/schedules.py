@@ -1,0 +1,125 @@
+"""`berth schedule` and its subcommands."""
+
+from __future__ import annotations
+
+import glob
+import shlex
+from collections.abc import Iterable, Sequence
+
+from orchestrator.api_model import ApiModel
+from orchestrator.cli import console
+from orchestrator.cli.job_files import PackedJob, pack_jobs
+from orchestrator.cli.options import JobOverrides
+from orchestrator.cli.schedule_text import history_text, schedule_rows, schedule_text
+from orchestrator.cli.submission import print_new_warnings, upload_bundles
+from orchestrator.client import Client
+from orchestrator.errors import Fault, InvalidInput
+from orchestrator.schedule_status import ScheduleStatus
+from orchestrator.status import State
+
+
+async def apply(
+    file: str,
+    args: Sequence[str],
+    overrides: JobOverrides,
+    server: str | None,
+    output: str,
+    *,
+    dry_run: bool,
+) -> int:
+    packed = pack_jobs(file, args, overrides, wants_schedules=True)
+    _refuse_namesakes(packed)
+    async with Client(server) as client:
+        await upload_bundles(client, packed)
+        if len(packed) > 1 and not dry_run:  # So that if the server refuses one, none is changed.
+            for each in packed:
+                await _apply_one(client, each, dry_run=True)
+        for index, each in enumerate(packed):
+            schedule = await _apply_one(client, each, dry_run=dry_run)
+            print_new_warnings(schedule.warnings, each)
+            _print([schedule], ("\n" if index else "") + schedule_text(schedule), output)
+    if dry_run:
+        console.note("This was a dry run, so nothing has changed.")
+    return 0
+
+
+async def list_schedules(server: str | None, output: str) -> int:
+    async with Client(server) as client:
+        schedules = [each async for each in client.schedules()]
+    if schedules:
+        _print(schedules, console.table(schedule_rows(schedules)), output)
+    else:
+        console.note("There are no schedules. `berth schedule apply FILE` creates one.")
+    return 0
+
+
+async def show(server: str | None, name: str, limit: int, output: str) -> int:
+    async with Client(server) as client:
+        schedule = await client.schedule(name)
+        slots = tuple([slot async for slot in client.slots(name, limit=limit)])
+    schedule = schedule.model_copy(update={"recent_slots": slots})
+    _print([schedule], f"{schedule_text(schedule)}\n\n{history_text(schedule)}", output)
+    return 0
+
+
+async def set_paused(server: str | None, name: str, output: str, *, is_paused: bool) -> int:
+    async with Client(server) as client:
+        schedule = await (client.pause_schedule if is_paused else client.resume_schedule)(name)
+        _print([schedule], console.table(schedule_rows([schedule])), output)
+        if is_paused:
+            await _note_unfinished_jobs(client, schedule)
+    return 0
+
+
+async def run(server: str | None, name: str, output: str) -> int:
+    async with Client(server) as client:
+        slot = await client.run_schedule(name)
+    _print([slot], str(slot.job_id), output)
+    return 0
+
+
+async def backfill(server: str | None, name: str, start: str, end: str, output: str) -> int:
+    async with Client(server) as client:
+        done = await client.backfill(name, start, end)
+    if done.items:
+        _print(done.items, "\n".join(str(slot.job_id) for slot in done.items), output)
+    earlier = f" Slots that had a job already: {done.already_run:,}." if done.already_run else ""
+    console.note(f"Jobs queued: {len(done.items):,}.{earlier}")
+    return 0
+
+
+async def delete(server: str | None, name: str, output: str) -> int:
+    async with Client(server) as client:
+        schedule = await client.delete_schedule(name)
+        _print([schedule], f"{schedule.name} deleted", output)
+        await _note_unfinished_jobs(client, schedule)
+    return 0
+
+
+async def _apply_one(client: Client, packed: PackedJob, *, dry_run: bool) -> ScheduleStatus:
+    with packed.document.locating():
+        job = packed.job.to_json() | {"name": packed.job.title}
+        return await client.apply_schedule(job, dry_run=dry_run)
+
+
+def _refuse_namesakes(packed: Sequence[PackedJob]) -> None:
+    names = [each.job.title for each in packed]
+    for index, each in enumerate(packed):
+        if names[index] in names[:index]:
+            problem = f"An earlier schedule in this file is named {names[index]!r} too."
+            fault = Fault(("name",), problem, "Give each a `name` of its own.")
+            raise InvalidInput([each.document.locate(fault)])
+
+
+async def _note_unfinished_jobs(client: Client, schedule: ScheduleStatus) -> None:
+    states = [state for state in State if not state.is_final]
+    pattern = glob.escape(schedule.name)
+    if count := sum(
+        [it.schedule == schedule.name async for it in client.jobs(name=pattern, states=states)]
+    ):
+        command = f"berth cancel --name {shlex.quote(pattern)}"
+        console.note(f"Its unfinished jobs carry on: {count:,}. `{command}` stops them.")
+
+
+def _print(items: Iterable[ApiModel], text: str, output: str) -> None:
+    print(text if output == "text" else "\n".join(item.model_dump_json() for item in items))
