@@ -16,6 +16,7 @@ from benchmarks import (
     karpenter,
     launches,
     report,
+    schedules,
     search,
     simulator,
     size,
@@ -37,6 +38,7 @@ _BENCHMARKS = {
         commands.commands,
         size.size,
         search.search,
+        schedules.schedules,
         admission.admission_at_size,
         simulator.replay,
     )

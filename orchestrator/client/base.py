@@ -20,7 +20,6 @@ from orchestrator.client.requests import (
     JobSource,
     Query,
     job_body,
-    name_in,
     to_json,
 )
 from orchestrator.client.session import Session
@@ -107,5 +106,5 @@ async def read_job(
     job: JobSource, base: str | Path | None, *, pack: bool, wants_schedules: bool = False
 ) -> JobBody:
     if not isinstance(job, str | os.PathLike) and base is None:
-        return JobBody(to_json(job), name_in(job))
+        return JobBody(to_json(job))
     return await asyncio.to_thread(job_body, job, base, pack=pack, wants_schedules=wants_schedules)

@@ -26,7 +26,7 @@ class JobBody:
     """A job that is ready to send, and its bundle if it has one."""
 
     data: bytes
-    name: str | None = None
+    name: str | None = None  # Of a job that has been read here.
     archive: bytes | None = None
     # Points the faults that the server finds at the lines of the job's file.
     locating: AbstractContextManager[None] = field(default_factory=contextlib.nullcontext)
@@ -52,8 +52,10 @@ def job_body(
     return JobBody(data, packed.title, bundle.data if bundle else None, document.locating())
 
 
-def name_in(job: Mapping[str, Any]) -> str | None:
+def name_in(job: JobSource) -> str | None:
     """Return the name that a job or a manifest gives itself, without checking the rest."""
+    if not isinstance(job, Mapping):
+        return None
     named = job["metadata"] if isinstance(job.get("metadata"), Mapping) else job
     return None if named.get("name") is None else str(named["name"])
 

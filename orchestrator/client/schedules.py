@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from orchestrator.client.base import JSON_HEADERS, BaseClient, OnProgress, path_of, read_job
-from orchestrator.client.requests import JobSource, Time, to_json
+from orchestrator.client.requests import JobSource, Time, name_in, to_json
 from orchestrator.errors import InvalidInput
 from orchestrator.schedule_status import Backfill, ScheduleStatus, Slot
 
@@ -26,14 +26,14 @@ class ScheduleCalls(BaseClient):
         A dry run checks it, and returns it as it would be.
         """
         body = await read_job(job, base, pack=True, wants_schedules=True)
-        if not body.name:
+        if not (name := body.name or name_in(job)):
             raise InvalidInput.of("A schedule needs a name.", "Add one.", path=("name",))
         if body.archive:
             await self.upload(body.archive, on_progress=on_progress)
         query = {"dryRun": "true"} if dry_run else {}
         with body.locating:
             answer = await self._request_json(
-                "PUT", _path(body.name), data=body.data, headers=JSON_HEADERS, params=query
+                "PUT", _path(name), data=body.data, headers=JSON_HEADERS, params=query
             )
         return ScheduleStatus.model_validate(answer)
 

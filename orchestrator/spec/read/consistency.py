@@ -20,6 +20,8 @@ from orchestrator.spec.messages import closest_match
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.spark_conf import KNOWN_KEYS
 from orchestrator.spec.pod_settings import PodSetting
+from orchestrator.spec.schedules.cron import step_past_its_field
+from orchestrator.spec.schedules.model import Schedule
 from orchestrator.spec.schedules.slots import check_placeholders
 from orchestrator.spec.spark_conf import (
     BACKEND_KEYS,
@@ -72,10 +74,7 @@ def check_job_fields(job: Job, collector: FaultCollector) -> None:
     _check_url(job.main, collector, ("main",))
     _check_url(job.code or "", collector, ("code",))
     if job.schedule:
-        check_placeholders(job, collector)
-    if job.replace and job.schedule:
-        problem = "A schedule has its own rule for a job that is still running."
-        collector.refuse(("replace",), problem, "Write `overlap: replace` under `schedule`.")
+        _check_schedule(job, job.schedule, collector)
     elif job.replace and not (job.name or "spark.app.name" in job.spark_conf):
         problem = f"With no `name`, this stops any job of its queue that is called {job.title!r}."
         collector.warn(("replace",), problem, "Give it a `name` that no other job has.")
@@ -238,3 +237,13 @@ def _warn_of_overwritten_fields(
         if container.get("args"):
             problem = "These come before Spark's own arguments, which most images can't start with."
             collector.warn((*at, "containers", index, "args"), problem, "Use the job's `args`.")
+
+
+def _check_schedule(job: Job, schedule: Schedule, collector: FaultCollector) -> None:
+    check_placeholders(job, collector)
+    if job.replace:
+        problem = "A schedule has its own rule for a job that is still running."
+        collector.refuse(("replace",), problem, "Write `overlap: replace` under `schedule`.")
+    if step := step_past_its_field(schedule.cron):
+        problem = f"A step starts anew each time that its field does, so {step} matches only once."
+        collector.warn(("schedule", "cron"), problem, 'For an interval, write "@every 90m".')

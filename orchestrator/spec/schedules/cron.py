@@ -97,6 +97,14 @@ def expression(value: Any) -> str:
     return typed
 
 
+def step_past_its_field(cron: str) -> str | None:
+    """Return a step such as the `*/90` of minutes, which only matches the field's first value."""
+    for field, count in zip(_fields(cron).split(), (60, 24, 31, 12, 7), strict=False):
+        if (step := re.fullmatch(r"\*/([0-9]+)", field)) and int(step[1]) > count:
+            return field
+    return None
+
+
 @accepts(fragments.TEXT)
 def time_zone(value: Any) -> str:
     """Return a zone's name as the tz database spells it."""

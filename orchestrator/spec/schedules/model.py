@@ -27,7 +27,7 @@ class Schedule(Model):
 
     cron: Annotated[str, BeforeValidator(expression)]
     time_zone: TimeZone = "UTC"
-    overlap: Annotated[Overlap, BeforeValidator(values.one_of(*Overlap))] = Overlap.SKIP
+    overlap: Annotated[str, BeforeValidator(values.one_of(*map(str, Overlap)))] = "skip"
     catch_up: Annotated[float | Literal["latest"], BeforeValidator(_catch_up)] = 3600
     paused: Flag | None = None
 

@@ -57,7 +57,7 @@ def script(url, text):
 
 def test_it_has_every_method_of_the_async_client():
     def methods(kind):
-        return {name for name in vars(kind) if not name.startswith("_")}
+        return {name for name in dir(kind) if not name.startswith("_")}
 
     assert methods(BlockingClient) ^ methods(Client) == {"close", "aclose"}
 

@@ -119,6 +119,10 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated, monke
         await call("patch", "/v1/jobs/{id}", json={"priority": 3})
         assert (await call("post", "/v1/jobs/cancel", params={"label": "team=data"}))["items"]
         await call("post", "/v1/queues/{name}/resume")
+        one = "/v1/schedules/{name}"
+        await call("put", one, 201, json=job | {"schedule": {"cron": "@yearly"}})
+        await call("post", f"{one}/run", 201)
+        await call("post", f"{one}/backfill", 201, json={"from": "2020-01-01", "to": "2020-01-01"})
         await call("get", "/v1/events", 409, params={"after": 999})
         await call("get", "/v1/events", params={"after": 0})
         for method, path in sorted(untried):
