@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 
 ChangeKind = Literal["added", "changed", "removed"]
 _KINDS: tuple[ChangeKind, ...] = ("added", "changed", "removed")
+# The database's URL may differ among replicas. And a job is spared its own mistakes if the digest
+# has changed since it was accepted, for which an edit of the notifications is no excuse.
+_NOT_DIGESTED = ("database", "notify", "publicUrl")
 
 
 def config_digest(config: Config) -> str:
-    """Hash the config, except for the database's URL, which may differ among replicas."""
-    content = {key: value for key, value in config.to_json().items() if key != "database"}
+    """Hash the settings that can bear on a job."""
+    content = {key: value for key, value in config.to_json().items() if key not in _NOT_DIGESTED}
     return _hash(content | _instance_types(config))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.backends.base import AttemptBlocked, Backend
@@ -20,6 +20,7 @@ from orchestrator.clusters.view import ClusterView
 from orchestrator.config_changes import config_digest
 from orchestrator.errors import BerthError, InvalidInput
 from orchestrator.listeners import Listeners
+from orchestrator.notifications.receivers import Receiver
 from orchestrator.plan import Plan
 from orchestrator.plan.simulation import queue_limit_fault, queue_rules
 from orchestrator.records import AttemptRecord
@@ -41,6 +42,7 @@ class Platform:
     placement: PlacementChecker
     inspected: ClusterView  # What checks and the list of nodes show: `--cluster`, or the target.
     _open_target: OpenTarget
+    receivers: tuple[Receiver, ...] = ()  # Of notifications.
 
     @classmethod
     def of(
@@ -57,13 +59,15 @@ class Platform:
         return cls(config, digest, queues, target, placement, inspected, open_target)
 
     @classmethod
-    async def open(cls, config: Config, connections: Connections) -> Platform:
+    async def open(
+        cls, config: Config, connections: Connections, receivers: tuple[Receiver, ...] = ()
+    ) -> Platform:
         """Connect to the config's target and derive the rest, or raise BerthError."""
         await asyncio.to_thread(lambda: config.catalogue)  # In case its file has not been read.
         open_target = functools.partial(connections.open_target, config)
         target = await open_target(config.backend)
         snapshot = None if config.backend == "simulated" else await connections.open_snapshot()
-        return cls.of(config, target, open_target, snapshot)
+        return replace(cls.of(config, target, open_target, snapshot), receivers=receivers)
 
     async def validate(self, plan: Plan) -> None:
         """Raise InvalidInput if the backend could never run the plan, or its queue never admit it.

@@ -101,6 +101,15 @@ class Observation:
     failed_executor: int | None = None  # The one whose output may say more than the reason.
 
 
+@dataclass(frozen=True)
+class StallHistory:
+    """The causes of a job's latest stall, each of which is notified once."""
+
+    causes: tuple[str, ...]
+    ended_at: datetime | None = None
+    unschedulable_at: datetime | None = None  # When that became one of the causes.
+
+
 class AttemptRecord(AttemptStatus):
     reason: StoredReason | None = None
     # Its target. Only that backend follows it, and no other cluster's word counts against it.
@@ -154,6 +163,7 @@ class JobRecord(JobStatus):
     waits_for: str = ""  # One of `NO_LINE`, or the key of the line that it is set aside in.
     lined_by_config: str | None = None  # The digest of the config under which it joined a line.
     has_replaced: bool = False  # It has stopped a live job, and takes that job's turn.
+    stall: StallHistory | None = None
 
     @property
     def attempt(self) -> AttemptRecord:

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ipaddress
+import os
 import socket
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -29,6 +31,7 @@ from orchestrator.leader.election import run_election
 from orchestrator.leader.restored import watch_for_restores
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
 from orchestrator.leader.tasks import running_leader_tasks
+from orchestrator.notifications.receivers import Receiver, resolve_receivers
 from orchestrator.platform import CurrentPlatform, Platform
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.server_options import ServerOptions
@@ -51,6 +54,8 @@ class Server:
     _connections: Connections
     _bundle_ports: BundlePorts
     _tls: ReplaceableContext | None
+    _store: Store
+    _own_url: str | None
 
     @property
     def config(self) -> Config:
@@ -64,10 +69,13 @@ class Server:
         to `reload_certificate` must not overlap.
         """
         config, certificate = without_restart(self.config, config), None
+        receivers = _receivers_of(config, self._own_url)
         if config.tls and config.tls != self.config.tls:
             certificate = await asyncio.to_thread(load_certificate, config.tls)
         async with self._bundle_ports.opening(config.bundle_store):
-            platform = await Platform.open(config, self._connections)
+            platform = await Platform.open(config, self._connections, receivers)
+            if receivers != self._platform.get().receivers:
+                await self._store.notifications.announce(receivers)
         if self._tls and certificate:
             self._tls.current = certificate
         self._platform.replace(platform)
@@ -90,6 +98,8 @@ async def serving(
         is_private, tls = listener.family == socket.AF_UNIX, None
         if config.tls:
             tls = ReplaceableContext.of(load_certificate(config.tls, may_prompt=True))
+        own_url = None if is_private else _url_of(listener, is_secure=bool(tls))
+        receivers = _receivers_of(config, own_url)
         metrics, url = Metrics(), database_url(config, options.data_dir)
         store = await stack.enter_async_context(
             Store.open(
@@ -104,13 +114,14 @@ async def serving(
         stack.push_async_callback(connections.aclose)
         bundle_ports = await stack.enter_async_context(contextlib.aclosing(BundlePorts(store)))
         async with bundle_ports.opening(config.bundle_store):
-            platform = CurrentPlatform(await Platform.open(config, connections))
+            platform = CurrentPlatform(await Platform.open(config, connections, receivers))
         await _require_backends_of_live_jobs(store, platform.get())
+        await store.notifications.announce(receivers)  # Before any job can move.
 
         @contextlib.asynccontextmanager
         async def leading(lease: Lease) -> AsyncIterator[None]:
             context = LeaderContext(platform, store, clock, lease)
-            async with running_leader_tasks(context, supervisor):
+            async with running_leader_tasks(context, supervisor, metrics, notifies=not is_private):
                 with metrics.leader.track_inprogress():
                     yield
 
@@ -126,7 +137,7 @@ async def serving(
             await stack.enter_async_context(serving_app(make_ui_app(spark_ui), for_ui, tls))
         app = make_app(store, platform, supervisor, metrics, clock, spark_ui, is_private=is_private)
         await stack.enter_async_context(serving_app(app, listener, None if is_private else tls))
-        yield Server(metrics, supervisor, platform, connections, bundle_ports, tls)
+        yield Server(metrics, supervisor, platform, connections, bundle_ports, tls, store, own_url)
 
 
 def database_url(config: Config, data_dir: Path) -> str:
@@ -137,6 +148,18 @@ def existing_database_url(config: Config, data_dir: Path) -> str | None:
     """Return the database's URL, unless it is the default one and no server has made that."""
     is_there = config.database or (data_dir / _DEFAULT_DATABASE).exists()
     return database_url(config, data_dir) if is_there else None
+
+
+def _receivers_of(config: Config, own_url: str | None) -> tuple[Receiver, ...]:
+    """The server of `berth run`, which has no URL and ends with its job, notifies no one."""
+    return resolve_receivers(config, os.environ, own_url) if own_url else ()
+
+
+def _url_of(listener: socket.socket, *, is_secure: bool) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return f"{'https' if is_secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 async def _require_tokens(store: Store, host: str) -> None:

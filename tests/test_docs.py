@@ -10,6 +10,7 @@ cluster/test_tutorial.py run them in order.
 
 import ast
 import asyncio
+import json
 import os
 import re
 import shutil
@@ -27,7 +28,9 @@ from orchestrator import BerthError
 from orchestrator.cli.commands import app
 from orchestrator.cli.spark_submit import grammar
 from orchestrator.plan import make_plan
+from orchestrator.schedule_status import MissedSlots
 from orchestrator.spec import Config, read_config, read_jobs
+from orchestrator.status import Event
 from orchestrator.workloads import read_workload
 from simulator import Cluster
 from tests.support.manual import BLOCKS, PAGES, Block, blocks_of, commands_in
@@ -127,6 +130,13 @@ def check_python(block, workspace):
         assert (done.returncode, done.stderr) == (0, "")
 
 
+def check_notification(block, workspace):
+    """The manual's JSON is the body of a notification, with every field that one has."""
+    content = json.loads(block.text)
+    model = MissedSlots if "slot" in content else Event
+    assert model.model_validate(content).model_dump(mode="json") == content
+
+
 def check_berth(arguments):
     if arguments[:1] == ["spark-submit"]:
         grammar.parse(arguments[1:])
@@ -188,6 +198,8 @@ def run_steps(steps, workspace):
 
 
 async def start_and_stop(flags, workspace):
+    for file in (workspace.folder / each for each in flags if each.endswith(".yaml")):
+        assert "notify" not in file.read_text(), "No example may start a server that notifies."
     async with server_process(*flags, "--data-dir", workspace.folder.parent / "served") as (
         process,
         _,
@@ -203,6 +215,7 @@ def check_diagram(block, workspace):
 RULES = {
     "": check_diagram,
     "console": check_shell,
+    "json": check_notification,
     "python": check_python,
     "sh": check_shell,
     "yaml": check_yaml,
@@ -228,6 +241,7 @@ def test_example(block, workspace):
             ("", "berth list"),
             ("yaml", "{main: job.py, retrys: 1}"),
             ("yaml", "{unheard: of}"),
+            ("json", '{"id": 1, "jobId": "a", "name": "a", "state": "failed", "time": 0}'),
             ("yaml", "{replicas: 2, tls: {misspelt: a}}"),
             ("python", "def test_it(): assert False"),
             ("sh", "unheard-of"),

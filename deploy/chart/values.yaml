@@ -116,7 +116,8 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
-# For a bucket's AWS_* keys, say, or the authority that signed the database's certificate.
+# For the variables that `config.notify` names, a bucket's AWS_* keys, or the authority that signed
+# the database's certificate.
 extraEnv: []
 extraEnvFrom: []
 extraVolumes: []

@@ -17,6 +17,7 @@ from orchestrator.diagnosis.refusals import (
     parse_refusal,
 )
 from orchestrator.doctor.namespaces import find_namespace_fault
+from orchestrator.doctor.receivers import check_receivers
 from orchestrator.doctor.results import AS_ADMINISTRATOR, CheckResult
 from orchestrator.doctor.rights import (
     SERVER_RIGHTS,
@@ -48,9 +49,16 @@ async def run_checks(
     context: str | None = None,
     announce: Callable[[KubeContext], None] = lambda _: None,
     database_url: str | None = None,
+    *,
+    notify: bool = False,
 ) -> AsyncIterator[CheckResult]:
-    """Run each check that applies to the config, and yield its result as soon as it is known."""
+    """Run each check that applies to the config, and yield its result as soon as it is known.
+
+    With `notify`, each receiver of notifications is sent a test message.
+    """
     yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
+    async for result in check_receivers(config, send_test=notify):
+        yield result
     if config.backend in SERVER_RIGHTS and (room := open_files.left_for_drivers()) < _MANY_DRIVERS:
         message = (
             f"A server here may open {open_files.limit():,} files, so it follows the logs of "

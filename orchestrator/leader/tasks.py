@@ -8,6 +8,7 @@ import functools
 from collections.abc import AsyncIterator
 
 from orchestrator.leader.indexing import index_older_jobs
+from orchestrator.leader.notifications.task import deliver_notifications
 from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
 from orchestrator.leader.schedules import give_turns, run_schedules
@@ -17,16 +18,17 @@ from orchestrator.platform import Platform
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.scheduler import Scheduler
 from orchestrator.store.writer import NotLeader
+from orchestrator.telemetry.metrics import Metrics
 
 
 @contextlib.asynccontextmanager
 async def running_leader_tasks(
-    context: LeaderContext, supervisor: Supervisor
+    context: LeaderContext, supervisor: Supervisor, metrics: Metrics, *, notifies: bool
 ) -> AsyncIterator[None]:
     """Run the tasks for as long as the block lasts. Jobs outlive it, for the next leader."""
     scheduler, with_each_config = Scheduler(context), context.platform.run_with_each
     strays = functools.partial(remove_strays, context)
-    retention = functools.partial(apply_retention, context)
+    retention = functools.partial(apply_retention, context, metrics.notifications)
 
     async def schedule() -> None:
         with contextlib.suppress(NotLeader):
@@ -47,5 +49,8 @@ async def running_leader_tasks(
         BackgroundTask("queues", lambda: with_each_config(record_queues)),
         BackgroundTask("indexing", lambda: index_older_jobs(context.store)),
     ]
+    if notifies:
+        notify = functools.partial(deliver_notifications, context, metrics.notifications)
+        tasks.append(BackgroundTask("notifications", notify))
     async with contextlib.aclosing(scheduler), supervisor.running(tasks):
         yield

@@ -29,6 +29,7 @@ from orchestrator.spec.fields import (
 )
 from orchestrator.spec.job import Job, Settings
 from orchestrator.spec.messages import suggest
+from orchestrator.spec.notify import Receivers
 from orchestrator.spec.operator_options import UiIngress
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.config import (
@@ -36,6 +37,7 @@ from orchestrator.spec.parsers.config import (
     HttpUrl,
     PlacementMode,
     Privileges,
+    PublicUrl,
     UiUrl,
     WebAddress,
     Weight,
@@ -154,6 +156,7 @@ class Config(Model):
     start_timeout: Timeout = 600
     spot_fallback_after: Seconds = 300
     history_server_url: WebAddress | None = None
+    public_url: PublicUrl | None = None
     ui_url: UiUrl | None = None
     ui_ingress: UiIngress | None = None
     buckets: dict[Line, Annotated[Bucket, BeforeValidator(null_as_empty)]] = empty_map()
@@ -166,6 +169,7 @@ class Config(Model):
     )
     defaults: Defaults = Field(default_factory=Defaults)
     queues: dict[Line, Annotated[Queue, BeforeValidator(null_as_empty)]] = empty_map()
+    notify: Receivers = ()
     node_pools: tuple[NodePool, ...] = ()
     instance_types: Line | None = None  # A path, which `read_config` makes absolute.
     plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, once converted.

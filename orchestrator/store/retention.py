@@ -54,7 +54,7 @@ async def delete_expired(database: Database, keep: Retention, moment: datetime) 
     await _delete_bundles(database, now - keep.bundles)
 
 
-def _ended_before(time: float) -> Condition:
+def has_ended_before(time: float | sa.BindParameter[float]) -> Condition:
     return (jobs.c.finished_at < time) & (jobs.c.is_open == sa.false())
 
 
@@ -63,7 +63,7 @@ async def _delete_jobs(database: Database, ended_before: float) -> None:
     expired = (
         sa.select(jobs.c.number, size)
         .outerjoin(specs, specs.c.job == jobs.c.number)
-        .where(_ended_before(ended_before))
+        .where(has_ended_before(ended_before))
         .order_by(jobs.c.finished_at)
         .limit(_JOBS_AT_ONCE)
     )
@@ -82,7 +82,7 @@ async def _delete_jobs(database: Database, ended_before: float) -> None:
 
 async def _delete_logs(database: Database, key: deleting.Key, ended_before: float) -> None:
     has_log = sa.exists().where(key[0] == jobs.c.number)
-    expired = sa.select(jobs.c.number).where(_ended_before(ended_before), has_log)
+    expired = sa.select(jobs.c.number).where(has_ended_before(ended_before), has_log)
     while found := await database.rows(expired.limit(_JOBS_AT_ONCE)):
         await delete_in_steps(database, key, key[0].in_([number for (number,) in found]))
 

@@ -8,6 +8,7 @@ metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
 _Bytewise = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # A prefix is a range.
 _NO_SUMMARY = sa.text("summary IS NULL")
+_IS_NOTIFIED = sa.text("notified_as IS NOT NULL")
 _IS_SCHEDULED = sa.text("schedule IS NOT NULL")
 
 
@@ -181,7 +182,21 @@ events = sa.Table(
     _job_column(),
     sa.Column("is_final", sa.Boolean, nullable=False),
     sa.Column("data", sa.Text, nullable=False),
+    sa.Column("notified_as", sa.Text),  # `failed`, `succeeded` or `stalled`, and mostly null.
     sa.Index("events_by_job", "job", "id"),
+    sa.Index("events_notified", "id", sqlite_where=_IS_NOTIFIED, postgresql_where=_IS_NOTIFIED),
+)
+
+# How far each receiver of notifications has got, for one kind and one queue. "" is every queue.
+receiver_cursors = sa.Table(
+    "receiver_cursors",
+    metadata,
+    sa.Column("receiver", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("queue", sa.Text, primary_key=True),
+    sa.Column("address", sa.Text, nullable=False),  # A digest, since a URL may be a secret.
+    sa.Column("position", _Big, nullable=False),
+    sa.Column("announced_at", sa.Double),  # Null once a leader has taken it up.
 )
 
 # `status` is the record as users last changed it. The four columns from `next_slot` on are where it

@@ -29,6 +29,7 @@ from orchestrator.store.logs import LogStore
 from orchestrator.store.marks import Mark
 from orchestrator.store.migrate import never_served
 from orchestrator.store.node_shapes import NodeShapeStore
+from orchestrator.store.notifications import NotificationStore
 from orchestrator.store.plans import PlanStore
 from orchestrator.store.queues import QueueStore
 from orchestrator.store.readiness import Readiness
@@ -82,6 +83,7 @@ class Store:
         self.queues = QueueStore(database)
         self.schedules = ScheduleStore(database, self._writer)
         self.turns = Turns(database)
+        self.notifications = NotificationStore(database, clock)
         self.livy_index = LivyIndex(database)
         self.readiness = Readiness(database)
 

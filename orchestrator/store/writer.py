@@ -18,14 +18,17 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from orchestrator.clock import Clock
 from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
+from orchestrator.notifications.kinds import classify
 from orchestrator.records import PREDECESSORS, TURN, EventRecord, JobRecord
 from orchestrator.schedules.records import SlotRecord, missed_event
+from orchestrator.spec.notify import Kind
 from orchestrator.status import Action, State
 from orchestrator.store import indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
@@ -112,6 +115,10 @@ _UPDATE_COUNTERS = counters.update()
 
 def no_such_job(job_id: str) -> NotFound:
     return NotFound(f"There is no job {job_id!r}.", remedy="`berth list` shows the ids.")
+
+
+def not_leader() -> NotLeader:
+    return NotLeader("Another server has taken over the queue.", remedy="Stop this one.")
 
 
 class Writer:
@@ -252,7 +259,7 @@ class _Group:
         if isinstance(write, Insert):
             return self._insert(write)
         if write.epoch not in (None, self.epoch):
-            return NotLeader("Another server has taken over the queue.", remedy="Stop this one.")
+            return not_leader()
         if isinstance(write, RecordSlots):
             return self._record_slots(write)
         if isinstance(write, AppendLog):
@@ -268,8 +275,11 @@ class _Group:
         except Exception as error:
             return error
         if new is not old:
+            kind, now = None, self.clock.now()
+            if _reported(old) != _reported(new):
+                new, kind = classify(old, new, now)
             self.after[new.id] = new
-            self._record_change(old, new)
+            self._record_change(old, new, now, kind)
             if write.plan_row and len(new.attempts) > len(old.attempts):
                 self._add(plans, write.plan_row)
         return new
@@ -289,7 +299,7 @@ class _Group:
         self._add(jobs, rows.job_row(job))
         spec = {"idempotency_key": key, "bundle": write.bundle, "spec": write.spec}
         self._add(specs, {"job": job.number, **spec})
-        self._record_change(None, job)
+        self._record_change(None, job, self.clock.now())
         return job
 
     def _record_slots(self, write: RecordSlots) -> list[SlotRecord] | Exception:
@@ -311,7 +321,9 @@ class _Group:
             self.topics.add(signals.EVENTS)
         return recorded
 
-    def _record_change(self, old: JobRecord | None, new: JobRecord) -> None:
+    def _record_change(
+        self, old: JobRecord | None, new: JobRecord, now: datetime, notified_as: Kind | None = None
+    ) -> None:
         self.changes.append((old, new))
         was_queued, is_queued = bool(old and old.state is State.QUEUED), new.state is State.QUEUED
         self.queued += is_queued - was_queued
@@ -339,14 +351,15 @@ class _Group:
             user=new.user,
             queue=new.queue,
             state=new.state,
-            time=self.clock.now(),
+            time=now,
             attempt=new.attempt.number if new.attempts else None,
             reason=new.reason,
             executors=new.executors,
             action=_cause_of_change(old, new),
         )
         data = {"is_final": new.state.is_final, "data": event.model_dump_json()}
-        self._add(events, {"id": event.id, "job": new.number, **data})
+        kind = notified_as and notified_as.value
+        self._add(events, {"id": event.id, "job": new.number, "notified_as": kind, **data})
         self.topics |= {signals.EVENTS, signals.job_changed(new.id)}
 
     def _add(self, table: sa.Table, row: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from orchestrator import open_files
 from orchestrator.records import JobRecord
 from orchestrator.status import QueueStatus, State
+from orchestrator.telemetry.notifications import NotificationMetrics
 
 _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 _SLOW = (0.1, 1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
@@ -72,6 +73,7 @@ class Metrics:
         self.leader = gauge("leader", "1 on the server that runs the scheduler.")
         self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
         self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])
+        self.notifications = NotificationMetrics(self.registry)
         self.config_reloads = ReloadMetrics("config", self.registry)
         self.tls_reloads = ReloadMetrics("tls", self.registry)
         self.restart_required = gauge(

@@ -94,6 +94,15 @@ async def test_a_config_means_the_same_inside_the_chart(text):
     assert {key: shown[0][key] for key in keys} == {key: shown[1][key] for key in keys}
 
 
+async def test_a_receiver_keeps_its_bare_on_and_gets_its_variables():
+    (values,) = (text for text in examples("notifications.md") if "extraEnvFrom" in text)
+    objects = await render(values)
+    (receiver,) = read_config(config_in(objects).encode()).config.notify
+    assert (receiver.on, receiver.url_env) == (("failed", "stalled"), "BERTH_SLACK_URL")
+    (container,) = pod_in(objects)["spec"]["containers"]
+    assert container["envFrom"] == [{"secretRef": {"name": "berth-notify"}}]
+
+
 async def test_every_job_namespace_gets_both_roles_and_the_drivers_account():
     queues = {"a": {"defaults": {"namespace": "2026"}}, "b": None, "c": {"weight": 2}}
     config = {"defaults": {"namespace": "default"}, "queues": queues}

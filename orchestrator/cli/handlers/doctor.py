@@ -16,11 +16,13 @@ from orchestrator.doctor import run_checks
 from orchestrator.server import existing_database_url
 
 
-async def doctor(options: PlatformOptions, output: str) -> int:
+async def doctor(options: PlatformOptions, output: str, *, notify: bool) -> int:
     has_failed = False
     config = load_config(options)
     url = existing_database_url(config, options.data_dir or default_data_dir())
-    findings = run_checks(config, options.kubeconfig, options.context, name_cluster, url)
+    findings = run_checks(
+        config, options.kubeconfig, options.context, name_cluster, url, notify=notify
+    )
     async for found in findings:
         finding = replace(found, remedy=found.remedy and with_kubectl_flags(found.remedy, options))
         has_failed |= finding.status == "failed"

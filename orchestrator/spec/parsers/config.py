@@ -63,6 +63,11 @@ def _url(parse: Callable[[Any], str]) -> BeforeValidator:
 
 
 _http_url = values.matching(r"https?://\S+", "a URL", "Start it with http(s)://.")
+_public_url = values.matching(
+    r"https?://[A-Za-z0-9._:\[\]-]{1,260}(/[A-Za-z0-9._~%/-]{0,200})?",
+    "a scheme and a host, perhaps with a path",
+    "Write it as in https://berth.example.com, with no login, `?` or `#`.",
+)
 _ui_url = values.matching(
     r"https?://(([A-Za-z0-9.-]|\{id\}){1,253}|\[[0-9A-Fa-f:]{2,39}\])(:[0-9]{1,5})?/?",
     "a scheme and a host, with no path",
@@ -77,6 +82,7 @@ _bundle_store = values.matching(
 Weight = Annotated[float, Field(gt=0), BeforeValidator(_weight)]
 HttpUrl = Annotated[str, _url(_http_url)]
 WebAddress = Annotated[str, _url(values.one_line)]  # Flyte's configs may leave the scheme out.
+PublicUrl = Annotated[str, _url(_public_url)]
 UiUrl = Annotated[str, _url(_ui_url)]
 BundleStore = Annotated[str, _url(_bundle_store)]
 PlacementMode = Annotated[

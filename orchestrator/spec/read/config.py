@@ -106,6 +106,7 @@ def _read_document(
         _check_limits(rules.limits, collector, ("queues", name, "limits"))
     if (queue := config.defaults.queue or DEFAULT_QUEUE) not in (known := {DEFAULT_QUEUE, *queues}):
         collector.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
+    _check_receivers(config, collector)
     store = urlsplit(config.bundle_store or "")
     if store.scheme.startswith("s3") and store.netloc not in config.buckets:
         fix = f"Add `{store.netloc}` to `buckets`."
@@ -123,6 +124,22 @@ def _check_limits(limits: Mapping[str, str], collector: FaultCollector, at: Fiel
             meant = _MEANT_BY_LIMIT.get(name.lower())
             fix = f"Did you mean `{meant}`?" if meant else suggest(name, _LIMITED)
             collector.warn((*at, key), "No pod requests this, so it limits nothing.", fix)
+
+
+def _check_receivers(config: Config, collector: FaultCollector) -> None:
+    """Refuse a receiver that names an unknown queue, or that cannot be told from an earlier one."""
+    # Queues that were refused are missing from the config, and have a fault of their own.
+    has_queues = not any(fault.path == ("queues",) for fault in collector.faults)
+    for index, receiver in enumerate(config.notify):
+        at, earlier = ("notify", index), config.notify[:index]
+        for queue in receiver.queues:
+            if has_queues and queue not in config.queue_names:
+                fix = suggest(queue, config.queue_names)
+                collector.refuse((*at, "queues"), f"There is no queue named {queue!r}.", fix)
+        if receiver in earlier:
+            collector.refuse(at, "This receiver is given twice.", "Keep one of the two.")
+        elif receiver.name and receiver.name in (each.name for each in earlier):
+            collector.refuse((*at, "name"), "Another receiver has this name.", "Rename one.")
 
 
 def _with_instance_types(config: Config, folder: Path, collector: FaultCollector) -> Config:

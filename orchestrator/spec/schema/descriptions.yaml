@@ -232,6 +232,7 @@ Config:
   startTimeout: For the driver to start, and again for its executors to get a place. Default `10m`.
   spotFallbackAfter: How long executors wait for spot nodes. Default `5m`.
   historyServerUrl: Gives each job a link to Spark's history server.
+  publicUrl: Where browsers reach Berth, for the links in notifications. By default, where it listens.
   uiUrl: Where browsers reach `--ui-port`, on another origin than Berth's. With `{id}` in its host, each job has its own.
   buckets: S3-compatible buckets that Berth may fetch from, by name.
   bundleStore: "How large bundles reach pods: `s3://BUCKET/PREFIX`, or the URL at which pods reach Berth."
@@ -241,6 +242,7 @@ Config:
   retention: How long jobs, logs and bundles are kept. One duration sets all three.
   defaults: Settings for every job, which a queue's defaults and the job itself override.
   queues: Queues by name. `default` always exists.
+  notify: The receivers that are told when a job fails, succeeds or stalls, or a slot is missed.
   nodePools: Pools that an autoscaler can grow.
   instanceTypes: A YAML or JSON file of the instance types that Karpenter can launch. Its path is relative to this file.
   plugins: Flyte's block, pasted as it is.
@@ -249,6 +251,15 @@ Defaults:
   interruptible: How executors get onto spot nodes. Or `true`, as the default of the job's flag.
   nonInterruptible: How drivers, and all other executors, keep off spot nodes.
   resourceTolerations: Tolerations by resource, for each role that requests it.
+ReceiverSettings:
+  name: Names it in logs and metrics, and keeps what it is owed when its URL changes.
+  url: Where notifications are posted.
+  urlEnv: A variable of Berth's that holds the URL, in place of `url`.
+  "on": What it is told of. By default `failed`, `stalled` and `missed`.
+  "true": The same as `on`, which Helm and other tools that follow YAML 1.1 rewrite so.
+  queues: Only these queues' jobs and schedules. By default, all.
+  secretEnv: A variable of Berth's that holds the key with which each body is signed.
+  format: "`json`, the default, sends the event. `slack` sends a message for a Slack webhook."
 CapacityRules:
   tolerations: Taints that these pods tolerate.
   nodeSelector: Labels that their nodes must have.

@@ -53,3 +53,19 @@ def upgrade() -> None:
         sa.Column("time", sa.Double(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
     )
+    _add_notifications()
+
+
+def _add_notifications() -> None:
+    op.add_column("events", sa.Column("notified_as", sa.Text()))
+    is_notified = sa.text("notified_as IS NOT NULL")
+    op.create_index(
+        "events_notified", "events", ["id"], sqlite_where=is_notified, postgresql_where=is_notified
+    )
+    op.create_table(
+        "receiver_cursors",
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("receiver", "kind", "queue")),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("position", _BIG, nullable=False),
+        sa.Column("announced_at", sa.Double()),
+    )

@@ -1,0 +1,1 @@
+"""The leader's task that delivers notifications from the event log."""
