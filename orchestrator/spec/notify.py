@@ -85,7 +85,11 @@ def _with_on_as_true(schema: fragments.Schema) -> None:
     schema["properties"][_ON_AS_YAML_1_1_WRITES_IT] = schema["properties"]["on"]
 
 
-_Kind = Annotated[Kind, BeforeValidator(values.one_of(*(kind.value for kind in Kind)))]
+# With a Literal, since the enum itself would leave an unused definition in the editors' schema.
+_Kind = Annotated[
+    Literal[Kind.FAILED, Kind.SUCCEEDED, Kind.STALLED, Kind.MISSED],
+    BeforeValidator(values.one_of(*(kind.value for kind in Kind))),
+]
 _Variable = Annotated[str, BeforeValidator(_variable)]
 Format = Literal["json", "slack"]
 

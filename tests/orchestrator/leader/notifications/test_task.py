@@ -12,10 +12,9 @@ from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.private_server import private_server
 from orchestrator.errors import Reason
 from orchestrator.scheduler import lifecycle
-from orchestrator.store import Store, signals
-from tests.orchestrator.store.test_notifications import miss
+from orchestrator.store import Store
 from tests.support.backups import back_up, restore
-from tests.support.clocks import now
+from tests.support.clocks import SkippingClock, now
 from tests.support.postgres import new_database
 from tests.support.receivers import SECRET_PATH, never_answer, receiving, told_of_successes
 from tests.support.servers import config_of, eventually, reason_with, scrape
@@ -74,13 +73,17 @@ async def test_both_formats_hold_only_what_a_viewer_sees(team, hook):
     assert slack.json["text"].endswith(f"It failed.\nRemedy: Read its log.\n{link}")
 
 
-async def test_missed_slots_are_sent_as_their_event(serve, hook, database):
-    async with serve({"url": hook.url, "on": "missed"}, database=database) as berth:
-        await miss(store := berth.server._store, "nightly")
-        store.signals.send([signals.EVENTS])
-        (request,) = await hook.has_accepted(1)
-    assert (request.kind, request.json["schedule"]) == ("missed", "nightly")
-    assert {"firstSlot", "slot", "count", "reason"} <= request.json.keys()
+async def test_slots_that_are_missed_in_a_row_are_one_notification(serve, hook, database):
+    notify = [{"url": hook.url, "format": each} for each in ("json", "slack")]
+    async with serve(*notify, database=database, clock=(clock := SkippingClock())) as berth:
+        schedule = {"cron": "@every 1h", "catchUp": "1m"}
+        await berth.client.apply_schedule({"name": "a b", "main": MAIN, "schedule": schedule})
+        (first, *_) = (await berth.client.schedule("a b")).next_slots
+        clock.skip(seconds=(first - clock.now()).total_seconds() + 2.5 * 3600)
+        plain, slack = sorted(await hook.has_accepted(2), key=lambda it: "text" in it.json)
+    assert (plain.kind, plain.json["schedule"], plain.json["count"]) == ("missed", "a b", 3)
+    assert plain.json["reason"]["remedy"] in slack.json["text"]
+    assert slack.json["text"].endswith("/#/schedules/a%20b")
 
 
 async def test_queues_choose_the_jobs_and_public_url_the_link(serve, hook):
