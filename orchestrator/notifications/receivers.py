@@ -58,7 +58,7 @@ def resolve_receivers(
             with collector.at("notify", index, "secretEnv"):
                 secret = _value_of(settings.secret_env, environ).encode(errors="surrogateescape")
         queues = settings.queues or (EVERY_QUEUE,)
-        topics = frozenset(Topic(kind, queue) for kind in settings.on for queue in queues)
+        topics = frozenset(Topic(Kind(kind), queue) for kind in settings.on for queue in queues)
         address = _address_of(settings)
         receivers.append(Receiver(name, address, topics, settings.format, public_url, url, secret))
     if collector.faults:

@@ -85,11 +85,7 @@ def _with_on_as_true(schema: fragments.Schema) -> None:
     schema["properties"][_ON_AS_YAML_1_1_WRITES_IT] = schema["properties"]["on"]
 
 
-# With a Literal, since the enum itself would leave an unused definition in the editors' schema.
-_Kind = Annotated[
-    Literal[Kind.FAILED, Kind.SUCCEEDED, Kind.STALLED, Kind.MISSED],
-    BeforeValidator(values.one_of(*(kind.value for kind in Kind))),
-]
+_Kind = Annotated[str, BeforeValidator(values.one_of(*(kind.value for kind in Kind)))]
 _Variable = Annotated[str, BeforeValidator(_variable)]
 Format = Literal["json", "slack"]
 
@@ -104,7 +100,7 @@ class ReceiverSettings(Model):
     url_env: _Variable | None = None
     on: Annotated[
         tuple[_Kind, ...], AfterValidator(_as_set), _one_or_more(len(Kind), "all but `succeeded`")
-    ] = (Kind.FAILED, Kind.MISSED, Kind.STALLED)
+    ] = ("failed", "missed", "stalled")
     queues: Annotated[
         tuple[Line, ...], AfterValidator(_as_set), _one_or_more(MAX_QUEUES, "every queue")
     ] = ()
