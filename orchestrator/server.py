@@ -121,7 +121,7 @@ async def serving(
         @contextlib.asynccontextmanager
         async def leading(lease: Lease) -> AsyncIterator[None]:
             context = LeaderContext(platform, store, clock, lease)
-            async with running_leader_tasks(context, supervisor, metrics, notifies=not is_private):
+            async with running_leader_tasks(context, supervisor, metrics, is_private=is_private):
                 with metrics.leader.track_inprogress():
                     yield
 

@@ -1,4 +1,5 @@
-"""Jobs arrive while servers are killed, and the API server and PostgreSQL restart.
+"""Jobs arrive and slots come due while servers are killed, and the API server and PostgreSQL
+restart. One receiver of notifications fails now and then, and another never answers.
 
 The API server and kube-scheduler are real. Stand-ins play the kubelets and Spark's drivers, which
 create executors and print.
@@ -9,14 +10,18 @@ BERTH_FAULT_JOBS=1000 runs it in full, and BERTH_FAULT_SEED picks another order 
 import asyncio
 import contextlib
 import functools
+import itertools
 import os
 import random
 
 import pytest
+import yaml
 
+from orchestrator.spec.schedules.cron import Timetable
 from tests.support.control_plane import control_plane
 from tests.support.faults import Replica, until_it_works
 from tests.support.postgres import own_postgres
+from tests.support.receivers import never_answer, receiving
 from tests.support.servers import eventually
 from tests.support.spark_cluster import output_of, stand_in_cluster
 from tests.support.specs import MAIN
@@ -25,6 +30,13 @@ JOBS = int(os.environ.get("BERTH_FAULT_JOBS", "80"))
 SEED = int(os.environ.get("BERTH_FAULT_SEED", "1"))
 WAVES = max(4, JOBS // 100)
 KINDS = ("pods", "services", "configmaps", "secrets")
+OUTAGE_SECONDS = 2  # Before a lone server restarts. Of two, the other waits for the lease.
+# By name, with the seconds between slots. Only the last can miss any, as it does in each outage.
+SCHEDULES = {
+    "together": (7, {"overlap": "allow"}),
+    "in-turn": (9, {"overlap": "queue"}),
+    "punctual": (1, {"overlap": "skip", "catchUp": "1s"}),
+}
 
 
 def job_of(number):
@@ -40,15 +52,55 @@ def job_of(number):
     }
 
 
+def schedule_of(name):
+    seconds, fields = SCHEDULES[name]
+    return job_of(0) | {"name": name, "schedule": {"cron": f"@every {seconds}s", **fields}}
+
+
+async def stop_schedule(client, name):
+    """Pause a schedule, and return its slots, oldest first, once all their jobs have ended."""
+    await until_it_works(lambda: client.pause_schedule(name))
+
+    async def settled():
+        slots = [slot async for slot in client.slots(name)]
+        if slots and slots[0].reason and slots[0].reason.code == "paused":
+            return all(it.job_state.is_final for it in slots if it.job_id) and slots[::-1]
+        return None
+
+    return await eventually(lambda: until_it_works(settled), 120)
+
+
+def check_slots(name, first, slots, jobs):
+    """Check that no slot is lost or doubled, and that each job has its slot."""
+    seconds, fields = SCHEDULES[name]
+    assert [(it.slot - first).total_seconds() for it in slots] == [
+        seconds * count for count in range(len(slots))
+    ]
+    own = sorted((job for job in jobs if job.schedule == name), key=lambda job: job.number)
+    assert [(job.slot, job.id) for job in own] == [
+        (it.slot, it.job_id) for it in slots if it.job_id
+    ]
+    causes = {it.reason.code for it in slots if it.outcome != "run"} - {"paused"}
+    assert (bool(own), causes - {"overlap"}) == (
+        True,
+        {"too_late"} if "catchUp" in fields else set(),
+    )
+    if fields["overlap"] != "allow":
+        assert all(a.finished_at <= b.attempts[0].created_at for a, b in itertools.pairwise(own))
+
+
 @pytest.mark.timeout(300 + JOBS)
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 @pytest.mark.long
 async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
     chance = random.Random(SEED)
-    (tmp_path / "berth.yaml").write_text(
-        "backend: direct\nplacement: enforce\ndefaults: {image: spark}"
-    )
     async with contextlib.AsyncExitStack() as stack:
+        answers = itertools.cycle([200] * 30 + [503])
+        hook = await stack.enter_async_context(receiving(lambda _: next(answers)))
+        dead = await stack.enter_async_context(receiving(never_answer))
+        config = {"backend": "direct", "placement": "enforce", "defaults": {"image": "spark"}}
+        config["notify"] = [{"url": it.url, "on": ["succeeded", "missed"]} for it in (dead, hook)]
+        (tmp_path / "berth.yaml").write_text(yaml.safe_dump(config))
         plane = await stack.enter_async_context(control_plane())
         # It has room for about half of a wave, so that admission holds the rest.
         spark = await stack.enter_async_context(stand_in_cluster(plane, JOBS // WAVES // 5, cpu=8))
@@ -58,9 +110,12 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
         flags += ("--database", postgres.url if postgres else f"sqlite:///{tmp_path}/berth.db")
         replicas = [await Replica(stack, *flags).start() for _ in range(2 if postgres else 1)]
 
+        applied = [await replicas[0].client.apply_schedule(schedule_of(it)) for it in SCHEDULES]
+
         async def kill_servers():
             for replica in chance.sample(replicas, len(replicas)):
                 await replica.kill()
+                await asyncio.sleep(0 if postgres else OUTAGE_SECONDS)
                 await replica.start()
 
         async def restart_postgres():
@@ -117,6 +172,8 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
             done, pending = await asyncio.wait(pending, timeout=90, return_when="FIRST_COMPLETED")
             assert done, [job async for job in client.jobs() if not job.state.is_final][:5]
         streams = dict(task.result() for task in tasks)
+        stopping = (stop_schedule(client, name) for name in SCHEDULES)
+        slots = dict(zip(SCHEDULES, await asyncio.gather(*stopping), strict=True))
 
         async def all_jobs():
             return {job.id: job async for job in client.jobs()}
@@ -129,7 +186,11 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
             return not any([(await plane.request("GET", path))["items"] for path in paths])
 
         jobs = await until_it_works(all_jobs)
-        assert (len(streams), jobs.keys()) == (JOBS, streams.keys())
+        submitted = {job.id for job in jobs.values() if not job.schedule}
+        assert (len(streams), submitted) == (JOBS, streams.keys())
+        for each in applied:
+            first = next(Timetable(each.cron, "UTC").after(each.created_at))
+            check_slots(each.name, first, slots[each.name], jobs.values())
         assert [
             job for job in jobs.values() if job.state != "succeeded" and not job.cancel_requested
         ] == []
@@ -143,7 +204,15 @@ async def test_nothing_is_lost_launched_twice_or_left_behind(kind, tmp_path):
         stored = {
             job_id: await until_it_works(functools.partial(all_events, job_id)) for job_id in jobs
         }
-        assert streams == stored
-        ids = sorted(event.id for events in stored.values() for event in events)
+        assert streams == {job_id: stored[job_id] for job_id in submitted}
+
+        def told(kind):
+            return {it.json["id"]: it.json for it in hook.accepted if it.kind == kind}
+
+        successes = {it[-1].id for it in stored.values() if it[-1].state == "succeeded"}
+        missed = sum(slot.outcome == "missed" for slot in slots["punctual"])
+        await hook.until(lambda: told("succeeded").keys() == successes, 60)
+        await hook.until(lambda: sum(it["count"] for it in told("missed").values()) == missed, 60)
+        ids = sorted([*(event.id for it in stored.values() for event in it), *told("missed")])
         assert ids == list(range(1, len(ids) + 1))
         await eventually(no_orphans, 120)

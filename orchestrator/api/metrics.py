@@ -24,6 +24,8 @@ class MetricsRoute:
         self.metrics.describe_queues(await describe_queues(context, counts))
         self.metrics.count_jobs(counts, queues)
         self.metrics.notifications.describe_backlogs(await _backlogs(context))
+        due, now = await context.store.schedules.first_due_time(), context.clock.now()
+        self.metrics.schedule_lag.set(max(0, (now - (due or now)).total_seconds()))
         body = generate_latest(self.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import structlog
@@ -29,6 +30,7 @@ from orchestrator.status import Action
 from orchestrator.store import signals
 from orchestrator.store.slot_writes import NewSlots
 from orchestrator.store.writer import NotLeader, Transition
+from orchestrator.telemetry.metrics import Metrics
 from orchestrator.timing import all_of, cancel_all
 from simulator.rules.overlap import Overlap
 
@@ -40,13 +42,13 @@ _LONGEST_RETRY = timedelta(seconds=30)
 log = structlog.get_logger()
 
 
-async def run_schedules(context: LeaderContext) -> None:
+async def run_schedules(context: LeaderContext, metrics: Metrics) -> None:
     """Record every slot that comes due, until cancelled."""
     store, clock, busy = context.store, context.clock, dict[str, asyncio.Task[None]]()
 
     async def advance(name: str) -> None:
         try:
-            await _advance(context, name)
+            await _advance(context, metrics, name)
         except (Unavailable, NotLeader):  # The database is out, or this term is about to end.
             await asyncio.sleep(_RETRY_SECONDS)
         except Exception:
@@ -66,7 +68,7 @@ async def run_schedules(context: LeaderContext) -> None:
                 for name in [it for it in due if it not in busy][: _AT_ONCE - len(busy)]:
                     busy[name] = asyncio.create_task(advance(name))
                 latest = now + _LONGEST_SLEEP
-                moment = min(await store.schedules.next_due_time(now) or latest, latest)
+                moment = min(await store.schedules.first_due_time(after=now) or latest, latest)
                 await clock.wait_until(moment, wake)
         finally:
             await cancel_all(*busy.values())
@@ -82,7 +84,7 @@ async def give_turns(context: LeaderContext) -> None:
             await wake.wait()
 
 
-async def _advance(context: LeaderContext, name: str) -> None:
+async def _advance(context: LeaderContext, metrics: Metrics, name: str) -> None:
     """Take one step, or record why that isn't possible yet."""
     try:
         schedule, spec = await context.store.schedules.get_with_spec(name)
@@ -90,7 +92,7 @@ async def _advance(context: LeaderContext, name: str) -> None:
         return
     now = context.clock.now()
     try:
-        await _take_step(context, schedule, spec, now)
+        await _take_step(context, metrics, schedule, spec, now)
     except NotLeader:
         raise
     except Exception as error:
@@ -102,53 +104,56 @@ async def _advance(context: LeaderContext, name: str) -> None:
 
 
 async def _take_step(
-    context: LeaderContext, schedule: ScheduleRecord, spec: str, now: datetime
+    context: LeaderContext, metrics: Metrics, schedule: ScheduleRecord, spec: str, now: datetime
 ) -> None:
-    store, platform, overlap = context.store, context.platform.get(), Overlap(schedule.overlap)
-    unfinished = await store.turns.list_overlapping(schedule.name) if overlap.takes_turns else []
+    takes_turns = Overlap(schedule.overlap).takes_turns
+    unfinished = await context.store.turns.list_overlapping(schedule.name) if takes_turns else []
     if not (step := await asyncio.to_thread(next_step, schedule, now, unfinished)):
         return
-    if step.reason:
-        await _pass(context, schedule, step)
-        return
-    try:
-        request = RequestContext(ANYONE, platform, store, context.clock)
-        prepared = await prepare_slot(request, schedule, spec, step.slots[0], "cron")
-    except (Unavailable, TooMany):
-        raise
-    except BerthError as error:
-        missed = Step(step.slots, "missed", _refusal(schedule, error), step.next_slot)
-        await _pass(context, schedule, missed)
-        return
+    if step.outcome == "run":
+        request = RequestContext(ANYONE, context.platform.get(), context.store, context.clock)
+        try:
+            prepared = await prepare_slot(request, schedule, spec, step.slots[0], "cron")
+        except (Unavailable, TooMany):
+            raise
+        except BerthError as error:
+            step = Step(step.slots, "missed", _refusal(schedule, error), step.next_slot)
+        else:
+            await _run(
+                context, NewSlots(schedule, [prepared.slot], step.next_slot), prepared, unfinished
+            )
+            return
+    slots = [SlotRecord(slot=it, outcome=step.outcome, reason=step.reason) for it in step.slots]
+    new = NewSlots(schedule, slots, step.next_slot)
+    count = len(await context.store.schedules.pass_slots(new, epoch=context.lease.epoch))
+    metrics.slots.labels(schedule.queue, step.outcome).inc(count)
+    if count and step.reason and step.outcome == "missed":
+        log.warning("slots missed", schedule=schedule.name, count=count, cause=step.reason.code)
+
+
+async def _run(
+    context: LeaderContext, new: NewSlots, prepared: SlotJob, unfinished: Sequence[str]
+) -> None:
     replaced = None
-    if overlap is Overlap.REPLACE:
-        replaced = dict.fromkeys(unfinished, await _replacing(context, prepared, now))
-    await store.schedules.run_slot(
-        NewSlots(schedule, [prepared.slot], step.next_slot),
+    if new.schedule.overlap == Overlap.REPLACE:
+        replaced = dict.fromkeys(unfinished, await _replacing(context, prepared))
+    await context.store.schedules.run_slot(
+        new,
         prepared.job,
         prepared.spec,
-        max_queued=platform.config.max_queued,
+        max_queued=context.platform.get().config.max_queued,
         replaced=replaced,
         epoch=context.lease.epoch,
     )
-
-
-async def _pass(context: LeaderContext, schedule: ScheduleRecord, step: Step) -> None:
-    slots = [SlotRecord(slot=it, outcome=step.outcome, reason=step.reason) for it in step.slots]
-    new = NewSlots(schedule, slots, step.next_slot)
-    recorded = await context.store.schedules.pass_slots(new, epoch=context.lease.epoch)
-    if recorded and step.reason and step.outcome == "missed":
-        log.warning(
-            "slots missed", schedule=schedule.name, count=len(recorded), cause=step.reason.code
-        )
 
 
 def _refusal(schedule: ScheduleRecord, error: BerthError) -> Reason:
     return error.reason if isinstance(error, NoOwner) else reasons.refused(schedule, error)
 
 
-async def _replacing(context: LeaderContext, new: SlotJob, now: datetime) -> Transition:
+async def _replacing(context: LeaderContext, new: SlotJob) -> Transition:
     """Return the change to each earlier job. A live one isn't stopped for one that can't start."""
+    now = context.clock.now()
     action = Action(
         type="replace", user=new.job.user, time=now, detail=f"{new.job.id} takes its place."
     )

@@ -23,9 +23,12 @@ from orchestrator.telemetry.metrics import Metrics
 
 @contextlib.asynccontextmanager
 async def running_leader_tasks(
-    context: LeaderContext, supervisor: Supervisor, metrics: Metrics, *, notifies: bool
+    context: LeaderContext, supervisor: Supervisor, metrics: Metrics, *, is_private: bool
 ) -> AsyncIterator[None]:
-    """Run the tasks for as long as the block lasts. Jobs outlive it, for the next leader."""
+    """Run the tasks for as long as the block lasts. Jobs outlive it, for the next leader.
+
+    The private server of `berth run` ends with its job, so it runs no schedule and notifies no one.
+    """
     scheduler, with_each_config = Scheduler(context), context.platform.run_with_each
     strays = functools.partial(remove_strays, context)
     retention = functools.partial(apply_retention, context, metrics.notifications)
@@ -42,14 +45,14 @@ async def running_leader_tasks(
     tasks = [
         BackgroundTask("scheduler", schedule, is_essential=True),
         BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
-        BackgroundTask("schedules", lambda: run_schedules(context)),
         BackgroundTask("turns", lambda: give_turns(context)),
         BackgroundTask("strays", lambda: with_each_config(strays)),
         BackgroundTask("retention", lambda: with_each_config(retention)),
         BackgroundTask("queues", lambda: with_each_config(record_queues)),
         BackgroundTask("indexing", lambda: index_older_jobs(context.store)),
     ]
-    if notifies:
+    if not is_private:
+        tasks.append(BackgroundTask("schedules", lambda: run_schedules(context, metrics)))
         notify = functools.partial(deliver_notifications, context, metrics.notifications)
         tasks.append(BackgroundTask("notifications", notify))
     async with contextlib.aclosing(scheduler), supervisor.running(tasks):

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from orchestrator.errors import Reason, TooMany
 from orchestrator.records import JobRecord
 from orchestrator.schedules.records import ScheduleRecord, SlotRecord
+from orchestrator.spec.schedules.cron import EPOCH
 from orchestrator.store import rows, schedule_rows, signals
 from orchestrator.store.database import Database, Transaction
 from orchestrator.store.schedule_rows import IS_NAMED, SCHEDULES, to_milliseconds, to_moment
@@ -137,8 +138,8 @@ class ScheduleStore:
         found = await self._database.rows(_DUE, now=to_milliseconds(now), limit=limit)
         return [name for (name,) in found]
 
-    async def next_due_time(self, now: datetime) -> datetime | None:
-        ((due,),) = await self._database.rows(_NEXT_DUE, now=to_milliseconds(now))
+    async def first_due_time(self, after: datetime = EPOCH) -> datetime | None:
+        ((due,),) = await self._database.rows(_NEXT_DUE, now=to_milliseconds(after))
         return to_moment(due) if due else None
 
     async def postpone(self, schedule: ScheduleRecord, until: datetime, reason: Reason) -> None:

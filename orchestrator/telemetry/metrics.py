@@ -62,6 +62,10 @@ class Metrics:
         self._start = histogram(
             "start_seconds", "From admission until the driver runs.", queue, buckets=_SLOW
         )
+        self.slots = counter("slots", "Slots of schedules, by outcome.", ["queue", "outcome"])
+        self.schedule_lag = gauge(
+            "schedule_lag_seconds", "How long the leader has left a slot that is due."
+        )
         self.watch_lag = histogram(
             "watch_lag_seconds", "From a create's answer until a watch shows it.", buckets=_QUICK
         )
@@ -92,6 +96,7 @@ class Metrics:
         for each in (self._paused, self._oldest, self._used, self._limit):
             each.clear()
         for queue in queues:
+            self.slots.labels(queue.name, "missed")  # An alert on its increase needs the first 0.
             self._paused.labels(queue.name).set(queue.paused)
             self._oldest.labels(queue.name).set(queue.oldest_wait or 0)
             for gauge, amounts in ((self._used, queue.used), (self._limit, queue.limits)):
@@ -101,6 +106,8 @@ class Metrics:
     def record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         if old is None:
             self._submitted.labels(new.queue).inc()
+            if new.schedule:
+                self.slots.labels(new.queue, "run").inc()
             return
         if new.state.is_final and not old.state.is_final:
             self._ended.labels(new.queue, new.state, new.reason.code if new.reason else "").inc()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from dataclasses import replace
 from typing import Annotated, Any
@@ -16,7 +17,7 @@ from orchestrator.spec.schedules.cron import ZONE_PREFIX
 from orchestrator.spec.schedules.model import LATEST, Schedule
 from orchestrator.spec.schema import fragments
 from orchestrator.spec.schema.fragments import accepts
-from orchestrator.spec.validation import FaultCollector
+from orchestrator.spec.validation import FaultCollector, InvalidValue
 from simulator.rules.overlap import Overlap
 
 KIND = f"Scheduled{kubectl.KIND}"
@@ -25,7 +26,6 @@ NAME_LABEL = f"{kubectl.GROUP}/scheduled-app-name"
 # `Forbid` keeps a slot overdue until the run ends, as `queue` does with `catchUp: latest`.
 _OVERLAP_BY_POLICY = {"Allow": Overlap.ALLOW, "Forbid": Overlap.QUEUE, "Replace": Overlap.REPLACE}
 _MANIFEST_NAME_BY_FIELD = {"cron": "schedule", "overlap": "concurrencyPolicy", "paused": "suspend"}
-_LONGEST_LABEL = 63
 
 
 @accepts(fragments.choice("", *_OVERLAP_BY_POLICY))
@@ -75,9 +75,9 @@ def as_application(content: Json) -> Json:
     template = spec.get("template") if isinstance(spec, dict) else None
     if isinstance(metadata, dict):
         metadata = {key: value for key, value in metadata.items() if key != "annotations"}
-        name, labels = metadata.get("name"), metadata.get("labels") or {}
-        if isinstance(name, str) and len(name) <= _LONGEST_LABEL and isinstance(labels, dict):
-            metadata["labels"] = {NAME_LABEL: name} | labels
+        with contextlib.suppress(InvalidValue, TypeError):  # Berth takes names that no label holds.
+            name = values.label_value(metadata.get("name"))
+            metadata["labels"] = {NAME_LABEL: name} | (metadata.get("labels") or {})
     return content | {"kind": kubectl.KIND, "metadata": metadata or {}, "spec": template}
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import sqlalchemy as sa
 
+from orchestrator.intake.slot_jobs import prepare_slot
 from orchestrator.schedule_status import MissedSlots
 from orchestrator.store import Store, schema
 from tests.support.artifacts import write_files
@@ -87,7 +88,8 @@ async def test_skip_records_the_job_that_was_in_the_way(simulated):
         await berth.cancel(first.job_id)
         assert (await next_slot(berth, clock, "03:00")).outcome == "run"
         counted = await scrape(berth)
-        assert [counted["berth_slots_total", "default", it] for it in ("run", "skipped")] == [2, 1]
+        assert [counted["berth_slots_total", it, "default"] for it in ("run", "skipped")] == [2, 1]
+        assert counted["berth_schedule_lag_seconds",] == 0
 
 
 async def test_queue_runs_them_in_turn_across_a_restart_and_a_reload(simulated, database):
@@ -220,3 +222,25 @@ async def test_real_spark_gets_its_code_and_its_slot_long_after_the_upload(tmp_p
     async with server(tmp_path / "data", {"retention": {"bundles": "1d"}}, clock=clock) as berth:
         job = await berth.wait((await next_slot(berth, clock, "2026-07-01T00:00")).job_id)
         assert "ran 2026-06-30 2026-07-01T00:00:00Z" in await log_of(berth, job.id)
+
+
+async def test_a_schedule_that_hangs_or_fails_delays_no_other_and_shows(simulated, monkeypatch):
+    async def prepare(context, schedule, *rest):
+        if schedule.name == "hangs":
+            await asyncio.Event().wait()
+        if schedule.name == "fails":
+            raise KeyError("a fault")
+        return await prepare_slot(context, schedule, *rest)
+
+    monkeypatch.setattr("orchestrator.leader.schedules.prepare_slot", prepare)
+    async with simulated(clock=(clock := clock_at("00:30"))) as berth:
+        for name in ("hangs", "fails", "etl"):
+            await berth.apply_schedule(scheduled(job={"name": name}, catchUp="1d"))
+        assert (await next_slot(berth, clock, "01:00")).outcome == "run"
+        skip_to(clock, "01:10")
+
+        async def obstacle():
+            return (await berth.schedule("fails")).reason
+
+        assert (await eventually(obstacle)).code == "internal_error"
+        assert (await scrape(berth))["berth_schedule_lag_seconds",] >= 600

@@ -93,3 +93,9 @@ def test_of_a_file_with_both_kinds_each_command_takes_its_own():
         "Use `berth schedule apply`.",
         "Use `berth submit`.",
     ]
+
+
+@pytest.mark.parametrize("name", ["a" * 64, "Nächtlich"])
+def test_a_name_that_no_label_holds_is_still_a_name(name):
+    job = read(metadata={"name": name})
+    assert (job.name, job.labels) == (name, {})
