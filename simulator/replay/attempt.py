@@ -113,6 +113,13 @@ class Attempt:
         """Handle the preemption of some of the attempt's pods."""
         self._disrupt(pods, "preempted", _PREEMPTED)
 
+    def stop(self) -> None:
+        """Delete the attempt's pods and timers, without calling `on_end`."""
+        for timer in self._timers.values():
+            timer.cancel()
+        for pod in self._pods.values():
+            self._plane.delete(pod)
+
     def _disrupt(self, pods: Sequence[VirtualPod], cause: str, details: _Details) -> None:
         for pod in pods:
             del self._pods[pod.index]
@@ -183,10 +190,7 @@ class Attempt:
         return self._timeouts.for_executors(cause, on_spot=self.job.on_spot)
 
     def _end(self, failure: Failure | None) -> None:
-        for timer in self._timers.values():
-            timer.cancel()
-        for pod in self._pods.values():
-            self._plane.delete(pod)
+        self.stop()
         self._on_end(self, failure)
 
     def _create(self, index: int) -> None:

@@ -61,8 +61,8 @@ class Backlog:
         self._unseen: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._is_never: dict[Hashable, bool] = {}
 
-    def submit(self, job: Job) -> None:
-        """Queue a new job, or refuse it if it could never launch, as the server does."""
+    def accept(self, job: Job) -> bool:
+        """Accept a new job, or refuse it if it could never launch, as the server does."""
         rules = self._settings.queues.get(job.submission.queue, QueueRules())
         if excess := exceeds_limits(job.gang, rules):
             job.record(self._clock.now, Phase.REFUSED, "queue_limit", excess)
@@ -71,7 +71,7 @@ class Backlog:
             job.record(self._clock.now, Phase.REFUSED, Verdict.NEVER.value, detail)
         else:
             job.record(self._clock.now, Phase.QUEUED)
-            self.enqueue(job)
+        return job.timeline[-1].phase is Phase.QUEUED
 
     def enqueue(self, job: Job, since: float | None = None) -> None:
         queue, priority = job.submission.queue, job.submission.priority
@@ -87,6 +87,10 @@ class Backlog:
             pushed_back = self._lines[line][max(position, LINE_DEPTH)]
             self._unseen[line].append(self._entries[pushed_back.id])
             self._share_cause(line)
+
+    def remove(self, job: Job) -> None:
+        self._dequeue(self._entries[job.id])
+        self.is_stale = True
 
     def nodes_changed(self) -> None:
         self._is_never.clear()

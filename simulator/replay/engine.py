@@ -9,11 +9,12 @@ from simulator.admission import Ledger
 from simulator.cluster import Cluster
 from simulator.replay.attempt import Attempt
 from simulator.replay.backlog import Backlog
-from simulator.replay.clock import Clock
+from simulator.replay.clock import Clock, Timer
 from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase, Result
 from simulator.replay.scenario import NodeLoss, Settings, Submission
+from simulator.replay.schedules import Schedules
 from simulator.replay.virtual_pod import VirtualPod
 from simulator.rules.retries import FailedAttempt
 
@@ -32,7 +33,8 @@ def replay(
 ) -> Result:
     """Replay a workload on a cluster. It changes nothing, and equal inputs give equal results.
 
-    As each job reaches its outcome, `on_progress` is told how many have, and out of how many.
+    As each job reaches its outcome, `on_progress` is told how many have, and out of how many. A
+    skipped slot counts as one.
     """
     done = itertools.count(1)
 
@@ -40,43 +42,78 @@ def replay(
         if on_progress:
             on_progress(next(done), len(submissions))
 
-    in_order = enumerate(sorted(submissions, key=lambda job: job.at))
-    jobs = [Job(number, submission, count_outcome) for number, submission in in_order]
-    return _Replay(cluster, settings).run(jobs, losses)
+    return _Replay(cluster, settings, count_outcome).run(submissions, losses)
 
 
 class _Replay:
     """Connects the queue, the attempts and the control plane, and drives the clock."""
 
-    def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(
+        self, cluster: Cluster, settings: Settings, on_outcome: Callable[[], None]
+    ) -> None:
+        self._settings, self._on_outcome = settings, on_outcome
         self._clock = Clock()
         self._plane = ControlPlane(cluster, settings, self._clock, self._nodes_changed)
         self._backlog = Backlog(self._plane.cluster, settings, self._clock)
+        self._schedules = Schedules(self._clock, self._take_turn, self._replace)
+        self._jobs: list[Job] = []
+        self._skipped: list[Submission] = []
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
+        self._backoffs: dict[str, Timer] = {}  # By job, until its retry is queued.
         self._live = Ledger()
         self._starting = self._retried_pods = 0
 
-    def run(self, jobs: Sequence[Job], losses: Sequence[NodeLoss]) -> Result:
-        clock = self._clock
+    def run(self, submissions: Sequence[Submission], losses: Sequence[NodeLoss]) -> Result:
+        clock, jobs = self._clock, self._jobs
         for loss in losses:
             clock.after(loss.at, functools.partial(self._lose, loss.node))
-        submit = self._backlog.submit if self._settings.policy == "gang" else self._launch
-        for job in jobs:
-            clock.after(job.submission.at, functools.partial(submit, job))
+        for submission in sorted(submissions, key=lambda it: it.at):
+            clock.after(submission.at, functools.partial(self._submit, submission))
         while clock.advance():
             self._bind()
             while self._backlog.is_stale:
                 self._admit()
                 self._bind()
 
-        end = max((job.timeline[-1].at for job in jobs), default=0)
+        end = max(
+            [job.timeline[-1].at for job in jobs] + [it.at for it in self._skipped], default=0
+        )
         for job in jobs:
             if (last := job.timeline[-1]).phase in (Phase.QUEUED, Phase.STARTING, Phase.STARVED):
                 cause, detail = self._backlog.reason_of(job) or (last.cause, last.detail)
                 job.record(end, Phase.STUCK, cause, detail)
         results, plane = tuple(job.result() for job in jobs), self._plane
-        return Result(results, tuple(plane.records), end, plane.preemptions)
+        return Result(results, tuple(plane.records), end, plane.preemptions, tuple(self._skipped))
+
+    def _submit(self, submission: Submission) -> None:
+        if self._schedules.skips(submission):
+            self._skipped.append(submission)
+            self._on_outcome()
+            return
+        self._jobs.append(job := Job(len(self._jobs), submission, self._reached_outcome))
+        if self._settings.policy == "naive" or self._backlog.accept(job):
+            self._schedules.submit(job)
+
+    def _take_turn(self, job: Job) -> None:
+        if self._settings.policy == "naive":
+            self._launch(job)
+        else:  # As on a server, its wait for a turn counts as time in the queue.
+            self._backlog.enqueue(job, since=job.timeline[0].at)
+
+    def _replace(self, job: Job) -> None:
+        if attempt := self._attempts.get(job.id):
+            attempt.stop()
+            self._release(attempt)
+        elif backoff := self._backoffs.pop(job.id, None):
+            backoff.cancel()
+        else:
+            self._backlog.remove(job)
+        detail = "It had not ended by the next slot of its schedule."
+        job.record(self._clock.now, Phase.REPLACED, "overlap", detail)
+
+    def _reached_outcome(self, job: Job) -> None:
+        self._schedules.reached_outcome(job)
+        self._on_outcome()
 
     def _bind(self) -> None:
         for pod in self._plane.schedule():
@@ -109,12 +146,15 @@ class _Replay:
         self._starting -= 1
         self._backlog.is_stale |= self._backlog.awaits_slots
 
-    def _ended(self, attempt: Attempt, failure: Failure | None) -> None:
-        job = attempt.job
-        del self._attempts[job.id]
-        self._live.remove(job.id)
+    def _release(self, attempt: Attempt) -> None:
+        del self._attempts[attempt.job.id]
+        self._live.remove(attempt.job.id)
         self._starting -= attempt.started_at is None
         self._backlog.is_stale = True
+
+    def _ended(self, attempt: Attempt, failure: Failure | None) -> None:
+        job = attempt.job
+        self._release(attempt)
         if failure is None:
             job.record(self._clock.now, Phase.FINISHED)
         elif self._settings.policy == "naive" or not self._retry(attempt, failure):
@@ -136,8 +176,13 @@ class _Replay:
         else:
             self._retried_pods += 1 + job.gang.executors if job.attempts >= _FEW_ATTEMPTS else 0
             job.record(now, Phase.QUEUED, cause, detail)
-            self._clock.after(retry.delay, functools.partial(self._backlog.enqueue, job))
+            requeue = functools.partial(self._end_backoff, job)
+            self._backoffs[job.id] = self._clock.after(retry.delay, requeue)
         return True
+
+    def _end_backoff(self, job: Job) -> None:
+        del self._backoffs[job.id]
+        self._backlog.enqueue(job)
 
     def _limit_on_retries(self, job: Job) -> str | None:
         """Say why the replay does not follow a retry that the live scheduler would make."""

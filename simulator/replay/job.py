@@ -25,7 +25,10 @@ class Failure(NamedTuple):
 
 class Job:
     def __init__(
-        self, number: int, submission: Submission, on_outcome: Callable[[], None] = lambda: None
+        self,
+        number: int,
+        submission: Submission,
+        on_outcome: Callable[["Job"], None] = lambda _: None,
     ) -> None:
         self.id, self.number, self.submission = f"replayed-{number}", number, submission
         self.attempts = 0
@@ -44,7 +47,7 @@ class Job:
         """Add a change of phase to the timeline."""
         self.timeline.append(Change(at, phase, cause, detail))
         if phase in OUTCOMES:
-            self._on_outcome()
+            self._on_outcome(self)
 
     def fall_back(self) -> None:
         """Switch the job to its on-demand pods."""
@@ -68,5 +71,7 @@ class Job:
         return retry
 
     def result(self) -> JobResult:
-        name, queue = self.submission.name, self.submission.queue
-        return JobResult(name, queue, self.attempts, self.fell_back, tuple(self.timeline))
+        given, timeline = self.submission, tuple(self.timeline)
+        return JobResult(
+            given.name, given.queue, self.attempts, self.fell_back, timeline, given.schedule
+        )

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from simulator.model.node import Node
+from simulator.replay.scenario import Submission
 
 
 class Phase(StrEnum):
-    """Where a replayed job is. The last four are the OUTCOMES, which end its timeline."""
+    """Where a replayed job is. The last five are the OUTCOMES, which end its timeline."""
 
     QUEUED = "queued"
     STARTING = "starting"
@@ -21,9 +22,10 @@ class Phase(StrEnum):
     FAILED = "failed"
     REFUSED = "refused"
     STUCK = "stuck"
+    REPLACED = "replaced"  # Cancelled for a later slot of its schedule.
 
 
-OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED)
+OUTCOMES = (Phase.FINISHED, Phase.STUCK, Phase.REFUSED, Phase.FAILED, Phase.REPLACED)
 
 
 class Change(NamedTuple):
@@ -44,6 +46,7 @@ class JobResult:
     attempts: int
     fell_back: bool
     timeline: tuple[Change, ...]
+    schedule: str | None = None
 
     @property
     def submitted(self) -> float:
@@ -120,6 +123,8 @@ class Result:
     """When the last job ended, or when nothing more could happen to those that are stuck."""
     preempted_pods: int = 0
     """The snapshot's own pods count too."""
+    skipped: tuple[Submission, ...] = ()
+    """The slots that `overlap` skipped, in order. They have no job."""
 
     def ending(self, phase: Phase) -> list[JobResult]:
         """Return the jobs whose outcome is this phase."""

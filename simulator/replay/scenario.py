@@ -8,6 +8,7 @@ from simulator.admission import QueueRules
 from simulator.autoscaling.declared import NodePool
 from simulator.gang.gang import Gang
 from simulator.model.labels import JOB_LABEL, ROLE_LABEL
+from simulator.rules.overlap import Overlap
 from simulator.rules.retries import RetryRules
 
 # Rules about a job's own pods select them by these, so no two jobs may share a value.
@@ -44,6 +45,12 @@ class Submission:
     """None is unlimited."""
     retry_delay: float = 2
     timeout: float | None = None
+    schedule: str | None = None
+    """The name of the schedule that has a slot at `at`. The next two fields are that schedule's."""
+    overlap: str = Overlap.SKIP
+    """`skip`, `queue`, `replace` or `allow`."""
+    keeps_only_latest: bool = False
+    """Whether its `catchUp` is `latest`, so that `queue` lets only one job wait."""
 
 
 @dataclass(frozen=True)
