@@ -3,9 +3,13 @@
 from orchestrator.workloads.page import to_html
 from orchestrator.workloads.planning import run_workload
 from orchestrator.workloads.reading import Workload, read_workload
+from orchestrator.workloads.schedule_summary import ScheduleSummary
 from orchestrator.workloads.summary import all_were_placed, to_json, to_text
+from orchestrator.workloads.window import WindowFlags
 
 __all__ = [
+    "ScheduleSummary",
+    "WindowFlags",
     "Workload",
     "all_were_placed",
     "read_workload",

@@ -9,6 +9,7 @@ const UNITS = { d: DAY, h: 3600, m: 60, s: 1 };
 
 const all = (selector) => document.querySelectorAll(selector);
 const position = document.getElementById("position");
+const clock = document.getElementById("schedules")?.dataset; // With it, times are times of day.
 let [from, span] = [0, END]; // What is in view, in seconds.
 
 function spell(seconds) {
@@ -19,6 +20,27 @@ function spell(seconds) {
     return count ? `${count}${unit}` : null;
   });
   return parts.filter(Boolean).join(" ") || "0s";
+}
+
+/** Return a Date whose fields in UTC are what the replay's zone shows at one of its seconds. */
+function localTime(seconds) {
+  const moment = new Date((Number(clock.start) + Math.round(seconds)) * 1000);
+  const text = moment.toLocaleString("sv-SE", { timeZone: clock.zone }); // As 2027-01-16 02:00:00.
+  return new Date(`${text.replace(" ", "T")}Z`);
+}
+
+function spellMoment(seconds, isTick = false) {
+  if (!clock) return spell(seconds);
+  const [, day, month, , time] = localTime(seconds).toUTCString().split(" ");
+  const date = `${month} ${Number(day)}`;
+  if (time.endsWith(":00")) return `${date} ${time.slice(0, 5)}`;
+  return isTick ? time : `${date} ${time}`; // A tick has no room for both.
+}
+
+/** Return the first tick in view. Ticks fall on round times of day, if there are such times. */
+function firstTick(tick) {
+  const shift = clock ? localTime(from) / 1000 - Math.round(from) : 0;
+  return Math.ceil((from + shift) / tick) * tick - shift;
 }
 
 /** Show this many seconds around `middle`, as far as the replay's ends allow. */
@@ -33,7 +55,7 @@ function show(middle, seconds) {
   for (const axis of all(".axis span")) axis.replaceChildren(...labels(tick));
   drawGrid(tick);
 
-  const text = `${spell(from)} to ${spell(from + span)}`;
+  const text = `${spellMoment(from)} to ${spellMoment(from + span)}`;
   document.querySelector("output").value = position.ariaValueText = text;
   position.max = Math.ceil((END - span) / (span / 10)); // A step is a tenth of the view.
   position.value = Math.ceil(from / (span / 10) - 0.001);
@@ -41,8 +63,9 @@ function show(middle, seconds) {
 }
 
 function* labels(tick) {
-  for (let at = Math.ceil(from / tick) * tick; at < from + span - tick / 2; at += tick) {
-    const label = Object.assign(document.createElement("i"), { textContent: spell(at) });
+  for (let at = firstTick(tick); at < from + span - tick / 2; at += tick) {
+    const textContent = spellMoment(at, true);
+    const label = Object.assign(document.createElement("i"), { textContent });
     label.style.setProperty("--at", at);
     yield label;
   }
@@ -50,7 +73,7 @@ function* labels(tick) {
 
 function drawGrid(tick) {
   document.body.style.setProperty("--tick", tick);
-  document.body.style.setProperty("--first-tick", Math.ceil(from / tick) * tick - from);
+  document.body.style.setProperty("--first-tick", firstTick(tick) - from);
 }
 
 /** Dragging across a chart zooms to that stretch. */

@@ -13,7 +13,10 @@ from string import Template
 
 import numpy as np
 
-from orchestrator.workloads.summary import format_duration, headline, key_figures, unfinished_jobs
+from orchestrator.workloads.formatting import format_duration, format_job, format_moment
+from orchestrator.workloads.schedule_summary import ScheduleSummary
+from orchestrator.workloads.summary import headline, key_figures, unfinished_jobs
+from orchestrator.workloads.window import Window
 from simulator.model.labels import INSTANCE_TYPE
 from simulator.replay import Change, JobResult, NodeResult, Phase, Result
 
@@ -23,11 +26,14 @@ _MOST_BARS = 240  # Of one node.
 _SHADES = 10
 _ROWS_IN_BLOCK = 100  # A browser lays out only the blocks that are in view.
 _CHART_PHASES = (Phase.RUNNING, Phase.STARTING, Phase.STARVED, Phase.QUEUED)
+_REPLACED_KEY = '<span class="key"><i class="replaced"></i>replaced</span>'
 
 
-def to_html(result: Result, title: str, policy: str) -> str:
+def to_html(
+    result: Result, title: str, policy: str, schedules: ScheduleSummary | None = None
+) -> str:
     """Return the page's HTML. `title` names the workload."""
-    files = resources.files(__package__)
+    files, window = resources.files(__package__), schedules.window if schedules else None
     # A stuck job has no end, so the axis is extended to give its bar some width.
     end = max(result.end, 1) * (1.25 if result.ending(Phase.STUCK) else 1.01)
     return Template(files.joinpath("page.html").read_text("utf-8")).substitute(
@@ -35,29 +41,49 @@ def to_html(result: Result, title: str, policy: str) -> str:
         policy=escape(policy),
         headline=escape(headline(result)),
         key_figures="".join(
-            f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in key_figures(result)
+            f"<dt>{name}</dt><dd>{escape(value)}</dd>"
+            for name, value in key_figures(result, schedules)
         ),
-        unfinished_jobs="".join(f"<li>{escape(line)}</li>" for line in unfinished_jobs(result)),
+        unfinished_jobs="".join(
+            f"<li>{escape(line)}</li>" for line in unfinished_jobs(result, window)
+        ),
+        schedules=_schedule_section(schedules) if schedules else "",
+        replaced_key=_REPLACED_KEY if result.ending(Phase.REPLACED) else "",
         end=_seconds(end),
-        job_chart=_job_chart(result.jobs, end),
-        node_chart=_node_chart(result.nodes, end),
-        nodes=_blocks(_node_row(each, end) for each in result.nodes),
-        jobs=_blocks(_job_row(each, end) for each in result.jobs),
+        job_chart=_job_chart(result.jobs, end, window),
+        node_chart=_node_chart(result.nodes, end, window),
+        nodes=_blocks(_node_row(each, end, window) for each in result.nodes),
+        jobs=_blocks(_job_row(each, end, window) for each in result.jobs),
         script=files.joinpath("page.js").read_text("utf-8"),
     )
 
 
-def _job_chart(jobs: Iterable[JobResult], end: float) -> str:
+def _schedule_section(summary: ScheduleSummary) -> str:
+    """Draw the table of schedules. `page.js` takes the start and the zone from its element."""
+    headings, *rows = summary.table()
+    head = "".join(f'<th scope="col">{it.capitalize()}</th>' for it in headings)
+    body = "".join(f"<tr>{''.join(f'<td>{escape(it)}</td>' for it in row)}</tr>" for row in rows)
+    window, peak = summary.window, summary.peak
+    zoom = _zoom_button("Zoom to when the most jobs waited", peak.start, peak.stop) if peak else ""
+    clock = f'data-start="{window.first.timestamp():.0f}" data-zone="{escape(window.zone.key)}"'
+    return (
+        f'<section id="schedules" {clock}><div class="heading"><h2>Each schedule</h2>{zoom}</div>'
+        f'<div tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+        "</div></section>"
+    )
+
+
+def _job_chart(jobs: Iterable[JobResult], end: float, window: Window | None) -> str:
     layers: dict[str, list[Span]] = {phase: [] for phase in _CHART_PHASES}
     for job in jobs:
         for change, stop in _spans(job, end):
             phase = Phase.STARVED if change.phase is Phase.STUCK else change.phase
             if phase in layers:
                 layers[phase].append((change.at, stop))
-    return _chart("Jobs by phase", layers, end)
+    return _chart("Jobs by phase", layers, end, window)
 
 
-def _node_chart(nodes: Iterable[NodeResult], end: float) -> str:
+def _node_chart(nodes: Iterable[NodeResult], end: float, window: Window | None) -> str:
     """Draw how many nodes there are, if that ever changes."""
     layers: dict[str, list[Span]] = {"existing": [], "added": []}
     for each in nodes:
@@ -65,10 +91,12 @@ def _node_chart(nodes: Iterable[NodeResult], end: float) -> str:
         layers["added" if each.node.pool else "existing"].append((each.added, stop))
     if not layers["added"] and all(stop == end for _, stop in layers["existing"]):
         return ""
-    return _chart("Nodes", layers, end)
+    return _chart("Nodes", layers, end, window)
 
 
-def _chart(name: str, layers: Mapping[str, Sequence[Span]], end: float) -> str:
+def _chart(
+    name: str, layers: Mapping[str, Sequence[Span]], end: float, window: Window | None
+) -> str:
     """Draw how many spans are open at each moment, stacked by layer. No moment is left out."""
     times = np.unique([0, *(at for spans in layers.values() for span in spans for at in span)])
     steps = np.zeros((len(layers), len(times)), int)
@@ -86,15 +114,15 @@ def _chart(name: str, layers: Mapping[str, Sequence[Span]], end: float) -> str:
     frame = f'viewBox="0 0 {_seconds(end)} {height}" preserveAspectRatio="none"'
     svg = f'<svg {frame} role="img" aria-label="{name}">{"".join(reversed(areas))}</svg>'
     start, stop = times[peak_at], times[min(peak_at + 1, len(times) - 1)]
-    zoom = _zoom_button(f"peak, at {format_duration(start)}", start, stop) if peak else ""
+    zoom = _zoom_button(f"peak, at {format_moment(start, window)}", start, stop) if peak else ""
     return f'<div class="row chart"><div><b>{peak:,}</b>{zoom}</div><span>{svg}</span></div>'
 
 
-def _job_row(job: JobResult, end: float) -> str:
+def _job_row(job: JobResult, end: float, window: Window | None) -> str:
     """Draw a job's bars, which open to give its timeline in words."""
     bars, entries, stop = [], [], job.submitted
     for change, stop in _spans(job, end):
-        text = f"{format_duration(change.at)}: {change.phase}"
+        text = f"{format_moment(change.at, window)}: {change.phase}"
         cause = f" ({change.cause}). {change.detail}" if change.cause else ""
         if stop > change.at or (change is job.outcome and cause):
             bars.append(_bar(change.at, stop, change.phase, text + cause))
@@ -107,20 +135,20 @@ def _job_row(job: JobResult, end: float) -> str:
     notes += [f"{job.attempts} attempts"] if job.attempts > 1 else []
     notes += ["spot fallback"] if job.fell_back else []
     zoom = _zoom_button("Zoom to this job", job.submitted, stop)
-    return _row(job.name, notes, bars, f"<ol>{''.join(entries)}</ol>{zoom}")
+    return _row(format_job(job, window), notes, bars, f"<ol>{''.join(entries)}</ol>{zoom}")
 
 
-def _node_row(record: NodeResult, end: float) -> str:
+def _node_row(record: NodeResult, end: float, window: Window | None) -> str:
     bars = [
         _bar(start, stop, "use", f"about {shade / _SHADES:.0%} requested", f";--use:{shade}")
         for start, stop, shade in _shades(record, end)
     ]
     notes = list(filter(None, (record.pool, record.node.labels.get(INSTANCE_TYPE))))
-    notes += [f"added at {format_duration(record.added)}"] if record.node.pool else []
+    notes += [f"added at {format_moment(record.added, window)}"] if record.node.pool else []
     if record.removed is not None and record.is_consolidated:
-        notes.append(f"removed at {format_duration(record.removed)}")
+        notes.append(f"removed at {format_moment(record.removed, window)}")
     elif record.removed is not None and record.removed < end:
-        notes.append(f"lost at {format_duration(record.removed)}")
+        notes.append(f"lost at {format_moment(record.removed, window)}")
         bars.append(_bar(record.removed, record.removed, "failed", notes[-1]))
     notes += [f"{record.price:.4g} an hour"] if record.price is not None else []
     stop = end if record.removed is None else record.removed

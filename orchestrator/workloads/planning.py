@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
 from orchestrator.check.instance_types import with_instance_types
@@ -11,6 +13,7 @@ from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.planner import plan_new_job
 from orchestrator.plan.simulation import gang_of, node_pools, queue_rules
 from orchestrator.spec import Config, Job
+from orchestrator.spec.schedules.slots import job_for_slot
 from simulator import Cluster
 from simulator.replay import Blueprint, Result, Settings, Submission, replay
 
@@ -32,6 +35,20 @@ def plan_submission(config: Config, job: Job) -> Submission:
         retries=plan.policy.retries,
         retry_delay=plan.policy.retry_delay,
         timeout=plan.policy.timeout,
+    )
+
+
+def plan_slot(config: Config, template: Job, slot: datetime) -> Submission:
+    """Plan the job of one slot, to stand for those of all its schedule's slots.
+
+    They differ only in `args` and `env`, on which no pod's place depends.
+    """
+    assert template.schedule
+    return replace(
+        plan_submission(config, job_for_slot(template, slot)),
+        schedule=template.title,
+        overlap=template.schedule.overlap,
+        keeps_only_latest=template.schedule.keeps_only_latest,
     )
 
 

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from orchestrator.check.formatting import format_names
+from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.plan.simulation import node_pools
-from orchestrator.spec import Config, read_jobs
-from orchestrator.spec.fields import Count, Json, Line, Model, Seconds
+from orchestrator.spec import Config
+from orchestrator.spec.fields import Count, Line, Model, Seconds
 from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.read.documents import parse_documents
-from orchestrator.spec.validation import FaultCollector
-from orchestrator.workloads.planning import plan_submission
+from orchestrator.spec.schedules.cron import EPOCH
+from orchestrator.spec.schedules.model import Schedule, TimeZone
+from orchestrator.spec.validation import FaultCollector, InvalidValue
+from orchestrator.workloads.entry_jobs import EntryJob, EntryJobs
+from orchestrator.workloads.slots import ScheduleEntry, list_slots
+from orchestrator.workloads.window import (
+    DEFAULT_LENGTH,
+    FROM_FLAG,
+    TO_FLAG,
+    Window,
+    WindowFlags,
+    read_window,
+)
 from simulator import Cluster
 from simulator.gang.autoscaler import Autoscaler
 from simulator.replay import NodeLoss, Settings, Submission
@@ -27,16 +41,36 @@ MAX_JOBS = 200_000
 MAX_PODS = 5_000_000
 _NEW_NODE = re.compile("(?P<pool>.+)-new-[1-9][0-9]*")
 _EXAMPLE = "Write `jobs: [{at: 0s, count: 20, duration: 10m, job: {main: job.py}}]`."
+_NO_FLAGS = WindowFlags()
+_FIX_BY_ARRIVAL_FIELD = {
+    "at": "Remove it. The workload's `start` says from when slots count.",
+    "count": "Remove it. For several such schedules, list each under its own name.",
+    "every": 'Remove it, or write `cron: "@every 10m"` in the schedule.',
+}
+
+
+def _job_or_path(value: Any) -> Any:
+    if isinstance(value, dict) or (isinstance(value, str) and value.strip()):
+        return value
+    problem = f"Expected a job or a path, but found {describe_value(value)}."
+    raise InvalidValue.of(problem, "Write `job: {main: job.py}`, `job: etl.yaml` or a folder.")
 
 
 class _JobEntry(Model):
-    """An item of `jobs`: `count` copies of a job, one `every` so many seconds from `at`."""
+    """An item of `jobs`: `count` copies of a job, one `every` so many seconds from `at`.
+
+    A job with a schedule arrives at its slots instead.
+    """
 
     at: Seconds = 0
     count: Count = 1
     every: Seconds = 0
     duration: Seconds
-    job: Json
+    durations: dict[Line, Seconds] = Field(default_factory=dict)
+    job: Annotated[Any, BeforeValidator(_job_or_path)]
+
+    def duration_of(self, name: str) -> float:
+        return self.durations.get(name, self.duration)
 
 
 class _Event(Model):
@@ -58,6 +92,9 @@ class _WorkloadFile(Model):
     jobs: tuple[Any, ...] = ()
     events: tuple[Any, ...] = ()
     delays: Delays = Field(default_factory=Delays)
+    start: Line | None = None
+    length: Seconds = DEFAULT_LENGTH
+    time_zone: TimeZone | None = None
 
 
 @dataclass(frozen=True)
@@ -68,56 +105,113 @@ class Workload:
     losses: tuple[NodeLoss, ...]
     delays: Delays
     warnings: tuple[Fault, ...]
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    window: Window | None = None
+    """None if there are no schedules."""
 
 
-def read_workload(data: bytes, source: str, config: Config, cluster: Cluster) -> Workload:
-    """Read a workload file and plan its jobs, or raise InvalidInput with all of its faults."""
+def read_workload(
+    data: bytes,
+    source: str,
+    config: Config,
+    cluster: Cluster,
+    flags: WindowFlags = _NO_FLAGS,
+    clock: Clock = SYSTEM_CLOCK,
+) -> Workload:
+    """Read a workload file and plan its jobs, or raise InvalidInput with all of its faults.
+
+    The paths of job files start from the folder of `source`. A window with no start begins now.
+    """
     documents = parse_documents(data, source)
     if len(documents) != 1 or not isinstance(documents[0].content, dict):
         found = describe_value(documents[0].content if documents else None)
         found = f"{len(documents)} documents" if documents[1:] else found
         raise InvalidInput.of(f"Expected one workload, but found {found}.", _EXAMPLE, source=source)
-    document, reader = documents[0], _EntryReader(config, cluster)
+    document, reader = documents[0], _EntryReader(config, cluster, Path(source).parent)
     collector = reader.collector
     file = collector.validate(_WorkloadFile, document.content) or _WorkloadFile()
     if not document.content.get("jobs"):
         collector.refuse(("jobs",), "The workload has no jobs.", _EXAMPLE)
     submissions = [it for pair in enumerate(file.jobs) for it in reader.submissions(*pair)]
     losses = [it for pair in enumerate(file.events) for it in reader.node_losses(*pair)]
+    schedules = {name: entry.schedule for name, entry in reader.schedules.items()}
+    zone = _report_zone(file.time_zone, schedules)
+    window = read_window(file.start, file.length, flags, zone, clock.now(), collector)
+    if schedules:
+        submissions += reader.slots(window, (TO_FLAG if flags.end else "length",))
+    else:
+        _warn_of_unused_window(file, flags, collector)
+
+    def locate(fault: Fault) -> Fault:
+        is_elsewhere = fault.source or fault.path in ((FROM_FLAG,), (TO_FLAG,))
+        return fault if is_elsewhere else document.locate(fault)
+
     if collector.faults:
-        raise InvalidInput(map(document.locate, collector.faults))
-    warnings = tuple(map(document.locate, collector.warnings))
-    return Workload(tuple(submissions), tuple(losses), file.delays, warnings)
+        raise InvalidInput(map(locate, collector.faults))
+    warnings, window = tuple(map(locate, collector.warnings)), window if schedules else None
+    return Workload(tuple(submissions), tuple(losses), file.delays, warnings, schedules, window)
+
+
+def _report_zone(given: str | None, schedules: Mapping[str, Schedule]) -> ZoneInfo:
+    """Return the workload's zone, or else the one that all its schedules have, or else UTC."""
+    zones = {each.time_zone for each in schedules.values()}
+    return ZoneInfo(given or (zones.pop() if len(zones) == 1 else "UTC"))
+
+
+def _warn_of_unused_window(
+    file: _WorkloadFile, flags: WindowFlags, collector: FaultCollector
+) -> None:
+    written = file.model_dump(
+        by_alias=True, exclude_unset=True, exclude={"jobs", "events", "delays"}
+    )
+    for name, value in {**written, FROM_FLAG: flags.start, TO_FLAG: flags.end}.items():
+        if value is not None:
+            collector.warn((name,), "No job has a schedule, so this has no effect.", "Remove it.")
 
 
 class _EntryReader:
     """Reads the items of `jobs` and `events`, and collects their faults in `collector`."""
 
-    def __init__(self, config: Config, cluster: Cluster) -> None:
+    def __init__(self, config: Config, cluster: Cluster, folder: Path) -> None:
         self.collector = FaultCollector()
+        self.schedules: dict[str, ScheduleEntry] = {}
         self._config, self._cluster = config, cluster
-        self._planned: dict[bytes, list[Submission]] = {}  # Identical jobs are planned once.
+        self._entry_jobs = EntryJobs(config, folder, self.collector)
         self._jobs = self._pods = 0
 
     def submissions(self, index: int, content: Any) -> Iterator[Submission]:
-        entry = self.collector.validate(_JobEntry, content, ("jobs", index))
-        job = content.get("job") if isinstance(content, dict) else None
-        planned = self._plan(job, ("jobs", index, "job")) if isinstance(job, dict) else []
-        if entry is None:
+        """Yield an entry's jobs that have no schedule, and add the others to `schedules`."""
+        path, known = ("jobs", index), len(self.collector.faults)
+        entry = self.collector.validate(_JobEntry, content, path)
+        given = content.get("job") if isinstance(content, dict) else None
+        jobs = self._entry_jobs.read(given, (*path, "job"))
+        plans = (self._entry_jobs.plan(it) for it in jobs if not it.job.schedule)
+        planned = list(filter(None, plans))
+        if entry and not self.collector.faults[known:]:  # A faulty file's names are unknown.
+            self._check_durations(entry, [it.job.title for it in jobs], path)
+        self._add_schedules(entry, [it for it in jobs if it.job.schedule], path)
+        if entry is None or not self._count(planned, entry.count, (*path, "count")):
             return
-        jobs = self._jobs + entry.count * len(planned)
-        pods = self._pods + entry.count * sum(1 + it.blueprint.gang.executors for it in planned)
-        if jobs > MAX_JOBS or pods > MAX_PODS:
-            limit = f"{MAX_JOBS:,} jobs" if jobs > MAX_JOBS else f"{MAX_PODS:,} pods"
-            problem = f"This takes the workload past {limit}."
-            self.collector.refuse(("jobs", index, "count"), problem, "Replay a part at a time.")
-            return
-        self._jobs, self._pods = jobs, pods
         for number in range(entry.count if planned else 0):
             suffix = f"-{number + 1}" if entry.count > 1 else ""
             at = entry.at + number * entry.every
             for each in planned:
-                yield replace(each, name=each.name + suffix, at=at, duration=entry.duration)
+                duration = entry.duration_of(each.name)
+                yield replace(each, name=each.name + suffix, at=at, duration=duration)
+
+    def slots(self, window: Window | None, length_path: FieldPath) -> list[Submission]:
+        """Return a submission for each slot in the window. With none, only find the faults."""
+        slots = list_slots(self.schedules, window, length_path, self.collector) if window else {}
+        planned = []
+        for name, entry in self.schedules.items():
+            times = slots.get(name, ())
+            first = window.moment(times[0]) if window and times else EPOCH
+            plan = self._entry_jobs.plan(entry.job, first)
+            if plan and self._count([plan], len(times), entry.job.path):
+                planned.append((replace(plan, duration=entry.duration), times))
+        if self.collector.faults:
+            return []
+        return [replace(plan, at=at) for plan, times in planned for at in times]
 
     def node_losses(self, index: int, content: Any) -> Iterator[NodeLoss]:
         if not (event := self.collector.validate(_Event, content, ("events", index))):
@@ -136,19 +230,41 @@ class _EntryReader:
     def _pools(self) -> list[str]:
         return [it.name for it in Autoscaler(self._cluster, node_pools(self._config)).statuses()]
 
-    def _plan(self, content: Json, path: FieldPath) -> list[Submission]:
-        def within_workload(fault: Fault) -> Fault:
-            return replace(fault, path=(*path, *fault.path), source=None, line=None)
+    def _add_schedules(
+        self, entry: _JobEntry | None, jobs: list[EntryJob], path: FieldPath
+    ) -> None:
+        for name, fix in _FIX_BY_ARRIVAL_FIELD.items():
+            if jobs and entry and name in entry.model_fields_set:
+                problem = f"{jobs[0].job.title!r} has a schedule, which says when its jobs arrive."
+                self.collector.refuse((*path, name), problem, fix)
+        for each in jobs:
+            name, schedule = each.job.title, each.job.schedule
+            assert schedule
+            if earlier := self.schedules.get(name):
+                places = f"{earlier.job.place} and {each.place}"
+                problem = f"There are two schedules named {name!r}, in {places}."
+                fix = "Rename one, or list it once. Use `durations` to give it its own duration."
+                self.collector.refuse(each.path, problem, fix)
+            else:
+                duration = entry.duration_of(name) if entry else 0
+                self.schedules[name] = ScheduleEntry(each, schedule, duration)
 
-        if (text := json.dumps(content).encode()) not in self._planned:
-            try:
-                file, planned = read_jobs(text), []
-                for document in file.documents:
-                    with document.locating():
-                        planned.append(plan_submission(self._config, document.job))
-            except InvalidInput as error:
-                self.collector.faults += map(within_workload, error.faults)
-                return []
-            self.collector.warnings += map(within_workload, file.warnings)
-            self._planned[text] = planned
-        return self._planned[text]
+    def _check_durations(self, entry: _JobEntry, names: list[str], path: FieldPath) -> None:
+        for name in entry.durations:
+            if name not in names:
+                match = closest_match(name, names)
+                fix = f"Did you mean `{match}`?" if match else f"Use one of: {format_names(names)}."
+                problem = "This entry has no job of this name."
+                self.collector.refuse((*path, "durations", name), problem, fix)
+
+    def _count(self, planned: list[Submission], copies: int, path: FieldPath) -> bool:
+        """Count jobs towards the workload's limits, or refuse them. Return whether they fit."""
+        jobs = self._jobs + copies * len(planned)
+        pods = self._pods + copies * sum(1 + it.blueprint.gang.executors for it in planned)
+        if jobs > MAX_JOBS or pods > MAX_PODS:
+            limit = f"{MAX_JOBS:,} jobs" if jobs > MAX_JOBS else f"{MAX_PODS:,} pods"
+            problem = f"This takes the workload past {limit}."
+            self.collector.refuse(path, problem, "Replay a part at a time.")
+            return False
+        self._jobs, self._pods = jobs, pods
+        return True

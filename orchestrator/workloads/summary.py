@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from orchestrator.check.formatting import format_count, format_names
+from orchestrator.workloads.formatting import format_duration, format_job
+from orchestrator.workloads.schedule_summary import ScheduleSummary
+from orchestrator.workloads.window import Window
 from simulator.replay import OUTCOMES, JobResult, NodeUsage, Phase, Result
 
 _NO_PLACE_CAUSES = ("no_room", "no_spot", "start_timeout", "executors_refused")
@@ -22,10 +25,14 @@ def all_were_placed(result: Result) -> bool:
     )
 
 
-def to_json(result: Result, policy: str) -> dict[str, Any]:
+def to_json(
+    result: Result, policy: str, schedules: ScheduleSummary | None = None
+) -> dict[str, Any]:
+    window = schedules.window if schedules else None
+    outcomes = [it for it in OUTCOMES if schedules or it is not Phase.REPLACED]
     return {
         "policy": policy,
-        **_counts(result.jobs),
+        **_counts(result.jobs, outcomes),
         "makespanSeconds": round(result.makespan, 3),
         "utilisation": {name: round(result.utilisation(name), 4) for name in ("cpu", "memory")},
         "retries": _retries(result),
@@ -34,16 +41,20 @@ def to_json(result: Result, policy: str) -> dict[str, Any]:
         **{f"nodes{name.title()}": count for name, count in _node_counts(result).items()},
         **_usage(result.usage),
         "pools": {name: _usage(usage) for name, usage in result.usage_by_pool.items()},
-        "queues": {name: _counts(jobs) for name, jobs in _by_queue(result).items()},
-        "timelines": [_timeline(job) for job in result.jobs],
+        "queues": {name: _counts(jobs, outcomes) for name, jobs in _by_queue(result).items()},
+        **(schedules.to_json() if schedules else {}),
+        "timelines": [_timeline(job, window) for job in result.jobs],
     }
 
 
-def to_text(result: Result, policy: str) -> str:
-    rows = [f"  {name:<13}{value}" for name, value in key_figures(result)]
-    summary = "\n".join([f"{headline(result)} (policy: {policy})", *rows])
-    unfinished = "\n".join(unfinished_jobs(result))
-    return f"{summary}\n\n{unfinished}" if unfinished else summary
+def to_text(result: Result, policy: str, schedules: ScheduleSummary | None = None) -> str:
+    rows = [f"  {name:<13}{value}" for name, value in key_figures(result, schedules)]
+    parts = (
+        "\n".join([f"{headline(result)} (policy: {policy})", *rows]),
+        _aligned(schedules.table()) if schedules else "",
+        "\n".join(unfinished_jobs(result, schedules.window if schedules else None)),
+    )
+    return "\n\n".join(filter(None, parts))
 
 
 def headline(result: Result) -> str:
@@ -52,8 +63,10 @@ def headline(result: Result) -> str:
     return f"{format_count(len(result.jobs), 'job')}: {', '.join(parts)}"
 
 
-def key_figures(result: Result) -> Iterator[tuple[str, str]]:
+def key_figures(result: Result, schedules: ScheduleSummary | None) -> Iterator[tuple[str, str]]:
     """Yield a label and a value for each figure that the text and the page show."""
+    if schedules:
+        yield from schedules.key_figures()
     if result.makespan:
         yield "makespan", format_duration(result.makespan)
     if waits := _format_waits(result.jobs):
@@ -73,24 +86,21 @@ def key_figures(result: Result) -> Iterator[tuple[str, str]]:
         yield "queue", f"{name}: {format_count(len(jobs), 'job')}{waits and f', wait {waits}'}"
 
 
-def unfinished_jobs(result: Result) -> Iterator[str]:
+def unfinished_jobs(result: Result, window: Window | None) -> Iterator[str]:
     """Yield a line for each outcome and cause with which jobs did not finish."""
     names = defaultdict(list)
     for job in result.jobs:
         if (outcome := job.outcome).phase is not Phase.FINISHED:
-            names[outcome.phase, outcome.cause, outcome.detail].append(job.name)
+            names[outcome.phase, outcome.cause, outcome.detail].append(format_job(job, window))
     for (phase, cause, detail), jobs in names.items():
         yield f"{len(jobs):,} {phase} ({cause}): {format_names(jobs)}. {detail}"
 
 
-def format_duration(seconds: float) -> str:
-    """Format a length of time in its two largest units, such as `1h 5m`."""
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
-    first = next((index for index, (n, _) in enumerate(parts) if n), None)
-    return "0s" if first is None else " ".join(f"{n}{u}" for n, u in parts[first:][:2] if n)
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Lay out a table whose first row is its headings."""
+    layout = "  ".join(f"{{:<{max(map(len, column))}}}" for column in zip(*rows, strict=True))
+    headings, *lines = (layout.format(*row).rstrip() for row in rows)
+    return "\n".join([headings.upper(), *lines])
 
 
 def _node_figures(result: Result) -> Iterator[tuple[str, str]]:
@@ -131,8 +141,8 @@ def _usage(usage: NodeUsage) -> dict[str, float | None]:
     }
 
 
-def _counts(jobs: Sequence[JobResult]) -> dict[str, Any]:
-    counts = {it.value: sum(job.outcome.phase is it for job in jobs) for it in OUTCOMES}
+def _counts(jobs: Sequence[JobResult], outcomes: Sequence[Phase]) -> dict[str, Any]:
+    counts = {it.value: sum(job.outcome.phase is it for job in jobs) for it in outcomes}
     return {"jobs": len(jobs), **counts, "waitSeconds": _waits(jobs)}
 
 
@@ -162,15 +172,18 @@ def _by_queue(result: Result) -> dict[str, list[JobResult]]:
     return dict(sorted(jobs.items()))
 
 
-def _timeline(job: JobResult) -> dict[str, Any]:
+def _timeline(job: JobResult, window: Window | None) -> dict[str, Any]:
+    slot = {"schedule": job.schedule, "slot": window.iso(job.submitted)} if window else {}
     return {
         "name": job.name,
+        **(slot if job.schedule is not None else {}),
         "queue": job.queue,
         "outcome": job.outcome.phase.value,
         "attempts": job.attempts,
         "waitSeconds": None if job.wait is None else round(job.wait, 3),
         "changes": [
             {"atSeconds": it.at, "phase": it.phase.value}
+            | ({"time": window.iso(it.at)} if window else {})
             | ({"cause": it.cause, "detail": it.detail} if it.cause else {})
             for it in job.timeline
         ],

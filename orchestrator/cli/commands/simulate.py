@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from orchestrator.cli.options import (
     DEFAULT_PLATFORM_OPTIONS,
@@ -18,6 +20,8 @@ def simulate(
     workload: Path,
     /,
     *,
+    start: Annotated[str | None, Parameter(name="--from")] = None,
+    end: Annotated[str | None, Parameter(name="--to")] = None,
     policy: Literal["gang", "naive"] = "gang",
     html: Path | None = None,
     output: Output = "text",
@@ -30,7 +34,11 @@ def simulate(
     Parameters
     ----------
     workload
-        A file of jobs, with when each arrives and how long it runs.
+        A file of jobs, with when each arrives or its schedule, and how long it runs.
+    start
+        When schedules begin, as 2026-01-31T18:00. The default is the workload's `start`, or now.
+    end
+        When they end, inclusive. A date counts whole. The default is after `length`, or 24 hours.
     policy
         `gang`, the default, is Berth's queue. `naive` is plain submission.
     html
@@ -38,4 +46,4 @@ def simulate(
     """
     from orchestrator.cli.handlers import simulate as handler
 
-    return handler.simulate(workload, options, policy, html, output)
+    return handler.simulate(workload, options, start, end, policy, html, output)

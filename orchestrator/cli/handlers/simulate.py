@@ -20,6 +20,8 @@ from orchestrator.spec.read.documents import read_file
 def simulate(
     workload: Path,
     options: PlatformOptions,
+    start: str | None,
+    end: str | None,
     policy: Literal["gang", "naive"],
     html: Path | None,
     output: str,
@@ -28,16 +30,20 @@ def simulate(
         fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
         raise InvalidInput.of("A replay needs a snapshot of a cluster.", fix)
     config, cluster = load_config(options), load_cluster(options.cluster)
-    planned = workloads.read_workload(read_file(workload), str(workload), config, cluster)
+    flags = workloads.WindowFlags(start, end)
+    planned = workloads.read_workload(read_file(workload), str(workload), config, cluster, flags)
     warn(*planned.warnings)
     with progress_bar("Replaying") as advance:
         result = workloads.run_workload(planned, config, cluster, policy, advance)
+    schedules = None
+    if planned.window:
+        schedules = workloads.ScheduleSummary(result, planned.window, planned.schedules)
     if output == "json":
-        print(orjson.dumps(workloads.to_json(result, policy)).decode())
+        print(orjson.dumps(workloads.to_json(result, policy, schedules)).decode())
     else:
-        print(workloads.to_text(result, policy))
+        print(workloads.to_text(result, policy, schedules))
     if html:
-        _write_page(html, workloads.to_html(result, workload.name, policy))
+        _write_page(html, workloads.to_html(result, workload.name, policy, schedules))
     return 0 if workloads.all_were_placed(result) else 1
 
 

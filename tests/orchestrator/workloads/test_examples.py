@@ -46,3 +46,11 @@ def test_spot_jobs_finish_on_demand_with_the_same_output_in_every_process(tmp_pa
     assert (result["finished"], result["spotFallbacks"], result["nodesLost"]) == (4, 4, 2)
     assert first.stdout == second.stdout
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_spreading_the_nightly_schedules_ends_the_waits_and_the_skipped_slot():
+    together, spread = (
+        json.loads(simulate("nightly", "-o", "json", index=n).stdout) for n in (0, 1)
+    )
+    assert (together["mostWaiting"]["jobs"], together["schedules"]["stock"]["skipped"]) == (3, 1)
+    assert (spread["mostWaiting"], spread["schedules"]["stock"]["skipped"]) == (None, 0)

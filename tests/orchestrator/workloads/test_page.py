@@ -7,6 +7,7 @@ from playwright.async_api import expect
 from orchestrator.workloads import to_html
 from simulator.replay import NodeLoss
 from simulator.replay.results import Level
+from tests.orchestrator.workloads.schedules import entry, replayed
 from tests.simulator.workloads import blueprint, nodes, pool, run, submission
 from tests.support.browser import browser, in_browser, tab  # noqa: F401
 
@@ -127,3 +128,28 @@ async def test_in_chromium_the_filter_finds_jobs_in_every_block(tab, tmp_path): 
     await names.scroll_into_view_if_needed()
     await expect(names).to_contain_text("Needle")
     assert (await shown.locator("#jobs").bounding_box())["height"] < 200  # No gap is left.
+
+
+def night_page(name):
+    zone = {"timeZone": "Asia/Kathmandu"}
+    jobs = entry(name, **zone), entry("hourly", "@hourly", "90m", overlap="replace", **zone)
+    result, summary = replayed(*jobs, start="2027-01-15T01:13", length="3h")
+    return to_html(result, "load", "gang", summary)
+
+
+def test_a_schedules_name_stays_text_and_its_times_are_times_of_day():
+    shown = Page(night_page(MARKUP))
+    assert f"{MARKUP}skip1100" in shown.text
+    assert "img" not in {it["tag"] for it in shown.elements}
+    assert shown.titles("running")[0] == "Jan 15 02:00:15: running"
+    assert shown.titles("replaced")[0].startswith("Jan 15 03:00: replaced (overlap)")
+
+
+@in_browser
+async def test_in_chromium_the_axis_has_round_times_of_day_in_the_workloads_zone(tab, tmp_path):  # noqa: F811
+    (file := tmp_path / "replay.html").write_text(night_page("etl"))
+    shown = await tab.open(file.as_uri())
+    await expect(shown.get_by_role("status")).to_contain_text("Jan 15 01:13 to Jan 15 05:3")
+    await expect(shown.locator("#jobs .axis")).to_contain_text("Jan 15 02:00")
+    await shown.get_by_role("button", name="most jobs waited").click()
+    await expect(shown.get_by_role("status")).to_contain_text("Jan 15 01:58")

@@ -79,7 +79,8 @@ def test_every_fault_comes_at_once_with_its_line():
         ("jobs: []", "no jobs"),
         ("jobs: [7]", "Expected a mapping"),
         ("jobs: {duration: 1m}", "Expected a list"),
-        ("jobs: [{duration: 1, job: etl.yaml}]", "Expected a mapping"),
+        ("jobs: [{duration: 1, job: etl.yaml}]", "no job file"),
+        ("jobs: [{duration: 1, job: [etl.yaml]}]", "Expected a job or a path"),
         ("jobs: [{duration: 1, job: {}}]", "required"),
         ("a: 1\n---\nb: 2", "2 documents"),
         ("jobs: [{count: 999999999, duration: 1, job: {main: a.py}}]", "200,000 jobs"),
@@ -105,3 +106,22 @@ def test_a_replay_ends_however_many_retries_a_job_has(retries, attempts):
     workload = read(f"jobs: [{{duration: 1h, job: {job}}}]")
     (result,) = run_workload(workload, Config(), nodes(4, 4), "gang").jobs
     assert result.attempts == attempts
+
+
+def test_fields_that_make_no_sense_with_a_schedule_are_refused_at_their_lines():
+    found = faults("""\
+        jobs:
+          - at: 0s
+            count: 2
+            every: 1m
+            duration: 1m
+            durations: {nigthly: 1h}
+            job: {name: nightly, main: a.py, schedule: "@daily"}
+        """)
+    assert {it.field: it.line for it in found} == {
+        "jobs[0].at": 2,
+        "jobs[0].count": 3,
+        "jobs[0].every": 4,
+        "jobs[0].durations.nigthly": 6,
+    }
+    assert "Did you mean `nightly`?" in {it.fix for it in found}
