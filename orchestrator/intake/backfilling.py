@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from orchestrator.errors import BerthError, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.slot_jobs import prepare_slot, run_on_request
 from orchestrator.schedule_status import Backfill, Slot
 from orchestrator.schedules.records import ScheduleRecord
-from orchestrator.spec.parsers.filters import timestamp
+from orchestrator.spec.parsers.filters import timestamp, with_end_of_day
 from orchestrator.spec.schedules.cron import EPOCH, Timetable
 from orchestrator.spec.schedules.slots import slot_text
 from orchestrator.spec.validation import FaultCollector
@@ -68,7 +68,7 @@ def slots_between(timetable: Timetable, start: str, end: str, now: datetime) -> 
     with collector.at("from"):
         first = timestamp(start, timetable.zone)
     with collector.at("to"):
-        last = timestamp(_end_of_day(end), timetable.zone)
+        last = timestamp(with_end_of_day(end), timetable.zone)
     if collector.faults:
         raise InvalidInput(collector.faults)
     if first > last:
@@ -95,13 +95,6 @@ async def _controlled(context: RequestContext, name: str) -> tuple[ScheduleRecor
     schedule, spec = await context.store.schedules.get_with_spec(name)
     context.caller.require_control(schedule)
     return schedule, spec
-
-
-def _end_of_day(text: str) -> str:
-    try:
-        return datetime.combine(date.fromisoformat(text.strip()), time.max).isoformat()
-    except ValueError:
-        return text
 
 
 def _refusal(field: str, problem: str, fix: str, code: str | None = None) -> InvalidInput:

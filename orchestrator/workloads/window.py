@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from orchestrator.spec.parsers.filters import timestamp
+from orchestrator.spec.parsers.filters import timestamp, with_end_of_day
 from orchestrator.spec.schedules.cron import Timetable
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
@@ -79,7 +78,7 @@ def read_window(
                 first = _time(text, zone)
     if flags.end is not None:
         with collector.at(TO_FLAG):
-            last = _time(_with_end_of_day(flags.end), zone)
+            last = _time(with_end_of_day(flags.end), zone)
     if not length:
         problem = "The window is empty."
         collector.refuse(
@@ -102,10 +101,3 @@ def _time(text: str, zone: ZoneInfo) -> datetime:
         problem = f"This is not between the years {_YEARS[0]} and {_YEARS[-1]}."
         raise InvalidValue.of(problem, "Check the year.")
     return moment
-
-
-def _with_end_of_day(text: str) -> str:
-    """Make a date count whole, as a backfill's does."""
-    with contextlib.suppress(ValueError):
-        text = f"{date.fromisoformat(text.strip())}T23:59:59"
-    return text

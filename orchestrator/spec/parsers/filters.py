@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 
 from orchestrator.spec.parsers import values
 
@@ -21,6 +22,13 @@ def timestamp(text: str, zone: tzinfo | None = UTC, fix: str = "") -> datetime:
     except (ValueError, OverflowError):
         fix = fix or "Write it in ISO 8601, as 2026-01-31 or 2026-01-31T09:00:00Z."
         raise values.not_a(text, "a time", fix) from None
+
+
+def with_end_of_day(text: str) -> str:
+    """Make a date stand for its last second, as the end of a range. Leave a time as it is."""
+    with contextlib.suppress(ValueError):
+        return f"{date.fromisoformat(text.strip())}T23:59:59"
+    return text
 
 
 def labels(text: str) -> list[tuple[str, str]]:
