@@ -69,3 +69,5 @@ export function send(method, path, { body, headers, signal }) {
 }
 
 export const jobPath = (id) => `v1/jobs/${encodeURIComponent(id)}`;
+
+export const schedulePath = (name) => `v1/schedules/${encodeURIComponent(name)}`;

@@ -31,5 +31,5 @@ export function mayRead({ user, queue }) {
   return isAdmin() || caller.user === user || caller.sharedQueues.includes(queue);
 }
 
-/** Whether the caller may cancel the job, rerun it, release it or change its priority. */
+/** Whether the caller may stop, run or change a job or a schedule. */
 export const maySteer = (job) => maySubmit() && mayRead(job);

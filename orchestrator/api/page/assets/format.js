@@ -15,6 +15,8 @@ const HOURS = new Intl.NumberFormat("en", {
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const TODAY = new Intl.DateTimeFormat(undefined, CLOCK);
 const ANY_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
+const WHOLE_DATE = { year: "numeric", month: "short", day: "numeric", timeZoneName: "short" };
+const FORMAT_BY_ZONE = new Map();
 const SECONDS = [
   ["d", 86_400],
   ["h", 3600],
@@ -45,6 +47,20 @@ export function percent(fraction) {
 export function clock(time) {
   const date = new Date(time);
   return (date.toDateString() === new Date().toDateString() ? TODAY : ANY_DAY).format(date);
+}
+
+/** The whole date and the time in a zone, which it names. With no zone, it is the browser's. */
+export function zonedClock(time, timeZone) {
+  if (!FORMAT_BY_ZONE.has(timeZone)) FORMAT_BY_ZONE.set(timeZone, formatIn(timeZone));
+  return FORMAT_BY_ZONE.get(timeZone).format(new Date(time));
+}
+
+function formatIn(timeZone) {
+  try {
+    return new Intl.DateTimeFormat(undefined, { ...WHOLE_DATE, ...CLOCK, timeZone });
+  } catch {
+    return formatIn("UTC"); // The server's tz database may have zones that the browser's lacks.
+  }
 }
 
 /** The time from `start` to `end`, or to now. */

@@ -16,9 +16,11 @@ import {
   logAddress,
   problemCards,
   reasonCard,
+  scheduleAddress,
   stateBadge,
   tags,
   time,
+  zonedTime,
 } from "./parts.js";
 import { followSparkUi } from "./spark-ui.js";
 import { events, getJson, isUnknownEvent, persist, sleep } from "./streams.js";
@@ -27,6 +29,7 @@ import { showJobUsage } from "./usage-panel.js";
 
 const PANELS = { log: showLog, usage: showJobUsage, config: showConfig };
 const PRIVATE_PANELS = ["log", "config"];
+const TRIGGERS = { cron: "Cron", manual: "Run on request", backfill: "Backfill" };
 const BATCH_MS = 200;
 const QUEUE_MS = 3000; // A job moves up its queue with no event of its own.
 const USAGE_MS = 10_000; // Nor does a change in its usage make one.
@@ -137,6 +140,9 @@ function summary(job) {
       ["Priority", job.priority],
       ["User", job.user],
       ["Rerun of", job.rerunOf && jobLink(job.rerunOf)],
+      ["Schedule", job.schedule && h("a", { href: scheduleAddress(job.schedule) }, job.schedule)],
+      ["Slot", job.slot && zonedTime(job.slot)],
+      ["Trigger", TRIGGERS[job.trigger]],
       ["Submitted", time(job.submittedAt)],
       ["Elapsed", elapsed(job.submittedAt, job.finishedAt)],
       [

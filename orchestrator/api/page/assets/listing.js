@@ -26,11 +26,7 @@ export class Listing {
         if (type === (target.dataset.on ?? "input")) this.choose({ [target.name]: target.value });
       });
     }
-    this.box.addEventListener("click", ({ target }) => {
-      if (!target.dataset.page || target.ariaDisabled === "true") return;
-      this.choose({ page: target.dataset.page });
-      if (this.box.getBoundingClientRect().top < 0) this.box.scrollIntoView();
-    });
+    onPageTurn(this.box, (page) => this.choose({ page }));
   }
 
   /** Set these filters. An empty value removes one. */
@@ -95,23 +91,34 @@ export class Listing {
     const shown = (this.shown = items.slice(start, start + this.pageSize));
     if (last > 1)
       this.summary = `${number(start + 1)}–${number(start + shown.length)} of ${this.summary}`;
-    // A button that is really disabled would drop the focus that it has.
-    const turn = (label, to) =>
-      h(
-        "button",
-        { type: "button", "data-page": to, "aria-disabled": String(to < 1 || to > last) },
-        label,
-      );
-    patch(
-      this.box,
-      drawTable(shown),
-      h(
-        "footer",
-        {},
-        h("span", { class: "faint" }, this.summary),
-        last > 1 &&
-          h("nav", { "aria-label": "Pages" }, turn("Previous", page - 1), turn("Next", page + 1)),
-      ),
-    );
+    const buttons = last > 1 && [
+      pageButton("Previous", page - 1, page > 1),
+      pageButton("Next", page + 1, page < last),
+    ];
+    patch(this.box, drawTable(shown), pageFooter(this.summary, buttons));
   }
+}
+
+export function pageFooter(summary, buttons) {
+  return h(
+    "footer",
+    {},
+    h("span", { class: "faint" }, summary),
+    buttons && h("nav", { "aria-label": "Pages" }, buttons),
+  );
+}
+
+/** It is never really disabled, which would drop the focus that it has. */
+export function pageButton(label, page, isEnabled) {
+  const attributes = { type: "button", "data-page": page, "aria-disabled": String(!isEnabled) };
+  return h("button", attributes, label);
+}
+
+/** Call `turn` with the page of each `pageButton` in `box` that is pressed. */
+export function onPageTurn(box, turn) {
+  box.addEventListener("click", ({ target }) => {
+    if (!("page" in target.dataset) || target.ariaDisabled === "true") return;
+    turn(target.dataset.page);
+    if (box.getBoundingClientRect().top < 0) box.scrollIntoView();
+  });
 }

@@ -9,6 +9,8 @@ import { showJobs } from "./jobs-view.js";
 import { showNodes } from "./nodes-view.js";
 import { problemCards, time } from "./parts.js";
 import { showQueues } from "./queues-view.js";
+import { showSchedule } from "./schedule-view.js";
+import { showSchedules } from "./schedules-view.js";
 import { showOutage } from "./streams.js";
 import { forgetToken, keepToken, onSignOutElsewhere, signOutOtherTabs, token } from "./token.js";
 import { showUsage } from "./usage-view.js";
@@ -18,10 +20,11 @@ const signOut = document.getElementById("sign-out");
 
 let visit = null; // Aborting it stops all that the view does.
 let identifying = null; // Not part of the visit: a view that fails still says who is signed in.
-let listAddress = "#/jobs";
+const listAddresses = new Map(); // By section: its list as it was left, with its filters and page.
 
 function viewOf(section, steps) {
   if (section === "jobs") return steps.length ? showJob : showJobs;
+  if (section === "schedules") return steps.length ? showSchedule : showSchedules;
   return (
     new Map([
       ["queues", showQueues],
@@ -44,6 +47,7 @@ function route() {
   }
   signOut.hidden = !token;
   showOutage(null);
+  const listAddress = listAddresses.get(section) ?? `#/${section}`;
   const context = { steps, query: new URLSearchParams(search), signal, listAddress };
   viewOf(section, steps)(main, context).catch((error) => signal.aborted || fail(error));
   arrive(isFirst ? null : focusedId);
@@ -147,7 +151,8 @@ document.addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", ({ oldURL }) => {
   const { hash } = new URL(oldURL);
-  if (/^#\/jobs(\?|$)/.test(hash)) listAddress = hash;
+  const [, section] = /^#\/(jobs|schedules)(?:\?|$)/.exec(hash) ?? [];
+  if (section) listAddresses.set(section, hash);
   route();
 });
 route();

@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { h } from "./dom.js";
-import { capital, clock, share, withoutEscapes } from "./format.js";
+import { capital, clock, share, withoutEscapes, zonedClock } from "./format.js";
 
 const TONES = {
   queued: "plain",
@@ -23,9 +23,21 @@ export function stateBadge(state) {
   return h("span", { class: `state ${state} ${toneOf(state)}` }, capital(state));
 }
 
+export function scheduleBadge({ paused, reason }) {
+  const [state, tone] = paused ? ["paused", "plain"] : reason ? ["late", "warn"] : ["active", "good"];
+  return h("span", { class: `state ${state} ${tone}` }, capital(state));
+}
+
 export function time(moment) {
   return h("time", { datetime: moment, title: new Date(moment).toString() }, clock(moment));
 }
+
+export function zonedTime(moment, timeZone) {
+  const attributes = { datetime: moment, title: new Date(moment).toString() };
+  return h("time", attributes, zonedClock(moment, timeZone));
+}
+
+export const scheduleAddress = (name) => `#/schedules/${encodeURIComponent(name)}`;
 
 export const jobsAddress = (filter) => `#/jobs?${new URLSearchParams(filter)}`;
 

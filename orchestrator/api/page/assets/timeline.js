@@ -1,5 +1,6 @@
 // A job's history: the steps that its events tell of, what was done to it, and its attempts.
 
+import { actionList } from "./action-list.js";
 import { peakSummary, sizingFacts } from "./attempt-usage.js";
 import { h } from "./dom.js";
 import { counted, elapsed, headline, isFinal } from "./format.js";
@@ -8,7 +9,6 @@ import {
   definitions,
   emptyState,
   jobAddress,
-  jobLink,
   prose,
   reasonCard,
   stateBadge,
@@ -18,14 +18,6 @@ import {
 
 const MOST_STEPS = 100; // A streaming job may be retried for years.
 const MOST_NODES = 6;
-const JOB_ID = /\b(j[a-z0-9]{12})\b/;
-const DEEDS = new Map([
-  ["cancel", "Cancelled"],
-  ["replace", "Replaced"],
-  ["rerun", "Rerun"],
-  ["priority", "Priority changed"],
-  ["resize", "Resized"],
-]);
 
 export class Timeline {
   lastId = 0;
@@ -60,10 +52,7 @@ export class Timeline {
         this.#dropped > 0 &&
           h("p", { class: "faint" }, `After ${counted(this.#dropped, "earlier step")}:`),
         h("ol", { class: "timeline card" }, steps),
-        job.actions.length > 0 && [
-          h("h2", {}, "Actions"),
-          h("ol", { id: "actions", class: "timeline card" }, job.actions.map(drawAction)),
-        ],
+        job.actions.length > 0 && [h("h2", {}, "Actions"), actionList(job.actions)],
       ),
       h(
         "section",
@@ -96,22 +85,6 @@ function drawStep(step, next) {
       isResize(step) && prose(`Resized. ${step.action.detail}`),
     ),
     h("span", { class: "faint" }, !isFinal(step.state) && elapsed(step.time, next?.time)),
-  );
-}
-
-function drawAction({ type, user, time: moment, detail }) {
-  const linked = detail.split(JOB_ID).map((piece, at) => (at % 2 ? jobLink(piece) : piece));
-  return h(
-    "li",
-    {},
-    time(moment),
-    h(
-      "div",
-      {},
-      h("strong", {}, DEEDS.get(type) ?? type),
-      type === "resize" ? [" by ", h("code", {}, "sizing: auto")] : user && ` by ${user}`,
-      h("p", { class: "faint" }, linked),
-    ),
   );
 }
 

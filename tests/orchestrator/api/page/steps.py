@@ -11,6 +11,10 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def fact(page, name):
+    return page.locator(f"#summary [data-key='{name}'] dd")
+
+
 async def enter(page, label, text):
     field = page.locator("#filters .fields").get_by_label(label)
     await field.fill(text)

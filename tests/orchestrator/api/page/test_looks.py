@@ -47,6 +47,8 @@ async def test_every_view_is_legible_and_fits_the_width(
         await client.wait(job.id)
         await client.pause("default")
         await client.rerun(job.id)
+        await client.apply_schedule({"main": MAIN, "schedule": {"cron": "@yearly"}, **long})
+        await client.run_schedule(long["name"])
         await page.emulate_media(color_scheme=scheme)
         await page.set_viewport_size({"width": width, "height": 700})
         await expect(page.locator("body")).to_have_css("background-color", ground)
@@ -59,6 +61,8 @@ async def test_every_view_is_legible_and_fits_the_width(
             "jobs/j1/usage": "#paste",
             "usage?by=user": "#totals dd",
             "jobs?since=never": "#bad-filter .reason",
+            "schedules": ".cell",
+            f"schedules/{long['name']}": "tbody .state",
             "queues": ".status-line",
             "nodes": "td .gauge",
             "check": ".empty",
@@ -73,6 +77,7 @@ async def test_every_view_is_legible_and_fits_the_width(
         for address, (opener, confirm) in {
             "jobs?queue=default": ("Cancel matching jobs", "Yes, cancel them"),
             f"jobs/{job.id}": ("Rerun", "Submit new job"),
+            f"schedules/{long['name']}": ("Backfill", "Queue the jobs"),
         }.items():
             await page.goto(f"{client.server}/#/{address}")
             await button(page, opener).click()

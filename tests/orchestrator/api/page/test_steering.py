@@ -3,15 +3,11 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.orchestrator.api.page.steps import button
+from tests.orchestrator.api.page.steps import button, fact
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN, record_of
 
 pytestmark = [in_browser, pytest.mark.long]
-
-
-def fact(page, name):
-    return page.locator(f"#summary [data-key='{name}'] dd")
 
 
 @pytest.mark.parametrize(
