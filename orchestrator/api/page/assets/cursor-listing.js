@@ -31,7 +31,8 @@ export class CursorListing {
   /** Show the page after this cursor. An empty one is that of the first page. */
   turnTo(cursor) {
     const [address] = location.hash.split("?");
-    history.replaceState(null, "", cursor ? `${address}?${new URLSearchParams({ cursor })}` : address);
+    const search = cursor && `?${new URLSearchParams({ cursor })}`;
+    history.replaceState(null, "", address + search);
     this.cursor = cursor;
     this.box.ariaBusy = this.#isTurning = true;
     this.refresh();

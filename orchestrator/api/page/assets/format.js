@@ -103,3 +103,6 @@ export const openEscape = (text) => OPEN_ESCAPE.exec(text)?.[0] ?? "";
 
 /** A message's first line, which may have led on to a list. */
 export const headline = (message) => withoutEscapes(message.split("\n", 1)[0]).replace(/:$/, ".");
+
+/** A headline for a label or a tooltip, which can't show `code`. */
+export const plainHeadline = (message) => headline(message).replaceAll("`", "");

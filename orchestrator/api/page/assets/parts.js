@@ -10,6 +10,14 @@ const TONES = {
   succeeded: "good",
   failed: "bad",
   cancelled: "plain",
+  // Of a schedule.
+  active: "good",
+  paused: "plain",
+  late: "warn",
+  // Of a slot with no job to show.
+  run: "plain",
+  skipped: "plain",
+  missed: "warn",
 };
 const RESOURCE_NAMES = new Map([
   ["nodes", "Nodes"],
@@ -24,8 +32,7 @@ export function stateBadge(state) {
 }
 
 export function scheduleBadge({ paused, reason }) {
-  const [state, tone] = paused ? ["paused", "plain"] : reason ? ["late", "warn"] : ["active", "good"];
-  return h("span", { class: `state ${state} ${tone}` }, capital(state));
+  return stateBadge(paused ? "paused" : reason ? "late" : "active");
 }
 
 export function time(moment) {

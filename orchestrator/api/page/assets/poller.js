@@ -1,6 +1,7 @@
 // Reads one answer again and again while the tab is visible, for what changes with no event.
 
-import { getOrRefusal, sleep } from "./streams.js";
+import { isRefusal } from "./api.js";
+import { getJson, persist, sleep } from "./streams.js";
 
 const REFRESH_MS = 3000;
 
@@ -18,7 +19,7 @@ export class Poller {
       const round = (this.#round = new AbortController());
       const either = AbortSignal.any([signal, round.signal]);
       try {
-        const answer = await getOrRefusal(pathNow(), either);
+        const answer = await persist(either, (turn) => getJson(pathNow(), turn).catch(asAnswer));
         either.throwIfAborted();
         show(answer);
         await sleep(REFRESH_MS, either);
@@ -27,4 +28,10 @@ export class Poller {
       }
     }
   }
+}
+
+/** A refusal that may pass is an outage, during which the last answer stays in view. */
+function asAnswer(error) {
+  if (!isRefusal(error) || error.mayPass) throw error;
+  return error;
 }

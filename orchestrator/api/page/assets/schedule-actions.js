@@ -8,13 +8,18 @@ import { counted } from "./format.js";
 import { jobLink } from "./parts.js";
 
 /** By the id of each one's button. */
-const DIALOGS = { pause: pauseDialog, run: runDialog, backfill: backfillDialog, delete: deleteDialog };
+const DIALOGS = {
+  pause: pauseDialog,
+  run: runDialog,
+  backfill: backfillDialog,
+  delete: deleteDialog,
+};
 
 /** Wire the buttons up, and return the function that draws them. `current` gives the schedule. */
 export function scheduleActions(find, { dialog, current, refresh, signal, listAddress }) {
   const steps = {
     listAddress,
-    async ask(method, route, body) {
+    ask(method, route, body) {
       patch(find("#outcome"));
       return send(method, `${schedulePath(current().name)}${route}`, { body, signal });
     },
@@ -85,7 +90,7 @@ function backfillDialog(schedule, { ask, report }) {
 function deleteDialog({ name }, { ask, listAddress }) {
   return {
     title: "Delete this schedule?",
-    content: h("p", {}, "The record of its slots goes too, for good. Its unfinished jobs carry on."),
+    content: h("p", {}, "The record of its slots is deleted too. Its unfinished jobs carry on."),
     dismiss: "Keep it",
     confirm: "Yes, delete it",
     tone: "danger",

@@ -54,10 +54,7 @@ export async function showSchedule(main, { steps, query, signal, listAddress }) 
   }
 
   function show(answer) {
-    if (answer instanceof Problem) {
-      if (schedule && answer.mayPass) return; // The slots' place says that the server is busy.
-      throw answer;
-    }
+    if (answer instanceof Problem) throw answer;
     schedule = answer;
     draw();
     firstAnswer.resolve();
@@ -84,9 +81,8 @@ function nameIn(steps) {
 }
 
 function summary(schedule) {
-  const { actions, catchUp, queue, reason } = schedule;
-  const section = (title, content) =>
-    h("section", { class: "stack" }, h("h2", {}, title), content);
+  const { actions, catchUp, paused, queue, reason } = schedule;
+  const section = (title, list) => h("section", { class: "stack" }, h("h2", {}, title), list);
   return [
     factList([
       ["Schedule", schedule.description],
@@ -104,7 +100,7 @@ function summary(schedule) {
     h(
       "div",
       { class: "columns", "data-key": "history" },
-      section(schedule.paused ? "Next times, skipped while paused" : "Next times", nextTimes(schedule)),
+      section(`Next times${paused ? ", skipped while paused" : ""}`, nextTimes(schedule)),
       section("Actions", actionList(actions.toReversed())),
     ),
   ];
@@ -123,5 +119,5 @@ function nextTimes({ nextSlots, timeZone }) {
 
 function noSlots(cursor) {
   if (cursor) return emptyState("No older slots");
-  return emptyState("No slots yet", "Each time that it is due appears here: run, skipped or missed.");
+  return emptyState("No slots yet", "Each slot appears here once it is run, skipped or missed.");
 }

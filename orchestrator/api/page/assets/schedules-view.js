@@ -2,7 +2,7 @@
 
 import { CursorListing } from "./cursor-listing.js";
 import { h, mount, patch } from "./dom.js";
-import { headline } from "./format.js";
+import { plainHeadline } from "./format.js";
 import { emptyState, scheduleAddress, scheduleBadge, table, zonedTime } from "./parts.js";
 import { slotStrip, steerStrips, stripLegend } from "./slots.js";
 
@@ -10,8 +10,8 @@ const PAGE_SIZE = 50;
 const COLUMNS = [
   ["State", "schedule-state-column"],
   ["Schedule", "main-column"],
-  ["Owner", "name-column widest-only"],
-  ["Queue", "name-column widest-only"],
+  ["Owner", "name-column owner-column"],
+  ["Queue", "name-column owner-column"],
   ["Next", "next-column"],
   ["Recent slots, oldest first", "strip-column"],
 ];
@@ -62,11 +62,11 @@ function scheduleTable(schedules) {
 }
 
 function nameCell({ name, description, reason, user, queue }) {
-  const why = reason && headline(reason.message).replaceAll("`", "");
+  const why = reason && plainHeadline(reason.message);
   return [
     h("div", { class: "one-line" }, h("a", { href: scheduleAddress(name), title: name }, name)),
     h("p", { class: "few-lines why" }, description),
-    h("p", { class: "why unless-widest" }, user && `Owner ${user} · `, `Queue ${queue}`),
+    h("p", { class: "why owner-line" }, user && `Owner ${user} · `, `Queue ${queue}`),
     why && h("p", { class: "few-lines status-line warn", title: why }, why),
   ];
 }

@@ -1,10 +1,9 @@
 // A schedule's slots: as a strip of marks, and as a table with causes and remedies.
 
 import { h } from "./dom.js";
-import { capital, headline, zonedClock } from "./format.js";
+import { plainHeadline, zonedClock } from "./format.js";
 import { jobAddress, jobLink, prose, stateBadge, table, toneOf, zonedTime } from "./parts.js";
 
-const TONES = { run: "plain", skipped: "plain", missed: "warn" };
 const TRIGGERS = { manual: "on request", backfill: "by a backfill" };
 const COLUMNS = [
   ["Slot", "slot-column"],
@@ -18,13 +17,13 @@ const MOVES = {
   End: (item) => item.parentElement.lastElementChild,
 };
 
-/** The recent slots, oldest first. A strip is one stop for Tab, or a page would have a thousand. */
+/** The recent slots, oldest first. Tab stops once at a strip, or a page would have 1,000 stops. */
 export function slotStrip({ name, recentSlots, timeZone }) {
   if (!recentSlots.length) return h("span", { class: "why" }, "No slots yet");
   const label = `Recent slots of ${name}, oldest first`;
   const focused = document.activeElement.closest(".strip li");
-  const isHere = (it) => focused?.parentElement.ariaLabel === label && focused.dataset.key === it.slot;
-  const stop = recentSlots.find(isHere) ?? recentSlots[0];
+  const focusedSlot = focused?.parentElement.ariaLabel === label && focused.dataset.key;
+  const stop = recentSlots.find(({ slot }) => slot === focusedSlot) ?? recentSlots[0];
   return h(
     "ol",
     { class: "strip", "aria-label": label },
@@ -51,9 +50,8 @@ export function steerStrips(box) {
 
 /** What the marks mean. It is for the eye only, as each cell has a label. */
 export function stripLegend() {
-  const ofJobs = ["succeeded", "failed", "running", "queued", "cancelled"].map(stateBadge);
-  const marks = [ofJobs, outcomeBadge("skipped"), outcomeBadge("missed")];
-  return h("p", { class: "legend", "aria-hidden": "true" }, marks);
+  const marks = ["succeeded", "failed", "running", "queued", "cancelled", "skipped", "missed"];
+  return h("p", { class: "legend", "aria-hidden": "true" }, marks.map(stateBadge));
 }
 
 export function slotTable(slots, timeZone) {
@@ -63,7 +61,7 @@ export function slotTable(slots, timeZone) {
     slots.map((slot) => [
       slot.slot,
       zonedTime(slot.slot, timeZone),
-      slot.jobState ? stateBadge(slot.jobState) : outcomeBadge(slot.outcome),
+      stateBadge(slot.jobState ?? slot.outcome),
       slot.reason ? causeAndRemedy(slot.reason) : jobOf(slot),
     ]),
   );
@@ -73,7 +71,7 @@ function cell(slot, timeZone, isStop) {
   const { jobId, jobState, outcome } = slot;
   const label = `${zonedClock(slot.slot, timeZone)}: ${inWords(slot)}`;
   const attributes = {
-    class: `cell state ${jobState ?? outcome} ${toneOf(jobState) ?? TONES[outcome]}`,
+    class: `cell state ${jobState ?? outcome} ${toneOf(jobState ?? outcome)}`,
     tabindex: isStop ? 0 : -1,
     title: label,
     "aria-label": label,
@@ -84,13 +82,9 @@ function cell(slot, timeZone, isStop) {
 }
 
 function inWords({ outcome, jobState, reason, trigger }) {
-  if (reason) return `${outcome}. ${headline(reason.message).replaceAll("`", "")}`;
+  if (reason) return `${outcome}. ${plainHeadline(reason.message)}`;
   const run = trigger in TRIGGERS ? `run ${TRIGGERS[trigger]}` : "run";
   return `${run}, job ${jobState ?? "no longer kept"}`;
-}
-
-function outcomeBadge(outcome) {
-  return h("span", { class: `state ${outcome} ${TONES[outcome]}` }, capital(outcome));
 }
 
 function jobOf({ jobId, jobState, trigger }) {

@@ -44,7 +44,9 @@ async def hasten_poll(page):
     await page.clock.fast_forward(3000)
 
 
-async def test_a_strip_tells_each_outcome_and_stays_current_under_the_keyboard(visiting, clock, tab):
+async def test_a_strip_tells_each_outcome_and_stays_current_under_the_keyboard(
+    visiting, clock, tab
+):
     await tab.page.clock.install()
     async with visiting("#/schedules", clock=clock, job_seconds=LONG_JOB) as (page, client):
         await expect(page.locator(".empty")).to_contain_text("berth schedule apply")
