@@ -29,7 +29,7 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 
 async def submit(request: web.Request) -> web.Response:
     refuse_look_alikes(request.query, _DRY_RUN, known=_DRY_RUN)
-    key, dry_run, body = _key_of(request), flag(request.query, "dryRun"), await request.read()
+    key, dry_run, body = key_of(request), flag(request.query, "dryRun"), await request.read()
     accepted = await intake.submit_job(request[CONTEXT], body, key=key, dry_run=dry_run)
     return _accepted_response(request, accepted)
 
@@ -37,7 +37,7 @@ async def submit(request: web.Request) -> web.Response:
 async def rerun(request: web.Request) -> web.Response:
     refuse_unknown(request.query)
     job, changes = await job_of(request), (await read_body(request, Rerun)).changes
-    accepted = await intake.rerun_job(request[CONTEXT], job, changes, key=_key_of(request))
+    accepted = await intake.rerun_job(request[CONTEXT], job, changes, key=key_of(request))
     return _accepted_response(request, accepted)
 
 
@@ -114,7 +114,7 @@ def _page_json(request: web.Request, page: Page, **more: object) -> bytes:
     return orjson.dumps({"items": items, "next": page.next and str(page.next), **more})
 
 
-def _key_of(request: web.Request) -> str | None:
+def key_of(request: web.Request) -> str | None:
     return parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
 
 

@@ -8,7 +8,7 @@ from orchestrator import intake
 from orchestrator.api.bodies import BackfillRange, read_body
 from orchestrator.api.filters import page_size
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response
+from orchestrator.api.jobs import json_response, key_of
 from orchestrator.api.parameters import flag, offset, parameter, parse_parameter, refuse_unknown
 from orchestrator.api.responses import ScheduleList, SlotList
 from orchestrator.api_model import ApiModel
@@ -55,8 +55,8 @@ async def resume(request: web.Request) -> web.Response:
 
 
 async def run(request: web.Request) -> web.Response:
-    slot = await intake.run_now(request[CONTEXT], _name_of(request))
-    return _response(slot, 201, Location=f"/v1/jobs/{slot.job_id}")
+    slot, is_new = await intake.run_now(request[CONTEXT], _name_of(request), key_of(request))
+    return _response(slot, 201 if is_new else 200, Location=f"/v1/jobs/{slot.job_id}")
 
 
 async def backfill(request: web.Request) -> web.Response:

@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from orchestrator.client.base import JSON_HEADERS, BaseClient, OnProgress, path_of, read_job
-from orchestrator.client.requests import JobSource, Time, name_in, to_json
+from orchestrator.client.requests import JobSource, Time, idempotency_header, name_in, to_json
 from orchestrator.errors import InvalidInput
 from orchestrator.schedule_status import Backfill, ScheduleStatus, Slot
 
@@ -61,9 +61,11 @@ class ScheduleCalls(BaseClient):
         answer = await self._request_json("POST", f"{_path(name)}/resume")
         return ScheduleStatus.model_validate(answer)
 
-    async def run_schedule(self, name: str) -> Slot:
+    async def run_schedule(self, name: str, *, idempotency_key: str | None = None) -> Slot:
         """Queue a schedule's job now, even in a pause, and return the slot that holds its id."""
-        return Slot.model_validate(await self._request_json("POST", f"{_path(name)}/run"))
+        headers = idempotency_header(idempotency_key)
+        answer = await self._request_json("POST", f"{_path(name)}/run", headers=headers)
+        return Slot.model_validate(answer)
 
     async def backfill(self, name: str, start: Time, end: Time) -> Backfill:
         """Queue a job for each slot from `start` to `end`, inclusive, that has had none.

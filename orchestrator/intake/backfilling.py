@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 from orchestrator.errors import BerthError, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
-from orchestrator.intake.slot_jobs import prepare_slot, run_on_request
+from orchestrator.intake.slot_jobs import prepare_slot, run_on_request, slot_of
 from orchestrator.schedule_status import Backfill, Slot
 from orchestrator.schedules.records import ScheduleRecord
 from orchestrator.spec.parsers.filters import timestamp, with_end_of_day
@@ -25,15 +25,21 @@ MAX_BACKFILL = 1000
 _PREPARED_AT_ONCE = 4  # Each takes a thread, which other requests need too.
 
 
-async def run_now(context: RequestContext, name: str) -> Slot:
-    """Queue a job whose slot is the present millisecond."""
+async def run_now(context: RequestContext, name: str, key: str | None = None) -> tuple[Slot, bool]:
+    """Queue a job whose slot is the present millisecond. Return it, and whether it is new.
+
+    A repeat with the same idempotency key gives the first request's slot.
+    """
     schedule, spec = await _controlled(context, name)
     slot = EPOCH + (context.clock.now() - EPOCH) // MILLISECOND * MILLISECOND
+    key = key and context.own_key(f"{schedule.id}\n{key}")
     while True:
+        if key and (found := await context.store.find_by_idempotency_key(key)):
+            return slot_of(found[0]), False
         if slot.microsecond:  # The schedule's own slots are whole seconds.
             prepared = await prepare_slot(context, schedule, spec, slot, "manual")
-            if await run_on_request(context, schedule, prepared):
-                return prepared.slot
+            if await run_on_request(context, schedule, prepared, key):
+                return prepared.slot, True
         slot += MILLISECOND
 
 

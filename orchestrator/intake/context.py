@@ -20,6 +20,10 @@ class RequestContext:
     store: Store
     clock: Clock
 
+    def own_key(self, key: str) -> str:
+        """Return an idempotency key as it is stored, so that it finds no other user's job."""
+        return f"{self.caller.user or ''}\n{key}"
+
     def action(self, kind: str, detail: str = "") -> Action:
         """Return the record of something that the caller does now."""
         return Action(type=kind, user=self.caller.user, time=self.clock.now(), detail=detail)

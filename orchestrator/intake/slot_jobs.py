@@ -57,20 +57,26 @@ async def prepare_slot(
         job = job.model_copy(update=fields | {"waits_for": waits_for})
         if trigger != "cron":
             job = job.with_action(context.action("run" if trigger == "manual" else trigger))
-        run = SlotRecord(
-            slot=slot, outcome="run", job_id=job.id, job_state=job.state, trigger=trigger
-        )
-        return SlotJob(run, job, stored_spec(request.document.job), owner)
+        return SlotJob(slot_of(job), job, stored_spec(request.document.job), owner)
     reason = reasons.no_owner(schedule)
     raise refusals[0] if refusals else NoOwner(reason.message, remedy=reason.remedy)
 
 
+def slot_of(job: JobRecord) -> SlotRecord:
+    assert job.slot and job.trigger
+    return SlotRecord(
+        slot=job.slot, outcome="run", job_id=job.id, job_state=job.state, trigger=job.trigger
+    )
+
+
 def run_on_request(
-    context: RequestContext, schedule: ScheduleRecord, prepared: SlotJob
+    context: RequestContext, schedule: ScheduleRecord, prepared: SlotJob, key: str | None = None
 ) -> Awaitable[Sequence[SlotRecord]]:
     """Record a slot that a user asked for. The schedule's own next slot stays as it is."""
     new, most = NewSlots(schedule, [prepared.slot]), context.platform.config.max_queued
-    return context.store.schedules.run_slot(new, prepared.job, prepared.spec, max_queued=most)
+    return context.store.schedules.run_slot(
+        new, prepared.job, prepared.spec, key=key, max_queued=most
+    )
 
 
 def _body(spec: str, slot: datetime) -> bytes:

@@ -45,7 +45,7 @@ async def submit_job(
 ) -> Accepted:
     """Queue the job in `body`, or raise BerthError. `key` is an idempotency key."""
     platform, store = context.platform, context.store
-    key = key and f"{context.caller.user or ''}\n{key}"  # One user's key can't find another's job.
+    key = key and context.own_key(key)
     # A repeat is answered before any check, which a config or a cluster may since have changed.
     if key and (earlier := await _find_repeat(context, key, body, rerun_of)):
         return earlier

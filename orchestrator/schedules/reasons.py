@@ -13,8 +13,8 @@ from orchestrator.spec.parsers.values import format_duration
 def paused(schedule: ScheduleRecord) -> Reason:
     pause = next((it for it in reversed(schedule.actions) if it.type == "pause"), None)
     by = f" by {pause.user}" if pause and pause.user else ""
-    remedy = f"{_command('resume', schedule)} ends a pause. {_backfill(schedule)}"
-    return Reason("paused", f"The schedule was paused{by}.", remedy)
+    remedy = f"`berth schedule resume {shlex.quote(schedule.name)}` ends a pause."
+    return Reason("paused", f"The schedule was paused{by}.", f"{remedy} {_backfill(schedule)}")
 
 
 def restored(schedule: ScheduleRecord) -> Reason:
@@ -83,8 +83,5 @@ def waiting_for_turn(schedule: str, ahead: str) -> Reason:
 
 
 def _backfill(schedule: ScheduleRecord) -> str:
-    return f"{_command('backfill', schedule)} runs a slot that had no job."
-
-
-def _command(verb: str, schedule: ScheduleRecord) -> str:
-    return f"`berth schedule {verb} {shlex.quote(schedule.name)}`"
+    name = shlex.quote(schedule.name)
+    return f"`berth schedule backfill {name} --from TIME --to TIME` runs slots that had no job."

@@ -164,16 +164,17 @@ class ScheduleStore:
         job: JobRecord,
         spec: str,
         *,
+        key: str | None = None,
         max_queued: float = math.inf,
         replaced: Mapping[str, Transition] | None = None,
         epoch: int | None = None,
     ) -> Awaitable[Sequence[SlotRecord]]:
         """Record one slot together with its job, and the changes to the jobs that it replaces.
 
-        The result is empty if the slot has a job already, or if what was decided is out of date.
-        Jobs are queued in the order of the calls, however their results are awaited.
+        The result is empty if the slot has a job already, the idempotency key is taken, or what was
+        decided is out of date. Jobs are queued in the order of the calls.
         """
-        insert = Insert(job, spec, new.schedule.bundle, None, max_queued)
+        insert = Insert(job, spec, new.schedule.bundle, key, max_queued)
         updates = tuple(Update(*each, epoch) for each in (replaced or {}).items())
         return self._writer.write(RecordSlots(new, epoch, insert, updates))
 

@@ -240,13 +240,13 @@ class _Group:
         group = cls(clock, epoch, last_job, last_event, queued, {}, set())
         of_slots = [each for each in writes if isinstance(each, RecordSlots)]
         await group.slots.load(transaction, [each.new for each in of_slots])
-        with_parts = [*writes, *(update for each in of_slots for update in each.updates)]
+        with_parts = [*writes, *(part for each in of_slots for part in (each.job, *each.updates))]
         if ids := [each.job_id for each in with_parts if isinstance(each, Update)]:
             found = rows.to_records(await transaction.run(queries.BY_IDS, ids=ids))
             group.before = {job.id: job for job in found}
         if any(isinstance(each, Update) and each.plan_row for each in writes):
             group.paused_queues = {name for name, _ in await transaction.run(queues.PAUSED)}
-        keys = [each.idempotency_key for each in writes if isinstance(each, Insert)]
+        keys = [each.idempotency_key for each in with_parts if isinstance(each, Insert)]
         if any(keys):
             group.keys_taken = {key for (key,) in await transaction.run(_KEYS_TAKEN, keys=keys)}
         return group
@@ -309,8 +309,8 @@ class _Group:
         if not self.slots.exists(schedule):
             return no_such_schedule(schedule.name)
         if (recorded := self.slots.without_jobs(new)) and write.job:
-            if isinstance(refusal := self._insert(write.job), Exception):
-                return refusal
+            if not isinstance(added := self._insert(write.job), JobRecord):
+                return added or []
             for update in write.updates:
                 self.apply(update)
         self.slots.add(new, now := self.clock.now())

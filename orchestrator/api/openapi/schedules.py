@@ -62,11 +62,11 @@ def paths() -> Json:
     )
     run = route(
         "Run a schedule now",
-        [_NAME],
-        {201: as_json(ref("Slot"))},
+        [_NAME, parameter("Idempotency-Key", "header", TEXT, "Makes it safe to repeat.")],
+        dict.fromkeys((201, 200), as_json(ref("Slot"))),
         name="runSchedule",
         description="Even while it is paused. The job's slot is the present time.",
-        meanings=_STARTS_JOBS,
+        meanings={200: "This key has run it before.", **_STARTS_JOBS},
         headers={"Location": "The job's path."},
     )
     backfill = route(

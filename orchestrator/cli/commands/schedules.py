@@ -6,7 +6,15 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
-from orchestrator.cli.options import NO_OVERRIDES, Arguments, JobOverrides, Output, PathText, Server
+from orchestrator.cli.options import (
+    NO_OVERRIDES,
+    Arguments,
+    IdempotencyKey,
+    JobOverrides,
+    Output,
+    PathText,
+    Server,
+)
 from orchestrator.cli.program import JOBS, app, run_async
 
 schedule_app = App(name="schedule", help="Run jobs on a schedule.", group=JOBS)
@@ -85,14 +93,21 @@ def resume(name: str, /, *, server: Server = None, output: Output = "text") -> i
 
 
 @schedule_app.command(sort_key=5)
-def run(name: str, /, *, server: Server = None, output: Output = "text") -> int:
+def run(
+    name: str,
+    /,
+    *,
+    server: Server = None,
+    idempotency_key: IdempotencyKey = None,
+    output: Output = "text",
+) -> int:
     """Queue a schedule's job now, even in a pause, and print its id.
 
     Example: `berth watch $(berth schedule run nightly)`
     """
     from orchestrator.cli.handlers import schedules as handler
 
-    return run_async(handler.run(server, name, output))
+    return run_async(handler.run(server, name, idempotency_key, output))
 
 
 @schedule_app.command(sort_key=6)

@@ -71,9 +71,9 @@ async def set_paused(server: str | None, name: str, output: str, *, is_paused: b
     return 0
 
 
-async def run(server: str | None, name: str, output: str) -> int:
+async def run(server: str | None, name: str, key: str | None, output: str) -> int:
     async with Client(server) as client:
-        slot = await client.run_schedule(name)
+        slot = await client.run_schedule(name, idempotency_key=key)
     _print([slot], str(slot.job_id), output)
     return 0
 

@@ -108,3 +108,16 @@ async def test_run_now_works_in_a_pause_and_each_request_is_a_slot_of_its_own(si
         }
         assert {slot.job_id async for slot in berth.slots("etl")} == {job.id for job in jobs}
         assert (await berth.schedule("etl")).next_slots[0] == at("01:00")
+
+
+async def test_run_now_is_safe_to_repeat_with_a_key(simulated, database):
+    async with simulated(clock=(clock := clock_at("00:30")), database=database) as berth:
+        await berth.apply_schedule(scheduled())
+        slots = await asyncio.gather(
+            *(berth.run_schedule("etl", idempotency_key="k") for _ in "abc")
+        )
+        clock.skip(minutes=1)
+        slots.append(await berth.run_schedule("etl", idempotency_key="k"))
+        (only,) = [slot async for slot in berth.slots("etl")]
+        assert {(it.slot, it.job_id) for it in slots} == {(only.slot, only.job_id)}
+        assert (await berth.run_schedule("etl", idempotency_key="other")).job_id != only.job_id
