@@ -63,7 +63,8 @@ async def prepare_slot(
 
 
 def slot_of(job: JobRecord) -> SlotRecord:
-    assert job.slot and job.trigger
+    assert job.slot
+    assert job.trigger
     return SlotRecord(
         slot=job.slot, outcome="run", job_id=job.id, job_state=job.state, trigger=job.trigger
     )
