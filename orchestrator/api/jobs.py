@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import asdict
 
 import orjson
@@ -30,7 +31,11 @@ def json_response(body: bytes, status: int = 200, **headers: str) -> web.Respons
 async def submit(request: web.Request) -> web.Response:
     refuse_look_alikes(request.query, _DRY_RUN, known=_DRY_RUN)
     key, dry_run, body = key_of(request), flag(request.query, "dryRun"), await request.read()
-    accepted = await intake.submit_job(request[CONTEXT], body, key=key, dry_run=dry_run)
+    context, retry_key = request[CONTEXT], retry_key_of(request)
+    submit = functools.partial(intake.submit_job, context, body, dry_run=dry_run)
+    accepted = await intake.submit_under_key(
+        context, submit, key=key, retry_key=retry_key, dry_run=dry_run
+    )
     return _accepted_response(request, accepted)
 
 
@@ -107,6 +112,10 @@ async def job_of(request: web.Request) -> JobRecord:
 
 def as_seen_by(request: web.Request, job: JobRecord) -> bytes:
     return request[CONTEXT].caller.view_of(job).to_public_json()
+
+
+def retry_key_of(request: web.Request) -> str | None:
+    return parameter(request.headers, "Berth-Retry-Key", values.idempotency_key, "") or None
 
 
 def _page_json(request: web.Request, page: Page, **more: object) -> bytes:

@@ -21,6 +21,7 @@ from orchestrator.client.requests import (
     Time,
     filter_query,
     idempotency_header,
+    retry_header,
     to_json,
 )
 from orchestrator.client.schedules import ScheduleCalls
@@ -45,6 +46,7 @@ class Client(ScheduleCalls):
         *,
         base: str | Path | None = None,
         idempotency_key: str | None = None,
+        retry_key: str | None = None,
         dry_run: bool = False,
         on_progress: OnProgress | None = None,
     ) -> JobStatus:
@@ -52,9 +54,11 @@ class Client(ScheduleCalls):
 
         Its code is shipped too if it has a `base`, the folder that its paths are relative to. That
         of a path is by default the file's own. `on_progress` is that of `upload`. A repeat with the
-        same `idempotency_key` returns the first job. A dry run checks the job and queues nothing.
+        same `idempotency_key` returns the first job. One with the same `retry_key` returns the
+        latest, or queues a new one if that failed or was cancelled. A dry run checks the job and
+        queues nothing.
         """
-        headers = JSON_HEADERS | idempotency_header(idempotency_key)
+        headers = JSON_HEADERS | idempotency_header(idempotency_key) | retry_header(retry_key)
         body = await read_job(job, base, pack=True)
         if body.archive:
             await self.upload(body.archive, on_progress=on_progress)
@@ -264,18 +268,19 @@ class Client(ScheduleCalls):
         follow: bool = False,
         on_gap: Callable[[int], object] | None = None,
         executor: int | None = None,
+        offset: int = 0,
     ) -> AsyncIterator[bytes]:
         """Yield the driver's output: what there is now or, with `follow`, until the job ends.
 
-        The server keeps only the end of a long log. Where output is missing for that reason,
-        `on_gap` is called with its count of bytes, on the event loop.
+        It starts at the byte `offset`. The server keeps only the end of a long log. Where output
+        is missing for that reason, `on_gap` is called with its count of bytes, on the event loop.
 
         With `executor`, it is that executor's output. A running one's is not stored, so a stream
         that breaks is not resumed, and raises Unavailable.
         """
-        path, reconnect, position = f"{_job_path(job_id)}/logs", ReconnectPolicy(), 0
+        path, reconnect, position = f"{_job_path(job_id)}/logs", ReconnectPolicy(), offset
         if executor is not None:
-            async for data in self._executor_logs(job_id, executor, follow=follow):
+            async for data in self._executor_logs(job_id, executor, offset, follow=follow):
                 yield data
             return
         while True:
@@ -295,11 +300,11 @@ class Client(ScheduleCalls):
                 return
 
     async def _executor_logs(
-        self, job_id: str, executor: int, *, follow: bool
+        self, job_id: str, executor: int, offset: int, *, follow: bool
     ) -> AsyncIterator[bytes]:
         await self.executors(job_id)  # An older server would send the driver's output.
         path = f"{_job_path(job_id)}/logs"
-        query = {"follow": str(follow).lower(), "executor": str(executor)}
+        query = {"follow": str(follow).lower(), "executor": str(executor), "offset": str(offset)}
         async with self._request("GET", path, params=query, timeout=_LOGS_TIMEOUT) as response:
             try:
                 async for data in response.content.iter_any():

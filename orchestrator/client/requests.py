@@ -88,12 +88,21 @@ def filter_query(
 
 def idempotency_header(key: object) -> dict[str, str]:
     """Return the header for a key, if there is one. Raise InvalidInput if HTTP cannot carry it."""
+    return _key_header("Idempotency-Key", "idempotency key", key)
+
+
+def retry_header(key: object) -> dict[str, str]:
+    """Do the same for a retry key."""
+    return _key_header("Berth-Retry-Key", "retry key", key)
+
+
+def _key_header(header: str, kind: str, key: object) -> dict[str, str]:
     if not key:
         return {}
     text = str(key)  # It may be a UUID.
     if not (text.isascii() and text.isprintable()):
-        raise InvalidInput.of("The idempotency key is not ASCII text.", "Use letters and digits.")
-    return {"Idempotency-Key": text}
+        raise InvalidInput.of(f"The {kind} is not ASCII text.", "Use letters and digits.")
+    return {header: text}
 
 
 def _as_list(items: Iterable[str] | None) -> list[str]:

@@ -11,6 +11,7 @@ from orchestrator.intake.priorities import set_priority
 from orchestrator.intake.queues import list_queues, set_paused
 from orchestrator.intake.releasing import release_job
 from orchestrator.intake.rerunning import rerun_job
+from orchestrator.intake.retrying import submit_under_key
 from orchestrator.intake.schedules import (
     apply_schedule,
     delete_schedule,
@@ -49,6 +50,7 @@ __all__ = [
     "set_schedule_paused",
     "slot_as_seen_by",
     "submit_job",
+    "submit_under_key",
     "sum_usage",
     "with_queue_position",
 ]

@@ -34,6 +34,9 @@ BY_IDEMPOTENCY_KEY = (
     .join(specs, specs.c.job == jobs.c.number)
     .where(specs.c.idempotency_key == sa.bindparam("key"))
 )
+RELEASE_IDEMPOTENCY_KEY = (
+    specs.update().where(specs.c.job == sa.bindparam("of")).values(idempotency_key=sa.null())
+)
 SPECS = sa.select(specs.c.job, specs.c.spec).where(
     specs.c.job.in_(sa.bindparam("numbers", expanding=True))
 )

@@ -155,6 +155,11 @@ class Store:
             return await self.get_job(job_id), spec
         return None
 
+    async def release_idempotency_key(self, job: JobRecord) -> None:
+        """Take a job's key from it, if it still has it, so that another job may have that key."""
+        async with self._database.writing() as transaction:
+            await transaction.run(queries.RELEASE_IDEMPOTENCY_KEY, of=job.number)
+
     async def get_specs(self, of: Collection[JobRecord]) -> dict[int, str]:
         """Return what was submitted, by job number."""
         found = await self._database.rows(queries.SPECS, numbers=[job.number for job in of])

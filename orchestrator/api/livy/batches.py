@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
@@ -11,12 +12,12 @@ import orjson
 from aiohttp import web
 
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response
+from orchestrator.api.jobs import json_response, retry_key_of
 from orchestrator.api.livy import views
 from orchestrator.api.livy.output import Output
 from orchestrator.api.parameters import parameter
 from orchestrator.errors import BerthError, InvalidInput, NotFound
-from orchestrator.intake import cancel_job, submit_job
+from orchestrator.intake import cancel_job, submit_job, submit_under_key
 from orchestrator.records import JobRecord
 from orchestrator.spec.fields import Json
 from orchestrator.spec.parsers import values
@@ -45,9 +46,11 @@ class BatchRoutes:
             others = (each for each in warnings if each not in batch.repeated)
             return tuple(dict.fromkeys([*map(str, batch.warnings), *others]))
 
+        context, retry_key = request[CONTEXT], batch.retry_key or retry_key_of(request)
+        submit = functools.partial(submit_job, context, batch.job, edit_warnings=with_own)
         with _in_livy_terms():
-            accepted = await submit_job(
-                request[CONTEXT], batch.job, key=batch.key or key, edit_warnings=with_own
+            accepted = await submit_under_key(
+                context, submit, key=batch.key or key, retry_key=retry_key
             )
         if (job := accepted.job).is_hidden:
             job = await self._store.update_job(job.id, lambda job: _hidden(job, False))

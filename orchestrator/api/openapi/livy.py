@@ -28,6 +28,7 @@ def paths() -> Json:
         "Queue a batch",
         [
             parameter("Idempotency-Key", "header", TEXT, "As the conf `berth.idempotencyKey`."),
+            parameter("Berth-Retry-Key", "header", TEXT, "As the conf `berth.retryKey`."),
             parameter("doAs", "query", TEXT, "Takes the place of `proxyUser`."),
         ],
         {201: batch},

@@ -18,6 +18,7 @@ _NO_JOB = {404: "There is no such job."}
 _OWNERS_ONLY = {403: "The job is another user's, in a queue that is not shared.", **_NO_JOB}
 _BAD_FILTER = {400: "A parameter, a queue or a time is unknown."}
 _KEY = parameter("Idempotency-Key", "header", TEXT, "Makes the request safe to repeat.")
+_RETRY_KEY = "A repeat gives the key's job, or queues a new one if that failed or was cancelled."
 
 
 def _listing() -> list[Json]:
@@ -42,6 +43,7 @@ def jobs() -> Json:
         "Queue a job",
         [
             _KEY,
+            parameter("Berth-Retry-Key", "header", TEXT, _RETRY_KEY),
             parameter("dryRun", "query", FLAG, "Check the job, and store nothing."),
         ],
         {201: _JOB, 200: _JOB},

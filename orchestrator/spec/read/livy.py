@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -25,6 +25,7 @@ from orchestrator.spec.read.livy_names import (
     BERTH_KEYS,
     CONF_KEY_BY_SIZE_FIELD,
     IDEMPOTENCY_KEY,
+    RETRY_KEY,
     as_livy_fault,
 )
 from orchestrator.spec.read.yarn import YARN, equivalent_key, pop_retries, queue_names
@@ -81,6 +82,7 @@ class ParsedBatch:
 
     job: bytes  # A Berth job file, in JSON.
     key: str | None  # The idempotency key.
+    retry_key: str | None
     warnings: tuple[Fault, ...]  # With Livy's field names.
     repeated: frozenset[str]  # Those that reading `job` gives again, with Berth's field names.
 
@@ -102,7 +104,10 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Pars
         collector.warn(("proxyUser",), f"The URL's doAs={do_as} wins.", "Keep one of the two.")
     request = request.model_copy(update={"proxy_user": do_as or request.proxy_user})
     converter = _BatchConverter(request, config, collector)
-    key, job = converter.idempotency_key(), orjson.dumps(converter.job())
+    key = converter.take_key(IDEMPOTENCY_KEY, values.idempotency_key)
+    # A template may put any of a workflow's ids in this one, and those need not be short or ASCII.
+    retry_key = converter.take_key(RETRY_KEY, values.one_line)
+    job = orjson.dumps(converter.job())
     try:
         warnings = read_jobs(job).warnings
     except InvalidInput as error:
@@ -110,7 +115,9 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Pars
     if collector.faults:
         raise InvalidInput(collector.faults)
     collector.warnings += map(as_livy_fault, warnings)
-    return ParsedBatch(job, key, tuple(collector.warnings), frozenset(map(str, warnings)))
+    return ParsedBatch(
+        job, key, retry_key, tuple(collector.warnings), frozenset(map(str, warnings))
+    )
 
 
 class _BatchConverter:
@@ -123,13 +130,9 @@ class _BatchConverter:
         self._request, self._config, self._collector = request, config, collector
         self._conf = dict(request.conf)
 
-    def idempotency_key(self) -> str | None:
-        with self._collector.at("conf", IDEMPOTENCY_KEY):
-            return (
-                values.idempotency_key(self._conf.pop(IDEMPOTENCY_KEY))
-                if IDEMPOTENCY_KEY in self._conf
-                else None
-            )
+    def take_key(self, name: str, parse: Callable[[Any], str]) -> str | None:
+        with self._collector.at("conf", name):
+            return parse(self._conf.pop(name)) if name in self._conf else None
         return None
 
     def job(self) -> Json:
@@ -229,7 +232,7 @@ class _BatchConverter:
             if key in BERTH_KEYS:
                 fields[key.removeprefix("berth.")] = value
             else:
-                fix = suggest(key, BERTH_KEYS)
+                fix = suggest(key, (*BERTH_KEYS, RETRY_KEY))
                 self._collector.refuse(("conf", key), "Berth has no such key.", fix)
         return fields
 

@@ -20,6 +20,7 @@ BERTH_ONLY_FIELDS = (
     *("retries", "sparkVersion", "timeout"),
 )
 IDEMPOTENCY_KEY = "berth.idempotencyKey"
+RETRY_KEY = "berth.retryKey"  # Only a batch takes this one.
 BERTH_KEYS = (IDEMPOTENCY_KEY, *(f"berth.{name}" for name in BERTH_ONLY_FIELDS))
 
 CONF_KEY_BY_SIZE_FIELD: Mapping[str, str] = {

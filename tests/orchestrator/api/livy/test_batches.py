@@ -115,6 +115,17 @@ async def test_a_key_keeps_a_retried_task_from_running_twice(simulated):
         assert (livy.status, job.id in refusal["msg"]) == (409, True)
 
 
+async def test_a_retry_key_of_any_text_runs_a_killed_batch_again(simulated):
+    conf = {"berth.retryKey": "données " * 100}
+    async with simulated(job_seconds=10**6) as client:
+        livy = Livy(client.server)
+        assert [(await livy.post(conf=conf))["id"] for _ in range(2)] == [1, 1]
+        await livy.call("DELETE", "/1")
+        assert [(await livy.post(conf=conf))["id"] for _ in range(2)] == [2, 2]
+        refusal = await livy.post(conf={"berth.retrykey": "a"})
+        assert "`berth.retryKey`" in refusal["remedy"]
+
+
 @pytest.mark.parametrize(
     ("fields", "code", "words"),
     [
