@@ -5,7 +5,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINS := .ci/constraints.txt
 PIN := $(BIN)/uv pip compile --universal --python-version 3.11 --upgrade --no-header --no-annotate --quiet
-CLIENTS := livy $(addprefix apache-airflow-providers-,apache-livy apache-spark cncf-kubernetes)
+CLIENTS := livy psycopg2-binary $(addprefix apache-airflow-providers-,apache-livy apache-spark cncf-kubernetes)
 PROGRAMS := $(BIN)/python -m tests.support.programs
 SAY := printf '==> %s\n' >&2
 # Shortens pip's hundreds of lines to a dot for each package. Its errors, on stderr, still show.
@@ -58,9 +58,10 @@ cluster-tools: java
 	@$(PROGRAMS) helm kubectl s3 >/dev/null
 
 pin: install ## Move every dependency to its newest release
-	$(PIN) pyproject.toml --all-extras --output-file $(PINS)
+	$(PIN) pyproject.toml --extra local --extra dev --output-file $(PINS)
 	@# SparkSubmitOperator never imports pyspark-client, which would bring pandas and Arrow.
-	printf '%s\n' $(CLIENTS) | $(PIN) - --excludes <(echo pyspark-client) --output-file .ci/livy-clients.txt
+	printf '%s\n' $(CLIENTS) | $(PIN) - pyproject.toml --extra airflow \
+		--excludes <(echo pyspark-client) --output-file .ci/livy-clients.txt
 
 .venv/installed: pyproject.toml $(PINS) | $(BIN)/spark-submit
 	@$(SAY) "Installing Berth and the tools that test it (about 90 packages, 1 to 2 minutes)"

@@ -91,15 +91,22 @@ def folder_of(file: str) -> Path:
 
 def read_one_job(file: str, base: Path, *, wants_schedules: bool = False) -> JobDocument:
     """Return the job of a file that has just one, or raise InvalidInput."""
+    return parse_one_job(read_job_data(file), file, base, wants_schedules=wants_schedules)
+
+
+def parse_one_job(
+    data: bytes,
+    source: str | None,
+    base: Path,
+    edit: Edit = lambda job: job,
+    *,
+    wants_schedules: bool = False,
+) -> JobDocument:
+    """Do the same for a file's content, with an edit as in `read_jobs`."""
     reader = LocalJobReader(
-        read_job_data(file),
-        file,
-        lambda job: job,
-        base,
-        lambda fault: fault,
-        wants_schedules=wants_schedules,
+        data, source, edit, base, lambda fault: fault, wants_schedules=wants_schedules
     )
     if len(documents := reader.finish().documents) > 1:
         fix = "Read it with `read_jobs`, and pass each job's `to_json()`."
-        raise InvalidInput.of(f"This holds {len(documents)} jobs.", fix, source=file)
+        raise InvalidInput.of(f"This holds {len(documents)} jobs.", fix, source=source)
     return documents[0]

@@ -13,6 +13,7 @@ _FILLED_IN = r"(?:APP_ID|EXECUTOR_ID|\s*\$app\w+\s*)\}\}"
 _BRACES = rf"\{{\{{(?!{_FILLED_IN})[^{{}}]{{0,200}}\}}\}}"
 
 BRACES = re.compile(_BRACES)
+OPENS_FILLED_IN = re.compile(rf"\{{\{{(?={_FILLED_IN})")
 # Some conf keys, such as that of the executors' log URL, take more names in capitals.
 NOT_SPARKS = re.compile(rf"(?!\{{\{{[A-Z_]+\}}\}}){_BRACES}")
 # For a URL or a name, in which a shell's variable is wrong too.

@@ -10,7 +10,7 @@ from tests.support.shared import ROOT
 
 @pytest.fixture(scope="session")
 def python():
-    """The interpreter of an environment that has Airflow and Livy's clients, and not Berth."""
+    """The interpreter of an environment with Airflow, Livy's clients and Berth's dependencies."""
     folder = TOOLS / "livy-clients-{}.{}".format(*sys.version_info)
     uv, python = (sys.executable, "-m", "uv", "--quiet"), folder / "bin" / "python"
     TOOLS.mkdir(exist_ok=True)

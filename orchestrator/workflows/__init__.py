@@ -1,0 +1,1 @@
+"""Runs a job as one task of a workflow engine. Nothing here imports the engine."""

@@ -1,0 +1,2 @@
+main: job.py
+args: ["{{ ds }}", "{{ dag.folder }}"]
