@@ -10,6 +10,7 @@ from orchestrator.errors import Reason
 from orchestrator.status import Action, State, Trigger
 
 Outcome = Literal["run", "skipped", "missed"]
+NO_OWNER = "no_owner"
 
 
 class Slot(ApiModel):
@@ -37,7 +38,7 @@ class ScheduleStatus(ApiModel):
     paused: bool = False
     next_slots: tuple[datetime, ...] = ()
     recent_slots: tuple[Slot, ...] = ()  # Newest first.
-    reason: Reason | None = None  # Why a slot that is due has not started yet.
+    reason: Reason | None = None  # Why a slot that is due has not started, or why none can.
     warnings: tuple[str, ...] = ()
     created_at: datetime
     actions: tuple[Action, ...] = ()

@@ -10,7 +10,7 @@ from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
 from orchestrator.usage import OutOfMemory, Sizing, Usage
 
-Trigger = Literal["cron", "manual", "backfill"]
+Trigger = Literal["cron", "manual", "backfill", "rerun"]
 
 
 class State(StrEnum):

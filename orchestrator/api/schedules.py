@@ -60,9 +60,10 @@ async def run(request: web.Request) -> web.Response:
 
 
 async def backfill(request: web.Request) -> web.Response:
-    name, span = _name_of(request), await read_body(request, BackfillRange)
-    done = await intake.backfill(request[CONTEXT], name, span.start, span.end)
-    return _response(done, 201 if done.items else 200)
+    name, dry_run = _name_of(request, "dryRun"), flag(request.query, "dryRun")
+    span = await read_body(request, BackfillRange)
+    done = await intake.backfill(request[CONTEXT], name, span.start, span.end, dry_run=dry_run)
+    return _response(done, 201 if done.items and not dry_run else 200)
 
 
 async def list_slots(request: web.Request) -> web.Response:

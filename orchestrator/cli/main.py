@@ -16,7 +16,8 @@ from orchestrator.errors import BerthError
 
 _SPARK_SUBMIT = "spark-submit"
 _JOB_COMMANDS = ("check", "render", "rerun", "run", "submit")
-_COMMAND_GROUPS = ("queue", "token")
+_COMMAND_GROUPS = ("queue", "schedule", "token")
+_TAKE_NO_VALUE = ("--dry-run", "--isolate")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -67,15 +68,13 @@ def _replace_stdin_dash(tokens: list[str]) -> list[str]:
     """Replace a positional `-` with the path of stdin, since cyclopts would take it for a flag."""
     options_end = tokens.index("--") if "--" in tokens else len(tokens)
     return [
-        STDIN
-        if token == "-" and index < options_end and not _follows_flag(tokens, index)
-        else token
+        STDIN if token == "-" and index < options_end and not _is_value(tokens, index) else token
         for index, token in enumerate(tokens)
     ]
 
 
 def _is_value(tokens: list[str], index: int) -> bool:
-    return _follows_flag(tokens, index) and tokens[index - 1] != "--isolate"
+    return _follows_flag(tokens, index) and tokens[index - 1] not in _TAKE_NO_VALUE
 
 
 def _follows_flag(tokens: list[str], index: int) -> bool:

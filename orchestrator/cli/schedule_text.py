@@ -7,7 +7,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from orchestrator.cli import console
-from orchestrator.schedule_status import ScheduleStatus, Slot
+from orchestrator.schedule_status import NO_OWNER, ScheduleStatus, Slot
 from orchestrator.spec.parsers.values import format_duration
 
 
@@ -44,10 +44,12 @@ def schedule_rows(schedules: Sequence[ScheduleStatus]) -> list[tuple[str, ...]]:
 
 
 def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
-    notes = [("action", console.action_text(action)) for action in schedule.actions[-3:]]
+    notes = [
+        (it.type, f"{_time(schedule, it.time)}  {it.user or ''}") for it in schedule.actions[-3:]
+    ]
     yield console.table(notes + [("warning", warning) for warning in schedule.warnings])
     if schedule.reason:
-        yield f"A slot is due, and has not started.\n{console.reason_text(schedule.reason)}"
+        yield f"Its next job cannot start.\n{console.reason_text(schedule.reason)}"
     if not schedule.recent_slots:
         return
     rows = [("SLOT", "OUTCOME", "TRIGGER", "JOB", "RESULT")]
@@ -62,7 +64,9 @@ def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
 
 
 def _state(schedule: ScheduleStatus) -> str:
-    return "paused" if schedule.paused else "late" if schedule.reason else "active"
+    if schedule.paused or not schedule.reason:
+        return "paused" if schedule.paused else "active"
+    return "blocked" if schedule.reason.code == NO_OWNER else "late"
 
 
 def _result(slot: Slot) -> str:

@@ -67,17 +67,24 @@ class ScheduleCalls(BaseClient):
         answer = await self._request_json("POST", f"{_path(name)}/run", headers=headers)
         return Slot.model_validate(answer)
 
-    async def backfill(self, name: str, start: Time, end: Time) -> Backfill:
+    async def backfill(
+        self, name: str, start: Time, end: Time, *, dry_run: bool = False
+    ) -> Backfill:
         """Queue a job for each slot from `start` to `end`, inclusive, that has had none.
 
-        A time with no zone is in the schedule's, and a date stands for its whole day.
+        A time with no zone is in the schedule's, and a date stands for its whole day. A dry run
+        returns the slots, with no jobs.
         """
         span = {"from": start, "to": end}
         body = to_json(
             {key: it.isoformat() if isinstance(it, date) else it for key, it in span.items()}
         )
         answer = await self._request_json(
-            "POST", f"{_path(name)}/backfill", data=body, headers=JSON_HEADERS
+            "POST",
+            f"{_path(name)}/backfill",
+            data=body,
+            headers=JSON_HEADERS,
+            params={"dryRun": str(dry_run)},
         )
         return Backfill.model_validate(answer)
 

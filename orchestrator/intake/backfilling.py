@@ -43,13 +43,18 @@ async def run_now(context: RequestContext, name: str, key: str | None = None) ->
         slot += MILLISECOND
 
 
-async def backfill(context: RequestContext, name: str, start: str, end: str) -> Backfill:
+async def backfill(
+    context: RequestContext, name: str, start: str, end: str, *, dry_run: bool = False
+) -> Backfill:
     """Queue a job for each slot from `start` to `end`, inclusive, that has had none."""
     schedule, spec = await _controlled(context, name)
     now, started = context.clock.now(), list[Slot]()
     slots = await asyncio.to_thread(slots_between, schedule.timetable, start, end, now)
     done = await context.store.schedules.slots_with_jobs(schedule, slots[0], slots[-1])
     wanted = [slot for slot in slots if slot not in done]
+    if dry_run:
+        items = tuple(Slot(slot=slot, outcome="run", trigger="backfill") for slot in wanted)
+        return Backfill(items=items, already_run=len(slots) - len(wanted))
     for first in range(0, len(wanted), _PREPARED_AT_ONCE):
         try:
             prepared = await all_of(

@@ -26,7 +26,7 @@ async def rerun_job(
     """
     context.caller.require_control(job)
     body = await asyncio.to_thread(_edited, await spec_of(context, job), job.queue, changes)
-    accepted = await submit_job(context, body, key=key, rerun_of=job.id)
+    accepted = await submit_job(context, body, key=key, rerun_of=job)
     if accepted.is_new:
         action = context.action("rerun", f"As {accepted.job.id}.")
         with contextlib.suppress(NotFound, Unavailable):  # The new job is queued, and says so too.

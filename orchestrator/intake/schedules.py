@@ -18,7 +18,8 @@ from orchestrator.intake.submitting import check_submission, stored_spec
 from orchestrator.records import JobRecord
 from orchestrator.schedule_status import ScheduleStatus, Slot
 from orchestrator.scheduler import lifecycle
-from orchestrator.schedules import edits
+from orchestrator.schedules import edits, reasons
+from orchestrator.schedules.owners import grants_of_owner
 from orchestrator.schedules.records import ScheduleRecord, SlotRecord
 from orchestrator.spec import Job
 from orchestrator.store.schedule_rows import no_such_schedule
@@ -98,9 +99,14 @@ async def describe_schedules(
     """Return the schedules as the caller may see them, with their next and their latest slots."""
     names, now = [each.name for each in schedules], context.clock.now()
     recent = await context.store.schedules.recent_slots(names, RECENT_SLOTS)
-    return await asyncio.to_thread(
-        lambda: [_status(context.caller, each, recent, now) for each in schedules]
-    )
+    tokens = await context.store.tokens.all()
+
+    def describe(schedule: ScheduleRecord) -> ScheduleStatus:
+        if not grants_of_owner(schedule, tokens, now):  # So that it shows before a slot is missed.
+            schedule = schedule.model_copy(update={"reason": reasons.no_owner(schedule)})
+        return _status(context.caller, schedule, recent, now)
+
+    return await asyncio.to_thread(lambda: list(map(describe, schedules)))
 
 
 def slot_as_seen_by(caller: Grant, schedule: ScheduleRecord, slot: SlotRecord) -> Slot:

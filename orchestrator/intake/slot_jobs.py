@@ -9,23 +9,24 @@ from datetime import datetime
 
 import orjson
 
-from orchestrator.access.identity import ANYONE, Grant
+from orchestrator.access.identity import Grant
 from orchestrator.errors import Forbidden
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.steps import plan_request
 from orchestrator.intake.submitting import check_submission, stored_spec
-from orchestrator.records import TURN, JobRecord
+from orchestrator.records import JobRecord
+from orchestrator.schedule_status import NO_OWNER
 from orchestrator.schedules import reasons
+from orchestrator.schedules.owners import grants_of_owner
 from orchestrator.schedules.records import ScheduleRecord, SlotRecord
 from orchestrator.spec import Job
 from orchestrator.spec.schedules.slots import job_for_slot
 from orchestrator.status import Trigger
 from orchestrator.store.slot_writes import NewSlots
-from simulator.rules.overlap import Overlap
 
 
 class NoOwner(Forbidden):
-    code = "no_owner"
+    code = NO_OWNER
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,18 @@ async def prepare_slot(
 ) -> SlotJob:
     """Return the slot's job, or raise BerthError. The context's caller lends it no rights."""
     body = await asyncio.to_thread(_body, spec, slot)
-    refusals = []
-    for owner in await _grants_of_owner(context, schedule):
+    refusals, tokens = [], await context.store.tokens.all()
+    for grant in grants_of_owner(schedule, tokens, context.clock.now()):
+        owner = grant.under(context.platform.config)
         as_owner = replace(context, caller=owner)
         try:
             request = await plan_request(as_owner, body)
         except Forbidden as refusal:
             refusals.append(refusal)
             continue
-        waits_for = TURN if Overlap(schedule.overlap).takes_turns else ""
         fields = {"schedule": schedule.name, "slot": slot, "trigger": trigger}
         job = await check_submission(as_owner, request)
-        job = job.model_copy(update=fields | {"waits_for": waits_for})
+        job = job.model_copy(update=fields | {"waits_for": schedule.first_wait})
         if trigger != "cron":
             job = job.with_action(context.action("run" if trigger == "manual" else trigger))
         return SlotJob(slot_of(job), job, stored_spec(request.document.job), owner)
@@ -82,18 +83,3 @@ def run_on_request(
 
 def _body(spec: str, slot: datetime) -> bytes:
     return orjson.dumps(job_for_slot(Job.model_validate_json(spec), slot).to_json())
-
-
-async def _grants_of_owner(context: RequestContext, schedule: ScheduleRecord) -> list[Grant]:
-    """Return what the owner's valid tokens allow: the one that applied it, then the newest."""
-    tokens, now = context.store.tokens, context.clock.now()
-    if schedule.user is None:
-        return [] if await tokens.exist() else [ANYONE]
-    valid = [
-        token.under(context.platform.config)
-        for token in reversed(await tokens.all())
-        if token.user == schedule.user
-        and token.role != "viewer"
-        and not (token.revoked_at or token.has_expired(now))
-    ]
-    return [*sorted(valid, key=lambda token: token.id != schedule.token_id)]

@@ -40,7 +40,7 @@ async def submit_job(
     *,
     key: str | None = None,
     dry_run: bool = False,
-    rerun_of: str | None = None,
+    rerun_of: JobRecord | None = None,
     edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
 ) -> Accepted:
     """Queue the job in `body`, or raise BerthError. `key` is an idempotency key."""
@@ -55,12 +55,9 @@ async def submit_job(
         fix = "Use `berth schedule apply`, or PUT /v1/schedules/NAME. `berth run` runs it once."
         with request.document.locating():
             raise InvalidInput.of("This is a schedule.", fix, path=("schedule",))
-    job, action = request.document.job, rerun_of and context.action("rerun", f"Of {rerun_of}.")
-    record = await check_submission(context, request, edit_warnings)
-    if action:  # Before a resize, which is the action that the job's first event names.
-        record = record.model_copy(
-            update={"actions": (action, *record.actions), "rerun_of": rerun_of}
-        )
+    job, record = request.document.job, await check_submission(context, request, edit_warnings)
+    if rerun_of:
+        record = await _as_rerun(context, record, rerun_of)
     if job.replace:
         await _require_right_to_replace(context, record)
     if dry_run:
@@ -96,15 +93,26 @@ def stored_spec(job: Job) -> str:
     return orjson.dumps(job.to_json()).decode()
 
 
+async def _as_rerun(context: RequestContext, job: JobRecord, original: JobRecord) -> JobRecord:
+    """Mark a job as a rerun. That of a slot's job takes its turn among the schedule's."""
+    # Before a resize, which is the action that the job's first event names.
+    actions = (context.action("rerun", f"Of {original.id}."), *job.actions)
+    fields: dict[str, object] = {"actions": actions, "rerun_of": original.id}
+    if original.schedule and (schedule := await context.store.schedules.find(original.schedule)):
+        fields |= {"schedule": schedule.name, "slot": original.slot, "trigger": "rerun"}
+        fields["waits_for"] = job.waits_for or schedule.first_wait
+    return job.model_copy(update=fields)
+
+
 async def _find_repeat(
-    context: RequestContext, key: str, body: bytes, rerun_of: str | None
+    context: RequestContext, key: str, body: bytes, rerun_of: JobRecord | None
 ) -> Accepted | None:
     if not (found := await context.store.find_by_idempotency_key(key)):
         return None
     job, earlier_spec = found
     document = await asyncio.to_thread(read_request, context.caller, body)
     earlier, now = orjson.loads(earlier_spec), document.job.to_json()
-    earlier["rerunOf"], now["rerunOf"] = job.rerun_of, rerun_of
+    earlier["rerunOf"], now["rerunOf"] = job.rerun_of, rerun_of and rerun_of.id
     # `writtenIn` only says how the file was laid out, and an older release did not store it.
     fields = (field for field in earlier | now if field != "writtenIn")
     if changed := [field for field in fields if earlier.get(field) != now.get(field)]:

@@ -117,18 +117,20 @@ async def _take_step(
         except (Unavailable, TooMany):
             raise
         except BerthError as error:
-            step = Step(step.slots, "missed", _refusal(schedule, error), step.next_slot)
+            step = Step(step.slots, "missed", _refusal(error), step.next_slot)
         else:
             await _run(
                 context, NewSlots(schedule, [prepared.slot], step.next_slot), prepared, unfinished
             )
             return
-    slots = [SlotRecord(slot=it, outcome=step.outcome, reason=step.reason) for it in step.slots]
+    assert step.reason
+    reason = reasons.with_backfill(step.reason, schedule, step.slots)
+    slots = [SlotRecord(slot=it, outcome=step.outcome, reason=reason) for it in step.slots]
     new = NewSlots(schedule, slots, step.next_slot)
     count = len(await context.store.schedules.pass_slots(new, epoch=context.lease.epoch))
     metrics.slots.labels(schedule.queue, step.outcome).inc(count)
-    if count and step.reason and step.outcome == "missed":
-        log.warning("slots missed", schedule=schedule.name, count=count, cause=step.reason.code)
+    if count and step.outcome == "missed":
+        log.warning("slots missed", schedule=schedule.name, count=count, cause=reason.code)
 
 
 async def _run(
@@ -147,8 +149,8 @@ async def _run(
     )
 
 
-def _refusal(schedule: ScheduleRecord, error: BerthError) -> Reason:
-    return error.reason if isinstance(error, NoOwner) else reasons.refused(schedule, error)
+def _refusal(error: BerthError) -> Reason:
+    return error.reason if isinstance(error, NoOwner) else reasons.refused(error)
 
 
 async def _replacing(context: LeaderContext, new: SlotJob) -> Transition:

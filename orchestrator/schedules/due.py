@@ -59,7 +59,7 @@ def _fate(
     if schedule.paused or (schedule.resumed_at and slot <= schedule.resumed_at):
         return "skipped", reasons.paused(schedule)
     if schedule.restored_at and slot <= schedule.restored_at:
-        return "missed", reasons.restored(schedule)
+        return "missed", reasons.restored()
     if isinstance(catch_up, str):
         is_too_late = not is_latest
     else:
@@ -67,7 +67,7 @@ def _fate(
     if is_too_late:
         return "missed", reasons.too_late(schedule)
     if overlap.skips(len(unfinished), keeps_only_latest=isinstance(catch_up, str)):
-        return "skipped", reasons.overlap(schedule, unfinished)
+        return "skipped", reasons.overlap(unfinished)
     if overlap is Overlap.REPLACE and not is_latest:
-        return "skipped", reasons.replaced(schedule)
+        return "skipped", reasons.replaced()
     return "run", None

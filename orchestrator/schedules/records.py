@@ -8,10 +8,11 @@ from datetime import datetime
 from typing import Any
 
 from orchestrator.api_model import ApiModel
-from orchestrator.records import ACTIONS_KEPT, StoredReason
+from orchestrator.records import ACTIONS_KEPT, TURN, StoredReason
 from orchestrator.schedule_status import MissedSlots, ScheduleStatus, Slot
 from orchestrator.spec.schedules.cron import Timetable
 from orchestrator.status import Action
+from simulator.rules.overlap import Overlap
 
 
 class SlotRecord(Slot):
@@ -42,6 +43,11 @@ class ScheduleRecord(ScheduleStatus):
     @property
     def timetable(self) -> Timetable:
         return Timetable(self.cron, self.time_zone)
+
+    @property
+    def first_wait(self) -> str:
+        """The `waits_for` of a new job of this schedule."""
+        return TURN if Overlap(self.overlap).takes_turns else ""
 
     def unrecorded_slots(self) -> Iterator[datetime]:
         """Yield the slots from `next_slot` on, each by the timetable that was in force then."""

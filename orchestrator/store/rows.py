@@ -45,7 +45,7 @@ def to_records(rows: Iterable[Sequence[Any]]) -> list[JobRecord]:
 
 def job_row(job: JobRecord) -> dict[str, Any]:
     fixed = {"number": job.number, "id": job.id, "name": job.name, "queue": job.queue}
-    fixed |= {"schedule": job.schedule, "is_backfill": job.trigger == "backfill"}
+    fixed |= {"schedule": job.schedule, "is_backfill": job.trigger in ("backfill", "rerun")}
     return fixed | searched_columns(job) | mutable_columns(job)
 
 

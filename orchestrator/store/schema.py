@@ -93,6 +93,7 @@ jobs = sa.Table(
     sa.Column("submitted_at", sa.Double),
     sa.Column("summary", sa.Text),  # Its labels and arguments.
     sa.Column("schedule", sa.Text),  # By name, so it outlasts a schedule that is deleted.
+    # Or a rerun of a slot's job. Neither counts for `overlap`, and other jobs go ahead of them.
     sa.Column("is_backfill", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_state", "state", "number"),

@@ -106,7 +106,7 @@ class Metrics:
     def record_change(self, old: JobRecord | None, new: JobRecord) -> None:
         if old is None:
             self._submitted.labels(new.queue).inc()
-            if new.schedule:
+            if new.schedule and not new.rerun_of:
                 self.slots.labels(new.queue, "run").inc()
             return
         if new.state.is_final and not old.state.is_final:

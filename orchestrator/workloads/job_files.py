@@ -5,25 +5,18 @@ from __future__ import annotations
 import glob
 from pathlib import Path
 
+from orchestrator.job_files.folders import job_files_in
 from orchestrator.job_files.reader import LocalJobReader
 from orchestrator.spec.read.documents import read_file
 from orchestrator.spec.read.job import JobFile
 from orchestrator.spec.validation import InvalidValue
-
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def find_job_files(name: str, base: Path) -> list[Path]:
     """Return the files that a path, a folder or a glob stands for, from `base` and in order."""
     # The name is tried as it stands first, since it may have a bracket in it.
     found = _matches(glob.escape(name), base) or _matches(name, base)
-    files = set[Path]()
-    for path in found:
-        if path.is_dir():
-            inside = filter(Path.is_file, _matches("*", path))
-            files.update(it for it in inside if it.suffix.lower() in _SUFFIXES)
-        else:
-            files.add(path)
+    files = {it for path in found for it in (job_files_in(path) if path.is_dir() else [path])}
     if not files:
         problem = f"There is no job file at {str(base / name)!r}."
         fix = (

@@ -127,6 +127,11 @@ def read_workload(
         found = describe_value(documents[0].content if documents else None)
         found = f"{len(documents)} documents" if documents[1:] else found
         raise InvalidInput.of(f"Expected one workload, but found {found}.", _EXAMPLE, source=source)
+    if documents[0].content.keys() & {"main", "kind"}:
+        fix = f"Name it in a workload, as in `jobs: [{{job: {Path(source).name}, duration: 30m}}]`."
+        raise InvalidInput.of(
+            "This is a job or a schedule, and not a workload.", fix, source=source
+        )
     document, reader = documents[0], _EntryReader(config, cluster, Path(source).parent)
     collector = reader.collector
     file = collector.validate(_WorkloadFile, document.content) or _WorkloadFile()

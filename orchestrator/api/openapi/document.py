@@ -82,7 +82,7 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
             "catchUp": "In seconds, or `latest`.",
             "description": "Its times, in words.",
             "recentSlots": "The last 20, newest first.",
-            "reason": "Why a slot that is due has not started yet.",
+            "reason": "Why a slot that is due has not started, or `no_owner` if none can.",
             "actions": "Who applied, paused and resumed it: the last 20.",
         },
     ),

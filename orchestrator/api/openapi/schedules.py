@@ -71,14 +71,14 @@ def paths() -> Json:
     )
     backfill = route(
         "Run a schedule's past slots",
-        [_NAME],
+        [_NAME, parameter("dryRun", "query", FLAG, "List the slots, and queue nothing.")],
         dict.fromkeys((201, 200), as_json(ref("Backfill"))),
         as_json(ref("BackfillRange")),
         name="backfillSchedule",
         description="Each slot in the range that has had no job gets one. It is safe to repeat.",
         meanings={
             **_STARTS_JOBS,
-            200: "Every slot had a job already.",
+            200: "Every slot had a job already, or this is a dry run.",
             422: "The range has no slot, too many, or one that is still to come.",
         },
     )

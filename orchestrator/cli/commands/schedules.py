@@ -8,7 +8,6 @@ from cyclopts import App, Parameter, validators
 
 from orchestrator.cli.options import (
     NO_OVERRIDES,
-    Arguments,
     IdempotencyKey,
     JobOverrides,
     Output,
@@ -25,26 +24,26 @@ app.command(schedule_app)
 def apply(
     file: PathText,
     /,
-    *args: Arguments,
+    *more_files: Annotated[PathText, Parameter(name="FILE", help="Further files or folders.")],
     dry_run: bool = False,
     server: Server = None,
     output: Output = "text",
     overrides: JobOverrides = NO_OVERRIDES,
 ) -> int:
-    """Create or change a file's schedules, and print each with its next five times.
+    """Create or change the schedules in files, and print each with its next five times.
 
     Example: `berth schedule apply nightly.yaml --set schedule.timeZone=Europe/Paris`
 
     Parameters
     ----------
     file
-        Jobs that have a `schedule`, or ScheduledSparkApplications. `-` reads standard input.
+        Jobs that have a `schedule`, ScheduledSparkApplications, or a folder of such files.
     dry_run
         Check them, and change nothing.
     """
     from orchestrator.cli.handlers import schedules as handler
 
-    return run_async(handler.apply(file, args, overrides, server, output, dry_run=dry_run))
+    return run_async(handler.apply([file, *more_files], overrides, server, output, dry_run=dry_run))
 
 
 @schedule_app.command(name="list", sort_key=1)
@@ -117,6 +116,7 @@ def backfill(
     *,
     start: Annotated[str, Parameter(name="--from")],
     end: Annotated[str, Parameter(name="--to")],
+    dry_run: bool = False,
     server: Server = None,
     output: Output = "text",
 ) -> int:
@@ -130,10 +130,12 @@ def backfill(
         A date, or a time such as 2026-01-31T09:00. With no offset, it is in the schedule's zone.
     end
         It counts too, and a date counts whole.
+    dry_run
+        Print the slots, and queue nothing.
     """
     from orchestrator.cli.handlers import schedules as handler
 
-    return run_async(handler.backfill(server, name, start, end, output))
+    return run_async(handler.backfill(server, name, start, end, output, dry_run=dry_run))
 
 
 @schedule_app.command(sort_key=7)

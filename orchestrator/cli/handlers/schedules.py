@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from orchestrator.api_model import ApiModel
 from orchestrator.cli import console
@@ -14,20 +15,21 @@ from orchestrator.cli.schedule_text import history_text, schedule_rows, schedule
 from orchestrator.cli.submission import print_new_warnings, upload_bundles
 from orchestrator.client import Client
 from orchestrator.errors import Fault, InvalidInput
+from orchestrator.job_files.folders import job_files_in
 from orchestrator.schedule_status import ScheduleStatus
+from orchestrator.spec.schedules.slots import slot_text
 from orchestrator.status import State
 
 
 async def apply(
-    file: str,
-    args: Sequence[str],
+    files: Sequence[str],
     overrides: JobOverrides,
     server: str | None,
     output: str,
     *,
     dry_run: bool,
 ) -> int:
-    packed = pack_jobs(file, args, overrides, wants_schedules=True)
+    packed = _pack_all(files, overrides)
     _refuse_namesakes(packed)
     async with Client(server) as client:
         await upload_bundles(client, packed)
@@ -78,13 +80,17 @@ async def run(server: str | None, name: str, key: str | None, output: str) -> in
     return 0
 
 
-async def backfill(server: str | None, name: str, start: str, end: str, output: str) -> int:
+async def backfill(
+    server: str | None, name: str, start: str, end: str, output: str, *, dry_run: bool
+) -> int:
     async with Client(server) as client:
-        done = await client.backfill(name, start, end)
+        done = await client.backfill(name, start, end, dry_run=dry_run)
     if done.items:
-        _print(done.items, "\n".join(str(slot.job_id) for slot in done.items), output)
-    earlier = f" Slots that had a job already: {done.already_run:,}." if done.already_run else ""
-    console.note(f"Jobs queued: {len(done.items):,}.{earlier}")
+        _print(done.items, "\n".join(it.job_id or slot_text(it.slot) for it in done.items), output)
+    console.note(f"Jobs {'that would be ' if dry_run else ''}queued: {len(done.items):,}.")
+    if done.already_run:
+        fix = "`berth rerun` repeats one that failed or was cancelled."
+        console.note(f"Slots that had a job already: {done.already_run:,}. {fix}")
     return 0
 
 
@@ -94,6 +100,23 @@ async def delete(server: str | None, name: str, output: str) -> int:
         _print([schedule], f"{schedule.name} deleted", output)
         await _note_unfinished_jobs(client, schedule)
     return 0
+
+
+def _pack_all(names: Sequence[str], overrides: JobOverrides) -> list[PackedJob]:
+    """Read the schedules of files and folders. The faults of all the files are raised together."""
+    packed, faults = list[PackedJob](), list[Fault]()
+    for name in names:
+        files = list(map(str, job_files_in(Path(name)))) if Path(name).is_dir() else [name]
+        if not files:
+            faults.append(Fault((), "This folder has no .yaml or .json file.", "Check it.", name))
+        for file in files:
+            try:
+                packed += pack_jobs(file, (), overrides, wants_schedules=True)
+            except InvalidInput as error:
+                faults += error.faults
+    if faults:
+        raise InvalidInput(faults)
+    return packed
 
 
 async def _apply_one(client: Client, packed: PackedJob, *, dry_run: bool) -> ScheduleStatus:
@@ -106,7 +129,7 @@ def _refuse_namesakes(packed: Sequence[PackedJob]) -> None:
     names = [each.job.title for each in packed]
     for index, each in enumerate(packed):
         if names[index] in names[:index]:
-            problem = f"An earlier schedule in this file is named {names[index]!r} too."
+            problem = f"An earlier schedule is named {names[index]!r} too."
             fault = Fault(("name",), problem, "Give each a `name` of its own.")
             raise InvalidInput([each.document.locate(fault)])
 

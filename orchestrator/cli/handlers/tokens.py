@@ -14,12 +14,14 @@ from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.filters import read_time
 from orchestrator.cli.options import PlatformOptions
 from orchestrator.errors import Fault, InvalidInput
+from orchestrator.schedules.owners import grants_of_owner
 from orchestrator.server import database_url
 from orchestrator.spec import Config
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 from orchestrator.store import Store
+from orchestrator.store.schedules import MAX_SCHEDULES
 
 
 async def create_token(
@@ -45,6 +47,7 @@ async def create_token(
     async with _open_store(options, config := load_config(options)) as store:
         await _require_queues(config if options.config else None, store, scopes["queues"])
         token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes), expires_at)
+        await _warn_of_blocked_schedules(store)
     console.note(f"This is {user}'s token {token.id}. It is shown only now.")
     shown = {**token.model_dump(mode="json"), "token": secret}
     print(secret if output == "text" else orjson.dumps(shown).decode())
@@ -60,7 +63,19 @@ async def list_tokens(options: PlatformOptions, output: str) -> int:
 async def revoke_token(options: PlatformOptions, name: str, output: str) -> int:
     async with _open_store(options, load_config(options)) as store:
         _print_tokens(await store.tokens.revoke(name), output)
+        await _warn_of_blocked_schedules(store)
     return 0
+
+
+async def _warn_of_blocked_schedules(store: Store) -> None:
+    tokens, now = await store.tokens.all(), datetime.now(UTC)
+    schedules = await store.schedules.list_schedules(MAX_SCHEDULES)
+    if blocked := [it for it in schedules if not grants_of_owner(it, tokens, now)]:
+        names = ", ".join(it.name for it in blocked[:5]) + (", and more" if blocked[5:] else "")
+        console.warn(
+            f"Schedules whose owner has no valid token will miss their slots: {names}. "
+            "`berth schedule show NAME` says what to do."
+        )
 
 
 def _read_expiry(text: str) -> datetime:

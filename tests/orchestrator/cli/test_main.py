@@ -26,3 +26,13 @@ async def test_output_is_utf_8_in_an_ascii_locale(tmp_path):
     result = await berth("render", file, env=ascii_locale)
     assert result.status == 0, result.err
     assert yaml.safe_load(result.out)["spec"]["arguments"] == ["café"]
+
+
+async def test_a_schedule_is_read_from_stdin_with_flags_on_either_side(
+    call, simulated, monkeypatch
+):
+    file = f"{{name: etl, main: '{MAIN}', schedule: '@daily'}}"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(file.encode())))
+    async with simulated() as client:
+        applied = await call("--server", client.server, "schedule", "apply", "--dry-run", "-")
+    assert (applied.status, "At 00:00 every day" in applied.out) == (0, True)

@@ -3,7 +3,8 @@ import pytest
 from orchestrator import Conflict, Forbidden, InvalidInput
 from tests.orchestrator.api.requests import JOB, answer, problem
 from tests.support.artifacts import write_files
-from tests.support.servers import log_of, server
+from tests.support.schedules import scheduled
+from tests.support.servers import log_of, reaches, server
 from tests.support.specs import manifest_of
 
 
@@ -93,3 +94,15 @@ async def test_a_bad_change_is_refused_with_its_fix_and_queues_nothing(team):
         )
         assert status == 422, body
     assert len([it async for it in team["ann"].jobs()]) == 1
+
+
+async def test_a_rerun_of_a_slot_s_job_keeps_its_slot_and_waits_its_turn(team):
+    await team["ann"].apply_schedule(scheduled("@yearly", {"args": ["{slot:%Y}"]}))
+    first, second = (await team["ann"].backfill("etl", "2020-01-01", "2021-01-01")).items
+    await team["ann"].cancel(first.job_id)
+    await reaches(team["ann"], second.job_id, "running")
+    again = await team["ann"].get((await team["ann"].rerun(first.job_id)).id)
+    assert (again.args, again.slot, again.trigger) == (("2020",), first.slot, "rerun")
+    assert again.reason.code == "schedule_turn"
+    await team["ann"].cancel(second.job_id)
+    await reaches(team["ann"], again.id, "running")

@@ -160,6 +160,7 @@ async def test_after_an_outage_late_slots_run_in_order_and_older_ones_are_missed
         ((data,),) = await store._database.rows(sa.select(schema.slot_events.c.data))
     event = MissedSlots.model_validate_json(data)
     assert (event.first_slot, event.slot, event.count) == (at("01:00"), at("03:00"), 3)
+    assert "etl --from 2026-06-01T01:00:00Z --to 2026-06-01T03:00:00Z`" in event.reason.remedy
 
 
 async def test_a_pause_is_on_record_and_resuming_runs_nothing_from_it(simulated):

@@ -125,3 +125,8 @@ def test_fields_that_make_no_sense_with_a_schedule_are_refused_at_their_lines():
         "jobs[0].durations.nigthly": 6,
     }
     assert "Did you mean `nightly`?" in {it.fix for it in found}
+
+
+def test_a_schedule_s_file_in_place_of_a_workload_is_told_how_to_be_one():
+    (fault,) = faults("{main: etl.py, schedule: '@daily'}")
+    assert "`jobs: [{job: load.yaml, duration: 30m}]`" in fault.fix

@@ -77,8 +77,8 @@ def write_dags(folder):
     files = {
         "livy_cases.py": LIVY_DAGS.format(example=textwrap.indent(livy, "    ")),
         "manual/nightly.py": example("airflow.md", "python"),
-        "manual/etl.yaml": example("airflow.md", "yaml"),
-        "manual/etl.py": "",
+        "manual/etl/etl.yaml": example("airflow.md", "yaml"),
+        "manual/etl/etl.py": "",
     }
     write_files(folder, files)
 

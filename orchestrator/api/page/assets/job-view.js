@@ -29,7 +29,7 @@ import { showJobUsage } from "./usage-panel.js";
 
 const PANELS = { log: showLog, usage: showJobUsage, config: showConfig };
 const PRIVATE_PANELS = ["log", "config"];
-const TRIGGERS = { cron: "Cron", manual: "Run on request", backfill: "Backfill" };
+const TRIGGERS = { cron: "Cron", manual: "Run on request", backfill: "Backfill", rerun: "Rerun" };
 const BATCH_MS = 200;
 const QUEUE_MS = 3000; // A job moves up its queue with no event of its own.
 const USAGE_MS = 10_000; // Nor does a change in its usage make one.

@@ -14,6 +14,7 @@ const TONES = {
   active: "good",
   paused: "plain",
   late: "warn",
+  blocked: "warn",
   // Of a slot with no job to show.
   run: "plain",
   skipped: "plain",
@@ -32,7 +33,8 @@ export function stateBadge(state) {
 }
 
 export function scheduleBadge({ paused, reason }) {
-  return stateBadge(paused ? "paused" : reason ? "late" : "active");
+  const obstacle = reason?.code === "no_owner" ? "blocked" : "late";
+  return stateBadge(paused ? "paused" : reason ? obstacle : "active");
 }
 
 export function time(moment) {

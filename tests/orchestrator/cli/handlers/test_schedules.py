@@ -1,5 +1,7 @@
 import yaml
 
+from orchestrator import Client
+from orchestrator.cli.schedule_text import schedule_rows
 from tests.support.artifacts import write_files
 from tests.support.commands import berth as berth_command
 from tests.support.schedules import clock_at, scheduled, scheduled_manifest, skip_to, slots_up_to
@@ -36,6 +38,8 @@ async def test_a_schedule_from_apply_to_delete(call, simulated, tmp_path, monkey
         assert (await call("schedule", "list")).out.split()[6:9] == ["nightly", "active", "default"]
 
         span = "--from", "2026-10-22", "--to", "2026-10-23"
+        listed = await call("schedule", "backfill", "nightly", *span, "--dry-run")
+        assert listed.out.split() == ["2026-10-22T00:30:00Z", "2026-10-23T00:30:00Z"]
         jobs = (await call("schedule", "backfill", "nightly", *span)).out.split()
         assert [(await berth.get(it)).args[1] for it in jobs] == ["2026-10-21", "2026-10-22"]
         again = await call("schedule", "backfill", "nightly", *span)
@@ -81,3 +85,31 @@ async def test_run_and_render_take_it_for_a_slot_now_and_submit_refuses_it(
             "run", tmp_path / "job.yaml", "--server", berth.server, "-o", "json"
         )
         assert (ran.status, ran.objects[0]["args"]) == (0, ["%"])
+
+
+async def test_every_file_and_folder_that_is_named_is_applied(call, simulated, tmp_path):
+    files = {
+        path: scheduled(job={"name": path[-5:-4]}) for path in ("a.yml", "b.yml", "more/c.yml")
+    }
+    write_files(tmp_path, {path: yaml.safe_dump(job) for path, job in files.items()})
+    write_files(tmp_path, {"more/.#c.yml": "an editor's lock", "more/notes.txt": ""})
+    async with simulated() as berth:
+        apply = "schedule", "apply", "--server", berth.server
+        missing = await call(*apply, "a.yml", "none.yml")
+        assert (missing.status, [each async for each in berth.schedules()]) == (2, [])
+        applied = await call(*apply, "a.yml", "b.yml", "more", "-o", "json")
+        assert [each["name"] for each in applied.objects] == ["a", "b", "c"]
+        assert (await berth.get((await berth.run_schedule("a")).job_id)).args == ()
+
+
+async def test_one_that_has_lost_its_owner_shows_before_it_misses_a_slot(call, simulated, tmp_path):
+    async with simulated() as berth:
+        await berth.apply_schedule(scheduled("@yearly"))
+        made = await call("token", "create", "ops", "--role=admin", "--data-dir", tmp_path / "data")
+        assert "will miss their slots: etl." in made.err
+        async with Client(berth.server, token=made.out.strip()) as admin:
+            blocked = await admin.schedule("etl")
+            assert (blocked.reason.code, schedule_rows([blocked])[1][1]) == ("no_owner", "blocked")
+            assert (await admin.apply_schedule(scheduled("@yearly"))).reason is None
+        revoked = await call("token", "revoke", "ops", "--data-dir", tmp_path / "data")
+        assert "will miss their slots: etl." in revoked.err

@@ -10,6 +10,11 @@ async def test_what_retention_deletes_undelivered_is_logged_and_counted(serve, h
         hook.answer = 503
         await berth.run("a", "b", "c")
 
+        async def are_all_removed():  # Retention passes over a job until then.
+            return not await berth.server._store.list_open_jobs()
+
+        await eventually(are_all_removed)
+
         async def is_owed_nothing_a_month_later():
             clock.skip(days=31)
             return not (await scrape(berth.client))["berth_notification_backlog", "hook"]
