@@ -16,6 +16,7 @@ from datetime import datetime, timedelta
 import structlog
 
 from orchestrator.access.identity import ANYONE
+from orchestrator.clusters.placement import NoPlace
 from orchestrator.errors import BerthError, NotFound, Reason, TooMany, Unavailable
 from orchestrator.intake import RequestContext
 from orchestrator.intake.slot_jobs import NoOwner, SlotJob, prepare_slot
@@ -116,6 +117,8 @@ async def _take_step(
             prepared = await prepare_slot(request, schedule, spec, step.slots[0], "cron")
         except (Unavailable, TooMany):
             raise
+        except NoPlace as error:  # Its nodes may come back within `catchUp`.
+            raise BerthError.from_reason(reasons.no_place(error)) from None
         except BerthError as error:
             step = Step(step.slots, "missed", _refusal(error), step.next_slot)
         else:

@@ -67,6 +67,13 @@ def refused(error: BerthError) -> Reason:
     )
 
 
+def no_place(error: BerthError) -> Reason:
+    """Say that a slot waits for nodes. The error may quote the job, so it is private."""
+    summary = "No node of the cluster, as it is now, could take the job's pods."
+    remedy = "Bring its nodes back, or change the job. `berth check` says what would do."
+    return Reason(error.code, summary, remedy, f"{summary} {error.message}")
+
+
 def no_owner(schedule: ScheduleRecord) -> Reason:
     message = "The schedule was applied before the server had tokens, so it has no owner."
     remedy = "An admin can apply it again, or delete it for another user to apply."

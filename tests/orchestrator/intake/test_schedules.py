@@ -7,6 +7,7 @@ from orchestrator.access.identity import Grant
 from orchestrator.store import Store
 from tests.orchestrator.api.requests import YAML, answer, problem
 from tests.support.schedules import at, clock_at, outcomes, scheduled, skip_to, slots_up_to
+from tests.support.servers import eventually
 from tests.support.specs import MAIN
 from tests.support.teams import team_server
 
@@ -130,6 +131,22 @@ async def test_why_its_job_was_refused_is_private_and_a_mended_config_is_enough(
     assert others.reason.message.endswith("Its owner and admins can read why.")
     await team.reload()
     assert (await slot_at(team, clock, "02:00")).outcome == "run"
+
+
+async def test_a_slot_waits_for_nodes_that_have_gone_and_runs_when_they_are_back(team, clock):
+    pools = [{"name": "large", "maxNodes": 2, "allocatable": {"cpu": "64", "memory": "256Gi"}}]
+    await team.reload(placement="enforce", nodePools=pools)
+    await team["ann"].apply_schedule(scheduled(job={"executor": {"cores": 32}}))
+    await team.reload(placement="enforce")
+    skip_to(clock, "01:00")
+
+    async def obstacle():
+        return (await team["wall"].schedule("etl")).reason
+
+    assert (await eventually(obstacle)).message.endswith("could take the job's pods.")
+    await team.reload(placement="enforce", nodePools=pools)
+    clock.skip(minutes=5)
+    assert outcomes(await slots_up_to(team["ann"], "01:00")) == ["01:00 run"]
 
 
 async def test_a_schedule_that_is_made_again_starts_afresh_and_spares_others_jobs(team, clock):
