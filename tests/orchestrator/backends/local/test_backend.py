@@ -86,7 +86,8 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         job_id = (await client.submit(job, base=code)).id
         report = json.loads((await log_matching(client, job_id, "REPORT (.*) END"))[1])
         assert (await client.wait(job_id)).state == "succeeded"
-        assert "WARN" not in await log_of(client, job_id)
+        # As it stops, Spark sometimes warns of a message that came too late.
+        assert "WARN" not in (await log_of(client, job_id)).partition("REPORT")[0]
 
     assert report["driver"]["paths"] == report["executor"]["paths"] == report["udf"] == paths
     assert report["master"].startswith("local-cluster[")
