@@ -30,6 +30,9 @@ class State(StrEnum):
         return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
 
 
+UNFINISHED_STATES = tuple(state for state in State if not state.is_final)
+
+
 class Executors(ApiModel):
     wanted: int
     pending: int = 0

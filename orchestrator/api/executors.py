@@ -9,7 +9,7 @@ from aiohttp import web
 
 from orchestrator import intake
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import job_of, json_response
+from orchestrator.api.jobs import job_of, model_response
 from orchestrator.api.parameters import refuse_unknown
 from orchestrator.api.responses import ExecutorList
 from orchestrator.records import JobRecord
@@ -18,7 +18,7 @@ from orchestrator.records import JobRecord
 async def list_executors(request: web.Request) -> web.Response:
     refuse_unknown(request.query)
     found = await intake.list_executors(request[CONTEXT], await job_of(request))
-    return json_response(ExecutorList(items=found).model_dump_json().encode())
+    return model_response(ExecutorList(items=found))
 
 
 async def open_log(

@@ -14,6 +14,7 @@ from orchestrator.api.filters import read_listing
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.parameters import flag, parameter, refuse_look_alikes, refuse_unknown
 from orchestrator.api.responses import ConfigValue, JobConfig
+from orchestrator.api_model import ApiModel
 from orchestrator.errors import BadRequest
 from orchestrator.intake.finding import Page
 from orchestrator.records import JobRecord
@@ -26,6 +27,10 @@ _attempt = values.whole_number(1)
 
 def json_response(body: bytes, status: int = 200, **headers: str) -> web.Response:
     return web.Response(body=body, status=status, headers=headers, content_type="application/json")
+
+
+def model_response(answer: ApiModel, status: int = 200, **headers: str) -> web.Response:
+    return json_response(answer.model_dump_json().encode(), status, **headers)
 
 
 async def submit(request: web.Request) -> web.Response:
@@ -73,7 +78,7 @@ async def show_config(request: web.Request) -> web.Response:
         stored=plan.is_stored,
         pods_differ=plan.pods_differ,
     )
-    return json_response(answer.model_dump_json().encode())
+    return model_response(answer)
 
 
 async def cancel(request: web.Request) -> web.Response:

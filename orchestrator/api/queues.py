@@ -6,7 +6,7 @@ from aiohttp import web
 
 from orchestrator import intake
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response
+from orchestrator.api.jobs import model_response
 from orchestrator.api.parameters import refuse_unknown
 from orchestrator.api.responses import QueueList
 
@@ -14,7 +14,7 @@ from orchestrator.api.responses import QueueList
 async def list_queues(request: web.Request) -> web.Response:
     refuse_unknown(request.query)
     queues = QueueList(items=await intake.list_queues(request[CONTEXT]))
-    return json_response(queues.model_dump_json().encode())
+    return model_response(queues)
 
 
 async def pause(request: web.Request) -> web.Response:
@@ -29,4 +29,4 @@ async def _set_paused(request: web.Request, *, is_paused: bool) -> web.Response:
     refuse_unknown(request.query)
     name = request.match_info["name"]
     queue = await intake.set_paused(request[CONTEXT], name, is_paused=is_paused)
-    return json_response(queue.model_dump_json().encode())
+    return model_response(queue)

@@ -8,10 +8,9 @@ from orchestrator import intake
 from orchestrator.api.bodies import BackfillRange, read_body
 from orchestrator.api.filters import page_size
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response, key_of
+from orchestrator.api.jobs import key_of, model_response
 from orchestrator.api.parameters import flag, offset, parameter, parse_parameter, refuse_unknown
 from orchestrator.api.responses import ScheduleList, SlotList
-from orchestrator.api_model import ApiModel
 from orchestrator.schedules.records import ScheduleRecord
 from orchestrator.spec.parsers import values
 from orchestrator.store.schedule_rows import to_milliseconds
@@ -24,7 +23,7 @@ async def list_schedules(request: web.Request) -> web.Response:
     limit, after = page_size(query), parameter(query, "cursor", values.one_line, "")
     found = await request[CONTEXT].store.schedules.list_schedules(limit + 1, after)
     items = await intake.describe_schedules(request[CONTEXT], found[:limit])
-    return _response(ScheduleList(items=items, next=items[-1].name if found[limit:] else None))
+    return model_response(ScheduleList(items=items, next=items[-1].name if found[limit:] else None))
 
 
 async def apply(request: web.Request) -> web.Response:
@@ -39,7 +38,7 @@ async def show(request: web.Request) -> web.Response:
 
 
 async def delete(request: web.Request) -> web.Response:
-    return _response(await intake.delete_schedule(request[CONTEXT], _name_of(request)))
+    return model_response(await intake.delete_schedule(request[CONTEXT], _name_of(request)))
 
 
 async def pause(request: web.Request) -> web.Response:
@@ -56,14 +55,14 @@ async def resume(request: web.Request) -> web.Response:
 
 async def run(request: web.Request) -> web.Response:
     slot, is_new = await intake.run_now(request[CONTEXT], _name_of(request), key_of(request))
-    return _response(slot, 201 if is_new else 200, Location=f"/v1/jobs/{slot.job_id}")
+    return model_response(slot, 201 if is_new else 200, Location=f"/v1/jobs/{slot.job_id}")
 
 
 async def backfill(request: web.Request) -> web.Response:
     name, dry_run = _name_of(request, "dryRun"), flag(request.query, "dryRun")
     span = await read_body(request, BackfillRange)
     done = await intake.backfill(request[CONTEXT], name, span.start, span.end, dry_run=dry_run)
-    return _response(done, 201 if done.items and not dry_run else 200)
+    return model_response(done, 201 if done.items and not dry_run else 200)
 
 
 async def list_slots(request: web.Request) -> web.Response:
@@ -73,7 +72,7 @@ async def list_slots(request: web.Request) -> web.Response:
     found = await context.store.schedules.list_slots(schedule, limit + 1, before)
     items = [intake.slot_as_seen_by(context.caller, schedule, slot) for slot in found[:limit]]
     cursor = str(to_milliseconds(items[-1].slot)) if found[limit:] else None
-    return _response(SlotList(items=items, next=cursor))
+    return model_response(SlotList(items=items, next=cursor))
 
 
 def _name_of(request: web.Request, *known: str) -> str:
@@ -86,8 +85,4 @@ async def _described(
     request: web.Request, schedule: ScheduleRecord, status: int = 200
 ) -> web.Response:
     (described,) = await intake.describe_schedules(request[CONTEXT], [schedule])
-    return _response(described, status)
-
-
-def _response(answer: ApiModel, status: int = 200, **headers: str) -> web.Response:
-    return json_response(answer.model_dump_json().encode(), status, **headers)
+    return model_response(described, status)

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from orchestrator import intake
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import job_of, json_response
+from orchestrator.api.jobs import job_of, model_response
 from orchestrator.api.parameters import parameter, refuse_repeats, refuse_unknown
 from orchestrator.errors import BadRequest
 from orchestrator.sizing.totals import Grouping
@@ -21,13 +21,13 @@ async def usage(request: web.Request) -> web.Response:
     if since and until and since > until:
         raise BadRequest("since: This is later than `until`.", remedy="Swap them.")
     report = await intake.sum_usage(request[CONTEXT], by, since, until)
-    return json_response(report.model_dump_json().encode())
+    return model_response(report)
 
 
 async def advice(request: web.Request) -> web.Response:
     refuse_unknown(request.query)
     advised = await intake.advise_job(request[CONTEXT], await job_of(request))
-    return json_response(advised.model_dump_json().encode())
+    return model_response(advised)
 
 
 def _grouping(text: str) -> Grouping:

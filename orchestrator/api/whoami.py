@@ -6,7 +6,7 @@ from aiohttp import web
 
 from orchestrator.access.identity import Token
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response
+from orchestrator.api.jobs import model_response
 from orchestrator.api.responses import Caller
 
 
@@ -19,4 +19,4 @@ async def whoami(request: web.Request) -> web.Response:
         shared_queues=sorted(grant.shared_queues),
         expires_at=grant.expires_at if isinstance(grant, Token) else None,
     )
-    return json_response(caller.model_dump_json().encode())
+    return model_response(caller)

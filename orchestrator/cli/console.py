@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
 from orchestrator.errors import BerthError, InvalidInput, Reason
+from orchestrator.text_table import table
 
 if TYPE_CHECKING:
     from orchestrator.status import Action, Event, Executors, JobStatus
@@ -60,12 +61,6 @@ def print_states(jobs: Sequence[JobStatus], output: str) -> None:
         print("\n".join(f"{job.id} {job.state}" for job in jobs))
     else:
         print_json(jobs)
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """Align rows in columns. Nothing is cut or wrapped, so `grep` and `awk` work on the lines."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from orchestrator.cli import console
+from orchestrator.text_table import table
 
 
 def origins_table(origins: list[dict[str, Any]]) -> str:
@@ -18,4 +18,4 @@ def origins_table(origins: list[dict[str, Any]]) -> str:
         )
 
     rows = [(each["source"], f"{each['path']}: {text(each['value'])}") for each in origins]
-    return console.table([("FROM", "VALUE"), *rows])
+    return table([("FROM", "VALUE"), *rows])

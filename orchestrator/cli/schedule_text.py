@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from orchestrator.cli import console
 from orchestrator.schedule_status import NO_OWNER, ScheduleStatus, Slot
 from orchestrator.spec.parsers.values import format_duration
+from orchestrator.text_table import table
 
 
 def schedule_text(schedule: ScheduleStatus) -> str:
@@ -26,7 +27,7 @@ def schedule_text(schedule: ScheduleStatus) -> str:
     rows = [(name, value) for name, value in fields.items() if value]
     for index, slot in enumerate(schedule.next_slots):
         rows.append(("" if index else "next", _time(schedule, slot)))
-    return console.table(rows)
+    return table(rows)
 
 
 def history_text(schedule: ScheduleStatus) -> str:
@@ -35,19 +36,19 @@ def history_text(schedule: ScheduleStatus) -> str:
 
 
 def schedule_rows(schedules: Sequence[ScheduleStatus]) -> list[tuple[str, ...]]:
-    rows = [("NAME", "STATE", "QUEUE", "NEXT", "LAST", "SCHEDULE")]
+    rows: list[tuple[str, ...]] = [("NAME", "STATE", "QUEUE", "NEXT", "LAST", "SCHEDULE")]
     for each in schedules:
         upcoming = "-" if each.paused else _time(each, each.next_slots[0])
         last = _result(each.recent_slots[0]) if each.recent_slots else "-"
         rows.append((each.name, _state(each), each.queue, upcoming, last, each.description))
-    return [*rows]
+    return rows
 
 
 def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
     notes = [
         (it.type, f"{_time(schedule, it.time)}  {it.user or ''}") for it in schedule.actions[-3:]
     ]
-    yield console.table(notes + [("warning", warning) for warning in schedule.warnings])
+    yield table(notes + [("warning", warning) for warning in schedule.warnings])
     if schedule.reason:
         yield f"Its next job cannot start.\n{console.reason_text(schedule.reason)}"
     if not schedule.recent_slots:
@@ -57,7 +58,7 @@ def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
         result = slot.reason.code if slot.reason else slot.job_state or "-"
         when = _time(schedule, slot.slot)
         rows.append((when, slot.outcome, slot.trigger, slot.job_id or "-", result))
-    yield console.table(rows)
+    yield table(rows)
     # Of each kind of reason, the newest.
     newest = {it.reason.code: it.reason for it in reversed(schedule.recent_slots) if it.reason}
     yield from map(console.reason_text, newest.values())

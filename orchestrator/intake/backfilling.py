@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from orchestrator.errors import BerthError, Fault, InvalidInput
 from orchestrator.intake.context import RequestContext
@@ -86,8 +86,7 @@ def slots_between(timetable: Timetable, start: str, end: str, now: datetime) -> 
         raise _refusal("from", "This is after `to`.", "Swap them.")
     if first > now or first < EPOCH:
         raise _refusal("from", "This is not between 1970 and now.", "Give a time in the past.")
-    following = timetable.after(first - timedelta(microseconds=1))
-    slots = list(itertools.islice(itertools.takewhile(last.__ge__, following), MAX_BACKFILL + 1))
+    slots = list(itertools.islice(timetable.between(first, last), MAX_BACKFILL + 1))
     if not slots:
         fix = f"The next is {slot_text(next(timetable.after(last)))}."
         raise _refusal("to", "The schedule has no slot in this range.", fix)

@@ -48,13 +48,14 @@ async def apply_schedule(
     paused = template.schedule.paused if template.schedule else None
 
     def edit(old: ScheduleRecord | None) -> ScheduleRecord:
+        warnings = new.warnings
         if old:
             caller.require_control(old)
-        if old and old.user not in (None, caller.user):
-            detail = f"It was {old.user}'s, and its jobs now run with {caller.user}'s rights."
-            taken = new.model_copy(update={"warnings": (*new.warnings, detail)})
-            return edits.applied(old, taken, action, paused=paused)
-        return edits.applied(old, new, action, paused=paused)
+            if old.user not in (None, caller.user):
+                taken = f"It was {old.user}'s, and its jobs now run with {caller.user}'s rights."
+                warnings += (taken,)
+        edited = new.model_copy(update={"warnings": warnings})
+        return edits.applied(old, edited, action, paused=paused)
 
     if dry_run:
         return edit(await store.schedules.find(name)), False

@@ -10,13 +10,13 @@ import structlog
 from orchestrator.errors import Unavailable
 from orchestrator.scheduler import restored
 from orchestrator.scheduler.context import LeaderContext
-from orchestrator.status import State
+from orchestrator.status import UNFINISHED_STATES
 from orchestrator.store import JobFilter, Store
 from orchestrator.timing import all_of
 
 _CHECK_SECONDS = 1
 _JOBS_AT_ONCE = 500
-_UNFINISHED = JobFilter(states=frozenset(state for state in State if not state.is_final))
+_UNFINISHED = JobFilter(states=frozenset(UNFINISHED_STATES))
 log = structlog.get_logger()
 
 

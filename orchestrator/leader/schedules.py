@@ -24,10 +24,10 @@ from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.reasons import internal_error
+from orchestrator.scheduler.replacing import replaced_by
 from orchestrator.schedules import reasons
 from orchestrator.schedules.due import Step, next_step
 from orchestrator.schedules.records import ScheduleRecord, SlotRecord
-from orchestrator.status import Action
 from orchestrator.store import signals
 from orchestrator.store.slot_writes import NewSlots
 from orchestrator.store.writer import NotLeader, Transition
@@ -158,10 +158,7 @@ def _refusal(error: BerthError) -> Reason:
 
 async def _replacing(context: LeaderContext, new: SlotJob) -> Transition:
     """Return the change to each earlier job. A live one isn't stopped for one that can't start."""
-    now = context.clock.now()
-    action = Action(
-        type="replace", user=new.job.user, time=now, detail=f"{new.job.id} takes its place."
-    )
+    action = replaced_by(new.job, now := context.clock.now())
     is_paused = new.job.queue in await context.store.queues.get_pauses()
 
     def replace(job: JobRecord) -> JobRecord:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection
+from datetime import datetime
 
 from orchestrator.access.identity import ANYONE, Grant
 from orchestrator.errors import Reason
@@ -30,10 +31,14 @@ async def replace_jobs(context: LeaderContext, platform: Platform, paused: Colle
     return bool(jobs)
 
 
+def replaced_by(job: JobRecord, now: datetime) -> Action:
+    """Return the action with which a job cancels those that it replaces."""
+    return Action(type="replace", user=job.user, time=now, detail=f"{job.id} takes its place.")
+
+
 async def _advance(context: LeaderContext, platform: Platform, job: JobRecord) -> None:
     grant = (Grant.model_validate(job.grant) if job.grant else ANYONE).under(platform.config)
-    now, detail = context.clock.now(), f"{job.id} takes its place."
-    action = Action(type="replace", user=job.user, time=now, detail=detail)
+    action = replaced_by(job, now := context.clock.now())
     earlier = await context.store.list_unfinished_namesakes(job)
     await all_of(
         context.update_job(it.id, functools.partial(lifecycle.cancel, now=now, by=action))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
-from orchestrator.status import State
+from orchestrator.status import UNFINISHED_STATES
 from orchestrator.store.rows import JOBS, select_jobs
 from orchestrator.store.schema import counters, events, jobs, specs
 
@@ -13,7 +13,7 @@ EVENTS_A_PAGE = 500
 BY_ID = select_jobs(JOBS.where(jobs.c.id == sa.bindparam("id")))
 OPEN = select_jobs(JOBS.where(jobs.c.is_open == sa.true()))
 BY_IDS = select_jobs(JOBS.where(jobs.c.id.in_(sa.bindparam("ids", expanding=True))))
-IS_UNFINISHED = jobs.c.state.in_([state.value for state in State if not state.is_final])
+IS_UNFINISHED = jobs.c.state.in_([state.value for state in UNFINISHED_STATES])
 UNFINISHED = (
     sa.select(jobs.c.state, jobs.c.queue, sa.func.count())
     .where(IS_UNFINISHED)

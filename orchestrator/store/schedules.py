@@ -124,14 +124,13 @@ class ScheduleStore:
         self._database.signals.send([signals.SCHEDULES])
         return new
 
-    async def delete(self, name: str, check: Callable[[ScheduleRecord], None]) -> ScheduleRecord:
+    async def delete(self, name: str, check: Callable[[ScheduleRecord], None]) -> None:
         """Delete a schedule unless `check` raises. Retention deletes its slots."""
         async with self._database.writing() as transaction:
             if not (old := await _lock(transaction, name)):
                 raise schedule_rows.no_such_schedule(name)
             check(old)
             await transaction.run(_DELETE, named=name)
-        return old
 
     async def list_due(self, now: datetime, limit: int) -> list[str]:
         """Return the names of schedules that have a slot to deal with, the longest due first."""

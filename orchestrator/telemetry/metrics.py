@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from orchestrator import open_files
 from orchestrator.records import JobRecord
-from orchestrator.status import QueueStatus, State
+from orchestrator.status import UNFINISHED_STATES, QueueStatus, State
 from orchestrator.telemetry.notifications import NotificationMetrics
 
 _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
@@ -87,8 +87,7 @@ class Metrics:
     def count_jobs(self, counts: Mapping[tuple[State, str], int], queues: Iterable[str]) -> None:
         """Set the gauge of jobs. An empty queue shows as 0, to tell it from a failed scrape."""
         self._jobs.clear()
-        unfinished = [state for state in State if not state.is_final]
-        zeros = {(state, queue): 0 for queue in queues for state in unfinished}
+        zeros = {(state, queue): 0 for queue in queues for state in UNFINISHED_STATES}
         for (state, queue), count in {**zeros, **counts}.items():
             self._jobs.labels(state, queue).set(count)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from orchestrator.client import Client
 from orchestrator.errors import BerthError
-from orchestrator.status import JobStatus, State
+from orchestrator.status import UNFINISHED_STATES, JobStatus
 from orchestrator.workflows.identity import KEY_LABEL
 from orchestrator.workflows.outages import Warn, outlasting
 from orchestrator.workflows.preparing import PreparedJob
@@ -18,7 +18,6 @@ from orchestrator.workflows.preparing import PreparedJob
 _START_SECONDS = 120
 # Airflow gives a trigger 30 s to clean up.
 _CANCEL_SECONDS = 25
-_UNFINISHED = tuple(state for state in State if not state.is_final)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class TaskJobs:
             raise
 
     async def _cancel(self) -> list[JobStatus]:
-        found = self.client.jobs(states=_UNFINISHED, labels={KEY_LABEL: self.key})
+        found = self.client.jobs(states=UNFINISHED_STATES, labels={KEY_LABEL: self.key})
         # `berth rerun` copies the label, but its job is not the task's.
         own = [job async for job in found if not job.rerun_of and self.only in (None, job.id)]
         return [await self.client.cancel(job.id) for job in own]

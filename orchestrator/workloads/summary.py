@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from orchestrator.check.formatting import format_count, format_names
+from orchestrator.text_table import table
 from orchestrator.workloads.formatting import format_duration, format_job
 from orchestrator.workloads.schedule_summary import ScheduleSummary
 from orchestrator.workloads.window import Window
@@ -98,9 +99,8 @@ def unfinished_jobs(result: Result, window: Window | None) -> Iterator[str]:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """Lay out a table whose first row is its headings."""
-    layout = "  ".join(f"{{:<{max(map(len, column))}}}" for column in zip(*rows, strict=True))
-    headings, *lines = (layout.format(*row).rstrip() for row in rows)
-    return "\n".join([headings.upper(), *lines])
+    headings, *lines = rows
+    return table([[heading.upper() for heading in headings], *lines])
 
 
 def _node_figures(result: Result) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,7 +31,7 @@ class Window:
 
     def slots(self, timetable: Timetable) -> Iterator[float]:
         """Yield a schedule's slots in the window, as seconds of the replay."""
-        slots = itertools.takewhile(self.last.__ge__, timetable.after(self.first - _SECOND))
+        slots = timetable.between(self.first, self.last)
         return ((slot - self.first).total_seconds() for slot in slots)
 
     @property

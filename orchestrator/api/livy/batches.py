@@ -12,7 +12,7 @@ import orjson
 from aiohttp import web
 
 from orchestrator.api.guards import CONTEXT
-from orchestrator.api.jobs import json_response, retry_key_of
+from orchestrator.api.jobs import json_response, key_of, retry_key_of
 from orchestrator.api.livy import views
 from orchestrator.api.livy.output import Output
 from orchestrator.api.parameters import parameter
@@ -37,7 +37,7 @@ class BatchRoutes:
     async def submit(self, request: web.Request) -> web.Response:
         """Queue a batch. A repeat gets 201 too, as some clients take nothing else for success."""
         request[CONTEXT].caller.require_submitter()
-        key = parameter(request.headers, "Idempotency-Key", values.idempotency_key, "") or None
+        key = key_of(request)
         user = parameter(request.query, "doAs", values.one_line, "") or None
         body, config = await request.read(), request[CONTEXT].platform.config
         batch = await asyncio.to_thread(read_batch, body, config, do_as=user)

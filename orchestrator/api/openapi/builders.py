@@ -9,6 +9,7 @@ from typing import Any
 from orchestrator.spec.fields import Json
 
 TEXT, FLAG, OFFSET = {"type": "string"}, {"type": "boolean"}, {"type": "integer", "minimum": 0}
+PAGE_SIZE = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
 
 
 def route(

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from orchestrator.api.jobs import LAST_EVENT
-from orchestrator.api.openapi.builders import FLAG, OFFSET, TEXT, as_json, parameter, ref, route
+from orchestrator.api.openapi.builders import (
+    FLAG,
+    OFFSET,
+    PAGE_SIZE,
+    TEXT,
+    as_json,
+    parameter,
+    ref,
+    route,
+)
 from orchestrator.api.streams import LOG_OFFSET
 from orchestrator.spec.fields import Json
 from orchestrator.status import State
@@ -23,7 +32,6 @@ _RETRY_KEY = "A repeat gives the key's job, or queues a new one if that failed o
 
 def _listing() -> list[Json]:
     states = {"type": "array", "items": {"type": "string", "enum": list(State)}}
-    limit = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
     time = {**TEXT, "format": "date-time"}
     return [
         parameter("state", "query", states, "Only jobs in these states.") | {"explode": False},
@@ -33,7 +41,7 @@ def _listing() -> list[Json]:
         parameter("label", "query", {"type": "array", "items": TEXT}, "Each as `KEY=VALUE`."),
         parameter("since", "query", time, "Submitted at or after this. UTC, unless it says."),
         parameter("until", "query", time, "Submitted before this."),
-        parameter("limit", "query", limit, "The most jobs in a page."),
+        parameter("limit", "query", PAGE_SIZE, "The most jobs in a page."),
         parameter("cursor", "query", TEXT, "The last page's `next`."),
     ]
 

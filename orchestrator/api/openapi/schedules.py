@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from orchestrator.api.openapi.builders import FLAG, TEXT, as_json, parameter, ref, route
+from orchestrator.api.openapi.builders import FLAG, PAGE_SIZE, TEXT, as_json, parameter, ref, route
 from orchestrator.spec.fields import Json
 
 _NAME = parameter("name", "path", TEXT, "The schedule's name.")
 _SCHEDULE = as_json(ref("ScheduleStatus"))
-_LIMIT = {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}
 _PAGING = [
-    parameter("limit", "query", _LIMIT, "The most items in a page."),
+    parameter("limit", "query", PAGE_SIZE, "The most items in a page."),
     parameter("cursor", "query", TEXT, "The last page's `next`."),
 ]
 _UNKNOWN = {404: "There is no such schedule."}

@@ -16,7 +16,7 @@ import structlog
 from aiohttp import web
 
 from orchestrator.api.guards import CONTEXT, require_loopback_name
-from orchestrator.api.jobs import job_of, json_response
+from orchestrator.api.jobs import job_of, model_response
 from orchestrator.api.parameters import refuse_unknown
 from orchestrator.api.spark_ui import origins, rewriting
 from orchestrator.backends.driver_ui import UiResponse
@@ -70,7 +70,7 @@ class SparkUiRoutes:
             await self._require_ui(context.platform, job)
             ticket, expires_at = await issue_ticket(context, job)
             link = UiLink(url=f"{origin}/ui/{ticket}/", kind="live", expires_at=expires_at)
-        return json_response(link.model_dump_json().encode(), 200, **{"Cache-Control": "no-store"})
+        return model_response(link, 200, **{"Cache-Control": "no-store"})
 
     async def proxy(self, request: web.Request) -> web.StreamResponse:
         """Answer any request to the UI's origin. An error is plain text, for a person to read."""

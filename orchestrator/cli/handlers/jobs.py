@@ -19,6 +19,7 @@ from orchestrator.cli.origins import origins_table
 from orchestrator.client import Client
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.status import JobStatus, State
+from orchestrator.text_table import table
 
 
 async def list_jobs(server: str | None, filters: Filters, limit: int | None, output: str) -> int:
@@ -27,7 +28,7 @@ async def list_jobs(server: str | None, filters: Filters, limit: int | None, out
     if not jobs:
         console.note("There are no jobs." if filters == NO_FILTERS else "There are no such jobs.")
     elif output == "text":
-        print(console.table(console.job_rows(jobs)))
+        print(table(console.job_rows(jobs)))
     else:
         console.print_json(jobs)
     return 0

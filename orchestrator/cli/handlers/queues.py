@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from orchestrator.cli import console
 from orchestrator.client import Client
 from orchestrator.status import QueueStatus
+from orchestrator.text_table import table
 from simulator.quantity import is_bytes
 
 
@@ -32,7 +33,7 @@ def _print_queues(queues: Sequence[QueueStatus], output: str) -> None:
         wait = "-" if queue.oldest_wait is None else console.seconds_text(queue.oldest_wait)
         use = " ".join(f"{resource}={_use_text(queue, resource)}" for resource in queue.used)
         rows.append((queue.name, state, str(queue.running), str(queue.queued), wait, use))
-    print(console.table(rows))
+    print(table(rows))
     for queue in queues:
         if queue.paused and (pause := queue.actions[-1]).user:
             console.note(f"{queue.name}: {console.action_text(pause)}")

@@ -18,7 +18,8 @@ from orchestrator.errors import Fault, InvalidInput
 from orchestrator.job_files.folders import job_files_in
 from orchestrator.schedule_status import ScheduleStatus
 from orchestrator.spec.schedules.slots import slot_text
-from orchestrator.status import State
+from orchestrator.status import UNFINISHED_STATES
+from orchestrator.text_table import table
 
 
 async def apply(
@@ -49,7 +50,7 @@ async def list_schedules(server: str | None, output: str) -> int:
     async with Client(server) as client:
         schedules = [each async for each in client.schedules()]
     if schedules:
-        _print(schedules, console.table(schedule_rows(schedules)), output)
+        _print(schedules, table(schedule_rows(schedules)), output)
     else:
         console.note("There are no schedules. `berth schedule apply FILE` creates one.")
     return 0
@@ -67,7 +68,7 @@ async def show(server: str | None, name: str, limit: int, output: str) -> int:
 async def set_paused(server: str | None, name: str, output: str, *, is_paused: bool) -> int:
     async with Client(server) as client:
         schedule = await (client.pause_schedule if is_paused else client.resume_schedule)(name)
-        _print([schedule], console.table(schedule_rows([schedule])), output)
+        _print([schedule], table(schedule_rows([schedule])), output)
         if is_paused:
             await _note_unfinished_jobs(client, schedule)
     return 0
@@ -135,10 +136,12 @@ def _refuse_namesakes(packed: Sequence[PackedJob]) -> None:
 
 
 async def _note_unfinished_jobs(client: Client, schedule: ScheduleStatus) -> None:
-    states = [state for state in State if not state.is_final]
     pattern = glob.escape(schedule.name)
     if count := sum(
-        [it.schedule == schedule.name async for it in client.jobs(name=pattern, states=states)]
+        [
+            it.schedule == schedule.name
+            async for it in client.jobs(name=pattern, states=UNFINISHED_STATES)
+        ]
     ):
         command = f"berth cancel --name {shlex.quote(pattern)}"
         console.note(f"Its unfinished jobs carry on: {count:,}. `{command}` stops them.")

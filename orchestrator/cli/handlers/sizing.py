@@ -10,6 +10,7 @@ from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.options import Filters
 from orchestrator.client import Client
 from orchestrator.errors import NotFound
+from orchestrator.text_table import table
 from orchestrator.usage import Advice, UsageReport, UsageTotal
 
 
@@ -58,7 +59,7 @@ def _usage_table(report: UsageReport) -> str:
     hours = "CORE-HOURS", "CORE-HOURS-USED", "GIB-HOURS", "GIB-HOURS-USED"
     header = report.by.upper(), "ATTEMPTS", *hours, "MEASURED"
     rows = (row(item.key or "-", item) for item in report.items)
-    return console.table([header, *rows, row("TOTAL", report.total)])
+    return table([header, *rows, row("TOTAL", report.total)])
 
 
 def _advice_lines(advice: Advice) -> Iterator[str]:

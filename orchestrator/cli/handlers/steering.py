@@ -15,6 +15,7 @@ from orchestrator.client import Client
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.spec.assignments import read_assignment
 from orchestrator.status import JobStatus, State
+from orchestrator.text_table import table
 
 _JOBS_SHOWN = 50
 _CANCELS_AT_ONCE = 100
@@ -93,7 +94,7 @@ async def _cancellable(server: str | None, filters: dict[str, Any]) -> list[JobS
 
 
 def _confirm(jobs: Sequence[JobStatus]) -> bool:
-    console.note(console.table(console.job_rows(jobs[:_JOBS_SHOWN])))
+    console.note(table(console.job_rows(jobs[:_JOBS_SHOWN])))
     if more := len(jobs[_JOBS_SHOWN:]):
         console.note(f"and {more:,} more")
     these = "this job" if len(jobs) == 1 else f"these {len(jobs):,} jobs"

@@ -22,6 +22,7 @@ from orchestrator.spec.parsers import values
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 from orchestrator.store import Store
 from orchestrator.store.schedules import MAX_SCHEDULES
+from orchestrator.text_table import table
 
 
 async def create_token(
@@ -116,4 +117,4 @@ def _print_tokens(tokens: Sequence[Token], output: str) -> None:
             state = "revoked" if each.revoked_at else state
             expiry = f"{each.expires_at.astimezone():%Y-%m-%dT%H:%M}" if each.expires_at else "-"
             rows.append([each.id, str(each.user), each.role, *scopes, state, expiry])
-        print(console.table(rows))
+        print(table(rows))

@@ -70,6 +70,10 @@ class Timetable:
             if (slot := local.astimezone(UTC)) > moment:
                 yield (moment := slot)
 
+    def between(self, first: datetime, last: datetime) -> Iterator[datetime]:
+        """Yield the slots from `first` to `last`, inclusive."""
+        return itertools.takewhile(last.__ge__, self.after(first - timedelta.resolution))
+
     def describe(self) -> str:
         """Return the times in words, as "At 02:30 every day, Europe/Paris"."""
         if not (interval := _interval(self.cron)):
