@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import tempfile
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import orjson
 
-from benchmarks import load
+from benchmarks import fleet, load
 from benchmarks.cluster import AT_ONCE, Namespace, api_server
+from benchmarks.jobs import unlike
 from benchmarks.results import Row, WrongResult
 from orchestrator.backends.local.installation import find_installation
 from orchestrator.backends.operator.application import render
 from orchestrator.plan import Attempt, make_plan
 from orchestrator.spec import read_jobs
-from tests.simulator.objects import node
 from tests.support import crds
 from tests.support.control_plane import ControlPlane
 from tests.support.operator import SIBLING_CRDS, running_operator
@@ -28,6 +30,7 @@ from tests.support.postgres import new_database, own_postgres
 from tests.support.servers import config_of
 
 _OBJECTS = {"operator": ("sparkapplications",), "direct": ("pods", "services", "configmaps")}
+_JOBS_A_NODE = 2
 _BARE_CLIENT = "A bare client that creates them"
 _SPARK_SUBMIT = "spark-submit, two at once"
 
@@ -44,49 +47,60 @@ class Pace:
 
 async def operator(short: bool) -> list[Row]:
     count, rounds = (200, 1) if short else (2000, 3)
-    async with api_server() as plane:
-        await _bare_rate(plane, count // 10)  # Whoever came first would warm the API server up.
-        pairs = [
-            (await _bare_rate(plane, count), await _launch(plane, "operator", count))
-            for _ in range(rounds)
-        ]
-        bare = median(theirs for theirs, _ in pairs)
-        plain = sorted((ours for _, ours in pairs), key=lambda pace: pace.rate)[rounds // 2]
-        rows = [plain.row(f"{count:,} jobs to SparkApplications", _BARE_CLIENT, bare, 0.5)]
-        variants = await _variants(plane, "operator", count)
-    return rows + [pace.row(work, _BARE_CLIENT, bare) for work, pace in variants.items()]
+    pairs = []
+    for _ in range(rounds):
+        async with _cluster(count) as plane:
+            await _bare_rate(plane, count // 10)  # Whoever came first would warm the API server up.
+            pairs.append((await _bare_rate(plane, count), await _launch(plane, "operator", count)))
+    bare, usual = median(theirs for theirs, _ in pairs), _median([ours for _, ours in pairs])
+    rows = [usual.row(f"{_work(count)} to SparkApplications", _BARE_CLIENT, bare, 0.35)]
+    shared = await _on_postgres("operator", count)
+    return [*rows, shared.row("The same, on PostgreSQL", _BARE_CLIENT, bare)]
 
 
 async def direct(short: bool) -> list[Row]:
-    count, rounds, submits = (200, 1, 2) if short else (2000, 3, 8)
-    async with api_server() as plane:
-        theirs = await _spark_submit_rate(plane, submits)
-        paces = [await _launch(plane, "direct", count) for _ in range(rounds)]
-        plain = sorted(paces, key=lambda pace: pace.rate)[rounds // 2]
-    work = f"{count:,} jobs to driver pods, on `direct`"
-    rows = [plain.row(work, _SPARK_SUBMIT, theirs, 700)]
-    async with api_server() as plane:  # With `enforce`, earlier rounds' pods would be watched too.
-        variants = await _variants(plane, "direct", count)
-    rows += [pace.row(variant, _SPARK_SUBMIT, theirs) for variant, pace in variants.items()]
+    count, rounds, submits = (200, 1, 2) if short else (2000, 3, 4)
+    pairs = []
+    for _ in range(rounds):
+        async with _cluster(count) as plane:
+            theirs = await _spark_submit_rate(plane, submits)
+            pairs.append((theirs, await _launch(plane, "direct", count)))
+    submitted, usual = median(theirs for theirs, _ in pairs), _median([ours for _, ours in pairs])
+    rows = [usual.row(f"{_work(count)} to driver pods, on `direct`", _SPARK_SUBMIT, submitted, 700)]
+    shared = await _on_postgres("direct", count)
+    rows.append(shared.row("The same, on PostgreSQL", _SPARK_SUBMIT, submitted))
     if binary := os.environ.get("SPARK_OPERATOR"):
         async with api_server() as plane:
-            real = await _real_operator_rate(plane, binary, submits * 2)
-        rows.append(plain.row("The same, beside the operator", "The Kubeflow operator", real))
+            real = await _real_operator_rate(plane, binary, submits * 4)
+        rows.append(usual.row("The same, beside the operator", "The Kubeflow operator", real))
     return rows
 
 
-async def _variants(plane: ControlPlane, backend: str, count: int) -> dict[str, Pace]:
-    nodes = (node(f"node-{index}", 32, "128Gi") for index in range(count // 4))
-    await load.in_parallel(plane.create, nodes, AT_ONCE)
-    enforced = await _launch(plane, backend, count, placement="enforce")
-    with own_postgres() as postgres:
-        shared = await _launch(plane, backend, count, database=await new_database(postgres.url))
-    return {"The same, with `enforce`": enforced, "The same, on PostgreSQL": shared}
+def _work(count: int) -> str:
+    return f"{count:,} unlike jobs on {count // _JOBS_A_NODE:,} nodes, from POST"
+
+
+def _median(paces: list[Pace]) -> Pace:
+    return sorted(paces, key=lambda pace: pace.rate)[len(paces) // 2]
+
+
+@contextlib.asynccontextmanager
+async def _cluster(jobs: int) -> AsyncIterator[ControlPlane]:
+    """Each round has a cluster of its own, as a server would watch the pods of earlier ones."""
+    async with api_server() as plane:
+        await load.in_parallel(plane.create, fleet.nodes(jobs // _JOBS_A_NODE), AT_ONCE)
+        yield plane
+
+
+async def _on_postgres(backend: str, count: int) -> Pace:
+    async with _cluster(count) as plane:
+        with own_postgres() as postgres:
+            return await _launch(plane, backend, count, database=await new_database(postgres.url))
 
 
 async def _launch(plane: ControlPlane, backend: str, count: int, **settings: str) -> Pace:
-    namespace, bodies = await Namespace.create(plane), [load.job(n) for n in range(count)]
-    async with namespace.berth(backend, **settings) as server:
+    namespace, bodies = await Namespace.create(plane), list(map(unlike, range(count)))
+    async with namespace.berth(backend, placement="enforce", **settings) as server:
         used, began = server.cpu_seconds, time.perf_counter()
         acknowledged = await server.submit(bodies)
         for plural in _OBJECTS[backend]:
@@ -104,7 +118,7 @@ async def _launch(plane: ControlPlane, backend: str, count: int, **settings: str
 def _applications(namespace: Namespace, count: int) -> list[bytes]:
     """Return what Berth would create, rendered before any clock starts."""
     config = config_of(namespace=namespace.name, defaults=load.PLATFORM)
-    jobs = (read_jobs(load.job(index)).jobs[0] for index in range(count))
+    jobs = (read_jobs(unlike(index)).jobs[0] for index in range(count))
     plans = (make_plan(config, job, Attempt(f"j{n:012}")) for n, job in enumerate(jobs))
     return [orjson.dumps(render(plan)) for plan in plans]
 

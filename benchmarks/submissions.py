@@ -10,7 +10,10 @@ import time
 from collections.abc import AsyncIterator
 from statistics import median
 
-from benchmarks import load
+import orjson
+
+from benchmarks import fleet, load
+from benchmarks.jobs import unlike
 from benchmarks.load import Server
 from benchmarks.results import Row
 from tests.support.postgres import new_database, own_postgres
@@ -18,20 +21,31 @@ from tests.support.shared import ROOT
 
 _ROUNDS = 5
 _BASELINE = "A bare handler that commits each body"
-# One job runs for ever, and so the others stay queued.
-_QUEUE_ONLY = {"backend": "simulated", "placement": "off", "maxRunning": 1}
-_FLAGS = ("--cluster", ROOT / "examples/placement/cluster.yaml", "--job-seconds", 86400)
+_NODES = 1000
 
 
 async def submissions(short: bool) -> list[Row]:
-    count = 500 if short else 4000
-    async with _bare_handler() as bare, load.berth(_QUEUE_ONLY, *_FLAGS) as server:
-        usual = await _compare("Durable submissions, SQLite", server, bare, count, at_least=1)
+    count = 200 if short else 2000
+    async with _bare_handler() as bare, _queue_only() as server:
+        work = f"Durable submissions of unlike jobs, each checked on {_NODES:,} nodes"
+        usual = await _compare(work, server, bare, count, at_least=0.4)
+    async with _bare_handler() as bare, _queue_only(placement="off") as server:
+        unchecked = await _compare("The same, with `placement: off`", server, bare, count)
     with own_postgres() as postgres:
-        config = _QUEUE_ONLY | {"database": await new_database(postgres.url)}
-        async with _bare_handler() as bare, load.berth(config, *_FLAGS) as server:
-            shared = await _compare("Durable submissions, PostgreSQL", server, bare, count)
-    return [usual, shared]
+        database = await new_database(postgres.url)
+        async with _bare_handler() as bare, _queue_only(database=database) as server:
+            shared = await _compare("The same, checked, on PostgreSQL", server, bare, count)
+    return [usual, unchecked, shared]
+
+
+@contextlib.asynccontextmanager
+async def _queue_only(**settings: str) -> AsyncIterator[Server]:
+    """One job runs for ever, and so the others stay queued."""
+    config = {"backend": "simulated", "maxRunning": 1, **settings}
+    with tempfile.NamedTemporaryFile(suffix=".json", buffering=0) as snapshot:
+        snapshot.write(orjson.dumps({"kind": "List", "items": fleet.nodes(_NODES)}))
+        async with load.berth(config, "--cluster", snapshot.name, "--job-seconds", 86400) as server:
+            yield server
 
 
 async def _compare(
@@ -44,7 +58,7 @@ async def _compare(
 ) -> Row:
     ours, theirs, acknowledged, used = [], [], [], server.cpu_seconds
     for start in range(0, count * _ROUNDS, count):
-        bodies = [load.job(index, shapes=sys.maxsize) for index in range(start, start + count)]
+        bodies = list(map(unlike, range(start, start + count)))
         began = time.perf_counter()
         await bare.submit(bodies)
         between = time.perf_counter()

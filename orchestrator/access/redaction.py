@@ -24,6 +24,9 @@ from orchestrator.spec import Config, Job
 REDACTED = "[redacted]"
 _ARGUMENTS_SHOWN = 4096  # In characters.
 _FLAG = re.compile(r"-[\w.-]+")
+_NESTED = (dict, list, tuple)
+_FROM_A_SECRET = ({"secretKeyRef"}, {"secret", "key"})
+_NAMED_OTHERWISE = frozenset({"value", "valueFrom", "key"})
 _CONTAINER_NAME = re.compile(r"\[[^][]*+]")
 
 
@@ -44,14 +47,14 @@ class Redactor:
         parts += plan.operator_options, plan.staging.pip_index
         parts += plan.driver.template, plan.executor.template
         local = (value for each in environs for value in local_secrets(plan, each).values())
-        return cls._among(_named_values("", parts), plan.env_from_env, local)
+        return cls._among(_named_values(parts), plan.env_from_env, local)
 
     @classmethod
     def for_settings(cls, config: Config, job: Job, environ: Mapping[str, str]) -> Redactor:
         """Return one for the secrets of every layer, for a job whose plan is not known."""
         layers = config.plugins, config.defaults, *(it.defaults for it in config.queues.values())
         parts = [each.to_json() | {"envFromEnv": None} for each in (*layers, job)]
-        named = list(_named_values("", parts))
+        named = _named_values(parts)
         local = (environ.get(name, "") for name, value in named if value is None)
         return cls._among(named, {name for it in layers for name in it.env_from_env}, local)
 
@@ -69,7 +72,8 @@ class Redactor:
             for text, _ in values
             for span in find_secrets(text)
         }
-        return cls._of(frozenset(form for each in values for form in printed_forms(*each)))
+        suspects = ((text, secrecy) for text, secrecy in values if secrecy)
+        return cls._of(frozenset(form for each in suspects for form in printed_forms(*each)))
 
     @classmethod
     def _of(cls, secrets: frozenset[str]) -> Redactor:
@@ -115,11 +119,17 @@ def redacted_faults(config: Config, job: Job) -> Iterator[None]:
         raise InvalidInput(faults, code=error.code) from None
 
 
-def without_secrets(origins: Iterable[Origin], plan: Plan) -> list[Origin]:
-    """Redact a plan's values, for showing."""
-    shown = functools.partial(_shown, Redactor.for_plan(plan), frozenset(plan.env_from_env))
+def without_secrets(
+    origins: Iterable[Origin], plan: Plan, redactor: Redactor | None = None
+) -> list[Origin]:
+    """Redact a plan's values, for showing. Pass the plan's `redactor`, if one has been made."""
+    redactor = redactor or Redactor.for_plan(plan)
+    shown = functools.partial(_shown, redactor, frozenset(plan.env_from_env))
     # A container's name, in brackets, says nothing of its fields.
-    return [replace(it, value=shown(_CONTAINER_NAME.sub("", it.path), it.value)) for it in origins]
+    return [
+        Origin(it.path, shown(_CONTAINER_NAME.sub("", it.path), it.value), it.source)
+        for it in origins
+    ]
 
 
 def shown_arguments(args: Sequence[str], redactor: Redactor) -> tuple[str, ...]:
@@ -136,7 +146,7 @@ def shown_arguments(args: Sequence[str], redactor: Redactor) -> tuple[str, ...]:
 def _shown(redactor: Redactor, env_from_env: Collection[str], name: str, value: Any) -> Any:
     if isinstance(value, str):
         return REDACTED if _secrecy(name, env_from_env) else redactor.text(_masked(value))
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, _NESTED):
         return value
     items = [_shown(redactor, env_from_env, *each) for each in _named_items(value)]
     return dict(zip(value, items, strict=True)) if isinstance(value, dict) else items
@@ -155,25 +165,28 @@ def _secrecy(name: str, env_from_env: Collection[str]) -> Secrecy:
     return secrecy_of(name, at_least=Secrecy.POSSIBLE if name in env_from_env else Secrecy.NONE)
 
 
-def _named_values(name: str, value: Any) -> Iterator[tuple[str, str | None]]:
-    """Yield each text within JSON, with its name. A variable from a Secret has None for a text."""
-    if isinstance(value, str):
-        yield name, value
-    elif isinstance(value, dict) and value.keys() in ({"secretKeyRef"}, {"secret", "key"}):
-        yield name, None
-    elif isinstance(value, dict | list | tuple):
-        for each in _named_items(value):
-            yield from _named_values(*each)
+def _named_values(content: Any) -> set[tuple[str, str | None]]:
+    """Return each text within JSON, with its name. A variable from a Secret has None for a text."""
+    found, unread = set[tuple[str, str | None]](), [("", content)]
+    for name, value in unread:
+        if isinstance(value, str):
+            found.add((name, value))
+        elif isinstance(value, dict) and value.keys() in _FROM_A_SECRET:
+            found.add((name, None))
+        elif isinstance(value, _NESTED):
+            unread += _named_items(value)
+    return found
 
 
-def _named_items(value: Any) -> Iterator[tuple[str, Any]]:
-    """Yield each item of an object or a list, with the name that says what the item is."""
-    if isinstance(value, dict):
-        # A variable or a header says in `name` what its `value` is. Kubernetes's own `key` names a
-        # label, a taint, or an entry of a Secret.
-        own = str(value.get("name", ""))
-        names = {"value": own, "valueFrom": own, "key": ""}
-        yield from ((names.get(key, str(key)), item) for key, item in value.items())
-    else:  # An argument is named by the flag before it.
-        for before, item in zip(("", *value), value, strict=False):
-            yield before if isinstance(before, str) and _FLAG.fullmatch(before) else "", item
+def _named_items(value: Any) -> Iterable[tuple[str, Any]]:
+    """Return each item of an object or a list, with the name that says what the item is."""
+    if not isinstance(value, dict):  # An argument is named by the flag before it.
+        flags = [it if isinstance(it, str) and _FLAG.fullmatch(it) else "" for it in value]
+        return zip(("", *flags), value, strict=False)
+    if _NAMED_OTHERWISE.isdisjoint(value):
+        return value.items()
+    # A variable or a header says in `name` what its `value` is. Kubernetes's own `key` names a
+    # label, a taint, or an entry of a Secret.
+    own = str(value.get("name", ""))
+    names = {"value": own, "valueFrom": own, "key": ""}
+    return [(names.get(key, str(key)), item) for key, item in value.items()]

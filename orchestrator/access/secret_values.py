@@ -18,6 +18,7 @@ SHORTEST = 6  # Hiding every `1` or `true` would ruin a log, and protect nothing
 _DEEPEST = 3  # Options within JSON within an option.
 _LONGEST_ENCODED = 4096
 
+_ONE_WORD = re.compile(r"[\w./-]*+")
 # A name, and what joins it to its value.
 _NAME = re.compile(
     r"""(?<![\w.-])(?:
@@ -82,6 +83,8 @@ class Span:
 
 def find_secrets(text: str) -> Iterator[Span]:
     """Yield the secrets within a text. Where one's end is in doubt, each reading is yielded."""
+    if _ONE_WORD.fullmatch(text):  # As most values are. A secret in a text has something before it.
+        return
     yield from _in_settings(text, _DEEPEST)
     if "@" in text:
         yield from _in_urls(text)

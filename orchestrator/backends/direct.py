@@ -17,7 +17,11 @@ from orchestrator.errors import BerthError, Fault, Reason
 from orchestrator.plan import Plan, pods, predict_pod
 from orchestrator.plan.claims import driver_claims
 from orchestrator.plan.conf_volumes import TEMPLATE_DIR, with_prefix
-from orchestrator.plan.operator_features import operator_objects, with_operator_features
+from orchestrator.plan.operator_features import (
+    operator_objects,
+    operator_template,
+    with_operator_features,
+)
 from orchestrator.plan.operator_features.batch_scheduling import pod_groups
 from orchestrator.plan.operator_features.labels import app_name
 from orchestrator.plan.operator_features.ui import ui_service, ui_url
@@ -165,7 +169,7 @@ def _service(plan: Plan) -> Json:
 
 
 def _config_map(plan: Plan) -> Json:
-    template = {"apiVersion": "v1", "kind": "Pod", **with_operator_features(plan).executor.template}
+    template = {"apiVersion": "v1", "kind": "Pod", **operator_template(plan, "executor")}
     data = {
         pods.PROPERTIES_FILE: to_properties(driver_conf(plan)),
         pods.TEMPLATE_FILE: orjson.dumps(template).decode(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,10 @@ def last(values: Iterable[Any], default: Any = None) -> Any:
 
 def scalar(layers: Sequence[Layer], field: str, default: Any = None) -> Any:
     """Return a field's value in the last layer that sets it."""
-    return last((getattr(layer.settings, field) for layer in layers), default)
+    for layer in reversed(layers):
+        if (value := getattr(layer.settings, field)) is not None:
+            return value
+    return default
 
 
 def spark_version(layers: Sequence[Layer]) -> str:
@@ -52,10 +56,10 @@ def joined(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
 
 
 def merge_deps(layers: Sequence[Layer]) -> Deps:
-    lists: dict[str, list[str]] = {name: [] for name in Deps.model_fields}
+    lists = defaultdict[str, list[str]](list)
     for layer in layers:
-        for name, items in layer.settings.deps:
-            lists[name] += items
+        for name in layer.settings.deps.model_fields_set:
+            lists[name] += getattr(layer.settings.deps, name)
         for key in DEPS_BY_KEY.keys() & layer.settings.spark_conf.keys():
             lists[DEPS_BY_KEY[key]] += map(str.strip, layer.settings.spark_conf[key].split(","))
     merged: dict[str, Any] = {name: joined([items]) for name, items in lists.items()}

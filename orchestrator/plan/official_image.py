@@ -36,6 +36,8 @@ def writable_template(
     """Return what a role's template needs for Spark to write its files, which is often nothing."""
     spark, pod = spark_container(template), template["spec"].get("securityContext", {})
     context = pod | spark.get("securityContext", {})
+    if can_write_to_image(context):
+        return {}
     mounts = spark_mounts(template, role, conf)
     has_working_dir = staging.is_needed or "workingDir" in spark or _covers(mounts, WORKING_DIR)
     needs_working_dir = not has_working_dir and _writes_to_working_dir(job, staging.deps, version)
@@ -44,7 +46,7 @@ def writable_template(
             return working_dir_template() if needs_working_dir else {}
         return overlay(_tmp_template(), {} if has_working_dir else working_dir_template())
     groups = (context.get("runAsGroup"), pod.get("fsGroup"), *pod.get("supplementalGroups", ()))
-    if has_working_dir or can_write_to_image(context) or SPARK_ID in groups:
+    if has_working_dir or SPARK_ID in groups:
         return {}
     # A manifest's own image already suits its user id, or it would not run under the operator.
     may_be_official = _NAMED_SPARK.fullmatch(spark.get("image", ""))

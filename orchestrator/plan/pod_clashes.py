@@ -6,8 +6,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.errors import Fault, FieldPath
 from orchestrator.plan import conf_volumes
@@ -25,8 +24,7 @@ _CONF_DIR_FIX = (
 )
 
 
-@dataclass(frozen=True)
-class _Item:
+class _Item(NamedTuple):
     """A volume's name, a mount's path or a port, with who adds it and where."""
 
     value: object

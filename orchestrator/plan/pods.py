@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from orchestrator.plan import conf_volumes, spark_env
 from orchestrator.plan.conf_volumes import CONF_DIR, TEMPLATE_DIR
 from orchestrator.plan.model import Plan
-from orchestrator.plan.operator_features import with_operator_features
+from orchestrator.plan.operator_features import operator_conf, operator_template
 from orchestrator.plan.operator_features.labels import app_name
 from orchestrator.plan.operator_features.memory_limits import limit_mib
 from orchestrator.plan.sizing import gpu_in_conf, release
 from orchestrator.plan.spark_ports import declared_ports
 from orchestrator.spec.fields import Json, RoleName
-from orchestrator.spec.merging import copy_json, distinct
+from orchestrator.spec.merging import distinct
 from orchestrator.spec.spark_conf import EXECUTOR_ID, K8S, ON_DEMAND, with_ids
 
 PROPERTIES_FILE, TEMPLATE_FILE = "spark.properties", "pod-spec-template.yml"
@@ -30,8 +31,9 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
     Of what Spark invents as it runs, such as an executor's ConfigMap, only what bears on
     placement and admission is here.
     """
-    plan = with_operator_features(plan)
-    template = copy_json(plan.role(role).template)
+    template, conf = operator_template(plan, role), operator_conf(plan)
+    overriding = spark_env.overriding(template)
+    plan = plan if conf == plan.conf else replace(plan, conf=conf)
     metadata, spec = template["metadata"], template["spec"]
     container = spec["containers"].pop(0)
     spec["containers"].append(container)
@@ -55,7 +57,7 @@ def predict_pod(plan: Plan, role: RoleName) -> Json:
         _finish_driver(spec, container, plan)
     else:
         _finish_executor(spec, container, plan, name)
-    container["env"] += spark_env.overriding(plan.role(role).template)
+    container["env"] += overriding
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 

@@ -6,7 +6,10 @@ needs a default, and none can be renamed.
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import fields
+from typing import Any
+
+import orjson
 
 from orchestrator.plan.model import Attempt, Plan, Policy, RolePlan
 from orchestrator.plan.sizing import Size
@@ -16,8 +19,8 @@ from orchestrator.spec.job import Deps
 
 
 def plan_to_json(plan: Plan) -> Json:
-    content = asdict(plan)
-    content["deps"], content["staging"]["deps"] = dict(plan.deps), dict(plan.staging.deps)
+    text = orjson.dumps(plan, default=_fields_of, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+    content: Json = orjson.loads(text)
     if not plan.attempt.sizes:  # Few attempts have any.
         del content["attempt"]["sizes"]
     return content
@@ -36,6 +39,13 @@ def plan_from_json(content: Json) -> Plan:
         **{name: tuple(content.get(name, ())) for name in ("env_from_env", "warnings")},
     }
     return Plan(**content | parts)
+
+
+def _fields_of(part: Any) -> Json:
+    """Return only the fields. orjson's own conversion would add cached properties."""
+    if isinstance(part, Deps):
+        return dict(part)
+    return {field.name: getattr(part, field.name) for field in fields(part)}
 
 
 def _staging(content: Json) -> Staging:

@@ -48,5 +48,7 @@ def service_ports(conf: Mapping[str, str], version: str) -> dict[str, int]:
 
 
 def _port(name: str, keys: tuple[str, ...], conf: Mapping[str, str]) -> int:
-    given = (conf[key] for key in keys if re.fullmatch("[0-9]{1,5}", conf.get(key, "")))
-    return int(next(given, _DEFAULTS[name]))
+    for key in keys:
+        if key in conf and re.fullmatch("[0-9]{1,5}", conf[key]):
+            return int(conf[key])
+    return _DEFAULTS[name]

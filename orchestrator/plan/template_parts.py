@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from orchestrator.plan.affinity import REQUIRED
 from orchestrator.plan.eviction import NO_EVICTION
@@ -15,8 +15,7 @@ from orchestrator.spec.job import PodFields
 from orchestrator.spec.pod_settings import SPARK, in_spark_container
 
 
-@dataclass(frozen=True)
-class TemplatePart:
+class TemplatePart(NamedTuple):
     """A piece of a pod template, and its layer. It may share data with the config: only read it."""
 
     source: str
@@ -92,7 +91,7 @@ def _scope_parts(
     scope: PodFields = layer.settings.role(scope_name) if scope_name else layer.settings
     source = f"{layer.source}.{scope_name}" if scope_name else layer.source
     in_conf = [setting for setting in conf if setting.role == scope_name]
-    for setting in _referred_to(scope.pod_template, in_conf):
+    for setting in _referred_to(scope.pod_template, in_conf) if in_conf else ():
         yield TemplatePart(f"{layer.source}.sparkConf", setting.as_template())
     if scope.pod_template:
         yield TemplatePart(source, _with_spark_named(scope.pod_template, role))

@@ -80,14 +80,15 @@ def _prepare(config: Config, defaults: Cluster, admitted: Admitted) -> _Launch:
     planned, driver_node = admitted
     planned = planned.preferring(config, driver_node) if driver_node else planned
     secrets = local_secrets(planned.plan, os.environ) if config.backend == "local" else {}
-    row = StoredPlan(planned.plan, secrets).to_row(planned.record, _origins(config, planned))
     redactor = Redactor.for_plan(planned.plan, os.environ)
+    origins = _origins(config, planned, redactor)
+    row = StoredPlan(planned.plan, secrets).to_row(planned.record, origins)
     return _Launch(planned, redactor, row, requests_of(planned.gang, defaults))
 
 
-def _origins(config: Config, planned: PlannedJob) -> list[Origin]:
+def _origins(config: Config, planned: PlannedJob, redactor: Redactor) -> list[Origin]:
     try:
-        return shown_origins(config, planned.record, planned.draft)
+        return shown_origins(config, planned.record, planned.draft, redactor)
     except Exception:  # They are only ever shown, so the job runs without them.
         log.exception("cannot record the sources of a plan's values", job=planned.record.id)
         return []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.access.redaction import without_secrets
+from orchestrator.access.redaction import Redactor, without_secrets
 from orchestrator.plan import Origin
 from orchestrator.plan.explain import explain_draft
 from orchestrator.plan.layers import BERTH
@@ -11,7 +11,9 @@ from orchestrator.records import JobRecord
 from orchestrator.spec import Config
 
 
-def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origin]:
+def shown_origins(
+    config: Config, record: JobRecord, draft: Draft, redactor: Redactor | None = None
+) -> list[Origin]:
     """Return each value with its source, with secrets redacted."""
     # A job keeps these from its submission, whatever the config has said since.
     retries = "unlimited" if record.retries is None else record.retries
@@ -20,7 +22,7 @@ def shown_origins(config: Config, record: JobRecord, draft: Draft) -> list[Origi
         Origin(each.path, kept[each.path], _source_of_kept(each.path, record))
         if kept.get(each.path, each.value) != each.value
         else each
-        for each in without_secrets(explain_draft(draft, config), draft.plan)
+        for each in without_secrets(explain_draft(draft, config), draft.plan, redactor)
         if not _is_newer_than_attempt(each, record, draft)
     ]
 

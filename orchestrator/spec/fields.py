@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -34,17 +35,22 @@ class Model(BaseModel):
     @classmethod
     def _null_means_unset(cls, content: Any) -> Any:
         """Drop known fields that are null, as YAML reads `driver:` with nothing after it."""
-        if isinstance(content, dict):
-            known = cls.model_fields.values()
-            unset = [key for key, value in content.items() if value is None]
-            for key in unset:
-                if any(key == field.alias for field in known):
-                    content = {name: value for name, value in content.items() if name != key}
-        return content
+        if not isinstance(content, dict) or None not in content.values():
+            return content
+        known = written_names(cls)
+        return {key: it for key, it in content.items() if it is not None or key not in known}
 
     def to_json(self) -> Json:
         """Return the fields that differ from their defaults, as a new document that reads back."""
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return self.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude_unset=True
+        )
+
+
+@functools.cache
+def written_names(model: type[Model]) -> frozenset[str | None]:
+    """Return the names of a model's fields as a file has them."""
+    return frozenset(field.alias for field in model.model_fields.values())
 
 
 def empty_map() -> Any:

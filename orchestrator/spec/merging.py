@@ -26,6 +26,7 @@ _MERGE_KEYS: Mapping[str, Callable[[Json], Hashable]] = {
     "volumeMounts": _key_of("mountPath"),
     "volumes": _key_of("name"),
 }
+_NESTED = (dict, list, tuple)
 _CONTAINER_LISTS = ("containers", "initContainers")
 # These are replaced whole, since a mix of two commands or two probes would make no sense.
 _REPLACED_WHOLE = frozenset(
@@ -44,9 +45,12 @@ def copy_json(value: T) -> T:
     """
     copy: Any = value
     if isinstance(value, dict):
-        copy = {key: copy_json(item) for key, item in value.items()}
-    elif isinstance(value, list | tuple):
-        copy = [copy_json(item) for item in value]
+        copy = value.copy()
+        for key, item in value.items():
+            if isinstance(item, _NESTED):
+                copy[key] = copy_json(item)
+    elif isinstance(value, _NESTED):
+        copy = list(map(copy_json, value))
     return copy  # type: ignore[no-any-return]
 
 
@@ -73,12 +77,14 @@ def overlay_in_place(base: Json, patch: Json) -> None:
     Maps merge by key, containers by name, and other lists are joined. Other values are replaced.
     """
     for key, new in patch.items():
-        if isinstance(new, dict) and key not in _REPLACED_WHOLE:
-            overlay_in_place(base.setdefault(key, {}), new)
-        elif isinstance(new, list | tuple) and key not in _REPLACED_WHOLE:
-            base[key] = _merge_lists(key, base.get(key, []), new)
-        else:
+        if not isinstance(new, _NESTED):
+            base[key] = new
+        elif key in _REPLACED_WHOLE:
             base[key] = copy_json(new)
+        elif isinstance(new, dict):
+            overlay_in_place(base.setdefault(key, {}), new)
+        else:
+            base[key] = _merge_lists(key, base.get(key, []), new)
 
 
 def _merge_lists(key: str, old: list[Any], new: Iterable[Any]) -> list[Any]:

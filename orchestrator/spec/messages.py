@@ -6,6 +6,8 @@ import difflib
 from collections.abc import Collection, Iterable
 from typing import Any
 
+LONGEST_COMPARED = 100  # Of a longer word, the start counts.
+
 
 def describe_value(value: Any) -> str:
     """Name a value briefly, as in "Expected text, but found a list." Long text is cut short."""
@@ -26,7 +28,8 @@ def closest_match(word: str, known: Iterable[str], cutoff: float = 0.7) -> str |
         return name.lower().replace("_", "").replace("-", "")
 
     by_normalised = {normalise(name): name for name in known}
-    matches = difflib.get_close_matches(normalise(word[:100]), by_normalised, n=1, cutoff=cutoff)
+    wanted = normalise(word[:LONGEST_COMPARED])
+    matches = difflib.get_close_matches(wanted, by_normalised, n=1, cutoff=cutoff)
     return by_normalised[matches[0]] if matches else None
 
 

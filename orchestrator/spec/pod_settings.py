@@ -6,8 +6,7 @@ All three become a `PodSetting`, so that they can be compared and merged.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.fields import ROLES, Json, RoleName
@@ -36,8 +35,7 @@ _SETTING_BY_PREFIX: Mapping[str, tuple[RoleName | None, str]] = {
 _PREFIXES = tuple(_SETTING_BY_PREFIX)
 
 
-@dataclass(frozen=True)
-class PodSetting:
+class PodSetting(NamedTuple):
     """One value that a layer sets on a pod, such as a label, a variable or the image."""
 
     role: RoleName | None  # None means both roles.

@@ -18,3 +18,8 @@ def field_types() -> Mapping[str, Mapping[str, str]]:
     file = resources.files(__package__) / "pod_types.json"
     table: Mapping[str, Mapping[str, str]] = orjson.loads(file.read_bytes())
     return table
+
+
+@functools.cache
+def required_fields(kind: str) -> tuple[str, ...]:
+    return tuple(name for name, of in field_types()[kind].items() if of.endswith("!"))

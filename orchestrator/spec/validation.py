@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -41,13 +41,14 @@ class FaultCollector:
     def warn(self, path: FieldPath, problem: str, fix: str) -> None:
         self.warnings.append(Fault(path, problem, fix))
 
-    @contextlib.contextmanager
-    def at(self, *path: str | int) -> Iterator[None]:
+    def record(self, path: FieldPath, faults: Iterable[Fault]) -> None:
+        """Add faults whose paths are relative to `path`."""
+        for each in faults:
+            self.faults.append(replace(each, path=(*path, *each.path)))
+
+    def at(self, *path: str | int) -> _Recording:
         """Catch a parser's refusal in the block, and record its faults under `path`."""
-        try:
-            yield
-        except InvalidValue as refusal:
-            self.faults += (replace(each, path=(*path, *each.path)) for each in refusal.faults)
+        return _Recording(self, path)
 
     def raise_if_invalid(self) -> None:
         if self.faults:
@@ -75,6 +76,23 @@ class FaultCollector:
         with contextlib.suppress(ValidationError):
             return model.model_validate(remainder)
         return None
+
+
+@dataclass(slots=True)
+class _Recording:
+    """A class, since a job enters scores of these, and a generator costs four times as much."""
+
+    collector: FaultCollector
+    path: FieldPath
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, InvalidValue):
+            self.collector.record(self.path, error.faults)
+            return True
+        return False
 
 
 def parse_model(model: type[M], content: Any) -> M:

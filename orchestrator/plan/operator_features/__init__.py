@@ -6,38 +6,49 @@ the same work itself. Predicted pods show the result on both.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from orchestrator.errors import Fault
-from orchestrator.plan.model import Plan, RolePlan
+from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features import batch_scheduling, conf_dir, labels, monitoring, ui
 from orchestrator.plan.operator_features.addition import Addition
 from orchestrator.plan.templates import spark_container
 from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from orchestrator.spec.merging import copy_json, overlay
+from orchestrator.spec.merging import copy_json, overlay, overlay_in_place
+from orchestrator.spec.pod_settings import PodSetting
 
 _UNIQUE = (("volumeMounts", "mountPath", "a mount at"), ("ports", "name", "a port named"))
 
 
 def with_operator_features(plan: Plan) -> Plan:
     """Return the plan with the operator's additions in its templates and its conf."""
-    if not (additions := list(_additions(plan))):
-        return plan
-    added = {role: overlay(*(it.templates.get(role, {}) for it in additions)) for role in ROLES}
+    driver, executor = (
+        replace(plan.role(role), template=operator_template(plan, role)) for role in ROLES
+    )
+    return replace(plan, conf=operator_conf(plan), driver=driver, executor=executor)
 
-    def extended(role: RoleName) -> RolePlan:
-        own = plan.role(role).template
-        template = overlay(own, added[role])
-        if ports := _in_spark(added[role], "ports"):  # A job may give the same port another name.
-            spark_container(template)["ports"] = copy_json(_in_spark(own, "ports") + ports)
-        return replace(plan.role(role), template=template)
 
-    conf = _without_overridden(plan.conf, added)
+def operator_template(plan: Plan, role: RoleName) -> Json:
+    """Return a copy of the role's template, with the operator's additions."""
+    own, added = plan.role(role).template, _added(_additions(plan), role)
+    template = copy_json(own)
+    overlay_in_place(template, added)
+    if ports := _in_spark(added, "ports"):  # A job may give the same port another name.
+        spark_container(template)["ports"] = copy_json(_in_spark(own, "ports") + ports)
+    return template
+
+
+def operator_conf(plan: Plan) -> dict[str, str]:
+    """Return a copy of the plan's conf, with the operator's additions."""
+    conf, additions = dict(plan.conf), list(_additions(plan))
+    if in_conf := list(pod_settings.in_conf(conf)):
+        for key in _overridden(in_conf, additions):
+            del conf[key]
     for each in additions:
         conf |= each.conf
-    return replace(plan, conf=conf, driver=extended("driver"), executor=extended("executor"))
+    return conf
 
 
 def operator_objects(plan: Plan) -> list[Json]:
@@ -67,13 +78,16 @@ def _additions(plan: Plan) -> Iterator[Addition]:
         yield from feature.additions(plan)
 
 
-def _without_overridden(conf: dict[str, str], added: dict[RoleName, Json]) -> dict[str, str]:
-    """Drop the conf keys that Spark would lay over the added settings. Templates hold them too."""
-    settings = (it for role in ROLES for it in pod_settings.in_template(added[role], role))
-    overridden = {(it.role, it.kind, it.key) for it in settings}
-    dropped = {
-        it.path[-1]
-        for it in pod_settings.in_conf(conf)
-        if any((role, it.kind, it.key) in overridden for role in ROLES if it.role in (None, role))
+def _added(additions: Iterable[Addition], role: RoleName) -> Json:
+    return overlay(*(it.templates.get(role, {}) for it in additions))
+
+
+def _overridden(in_conf: list[PodSetting], additions: list[Addition]) -> set[str]:
+    """Return the conf keys that Spark would lay over the added settings. Templates have them."""
+    added = (it for role in ROLES for it in pod_settings.in_template(_added(additions, role), role))
+    targets = {(it.role, it.kind, it.key) for it in added}
+    return {
+        str(it.path[-1])
+        for it in in_conf
+        if any((role, it.kind, it.key) in targets for role in ROLES if it.role in (None, role))
     }
-    return {key: value for key, value in conf.items() if key not in dropped}

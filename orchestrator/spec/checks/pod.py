@@ -50,8 +50,7 @@ def check_pod_part(value: Any, kind: str, path: FieldPath, collector: FaultColle
                 with collector.at(*path, name):
                     check(item)
         for rule in _RULES.get(kind, ()):
-            with collector.at(*path):
-                raise InvalidValue(*rule(value))
+            collector.record(path, rule(value))
 
 
 def _if_given(check: Check) -> Check:

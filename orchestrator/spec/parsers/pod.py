@@ -14,7 +14,7 @@ from typing import Any
 from orchestrator.errors import FieldPath
 from orchestrator.spec.messages import describe_value, suggest
 from orchestrator.spec.parsers import pod_rules, values
-from orchestrator.spec.pod_types import field_types
+from orchestrator.spec.pod_types import field_types, required_fields
 from orchestrator.spec.schema.fragments import accepts
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
@@ -55,7 +55,7 @@ class PodReader:
 
     def read(self, value: Any, kind: str, path: FieldPath = ()) -> Any:
         """Return a copy of `value` as the type named `kind`, or None if it cannot be one."""
-        with self.collector.at(*path):
+        try:
             if kind in _SCALAR_PARSERS:
                 return _SCALAR_PARSERS[kind](value)
             if kind.startswith("["):
@@ -68,7 +68,9 @@ class PodReader:
                 items = value.items()
                 return {key: self.read(item, kind[1:-1], (*path, key)) for key, item in items}
             return self._read_object(value, kind, path)
-        return None
+        except InvalidValue as refusal:
+            self.collector.record(path, refusal.faults)
+            return None
 
     def _read_list(self, value: Any, kind: str, path: FieldPath) -> list[Any]:
         if self.flyte_syntax and not isinstance(value, list):
@@ -86,8 +88,8 @@ class PodReader:
             elif item is not None:
                 result[name] = self.read(item, fields[name].rstrip("!"), (*path, name))
         if len(self.collector.faults) == faults_before:  # Or a typo would also count as missing.
-            for name, field_kind in fields.items():
-                if field_kind.endswith("!") and name not in result:
+            for name in required_fields(kind):
+                if name not in result:
                     self.collector.refuse(
                         (*path, name), "This field is required.", f"Add `{name}`."
                     )

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from orchestrator.spec.fields import ROLES
-from orchestrator.spec.messages import describe_value
+from orchestrator.spec.messages import LONGEST_COMPARED, closest_match, describe_value
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.values import merge_map_list
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S
@@ -65,6 +65,16 @@ _key = values.matching(r"[^\s=\x00-\x1f]+", "a conf key", "Write `key: value`, w
 def correctly_cased(key: str) -> str:
     """Return the key that Berth knows, if this one differs from it only in letter case."""
     return _KEY_BY_LOWER_CASE.get(key.lower(), key)
+
+
+def probably_meant(key: str) -> str | None:
+    """Return the key that Berth knows, if this one looks like a misspelling of it."""
+    return None if key in KNOWN_KEYS else _closest_known(key[:LONGEST_COMPARED])
+
+
+@functools.lru_cache(maxsize=4096)
+def _closest_known(key: str) -> str | None:
+    return closest_match(key, KNOWN_KEYS, cutoff=0.95)
 
 
 def _parse_entry(key: str, value: Any) -> str:

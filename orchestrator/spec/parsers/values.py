@@ -109,11 +109,12 @@ def mebibytes(value: Any, bare_unit: int = MIB) -> int:
     if not (match := _SIZE.fullmatch(text(value).strip())):
         raise not_a(value, "a size", _SIZE_FIX)
     number, prefix, in_bytes = match.groups()
-    if not prefix and 0 < Fraction(number) < 1:
+    count = int(number) if number.isdecimal() else Fraction(number)
+    if not prefix and 0 < count < 1:
         fix = f"{_SIZE_FIX} A share of the heap goes in `memoryOverheadFactor`."
         raise InvalidValue.of(f"{number} has no unit, and would come to no memory at all.", fix)
     unit = 1024 ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1 if in_bytes else bare_unit
-    if (amount := int(Fraction(number) * unit // MIB)) > _MAX_MIB:
+    if (amount := int(count * unit // MIB)) > _MAX_MIB:
         raise InvalidValue.of(
             f"{value} is over 64 TiB.", "Add a unit, as in 4g: a bare number is MiB."
         )

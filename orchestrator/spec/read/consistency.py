@@ -16,9 +16,8 @@ from orchestrator.spec.checks.pod import check_pod_part
 from orchestrator.spec.checks.templating import check_rendered
 from orchestrator.spec.fields import ROLES, RoleName
 from orchestrator.spec.job import Deps, Job, PodFields, Settings, type_of
-from orchestrator.spec.messages import closest_match
 from orchestrator.spec.parsers import values
-from orchestrator.spec.parsers.spark_conf import KNOWN_KEYS
+from orchestrator.spec.parsers.spark_conf import probably_meant
 from orchestrator.spec.pod_settings import PodSetting
 from orchestrator.spec.schedules.cron import step_past_its_field
 from orchestrator.spec.schedules.model import Schedule
@@ -205,7 +204,7 @@ def _report_ignored_conf(layer: Settings, collector: FaultCollector) -> None:
         elif not key.startswith("spark."):
             fix = f"For Hadoop, write `spark.hadoop.{key}`."
             collector.warn(path, "Spark ignores keys that don't start with `spark.`.", fix)
-        elif key not in KNOWN_KEYS and (meant := closest_match(key, KNOWN_KEYS, cutoff=0.95)):
+        elif meant := probably_meant(key):
             collector.warn(path, "Spark may ignore this key.", f"Did you mean `{meant}`?")
 
 

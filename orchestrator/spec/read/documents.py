@@ -174,7 +174,7 @@ def find_bad_text(value: Any, path: FieldPath = (), path_length: int = 0) -> Ite
                 yield Fault(path, problem, "Check for a missing `:`, or shorten the key.")
             elif UNSTORABLE.search(key):
                 yield replace(UNSTORABLE_FAULT, path=(*path, ascii(key)[1:-1]))
-            else:
+            elif not isinstance(item, str) or UNSTORABLE.search(item):
                 yield from find_bad_text(item, (*path, key), length)
 
 
@@ -226,7 +226,7 @@ def _parse_json(text: str) -> list[Document]:
 def _check_depth(value: Any, levels_left: int) -> None:
     if levels_left < 0:
         raise InvalidInput([_TOO_DEEP])
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         for child in value.values() if isinstance(value, dict) else value:
             _check_depth(child, levels_left - 1)
 

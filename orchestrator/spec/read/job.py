@@ -282,18 +282,26 @@ def _size_faults(content: Json) -> Iterator[Fault]:
         yield Fault((), problem, "Put long text in a file of the bundle, or use fewer aliases.")
 
 
-def _count_values(value: Any) -> int:
-    if isinstance(value, dict):  # The reader ignores what `kubectl get` adds to a manifest.
-        value = [item for key, item in value.items() if key not in ("managedFields", "status")]
-    return 1 + sum(map(_count_values, value)) if isinstance(value, list) else 1
+def _count_values(content: Json) -> int:
+    values: list[Any] = [content]
+    for value in values:
+        if isinstance(value, dict):  # The reader ignores what `kubectl get` adds to a manifest.
+            values += [it for key, it in value.items() if key not in ("managedFields", "status")]
+        elif isinstance(value, list):
+            values += value
+    return len(values)
 
 
-def _count_bytes(value: Any) -> int:
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        return sum(map(_count_bytes, value))
-    return len(value.encode(errors="replace")) if isinstance(value, str) else 0
+def _count_bytes(content: Json) -> int:
+    count, values = 0, list[Any]([content])
+    for value in values:
+        if isinstance(value, str):
+            count += len(value.encode(errors="replace"))
+        elif isinstance(value, dict):
+            values += [*value, *value.values()]
+        elif isinstance(value, list):
+            values += value
+    return count
 
 
 def _check_and_normalise(job: Job | None, collector: FaultCollector) -> Job | None:

@@ -52,18 +52,15 @@ def as_applied(content: Json, collector: FaultCollector) -> Json:
 
 
 def _without_nulls(value: Any, path: FieldPath, collector: FaultCollector) -> Any:
-    def is_kept(step: str | int, item: Any) -> bool:
-        if item is None and step != "creationTimestamp":  # Go's clients write that null.
+    if not isinstance(value, (dict, list)):
+        return value
+    kept = {}
+    for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if item is not None:
+            kept[step] = _without_nulls(item, (*path, step), collector)
+        elif isinstance(value, list) and path[:3] not in _TEMPLATES:
+            kept[step] = None  # The API server refuses it, but doesn't look into a template.
+        elif step != "creationTimestamp":  # Go's clients write that null.
             problem = "This has no value, so it is left out."
             collector.warn((*path, step), problem, "Give it one, or remove it.")
-        return item is not None
-
-    if isinstance(value, dict):
-        kept = {key: item for key, item in value.items() if is_kept(key, item)}
-        return {key: _without_nulls(item, (*path, key), collector) for key, item in kept.items()}
-    if isinstance(value, list):
-        # The API server refuses a null in a list, but doesn't look into a template.
-        items = [_without_nulls(item, (*path, at), collector) for at, item in enumerate(value)]
-        is_unchecked = path[:3] in _TEMPLATES
-        return [item for at, item in enumerate(items) if not is_unchecked or is_kept(at, item)]
-    return value
+    return kept if isinstance(value, dict) else list(kept.values())

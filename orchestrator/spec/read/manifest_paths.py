@@ -25,9 +25,11 @@ _FIELDS = {
 
 def template_paths(role: RoleName, fields: Json, template: Json) -> Iterator[str]:
     """Yield one role's part of `Job.written_in`."""
-    for part, (field, depth) in _FIELDS.items():
+    spec = template.get("spec", {})
+    for part in filter(spec.__contains__, _FIELDS):
+        field, depth = _FIELDS[part]
         in_field = set(_settings(fields.get(field), depth))
-        for keys in _settings(template.get("spec", {}).get(part), depth):
+        for keys in _settings(spec[part], depth):
             yield ".".join((role, "template", "spec", part, *keys))
             if keys in in_field:
                 yield ".".join((role, field, *keys))

@@ -30,9 +30,11 @@ _POD_FIELDS = (
 _CONTAINER_FIELDS = ("env", "envFrom", "lifecycle", "ports", "securityContext", "volumeMounts")
 
 
-def pod_template(spec: ManifestSpec, name: RoleName, own: Json, collector: FaultCollector) -> Json:
-    """Return the role's `own` template with its fields applied."""
-    parts = [own, *_fields_as_templates(spec, name, own)]
+def pod_template(
+    spec: ManifestSpec, name: RoleName, given: Json, own: Json, collector: FaultCollector
+) -> Json:
+    """Return the role's `own` template with its `given` fields applied."""
+    parts = [own, *_fields_as_templates(spec, name, given)]
     template = overlay(*parts)
     # In the operator's pod all the variables are one list, whose order decides their references.
     sparks = [spark for part in parts for _, spark in spark_containers(part)]
@@ -60,12 +62,12 @@ def own_template(manifest: Manifest, name: RoleName, collector: FaultCollector) 
     return template
 
 
-def applied_fields(role: ManifestRole, own: Json) -> Json:
+def applied_fields(given: Json, own: Json) -> Json:
     """Return a role's fields, without the containers that its `own` template has already."""
-    fields = role.to_json()
+    fields = dict(given)
     for field, key in (("sidecars", "containers"), ("initContainers", "initContainers")):
-        present = set(map(_identity, own.get("spec", {}).get(key, ())))
         if field in fields:
+            present = set(map(_identity, own.get("spec", {}).get(key, ())))
             fields[field] = [it for it in fields[field] if _identity(it) not in present]
     return fields
 
@@ -74,10 +76,9 @@ def _identity(container: Json) -> tuple[str, str | None]:
     return container["name"], container.get("image")
 
 
-def _fields_as_templates(spec: ManifestSpec, name: RoleName, own: Json) -> Iterator[Json]:
+def _fields_as_templates(spec: ManifestSpec, name: RoleName, given: Json) -> Iterator[Json]:
     """Yield pod templates that together do what the webhook does for a role's fields."""
     role: ManifestRole = getattr(spec, name)
-    given = applied_fields(role, own)
     if given.get("sidecars"):  # The webhook puts them after Spark's container, and Spark before.
         yield {"metadata": {"annotations": {_DEFAULT_CONTAINER: f"spark-kubernetes-{name}"}}}
     for kind in ("labels", "annotations"):  # Those with an id to fill in go by the conf.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from orchestrator.errors import Fault, FieldPath
-from orchestrator.spec.fields import ROLES, Json, Model, RoleName
+from orchestrator.spec.fields import ROLES, Json, Model, RoleName, written_names
 from orchestrator.spec.job import Job, Sizes, SparkSettings
 from orchestrator.spec.operator_options import KUEUE, OperatorFeatures
 from orchestrator.spec.read import operator_input
@@ -48,25 +48,25 @@ def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
     spec, metadata = operator_input.settled(manifest, collector), manifest.metadata
     if not (spec.main_application_file or spec.main_class):
         collector.refuse(("spec", "mainApplicationFile"), "This field is required.", "Add it.")
-    _warn_of_ignored_fields(spec, collector)
+    given = spec.to_json()
+    _warn_of_ignored_fields(spec, given, collector)
     labels = metadata.get("labels", {})
     kueue_labels = {key: value for key, value in labels.items() if key.startswith(KUEUE)}
     annotations = dict(metadata.get("annotations", {}))
     annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
     templates = {role: own_template(manifest, role, collector) for role in ROLES}
+    fields = {role: applied_fields(given.get(role, {}), templates[role]) for role in ROLES}
     roles: dict[str, Json] = {
-        role: _role_fields(spec, role, templates[role], collector) for role in ROLES
+        role: _role_fields(spec, role, fields[role], templates[role], collector) for role in ROLES
     }
     _warn_of_unmounted_volumes(spec, roles, collector)
     job = {
-        **_fields_of(spec, SparkSettings),
+        **_fields_of(given, SparkSettings),
         **_retry_fields(spec, collector),
         **roles,
         "writtenAs": "SparkApplication",
         "writtenIn": [
-            path
-            for role, own in templates.items()
-            for path in template_paths(role, applied_fields(getattr(spec, role), own), own)
+            path for role in ROLES for path in template_paths(role, fields[role], templates[role])
         ],
         "name": metadata.get("name") or metadata.get("generateName", "").rstrip("-") or None,
         "namespace": metadata.get("namespace") or None,
@@ -77,12 +77,12 @@ def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
         "mainClass": spec.main_class or None,
         "args": spec.arguments,
         "image": spec.image,
-        "deps": spec.deps.to_json(),
+        "deps": given.get("deps", {}),
         "sparkConf": _merged_conf(spec, collector),
         "cleanupAfter": spec.time_to_live_seconds,
         "podTemplate": {"spec": {"nodeSelector": spec.node_selector}} if spec.node_selector else {},
         "operator": {
-            **_fields_of(spec, OperatorFeatures),
+            **_fields_of(given, OperatorFeatures),
             "labels": kueue_labels,
             "annotations": annotations,
             "driverMemoryLimit": spec.driver.memory_limit,
@@ -95,13 +95,13 @@ def read_manifest(content: Json, collector: FaultCollector) -> Job | None:
     return result
 
 
-def _fields_of(model: Model, base: type[Model]) -> Json:
-    """Return, as JSON, those of a model's fields that its base class `base` declares."""
-    aliases = {field.alias for field in base.model_fields.values()}
-    return {key: value for key, value in model.to_json().items() if key in aliases}
+def _fields_of(given: Json, base: type[Model]) -> Json:
+    """Return those of a model's given fields that its base class `base` declares."""
+    names = written_names(base)
+    return {key: value for key, value in given.items() if key in names}
 
 
-def _warn_of_ignored_fields(spec: ManifestSpec, collector: FaultCollector) -> None:
+def _warn_of_ignored_fields(spec: ManifestSpec, given: Json, collector: FaultCollector) -> None:
     if spec.mode == "client":
         collector.warn(("spec", "mode"), "Berth runs the driver in a pod.", "Write `cluster`.")
     if spec.driver.pod_name:
@@ -119,7 +119,7 @@ def _warn_of_ignored_fields(spec: ManifestSpec, collector: FaultCollector) -> No
         problem = "With decommissioning on, Spark puts its own hook in place of these."
         fix = "Call yours from the script of `spark.kubernetes.decommission.script`."
         collector.warn(("spec", "executor", "lifecycle"), problem, fix)
-    for name in {"failureRetries", "retryInterval"} & spec.to_json().keys():
+    for name in {"failureRetries", "retryInterval"} & given.keys():
         collector.warn(("spec", name), "The operator ignores this too.", "Use `restartPolicy`.")
 
 
@@ -202,12 +202,14 @@ def _may_escalate(context: Json) -> bool:
     return bool(context.get("allowPrivilegeEscalation", context.get("privileged") or is_admin))
 
 
-def _role_fields(spec: ManifestSpec, name: RoleName, own: Json, collector: FaultCollector) -> Json:
+def _role_fields(
+    spec: ManifestSpec, name: RoleName, given: Json, own: Json, collector: FaultCollector
+) -> Json:
     role: ManifestRole = getattr(spec, name)
     return {
-        **_fields_of(role, Sizes),
+        **_fields_of(given, Sizes),
         **({"instances": spec.executor.instances} if name == "executor" else {}),
         "image": role.image,
         "serviceAccount": role.service_account,
-        "podTemplate": pod_template(spec, name, own, collector),
+        "podTemplate": pod_template(spec, name, given, own, collector),
     }
