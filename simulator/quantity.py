@@ -8,6 +8,8 @@ from functools import lru_cache
 _QUANTITY = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))")
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_WHOLE = re.compile("([0-9]+)([A-Za-z]*)")
+_MILLIS_IN_UNIT = {"m": 1, "": 1000} | {name: 1000 << power for name, power in _BINARY.items()}
 
 
 def parse_quantity(quantity: str | int | float) -> Fraction:
@@ -30,6 +32,9 @@ def to_millis(quantity: str | int | float) -> int:
 
 @lru_cache(maxsize=8192)
 def _to_millis(quantity: str) -> int:
+    # Most are whole numbers, for which fractions would take ten times as long.
+    if (whole := _WHOLE.fullmatch(quantity)) and (unit := _MILLIS_IN_UNIT.get(whole[2])):
+        return int(whole[1]) * unit
     return math.ceil(parse_quantity(quantity) * 1000)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from simulator import framework
 from simulator.apiserver.policies import Allowance
 from simulator.cluster import Cluster
+from simulator.interruption import allow_interruption
 from simulator.model.labels import HOSTNAME
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
@@ -90,6 +91,7 @@ class Assignment:
         )
 
     def _bind(self, pod: Candidate, node: str) -> None:
+        allow_interruption()
         name = f"{_NAME_PREFIX}{len(self.cluster.state.pods) + len(self.victims)}"
         self.cluster.state.add_pod(pod.bound(name, node))
 

@@ -8,6 +8,7 @@ from simulator.autoscaling.declared import NodePool
 from simulator.autoscaling.provider import Offer, PoolLimit, PoolStatus, Provider
 from simulator.cluster import Cluster
 from simulator.gang.assignment import Assignment, Pods, assign, can_assign
+from simulator.interruption import allow_interruption
 from simulator.model.labels import JOB_LABEL
 from simulator.model.node import Node
 from simulator.model.pod import Candidate
@@ -159,6 +160,7 @@ def can_assign_with_scale_up(
 
 def _grow(assignment: Assignment, offer: Offer, pod: Candidate) -> bool:
     """Give the assignment a copy of its cluster with the nodes, if the pod can run on them."""
+    allow_interruption()
     if not offer.has_room_for(pod):
         return False
     grown = assignment.cluster.copy()

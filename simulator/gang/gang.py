@@ -9,6 +9,8 @@ from simulator.model.pod import Candidate
 from simulator.model.pod_volumes import planned
 from simulator.model.types import Json, Labels
 
+_NO_DEFAULTS = Cluster()
+
 
 @dataclass(frozen=True, slots=True)
 class Gang:
@@ -53,7 +55,7 @@ class Gang:
         return clone
 
     def _parse(self) -> Pods:
-        pods = Pods(*(Cluster().candidate(planned(it)) for it in (self.driver, self.executor)))
+        pods = Pods(*(_NO_DEFAULTS.candidate(planned(it)) for it in (self.driver, self.executor)))
         object.__setattr__(self, "_parsed", pods)
         return pods
 

@@ -74,17 +74,18 @@ class Footprint:
     scored: tuple[float, float] = field(init=False)
 
     def __post_init__(self) -> None:
-        requests = {"pods": 1.0}
+        resources, requests = self.resources, {"pods": 1.0}
         # The API server reorders a pod's fields, and a report must read the same either way.
-        for name, amount in sorted(self.resources.requests().items(), key=_resource_order):
+        for name, amount in sorted(resources.requests().items(), key=_resource_order):
             if amount > 0:
                 requests[name] = float(scheduler_units(name, amount))
-        cpu, memory = _cpu_and_memory(self.resources.non_zero_requests())
+        cpu, memory = scored = _cpu_and_memory(resources.non_zero_requests())
+        if resources.pod_requests:
+            scored = _cpu_and_memory(replace(resources, pod_requests={}).non_zero_requests())
         usage = (*requests.items(), (NON_ZERO_CPU, cpu), (NON_ZERO_MEMORY, memory))
-        containers = replace(self.resources, pod_requests={})
         object.__setattr__(self, "requests", requests)
         object.__setattr__(self, "usage", usage)
-        object.__setattr__(self, "scored", _cpu_and_memory(containers.non_zero_requests()))
+        object.__setattr__(self, "scored", scored)
 
 
 def _resource_order(request: tuple[str, int]) -> str:
@@ -93,8 +94,7 @@ def _resource_order(request: tuple[str, int]) -> str:
 
 
 def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:
-    cpu, memory = (scheduler_units(name, amounts.get(name, 0)) for name in ("cpu", "memory"))
-    return float(cpu), float(memory)
+    return float(amounts.get("cpu", 0)), float(scheduler_units("memory", amounts.get("memory", 0)))
 
 
 def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:

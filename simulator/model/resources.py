@@ -15,7 +15,7 @@ _ASSUMED_REQUESTS: Amounts = {"cpu": to_millis("100m"), "memory": to_millis("200
 
 
 def parse_amounts(quantities: Json | None) -> dict[str, int]:
-    return {name: to_millis(quantity) for name, quantity in (quantities or {}).items()}
+    return {name: to_millis(it) for name, it in quantities.items()} if quantities else {}
 
 
 def scheduler_units(resource: str, millis: int) -> int:
@@ -95,7 +95,9 @@ class PodResources:
 
     def non_zero_requests(self) -> dict[str, int]:
         """Return the requests that scoring uses, with defaults for missing cpu and memory."""
-        stated = self.requests() if self.pod_requests else {}
+        if not self.pod_requests:
+            return self.requests(_ASSUMED_REQUESTS)
+        stated = self.requests()
         return self.requests({k: v for k, v in _ASSUMED_REQUESTS.items() if k not in stated})
 
     def _peak(self, parts: Sequence[Amounts]) -> dict[str, int]:

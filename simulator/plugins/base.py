@@ -65,6 +65,12 @@ class Filter:
     """Whether kube-scheduler's message counts a node under each cause, and not just the first."""
     needs_volumes: bool = False
     """True promises that it is not active for a pod with no `volumes`, which saves asking."""
+    reads_selected_pods: bool = False
+    """True promises that another pod bears on it only if a rule of either selects the other.
+
+    The rules are required affinity terms and spread constraints, host ports and shared volumes.
+    Admission then keeps a pod's booking while no such pod changes.
+    """
 
     @property
     def reads_pods(self) -> bool:

@@ -84,6 +84,7 @@ def _volume_filter(
         lasting_causes=(object,),
         reports_every_cause=reports_every_cause,
         needs_volumes=True,
+        reads_selected_pods=also_reads is Dependency.PODS_ON_OTHER_NODES,
     )
 
 
@@ -115,6 +116,7 @@ PLUGINS = Registry(
             Dependency.PODS_ON_NODE,
             is_active=node_ports.is_filter_active,
             lasting_causes=(PortTaken,),
+            reads_selected_pods=True,
         ),
     ),
     Plugin(
@@ -172,6 +174,7 @@ PLUGINS = Registry(
             Dependency.PODS_ON_OTHER_NODES,
             is_active=pod_topology_spread.is_filter_active,
             topology_keys=pod_topology_spread.topology_keys,
+            reads_selected_pods=True,
         ),
         scorer=Scorer(
             pod_topology_spread.score,
@@ -189,6 +192,7 @@ PLUGINS = Registry(
             is_activated_by=inter_pod_affinity.has_required_anti_affinity,
             lasting_causes=(AntiAffinityUnmet, Repelled),
             topology_keys=inter_pod_affinity.topology_keys,
+            reads_selected_pods=True,
         ),
         scorer=Scorer(
             inter_pod_affinity.score,
