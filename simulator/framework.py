@@ -61,15 +61,16 @@ def best_node(state: ClusterState, pod: Candidate) -> str | None:
     totals = ranking.resource_scores(state, pod) + by_node.scores
     for active in active_filters(state, pod):
         for _, nodes in active.run(state, pod):
-            totals[nodes] = ranking.INFEASIBLE
+            np.putmask(totals, nodes, ranking.INFEASIBLE)
     if scorers := _active_scorers(state, pod, by_node):
+        totals[node_resources_fit.insufficient_nodes(state, pod)] = ranking.INFEASIBLE
         feasible = totals >= 0
         if not feasible.any():
             return None
         for scorer in scorers:
             totals += scorer.weighted(state, pod, feasible)
-    row = totals.argmax()
-    return state.nodes.names[row] if totals[row] >= 0 else None
+    row = _best_row_with_room(state, pod, totals)
+    return None if row is None else state.nodes.names[row]
 
 
 def best_nodes(state: ClusterState, pod: Candidate) -> Iterator[str]:
@@ -82,7 +83,7 @@ def best_nodes(state: ClusterState, pod: Candidate) -> Iterator[str]:
         return
     # Only resources are left to decide, so each binding changes the score of one node.
     totals = ranking.resource_scores(state, pod) + by_node.scores
-    while totals[row := int(totals.argmax())] >= 0:
+    while (row := _best_row_with_room(state, pod, totals)) is not None:
         yield state.nodes.names[row]
         totals[row] = ranking.score_on(state, pod, row) + by_node.scores[row]
 
@@ -110,7 +111,11 @@ def active_filters(state: ClusterState, pod: Candidate) -> list[Filter]:
     """Return the filters that bear on the pod, besides `unsuitable_nodes` and free resources."""
     plugins = registry.PLUGINS
     filters = plugins.dynamic_filters if pod.volumes else plugins.filters_without_volumes
-    return [it for it in filters if it.is_active(state, pod)]
+    active = []
+    for each in filters:  # A comprehension costs a call, and this runs for every pod.
+        if each.is_active(state, pod):
+            active.append(each)
+    return active
 
 
 def is_filtered_by_pods(state: ClusterState, pod: Candidate) -> bool:
@@ -169,12 +174,22 @@ def failure_message(state: ClusterState, pod: Candidate) -> str:
     return f"{opening} {', '.join(parts)}."
 
 
+def _best_row_with_room(state: ClusterState, pod: Candidate, totals: Vector) -> int | None:
+    """Return the row with the top total of those where the requests fit. It may alter `totals`."""
+    row = int(totals.argmax())
+    # The top node is among the emptiest, so the others seldom have to be asked.
+    if not node_resources_fit.fits_on(state, pod, row):
+        totals[node_resources_fit.insufficient_nodes(state, pod)] = ranking.INFEASIBLE
+        row = int(totals.argmax())
+    return row if totals[row] >= 0 else None
+
+
 def _active_scorers(state: ClusterState, pod: Candidate, by_node: _NodeResults) -> list[Scorer]:
     """Return the scorers that can sway the choice, and that no cache has counted."""
     plugins = registry.PLUGINS
     scorers = plugins.dynamic_scorers if pod.volumes else plugins.scorers_without_volumes
     active = list(by_node.normalized_scorers)
-    for scorer in scorers:  # A comprehension costs a call, and this runs for every pod.
+    for scorer in scorers:
         if scorer.is_active(state, pod):
             active.append(scorer)
     return active
@@ -182,7 +197,8 @@ def _active_scorers(state: ClusterState, pod: Candidate, by_node: _NodeResults) 
 
 def _node_results(state: ClusterState, pod: Candidate) -> _NodeResults:
     key = _NodeResults, pod.constraints
-    return state.nodes.cached(key, lambda: _run_node_plugins(state, pod))
+    known: _NodeResults | None = state.nodes.cache.get(key)
+    return known or state.nodes.cached(key, lambda: _run_node_plugins(state, pod))
 
 
 def _run_node_plugins(state: ClusterState, pod: Candidate) -> _NodeResults:

@@ -8,7 +8,7 @@ import numpy as np
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Vector
-from simulator.plugins import node_resources_fit, registry
+from simulator.plugins import registry
 
 INFEASIBLE = -np.inf
 """The score of a node that is ruled out. Adding other scores to it does not change it."""
@@ -16,14 +16,14 @@ _MAX_RANKINGS = 64
 
 
 def resource_scores(state: ClusterState, pod: Candidate) -> Vector:
-    """Return each node's sum of resource scores, or INFEASIBLE where the pod's requests don't fit.
+    """Return each node's sum of resource scores. Callers must not alter it.
 
-    Callers must not alter it.
+    An entry has no meaning where the pod's requests don't fit.
     """
     ranking, seen = state.rankings.get(pod.footprint, (None, 0))
     changes = len(state.changed_rows) - seen
     # Beyond this many changes, array operations on all nodes cost less than rescoring each.
-    if ranking is None or changes > 12 + len(ranking) // 128:
+    if ranking is None or changes > 8 + len(ranking) // 256:
         if len(state.rankings) >= _MAX_RANKINGS:
             state.rankings.clear()
         ranking = _score_all(state, pod)
@@ -37,8 +37,6 @@ def resource_scores(state: ClusterState, pod: Candidate) -> Vector:
 
 def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
     """Work out one entry of `resource_scores` afresh."""
-    if not node_resources_fit.fits_on(state, pod, row):
-        return INFEASIBLE
     total = 0.0
     for scorer, run_on_node in registry.PLUGINS.ranked_scorers.items():
         total += scorer.weight * run_on_node(state, pod, row)
@@ -46,9 +44,7 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
 
 
 def _score_all(state: ClusterState, pod: Candidate) -> Vector:
-    insufficient = node_resources_fit.insufficient_nodes(state, pod)
-    ranking, feasible = np.zeros(len(insufficient)), ~insufficient
+    ranking, every_node = np.zeros(len(state.nodes.names)), state.nodes.every_node
     for scorer in registry.PLUGINS.ranked_scorers:
-        ranking += scorer.weighted(state, pod, feasible)
-    ranking[insufficient] = INFEASIBLE
+        ranking += scorer.weighted(state, pod, every_node)
     return ranking

@@ -55,11 +55,11 @@ def constraints_of(labels: Labels, spec: Json) -> Constraints:
         spread and named_labels(spread, labels),
         [container.get("image") or "" for container in containers],
     )
-    return _parse(orjson.dumps(relevant_fields))
+    return _parse(orjson.dumps(relevant_fields).decode())  # The bytes would keep a 4 KB buffer.
 
 
 @lru_cache(maxsize=4096)
-def _parse(relevant_fields: bytes) -> Constraints:
+def _parse(relevant_fields: str) -> Constraints:
     node_name, selector, affinity, tolerations, spread, labels, images = orjson.loads(
         relevant_fields
     )

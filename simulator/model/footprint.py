@@ -113,7 +113,7 @@ def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Fo
         terms and named_labels((term for term, _, _ in terms), labels),
         _held_requests(status) if "containerStatuses" in status else None,
     )
-    return _parse(orjson.dumps(relevant_fields))
+    return _parse(orjson.dumps(relevant_fields).decode())  # The bytes would keep a 4 KB buffer.
 
 
 def _container_fields(container: Json) -> tuple[Any, ...]:
@@ -136,7 +136,7 @@ def _held_requests(status: Json) -> Json | None:
 
 
 @lru_cache(maxsize=16384)
-def _parse(relevant_fields: bytes) -> Footprint:
+def _parse(relevant_fields: str) -> Footprint:
     namespace, init, main, spec, terms, labels, held = orjson.loads(relevant_fields)
     containers: list[Container] = []
     ports: list[HostPort] = []

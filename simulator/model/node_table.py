@@ -61,6 +61,11 @@ class Topology(NamedTuple):
     domain: NDArray[np.intp]  # An index into `values`, or one past the end without the label.
     labelled: Mask
 
+    @property
+    def is_by_node(self) -> bool:
+        """Whether each node is a domain of its own, as it is by hostname."""
+        return len(self.values) == len(self.domain)
+
     def totals(self, by_node: Vector | Mask) -> Vector:
         """Sum a value in each domain. A last zero stands for the nodes that lack the label."""
         totals = np.bincount(self.domain, by_node, len(self.values) + 1)
@@ -68,8 +73,8 @@ class Topology(NamedTuple):
         return totals.astype(np.float64, copy=False)
 
     def shared(self, by_node: Vector) -> Vector:
-        """Give each node the sum of a value over its domain."""
-        return self.totals(by_node)[self.domain]
+        """Give each node the sum of a value over its domain. Callers must not alter it."""
+        return by_node if self.is_by_node else self.totals(by_node).take(self.domain)
 
 
 class NodeTable:
@@ -79,6 +84,8 @@ class NodeTable:
         self.nodes = tuple(nodes)
         self.names = tuple(node.name for node in self.nodes)
         self.rows = {name: row for row, name in enumerate(self.names)}
+        self.every_node = self.all_nodes()
+        """A mask that callers must not alter."""
         self.cache: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:

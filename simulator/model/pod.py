@@ -1,5 +1,6 @@
 """A pod that exists, and a pod that needs a node."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.constraints import Constraints, constraints_of
@@ -8,6 +9,12 @@ from simulator.model.pod_volumes import PodVolumes, volumes_of
 from simulator.model.types import Json, Labels
 
 PodKey: TypeAlias = tuple[str, str]  # The namespace and the name.
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared(text: str) -> str:
+    """Return an equal string that was seen lately, so that a job's pods don't each keep a copy."""
+    return text
 
 
 class Pod(NamedTuple):
@@ -28,8 +35,10 @@ class Pod(NamedTuple):
     @classmethod
     def parse(cls, pod: Json) -> Self:
         metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status") or {}
-        namespace = metadata.get("namespace") or "default"
+        namespace = _shared(metadata.get("namespace") or "default")
         labels = dict(metadata.get("labels") or ())
+        for key, value in labels.items():
+            labels[key] = _shared(value)
         owners = metadata.get("ownerReferences")
         owner_kind = owners[0].get("kind") if owners else None
         if "kubernetes.io/config.mirror" in (metadata.get("annotations") or ()):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, Score
-from simulator.plugins.node_resources_fit import divisor, has_cpu_and_memory
+from simulator.plugins.base import MAX_SCORE, MAX_SCORE_ARRAY, Score
+from simulator.plugins.node_resources_fit import size_columns
+
+_ONE = np.array(1.0)
 
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
@@ -19,12 +20,13 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
     if not cpu and not memory:
         return 0.0
-    deviation = _share(state, "cpu", cpu)
-    deviation -= _share(state, "memory", memory)
-    deviation *= _deviation_per_difference(state.nodes)
-    balance: Vector = 1.0 - np.abs(deviation, out=deviation)
-    balance *= MAX_SCORE
-    return np.floor(balance, out=balance)
+    columns = size_columns(state.nodes)
+    balance = _share(state.requested("cpu"), cpu, columns.cpu_divisor)
+    balance -= _share(state.requested("memory"), memory, columns.memory_divisor)
+    balance *= columns.deviation_per_difference
+    np.subtract(_ONE, np.abs(balance, balance), balance)
+    balance *= MAX_SCORE_ARRAY
+    return np.floor(balance, balance)
 
 
 def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
@@ -36,19 +38,15 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
         return 0.0
     if all_cpu <= 0 or all_memory <= 0:
         return MAX_SCORE
-    cpu = min((state.totals["cpu"][row] + cpu) / all_cpu, 1.0)
-    memory = min((state.totals["memory"][row] + memory) / all_memory, 1.0)
+    cpu = (state.totals["cpu"][row] + cpu) / all_cpu
+    memory = (state.totals["memory"][row] + memory) / all_memory
+    if cpu > 1.0 or memory > 1.0:
+        cpu, memory = min(cpu, 1.0), min(memory, 1.0)
     return int((1.0 - abs((cpu - memory) * 0.5)) * MAX_SCORE)
 
 
-def _share(state: ClusterState, resource: str, amount: float) -> Vector:
-    share = state.requested(resource) + amount
-    share /= divisor(state.nodes, resource)
+def _share(requested: Vector, amount: float, divisor: Vector) -> Vector:
+    share = requested + amount
+    share /= divisor
     # A feasible node can be overcommitted only in what the pod does not request.
     return share if amount else np.minimum(share, 1.0)
-
-
-@cached_on_table
-def _deviation_per_difference(nodes: NodeTable) -> Vector:
-    """Return 0.5, as two numbers deviate by half their difference, or 0 if a node lacks one."""
-    return np.where(has_cpu_and_memory(nodes), 0.5, 0.0)

@@ -17,6 +17,7 @@ from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 
 MAX_SCORE = 100.0
+MAX_SCORE_ARRAY = np.array(MAX_SCORE)  # Spares numpy a conversion, which is a third of a product.
 
 Exclusions: TypeAlias = Iterator[tuple[Cause, Mask]]
 """Each cause that a filter finds, with the nodes that it rules out."""

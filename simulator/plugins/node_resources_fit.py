@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,18 @@ from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, Exclusions
+from simulator.plugins.base import MAX_SCORE, MAX_SCORE_ARRAY, Exclusions
+
+
+class SizeColumns(NamedTuple):
+    """What the scorers of resources need of every node."""
+
+    cpu: Vector
+    memory: Vector
+    cpu_divisor: Vector  # With 1 in place of 0, as has the next.
+    memory_divisor: Vector
+    weight_in_mean: Vector  # The mean omits what a node lacks.
+    deviation_per_difference: Vector  # Half, as for any two numbers, or 0 if a node lacks one.
 
 
 def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
@@ -36,11 +48,12 @@ def fits_on(state: ClusterState, pod: Candidate, row: int) -> bool:
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Vector:
     """Score the mean of the percentages of cpu and memory that would be left, each rounded down."""
-    cpu, memory = pod.footprint.scored
-    left = _percent_left(state, "cpu", NON_ZERO_CPU, cpu)
-    left += _percent_left(state, "memory", NON_ZERO_MEMORY, memory)
-    left *= _weight_in_mean(state.nodes)
-    return np.floor(left, out=left)
+    columns, (cpu, memory) = size_columns(state.nodes), pod.footprint.scored
+    left = _percent_left(columns.cpu - state.requested(NON_ZERO_CPU), cpu, columns.cpu_divisor)
+    free = columns.memory - state.requested(NON_ZERO_MEMORY)
+    left += _percent_left(free, memory, columns.memory_divisor)
+    left *= columns.weight_in_mean
+    return np.floor(left, left)
 
 
 def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
@@ -54,25 +67,19 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
     return left // 2 if all_cpu > 0 and all_memory > 0 else left
 
 
-def _percent_left(state: ClusterState, resource: str, counted_as: str, amount: float) -> Vector:
-    left = state.nodes.allocatable(resource) - state.requested(counted_as)
-    left -= amount
-    left *= MAX_SCORE
-    left /= divisor(state.nodes, resource)
-    return np.floor(np.maximum(left, 0.0, out=left), out=left)
-
-
 @cached_on_table
-def divisor(nodes: NodeTable, resource: str) -> Vector:
-    """Return what is allocatable, with 1 in place of 0 so that it is safe to divide by."""
-    return np.maximum(nodes.allocatable(resource), 1.0)
+def size_columns(nodes: NodeTable) -> SizeColumns:
+    cpu, memory = nodes.allocatable("cpu"), nodes.allocatable("memory")
+    has_both = (cpu > 0) & (memory > 0)
+    divisors = np.maximum(cpu, 1.0), np.maximum(memory, 1.0)
+    return SizeColumns(cpu, memory, *divisors, np.where(has_both, 0.5, 1.0), has_both * 0.5)
 
 
-@cached_on_table
-def has_cpu_and_memory(nodes: NodeTable) -> Mask:
-    return (nodes.allocatable("cpu") > 0) & (nodes.allocatable("memory") > 0)
-
-
-@cached_on_table
-def _weight_in_mean(nodes: NodeTable) -> Vector:
-    return np.where(has_cpu_and_memory(nodes), 0.5, 1.0)  # The mean omits what a node lacks.
+def _percent_left(free: Vector, amount: float, divisor: Vector) -> Vector:
+    """Work in place on `free`."""
+    free -= amount
+    free *= MAX_SCORE_ARRAY
+    free /= divisor
+    if free[free.argmin()] < 0:  # Rare, and asking costs a third as much as clipping.
+        np.maximum(free, 0.0, out=free)
+    return np.floor(free, free)

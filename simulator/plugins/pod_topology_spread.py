@@ -1,6 +1,7 @@
 """PodTopologySpread: keeps the numbers of matching pods level between topology domains."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,22 @@ from simulator.causes import NoTopologyLabel, TooSkewed
 from simulator.model.affinity import SpreadConstraint
 from simulator.model.constraints import Constraints
 from simulator.model.labels import HOSTNAME
-from simulator.model.node_table import NodeTable, cached_on_table
+from simulator.model.node_table import NodeTable, Topology, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.pod_counts import PodQuery
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_affinity, taint_toleration
 from simulator.plugins.base import MAX_SCORE, Exclusions, Score
+
+
+class _Domains(NamedTuple):
+    """How one constraint of a pod divides the nodes."""
+
+    topology: Topology
+    counted: Topology  # The same, as if the nodes whose pods don't count lacked the label.
+    eligible: Mask  # By domain: whether it has a node that counts.
+    unlabelled: Mask | None  # The nodes that lack the label, if any does.
 
 
 def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
@@ -35,15 +45,15 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     for constraint in pod.constraints.spread:
         if not constraint.is_required:
             continue
-        topology = state.nodes.topology(constraint.topology_key)
-        yield NoTopologyLabel(constraint), ~topology.labelled
+        topology, counted, eligible, unlabelled = _domains(state, pod, constraint)
+        if unlabelled is not None:
+            yield NoTopologyLabel(constraint), unlabelled
 
-        counted, domains = _counted(state, pod, constraint)
-        totals = topology.totals(_matching_pods(state, pod, constraint) * counted)
-        eligible = totals[domains]
-        fewest = eligible.min() if len(eligible) >= constraint.min_domains else 0
+        totals = counted.totals(_matching_pods(state, pod, constraint))
+        counts = totals[eligible]
+        fewest = counts[counts.argmin()] if len(counts) >= constraint.min_domains else 0
         most_allowed = fewest + constraint.max_skew - constraint.selector.matches(pod.labels)
-        yield TooSkewed(constraint), (totals > most_allowed)[topology.domain]
+        yield TooSkewed(constraint), (totals > most_allowed).take(topology.domain)
 
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
@@ -59,9 +69,8 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
         if constraint.topology_key == HOSTNAME:
             domain_count = np.count_nonzero(scored)
         else:
-            topology = state.nodes.topology(constraint.topology_key)
-            counted, _ = _counted(state, pod, constraint)
-            counts = topology.shared(counts * counted)
+            topology, counted, _, _ = _domains(state, pod, constraint)
+            counts = counted.totals(counts).take(topology.domain)
             domain_count = np.count_nonzero(topology.totals(scored))
         raw += counts * math.log(domain_count + 2) + (constraint.max_skew - 1)
     raw = np.floor(raw + 0.5)
@@ -87,20 +96,22 @@ def _with_all_keys(nodes: NodeTable, pod: Constraints, required: bool) -> Mask:
     return mask
 
 
-def _counted(
-    state: ClusterState, pod: Candidate, constraint: SpreadConstraint
-) -> tuple[Mask, Mask]:
-    """Return the nodes whose pods count towards the constraint, and the domains that have one."""
+def _domains(state: ClusterState, pod: Candidate, constraint: SpreadConstraint) -> _Domains:
+    key = _Domains, pod.constraints, constraint
+    known: _Domains | None = state.nodes.cache.get(key)
+    return known or state.nodes.cached(key, lambda: _find_domains(state, pod, constraint))
 
-    def compute() -> tuple[Mask, Mask]:
-        counted = _with_all_keys(state.nodes, pod.constraints, constraint.is_required).copy()
-        for is_honoured, node_filter in (
-            (constraint.honours_affinity, node_affinity.filter_nodes),
-            (constraint.honours_taints, taint_toleration.filter_nodes),
-        ):
-            if is_honoured:
-                for _, excluded in node_filter(state, pod):
-                    counted &= ~excluded
-        return counted, state.nodes.topology(constraint.topology_key).totals(counted) > 0
 
-    return state.nodes.cached((_counted, pod.constraints, constraint), compute)
+def _find_domains(state: ClusterState, pod: Candidate, constraint: SpreadConstraint) -> _Domains:
+    nodes = _with_all_keys(state.nodes, pod.constraints, constraint.is_required).copy()
+    for is_honoured, node_filter in (
+        (constraint.honours_affinity, node_affinity.filter_nodes),
+        (constraint.honours_taints, taint_toleration.filter_nodes),
+    ):
+        if is_honoured:
+            for _, excluded in node_filter(state, pod):
+                nodes &= ~excluded
+    values, domain, labelled = topology = state.nodes.topology(constraint.topology_key)
+    counted = Topology(values, np.where(nodes, domain, len(values)), nodes)
+    eligible = topology.totals(nodes) > 0
+    return _Domains(topology, counted, eligible, None if labelled.all() else ~labelled)

@@ -5,6 +5,7 @@ from itertools import islice
 
 from simulator import Cluster, Gang, framework, ranking
 from simulator.gang.placement import may_ever_launch, may_launch
+from simulator.plugins import node_resources_fit
 from tests.simulator.objects import limit_range, node, pod, quota
 from tests.simulator.test_framework import recorded_cases
 
@@ -79,7 +80,8 @@ def test_one_node_scores_as_it_does_among_all():
         kept, fresh = (
             ranking.resource_scores(it.state, candidate) for it in (cluster, rebuilt(cluster))
         )
-        assert kept.tolist() == fresh.tolist()
+        fits = ~node_resources_fit.insufficient_nodes(cluster.state, candidate)
+        assert kept[fits].tolist() == fresh[fits].tolist()
 
 
 def test_a_run_of_pods_lands_as_they_would_one_by_one():
