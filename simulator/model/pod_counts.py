@@ -1,15 +1,18 @@
 """Running counts, by node, of the pods that affinity, spread and host port rules look for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from simulator.model.affinity import AffinityTerm
+from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.footprint import HostPort
-from simulator.model.labels import Selector, SelectorIndex
+from simulator.model.labels import Selector
 from simulator.model.node_table import NodeTable
-from simulator.model.pod import Pod
+from simulator.model.pod import Pod, PodKey
+from simulator.model.selector_index import SelectorIndex
 from simulator.model.types import Labels, Vector
 
 _MAX_CRITERIA = 256
@@ -49,21 +52,23 @@ class PodCounts:
         clone.tracked, clone._queries = self.tracked.copy(), self._queries.copy()
         return clone
 
-    def track(self, criterion: Criterion, pods: Iterable[Pod], nodes: NodeTable) -> Vector:
+    def track(
+        self, criterion: Criterion, pods: CopyOnWriteDict[PodKey, Pod], nodes: NodeTable
+    ) -> Vector:
         """Count the pods that meet a new criterion, and keep the counts from now on."""
         if len(self.tracked) >= _MAX_CRITERIA:
             self.tracked, self._queries = {}, SelectorIndex()
         if isinstance(criterion, PodQuery):
             self._queries.add(criterion.selector, criterion)
-            if label := criterion.selector.needed_label:
-                key, value = label
-                pods = [pod for pod in pods if pod.labels.get(key) == value]
-            names = [pod.node for pod in pods if criterion.counts(pod)]
+            names = [
+                pod.node for pod in may_match(pods, criterion.selector) if criterion.counts(pod)
+            ]
         else:
             names = [
                 pod.node
-                for pod in pods
-                for held in pod.footprint.terms + pod.footprint.ports
+                for pod in pods.candidates([(_terms_and_ports, [criterion])])
+                if pod.footprint.terms or pod.footprint.ports
+                for held in _terms_and_ports(pod)
                 if held == criterion
             ]
         rows = [nodes.rows[name] for name in names if name in nodes.rows]
@@ -73,8 +78,10 @@ class PodCounts:
 
     def count(self, pod: Pod, row: int, sign: int) -> None:
         """Add a pod to each count that it belongs in. A `sign` of -1 removes it."""
-        queries = [it for it in self._queries.candidates(pod.labels) if it.counts(pod)]
-        criteria: list[Criterion] = [*pod.footprint.terms, *pod.footprint.ports, *queries]
+        criteria: list[Criterion] = [*pod.footprint.terms, *pod.footprint.ports]
+        for query in self._queries.candidates(pod.labels):
+            if query.counts(pod):
+                criteria.append(query)
         for criterion in criteria:
             if (by_node := self.tracked.get(criterion)) is not None:
                 by_node = self.tracked[criterion] = by_node.copy()
@@ -82,3 +89,26 @@ class PodCounts:
 
     def resize(self, resized: Callable[[Vector], Vector]) -> None:
         self.tracked = {criterion: resized(by_node) for criterion, by_node in self.tracked.items()}
+
+
+def may_match(pods: CopyOnWriteDict[PodKey, Pod], selector: Selector) -> list[Pod]:
+    """Return the pods that meet the selector's `In` requirements, without looking at every pod."""
+    needed = [it for it in selector.requirements if it.operator == "In"]
+    found = pods.candidates((_LabelValue(it.key), it.values) for it in needed)
+    for key, _, values in needed:
+        found = [pod for pod in found if pod.labels.get(key) in values]
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class _LabelValue:
+    """Groups pods by the value of one label."""
+
+    key: str
+
+    def __call__(self, pod: Pod) -> tuple[str, ...]:
+        return (pod.labels[self.key],) if self.key in pod.labels else ()
+
+
+def _terms_and_ports(pod: Pod) -> tuple[AffinityTerm | HostPort, ...]:
+    return pod.footprint.terms + pod.footprint.ports

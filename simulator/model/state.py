@@ -12,13 +12,13 @@ from simulator.model.affinity import AffinityTerm
 from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.footprint import Footprint, HostPort
 from simulator.model.journal import Checkpoint, Journal
-from simulator.model.labels import SelectorIndex
 from simulator.model.listing import Listing
 from simulator.model.node import Node
 from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Pod, PodKey
 from simulator.model.pod_counts import Criterion, PodCounts
 from simulator.model.pod_volumes import PodVolumes, UseKey
+from simulator.model.selector_index import SelectorIndex
 from simulator.model.storage import Storage
 from simulator.model.totals import Totals
 from simulator.model.types import Labels, Vector
@@ -45,7 +45,7 @@ class ClusterState:
         self.listing = Listing()
         self.storage = Storage()
         # How many pods there are, by footprint and by whether they are simulated.
-        self.footprint_counts: dict[tuple[Footprint, bool], int] = {}
+        self.footprint_counts = CopyOnWriteDict[tuple[Footprint, bool], int]()
         self.priorities: dict[Priority, int] = {}
         self.ports: dict[HostPort, int] = {}
         self.autoscaler_pods: dict[PodKey, int] = {}
@@ -81,8 +81,9 @@ class ClusterState:
         self._index_volumes(with_volumes)
         self._pods_by_node = CopyOnWriteDict({name: tuple(own) for name, own in by_node.items()})
         kinds = Counter((pod.footprint, pod.is_simulated) for pod in pods.values())
-        for kind, count in kinds.items():
-            self._count_footprint(kind, count)
+        self.footprint_counts = CopyOnWriteDict(dict(kinds))
+        for footprint, _ in kinds:
+            self._count_priority(footprint, 1)
         for footprint, own_rows in rows.items():
             self._count_rules(footprint, len(own_rows))
             known = [row for row in own_rows if row >= 0]
@@ -163,11 +164,11 @@ class ClusterState:
     def count_pods(self, criterion: Criterion) -> Vector:
         """Count the pods on each node that match a query, have a term or hold a port.
 
-        The first call looks at every pod. From then on the counts are kept up to date.
+        From the first call on, the counts are kept up to date.
         """
         if (known := self._pod_counts.tracked.get(criterion)) is not None:
             return known
-        return self._pod_counts.track(criterion, self.pods.values(), self.nodes)
+        return self._pod_counts.track(criterion, self.pods, self.nodes)
 
     def add_pod(self, pod: Pod) -> None:
         key, node = (pod.namespace, pod.name), pod.node
@@ -233,7 +234,12 @@ class ClusterState:
         self.cache, self.checkpoint, footprint = {}, None, pod.footprint
         if self._journal:
             self._journal.append(pod)
-        self._count_footprint((footprint, pod.is_simulated), sign)
+        kind = footprint, pod.is_simulated
+        if not (count := self.footprint_counts.get(kind, 0) + sign):
+            self.footprint_counts.discard(kind)
+            self._count_priority(footprint, -1)
+        elif not self.footprint_counts.put(kind, count):
+            self._count_priority(footprint, 1)
         if _is_autoscaler(pod):
             _adjust(self.autoscaler_pods, (pod.namespace, pod.name), sign)
         if pod.node is None:
@@ -243,11 +249,8 @@ class ClusterState:
         if (row := self.nodes.rows.get(pod.node)) is not None:
             self._count_on_node(pod, row, sign)
 
-    def _count_footprint(self, kind: tuple[Footprint, bool], change: int) -> None:
-        if _adjust(self.footprint_counts, kind, change):
-            footprint, _ = kind
-            priority = footprint.priority, footprint.priority_class
-            _adjust(self.priorities, priority, 1 if change > 0 else -1)
+    def _count_priority(self, footprint: Footprint, change: int) -> None:
+        _adjust(self.priorities, (footprint.priority, footprint.priority_class), change)
 
     def _count_rules(self, footprint: Footprint, change: int) -> None:
         for port in footprint.ports:
