@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from simulator import framework
 from simulator.admission.job_pods import JobPods
@@ -11,7 +11,10 @@ from simulator.cluster import Cluster
 from simulator.gang.assignment import Role
 from simulator.gang.autoscaler import Autoscaler
 from simulator.model.copy_on_write import CopyOnWriteDict
+from simulator.model.labels import ROLE_LABEL
 from simulator.model.pod import Candidate, Pod, PodKey
+
+_ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class Booking(NamedTuple):
@@ -30,13 +33,13 @@ class Bookings:
         self.cluster = cluster
         self._pools = pools
         self._on_node = CopyOnWriteDict[str, tuple[Booking, ...]]()
-        self._of_job = CopyOnWriteDict[str, tuple[PodKey, ...]]()
+        self._of_role = CopyOnWriteDict[tuple[str, Role], tuple[PodKey, ...]]()
         self._unschedulable: set[object] = set()
 
     def copy(self) -> "Bookings":
         clone: Bookings = object.__new__(Bookings)
         clone.cluster, clone._pools = self.cluster.copy(), self._pools
-        clone._on_node, clone._of_job = self._on_node.copy(), self._of_job.copy()
+        clone._on_node, clone._of_role = self._on_node.copy(), self._of_role.copy()
         clone._unschedulable = self._unschedulable.copy()
         return clone
 
@@ -44,13 +47,22 @@ class Bookings:
         bookings: tuple[Booking, ...] = self._on_node.get(node, ())
         return bookings
 
+    def nodes_of(self, job: str, role: Role) -> list[str]:
+        """Return the node of each pod of the role that has one booked."""
+        return [pod.node for pod in self._pods_of(job, role) if pod.node]
+
     def book(self, job_pods: JobPods, role: Role, count: int, node: str | None = None) -> list[Pod]:
-        """Book up to `count` pods of a role, and return those that got a node.
+        """Book up to `count` more pods of a role, and return those that got a node.
 
         The job's pending pods are used first, so that no quota is charged twice. With a `node`, the
         pods go there, whatever a quota says.
         """
-        job, pending = job_pods.job.id, job_pods.pending_as(role)
+        if count < 1:
+            return []
+        job = job_pods.job.id
+        keys = dict.fromkeys(self._of_role.get((job, role), ()))
+        pending = [pod for pod in self._pods_of(job, role) if not pod.node]
+        pending += (it for it in job_pods.pending_as(role) if (it.namespace, it.name) not in keys)
         candidate: Candidate = getattr(job_pods.job.gang.pods(self.cluster), role)
         policies, pods = self.cluster.policies, []
         if policies.quotas and not node:
@@ -64,13 +76,31 @@ class Bookings:
             if index < len(pending):
                 pod = pending[index]._replace(node=target)
             else:
-                pod = candidate.bound(f"{job} booked {role} {index}", target)
+                pod = candidate.bound(f"{job} booked {role} {len(keys)}", target)
             self._add(Booking(job, role, candidate, pod))
+            keys[pod.namespace, pod.name] = None
             pods.append(pod)
         if pods:
-            keys = [(pod.namespace, pod.name) for pod in pods]
-            self._of_job.put(job, (*self._of_job.get(job, ()), *keys))
+            self._of_role.put((job, role), tuple(keys))
         return [pod for pod in pods if pod.node]
+
+    def hand_over(self, job: str, pod: Pod) -> Booking | None:
+        """Give a job's new pending pod the node of a simulated one, and return the old booking.
+
+        It is None if none is left, or if the pod is not as it was predicted.
+        """
+        role: Role = "driver" if pod.labels.get(ROLE_LABEL) == "driver" else "executor"
+        keys, new_key = self._of_role.get((job, role), ()), (pod.namespace, pod.name)
+        simulated = next((it for it in self._pods_of(job, role) if it.is_simulated), None)
+        if not (simulated and simulated.node and _is_like(pod, simulated)) or new_key in keys:
+            return None
+        booking = next(it for it in self.on(simulated.node) if it.pod is simulated)
+        old_key = simulated.namespace, simulated.name
+        self._of_role.put((job, role), tuple(new_key if it == old_key else it for it in keys))
+        self.cluster.state.remove_pod(*old_key)
+        self._remove(simulated)
+        self._add(booking._replace(pod=pod._replace(node=simulated.node)))
+        return booking
 
     def displace_executors(self, driver: Candidate, node: str) -> list[Booking]:
         """Unbind executors that are booked on the node until the driver fits, and return them."""
@@ -91,17 +121,20 @@ class Bookings:
             self._add(displaced._replace(pod=displaced.pod._replace(node=node)))
         return node is not None
 
-    def cancel(self, job: str) -> tuple[PodKey, ...]:
-        """Remove the job's booked pods, and return their keys."""
-        keys = self._of_job.discard(job) or ()
-        for key in keys:
-            if pod := self.cluster.state.remove_pod(*key):
-                self._remove(pod)
-        return keys
+    def cancel(self, job: str) -> list[Pod]:
+        """Remove the job's booked pods, and return them."""
+        keys = (key for role in _ROLES for key in self._of_role.discard((job, role)) or ())
+        pods = [pod for key in keys if (pod := self.cluster.state.remove_pod(*key))]
+        for pod in pods:
+            self._remove(pod)
+        return pods
 
     def room_freed(self) -> None:
         """Forget which kinds of pod had no node, as they may have one now."""
         self._unschedulable.clear()
+
+    def _pods_of(self, job: str, role: Role) -> Iterator[Pod]:
+        return map(self.cluster.state.pods.__getitem__, self._of_role.get((job, role), ()))
 
     def _add(self, booking: Booking) -> None:
         self.cluster.state.add_pod(booking.pod)
@@ -127,3 +160,14 @@ class Bookings:
         # With an active filter the cause may be the pod's labels, or one that a later pod lifts.
         if not framework.active_filters(self.cluster.state, pod):
             self._unschedulable.add(kind)
+
+
+def _is_like(pod: Pod, predicted: Pod) -> bool:
+    """Whether the pod bears on other pods as the predicted one does. It may have more labels."""
+    ours, theirs = pod.footprint, predicted.footprint
+    return (
+        (pod.namespace, pod.volumes, pod.is_terminating)
+        == (predicted.namespace, predicted.volumes, False)
+        and (ours.requests, ours.terms, ours.ports) == (theirs.requests, theirs.terms, theirs.ports)
+        and pod.labels.items() >= predicted.labels.items()
+    )

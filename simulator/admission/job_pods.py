@@ -18,6 +18,10 @@ class JobPods(NamedTuple):
     pending: tuple[Pod, ...] = ()
 
     @property
+    def bound(self) -> tuple[bool, int]:
+        return self.has_driver, self.executors
+
+    @property
     def missing(self) -> int:
         """How many of the pods that the job wants are not bound."""
         return max(self.job.gang.executors - self.executors, 0) + (not self.has_driver)

@@ -55,7 +55,7 @@ class Decision(NamedTuple):
     cause: str
     """A verdict's value, `queue_limit`, `reserved` or `behind`."""
     placement: Placement | None
-    """Set for `never`, and for a launch unless placement is off."""
+    """Set for `never`, and for a launch unless placement is off or all jobs are known to fit."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
     driver_node: str | None = None

@@ -5,6 +5,7 @@ is given.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -42,6 +43,7 @@ class Ledger:
         self._numbers = itertools.count()
         # The jobs that were added, resized or removed since the last cycle, as that cycle saw them.
         self._changed_jobs: dict[str, Live | None] = {}
+        self._uncounted: dict[str, Live | None] = {}  # The same, since usage was last counted.
         self._usage: Usage | None = None
         self._cluster = Cluster()
         self._pools: Sequence[NodePool] = ()
@@ -56,7 +58,7 @@ class Ledger:
 
     def add(self, job: Live) -> None:
         """Add a job that has launched. Add jobs in the order of their launch."""
-        self._changed_jobs.setdefault(job.id, self._live.get(job.id))
+        self._note_change(job.id)
         self._live[job.id], self._launch_numbers[job.id] = job, next(self._numbers)
 
     def get(self, job_id: str) -> Live | None:
@@ -65,26 +67,39 @@ class Ledger:
     def resize(self, job_id: str, executors: int) -> None:
         """Count and reserve this many executors for a live job, which keeps its place in order."""
         if (job := self._live.get(job_id)) and job.gang.executors != executors:
-            self._changed_jobs.setdefault(job_id, job)
+            self._note_change(job_id)
             self._live[job_id] = replace(job, gang=job.gang.with_executors(executors))
 
     def remove(self, job_id: str) -> None:
-        if job := self._live.pop(job_id, None):
-            del self._launch_numbers[job_id]
-            if self._changed_jobs.setdefault(job_id, job) is None:
-                del self._changed_jobs[job_id]
+        if job_id in self._live:
+            self._note_change(job_id)
+            del self._live[job_id], self._launch_numbers[job_id]
+            for changes in (self._changed_jobs, self._uncounted):
+                if changes[job_id] is None:
+                    del changes[job_id]
+
+    def usage(self, cluster: Cluster) -> Usage:
+        """Return what the queues use, with the cluster's LimitRanges. It reads no pods."""
+        # Should this fail half way, the next call finds nothing to build on, and starts afresh.
+        usage, uncounted, self._usage, self._uncounted = self._usage, self._uncounted, None, {}
+        if usage is None or not usage.is_valid_for(cluster):
+            usage, uncounted = Usage(cluster), dict.fromkeys(self._live)
+        for job_id, previous in uncounted.items():
+            for job, sign in ((previous, -1), (self._live.get(job_id), 1)):
+                if job:
+                    usage.count(job, sign)
+        self._usage = usage
+        return usage
 
     def catch_up(self, cluster: Cluster | None, pools: Sequence[NodePool]) -> Usage:
         """Apply all that has changed since the last cycle, and return what the queues use."""
-        # Should this fail half way, the next cycle finds nothing to build on, and starts afresh.
-        changed_jobs, usage, checkpoint = self._changed_jobs, self._usage, self._checkpoint
-        self._changed_jobs, self._usage, self._checkpoint = {}, None, None
-        usage = self._recount(usage, changed_jobs, cluster or Cluster())
+        # As in `usage`, a failure leaves nothing to build on.
+        changed_jobs, checkpoint = self._changed_jobs, self._checkpoint
+        self._changed_jobs, self._checkpoint = {}, None
         if cluster:
             self._apply_changes(cluster, pools, checkpoint, changed_jobs)
             self._checkpoint = cluster.state.checkpoint
-        self._usage = usage
-        return usage
+        return self.usage(cluster or Cluster())
 
     def reservations(self) -> Reservations:
         """Return the room that is booked for live jobs' unbound pods."""
@@ -105,16 +120,10 @@ class Ledger:
         keeps_pods = isinstance(job, Live) and job.endless
         return self._incomplete[job.id] if keeps_pods else JobPods(job)
 
-    def _recount(
-        self, usage: Usage | None, changed_jobs: dict[str, Live | None], now: Cluster
-    ) -> Usage:
-        if usage is None or not usage.is_valid_for(now):
-            usage, changed_jobs = Usage(now), dict.fromkeys(self._live)
-        for job_id, previous in changed_jobs.items():
-            for job, sign in ((previous, -1), (self._live.get(job_id), 1)):
-                if job:
-                    usage.count(job, sign)
-        return usage
+    def _note_change(self, job_id: str) -> None:
+        before = self._live.get(job_id)
+        self._changed_jobs.setdefault(job_id, before)
+        self._uncounted.setdefault(job_id, before)
 
     def _apply_changes(
         self,
@@ -132,13 +141,15 @@ class Ledger:
             self._pods_by_job, self._incomplete = PodsByJob(self._job_label), {}
             changed, jobs = list(state.pods.values()), self._live
 
-        affected = self._pods_by_job.update(state, changed).union(jobs)
-        for job_id in affected:
-            job = self._live.get(job_id)
-            if job and (job_pods := self._pods_by_job.summarize(job)).missing:
-                self._incomplete[job_id] = job_pods
-            else:
-                self._incomplete.pop(job_id, None)
+        affected = set(jobs)
+        for job_id in self._pods_by_job.update(state, changed).union(jobs):
+            before, job = self._incomplete.get(job_id), self._live.get(job_id)
+            if job and (now := self._pods_by_job.summarize(job)).missing:
+                self._incomplete[job_id] = now
+                if not before or before.bound != now.bound:
+                    affected.add(job_id)
+            elif self._incomplete.pop(job_id, None):
+                affected.add(job_id)
 
         if self._drained:
             of_jobs = (pod for job_id in jobs for pod in self._pods_by_job.pods_of(job_id))
@@ -167,8 +178,16 @@ class Ledger:
         has_any_ended = any(job_id not in self._live for job_id in affected)
         if has_any_ended and reservations.has_grown(self._cluster):
             return False
-        released = reservations.release(self._cluster, changed, affected)
-        return released is not None and reservations.rebook(self._in_launch_order(released))
+        pods, others = self._cluster.state.pods, []
+        events = Counter((pod.namespace, pod.name) for pod in changed)
+        for pod in changed:
+            if not pod.node and (job_id := pod.labels.get(self._job_label)) in self._incomplete:
+                is_new = events[key := (pod.namespace, pod.name)] == 1 and key in pods
+                if is_new and reservations.hand_over(job_id, pod):
+                    continue
+                affected.add(job_id)
+            others.append(pod)
+        return reservations.update(self._cluster, others, affected, self._in_launch_order)
 
     def _in_launch_order(self, jobs: Iterable[str]) -> list[JobPods]:
         incomplete = (job_id for job_id in jobs if job_id in self._incomplete)

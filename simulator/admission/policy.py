@@ -46,6 +46,7 @@ class _Answer(NamedTuple):
 
 
 _UNPLACED = _Answer("launch", Verdict.UNKNOWN.value, None, "Placement is off.")
+_FITS = _Answer("launch", Verdict.FITS.value, None, _DETAILS[Verdict.FITS])
 _BEHIND = _Answer("hold", "behind", None, _DETAILS["behind"])
 
 
@@ -59,23 +60,28 @@ def decide(
     slots: int,
     now: float,
     job_label: str = JOB_LABEL,
+    all_fit: bool = False,
 ) -> list[Decision]:
     """Decide on the waiting jobs, by fair share and priority, until `slots` of them launch.
 
     `live` is in launch order. If it is a `Ledger`, that is brought up to date, and nothing else is
-    changed. With no `cluster`, only order, shares and queue limits apply.
+    changed. With no `cluster`, only order, shares and queue limits apply. The same goes with
+    `all_fit`, by which the caller vouches that the cluster has room for every job.
     """
     if not waiting or slots < 1:
         return []
     ledger = live if isinstance(live, Ledger) else Ledger(live, job_label)
-    shares = Shares(cluster or Cluster(), ledger.catch_up(cluster, pools), queues)
+    defaults = cluster or Cluster()
+    usage = ledger.usage(defaults) if all_fit else ledger.catch_up(cluster, pools)
+    shares = Shares(defaults, usage, queues)
     limits = _QueueLimits(shares)
-    capacity = _Capacity(Lookahead(cluster, ledger, pools)) if cluster else None
+    capacity = _Capacity(Lookahead(cluster, ledger, pools)) if cluster and not all_fit else None
+    unchecked = _FITS if all_fit else _UNPLACED
     decisions = []
     for job in shares.in_order(waiting):
         is_overdue = now - job.since >= OVERDUE_AFTER
         answer = limits.answer_for(job, is_overdue) if job.queue in shares.limits else None
-        answer = answer or (capacity.answer_for(job, is_overdue) if capacity else _UNPLACED)
+        answer = answer or (capacity.answer_for(job, is_overdue) if capacity else unchecked)
         decisions.append(Decision(job.id, *answer))
         if answer.action == "launch":
             limits.charge(job)

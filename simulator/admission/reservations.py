@@ -1,18 +1,21 @@
 """Reserves room for the pods of launched jobs that are not bound yet.
 
 Pods are booked in the order in which kube-scheduler meets them: every driver, and then the
-executors, which appear only once their driver runs.
+executors, which appear only once their driver runs. A job keeps its bookings until its own pods
+change, its room is taken, or a pod changes that a rule ties it to.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from simulator import framework
-from simulator.admission.bookings import Bookings
+from simulator.admission.bookings import Booking, Bookings
 from simulator.admission.job_pods import JobPods
 from simulator.admission.jobs import Live, Waiting
+from simulator.admission.rule_index import RuleIndex, may_repel_any_pod
 from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
+from simulator.gang.autoscaler import Autoscaler
 from simulator.model.pod import Pod, PodKey
 
 
@@ -20,14 +23,18 @@ class Reservations:
     """The cluster as it will be once every launched job's pods have been scheduled."""
 
     def __init__(self, cluster: Cluster, pools: Sequence[NodePool]) -> None:
-        self.below_minimum: tuple[Live | Waiting, ...] = ()
-        """Launched jobs for whose driver or minimum of executors no node could be booked."""
         self.is_empty = True
+        self._pools = pools
         self._bookings = Bookings(cluster, pools)
         self._with_drivers = cluster  # What the next driver will find when it arrives.
         self._short: set[str] = set()  # Jobs with any pod that has no place.
-        self._already_short: set[str] = set()  # Those that were so before `release`.
-        self._sensitive: set[str] = set()  # Jobs with an active filter that reads other pods.
+        self._below_minimum: dict[str, Live | Waiting] = {}
+        self._rules = RuleIndex()
+
+    @property
+    def below_minimum(self) -> tuple[Live | Waiting, ...]:
+        """Launched jobs for whose driver or minimum of executors no node could be booked."""
+        return tuple(self._below_minimum.values())
 
     @property
     def cluster(self) -> Cluster:
@@ -41,10 +48,12 @@ class Reservations:
             return cls(cluster, pools)
         self = cls(cluster.copy(), pools)
         self.is_empty = False
-        drivers = [it.has_driver or bool(self._bookings.book(it, "driver", 1)) for it in incomplete]
+        for job_pods in incomplete:
+            self._bookings.book(job_pods, "driver", int(not job_pods.has_driver))
         self._with_drivers = self.cluster.copy()
-        for job_pods, has_driver in zip(incomplete, drivers, strict=True):
-            self._book_executors(job_pods, has_driver)
+        for job_pods in incomplete:
+            self._book_executors(job_pods)
+            self._index_rules(job_pods)
         return self
 
     def has_grown(self, cluster: Cluster) -> bool:
@@ -54,89 +63,166 @@ class Reservations:
     def including(self, job: Waiting) -> tuple["Reservations", bool]:
         """Return the reservations with the job launched too, and whether all still fit.
 
-        They do if the job gets its minimum, and its driver costs no booked executor its place.
+        They do if the job gets its minimum, and its driver costs no booked executor its place. The
+        result is for one cycle, and can't be updated.
         """
-        after = Reservations(self._with_drivers.copy(), ())
+        after = Reservations(self._with_drivers.copy(), self._pools)
         after._bookings = self._bookings.copy()
-        after.below_minimum, after.is_empty = self.below_minimum, False
-        return after, after._book_job(JobPods(job))
+        after._below_minimum, after.is_empty = self._below_minimum.copy(), False
+        job_pods = JobPods(job)
+        after._book_driver(job_pods)
+        has_displaced_for_good = bool(after._short)
+        return after, after._book_executors(job_pods) and not has_displaced_for_good
 
-    def release(self, now: Cluster, changed: Sequence[Pod], jobs: set[str]) -> set[str] | None:
-        """Apply the pods that were added or removed, and cancel the bookings that they may affect.
+    def hand_over(self, job: str, pod: Pod) -> bool:
+        """Give a job's new pending pod the node that is booked for it. Return whether one was."""
+        if not (booking := self._bookings.hand_over(job, pod)):
+            return False
+        was_there = self._with_drivers.state.remove_pod(booking.pod.namespace, booking.pod.name)
+        self._with_drivers.state.add_pod(pod._replace(node=was_there.node) if was_there else pod)
+        return True
 
-        Return the jobs to `rebook`, which include `jobs`, or None if nothing can be kept.
+    def update(
+        self,
+        now: Cluster,
+        changed: Sequence[Pod],
+        jobs: set[str],
+        in_launch_order: Callable[[Iterable[str]], list[JobPods]],
+    ) -> bool:
+        """Apply the pods that were added or removed, and book again the jobs that they affect.
+
+        `jobs` have changed themselves. `in_launch_order` leaves out those that lack no pod. Return
+        False if nothing can be kept.
         """
         if self.is_empty:
-            return None
-        self._already_short = set(self._short)
-        usage_moved = self.cluster.follow_quotas(now)
-        if not (changed or jobs or usage_moved):
-            return jobs
+            return False
+        if self.cluster.state.storage.version is not now.state.storage.version:
+            jobs = jobs.union(self._rules.volumes)
+        self._with_drivers.follow_quotas(now)
+        if not (self.cluster.follow_quotas(now) or changed or jobs):
+            return True
         bound = [pod for pod in changed if pod.node]
         arrived = [pod for pod in bound if now.state.pods.get((pod.namespace, pod.name)) is pod]
-        if any(map(framework.activates_a_filter, arrived)):
-            return None  # Any booking may now be on a node that is ruled out.
+        if any(map(may_repel_any_pod, arrived)):
+            return False
         if self.has_grown(now) and len(arrived) < len(bound):
-            return None  # A pool may no longer need to grow as far.
+            return False  # A pool may no longer need to grow as far.
 
-        jobs = jobs | self._short | self._sensitive
-        self._cancel(jobs, now)
+        released = self._cancel(jobs | self._depending_on(bound), now)
         self._copy_pods(((pod.namespace, pod.name) for pod in changed), now)
-        overcommitted = set(self._jobs_on_overcommitted_nodes(arrived))
-        self._cancel(overcommitted, now)
+        in_the_way = self._in_conflict_with(arrived).union(self._on_overcommitted_nodes(arrived))
+        released |= self._cancel(in_the_way, now)
         self._bookings.room_freed()
-        return jobs | overcommitted
+        self._rebook(released, now, in_launch_order)
+        return True
 
-    def rebook(self, incomplete: Sequence[JobPods]) -> bool:
-        """Book the released jobs again, and return whether no other job has become short of room.
+    def _rebook(
+        self,
+        released: set[str],
+        now: Cluster,
+        in_launch_order: Callable[[Iterable[str]], list[JobPods]],
+    ) -> None:
+        """Book the released jobs, and give any room that has appeared to those that are short."""
+        disturbed: set[str] = set()
+        for job_pods in in_launch_order(released | self._short):
+            if not self._has_driver(job_pods):
+                driver, displaced = self._book_driver(job_pods)
+                disturbed |= self._in_conflict_with(driver)
+                disturbed |= self._depending_on(it.pod for it in displaced)
+                self._index_rules(job_pods)
+        if disturbed := self._cancel(disturbed, now):
+            self._bookings.room_freed()
+        released = released | disturbed
+        for job_pods in in_launch_order(released | self._short):
+            if job_pods.job.id in disturbed and not job_pods.has_driver:
+                # It takes room that is left, since to displace executors could disturb more jobs.
+                for pod in self._bookings.book(job_pods, "driver", 1):
+                    self._with_drivers.state.add_pod(pod)
+            if job_pods.job.id in released or self._may_get_more(job_pods):
+                self._book_executors(job_pods)
+                self._index_rules(job_pods)
+            else:
+                self._count_booked(job_pods)
 
-        If one has, booking everything afresh may do better.
-        """
-        for job_pods in incomplete:
-            self._book_job(job_pods)
-        return self._short <= self._already_short
-
-    def _book_job(self, job_pods: JobPods) -> bool:
-        """Book a job's driver and executors, and return whether all still fit, as in `including`.
+    def _book_driver(self, job_pods: JobPods) -> tuple[list[Pod], list[Booking]]:
+        """Book a job's driver. Return it if it has a place, and the executors that it displaced.
 
         The driver goes where kube-scheduler will put it. That knows nothing of executors to come,
         so those that are booked there may have to move.
         """
-        bookings, has_driver, displaced = self._bookings, job_pods.has_driver, []
-        if not has_driver:
-            driver = job_pods.job.gang.pods(self.cluster).driver
-            if node := framework.best_node(self._with_drivers.state, driver):
-                displaced = bookings.displace_executors(driver, node)
-            booked = bookings.book(job_pods, "driver", 1, node)
-            if node:
-                self._with_drivers.state.add_pod(*booked)
-            has_driver = bool(booked)
-        unmoved = [it.job for it in displaced if not bookings.move(it)]
-        self._short.update(unmoved)
-        self._already_short.difference_update(unmoved)
-        return self._book_executors(job_pods, has_driver) and not unmoved
+        bookings, displaced = self._bookings, []
+        driver = job_pods.job.gang.pods(self.cluster).driver
+        if node := framework.best_node(self._with_drivers.state, driver):
+            displaced = bookings.displace_executors(driver, node)
+        booked = bookings.book(job_pods, "driver", 1, node)
+        if node:
+            self._with_drivers.state.add_pod(*booked)
+        self._short.update(it.job for it in displaced if not bookings.move(it))
+        return booked, displaced
 
-    def _book_executors(self, job_pods: JobPods, has_driver: bool) -> bool:
+    def _book_executors(self, job_pods: JobPods) -> bool:
         """Book the job's missing executors, and return whether it has its driver and minimum."""
-        job, gang = job_pods.job, job_pods.job.gang
-        booked = self._bookings.book(job_pods, "executor", gang.executors - job_pods.executors)
-        executors = job_pods.executors + len(booked)
-        if not has_driver or executors < gang.executors:
-            self._short.add(job.id)
-        state = self.cluster.state
-        if any(framework.is_filtered_by_pods(state, pod) for pod in gang.pods(self.cluster)):
-            self._sensitive.add(job.id)
-        has_minimum = has_driver and executors >= gang.needed
-        if not has_minimum:
-            self.below_minimum += (job,)
-        return has_minimum
+        missing = job_pods.job.gang.executors - self._executors(job_pods)
+        self._bookings.book(job_pods, "executor", missing)
+        return self._count_booked(job_pods)
 
-    def _cancel(self, jobs: set[str], now: Cluster) -> None:
-        for job in sorted(jobs):
-            self._copy_pods(self._bookings.cancel(job), now)
-        self._short -= jobs
-        self._sensitive -= jobs
-        self.below_minimum = tuple(job for job in self.below_minimum if job.id not in jobs)
+    def _count_booked(self, job_pods: JobPods) -> bool:
+        """Note whether the job is short of room, and return whether it has its minimum."""
+        job, has_driver, executors = (
+            job_pods.job,
+            self._has_driver(job_pods),
+            self._executors(job_pods),
+        )
+        if has_driver and executors >= job.gang.executors:
+            self._short.discard(job.id)
+        else:
+            self._short.add(job.id)
+        if has_driver and executors >= job.gang.needed:
+            self._below_minimum.pop(job.id, None)
+            return True
+        self._below_minimum[job.id] = job
+        return False
+
+    def _has_driver(self, job_pods: JobPods) -> bool:
+        return job_pods.has_driver or bool(self._bookings.nodes_of(job_pods.job.id, "driver"))
+
+    def _executors(self, job_pods: JobPods) -> int:
+        """Count the job's executors that are bound or booked."""
+        return job_pods.executors + len(self._bookings.nodes_of(job_pods.job.id, "executor"))
+
+    def _may_get_more(self, job_pods: JobPods) -> bool:
+        """Whether a node or a pool may have room for an executor, or a quota may admit one."""
+        cluster = self.cluster
+        executor = job_pods.job.gang.pods(cluster).executor
+        if cluster.policies.quotas or Autoscaler(cluster, self._pools).can_grow:
+            return True
+        return bool(framework.feasible_nodes(cluster.state, executor).any())
+
+    def _index_rules(self, job_pods: JobPods) -> None:
+        job = job_pods.job
+        for role, pod in job.gang.pods(self.cluster).by_role().items():
+            if self._bookings.nodes_of(job.id, role):
+                self._rules.add(job.id, role, pod, self.cluster.state)
+
+    def _depending_on(self, pods: Iterable[Pod]) -> set[str]:
+        return {job for pod in pods for job in self._rules.depending_on(pod, self._bookings)}
+
+    def _in_conflict_with(self, pods: Iterable[Pod]) -> set[str]:
+        return {job for pod in pods for job in self._rules.in_conflict_with(pod, self._bookings)}
+
+    def _cancel(self, jobs: set[str], now: Cluster) -> set[str]:
+        """Cancel the jobs' bookings, and those that depend on them. Return all of those jobs."""
+        cancelled: set[str] = set()
+        while jobs:
+            pods = [pod for job in sorted(jobs) for pod in self._bookings.cancel(job)]
+            self._copy_pods(((pod.namespace, pod.name) for pod in pods), now)
+            for job in jobs:
+                self._rules.discard(job)
+                self._below_minimum.pop(job, None)
+            cancelled |= jobs
+            jobs = self._depending_on(pod for pod in pods if pod.node) - cancelled
+        self._short -= cancelled
+        return cancelled
 
     def _copy_pods(self, keys: Iterable[PodKey], now: Cluster) -> None:
         for key in keys:
@@ -147,7 +233,7 @@ class Reservations:
                 else:
                     cluster.remove_pod(*key)
 
-    def _jobs_on_overcommitted_nodes(self, arrived: Iterable[Pod]) -> Iterator[str]:
+    def _on_overcommitted_nodes(self, arrived: Iterable[Pod]) -> Iterator[str]:
         state = self.cluster.state
         for pod in arrived:
             if bookings := self._bookings.on(str(pod.node)):

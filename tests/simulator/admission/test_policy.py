@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from simulator import Verdict
-from simulator.admission import QueueRules, decide, exceeds_limits, prepare
+from simulator.admission import Ledger, QueueRules, decide, exceeds_limits, prepare
 from simulator.admission.driver_preference import with_preferred_node
 from simulator.admission.policy import OVERDUE_AFTER
 from tests.simulator.objects import node, pod, quota
@@ -128,6 +128,16 @@ class TestReservations:
         running = bind(cluster, live("r", blueprint(1, 7)), "a", "a")
         burst = [waiting(n, FILLS_FOUR) for n in range(3)]
         assert causes(cluster, burst, [running]) == ["unknown", "unknown", "reserved"]
+
+
+def test_a_cycle_in_which_all_fit_applies_limits_and_leaves_changes_for_the_next():
+    cluster, jobs = nodes(4), Ledger()
+    prepare(cluster)
+    assert causes(cluster, [waiting(1, FILLS_FOUR)], jobs) == ["fits"]
+    jobs.add(live("a", FILLS_FOUR))
+    queued = [waiting(2), waiting(3)]
+    assert causes(cluster, queued, jobs, queues=SIX_CORES, all_fit=True) == ["fits", "queue_limit"]
+    assert causes(cluster, queued, jobs, queues=SIX_CORES) == ["reserved"] * 2
 
 
 class TestOrder:
