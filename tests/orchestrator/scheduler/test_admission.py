@@ -1,13 +1,20 @@
 """A burst on a real API server and kube-scheduler, with a stand-in for the kubelet and drivers."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from orchestrator.plan import Attempt, predict_pod
+from orchestrator.scheduler.admission import Admission
+from orchestrator.scheduler.planning import PlannedJob
+from orchestrator.spec import Config
+from tests.support.clocks import now
 from tests.support.control_plane import control_plane
 from tests.support.servers import eventually, server
-from tests.support.specs import MAIN, node, plan_of
+from tests.support.specs import MAIN, job_of, node, plan_of, record_of
 from tests.support.stand_ins import stand_in_spark
 
 JOBS, INSTANCES = 40, 2
@@ -35,6 +42,21 @@ def berth(plane, folder, kubeconfig=None, **config):
     return server(
         folder, {"backend": "direct", **config}, kubeconfig=str(kubeconfig or plane.kubeconfig)
     )
+
+
+async def test_it_decides_while_every_thread_of_the_shared_pool_is_busy():
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+    config, is_decided, admission = Config(placement="off"), threading.Event(), Admission()
+    platform = SimpleNamespace(config=config, queues={}, target=SimpleNamespace(pools=()))
+    job = PlannedJob.of(config, record_of(), job_of(), Attempt("j1"))
+    other_work = asyncio.get_running_loop().run_in_executor(None, is_decided.wait)
+    try:
+        async with asyncio.timeout(30):
+            (decision,) = await admission.decide(platform, [job], 1, now())
+    finally:
+        is_decided.set()
+        admission.close()
+    assert (decision.action, await other_work) == ("launch", True)
 
 
 @pytest.mark.long
