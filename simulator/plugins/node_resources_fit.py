@@ -72,7 +72,8 @@ def size_columns(nodes: NodeTable) -> SizeColumns:
     cpu, memory = nodes.allocatable("cpu"), nodes.allocatable("memory")
     has_both = (cpu > 0) & (memory > 0)
     divisors = np.maximum(cpu, 1.0), np.maximum(memory, 1.0)
-    return SizeColumns(cpu, memory, *divisors, np.where(has_both, 0.5, 1.0), has_both * 0.5)
+    mean, deviation = np.where(has_both, 0.5, 1.0), np.where(has_both, 0.5, 0.0)
+    return SizeColumns(cpu, memory, *divisors, mean, deviation)
 
 
 def _percent_left(free: Vector, amount: float, divisor: Vector) -> Vector:
