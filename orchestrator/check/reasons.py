@@ -7,7 +7,8 @@ from orchestrator.check.claims import claim_reasons
 from orchestrator.check.formatting import format_amount, format_count, format_names
 from orchestrator.check.obstacles import describe_obstacle
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.check.remedies.search import find_remedy, steer_driver
+from orchestrator.check.remedies.remedy import Remedy
+from orchestrator.check.remedies.search import search_for_remedy, steer_driver
 from orchestrator.check.volumes import volume_remedies, volume_warnings
 from orchestrator.errors import Reason
 from orchestrator.plan.simulation import node_pools
@@ -58,7 +59,16 @@ def _remedy_text(placed: PlacedJob) -> str:
         if placed.verdict is Verdict.PARTIAL:
             return f"The job starts now, and pools grow for the rest: {_growth(placed)}."
         return f"Nothing needs to change: {_growth(placed)}."
-    remedy, queue_fault = find_remedy(placed), placed.queue_fault
+    remedy, limit = search_for_remedy(placed)
+    text = _advice(placed, remedy, is_complete=limit is None)
+    if limit is None:
+        return text
+    missed = "a milder one" if remedy else "one"
+    return f"{text}\nThe search for a remedy ran out of {limit}, so it may have missed {missed}."
+
+
+def _advice(placed: PlacedJob, remedy: Remedy | None, *, is_complete: bool) -> str:
+    placement, queue_fault = placed.placement, placed.queue_fault
     outcome = _outcome_without_edits(placed)
     if not queue_fault and (for_volumes := volume_remedies(placement.obstacles)):
         text = " ".join([f"{outcome} To do better:", *for_volumes] if outcome else for_volumes)
@@ -70,7 +80,8 @@ def _remedy_text(placed: PlacedJob) -> str:
     if remedy:
         return str(remedy)
     if obstacles := placed.placement.obstacles:
-        text = f"No small change to the job helps. {_platform_remedy(placed, obstacles[0])}"
+        text = _platform_remedy(placed, obstacles[0])
+        text = f"No small change to the job helps. {text}" if is_complete else text
     else:
         text = "Add nodes, or declare the pools that can grow in the config's `nodePools`."
     return f"{text}\nThe job must also fit its queue. {queue_fault.fix}" if queue_fault else text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import os
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -23,11 +24,13 @@ from orchestrator.client.requests import (
     to_json,
 )
 from orchestrator.client.session import Session
-from orchestrator.errors import NotFound
+from orchestrator.errors import NotFound, TooMany
+from orchestrator.timing import backoff
 
 OnProgress = Callable[[int, int], object]
 
 JSON_HEADERS = {"Content-Type": "application/json"}
+_BUSY_SECONDS = 120
 _CHUNK_BYTES = 2**18
 
 
@@ -77,6 +80,20 @@ class BaseClient:
             cursor, limit = page["next"], limit and limit - len(page["items"])
 
     async def _request_json(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """Send a request, and again for a while if the server has no turn for its check.
+
+        Such a request has changed nothing, so it is safe to repeat.
+        """
+        give_up_at, delays = time.monotonic() + _BUSY_SECONDS, backoff(first=1.5, longest=8)
+        while True:
+            try:
+                return await self._request_json_once(method, path, **options)
+            except TooMany as error:
+                if error.code != "too_many_checks" or time.monotonic() >= give_up_at:
+                    raise
+            await asyncio.sleep(next(delays))
+
+    async def _request_json_once(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         async with self._request(method, path, **options) as response:
             body = await response.read()
         try:

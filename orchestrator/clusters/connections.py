@@ -15,6 +15,7 @@ from orchestrator.backends.base import Backend, BundleSource
 from orchestrator.backends.kubernetes.log_streams import LogStreams
 from orchestrator.buckets import Buckets
 from orchestrator.clock import Clock
+from orchestrator.clusters.check_pool import CheckPool
 from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
 from orchestrator.errors import InvalidInput
@@ -49,7 +50,7 @@ class Connections:
         self._trackers: dict[str, Tracker] = {}  # By backend.
         self._simulated: tuple[SimulatedCluster, ClusterView] | None = None
         self._snapshot: ClusterView | None = None
-        self._log_streams = LogStreams()
+        self._log_streams, self._checks = LogStreams(), CheckPool(metrics)
         metrics.logs_followed.set_function(lambda: self._log_streams.followed)
         metrics.watches_down.set_function(self._count_failing_watches)
 
@@ -70,6 +71,7 @@ class Connections:
         """Return a view of the `--cluster` file, if any. It is read once, as it may be a pipe."""
         if (file := self._options.snapshot) and self._snapshot is None:
             self._snapshot = ClusterView(await asyncio.to_thread(load_cluster, file))
+            self._snapshot.checks = self._checks
         return self._snapshot
 
     def _local(self, config: Config) -> Backend:
@@ -142,6 +144,7 @@ class Connections:
             await kube.call("GET", "/version")
         shapes = NodeShapes(self._shapes, kube.url) if self._shapes else None
         view = LiveView(kube, self._clock, shapes)
+        view.checks = self._checks
         await view.restore_shapes()
         return kube, await self._stack.enter_async_context(contextlib.aclosing(view))
 

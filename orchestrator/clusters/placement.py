@@ -1,7 +1,8 @@
 """Answers intake's and the scheduler's questions about where a job would land.
 
-The simulator runs in a thread, on a copy of the cluster. An answer is cached only while the cluster
-is unchanged, and the cache goes with its config, so every answer is true of both as they are.
+The simulator runs in the `CheckPool`, on a copy of the cluster, so a question may raise
+TooManyChecks or CheckTimedOut. An answer is cached only while the cluster is unchanged, and the
+cache goes with its config, so every answer is true of both as they are.
 """
 
 from __future__ import annotations
@@ -9,12 +10,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from orchestrator.caching import SingleFlightCache
 from orchestrator.check import Report, check_job
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.search import find_remedy
+from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
 from orchestrator.clusters.target import Target
 from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.plan import Attempt, Plan, make_plan
@@ -26,6 +27,7 @@ from simulator import Cluster, Verdict, place
 
 T = TypeVar("T")
 
+_MAX_ANSWERS = 1024
 _COUNTS_RESERVATIONS = "Room that is reserved for the pods of launched jobs counts as in use."
 
 
@@ -47,19 +49,31 @@ class NoPlace(BerthError):
 class PlacementChecker:
     def __init__(self, config: Config, target: Target) -> None:
         self._config, self._target = config, target
-        self._cache = SingleFlightCache()
-        self._cached_version: object = None
+        self._answers: dict[Hashable, object] = {}
+        self._answers_version: object = None
 
     async def check_submission(self, job: Job, plan: Plan) -> list[str]:
-        """Return warnings for a new job, or raise NoPlace, as the config's `placement` says."""
+        """Return warnings for a new job, or raise NoPlace, as the config's `placement` says.
+
+        Only a job that might have to be refused is turned away when the pool can't answer for it.
+        """
         if self._config.placement == "off" or not self._target.view.cluster:
             return []
-        is_enforced, verdict = self._config.placement == "enforce", await self._verdict(plan)
-        if verdict in (None, Verdict.FITS, Verdict.PARTIAL, Verdict.SCALE_UP):
-            return []
-        if is_enforced and verdict is Verdict.WAIT:
-            return []  # The queue holds it, and says why.
-        if (report := await self._report(job, plan)) is None:
+        is_enforced, verdict = self._config.placement == "enforce", None
+        try:
+            verdict = await self._verdict(plan)
+            if verdict is None or verdict.is_better_than(Verdict.UNKNOWN):
+                return []
+            if is_enforced and verdict is Verdict.WAIT:
+                return []  # The queue holds it, and says why.
+            report = await self._report_of(verdict, job, plan)
+        except (TooManyChecks, CheckTimedOut) as error:
+            if is_enforced and verdict is not Verdict.UNKNOWN:
+                raise
+            if verdict is None:
+                return [f"Placement was not checked. {error.message}"]
+            report = _bare_report(verdict, job, plan, error)
+        if report is None:
             return []
         if is_enforced and report.verdict is Verdict.NEVER:
             raise NoPlace(replace(report, name=job.title))
@@ -69,19 +83,19 @@ class PlacementChecker:
 
     async def why_never(self, job: Job, plan: Plan) -> Reason | None:
         """Explain why a plan's pods could never have a place, if they could not."""
-        if self._config.placement == "off" or await self._verdict(plan) is not Verdict.NEVER:
+        if self._config.placement == "off" or not await self._is_never(plan):
             return None
-        report = await self._report(job, plan)
+        report = await self._report_of(Verdict.NEVER, job, plan)
         return _as_reason(report) if report and report.verdict is Verdict.NEVER else None
 
     async def why_waiting(
-        self, job: Job, plan: Plan, booked: Cluster | None = None
+        self, job: Job, plan: Plan, booked: Cluster | None = None, *, goes_first: bool = False
     ) -> Reason | None:
         """Explain why a queued job has no place, with a remedy.
 
         `booked` is the cluster with launched jobs' reservations, which the remedy must leave alone.
         """
-        report = await self._report(job, plan, booked)
+        report = await self._report(job, plan, booked, goes_first=goes_first)
         if report is None or report.launches:
             return None
         if booked and report.verdict is Verdict.WAIT:
@@ -89,7 +103,7 @@ class PlacementChecker:
         return _as_reason(report)
 
     async def why_unschedulable(
-        self, job: Job, plan: Plan, *, will_not_grow: bool = False
+        self, job: Job, plan: Plan, *, will_not_grow: bool = False, goes_first: bool = False
     ) -> Reason | None:
         """Explain why a launched attempt's pods have no place, as if they did not exist yet.
 
@@ -105,12 +119,18 @@ class PlacementChecker:
                 return None
             if queue_limit_fault(self._config, plan):  # Lowered since, and no cause of a stall.
                 return None
+            cluster = cluster.copy()
             for pod in list(cluster.state.pods.values()):
                 if pod.labels.get(JOB_ID_LABEL) == plan.attempt.job_id:
                     cluster.remove_pod(pod.namespace, pod.name)
             return _explain_stall(self._config, as_attempted(job, plan), cluster, will_not_grow)
 
-        return await self._simulate(explain)
+        if (cluster := await self._target.cluster_for_placement()) is None:
+            return None
+        key = self, "stall", plan.name, will_not_grow
+        return await self._target.view.checks.run(
+            key, explain, cluster, executors=plan.instances, goes_first=goes_first
+        )
 
     async def could_run_on_demand(self, job: Job, attempt: Attempt) -> bool:
         on_demand = replace(attempt, on_demand=True)
@@ -118,37 +138,69 @@ class PlacementChecker:
             plan = await asyncio.to_thread(make_plan, self._config, job, on_demand)
         except InvalidInput:  # The job's own rules ask for spot nodes.
             return False
-        return await self._verdict(plan) is not Verdict.NEVER
+        return not await self._is_never(plan)
+
+    async def _is_never(self, plan: Plan) -> bool:
+        try:
+            return await self._verdict(plan) is Verdict.NEVER
+        except CheckTimedOut:  # That shows nothing, and nothing is refused on a guess.
+            return False
 
     async def _verdict(self, plan: Plan) -> Verdict | None:
+        """Return the verdict of the least that the job needs, so `fits` also stands for `partial`.
+
+        Admission asks no more than that, and it costs the same for 2 executors as for 2,000.
+        """
+        needed = min(plan.min_instances, plan.instances)
+
         def verdict(cluster: Cluster) -> Verdict:
-            return place(cluster, gang_of(plan), self._target.pools).verdict
+            return place(cluster, gang_of(plan).with_executors(needed), self._target.pools).verdict
 
-        return await self._cached(("verdict", plan.shape), verdict)
+        return await self._cached(("verdict", plan.shape), verdict, needed, is_verdict=True)
 
-    async def _report(self, job: Job, plan: Plan, booked: Cluster | None = None) -> Report | None:
+    async def _report(
+        self, job: Job, plan: Plan, booked: Cluster | None = None, *, goes_first: bool = False
+    ) -> Report | None:
         def report(cluster: Cluster) -> Report:
             return check_job(self._config, as_attempted(job, plan), cluster)
 
         # A remedy is written in the job's own terms, so an equal shape is not enough.
-        settings = job.model_dump_json(exclude={"name", "args"})
-        return await self._cached(("report", plan.shape, settings), report, booked)
+        key = "report", plan.shape, job.model_dump_json(exclude={"name", "args"})
+        return await self._cached(key, report, plan.instances, booked, goes_first=goes_first)
+
+    async def _report_of(self, verdict: Verdict, job: Job, plan: Plan) -> Report | None:
+        """Return the job's report. If that takes too long, return one with only this verdict."""
+        try:
+            return await self._report(job, plan)
+        except CheckTimedOut as error:
+            return _bare_report(verdict, job, plan, error)
 
     async def _cached(
-        self, key: Hashable, question: Callable[[Cluster], T], booked: Cluster | None = None
+        self,
+        key: Hashable,
+        question: Callable[[Cluster], T],
+        executors: int,
+        booked: Cluster | None = None,
+        **options: bool,
     ) -> T | None:
-        if (version := self._target.view.version) is None:
-            return await self._simulate(question, booked)
-        if version is not self._cached_version:
-            self._cache.clear()
-            self._cached_version = version
-        return await self._cache.get((key, booked), lambda: self._simulate(question, booked))
-
-    async def _simulate(
-        self, question: Callable[[Cluster], T], booked: Cluster | None = None
-    ) -> T | None:
+        view, key = self._target.view, (self, key, booked)
+        if (version := view.version) is not self._answers_version:
+            self._answers, self._answers_version = {}, version
+        if (known := self._answers.get(key)) is not None:
+            return cast("T", known)
         cluster = booked.copy() if booked else await self._target.cluster_for_placement()
-        return await asyncio.to_thread(question, cluster) if cluster else None
+        if cluster is None:
+            return None
+        answer = await view.checks.run(key, question, cluster, executors=executors, **options)
+        is_current = version is not None and version is view.version is self._answers_version
+        if is_current and len(self._answers) < _MAX_ANSWERS:
+            self._answers[key] = answer
+        return answer
+
+
+def _bare_report(verdict: Verdict, job: Job, plan: Plan, error: BerthError) -> Report:
+    reason = error.reason.with_text(before="Berth cannot say why. ")
+    return Report(job.title, verdict, None, plan.instances, {}, (reason,), ())
 
 
 def _explain_stall(

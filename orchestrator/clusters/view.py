@@ -5,15 +5,18 @@ A view belongs to the event loop. Threads get copies of the model, which later c
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass
+
+import orjson
 
 from orchestrator.check import Report, check_job
 from orchestrator.check.references import Reference
+from orchestrator.clusters.check_pool import CheckPool
 from orchestrator.errors import BerthError, Conflict, Reason
 from orchestrator.listeners import Listeners
 from orchestrator.plan import Plan
+from orchestrator.snapshots.scrubbing import scrub
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import Json, RoleName
 from simulator import Cluster
@@ -25,6 +28,8 @@ NO_CLUSTER = Reason(
     "This server sees no cluster: its backend is `local`, or it may not read nodes and pods.",
     "Serve with --cluster SNAPSHOT, or run `berth check --cluster SNAPSHOT` yourself.",
 )
+# What placement reads of a pod that has no node yet, and `scrub` leaves out.
+_NODE_RULES = ("nodeSelector", "affinity", "topologySpreadConstraints", "runtimeClassName")
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,15 @@ class DryRunAnswers:
 
     admitted: Mapping[RoleName, Json | str]
     exists: Mapping[Reference, bool]
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for answers that differ only as any two do: in uids, times and a token's name."""
+        pods = [
+            it if isinstance(it, str) else [scrub(it), *map(it["spec"].get, _NODE_RULES)]
+            for it in self.admitted.values()
+        ]
+        return orjson.dumps(pods), *self.exists.items()
 
 
 class ClusterView:
@@ -44,6 +58,7 @@ class ClusterView:
         """`dry_run` puts a plan's pods to the cluster's API server, if it has one."""
         self.cluster, self._dry_run = cluster, dry_run
         self.changes = Listeners()  # Told whenever room may have appeared.
+        self.checks = CheckPool()  # A server gives all of its views the same one.
         self._catalogue: Catalogue | None = None
 
     def use_instance_types(self, catalogue: Catalogue | None) -> None:
@@ -75,6 +90,10 @@ class ClusterView:
         answers = await self._dry_run(plan) if self._dry_run else DryRunAnswers({}, {})
         if (cluster := await self.snapshot()) is None:
             raise self.outage or Conflict(**NO_CLUSTER.to_json())
-        return await asyncio.to_thread(
-            check_job, config, job, cluster, admitted=answers.admitted, exists=answers.exists
-        )
+
+        def report(cluster: Cluster) -> Report:
+            return check_job(config, job, cluster, admitted=answers.admitted, exists=answers.exists)
+
+        # A report may quote any of the job, so only callers who sent the very same one share it.
+        key = self, id(config), job.model_dump_json(), answers.key
+        return await self.checks.run(key, report, cluster, executors=plan.instances)

@@ -16,6 +16,7 @@ from datetime import datetime
 
 import structlog
 
+from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
 from orchestrator.errors import Reason, Unavailable
 from orchestrator.platform import Platform
 from orchestrator.records import JobRecord
@@ -146,7 +147,12 @@ class HoldReasons:
         if cause not in _NO_ROOM and not (hold.lacks_slot and cause == "reserved"):
             return hold.reason(None)
         booked = await self._booked(hold.platform)
-        obstacle = await hold.platform.placement.why_waiting(planned.job, planned.plan, booked)
+        try:
+            obstacle = await hold.platform.placement.why_waiting(
+                planned.job, planned.plan, booked, goes_first=True
+            )
+        except (TooManyChecks, CheckTimedOut):
+            return hold.reason(None)
         if hold.lacks_slot and not (obstacle and (booked or cause in _NO_ROOM)):
             return obstacle
         return hold.reason(obstacle)

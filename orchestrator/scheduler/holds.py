@@ -1,12 +1,20 @@
-"""Looks after the jobs that admission holds: has their reasons written, and ends hopeless waits."""
+"""Looks after the jobs that admission holds: has their reasons written, and ends hopeless waits.
+
+A cycle of admission waits only a moment for the simulator. An answer that takes longer is used by
+a later cycle, if that still holds the job for the same cause.
+"""
 
 from __future__ import annotations
 
+import asyncio
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
 
+from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
+from orchestrator.errors import Reason
 from orchestrator.platform import Platform
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
@@ -18,24 +26,39 @@ from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import hold_limits
 from simulator.rules.lines import LINE_DEPTH
 
+T = TypeVar("T")
+
+_ANSWER_SECONDS = 0.02
+_LOOK_AGAIN = timedelta(seconds=0.25)
 # In a backlog these causes take turns, and each change is an event, so they change at a set pace.
 _ALTERNATING_CAUSES = {Verdict.WAIT, "reserved", "behind"}
+
+
+class _NoAnswerYet(Exception):
+    pass
 
 
 class HeldJobs:
     def __init__(self, context: LeaderContext, reasons: HoldReasons) -> None:
         self._context, self._reasons = context, reasons
         self._refused_since: dict[str, datetime] = {}  # By line.
+        self._asked: dict[str, dict[str, asyncio.Task[Any]]] = {}  # By job, and then by question.
 
     def __bool__(self) -> bool:
         return bool(self._reasons.holds)
 
     async def write_reasons(self) -> None:
         """Give each held job its reason and keep that true, until cancelled."""
-        await self._reasons.run()
+        try:
+            await self._reasons.run()
+        finally:
+            for job_id in list(self._asked):
+                self._drop_questions(job_id)
 
     def keep_only(self, jobs: Mapping[str, PlannedJob]) -> None:
         self._reasons.keep_only(jobs)
+        for job_id in self._asked.keys() - jobs.keys():
+            self._drop_questions(job_id)
         for line in self._refused_since.keys() - {job.line for job in jobs.values()}:
             del self._refused_since[line]
 
@@ -46,7 +69,7 @@ class HeldJobs:
 
         Return when to look at the job again, even if nothing changes.
         """
-        config, now = platform.config, self._context.clock.now()
+        now = self._context.clock.now()
         hold = Hold(platform, planned, decision, now)
         if place is not None and place >= LINE_DEPTH:  # Admission won't see it for a while.
             self._reasons.forget(decision.id)
@@ -58,6 +81,15 @@ class HeldJobs:
         if planned.record.waits_for != ("" if place is None else planned.line):
             move = lifecycle.leave_line if place is None else hold.in_line
             await self._context.update_job(decision.id, move)
+        try:
+            return await self._end_if_due(hold, now)
+        except (_NoAnswerYet, TooManyChecks):
+            return now + _LOOK_AGAIN
+
+    async def _end_if_due(self, hold: Hold, now: datetime) -> datetime | None:
+        """Move the job off spot nodes, or fail it, if it is time. Else return when it will be."""
+        planned, decision = hold.planned, hold.decision
+        config, placement = hold.platform.config, hold.platform.placement
         limits = hold_limits(
             decision,
             Timeouts(config.start_timeout, config.spot_fallback_after),
@@ -69,7 +101,11 @@ class HeldJobs:
         if falls_back_at is not None:
             if falls_back_at > now.timestamp():
                 return datetime.fromtimestamp(falls_back_at, UTC)
-            if await platform.placement.could_run_on_demand(planned.job, planned.plan.attempt):
+            if await self._answer(
+                decision.id,
+                "on demand",
+                lambda: placement.could_run_on_demand(planned.job, planned.plan.attempt),
+            ):
                 self._reasons.forget(decision.id)
                 await self._context.update_job(
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
@@ -79,9 +115,29 @@ class HeldJobs:
             return None
         if fails_at > now.timestamp():
             return datetime.fromtimestamp(fails_at, UTC)
-        reason = hold.reason(await platform.placement.why_waiting(planned.job, planned.plan))
+        reason = hold.reason(await self._answer(decision.id, "why", lambda: _obstacle(hold)))
         await self._context.update_job(decision.id, lambda job: lifecycle.reject(job, reason, now))
         return now
+
+    async def _answer(
+        self, job_id: str, question: str, ask: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T:
+        """Return the answer to a question, now or from an earlier cycle, or raise _NoAnswerYet."""
+        asked = self._asked.setdefault(job_id, {})
+        if (task := asked.get(question)) is None:
+            task = asked[question] = asyncio.create_task(ask())
+            await asyncio.wait([task], timeout=_ANSWER_SECONDS)
+        if not task.done() or asked.pop(question, None) is None:
+            raise _NoAnswerYet
+        answer: T = task.result()
+        return answer
+
+    def _drop_questions(self, job_id: str) -> None:
+        asked = self._asked.pop(job_id, {})
+        while asked:
+            _, task = asked.popitem()
+            if not task.cancel():
+                task.exception()  # Or asyncio would log a refusal as never retrieved.
 
     def wait_for_slots(self) -> None:
         """Keep the reasons true while admission may launch nothing, and so decides nothing."""
@@ -99,11 +155,19 @@ class HeldJobs:
     def _record(self, new: Hold) -> Hold:
         old = self._reasons.holds.get(new.decision.id)
         if old is None or not _is_same_wait(old, new):
+            self._drop_questions(new.decision.id)
             self._reasons.write_soon(new)
             return new
         hold = replace(new, since=old.since)
         self._reasons.refresh_later(hold)
         return hold
+
+
+async def _obstacle(hold: Hold) -> Reason | None:
+    try:
+        return await hold.platform.placement.why_waiting(hold.planned.job, hold.planned.plan)
+    except CheckTimedOut:
+        return None
 
 
 def _is_same_wait(old: Hold, new: Hold) -> bool:

@@ -1,8 +1,9 @@
 """Adds the simulator's cause and remedy to the stall of a pod that no node takes.
 
 Neither kube-scheduler's message nor an autoscaler's says where in the job the rule was written.
-A new stall is explained before it is stored. While it lasts, a task explains it again as the
-cluster or the config changes, at the pace that all attempts share, and the runner never waits.
+A new stall is explained before it is stored, unless that would keep the runner waiting for long.
+While it lasts, a task explains it again as the cluster or the config changes, at the pace that all
+attempts share, and the runner never waits.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from dataclasses import replace
 
 import structlog
 
+from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
 from orchestrator.diagnosis.unscheduled import AT_MAXIMUM, UNSCHEDULABLE
 from orchestrator.errors import Reason
 from orchestrator.platform import Platform
@@ -24,6 +26,7 @@ from orchestrator.scheduler.pacing import SETTLE_SECONDS, Pacer
 from orchestrator.scheduler.planning import read_spec
 from orchestrator.timing import cancel_all
 
+_FIRST_ANSWER_SECONDS = 5
 log = structlog.get_logger()
 
 
@@ -46,9 +49,14 @@ class StallExplainer:
             await self.stop()
             platform = self._context.platform.get()
             version, is_refused = platform.target.view.version, seen.has_autoscalers_answer
-            self._stall, self._in_full = stall, await self._explained(stall, is_refused)
+            try:
+                async with asyncio.timeout(_FIRST_ANSWER_SECONDS):
+                    in_full = await self._explained(stall, is_refused)
+            except TimeoutError:
+                in_full = None
+            self._stall, self._in_full = stall, in_full or stall
             self._refresher = asyncio.create_task(
-                self._refresh(stall, is_refused, platform, version)
+                self._refresh(stall, is_refused, platform, version if in_full else None)
             )
         return replace(seen, reason=self._in_full)
 
@@ -74,20 +82,29 @@ class StallExplainer:
                     await asyncio.sleep(self._pacer.ready_at - time.monotonic())
                     has_changed.clear()
                     with self._pacer.working():
-                        in_full = await self._explained(stall, is_refused)
-                    if in_full != self._in_full:
+                        in_full = await self._explained(stall, is_refused, goes_first=True)
+                    if in_full is None:
+                        has_changed.set()
+                    elif in_full != self._in_full:
                         self._in_full = in_full
                         self._pacer.count_rewrite()
                         self._wake()
 
-    async def _explained(self, stall: Reason, is_refused: bool) -> Reason:
+    async def _explained(
+        self, stall: Reason, is_refused: bool, *, goes_first: bool = False
+    ) -> Reason | None:
+        """Return the stall with what the simulator adds, or None if that is too busy for now."""
         platform, job = self._context.platform.get(), self._attempt.job
         try:
             spec = (await self._context.store.get_specs([job]))[job.number]
             submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
             why = await platform.placement.why_unschedulable(
-                submitted, self._attempt.plan, will_not_grow=is_refused
+                submitted, self._attempt.plan, will_not_grow=is_refused, goes_first=goes_first
             )
+        except TooManyChecks:
+            return None
+        except CheckTimedOut:
+            return stall
         except Exception:  # The attempt is sound, and must not fail for want of an explanation.
             log.exception("cannot say why a pod has no place", job=job.id)
             return stall

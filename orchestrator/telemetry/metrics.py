@@ -74,6 +74,10 @@ class Metrics:
         gauge(
             "logs_followed_limit", "How many can, under the limit on open files. Others are polled."
         ).set_function(open_files.left_for_drivers)
+        self.checks_waiting = gauge("checks_waiting", "Checks that wait their turn.", ["lane"])
+        self.checks_unanswered = counter(
+            "checks_unanswered", "Checks that got no turn, or ran out of time.", ["cause"]
+        )
         self.leader = gauge("leader", "1 on the server that runs the scheduler.")
         self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
         self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])

@@ -63,7 +63,8 @@ def jobs() -> Json:
             200: "This key has queued this job before, or this is a dry run.",
             409: "This key belongs to a different job.",
             422: "The job is invalid, or can never run on this cluster.",
-            429: "The queue is full, or requests come too fast.",
+            429: "The queue is full, requests come too fast, or too many checks wait.",
+            503: "The database does not answer, or placing the job's pods took too long.",
         },
         headers={"Location": "The job's path."},
     )
@@ -279,7 +280,12 @@ def placement() -> Json:
         _JOB_FILE,
         name="checkJob",
         description="Runs nothing. Every verdict, `never` included, comes with a 200.",
-        meanings={409: "The server sees no cluster.", 422: "The job is invalid."},
+        meanings={
+            409: "The server sees no cluster.",
+            422: "The job is invalid.",
+            429: "Too many checks wait, or requests come too fast.",
+            503: "Kubernetes does not answer, or placing the job's pods took too long.",
+        },
     )
     nodes = route(
         "List nodes and pools",

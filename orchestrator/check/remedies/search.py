@@ -6,37 +6,50 @@ Of the winner it then drops what is needless, and bisects the rest for the milde
 """
 
 import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies import driver_node
+from orchestrator.check.remedies.budget import Budget
 from orchestrator.check.remedies.candidates import additions, candidates, most_harm
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.remedy import Remedy
 from orchestrator.check.remedies.ways import Harm, RaisedLimit, Step, Toleration, Way
 from simulator import Verdict
 
-# Counts of placements.
+T = TypeVar("T")
+
+# Counts of placements, as a `Budget` counts them.
 _MAX_IN_ORDER = 40  # After these, any remedy is better than none.
 _MAX_TRIED = 60  # After these, no candidate is taken up.
-_MAX_PLACEMENTS = 150
 _MAX_ROUNDS_OF_ADDITIONS = 6
 
 _LIKE_HARM = 2  # How much more harm a real verdict is worth than `unknown`.
 
 
+class SearchResult(NamedTuple):
+    remedy: Remedy | None
+    limit: str | None  # What the search ran out of, if it did: "placements" or "time".
+
+
 def find_remedy(start: PlacedJob) -> Remedy | None:
     """Return the least harmful remedy with which the job does better, or None if none is found."""
+    return search_for_remedy(start).remedy
+
+
+def search_for_remedy(start: PlacedJob) -> SearchResult:
+    """Do as `find_remedy` does, and also say whether the search was cut short."""
     search = _Search(start)
     found = search.least_harmful()
     if found is None:
-        return None
+        return SearchResult(None, search.limit)
     trial = search.mildest(found)
     notes = [way.note for way, step in zip(trial.ways, trial.steps, strict=True) if step]
-    return replace(trial.remedy, notes=[search.note_if_job_is_enough(trial), *notes])
+    remedy = replace(trial.remedy, notes=[search.note_if_job_is_enough(trial), *notes])
+    return SearchResult(remedy, search.limit)
 
 
 def steer_driver(start: PlacedJob) -> Remedy | None:
@@ -48,9 +61,12 @@ def steer_driver(start: PlacedJob) -> Remedy | None:
         return None
     good, bad = (start.cluster.node(it) for it in (placement.driver_node, placement.tempting_node))
     differing = [label for label in good.labels.items() if label not in bad.labels.items()]
+    budget = Budget()
     # A hostname ties the driver to one node, so it is tried last.
     for key, value in sorted(differing, key=lambda label: label[0].endswith("/hostname")):
-        remedy = Remedy.of(start, [[driver_node.select(key, value)]])
+        if budget.is_spent:
+            break
+        remedy = budget.place(start, [[driver_node.select(key, value)]])
         if remedy is None or remedy.result.placement.tempting_node:
             continue
         if remedy.result.placement.placed >= placement.placed:
@@ -83,6 +99,13 @@ class _Search:
         self._start = start
         self._before = Outcome.of(start)
         self._remedies: dict[str, Remedy | None] = {}
+        self._budget, self._has_left_some_untried = Budget(), False
+
+    @property
+    def limit(self) -> str | None:
+        if self._budget.is_out_of_time:
+            return "time"
+        return "placements" if self._has_left_some_untried else None
 
     def least_harmful(self) -> _Trial | None:
         """Find the least harmful ways that help, and among equals those with the best outcome."""
@@ -95,7 +118,7 @@ class _Search:
         queue: list[_Queued] = []
 
         def push_candidates(parent: _Trial) -> None:
-            for candidate in candidates(parent.remedy.result):
+            for candidate in self._proposed(candidates, parent):
                 new = [way for way in candidate if way not in parent.ways]
                 if new and all(self._may_add(way, parent) for way in new):
                     ways = [*parent.ways, *new]
@@ -106,10 +129,13 @@ class _Search:
 
         push_candidates(harmless)
         expanded = []
-        while queue and len(self._remedies) < _MAX_TRIED:
+        while queue:
             queue.sort(key=self._turn)
             harm, ways, parent, trim = queue.pop(0)
             if best and not _may_beat(harm, best):
+                break
+            if self._budget.is_spent or self._budget.placements >= _MAX_TRIED:
+                self._has_left_some_untried = True
                 break
             trial = self._at_most_drastic(ways)
             if trial and trim and self._helps(trial):  # A trim can help only where its cut does.
@@ -147,6 +173,12 @@ class _Search:
             f"{alone.outcome.executors:,} of {alone.remedy.result.plan.instances:,} executors."
         )
 
+    def _proposed(self, propose: Callable[[PlacedJob], Iterable[T]], trial: _Trial) -> list[T]:
+        """List proposals, which can take the simulator too, or none if the time runs out."""
+        with self._budget.timed():
+            return list(propose(trial.remedy.result))
+        return []
+
     def _may_add(self, way: Way, parent: _Trial) -> bool:
         """Whether a way keeps to the limits of the job as written. Two halvings would not."""
         is_second_cut = way.harm is Harm.CUT and any(it.harm is Harm.CUT for it in parent.ways)
@@ -154,7 +186,7 @@ class _Search:
 
     def _turn(self, queued: _Queued) -> tuple[int, int]:
         """Order candidates by harm or, once placements run short, by how far they have come."""
-        is_late = len(self._remedies) >= _MAX_IN_ORDER
+        is_late = self._budget.placements >= _MAX_IN_ORDER
         return -_harm(queued.parent.ways) if is_late else 0, queued.harm
 
     def _helps(self, trial: _Trial) -> bool:
@@ -168,8 +200,7 @@ class _Search:
         """Make every addition that is proposed, and those that it uncovers, until the job fits."""
         best = trial
         for _ in range(_MAX_ROUNDS_OF_ADDITIONS):
-            placed = trial.remedy.result
-            new = [way for way in additions(placed) if way not in trial.ways]
+            new = [way for way in self._proposed(additions, trial) if way not in trial.ways]
             steps = [*trial.steps, *(way.steps[-1] for way in new)]
             if not (new and (more := self._try([*trial.ways, *new], steps))):
                 break
@@ -236,9 +267,12 @@ class _Search:
         if not any(steps):
             return None
         key = repr([part for step in steps for part in step])
-        if key not in self._remedies and len(self._remedies) < _MAX_PLACEMENTS:
-            self._remedies[key] = Remedy.of(self._start, steps)
-        remedy = self._remedies.get(key)
+        if key not in self._remedies:
+            if self._budget.is_spent:
+                self._has_left_some_untried = True
+                return None
+            self._remedies[key] = self._budget.place(self._start, steps)
+        remedy = self._remedies[key]
         return _Trial(ways, steps, remedy, Outcome.of(remedy.result)) if remedy else None
 
 

@@ -19,6 +19,7 @@ from orchestrator.cli.config_file import load_config
 from orchestrator.cli.console import warn
 from orchestrator.cli.job_files import read_job_file
 from orchestrator.cli.options import JobOverrides, PlatformOptions
+from orchestrator.clusters.check_pool import CheckPool
 from orchestrator.clusters.view import ClusterView
 from orchestrator.spec import Config, Job, read_jobs
 from orchestrator.spec.read.job import JobReader
@@ -50,6 +51,7 @@ async def _check_here(config: Config, options: PlatformOptions, reader: JobReade
             plans.append(plan_with_all_faults(config, each.job))
     planned = zip(reader.finish().documents, plans, strict=True)
     async with _open_view(config, options) as view:
+        view.checks = CheckPool(has_time_limit=False)  # It keeps nobody else waiting.
         return [await view.check(config, each.job, plan) for each, plan in planned]
 
 

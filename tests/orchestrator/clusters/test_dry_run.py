@@ -60,3 +60,13 @@ async def test_a_secrets_data_never_reaches_berth(plane, namespace, monkeypatch)
     assert [each.code for each in report.reasons] == ["missing_config_map"]
     assert answers
     assert "hunter2" not in str(answers)
+
+
+async def test_two_dry_runs_of_one_job_can_share_a_check(plane, namespace):
+    async with Kube.connect(str(plane.kubeconfig)) as kube:
+        first, second, other = [
+            await dry_run(kube, make_plan(*read({"namespace": namespace, **in_pod(**spec)})))
+            for spec in ({}, {}, {"nodeSelector": {"disk": "ssd"}})
+        ]
+    assert first.admitted != second.admitted
+    assert first.key == second.key != other.key

@@ -1,6 +1,8 @@
 import pytest
 
+from orchestrator.check.remedies.budget import OutOfTime
 from orchestrator.clusters import placement
+from orchestrator.clusters.check_pool import CheckTimedOut
 from orchestrator.clusters.placement import NoPlace, PlacementChecker
 from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
@@ -60,3 +62,26 @@ async def test_nothing_is_said_to_grow_once_the_autoscaler_has_refused():
     assert "big" in (await hopeful.why_unschedulable(LARGE, plan)).remedy
     assert await hopeful.why_unschedulable(LARGE, plan, will_not_grow=True) is None
     assert "cores" in (await plain.why_unschedulable(LARGE, plan, will_not_grow=True)).remedy
+
+
+def too_slow(*_):
+    raise OutOfTime
+
+
+async def test_a_verdict_that_takes_too_long_is_never_taken_for_a_refusal(monkeypatch):
+    monkeypatch.setattr(placement, "place", too_slow)
+    view, plan = ClusterView(Cluster.from_objects([node("small")])), make_plan(config_of(), LARGE)
+    with pytest.raises(CheckTimedOut):
+        await checker_of(view).check_submission(LARGE, plan)
+    (warning,) = await checker_of(view, placement="warn").check_submission(LARGE, plan)
+    assert warning.startswith("Placement was not checked.")
+    assert await checker_of(view).why_never(LARGE, plan) is None
+
+
+async def test_a_verdict_stands_when_only_its_report_takes_too_long(monkeypatch):
+    monkeypatch.setattr(placement, "check_job", too_slow)
+    view, plan = ClusterView(Cluster.from_objects([node("small")])), make_plan(config_of(), LARGE)
+    with pytest.raises(NoPlace, match="cannot say why"):
+        await checker_of(view).check_submission(LARGE, plan)
+    (warning,) = await checker_of(view, placement="warn").check_submission(LARGE, plan)
+    assert warning.startswith("Placement is `never`")
