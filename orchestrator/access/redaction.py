@@ -94,7 +94,8 @@ class Redactor:
         return b"".join([*kept, data[position:end]])
 
     def text(self, text: str) -> str:
-        return self.hide(text.encode(errors="replace")).decode(errors="replace")
+        data = text.encode(errors="replace")
+        return (self.hide(data) if self.secrets else data).decode(errors="replace")
 
     def reason(self, reason: Reason) -> Reason:
         private = reason.private_message and self.text(reason.private_message)
@@ -153,8 +154,10 @@ def _shown(redactor: Redactor, env_from_env: Collection[str], name: str, value: 
 
 
 def _masked(text: str) -> str:
+    if not (spans := [(span.start, span.end) for span in find_secrets(text)]):
+        return text
     kept, position = list[str](), 0
-    for start, end in sorted((span.start, span.end) for span in find_secrets(text)):
+    for start, end in sorted(spans):
         if start >= position and end > start:
             kept += text[position:start], REDACTED
         position = max(position, end) if end > start else position

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,10 +45,11 @@ def explain_draft(draft: Draft, config: Config) -> list[Origin]:
         template = plan.role(role).template
         image = {"spec": {"containers": [{"name": SPARK, "image": plan.role(role).image}]}}
         leaves = [*_leaves(image if plan.role(role).image else {}), *_leaves(template)]
+        distinct = {(path, _text(value)): value for path, value in leaves}
         sources = _sources(draft.parts[role])
         origins += (
-            Origin(f"{role}.{path}", value, sources.get((path, _text(value)), BERTH))
-            for path, value in _distinct(leaves)
+            Origin(f"{role}.{path}", value, sources.get((path, text), BERTH))
+            for (path, text), value in distinct.items()
         )
     return origins
 
@@ -96,6 +98,7 @@ def _job_origins(draft: Draft, config: Config) -> Iterator[Origin]:
         yield Origin(f"operator.{path}", value, sources[path, _text(value)])
 
 
+@functools.cache
 def _as_camel_case(field: str) -> str:
     return ".".join(map(to_camel, field.split(".")))
 
@@ -117,10 +120,6 @@ def _sources(parts: Sequence[TemplatePart]) -> dict[tuple[str, bytes], str]:
 
 def _text(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-
-
-def _distinct(leaves: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    return list({(path, _text(value)): (path, value) for path, value in leaves}.values())
 
 
 def _leaves(content: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:

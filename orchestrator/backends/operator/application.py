@@ -91,9 +91,9 @@ def _move_conf_to_fields(conf: dict[str, str], spec: Json) -> None:
     """Put conf keys in their fields, or the operator's defaults and `monitoring` would win."""
     is_dynamic = conf.get("spark.dynamicAllocation.enabled") == "true"
     for key, attributes in FIELD_BY_KEY.items():
-        *parents, field = map(to_camel, attributes)
-        if key not in conf or (parents == ["dynamicAllocation"] and not is_dynamic):
+        if key not in conf or (attributes[0] == "dynamic_allocation" and not is_dynamic):
             continue
+        *parents, field = map(to_camel, attributes)
         if field == "shuffleTrackingTimeout" and not conf[key].isdecimal():
             continue  # The field has no room for a unit.
         value = conf.pop(key)
