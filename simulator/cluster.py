@@ -46,11 +46,10 @@ class Cluster:
         self.layout = object()
         """A token like `version`, which changes less often.
 
-        It stays the same when quotas' usage changes, and when pods come and go, other than
-        DaemonSet and static pods.
+        It stays the same when quotas' usage changes, and when pods come and go.
         """
         self._idle: Cluster | None = None
-        self._by_layout: dict[Hashable, Any] = {}  # Copies share it while they share a layout.
+        self._by_layout: dict[Hashable, Any] = {}  # Lasts while layout and permanent pods do.
 
     @classmethod
     def from_objects(
@@ -185,12 +184,12 @@ class Cluster:
         if known != pod:
             self.state.add_pod(pod)
             if pod.is_permanent or (known and known.is_permanent):
-                self._layout_changed()
+                self._permanent_pods_changed()
 
     def remove_pod(self, namespace: str, name: str) -> None:
         pod = self.state.remove_pod(namespace, name)
         if pod is not None and pod.is_permanent:
-            self._layout_changed()
+            self._permanent_pods_changed()
 
     def follow_quotas(self, other: "Cluster") -> bool:
         """Copy quotas' usage and storage from a cluster of the same layout, if they differ."""
@@ -200,6 +199,14 @@ class Cluster:
             self.policies, self.state.cache = other.policies.copy(), {}
             self.state.storage = storage.copy()
         return differs
+
+    def follow_pods(self, other: "Cluster", pods: Iterable[Pod]) -> None:
+        """Make the pods of these names what they are in another cluster, or remove them."""
+        for key in dict.fromkeys((pod.namespace, pod.name) for pod in pods):
+            if pod := other.state.pods.get(key):
+                self.add_pod(pod)
+            else:
+                self.remove_pod(*key)
 
     def evictions(self) -> Iterator[tuple[Pod, Eviction]]:
         """Yield the pods that a NoExecute taint will evict, each with its taint and delay."""
@@ -325,7 +332,11 @@ class Cluster:
                 idle.state.storage, idle.state.cache = self.state.storage.at_rest(), {}
 
     def _layout_changed(self) -> None:
-        self.layout, self.state.cache, self._idle, self._by_layout = object(), {}, None, {}
+        self.layout = object()
+        self._permanent_pods_changed()
+
+    def _permanent_pods_changed(self) -> None:
+        self.state.cache, self._idle, self._by_layout = {}, None, {}
 
 
 def _has_ended(pod: Json) -> bool:

@@ -14,7 +14,7 @@ from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.labels import ROLE_LABEL
 from simulator.model.pod import Candidate, Pod, PodKey
 
-_ROLES: tuple[Role, ...] = get_args(Role)
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class Booking(NamedTuple):
@@ -123,7 +123,7 @@ class Bookings:
 
     def cancel(self, job: str) -> list[Pod]:
         """Remove the job's booked pods, and return them."""
-        keys = (key for role in _ROLES for key in self._of_role.discard((job, role)) or ())
+        keys = (key for role in ROLES for key in self._of_role.discard((job, role)) or ())
         pods = [pod for key in keys if (pod := self.cluster.state.remove_pod(*key))]
         for pod in pods:
             self._remove(pod)

@@ -53,6 +53,8 @@ class Ledger:
         self._incomplete: dict[str, JobPods] = {}  # The jobs that have unbound pods.
         self._reservations: Reservations | None = None
         self._drained: Cluster | None = None
+        self._unreserved: Cluster | None = None
+        self._is_given_copies = True
         for job in live:
             self.add(job)
 
@@ -108,6 +110,16 @@ class Ledger:
             self._reservations = Reservations.of(self._cluster, incomplete, self._pools)
         return self._reservations
 
+    def unreserved(self) -> Cluster:
+        """Return the cluster as it is.
+
+        A cycle's copy would have to count again the pods that each rule or quota selects, so this
+        is one that lasts.
+        """
+        if self._unreserved is None and self._is_given_copies:
+            self._unreserved = self._cluster.copy()
+        return self._unreserved or self._cluster
+
     def drained(self) -> Cluster:
         """Return the cluster as it will be once every live job that can end has ended."""
         if self._drained is None:
@@ -135,7 +147,8 @@ class Ledger:
         state = cluster.state
         changed = state.checkpoint.since(checkpoint) if state.checkpoint else None
         if changed is None or cluster.layout is not self._layout or pools != self._pools:
-            self._reservations = self._drained = None
+            self._reservations = self._drained = self._unreserved = None
+        self._is_given_copies = cluster is not self._cluster
         self._cluster, self._layout, self._pools = cluster, cluster.layout, pools
         if changed is None:
             self._pods_by_job, self._incomplete = PodsByJob(self._job_label), {}
@@ -151,6 +164,11 @@ class Ledger:
             elif self._incomplete.pop(job_id, None):
                 affected.add(job_id)
 
+        if not self._is_given_copies:
+            self._unreserved = None
+        elif self._unreserved:
+            self._unreserved.follow_quotas(cluster)
+            self._unreserved.follow_pods(cluster, changed)
         if self._drained:
             of_jobs = (pod for job_id in jobs for pod in self._pods_by_job.pods_of(job_id))
             self._update_drained(self._drained, itertools.chain(changed, of_jobs))
@@ -174,9 +192,6 @@ class Ledger:
         few = _FEW_BOOKINGS if len(self._cluster.nodes) <= _FEW_NODES else 0
         sample = itertools.islice(self._incomplete.values(), few + 1)  # Each lacks a pod or more.
         if sum(it.missing for it in sample) <= few:
-            return False
-        has_any_ended = any(job_id not in self._live for job_id in affected)
-        if has_any_ended and reservations.has_grown(self._cluster):
             return False
         pods, others = self._cluster.state.pods, []
         events = Counter((pod.namespace, pod.name) for pod in changed)

@@ -175,7 +175,8 @@ class _Capacity:
     def _deny(self, job: Waiting) -> _Answer:
         """Return the hold or refusal for a job that has no place among the reservations."""
         cluster, pools = self._lookahead.cluster, self._lookahead.pools
-        if not self._reservations.is_empty and may_launch(cluster, job.gang, pools):
+        ledger = self._lookahead.ledger
+        if not self._reservations.is_empty and may_launch(ledger.unreserved(), job.gang, pools):
             return _answer("hold", "reserved")
         if may_ever_launch(cluster, job.gang, pools):
             return _answer("hold", Verdict.WAIT.value)

@@ -6,17 +6,20 @@ change, its room is taken, or a pod changes that a rule ties it to.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 from simulator import framework
-from simulator.admission.bookings import Booking, Bookings
+from simulator.admission.bookings import ROLES, Booking, Bookings
 from simulator.admission.job_pods import JobPods
 from simulator.admission.jobs import Live, Waiting
 from simulator.admission.rule_index import RuleIndex, may_repel_any_pod
 from simulator.autoscaling.declared import NodePool
 from simulator.cluster import Cluster
 from simulator.gang.autoscaler import Autoscaler
-from simulator.model.pod import Pod, PodKey
+from simulator.model.pod import Pod
+
+InLaunchOrder: TypeAlias = Callable[[Iterable[str]], list[JobPods]]
+"""Sorts jobs by their launch, and leaves out those that have ended or lack no pod."""
 
 
 class Reservations:
@@ -56,10 +59,6 @@ class Reservations:
             self._index_rules(job_pods)
         return self
 
-    def has_grown(self, cluster: Cluster) -> bool:
-        """Whether the bookings count on nodes that `cluster` does not have."""
-        return self.cluster.state.nodes is not cluster.state.nodes
-
     def including(self, job: Waiting) -> tuple["Reservations", bool]:
         """Return the reservations with the job launched too, and whether all still fit.
 
@@ -83,16 +82,11 @@ class Reservations:
         return True
 
     def update(
-        self,
-        now: Cluster,
-        changed: Sequence[Pod],
-        jobs: set[str],
-        in_launch_order: Callable[[Iterable[str]], list[JobPods]],
+        self, now: Cluster, changed: Sequence[Pod], jobs: set[str], in_launch_order: InLaunchOrder
     ) -> bool:
         """Apply the pods that were added or removed, and book again the jobs that they affect.
 
-        `jobs` have changed themselves. `in_launch_order` leaves out those that lack no pod. Return
-        False if nothing can be kept.
+        `jobs` have changed themselves. Return False if all should be booked afresh.
         """
         if self.is_empty:
             return False
@@ -102,26 +96,23 @@ class Reservations:
         if not (self.cluster.follow_quotas(now) or changed or jobs):
             return True
         bound = [pod for pod in changed if pod.node]
-        arrived = [pod for pod in bound if now.state.pods.get((pod.namespace, pod.name)) is pod]
+        arrived = [pod for pod in bound if _is_in(now, pod)]
         if any(map(may_repel_any_pod, arrived)):
             return False
-        if self.has_grown(now) and len(arrived) < len(bound):
-            return False  # A pool may no longer need to grow as far.
+        has_grown = self.cluster.state.nodes is not now.state.nodes
+        if has_grown and any(pod.is_permanent for pod in changed):
+            return False  # New nodes may have other DaemonSets now.
+        freed = self._freed_nodes(now, bound, jobs, in_launch_order) if has_grown else set()
 
         released = self._cancel(jobs | self._depending_on(bound), now)
-        self._copy_pods(((pod.namespace, pod.name) for pod in changed), now)
+        self._follow(now, changed)
         in_the_way = self._in_conflict_with(arrived).union(self._on_overcommitted_nodes(arrived))
         released |= self._cancel(in_the_way, now)
         self._bookings.room_freed()
         self._rebook(released, now, in_launch_order)
-        return True
+        return not (freed and self._may_need_fewer_nodes(now, freed))
 
-    def _rebook(
-        self,
-        released: set[str],
-        now: Cluster,
-        in_launch_order: Callable[[Iterable[str]], list[JobPods]],
-    ) -> None:
+    def _rebook(self, released: set[str], now: Cluster, in_launch_order: InLaunchOrder) -> None:
         """Book the released jobs, and give any room that has appeared to those that are short."""
         disturbed: set[str] = set()
         for job_pods in in_launch_order(released | self._short):
@@ -215,7 +206,7 @@ class Reservations:
         cancelled: set[str] = set()
         while jobs:
             pods = [pod for job in sorted(jobs) for pod in self._bookings.cancel(job)]
-            self._copy_pods(((pod.namespace, pod.name) for pod in pods), now)
+            self._follow(now, pods)
             for job in jobs:
                 self._rules.discard(job)
                 self._below_minimum.pop(job, None)
@@ -224,14 +215,26 @@ class Reservations:
         self._short -= cancelled
         return cancelled
 
-    def _copy_pods(self, keys: Iterable[PodKey], now: Cluster) -> None:
-        for key in keys:
-            pod = now.state.pods.get(key)
-            for cluster in (self.cluster, self._with_drivers):
-                if pod:
-                    cluster.add_pod(pod)
-                else:
-                    cluster.remove_pod(*key)
+    def _follow(self, now: Cluster, pods: Sequence[Pod]) -> None:
+        self.cluster.follow_pods(now, pods)
+        self._with_drivers.follow_pods(now, pods)
+
+    def _freed_nodes(
+        self, now: Cluster, bound: Iterable[Pod], jobs: set[str], in_launch_order: InLaunchOrder
+    ) -> set[str]:
+        """Return the nodes that pods have left, and those of bookings that are no longer needed."""
+        done = jobs.difference(it.job.id for it in in_launch_order(jobs))
+        booked = {it for job in done for role in ROLES for it in self._bookings.nodes_of(job, role)}
+        return booked.union(str(pod.node) for pod in bound if not _is_in(now, pod))
+
+    def _may_need_fewer_nodes(self, now: Cluster, freed: set[str]) -> bool:
+        """Whether a pool's new node is unused, or a pod on one could go to a freed node."""
+        state = self.cluster.state
+        by_node = [self._bookings.on(name) for name in state.nodes.names[len(now.nodes) :]]
+        pods = {(it.job, it.role): it.candidate for bookings in by_node for it in bookings}
+        nodes = state.nodes.named(freed)
+        has_room = (framework.feasible_nodes(state, pod)[nodes].any() for pod in pods.values())
+        return not all(by_node) or any(has_room)
 
     def _on_overcommitted_nodes(self, arrived: Iterable[Pod]) -> Iterator[str]:
         state = self.cluster.state
@@ -240,3 +243,7 @@ class Reservations:
                 row = state.nodes.rows[str(pod.node)]
                 if any(state.free(name)[row] < 0 for name in pod.footprint.requests):
                     yield from (it.job for it in bookings)
+
+
+def _is_in(cluster: Cluster, pod: Pod) -> bool:
+    return cluster.state.pods.get((pod.namespace, pod.name)) is pod

@@ -40,7 +40,7 @@ class CopyOnWriteDict(Mapping[K, V]):
             self._spend(len(self._changes) + len(self._hidden))
         clone: CopyOnWriteDict[K, V] = object.__new__(CopyOnWriteDict)
         clone._base, clone._indexes = self._base, self._indexes
-        clone._size, clone._spent = self._size, self._spent
+        clone._size, clone._spent = self._size, 0  # Most copies are gone before a new base pays.
         changes, hidden = self._changes, self._hidden
         clone._changes, clone._hidden = changes.copy(), hidden.copy()
         return clone

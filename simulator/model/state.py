@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -29,6 +29,8 @@ _MAX_CHANGED_ROWS = 512
 K = TypeVar("K")
 T = TypeVar("T")
 Priority: TypeAlias = tuple[int | None, str | None]  # `priority` and `priorityClassName`.
+Measure: TypeAlias = Callable[[Footprint, bool], Mapping[str, int]]
+"""What a pod adds to some sums, given its footprint and whether it is simulated."""
 
 
 class ClusterState:
@@ -62,6 +64,7 @@ class ClusterState:
         self._pods_by_node = CopyOnWriteDict[str, tuple[Pod, ...]]()
         self._pods_by_volume = CopyOnWriteDict[UseKey, tuple[Pod, ...]]()
         self._pod_counts = PodCounts()
+        self._sums: dict[Measure, Counter[str]] = {}
         self._journal: Journal | None = None
 
     @classmethod
@@ -112,6 +115,7 @@ class ClusterState:
         clone._pods_by_node = self._pods_by_node.copy()
         clone._pods_by_volume = self._pods_by_volume.copy()
         clone._pod_counts = self._pod_counts.copy()
+        clone._sums = {it: sums.copy() for it, sums in self._sums.items()} if self._sums else {}
         clone._journal = None
         return clone
 
@@ -169,6 +173,15 @@ class ClusterState:
         if (known := self._pod_counts.tracked.get(criterion)) is not None:
             return known
         return self._pod_counts.track(criterion, self.pods, self.nodes)
+
+    def sum_pods(self, measure: Measure) -> Counter[str]:
+        """Sum a measure over all pods. From then on it is kept up to date, so don't alter it."""
+        if (sums := self._sums.get(measure)) is None:
+            sums = Counter()
+            for kind, count in self.footprint_counts.items():
+                _add_to(sums, measure(*kind), count)
+            self._sums[measure] = sums
+        return sums
 
     def add_pod(self, pod: Pod) -> None:
         key, node = (pod.namespace, pod.name), pod.node
@@ -240,6 +253,8 @@ class ClusterState:
             self._count_priority(footprint, -1)
         elif not self.footprint_counts.put(kind, count):
             self._count_priority(footprint, 1)
+        for measure in self._sums:
+            _add_to(self._sums[measure], measure(*kind), sign)
         if _is_autoscaler(pod):
             _adjust(self.autoscaler_pods, (pod.namespace, pod.name), sign)
         if pod.node is None:
@@ -282,6 +297,11 @@ def _discard(index: CopyOnWriteDict[K, tuple[Pod, ...]], key: K, pod: Pod) -> No
         index.put(key, tuple(others))
     else:
         index.discard(key)
+
+
+def _add_to(sums: Counter[str], amounts: Mapping[str, int], times: int) -> None:
+    for name, amount in amounts.items():
+        sums[name] += amount * times
 
 
 def _is_autoscaler(pod: Pod) -> bool:

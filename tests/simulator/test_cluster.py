@@ -136,3 +136,16 @@ def test_loading_at_once_gives_what_adding_one_by_one_does():
             assert getattr(at_once, part) == getattr(one_by_one.state, part)
         for resource in at_once.totals | one_by_one.state.totals:
             assert at_once.totals[resource] == one_by_one.state.totals[resource]
+
+
+def test_a_sum_over_pods_follows_each_copy_on_its_own():
+    def cores(footprint, is_simulated):
+        return {"simulated" if is_simulated else "real": footprint.requests["cpu"] // 1000}
+
+    cluster = Cluster.from_objects([node("a"), pod("one"), pod("two", 2, nodeName="a")])
+    assert cluster.state.sum_pods(cores) == {"real": 3}
+    clone = cluster.copy()
+    clone.remove(pod("two"))
+    clone.schedule(pod("four", 4))
+    assert clone.state.sum_pods(cores) == {"real": 1, "simulated": 4}
+    assert cluster.state.sum_pods(cores) == {"real": 3}

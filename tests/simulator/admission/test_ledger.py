@@ -103,6 +103,9 @@ def test_with_few_bookings_it_decides_exactly_as_a_new_one_does(seed, monkeypatc
         kept, fresh = world.ledger.drained(), afresh.drained()
         assert (kept.nodes, kept.policies) == (fresh.nodes, fresh.policies)
         assert kept.state.pods == fresh.state.pods
+        unreserved = world.ledger.unreserved()
+        assert unreserved.state.pods == world.cluster.state.pods
+        assert (unreserved.nodes, unreserved.policies) == (kept.nodes, world.cluster.policies)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -11,8 +11,8 @@ from simulator.admission import Ledger, ledger, prepare
 from simulator.admission.bookings import Bookings
 from simulator.model.labels import HOSTNAME, JOB_LABEL, ROLE_LABEL
 from tests.simulator import storage
-from tests.simulator.objects import ZONE, away_from, near, node, pod, spread
-from tests.simulator.workloads import blueprint, live
+from tests.simulator.objects import ZONE, away_from, daemon, near, node, pod, spread
+from tests.simulator.workloads import blueprint, live, pool
 
 SEEDS = range(int(os.environ.get("BERTH_PROPERTY_CASES", "12")))
 DB, WEB = {"app": "db"}, {"app": "web"}
@@ -52,7 +52,7 @@ class World:
                 *storage.bound(),
             ]
         )
-        self.ledger, self.jobs = Ledger(), {}
+        self.ledger, self.jobs, self.pools = Ledger(), {}, []
         self.booked_jobs, self.turns = set(), {}
         book, add, hand_over = Bookings.book, Bookings._add, Bookings.hand_over
         numbers = itertools.count()
@@ -87,7 +87,7 @@ class World:
         """Bring the bookings up to date, and return the jobs that were booked for that."""
         self.booked_jobs = set()
         prepare(self.cluster)
-        self.ledger.catch_up(self.cluster.copy(), ())
+        self.ledger.catch_up(self.cluster.copy(), self.pools)
         self.reserved = self.ledger.reservations().cluster
         return self.booked_jobs
 
@@ -236,6 +236,26 @@ def test_a_job_that_is_short_of_room_is_looked_at_again_only_once_a_pod_would_fi
     world.cluster.remove(pod("large"))
     assert world.cycle() == {"wide"}
     assert world.nodes_of("wide") == [*before, "n0"]
+
+
+def test_a_daemon_sets_pod_is_one_like_any_other(world):
+    world.cluster.add(daemon("agent", 1, "n0"))
+    assert world.cycle() == set()
+    assert world.reserved.at_rest().state.pods.keys() == {("default", "agent")}
+
+
+def test_a_pools_new_node_is_kept_until_its_pod_would_fit_where_another_has_left(monkeypatch):
+    world = World(monkeypatch, cpu=4)
+    world.pools = [pool(3)]
+    for index in range(6):
+        world.cluster.add(pod(f"large-{index}", 2, nodeName=f"n{index}"))
+        world.cluster.add(pod(f"small-{index}", 0.5, nodeName=f"n{index}"))
+    world.launch("shy", blueprint(1, 3, affinity=away_from(DB)))
+    assert (world.cycle(), len(world.reserved.nodes)) == ({"shy"}, 7)
+    world.cluster.remove(pod("small-5"))
+    assert world.cycle() == set()
+    world.cluster.remove(pod("large-5"))
+    assert (world.cycle(), len(world.reserved.nodes)) == ({"shy"}, 6)
 
 
 def random_rule(dice):
