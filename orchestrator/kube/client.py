@@ -77,10 +77,11 @@ class Kube:
         context: KubeContext,
         credentials: Credentials,
         session: aiohttp.ClientSession,
+        lean_session: aiohttp.ClientSession,
         proxy: URL | None,
     ) -> None:
         self.context, self.url = context, context.url
-        self._credentials, self._session = credentials, session
+        self._credentials, self._session, self._lean_session = credentials, session, lean_session
         self._route = f"{self.url} through the proxy {proxy.origin()}" if proxy else self.url
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
         self.confirmed_url: str | None = None  # Where a request last succeeded.
@@ -103,8 +104,9 @@ class Kube:
         async with (
             contextlib.aclosing(await Credentials.load(chosen)) as credentials,
             open_session(proxy) as session,
+            open_session(proxy, is_lean=True) as lean_session,
         ):
-            yield cls(chosen, credentials, session, proxy)
+            yield cls(chosen, credentials, session, lean_session, proxy)
 
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         """Make a call, with retries. One whose outcome is unknown is repeated too."""
@@ -176,11 +178,14 @@ class Kube:
 
     @contextlib.asynccontextmanager
     async def stream(
-        self, path: str, query: Mapping[str, str], *, silence: float | None
+        self, path: str, query: Mapping[str, str], *, silence: float | None, is_lean: bool = False
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        """Yield the body's pieces. A stream that is silent for too long counts as broken."""
+        """Yield the body's pieces. A stream that is silent for too long counts as broken.
+
+        Set `is_lean` if there may be thousands like it. It then takes less memory, and more time.
+        """
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=silence)
-        async with self._open("GET", path, query, None, limits=timeout) as response:
+        async with self._open("GET", path, query, None, timeout, is_lean=is_lean) as response:
             yield response.content.iter_any()
 
     @contextlib.asynccontextmanager
@@ -225,10 +230,13 @@ class Kube:
         data: bytes | CheckedBody | None,
         limits: aiohttp.ClientTimeout = _CALL_TIMEOUT,
         headers: Headers = (),
+        *,
+        is_lean: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         identity = await self._identity()
+        session = self._lean_session if is_lean else self._session
         try:
-            async with self._session.request(
+            async with session.request(
                 method,
                 self.url + path,
                 params=query,

@@ -16,6 +16,7 @@ from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from orchestrator.errors import InvalidInput
+from orchestrator.kube.lean_tls import LeanTlsConnector
 
 # What a request raises when the server can't be reached. Through SOCKS, a TLS error is an OSError.
 CONNECTION_ERRORS = (
@@ -85,8 +86,11 @@ def _load_client_certificate(context: ssl.SSLContext, pem: bytes) -> None:
         raise InvalidInput.of(problem, "Set TMPDIR to a folder that Berth can write.") from None
 
 
-def open_session(proxy: URL | None) -> aiohttp.ClientSession:
-    """Return a session whose requests bring their own TLS context, so that it outlasts each."""
+def open_session(proxy: URL | None, *, is_lean: bool = False) -> aiohttp.ClientSession:
+    """Return a session whose requests bring their own TLS context, so that it outlasts each.
+
+    With `is_lean`, and no proxy, an open connection takes little memory.
+    """
     # A pod could set a cookie through `pods/proxy`, which every later request would then carry.
     session = functools.partial(
         aiohttp.ClientSession, cookie_jar=aiohttp.DummyCookieJar(), read_bufsize=_READ_BUFFER_BYTES
@@ -102,7 +106,8 @@ def open_session(proxy: URL | None) -> aiohttp.ClientSession:
             limit=0,
         )
         return session(connector=connector)
-    return session(connector=aiohttp.TCPConnector(limit=0), proxy=proxy)
+    connecting = LeanTlsConnector if is_lean and not proxy else aiohttp.TCPConnector
+    return session(connector=connecting(limit=0), proxy=proxy)
 
 
 class CheckedBody(aiohttp.BytesPayload):

@@ -53,7 +53,7 @@ async def read_log(
     if since := cursor.partition(" ")[0]:
         query["sinceTime"] = f"{since[:19]}Z" if since.endswith("Z") else since
     silence = _SILENCE_SECONDS if follow else _POLL_SILENCE_SECONDS
-    async with kube.stream(f"{pod_path}/log", query, silence=silence) as pieces:
+    async with kube.stream(f"{pod_path}/log", query, silence=silence, is_lean=follow) as pieces:
         async for data in pieces:
             for start in range(0, len(data), MAX_PIECE_BYTES):
                 if text := parser.feed(data[start : start + MAX_PIECE_BYTES]):

@@ -22,7 +22,7 @@ class StandInKubelet:
         self._records, self._piece, self._cut_at = records, piece, cut_at
 
     @contextlib.asynccontextmanager
-    async def stream(self, path, query, silence):
+    async def stream(self, path, query, **_):
         yield self._pieces(query.get("sinceTime", "")[:19])
 
     async def _pieces(self, since):
