@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 import signal
-from collections import deque
 from datetime import datetime
 
 from orchestrator.diagnosis import memory
+from orchestrator.diagnosis.last_lines import LastLines
 from orchestrator.diagnosis.refusals import find_refusal, parse_refusal
 from orchestrator.diagnosis.tracebacks import fatal_errors
 from orchestrator.errors import Reason
 from orchestrator.usage import OutOfMemory
 
 _MAX_LINE_LENGTH = 2000
-_LINES_SHOWN = 10
+_LINES_KEPT, _LINES_SHOWN = 400, 10
 _EXECUTORS_KEPT = 10
 _KILLED_STATUS = 128 + signal.SIGKILL
 
@@ -43,7 +43,7 @@ class DriverLog:
 
     def __init__(self) -> None:
         self._partial = b""
-        self._lines: deque[str] = deque(maxlen=400)
+        self._lines = LastLines(_LINES_KEPT)
         self._is_in_record = self._is_in_logged_trace = False
         self.refusal: str | None = None  # The API server's message when it last refused Spark.
         self.refused_at: datetime | None = None  # When that was read, if it was new then.
@@ -159,7 +159,7 @@ class DriverLog:
         return self._is_in_record or self._is_in_logged_trace or bool(_NOISE.match(line))
 
     def _all_lines(self) -> list[str]:
-        return [*self._lines, *filter(None, [_text(self._partial)])]
+        return [*self._lines.to_list(), *filter(None, [_text(self._partial)])]
 
 
 def _root_cause(lines: list[str], exit_code: int | None) -> tuple[str, int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -148,13 +149,13 @@ class PodView:
         return cls(
             name=metadata["name"],
             uid=metadata["uid"],
-            role=role,
+            role=sys.intern(role),  # A server keeps a view of every pod, so these are shared.
             app_id=labels.get("spark-app-selector"),
             executor_id=_executor_id(labels) if role == "executor" else None,
             has_address=bool(status.get("podIP")),
             node=spec.get("nodeName"),
-            phase=phase,
-            container=spark["name"],
+            phase=sys.intern(phase),
+            container=sys.intern(spark["name"]),
             memory=spark.get("resources", {}).get("limits", {}).get("memory"),
             gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
             has_sandbox=has_run_a_container or sandbox.get("status") == "True",

@@ -64,13 +64,22 @@ def application_id(body: bytes) -> str:
     return _APPLICATIONS.validate_json(body)[0].id
 
 
+class _Work(NamedTuple):
+    """The sums in `Used`, in far less memory, since Spark lists up to a thousand stages."""
+
+    cpu_seconds: float = 0
+    task_seconds: float = 0
+    gc_seconds: float = 0
+    spilled_mib: int = 0
+
+
 @dataclass(frozen=True)
 class Tally:
     """What the samples so far add up to. Spark forgets old stages and executors, and this won't."""
 
     used: Mapping[Role, Used] = field(default_factory=dict)
-    stages: Mapping[tuple[int, int], Used] = field(default_factory=dict)  # In the last sample.
-    forgotten: Used = field(default_factory=Used)  # The sums of the stages before those.
+    stages: Mapping[tuple[int, int], _Work] = field(default_factory=dict)  # In the last sample.
+    forgotten: _Work = field(default_factory=_Work)  # The sums of the stages before those.
 
     def add(self, sample: Sample) -> Tally:
         """Return the tally with a sample added, or raise ValueError if it is not Spark's."""
@@ -78,7 +87,7 @@ class Tally:
         stages = _work_by_stage(sample.stages) if sample.stages else self.stages
         gone = (work for key, work in self.stages.items() if key not in stages)
         forgotten = _summed([self.forgotten, *gone])
-        work = _summed([forgotten, *stages.values()])
+        work = Used(**_summed([forgotten, *stages.values()])._asdict())
         drivers = [it for it in executors if it.id == "driver"]
         others = [it for it in executors if it.id != "driver"]
         found: dict[Role, list[Used]] = {
@@ -105,12 +114,12 @@ def highest(measurements: Sequence[Used]) -> Used:
     )
 
 
-def _work_by_stage(body: bytes) -> dict[tuple[int, int], Used]:
+def _work_by_stage(body: bytes) -> dict[tuple[int, int], _Work]:
     return {(it.stage_id, it.attempt_id): _work(it) for it in _STAGES.validate_json(body)}
 
 
-def _work(stage: _Stage) -> Used:
-    return Used(
+def _work(stage: _Stage) -> _Work:
+    return _Work(
         cpu_seconds=max(0, stage.executor_cpu_time) / 1e9,
         task_seconds=max(0, stage.executor_run_time) / 1e3,
         gc_seconds=max(0, stage.jvm_gc_time) / 1e3,
@@ -118,10 +127,8 @@ def _work(stage: _Stage) -> Used:
     )
 
 
-def _summed(works: Sequence[Used]) -> Used:
-    names = "cpu_seconds", "task_seconds", "gc_seconds", "spilled_mib"
-    sums = {name: round(sum(getattr(it, name) for it in works), 3) for name in names}
-    return Used.model_validate(sums)
+def _summed(works: Sequence[_Work]) -> _Work:
+    return _Work._make(round(sum(column), 3) for column in zip(*works, strict=True))
 
 
 def _peaks(executor: _Executor) -> Used:

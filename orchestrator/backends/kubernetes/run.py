@@ -13,6 +13,8 @@ from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+import orjson
+
 from orchestrator.backends.base import AttemptBlocked
 from orchestrator.backends.kubernetes.creation import ObjectCreator
 from orchestrator.backends.kubernetes.executor_gates import ExecutorGates
@@ -291,7 +293,7 @@ class KubernetesRun(ABC):
         for role in ROLES:
             if pod := self._observed.unverified.get(role):
                 self._observed.unverified[role] = None
-                if lost := lost_settings(self._template(plan, role), pod, role):
+                if lost := lost_settings(self._template(plan, role), orjson.loads(pod), role):
                     cause, remedy = self._why_lost()
                     message = f"The {role} pod was created without {', '.join(lost[:8])}. {cause}"
                     public = f"The {role} pod was created without some of its settings. {cause}"

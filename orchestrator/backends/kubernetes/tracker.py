@@ -11,6 +11,8 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+import orjson
+
 from orchestrator.backends.base import OnStray
 from orchestrator.backends.kubernetes.node_claims import FailedClaims
 from orchestrator.backends.kubernetes.watches import NamespaceWatch, NamespaceWatches
@@ -37,7 +39,8 @@ class ObservedAttempt:
 
     namespace: str
     history: PodHistory = field(default_factory=PodHistory)
-    unverified: dict[str, Json | None] = field(default_factory=dict)  # Each role's first pod.
+    # Each role's first pod, as JSON: after a change of leader, those of all attempts wait at once.
+    unverified: dict[str, str | None] = field(default_factory=dict)
     application: Json | None = None
     gone: set[str] = field(default_factory=set)  # By uid, so that a late answer revives nothing.
     listener: Callable[[], None] | None = None  # Set while a run is attached, as is the watch.
@@ -176,7 +179,8 @@ class Tracker:
         observed = self._attempts.setdefault(key, ObservedAttempt(item["metadata"]["namespace"]))
         if item["kind"] == "Pod":
             observed.history.record(pod := PodView.of(item), self._clock.now())
-            observed.unverified.setdefault(pod.role, item)
+            if pod.role not in observed.unverified:
+                observed.unverified[pod.role] = _settings_of(item)
             for event in self._early_events.pop(uid, {}).values():
                 self.record_event(event)
         else:
@@ -229,6 +233,11 @@ def _key(item: Json) -> Key:
 def _notify(observed: ObservedAttempt) -> None:
     if observed.listener:
         observed.listener()
+
+
+def _settings_of(pod: Json) -> str:
+    metadata = {"annotations": pod["metadata"].get("annotations")}
+    return orjson.dumps({"metadata": metadata, "spec": pod["spec"]}).decode()
 
 
 def _slim_application(item: Json) -> Json:
