@@ -41,6 +41,8 @@ class RedactedLog:
         """Take the next piece and the cursor after it, and return the output that is safe now."""
         self._buffer += data
         self._resume_points.append((self._buffer_start + len(self._buffer), source_cursor))
+        if not self._redactor.secrets:
+            return self.finish()
         return self._release(self._redactor.matcher.undecided_from(self._buffer))
 
     def finish(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Copies one attempt's output into the store as it comes, redacted, and feeds it to the diagnosis.
+"""Copies one attempt's output into the store in batches, redacted, and feeds it to the diagnosis.
 
 One task copies each attempt's log. Every chunk is stored with the backend's cursor, so after an
 outage or a restart the copy resumes with no gap and no repeat. A failure here never fails the job,
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from datetime import datetime
 
 import structlog
@@ -22,12 +22,14 @@ from orchestrator.diagnosis.noise import without_noise
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.log_batches import BatchRate, LogBatches
 from orchestrator.store.database import DiskFull
 from orchestrator.store.logs import LogChunk
 from orchestrator.timing import backoff, cancel_all, wait_for
 
 KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
 _DRAIN_SECONDS = 10
+_REDACTED_ON_THE_LOOP = 4096  # In bytes. For so few, a hand-over to a thread costs more.
 
 log = structlog.get_logger()
 
@@ -39,15 +41,16 @@ class LogCopier:
         job: JobRecord,
         run: Run,
         redactor: Redactor,
+        rate: BatchRate,
         on_news: Callable[[], None],
     ) -> None:
         self._context, self._job, self._run, self._redactor = context, job, run, redactor
-        self._on_news = on_news
+        self._rate, self._on_news = rate, on_news
         self._task: asyncio.Task[None] | None = None
         self._copied = 0
         self._failure: BerthError | None = None  # Of the last try, until one gets further.
         self._try_ended = asyncio.Event()
-        self._is_whole = self._has_said_loss = False
+        self._is_whole = self._has_said_loss = self._is_draining = False
         self.driver_log = DriverLog()
 
     def start(self) -> None:
@@ -58,6 +61,7 @@ class LogCopier:
 
         Return a reason if a try has failed, and another may yet get it.
         """
+        self._is_draining = True
         self.start()
         assert self._task
         before, has_ended = None, False
@@ -121,32 +125,47 @@ class LogCopier:
 
     async def _copy(self) -> None:
         logs, attempt = self._context.store.logs, self._job.attempt.number
-        saved = await logs.tail(self._job, chunks=32)
-        self.driver_log, offset, cursor = DriverLog(), saved[-1].stop if saved else 0, ""
-        for chunk in saved:
-            if chunk.attempt == attempt:
-                cursor = chunk.cursor
-                self._feed(chunk.data)
+        offset, cursor = await self._resume()
         heading = f"--- attempt {attempt} ---\n".encode() if offset and not cursor else b""
         deleted_to = 0
-        async for data, following in self._redacted(cursor):
-            self._feed(data, self._context.clock.now())
-            offset += len(heading) + len(data)
-            chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
-            await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
-            self._copied, self._failure = offset, None
-            if offset - deleted_to > KEPT_BYTES + KEPT_BYTES // 16:
-                deleted_to = offset - KEPT_BYTES
-                await logs.delete_before(self._job, deleted_to)
+        async with contextlib.aclosing(self._redacted(cursor)) as pieces:
+            async for data, following, read_at in pieces:
+                self._feed(data, read_at)
+                offset += len(heading) + len(data)
+                chunk, heading = LogChunk(offset, attempt, following, heading + data), b""
+                await logs.append(self._job, chunk, epoch=self._context.lease.epoch)
+                self._copied, self._failure = offset, None
+                if offset - deleted_to > KEPT_BYTES + KEPT_BYTES // 16:
+                    deleted_to = offset - KEPT_BYTES
+                    await logs.delete_before(self._job, deleted_to)
 
-    async def _redacted(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
+    async def _resume(self) -> tuple[int, str]:
+        """Diagnose afresh from the end of what is saved, and return its offset and its cursor."""
+        saved = await self._context.store.logs.tail(self._job, chunks=32)
+        own = [chunk for chunk in saved if chunk.attempt == self._job.attempt.number]
+        self.driver_log = DriverLog()
+        for chunk in own:
+            self._feed(chunk.data)
+        return saved[-1].stop if saved else 0, own[-1].cursor if own else ""
+
+    async def _redacted(self, cursor: str) -> AsyncGenerator[tuple[bytes, str, datetime], None]:
         """Yield the output after the cursor without secrets, each piece with its own cursor."""
-        redacted = RedactedLog(self._redactor, cursor)
-        async for data, following in self._run.logs(redacted.source_cursor):
-            if output := without_noise(await asyncio.to_thread(redacted.feed, data, following)):
-                yield output, redacted.cursor
+        redacted, clock = RedactedLog(self._redactor, cursor), self._context.clock
+        pieces = self._run.logs(redacted.source_cursor)
+        batches = LogBatches(self._rate, clock, self._is_awaited).of(pieces)
+        async with contextlib.aclosing(batches):
+            async for batch in batches:
+                if len(batch.data) <= _REDACTED_ON_THE_LOOP:
+                    output = redacted.feed(bytes(batch.data), batch.cursor)
+                else:
+                    output = await asyncio.to_thread(redacted.feed, bytes(batch.data), batch.cursor)
+                if output := without_noise(output):
+                    yield output, redacted.cursor, batch.begun_at
         if output := redacted.finish():
-            yield output, redacted.cursor
+            yield output, redacted.cursor, clock.now()
+
+    def _is_awaited(self) -> bool:
+        return self._is_draining or self._context.store.logs.is_followed(self._job)
 
     def _feed(self, data: bytes, now: datetime | None = None) -> None:
         if self.driver_log.feed(data, now):

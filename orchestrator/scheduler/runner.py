@@ -17,7 +17,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 import structlog
@@ -29,6 +29,7 @@ from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.dynamic_jobs import DynamicJobs
 from orchestrator.scheduler.executor_log_saver import ExecutorLogSaver
+from orchestrator.scheduler.log_batches import BatchRate
 from orchestrator.scheduler.log_copier import LogCopier
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.pacing import Pacer
@@ -52,6 +53,14 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
+class Rates:
+    """What all of a leader's runners share, so that its work does not grow with their number."""
+
+    samples: SampleRate = field(default_factory=SampleRate)
+    log_batches: BatchRate = field(default_factory=BatchRate)
+
+
+@dataclass(frozen=True)
 class _Attachment:
     """An attempt on its backend, and the tasks that collect its output and its usage."""
 
@@ -68,13 +77,13 @@ class Runner:
         context: LeaderContext,
         attempt: OpenAttempt,
         pacer: Pacer,
-        sample_rate: SampleRate,
+        rates: Rates,
         dynamic_jobs: DynamicJobs,
         on_change: Callable[[JobRecord], None],
     ) -> None:
         self._context, self._clock, self._on_change = context, context.clock, on_change
         self._job, self._plan, self._redactor = attempt.job, attempt.plan, attempt.redactor
-        self._attempt, self._sample_rate = attempt, sample_rate
+        self._attempt, self._rates = attempt, rates
         self._number = attempt.job.attempt.number
         self.key = attempt.job.id, self._number
         self.is_cleaning_up = False
@@ -130,10 +139,12 @@ class Runner:
         job = self._job
         backend = await self._context.platform.get().backend_of(job.attempt)
         run = await stack.enter_async_context(backend.attach(job.id, job.attempt, self._wake.set))
-        copier = LogCopier(self._context, job, run, self._redactor, self._wake.set)
+        copier = LogCopier(
+            self._context, job, run, self._redactor, self._rates.log_batches, self._wake.set
+        )
         executor_logs = backend.executor_logs(job.id, job.attempt)
         saver = ExecutorLogSaver(self._context, self._attempt, run, executor_logs)
-        sampler = UsageSampler(backend, job, self._sample_rate, self._wake.set)
+        sampler = UsageSampler(backend, job, self._rates.samples, self._wake.set)
         for each in (copier, saver, sampler):
             stack.push_async_callback(each.aclose)
         return _Attachment(backend, run, copier, saver, sampler)

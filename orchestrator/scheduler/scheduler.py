@@ -36,9 +36,8 @@ from orchestrator.scheduler.pauses import Pauses
 from orchestrator.scheduler.planning import PlannedJob
 from orchestrator.scheduler.queue_front import QueueFront
 from orchestrator.scheduler.replacing import replace_jobs
-from orchestrator.scheduler.runner import Runner
+from orchestrator.scheduler.runner import Rates, Runner
 from orchestrator.scheduler.slots import Slots
-from orchestrator.scheduler.usage_sampler import SampleRate
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader
 from orchestrator.timing import all_of, backoff, cancel_all
@@ -57,7 +56,7 @@ class Scheduler:
         self._dynamic_jobs = DynamicJobs(context, self._admission, self._wake.set)
         self._has_waiting_jobs = False
         self._pauses, self._is_steered = Pauses(context), True
-        self._stall_pacer, self._sample_rate = Pacer(), SampleRate()
+        self._stall_pacer, self._rates = Pacer(), Rates()
         self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
 
     async def run(self) -> None:
@@ -186,7 +185,7 @@ class Scheduler:
             self._context,
             attempt,
             self._stall_pacer,
-            self._sample_rate,
+            self._rates,
             self._dynamic_jobs,
             self._update_counts,
         )

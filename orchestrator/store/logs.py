@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from orchestrator.records import JobRecord
+from orchestrator.store import signals
 from orchestrator.store.database import Database
 from orchestrator.store.deleting import delete_in_steps
 from orchestrator.store.schema import logs
@@ -15,7 +16,10 @@ from orchestrator.store.writer import AppendLog, Writer
 _CHUNKS = sa.select(logs.c.stop, logs.c.attempt, logs.c.cursor, logs.c.data).where(
     logs.c.job == sa.bindparam("job")
 )
-_AFTER = _CHUNKS.where(logs.c.stop > sa.bindparam("offset")).order_by(logs.c.stop).limit(8)
+_PAGE_CHUNKS, _PAGE_BYTES = 128, 2**20
+_LATER = _CHUNKS.where(logs.c.stop > sa.bindparam("offset")).order_by(logs.c.stop)
+_FIRST_STOP = _LATER.with_only_columns(logs.c.stop).limit(1).correlate(None).scalar_subquery()
+_AFTER = _LATER.where(logs.c.stop <= _FIRST_STOP + _PAGE_BYTES).limit(_PAGE_CHUNKS)
 _TAIL = _CHUNKS.order_by(logs.c.stop.desc()).limit(sa.bindparam("chunks"))
 
 
@@ -42,6 +46,10 @@ class LogStore:
         """Add a chunk. On a full disk this raises DiskFull, unless it is a note of Berth's own."""
         row = {"job": job.number, **vars(chunk)}
         await self._writer.write(AppendLog(job.id, row, epoch, is_note))
+
+    def is_followed(self, job: JobRecord) -> bool:
+        """Tell whether a client of this server waits for more of the job's log."""
+        return self._database.signals.has_listeners(signals.log_grew(job.id))
 
     async def read_after(self, job: JobRecord, offset: int) -> list[LogChunk]:
         """Return the next chunks that end past the offset."""

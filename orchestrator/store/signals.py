@@ -41,6 +41,9 @@ class Signals:
             if topic in self._listeners:
                 self._listeners[topic].notify()
 
+    def has_listeners(self, topic: str) -> bool:
+        return topic in self._listeners
+
     def send_all(self) -> None:
         self.send(list(self._listeners))
 

@@ -20,6 +20,7 @@ from orchestrator.timing import backoff, wait_for
 
 # Between tries at a log that can't be read. Any change to a pod cuts it short.
 _LONGEST_PAUSE = 120
+_STOPPED = "Its stream stopped before the end."
 _REMEDY = "Check that the API server can reach the node's kubelet, as `kubectl logs` needs to."
 
 
@@ -44,6 +45,7 @@ class LogFollower:
         )
         self._may_retry = False
         self._read_to_end: str | None = None  # That driver's uid.
+        self._reached = ""  # The cursor after the last piece that was yielded.
 
     def wake(self) -> None:
         self._has_changed.set()
@@ -55,14 +57,18 @@ class LogFollower:
 
     async def follow(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield the output after the cursor. At the end, raise if some of it is missing."""
+        if cursor != self._reached:  # What was read before could not all be saved.
+            self._gap, self._read_to_end = self._gap or _STOPPED, None
         delays = backoff(longest=_LONGEST_PAUSE)
         while True:
             self._has_changed.clear()
             is_last_pass, driver, pause = self._is_over, self._driver_with_log(), None
             if driver and driver.uid != self._read_to_end and not self._is_gone(driver):
-                pieces = self._read(driver, cursor)
+                pieces, began_at = self._read(driver, cursor), cursor
                 async for data, cursor in pieces:
+                    self._reached = cursor
                     yield data, cursor
+                if cursor != began_at:
                     delays = backoff(longest=_LONGEST_PAUSE)
                 pause = next(delays)
             if is_last_pass:
@@ -74,7 +80,7 @@ class LogFollower:
 
     async def _read(self, driver: PodView, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         """Yield what one request gives, and note how it ended."""
-        was_whole, self._gap = self._gap is None, "Its stream stopped before the end."
+        was_whole, self._gap = self._gap is None, _STOPPED
         try:
             async with self._streams.turn(is_last=self._is_over or driver.has_ended) as may_follow:
                 follow = may_follow and not driver.has_ended

@@ -111,6 +111,14 @@ async def test_logs_are_read_from_any_offset_and_the_oldest_can_go(store):
     assert await store.logs.read_after(job, 0) == chunks[2:]
 
 
+@pytest.mark.parametrize(("size", "count", "at_once"), [(10, 200, 128), (2**19, 5, 3)])
+async def test_a_read_of_a_log_is_bounded_in_chunks_and_in_bytes(store, size, count, at_once):
+    job, start = await store.enqueue_job(record_of(), "{}"), 2**40
+    chunks = [LogChunk(start + size * (n + 1), 1, "", b"x" * size) for n in range(count)]
+    await asyncio.gather(*(store.logs.append(job, chunk) for chunk in chunks))
+    assert await store.logs.read_after(job, 0) == chunks[:at_once]
+
+
 async def test_a_bundle_of_several_chunks_comes_back_whole(store):
     data = bytes(range(256)) * 10_000
     await asyncio.gather(*(store.bundles.put("d", io.BytesIO(data), ["a.py"]) for _ in range(2)))

@@ -1,13 +1,17 @@
 """Attempts on a real API server, with stand-ins for the kubelet, the controllers and Spark."""
 
+import asyncio
 from datetime import timedelta
 
 import pytest
 import pytest_asyncio
 
 from orchestrator.backends.kubernetes.tracker import Tracker
+from orchestrator.errors import Unavailable
 from orchestrator.kube import Kube
 from orchestrator.scheduler import log_copier
+from orchestrator.scheduler.log_batches import BatchRate
+from orchestrator.store.logs import LogStore
 from tests.support.control_plane import control_plane, object_path
 from tests.support.kubelet import stand_in_kubelet
 from tests.support.scenes import NODE, Scene
@@ -191,6 +195,30 @@ async def test_a_log_whose_connection_has_died_is_asked_for_again(scene, monkeyp
     scene.output.write("done")
     job = await scene.succeeds_at_first_attempt()
     assert (job.warnings, await log_of(scene.client, scene.id)) == ((), "done\n")
+
+
+async def test_a_log_that_was_read_to_its_end_but_not_saved_is_read_again(scene, monkeypatch):
+    append, refusals = LogStore.append, [Unavailable("The database failed.", remedy="")]
+
+    async def fail_once(*arguments, **options):
+        if refusals:
+            raise refusals.pop()
+        await append(*arguments, **options)
+
+    monkeypatch.setattr(LogStore, "append", fail_once)
+    monkeypatch.setattr(BatchRate, "seconds_to_wait", lambda _: 3600)
+    await scene.launch()
+    await scene.end(ended(0), "done")
+    job = await scene.client.wait(scene.id)
+    assert (refusals, job.warnings, await log_of(scene.client, scene.id)) == ([], (), "done\n")
+
+
+async def test_a_log_that_a_client_follows_waits_for_no_turn(scene, monkeypatch):
+    monkeypatch.setattr(BatchRate, "seconds_to_wait", lambda _: 3600)
+    await scene.launch()
+    following = asyncio.create_task(log_matching(scene.client, scene.id, "working"))
+    await eventually(lambda: scene.output.write("working") or following.done())
+    assert following.result()
 
 
 async def test_an_error_that_the_kubelet_sends_as_the_log_is_said_to_be_a_loss(scene):
