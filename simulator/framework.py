@@ -13,7 +13,7 @@ import numpy as np
 
 from simulator import ranking
 from simulator.causes import NotNamed
-from simulator.model.pod import Candidate, Pod
+from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_resources_fit, registry
@@ -102,6 +102,18 @@ def feasible_nodes(state: ClusterState, pod: Candidate) -> Mask:
     return ~excluded
 
 
+def assured_nodes(state: ClusterState, pod: Candidate) -> int:
+    """Return how many pods must be bound, at the least, before this one can lack a node.
+
+    It holds wherever they go, so long as none of them has an answer of zero itself.
+    """
+    short = node_resources_fit.insufficient_nodes(state, pod)
+    groups = [~(short | unsuitable_nodes(state, pod))]
+    for active in active_filters(state, pod):
+        groups = [group & it for it in active.open_groups(state, pod) for group in groups]
+    return int(min(map(np.count_nonzero, groups), default=0))
+
+
 def unsuitable_nodes(state: ClusterState, pod: Candidate) -> Mask:
     """Return the nodes that are ruled out whatever runs on them. Callers must not alter it."""
     return _node_results(state, pod).excluded
@@ -122,11 +134,6 @@ def is_filtered_by_pods(state: ClusterState, pod: Candidate) -> bool:
     """Whether other pods can keep it off a node in some other way than by using up resources."""
     active = active_filters(state, pod)
     return bool(active) and any(it.reads_pods for it in active)
-
-
-def activates_a_filter(pod: Pod) -> bool:
-    """Whether binding the pod can keep others off a node, though they have no rule of their own."""
-    return any(it.is_activated_by(pod) for it in registry.PLUGINS.dynamic_filters)
 
 
 def equivalence_key(state: ClusterState, pod: Candidate) -> Hashable:

@@ -44,7 +44,8 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
 
 
 def _score_all(state: ClusterState, pod: Candidate) -> Vector:
-    ranking, every_node = np.zeros(len(state.nodes.names)), state.nodes.every_node
+    every_node = state.nodes.every_node
+    ranking = np.zeros(len(every_node))
     for scorer in registry.PLUGINS.ranked_scorers:
         ranking += scorer.weighted(state, pod, every_node)
     return ranking

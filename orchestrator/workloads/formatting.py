@@ -5,15 +5,17 @@ from __future__ import annotations
 from orchestrator.workloads.window import Window
 from simulator.replay import JobResult
 
+_UNIT_PAIRS = ((86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s"))
+
 
 def format_duration(seconds: float) -> str:
     """Format a length of time in its two largest units, such as `1h 5m`."""
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
-    first = next((index for index, (n, _) in enumerate(parts) if n), None)
-    return "0s" if first is None else " ".join(f"{n}{u}" for n, u in parts[first:][:2] if n)
+    whole = round(seconds)
+    for large, large_unit, small, small_unit in _UNIT_PAIRS:
+        if whole >= large:
+            first, second = whole // large, whole % large // small
+            return f"{first}{large_unit} {second}{small_unit}" if second else f"{first}{large_unit}"
+    return f"{whole}s"
 
 
 def format_moment(seconds: float, window: Window | None) -> str:

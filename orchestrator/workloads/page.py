@@ -24,6 +24,7 @@ Span = tuple[float, float]
 
 _MOST_BARS = 240  # Of one node.
 _SHADES = 10
+_SHADE_TOOLTIPS = [f"about {shade / _SHADES:.0%} requested" for shade in range(_SHADES + 1)]
 _ROWS_IN_BLOCK = 100  # A browser lays out only the blocks that are in view.
 _CHART_PHASES = (Phase.RUNNING, Phase.STARTING, Phase.STARVED, Phase.QUEUED)
 _REPLACED_KEY = '<span class="key"><i class="replaced"></i>replaced</span>'
@@ -120,17 +121,16 @@ def _chart(
 
 def _job_row(job: JobResult, end: float, window: Window | None) -> str:
     """Draw a job's bars, which open to give its timeline in words."""
-    bars, entries, stop = [], [], job.submitted
+    bars, entries, stop, outcome = [], [], job.submitted, job.outcome
     for change, stop in _spans(job, end):
-        text = f"{format_moment(change.at, window)}: {change.phase}"
-        cause = f" ({change.cause}). {change.detail}" if change.cause else ""
-        if stop > change.at or (change is job.outcome and cause):
+        if stop <= change.at and change is not outcome:
+            continue
+        text = f"{escape(format_moment(change.at, window))}: {change.phase}"
+        cause = escape(f" ({change.cause}). {change.detail}") if change.cause else ""
+        if stop > change.at or cause:
             bars.append(_bar(change.at, stop, change.phase, text + cause))
-        if change is job.outcome:
-            entries.append(f"<li>{escape(text + cause)}</li>")
-        elif stop > change.at:
-            length = format_duration(stop - change.at)
-            entries.append(f"<li>{escape(f'{text} for {length}{cause}')}</li>")
+        length = "" if change is outcome else f" for {format_duration(stop - change.at)}"
+        entries.append(f"<li>{text}{length}{cause}</li>")
     notes = [job.queue, job.outcome.phase.value]
     notes += [f"{job.attempts} attempts"] if job.attempts > 1 else []
     notes += ["spot fallback"] if job.fell_back else []
@@ -140,7 +140,7 @@ def _job_row(job: JobResult, end: float, window: Window | None) -> str:
 
 def _node_row(record: NodeResult, end: float, window: Window | None) -> str:
     bars = [
-        _bar(start, stop, "use", f"about {shade / _SHADES:.0%} requested", f";--use:{shade}")
+        _bar(start, stop, "use", _SHADE_TOOLTIPS[shade], f";--use:{shade}")
         for start, stop, shade in _shades(record, end)
     ]
     notes = list(filter(None, (record.pool, record.node.labels.get(INSTANCE_TYPE))))
@@ -149,7 +149,7 @@ def _node_row(record: NodeResult, end: float, window: Window | None) -> str:
         notes.append(f"removed at {format_moment(record.removed, window)}")
     elif record.removed is not None and record.removed < end:
         notes.append(f"lost at {format_moment(record.removed, window)}")
-        bars.append(_bar(record.removed, record.removed, "failed", notes[-1]))
+        bars.append(_bar(record.removed, record.removed, "failed", escape(notes[-1])))
     notes += [f"{record.price:.4g} an hour"] if record.price is not None else []
     stop = end if record.removed is None else record.removed
     return _row(
@@ -166,12 +166,12 @@ def _shades(record: NodeResult, end: float) -> list[tuple[float, float, int]]:
     spans = list(record.spans(end))
     shortest = (spans[-1][1] - spans[0][0].at) / _MOST_BARS if len(spans) > _MOST_BARS else 0
     bars: list[tuple[float, float, int]] = []
-    for level, stop in spans:
-        shade = min(round(max(level.cpu / cpu, level.memory / memory) * _SHADES), _SHADES)
+    for (at, used_cpu, used_memory), stop in spans:
+        shade = min(round(max(used_cpu / cpu, used_memory / memory) * _SHADES), _SHADES)
         if bars and (shade == bars[-1][2] or stop - bars[-1][0] < shortest):
             bars[-1] = bars[-1][0], stop, max(shade, bars[-1][2])
         else:
-            bars.append((level.at, stop, shade))
+            bars.append((at, stop, shade))
     return bars
 
 
@@ -181,12 +181,15 @@ def _spans(job: JobResult, end: float) -> Iterator[tuple[Change, float]]:
 
 
 def _seconds(value: float) -> str:
+    if value == (whole := int(value)):  # Most are, and it takes a third as long.
+        return str(whole)
     return f"{value:.2f}".rstrip("0").rstrip(".")
 
 
 def _bar(start: float, stop: float, kind: str, tooltip: str, style: str = "") -> str:
+    """Draw one bar. The `tooltip` must be escaped already."""
     place = f"--at:{_seconds(start)};--for:{_seconds(stop - start)}"
-    return f'<i class="{kind}" style="{place}{style}" title="{escape(tooltip)}"></i>'
+    return f'<i class="{kind}" style="{place}{style}" title="{tooltip}"></i>'
 
 
 def _zoom_button(label: str, start: float, stop: float) -> str:

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple, Self, TypeAlias
 
-from simulator.model.labels import Selector, SelectorIndex
+from simulator.model.labels import Selector
 from simulator.model.pod import Pod
+from simulator.model.selector_index import SelectorIndex
 from simulator.model.types import Json
 
 _Key: TypeAlias = tuple[str, str]  # The namespace and the name.

@@ -54,6 +54,12 @@ class Gang:
         object.__setattr__(clone, "_parsed", self._parsed)
         return clone
 
+    def without_manifests(self) -> "Gang":
+        """Return a copy that takes far less memory. It can be counted and booked, not placed."""
+        clone = Gang({}, {}, self.executors, self.min_executors)
+        object.__setattr__(clone, "_parsed", self._parsed or self._parse())
+        return clone
+
     def _parse(self) -> Pods:
         pods = Pods(*(_NO_DEFAULTS.candidate(planned(it)) for it in (self.driver, self.executor)))
         object.__setattr__(self, "_parsed", pods)

@@ -20,7 +20,8 @@ from simulator.model.taints import Toleration, parse_tolerations
 from simulator.model.types import Json, Labels
 
 ANY_ADDRESS = "0.0.0.0"
-# Summed for each node beside the real resources. See `PodResources.non_zero_requests`.
+# Summed for each node beside the real resources. See `PodResources.non_zero_requests`. They are
+# kept times 100, so that one division gives a percentage.
 NON_ZERO_CPU, NON_ZERO_MEMORY = "non-zero cpu", "non-zero memory"
 
 _SPEC_FIELDS = frozenset(
@@ -70,7 +71,7 @@ class Footprint:
     # The rest is derived from `resources`, and in the scheduler's units.
     requests: Mapping[str, float] = field(init=False)
     usage: tuple[tuple[str, float], ...] = field(init=False)  # What it adds to its node's totals.
-    # The cpu and memory that NodeResourcesFit scores it by. They ignore pod-level requests.
+    # The cpu and memory that NodeResourcesFit scores it by, times 100. No pod-level requests.
     scored: tuple[float, float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -79,9 +80,9 @@ class Footprint:
         for name, amount in sorted(resources.requests().items(), key=_resource_order):
             if amount > 0:
                 requests[name] = float(scheduler_units(name, amount))
-        cpu, memory = scored = _cpu_and_memory(resources.non_zero_requests())
+        cpu, memory = scored = _times_100(resources.non_zero_requests())
         if resources.pod_requests:
-            scored = _cpu_and_memory(replace(resources, pod_requests={}).non_zero_requests())
+            scored = _times_100(replace(resources, pod_requests={}).non_zero_requests())
         usage = (*requests.items(), (NON_ZERO_CPU, cpu), (NON_ZERO_MEMORY, memory))
         object.__setattr__(self, "requests", requests)
         object.__setattr__(self, "usage", usage)
@@ -93,8 +94,9 @@ def _resource_order(request: tuple[str, int]) -> str:
     return "" if request[0] in ("cpu", "memory") else request[0]
 
 
-def _cpu_and_memory(amounts: Amounts) -> tuple[float, float]:
-    return float(amounts.get("cpu", 0)), float(scheduler_units("memory", amounts.get("memory", 0)))
+def _times_100(amounts: Amounts) -> tuple[float, float]:
+    cpu, memory = amounts.get("cpu", 0), scheduler_units("memory", amounts.get("memory", 0))
+    return 100.0 * cpu, 100.0 * memory
 
 
 def footprint_of(namespace: str, labels: Labels, spec: Json, status: Json) -> Footprint:

@@ -1,8 +1,7 @@
 """Requirements on labels, and the selectors made of them."""
 
 import re
-from collections.abc import Hashable
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from simulator.model.types import Json, Labels
 
@@ -26,8 +25,6 @@ TOPOLOGY_ALIASES = {
 
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 _INTEGER = re.compile(r"[+-]?[0-9]+")
-
-T = TypeVar("T", bound=Hashable)
 
 
 class Requirement(NamedTuple):
@@ -101,17 +98,6 @@ class Selector(NamedTuple):
         )
         return selector if selector is NOTHING else cls((*selector.requirements, *narrowing))
 
-    @property
-    def needed_label(self) -> tuple[str, str] | None:
-        """A label that everything selected must have, if there is one.
-
-        Of several it is the last, since those from `matchLabelKeys` come last and narrow most.
-        """
-        for key, operator, values in reversed(self.requirements):
-            if operator == "In" and len(values) == 1:
-                return key, values[0]
-        return None
-
     def matches(self, labels: Labels) -> bool:
         for requirement in self.requirements:
             if not requirement.accepts(labels.get(requirement.key)):
@@ -130,28 +116,3 @@ NOTHING = Selector((Requirement("", "In", ()),))
 def equalities(labels: Labels) -> tuple[Requirement, ...]:
     """Turn `matchLabels` or a `nodeSelector` into requirements."""
     return tuple(Requirement(key, "In", (str(value),)) for key, value in labels.items())
-
-
-class SelectorIndex(Generic[T]):
-    """Indexes items by their selectors, to find the few that a set of labels may match."""
-
-    def __init__(self) -> None:
-        self._by_label: dict[tuple[str, str] | None, frozenset[T]] = {}
-
-    def add(self, selector: Selector, item: T) -> None:
-        label = selector.needed_label
-        self._by_label[label] = self._by_label.get(label, frozenset()) | {item}
-
-    def remove(self, selector: Selector, item: T) -> None:
-        label = selector.needed_label
-        if others := self._by_label.pop(label) - {item}:
-            self._by_label[label] = others
-
-    def candidates(self, labels: Labels) -> list[T]:
-        index = self._by_label
-        return [it for label in (None, *labels.items()) if label in index for it in index[label]]
-
-    def copy(self) -> "SelectorIndex[T]":
-        clone: SelectorIndex[T] = object.__new__(SelectorIndex)
-        clone._by_label = self._by_label.copy()
-        return clone

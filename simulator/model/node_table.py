@@ -42,7 +42,7 @@ def cached_on_table(
 
     @wraps(function)
     def cached(table: "NodeTable", *args: *Args) -> T:
-        key = (function, args)
+        key = (function, args) if args else function
         try:
             result: T = table.cache[key]
         except KeyError:

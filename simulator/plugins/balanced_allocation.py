@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from simulator.model.node_table import NodeTable, cached_on_table
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, MAX_SCORE_ARRAY, Score
-from simulator.plugins.node_resources_fit import size_columns
+from simulator.plugins.base import MAX_SCORE, Score
 
-_ONE = np.array(1.0)
+# Converting a float would be a third of the cost of an operation on all nodes.
+_ONE, _MAX_SCORE = np.array(1.0), np.array(MAX_SCORE)
 
 
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
@@ -20,12 +21,17 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     cpu, memory = requests.get("cpu", 0), requests.get("memory", 0)
     if not cpu and not memory:
         return 0.0
-    columns = size_columns(state.nodes)
-    balance = _share(state.requested("cpu"), cpu, columns.cpu_divisor)
-    balance -= _share(state.requested("memory"), memory, columns.memory_divisor)
-    balance *= columns.deviation_per_difference
+    # Two numbers deviate by half their difference.
+    twice_cpu, twice_memory = _twice_allocatable(state.nodes)
+    half_cpu = state.requested("cpu") + cpu
+    half_cpu /= twice_cpu
+    half_memory = state.requested("memory") + memory
+    half_memory /= twice_memory
+    if not (cpu and memory):  # Only then can a feasible node be overcommitted.
+        half_cpu, half_memory = np.minimum(half_cpu, 0.5), np.minimum(half_memory, 0.5)
+    balance: Vector = np.subtract(half_cpu, half_memory, half_cpu)
     np.subtract(_ONE, np.abs(balance, balance), balance)
-    balance *= MAX_SCORE_ARRAY
+    balance *= _MAX_SCORE
     return np.floor(balance, balance)
 
 
@@ -45,8 +51,9 @@ def score_on(state: ClusterState, pod: Candidate, row: int) -> float:
     return int((1.0 - abs((cpu - memory) * 0.5)) * MAX_SCORE)
 
 
-def _share(requested: Vector, amount: float, divisor: Vector) -> Vector:
-    share = requested + amount
-    share /= divisor
-    # A feasible node can be overcommitted only in what the pod does not request.
-    return share if amount else np.minimum(share, 1.0)
+@cached_on_table
+def _twice_allocatable(nodes: NodeTable) -> tuple[Vector, Vector]:
+    """Return that of cpu and of memory. Both are infinite if a node lacks one, so it scores 100."""
+    cpu, memory = nodes.allocatable("cpu"), nodes.allocatable("memory")
+    has_both = (cpu > 0) & (memory > 0)
+    return np.where(has_both, 2 * cpu, np.inf), np.where(has_both, 2 * memory, np.inf)

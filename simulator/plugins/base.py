@@ -4,7 +4,7 @@ Fast paths and caches know a plugin only by these declarations. The default of e
 is the slow and safe one, so a plugin is right before it is tuned.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import TypeAlias
@@ -17,7 +17,6 @@ from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 
 MAX_SCORE = 100.0
-MAX_SCORE_ARRAY = np.array(MAX_SCORE)  # Spares numpy a conversion, which is a third of a product.
 
 Exclusions: TypeAlias = Iterator[tuple[Cause, Mask]]
 """Each cause that a filter finds, with the nodes that it rules out."""
@@ -72,6 +71,12 @@ class Filter:
     The rules are required affinity terms and spread constraints, host ports and shared volumes.
     Admission then keeps a pod's booking while no such pod changes.
     """
+    open_groups: Callable[[ClusterState, Candidate], Sequence[Mask]] = lambda state, pod: ()
+    """Groups of nodes of which, whatever is bound next, one at least stays open to the pod.
+
+    In an open group, the filter rules out only nodes that have been given a pod since. Those pods
+    must have open groups too. With no groups, nothing is promised.
+    """
 
     @property
     def reads_pods(self) -> bool:
@@ -113,6 +118,14 @@ class Plugin:
     pre_filter: Filter | None = None
     filter: Filter | None = None
     scorer: Scorer | None = None
+
+
+def passing(state: ClusterState, exclusions: Exclusions) -> Mask:
+    """Return the nodes that none of a filter's causes rules out."""
+    mask = state.nodes.all_nodes()
+    for _, nodes in exclusions:
+        mask &= ~nodes
+    return mask
 
 
 def normalize(raw: Vector, feasible: Mask) -> Score:

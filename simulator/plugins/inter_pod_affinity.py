@@ -11,7 +11,7 @@ from simulator.model.pod import Candidate, Pod
 from simulator.model.pod_counts import Criterion, PodQuery
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
-from simulator.plugins.base import MAX_SCORE, Exclusions, Score
+from simulator.plugins.base import MAX_SCORE, Exclusions, Score, passing
 
 _REQUIRED_AFFINITY_WEIGHT = 1
 
@@ -51,6 +51,16 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
             yield Repelled(term), _count_in_domain(state, term, term) > 0
 
 
+def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
+    """Return the nodes that pass now, if the pod's required terms only keep it from nodes."""
+    for term in pod.footprint.terms:
+        if term.is_required and (
+            term.attracts or not state.nodes.topology(term.topology_key).is_by_node
+        ):
+            return []
+    return [passing(state, filter_nodes(state, pod))]
+
+
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     weights = [
         _signed_weight(term) * _count_in_domain(state, term, query_for(state, [term]))
@@ -75,6 +85,8 @@ def required_affinity(pod: Candidate) -> list[AffinityTerm]:
 
 def query_for(state: ClusterState, terms: Sequence[AffinityTerm]) -> PodQuery:
     """Return a query for the pods that match every one of an incoming pod's terms."""
+    if len(terms) == 1:
+        return PodQuery(terms[0].selector, _namespaces(state, terms[0]))
     requirements: tuple[Requirement, ...] = ()
     namespaces: frozenset[str] | None = None
     for term in terms:

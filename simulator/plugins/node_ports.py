@@ -3,7 +3,8 @@
 from simulator.causes import PortTaken
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.plugins.base import Exclusions
+from simulator.model.types import Mask
+from simulator.plugins.base import Exclusions, passing
 
 
 def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
@@ -15,3 +16,7 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
         for held in state.ports:
             if wanted.clashes_with(held):
                 yield PortTaken(wanted), state.count_pods(held) > 0
+
+
+def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
+    return [passing(state, filter_nodes(state, pod))]

@@ -56,6 +56,21 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
         yield TooSkewed(constraint), (totals > most_allowed).take(topology.domain)
 
 
+def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
+    """Return the domains of the pod's one constraint, as that with the fewest pods is always open.
+
+    By hostname, the nodes that have no matching pod are one group.
+    """
+    constraint, *others = (it for it in pod.constraints.spread if it.is_required)
+    topology, counted, eligible, _ = _domains(state, pod, constraint)
+    if others or constraint.max_skew < 1:
+        return []
+    if topology.is_by_node:
+        return [_matching_pods(state, pod, constraint) == 0]
+    domains = np.flatnonzero(eligible).tolist()
+    return [counted.domain == it for it in domains if len(domains) >= constraint.min_domains]
+
+
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     constraints = [it for it in pod.constraints.spread if not it.is_required]
     if not constraints:

@@ -116,6 +116,7 @@ PLUGINS = Registry(
             Dependency.PODS_ON_NODE,
             is_active=node_ports.is_filter_active,
             lasting_causes=(PortTaken,),
+            open_groups=node_ports.open_groups,
             reads_selected_pods=True,
         ),
     ),
@@ -174,6 +175,7 @@ PLUGINS = Registry(
             Dependency.PODS_ON_OTHER_NODES,
             is_active=pod_topology_spread.is_filter_active,
             topology_keys=pod_topology_spread.topology_keys,
+            open_groups=pod_topology_spread.open_groups,
             reads_selected_pods=True,
         ),
         scorer=Scorer(
@@ -192,6 +194,7 @@ PLUGINS = Registry(
             is_activated_by=inter_pod_affinity.has_required_anti_affinity,
             lasting_causes=(AntiAffinityUnmet, Repelled),
             topology_keys=inter_pod_affinity.topology_keys,
+            open_groups=inter_pod_affinity.open_groups,
             reads_selected_pods=True,
         ),
         scorer=Scorer(

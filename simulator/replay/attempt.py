@@ -8,6 +8,7 @@ from simulator.admission import Live
 from simulator.admission.driver_preference import with_preferred_node
 from simulator.replay.clock import Clock, Timer
 from simulator.replay.control_plane import ControlPlane
+from simulator.replay.headroom import Unbound
 from simulator.replay.job import Failure, Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Settings
@@ -22,7 +23,7 @@ _FATAL_LOSSES = 4
 # With a limit of zero, the scheduler must still get its turn at the executors.
 _SHORTEST_EXECUTOR_WAIT = 0.001
 
-_MISSING_EXECUTOR_CAUSES = (Blame.NO_ROOM, Blame.JOB)
+_MISSING_EXECUTOR_TIMERS = {it: f"too few executors: {it}" for it in (Blame.NO_ROOM, Blame.JOB)}
 
 # The cause and the detail of each time limit's failure.
 _NO_DRIVER = "start_timeout", "The driver did not start within `startTimeout`."
@@ -77,6 +78,7 @@ class Attempt:
         self._pods: dict[int, VirtualPod] = {}
         self._timers: dict[str, Timer] = {}
         self._executors = 0  # Those that are bound.
+        self._needed = gang.needed
         self._has_begun = False
         self._work_left = submission.duration
         self._losses = 0
@@ -87,6 +89,15 @@ class Attempt:
         self._set_start_deadline("start", limit.seconds, lambda: self._end(failure))
         self._set_timer("pending", 0, self._record_pending_pods)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the driver and all executors are bound."""
+        return self._executors == self.live.gang.executors and self._pods[0].node is not None
+
+    def unbound(self) -> Unbound:
+        gang = self.live.gang
+        return Unbound(gang, self._pods[0].node is None, gang.executors - self._executors)
+
     def bound(self, pod: VirtualPod) -> None:
         """Handle the binding of one of the attempt's pods."""
         if pod.index == 0:
@@ -94,9 +105,9 @@ class Attempt:
             self._set_timer("driver", self._settings.driver_delay, self._start_driver)
             return
         self._executors += 1
-        if self._executors >= self.live.gang.needed:
-            for cause in _MISSING_EXECUTOR_CAUSES:
-                self._cancel_timer(f"too few executors: {cause}")
+        if self._executors == self._needed:
+            for name in _MISSING_EXECUTOR_TIMERS.values():
+                self._cancel_timer(name)
         self._resume_work()
 
     def lose(self, pods: Sequence[VirtualPod], node: str) -> None:
@@ -151,20 +162,20 @@ class Attempt:
                 self._create(index)
         self._resume_work()
         self._set_timer("pending", 0, self._record_pending_pods)
-        if self._executors < self.live.gang.needed and not self._is_short():
+        if self._executors < self._needed and not self._is_short():
             # Why the executors are missing decides the limit, and is known only when it is due.
-            for cause in _MISSING_EXECUTOR_CAUSES:
+            for cause, name in _MISSING_EXECUTOR_TIMERS.items():
                 seconds = max(self._executor_limit(cause).seconds, _SHORTEST_EXECUTOR_WAIT)
                 check = functools.partial(self._check_executors, seconds)
-                self._set_start_deadline(f"too few executors: {cause}", seconds, check)
+                self._set_start_deadline(name, seconds, check)
 
     def _is_short(self) -> bool:
         """Tell whether the time without enough executors is being counted already."""
-        return any(f"too few executors: {it}" in self._timers for it in _MISSING_EXECUTOR_CAUSES)
+        return not self._timers.keys().isdisjoint(_MISSING_EXECUTOR_TIMERS.values())
 
     def _resume_work(self) -> None:
         """Start or resume the job's work, if it has enough executors."""
-        needed = 1 if self._has_begun else self.live.gang.needed
+        needed = 1 if self._has_begun else self._needed
         if self._executors >= needed and "finish" not in self._timers:
             self._has_begun = True
             self._enter_phase(Phase.RUNNING)
@@ -208,17 +219,16 @@ class Attempt:
 
     def _set_start_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
         """Set a deadline that leaves out the wait for the latest node that was on its way."""
-        since = self._clock.now
-
-        def expire() -> None:
-            due = max(pod.node_due or since for pod in self._pods.values())
-            waited = min(due - since, self._settings.node_delay, PROVISIONING_SECONDS)
-            if (left := round(since + delay + waited - self._clock.now, 6)) > 0:
-                self._set_timer(name, left, expire)
-            else:
-                action()
-
+        expire = functools.partial(self._expire, name, self._clock.now, delay, action)
         self._set_deadline(name, delay, expire)
+
+    def _expire(self, name: str, since: float, delay: float, action: Callable[[], None]) -> None:
+        due = max(pod.node_due or since for pod in self._pods.values())
+        waited = min(due - since, self._settings.node_delay, PROVISIONING_SECONDS)
+        if (left := round(since + delay + waited - self._clock.now, 6)) > 0:
+            self._set_timer(name, left, functools.partial(self._expire, name, since, delay, action))
+        else:
+            action()
 
     def _set_deadline(self, name: str, delay: float, action: Callable[[], None]) -> None:
         """Set a timer for one of Berth's time limits. The naive policy has none."""

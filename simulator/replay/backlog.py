@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
 from simulator.admission import (
@@ -15,8 +15,9 @@ from simulator.admission import (
     prepare,
 )
 from simulator.cluster import Cluster
-from simulator.gang.placement import Verdict, place
+from simulator.gang.placement import Verdict, may_launch, place
 from simulator.replay.clock import Clock, Timer
+from simulator.replay.headroom import Headroom, Unbound
 from simulator.replay.job import Job
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Blueprint, Settings
@@ -52,6 +53,7 @@ class Backlog:
         """Whether a job was held for reserved room, which an executor's binding may free."""
         self.awaits_slots = False
         """Whether the last cycle used all its slots, so that a driver's start may free one."""
+        self.headroom = Headroom(cluster)
         self._cluster, self._settings, self._clock = cluster, settings, clock
         self._timeouts = Timeouts(settings.start_timeout, settings.spot_fallback_after)
         self._entries: dict[str, _Entry] = {}
@@ -94,15 +96,24 @@ class Backlog:
 
     def nodes_changed(self) -> None:
         self._is_never.clear()
+        self.headroom.nodes_changed()
         self.is_stale = True
 
-    def admit(self, live: Ledger, slots: int) -> list[tuple[Job, Decision]]:
-        """Run one cycle of admission. Remove the jobs that launch, and return them."""
+    def admit(
+        self, live: Ledger, unbound: Iterable[Unbound], slots: int
+    ) -> list[tuple[Job, Decision]]:
+        """Run one cycle of admission. Remove the jobs that launch, and return them.
+
+        `unbound` has the pods that the live jobs lack.
+        """
         self.is_stale = False
         waiting = [job for line in self._lines.values() for job in line[:LINE_DEPTH]]
         has_long_line = len(waiting) < len(self._entries)
         allowed = min(slots, LINE_DEPTH) if has_long_line else slots
-        if waiting:
+        all_fit = bool(waiting) and self.headroom.is_ample(
+            [*(Unbound(it.gang, 1, it.gang.executors) for it in waiting), *unbound]
+        )
+        if waiting and not all_fit:
             prepare(self._cluster)
         decisions = decide(
             self._cluster,
@@ -112,6 +123,7 @@ class Backlog:
             pools=self._settings.pools,
             slots=allowed,
             now=self._clock.now,
+            all_fit=all_fit,
         )
         launches, entries = [], self._entries
         for decision in decisions:
@@ -197,8 +209,9 @@ class Backlog:
 
     def _never_fits(self, blueprint: Blueprint) -> bool:
         if blueprint.shape not in self._is_never:
-            placement = place(self._cluster, blueprint.gang_of("trial"), self._settings.pools)
-            self._is_never[blueprint.shape] = placement.verdict is Verdict.NEVER
+            asked = self._cluster, blueprint.gang_of("trial"), self._settings.pools
+            is_never = not may_launch(*asked) and place(*asked).verdict is Verdict.NEVER
+            self._is_never[blueprint.shape] = is_never
         return self._is_never[blueprint.shape]
 
 

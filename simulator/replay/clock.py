@@ -1,12 +1,11 @@
 """Virtual time."""
 
 import heapq
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 
-@dataclass
+@dataclass(slots=True)
 class Timer:
     at: float
     action: Callable[[], None] | None
@@ -20,13 +19,17 @@ class Clock:
 
     def __init__(self) -> None:
         self.now = 0.0
-        self._timers: list[tuple[float, int, Timer]] = []
-        self._numbers = itertools.count()
+        self._moments: list[float] = []  # A heap of the keys of `_timers`.
+        self._timers: dict[float, list[Timer]] = {}
 
     def after(self, delay: float, action: Callable[[], None]) -> Timer:
         # Rounded, so that floating-point error does not separate timers that should coincide.
         timer = Timer(round(self.now + delay, 6), action)
-        heapq.heappush(self._timers, (timer.at, next(self._numbers), timer))
+        if timer.at in self._timers:
+            self._timers[timer.at].append(timer)
+        else:
+            self._timers[timer.at] = [timer]
+            heapq.heappush(self._moments, timer.at)
         return timer
 
     def advance(self) -> bool:
@@ -35,14 +38,10 @@ class Clock:
         Return False if no timer is left. A timer that they set for the same moment runs in the next
         call.
         """
-        while self._timers and self._timers[0][-1].action is None:
-            heapq.heappop(self._timers)
-        if not self._timers:
-            return False
-        self.now, due = self._timers[0][0], []
-        while self._timers and self._timers[0][0] == self.now:
-            due.append(heapq.heappop(self._timers)[-1])
-        for timer in due:
-            if timer.action:
-                timer.action()
-        return True
+        has_run = False
+        while self._moments and not has_run:
+            for timer in self._timers.pop(heapq.heappop(self._moments)):
+                if timer.action:
+                    self.now, has_run = timer.at, True
+                    timer.action()
+        return has_run

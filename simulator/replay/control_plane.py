@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from simulator import framework
@@ -58,7 +59,7 @@ class ControlPlane:
     def delete(self, pod: VirtualPod) -> None:
         if pod.node:
             del self._bound[pod.name]
-            self.cluster.remove_pod(pod.candidate.namespace, pod.name)
+            self.cluster.state.remove_pod(pod.candidate.namespace, pod.name)
             self._record_usage(pod.node)
             self._has_changed = True
         elif pod in self._created:
@@ -84,12 +85,12 @@ class ControlPlane:
             return []
         self._has_changed = False
         # Drivers that run at the same time create executors at the same time, so interleave them.
-        for pod in sorted(self._created, key=lambda pod: pod.index):
-            self._enqueue(pod)
-        self._created.clear()
+        if self._created:
+            self._enqueue(sorted(self._created, key=operator.attrgetter("index")))
+            self._created.clear()
         bound: list[VirtualPod] = []
         # Repeat, since binding a pod may satisfy the affinity of one that was passed over.
-        while more := list(self._bind_pending()):
+        while self._pending and (more := list(self._bind_pending())):
             bound += more
         if self._has_pools:
             if self._pending:
@@ -102,12 +103,22 @@ class ControlPlane:
         victims, self._victims = self._victims, []
         return victims
 
-    def _enqueue(self, pod: VirtualPod) -> None:
-        pod.number, pod.key = next(self._numbers), self._key_of(pod)
-        if self._priorities.is_known(footprint := pod.candidate.footprint):
-            pod.priority = self._priorities.of(footprint)
-            self._lowest_priority = min(self._lowest_priority, pod.priority)
-        self._pending.setdefault(pod.key, {})[pod] = None
+    def _enqueue(self, pods: Iterable[VirtualPod]) -> None:
+        last: VirtualPod | None = None
+        for pod in pods:
+            if last and last.candidate is pod.candidate and last.job == pod.job:
+                pod.key, pod.priority = last.key, last.priority
+            else:
+                pod.key, pod.priority = self._key_of(pod), self._priority_of(pod)
+            pod.number, last = next(self._numbers), pod
+            self._pending.setdefault(pod.key, {})[pod] = None
+
+    def _priority_of(self, pod: VirtualPod) -> int:
+        if not self._priorities.is_known(footprint := pod.candidate.footprint):
+            return 0
+        priority = self._priorities.of(footprint)
+        self._lowest_priority = min(self._lowest_priority, priority)
+        return priority
 
     def _key_of(self, pod: VirtualPod) -> Hashable:
         candidate, is_driver = pod.candidate, pod.index == 0
@@ -119,24 +130,29 @@ class ControlPlane:
 
     def _bind_pending(self) -> Iterator[VirtualPod]:
         """Bind and yield the pods that get a node: the highest priority first, then the oldest."""
-        firsts = (next(iter(pods)) for pods in self._pending.values())
-        heap = sorted((-pod.priority, pod.number, pod) for pod in firsts)
+        firsts = [next(iter(pods)) for pods in self._pending.values()]
+        heap = sorted([(-pod.priority, pod.number, pod) for pod in firsts])
         preemptors: dict[Hashable, Preemptor] = {}
+        state, last, nodes = self.cluster.state, None, iter(list[str]())
         while heap:
-            *_, pod = heapq.heappop(heap)
+            pod = heapq.heappop(heap)[-1]
             if pod.is_refused(self.cluster):
                 continue
-            if not (node := pod.bind(self.cluster) or self._preempt(pod, preemptors)):
-                continue
-            self._stop_pending(pod)
+            if pod.candidate is not last:
+                last, nodes = pod.candidate, framework.best_nodes(state, pod.candidate)
+            if not (node := next(nodes, None)):
+                last = None
+                if not (node := self._preempt(pod, preemptors)):
+                    continue
+            state.add_pod(pod.candidate.bound(pod.name, node))
             pod.node, self._bound[pod.name] = node, pod
             self._record_usage(node)
-            if following := next(iter(self._pending.get(pod.key, ())), None):
+            if following := self._stop_pending(pod):
                 heapq.heappush(heap, (-following.priority, following.number, following))
             yield pod
 
     def _preempt(self, pod: VirtualPod, preemptors: dict[Hashable, Preemptor]) -> str | None:
-        """Bind the pod in place of lower ones, if it can be, and return its node."""
+        """Remove lower pods to make room for the pod, if that can be done, and return the node."""
         state, policies, candidate = self.cluster.state, self.cluster.policies, pod.candidate
         if pod.priority <= self._lowest_priority or not can_preempt(state, policies, candidate):
             return None
@@ -148,17 +164,19 @@ class ControlPlane:
             return None
         self.preemptions += len(preemption.pods)
         self._victims += self._forget(preemption.pods)
-        state.add_pod(candidate.bound(pod.name, preemption.node))
         return preemption.node
 
     def _forget(self, gone: Iterable[Pod]) -> list[VirtualPod]:
         """Stop tracking pods that have left the cluster, and return those of replayed jobs."""
         return [own for pod in gone if (own := self._bound.pop(pod.name, None))]
 
-    def _stop_pending(self, pod: VirtualPod) -> None:
-        del self._pending[pod.key][pod]
-        if not self._pending[pod.key]:
+    def _stop_pending(self, pod: VirtualPod) -> VirtualPod | None:
+        """Take a pod from the queue, and return the first that is left with the same key."""
+        alike = self._pending[pod.key]
+        del alike[pod]
+        if not alike:
             del self._pending[pod.key]
+        return next(iter(alike), None)
 
     def _node_ready(self, node: Node) -> None:
         self._consolidation.node_added(node)

@@ -59,6 +59,7 @@ class _Replay:
         self._jobs: list[Job] = []
         self._skipped: list[Submission] = []
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
+        self._incomplete: dict[str, Attempt] = {}  # Those of them with pods that are not bound.
         self._backoffs: dict[str, Timer] = {}  # By job, until its retry is queued.
         self._live = Ledger()
         self._starting = self._retried_pods = 0
@@ -117,19 +118,23 @@ class _Replay:
 
     def _bind(self) -> None:
         for pod in self._plane.schedule():
-            self._attempts[pod.job].bound(pod)
+            (attempt := self._attempts[pod.job]).bound(pod)
+            if attempt.is_complete:
+                del self._incomplete[pod.job]
+            self._backlog.headroom.bindings += 1
             # A driver lands where it was booked. An executor may land elsewhere, and free its room.
             self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
         if preempted := self._plane.take_victims():
             for job_id, pods in _by_job(preempted).items():
-                self._attempts[job_id].preempt(pods)
+                self._disrupted(job_id).preempt(pods)
             self._backlog.is_stale = True
 
     def _admit(self) -> None:
         slots = self._settings.max_starting - self._starting
         if self._settings.max_running is not None:
             slots = min(slots, self._settings.max_running - len(self._attempts))
-        for job, decision in self._backlog.admit(self._live, slots):
+        unbound = (it.unbound() for it in self._incomplete.values())
+        for job, decision in self._backlog.admit(self._live, unbound, slots):
             self._launch(job, decision.cause, decision.detail, decision.driver_node)
 
     def _launch(self, job: Job, cause: str = "", detail: str = "", node: str | None = None) -> None:
@@ -137,7 +142,7 @@ class _Replay:
         job.driver_node = node
         job.record(self._clock.now, Phase.STARTING, cause, detail)
         self._starting += 1
-        self._attempts[job.id] = Attempt(
+        self._attempts[job.id] = self._incomplete[job.id] = Attempt(
             job, self._plane, self._clock, self._settings, self._started, self._ended
         )
         self._live.add(self._attempts[job.id].live)
@@ -148,6 +153,7 @@ class _Replay:
 
     def _release(self, attempt: Attempt) -> None:
         del self._attempts[attempt.job.id]
+        self._incomplete.pop(attempt.job.id, None)
         self._live.remove(attempt.job.id)
         self._starting -= attempt.started_at is None
         self._backlog.is_stale = True
@@ -197,8 +203,12 @@ class _Replay:
 
     def _lose(self, node: str) -> None:
         for job_id, pods in _by_job(self._plane.lose(node)).items():
-            self._attempts[job_id].lose(pods, node)
+            self._disrupted(job_id).lose(pods, node)
         self._nodes_changed()
+
+    def _disrupted(self, job_id: str) -> Attempt:
+        """Return the attempt of a job that is about to be told that it has lost pods."""
+        return self._incomplete.setdefault(job_id, self._attempts[job_id])
 
     def _nodes_changed(self) -> None:
         self._backlog.nodes_changed()

@@ -59,8 +59,10 @@ class JobResult:
     @property
     def wait(self) -> float | None:
         """The time from submission until it first ran, or None if it never did."""
-        starts = (it.at for it in self.timeline if it.phase is Phase.RUNNING)
-        return next((at - self.submitted for at in starts), None)
+        for change in self.timeline:
+            if change.phase is Phase.RUNNING:
+                return change.at - self.submitted
+        return None
 
 
 class Level(NamedTuple):
@@ -99,7 +101,7 @@ class NodeResult:
     def spans(self, end: float) -> Iterator[tuple[Level, float]]:
         """Yield each level that begins before `end`, with the time at which it ends."""
         end = end if self.removed is None else min(end, self.removed)
-        stops = [*(min(level.at, end) for level in self.levels[1:]), end]
+        stops = [it.at if it.at < end else end for it in self.levels[1:]] + [end]
         return ((it, stop) for it, stop in zip(self.levels, stops, strict=True) if stop > it.at)
 
 
@@ -128,7 +130,7 @@ class Result:
 
     def ending(self, phase: Phase) -> list[JobResult]:
         """Return the jobs whose outcome is this phase."""
-        return [job for job in self.jobs if job.outcome.phase is phase]
+        return [job for job in self.jobs if job.timeline[-1].phase is phase]
 
     @property
     def start(self) -> float:

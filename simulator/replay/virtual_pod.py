@@ -1,7 +1,7 @@
 """A pod of a replayed job."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from simulator import framework
 from simulator.cluster import Cluster
@@ -16,6 +16,7 @@ class VirtualPod:
     index: int  # The driver is 0, and executors count from 1.
     candidate: Candidate
     shape: Hashable  # Its job's.
+    name: str = field(init=False)
     node: str | None = None
     priority: int = 0
     number: int = -1  # Its position in the scheduler's queue, among those of its priority.
@@ -23,9 +24,8 @@ class VirtualPod:
     node_due: float | None = None  # When the latest node that was on its way for it is ready.
     nodes_requested: int = 0
 
-    @property
-    def name(self) -> str:
-        return f"{self.job} {self.index}"  # No pod of the snapshot has a space in its name.
+    def __post_init__(self) -> None:
+        self.name = f"{self.job} {self.index}"  # No pod of the snapshot has a space in its name.
 
     def is_refused(self, cluster: Cluster) -> bool:
         """Whether the API server refuses to create it."""
