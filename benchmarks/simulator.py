@@ -1,4 +1,4 @@
-"""The simulator's speed: binding pods, checking a job on a snapshot, and replaying a workload."""
+"""The simulator's speed: binding pods, and checking a job on a snapshot."""
 
 from __future__ import annotations
 
@@ -17,18 +17,16 @@ import orjson
 from benchmarks import fleet
 from benchmarks.admission import admission_at_size
 from benchmarks.load import PATIENCE_SECONDS, Json
+from benchmarks.replays import replay
 from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
 from orchestrator.spec import Config, Job
-from orchestrator.workloads import read_workload, run_workload, to_html
 from simulator import Cluster
-from simulator.replay import Phase, Result
 from tests.support.control_plane import ControlPlane, control_plane
 
 __all__ = ["admission_at_size", "replay", "scheduling", "snapshot"]
 
 _ROUNDS = 5
-_JOB_SHAPES = 10
 
 
 async def scheduling(short: bool) -> list[Row]:
@@ -37,7 +35,7 @@ async def scheduling(short: bool) -> list[Row]:
     theirs = await _real_rate(nodes, pods)
     ours = median(_simulated_rate(nodes, pods) for _ in range(_ROUNDS))
     work = f"`Cluster.schedule`: {len(pods):,} pods on {len(nodes):,} nodes"
-    return [Row(work, "pods/s", ours, "kube-scheduler", theirs, at_least=30)]
+    return [Row(work, "pods/s", ours, "kube-scheduler", theirs, at_least=100)]
 
 
 async def snapshot(short: bool) -> list[Row]:
@@ -60,14 +58,6 @@ async def snapshot(short: bool) -> list[Row]:
                     Row(f"{work}, GC {collector}", "CPU s", ours, "orjson", theirs, at_most=5)
                 )
     return rows
-
-
-async def replay(short: bool) -> list[Row]:
-    count = 500 if short else 10_000
-    return [
-        _replay(count, node_count=100, every=5, situation="a backlog"),
-        _replay(count, node_count=1000, every=20, situation="room for all"),
-    ]
 
 
 async def _real_rate(nodes: list[Json], pods: list[Json]) -> float:
@@ -133,38 +123,3 @@ def _load_and_parse(path: Path, executors: int, collector: str, rounds: int) -> 
     ]
     ours, theirs = map(median, zip(*pairs, strict=True))
     return ours, theirs
-
-
-def _replay(count: int, node_count: int, every: int, situation: str) -> Row:
-    entries = [
-        {
-            "at": f"{shape}s",
-            "count": count // _JOB_SHAPES,
-            "every": f"{every}s",
-            "duration": f"{120 + 67 * shape}s",
-            "job": {"main": "local:///job.py", "image": "spark", "executor": _executors(shape)},
-        }
-        for shape in range(_JOB_SHAPES)
-    ]
-    config, cluster = Config(), Cluster.from_objects(fleet.nodes(node_count))
-    start = time.process_time()
-    workload = read_workload(orjson.dumps({"jobs": entries}), "workload", config, cluster)
-    result = run_workload(workload, config, cluster, "gang")
-    to_html(result, "workload", "gang")
-    seconds = time.process_time() - start
-    _require_sound(result, count)
-    work = f"Replaying {count:,} jobs on {node_count:,} nodes with {situation}, and its page"
-    return Row(work, "CPU s", seconds, details={"makespan_seconds": result.makespan})
-
-
-def _executors(shape: int) -> Json:
-    return {"instances": 1 + shape, "cores": 1 + shape % 4, "memory": f"{2 + 2 * (shape % 5)}g"}
-
-
-def _require_sound(result: Result, count: int) -> None:
-    if (finished := len(result.ending(Phase.FINISHED))) != count:
-        raise WrongResult(f"{finished} of {count} jobs finished.")
-    for record in result.nodes:
-        room = record.node.allocatable
-        if any(it.cpu > room["cpu"] or it.memory > room["memory"] for it in record.levels):
-            raise WrongResult(f"{record.node.name} was overcommitted.")
