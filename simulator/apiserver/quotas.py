@@ -64,7 +64,7 @@ class Quota:
         return replace(self, reported={})
 
     def covers(self, pod: Footprint) -> bool:
-        return pod.namespace == self.namespace and all(_in_scope(it, pod) for it in self.scopes)
+        return _covers(self.namespace, self.scopes, pod)
 
     def used(self, state: ClusterState, extra: Iterable[Footprint]) -> Counter[str]:
         """Return the usage, with the simulated pods and the `extra` ones.
@@ -72,14 +72,13 @@ class Quota:
         For real pods it is the larger of the quota's status and their sum, since the status lags
         behind the pods and a snapshot may leave pods out.
         """
-        real: Counter[str] = Counter()
-        simulated: Counter[str] = Counter()
-        footprint_counts = [*state.footprint_counts.items(), *(((pod, True), 1) for pod in extra)]
-        for (pod, is_simulated), count in footprint_counts:
-            if self.covers(pod):
-                for resource, amount in charges(pod).items():
-                    (simulated if is_simulated else real)[resource] += amount * count
-        return (real | Counter(self.reported)) + simulated
+        real, simulated = (
+            state.sum_pods(_Charges(self.namespace, self.scopes, it)) for it in (False, True)
+        )
+        used = (real | Counter(self.reported)) + simulated
+        for pod in filter(self.covers, extra):
+            used.update(charges(pod))
+        return used
 
     def unspecified(self, pod: Footprint) -> Iterator[Unspecified]:
         """Yield each resource that the quota tracks and some container does not state."""
@@ -106,6 +105,19 @@ class Quota:
                 yield count, OverQuota(self.name, resource, wanted, taken + count * wanted, hard)
 
 
+@dataclass(frozen=True, slots=True)
+class _Charges:
+    """What a real pod, or a simulated one, costs in the quotas that have these scopes."""
+
+    namespace: str
+    scopes: tuple[Requirement, ...]
+    of_simulated: bool
+
+    def __call__(self, pod: Footprint, is_simulated: bool) -> Amounts:
+        counts = is_simulated == self.of_simulated and _covers(self.namespace, self.scopes, pod)
+        return charges(pod) if counts else {}
+
+
 @lru_cache(maxsize=16384)
 def charges(pod: Footprint) -> Amounts:
     """Return what a pod costs, under each name that a quota can track it by."""
@@ -118,6 +130,10 @@ def charges(pod: Footprint) -> Amounts:
         if resource in (*_COMPUTE, "ephemeral-storage"):
             charged[f"limits.{resource}"] = amount
     return charged
+
+
+def _covers(namespace: str, scopes: Iterable[Requirement], pod: Footprint) -> bool:
+    return pod.namespace == namespace and all(_in_scope(it, pod) for it in scopes)
 
 
 def _in_scope(scope: Requirement, pod: Footprint) -> bool:

@@ -117,7 +117,11 @@ def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
     if best.size < allowed:
         room = executor_room(cluster.state, pods)
         for node, most_executors in _other_driver_nodes(cluster.state, pods, room):
-            if min(most_executors, allowed) > best.size and node != first_choice:
+            if min(most_executors, allowed) <= best.size or node == first_choice:
+                continue
+            if (
+                capacity := _executor_capacity(cluster, pods, node)
+            ) is None or capacity > best.size:
                 other = with_driver_on(node)
                 if other.size > best.size:
                     best, other.scheduler_choice = other, first_choice
@@ -143,11 +147,37 @@ def can_assign(cluster: Cluster, pods: Pods, count: int) -> bool:
     if not np.count_nonzero(driver_nodes := framework.feasible_nodes(state, pods.driver)):
         return False
     if any(framework.is_filtered_by_pods(state, pod) for pod in pods):
-        return assign(cluster, pods, count).size == count
+        return _can_assign_with_rules(cluster, pods, count, room)
     if total - room[driver_nodes].min() >= count:  # Even if the driver took a whole node.
         return True
     displaced = room - executor_room(state, pods, beside_driver=True)
     return bool(total - displaced[driver_nodes].min() >= count)
+
+
+def _can_assign_with_rules(cluster: Cluster, pods: Pods, count: int, room: Vector) -> bool:
+    """Try the driver where `assign` would, and ask the executors' filter how many then fit."""
+    first_choice = str(framework.best_node(cluster.state, pods.driver))
+    others = (
+        node for node, most in _other_driver_nodes(cluster.state, pods, room) if most >= count
+    )
+    for node in itertools.chain([first_choice], others):
+        if (capacity := _executor_capacity(cluster, pods, node)) is None:
+            return assign(cluster, pods, count).size == count
+        if capacity >= count:
+            return True
+    return False
+
+
+def _executor_capacity(cluster: Cluster, pods: Pods, driver_node: str) -> float | None:
+    """Return exactly how many executors fit, or None if only binding them would tell."""
+    trial = Assignment(cluster.copy(), pods)
+    trial.bind_driver(driver_node)
+    state = trial.cluster.state
+    filters = [it for it in framework.active_filters(state, pods.executor) if it.reads_pods]
+    if len(filters) > 1:
+        return None
+    room = executor_room(state, pods)
+    return filters[0].capacity(state, pods.executor, room) if filters else float(room.sum())
 
 
 def executor_room(state: ClusterState, pods: Pods, *, beside_driver: bool = False) -> Vector:

@@ -77,6 +77,11 @@ class Filter:
     In an open group, the filter rules out only nodes that have been given a pod since. Those pods
     must have open groups too. With no groups, nothing is promised.
     """
+    capacity: Callable[[ClusterState, Candidate, Vector], float | None] = lambda *_: None
+    """How many such pods it lets bind in turn, wherever each goes, or None if it can't tell.
+
+    It gets the room on each node, without the nodes that its lasting causes rule out.
+    """
 
     @property
     def reads_pods(self) -> bool:

@@ -61,6 +61,21 @@ def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
     return [passing(state, filter_nodes(state, pod))]
 
 
+def capacity(state: ClusterState, pod: Candidate, room: Vector) -> float | None:
+    """Count one pod for each domain with room, if they avoid each other by one key."""
+    keys = {
+        term.topology_key
+        for term in pod.footprint.terms
+        if _forbids(term) and query_for(state, [term]).selects(pod.namespace, pod.labels)
+    }
+    if required_affinity(pod) or len(keys) > 1:
+        return None
+    if not keys:
+        return float(room.sum())
+    topology = state.nodes.topology(*keys)
+    return float((topology.totals(room) > 0).sum() + room[~topology.labelled].sum())
+
+
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     weights = [
         _signed_weight(term) * _count_in_domain(state, term, query_for(state, [term]))

@@ -3,7 +3,7 @@
 from simulator.causes import PortTaken
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
-from simulator.model.types import Mask
+from simulator.model.types import Mask, Vector
 from simulator.plugins.base import Exclusions, passing
 
 
@@ -20,3 +20,7 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
 
 def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
     return [passing(state, filter_nodes(state, pod))]
+
+
+def capacity(state: ClusterState, pod: Candidate, room: Vector) -> float:
+    return float((room > 0).sum())

@@ -71,6 +71,19 @@ def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
     return [counted.domain == it for it in domains if len(domains) >= constraint.min_domains]
 
 
+def capacity(state: ClusterState, pod: Candidate, room: Vector) -> float | None:
+    """For one constraint, fill each domain to `maxSkew` above the one that runs out lowest."""
+    constraint, *others = (it for it in pod.constraints.spread if it.is_required)
+    counts_itself = constraint.selector.requirements and constraint.selector.matches(pod.labels)
+    if others or not counts_itself or constraint.max_skew < 1:
+        return None
+    _, counted, eligible, _ = _domains(state, pod, constraint)
+    counts = counted.totals(_matching_pods(state, pod, constraint))[eligible]
+    rooms = counted.totals(room)[eligible]
+    fewest = (counts + rooms).min() if len(counts) >= constraint.min_domains else 0
+    return float(np.clip(fewest + constraint.max_skew - counts, 0, rooms).sum())
+
+
 def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     constraints = [it for it in pod.constraints.spread if not it.is_required]
     if not constraints:

@@ -117,6 +117,7 @@ PLUGINS = Registry(
             is_active=node_ports.is_filter_active,
             lasting_causes=(PortTaken,),
             open_groups=node_ports.open_groups,
+            capacity=node_ports.capacity,
             reads_selected_pods=True,
         ),
     ),
@@ -176,6 +177,7 @@ PLUGINS = Registry(
             is_active=pod_topology_spread.is_filter_active,
             topology_keys=pod_topology_spread.topology_keys,
             open_groups=pod_topology_spread.open_groups,
+            capacity=pod_topology_spread.capacity,
             reads_selected_pods=True,
         ),
         scorer=Scorer(
@@ -195,6 +197,7 @@ PLUGINS = Registry(
             lasting_causes=(AntiAffinityUnmet, Repelled),
             topology_keys=inter_pod_affinity.topology_keys,
             open_groups=inter_pod_affinity.open_groups,
+            capacity=inter_pod_affinity.capacity,
             reads_selected_pods=True,
         ),
         scorer=Scorer(
