@@ -52,6 +52,8 @@ class Ledger:
         self._pods_by_job = PodsByJob(job_label)
         self._incomplete: dict[str, JobPods] = {}  # The jobs that have unbound pods.
         self._reservations: Reservations | None = None
+        self._with_launches: Reservations | None = None  # As the last cycle left them.
+        self._expected: dict[str, Waiting] = {}
         self._drained: Cluster | None = None
         self._unreserved: Cluster | None = None
         self._is_given_copies = True
@@ -109,6 +111,12 @@ class Ledger:
             incomplete = self._in_launch_order(self._incomplete)
             self._reservations = Reservations.of(self._cluster, incomplete, self._pools)
         return self._reservations
+
+    def expect(self, job: Waiting, with_job: Reservations) -> None:
+        """Note that a cycle chose the job, and how `reservations` will be once it has launched."""
+        self._with_launches = with_job
+        if job.id not in self._live:  # Or its last attempt's bookings are among them.
+            self._expected[job.id] = job
 
     def unreserved(self) -> Cluster:
         """Return the cluster as it is.
@@ -176,6 +184,7 @@ class Ledger:
             self._reservations, changed, affected
         ):
             self._reservations = None
+        self._with_launches, self._expected = None, {}
 
     def _update_drained(self, drained: Cluster, changed: Iterable[Pod]) -> None:
         for pod in changed:
@@ -193,6 +202,10 @@ class Ledger:
         sample = itertools.islice(self._incomplete.values(), few + 1)  # Each lacks a pod or more.
         if sum(it.missing for it in sample) <= few:
             return False
+        if self._with_launches:
+            chosen, disturbed = reservations.adopt(self._with_launches)
+            kept = {job.id for job in self._expected.values() if self._is_as_expected(job)}
+            affected = ((affected | chosen) - kept) | disturbed
         pods, others = self._cluster.state.pods, []
         events = Counter((pod.namespace, pod.name) for pod in changed)
         for pod in changed:
@@ -203,6 +216,14 @@ class Ledger:
                 affected.add(job_id)
             others.append(pod)
         return reservations.update(self._cluster, others, affected, self._in_launch_order)
+
+    def _is_as_expected(self, job: Waiting) -> bool:
+        """Whether the job has launched with these pods, and none of them is bound yet."""
+        if not (now := self._incomplete.get(job.id)) or any(now.bound):
+            return False
+        ours, theirs = job.gang, now.job.gang
+        is_same_size = (ours.executors, ours.needed) == (theirs.executors, theirs.needed)
+        return is_same_size and ours.pods(self._cluster) == theirs.pods(self._cluster)
 
     def _in_launch_order(self, jobs: Iterable[str]) -> list[JobPods]:
         incomplete = (job_id for job_id in jobs if job_id in self._incomplete)

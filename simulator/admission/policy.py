@@ -131,6 +131,7 @@ class _Capacity:
         self._lookahead = lookahead
         self._denied: dict[Hashable, _Answer] = {}
         self._overdue: dict[Hashable, Waiting] = {}
+        self._has_launched = False
 
     @cached_property
     def _reservations(self) -> Reservations:
@@ -147,7 +148,8 @@ class _Capacity:
 
     def _evaluate(self, job: Waiting) -> _Answer:
         lookahead, before = self._lookahead, self._reservations
-        if not may_launch(before.cluster, job.gang, lookahead.pools):
+        is_likely_to_fit = self._has_launched and not self._denied  # Then `place` alone costs less.
+        if not (is_likely_to_fit or may_launch(before.cluster, job.gang, lookahead.pools)):
             return self._deny(job)
         if any(lookahead.would_delay(job, held, before.cluster) for held in self._overdue.values()):
             return _BEHIND
@@ -166,7 +168,8 @@ class _Capacity:
             return _answer("hold", "reserved")
         elif not all_fit and lookahead.fits_once_drained(job):
             return _Answer("hold", Verdict.WAIT.value, None, f"{_DISPLACING} {_UNTIL_JOBS_END}")
-        self._reservations = after
+        self._reservations, self._has_launched = after, True
+        lookahead.ledger.expect(job, after)
         answer = _answer("launch", placement.verdict.value, placement)._replace(driver_node=node)
         if placement.tempting_node and not all_fit:
             return answer._replace(detail=f"{answer.detail} {_DISPLACING}")

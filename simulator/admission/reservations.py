@@ -6,7 +6,7 @@ change, its room is taken, or a pod changes that a rule ties it to.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from simulator import framework
 from simulator.admission.bookings import ROLES, Booking, Bookings
@@ -22,6 +22,13 @@ InLaunchOrder: TypeAlias = Callable[[Iterable[str]], list[JobPods]]
 """Sorts jobs by their launch, and leaves out those that have ended or lack no pod."""
 
 
+class _Launch(NamedTuple):
+    job: Waiting
+    driver: list[Pod]  # Empty if it has no place.
+    displaced: list[Booking]
+    unmoved: set[str]  # The jobs of those that found no other node.
+
+
 class Reservations:
     """The cluster as it will be once every launched job's pods have been scheduled."""
 
@@ -33,6 +40,7 @@ class Reservations:
         self._short: set[str] = set()  # Jobs with any pod that has no place.
         self._below_minimum: dict[str, Live | Waiting] = {}
         self._rules = RuleIndex()
+        self._launches: tuple[_Launch, ...] = ()  # Those that `including` has added.
 
     @property
     def below_minimum(self) -> tuple[Live | Waiting, ...]:
@@ -63,15 +71,28 @@ class Reservations:
         """Return the reservations with the job launched too, and whether all still fit.
 
         They do if the job gets its minimum, and its driver costs no booked executor its place. The
-        result is for one cycle, and can't be updated.
+        result can't be updated, but these reservations can `adopt` it.
         """
         after = Reservations(self._with_drivers.copy(), self._pools)
         after._bookings = self._bookings.copy()
         after._below_minimum, after.is_empty = self._below_minimum.copy(), False
         job_pods = JobPods(job)
-        after._book_driver(job_pods)
-        has_displaced_for_good = bool(after._short)
-        return after, after._book_executors(job_pods) and not has_displaced_for_good
+        launch = _Launch(job, *after._book_driver(job_pods), unmoved=after._short.copy())
+        after._launches = (*self._launches, launch)
+        return after, after._book_executors(job_pods) and not launch.unmoved
+
+    def adopt(self, cycle: "Reservations") -> tuple[set[str], set[str]]:
+        """Take over what `including` has booked since, so that it need not be booked again.
+
+        Return the jobs that it included, and those whose bookings they disturbed.
+        """
+        self._bookings, self._with_drivers = cycle._bookings, cycle._with_drivers
+        self.is_empty, disturbed = cycle.is_empty, set()
+        for job, driver, displaced, unmoved in cycle._launches:
+            disturbed |= self._disturbed_by(driver, displaced) | unmoved
+            self._count_booked(JobPods(job))
+            self._index_rules(JobPods(job))
+        return {it.job.id for it in cycle._launches}, disturbed
 
     def hand_over(self, job: str, pod: Pod) -> bool:
         """Give a job's new pending pod the node that is booked for it. Return whether one was."""
@@ -117,9 +138,7 @@ class Reservations:
         disturbed: set[str] = set()
         for job_pods in in_launch_order(released | self._short):
             if not self._has_driver(job_pods):
-                driver, displaced = self._book_driver(job_pods)
-                disturbed |= self._in_conflict_with(driver)
-                disturbed |= self._depending_on(it.pod for it in displaced)
+                disturbed |= self._disturbed_by(*self._book_driver(job_pods))
                 self._index_rules(job_pods)
         if disturbed := self._cancel(disturbed, now):
             self._bookings.room_freed()
@@ -194,6 +213,9 @@ class Reservations:
         for role, pod in job.gang.pods(self.cluster).by_role().items():
             if self._bookings.nodes_of(job.id, role):
                 self._rules.add(job.id, role, pod, self.cluster.state)
+
+    def _disturbed_by(self, driver: list[Pod], displaced: list[Booking]) -> set[str]:
+        return self._in_conflict_with(driver) | self._depending_on(it.pod for it in displaced)
 
     def _depending_on(self, pods: Iterable[Pod]) -> set[str]:
         return {job for pod in pods for job in self._rules.depending_on(pod, self._bookings)}

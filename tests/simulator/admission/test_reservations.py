@@ -7,12 +7,12 @@ import random
 import pytest
 
 from simulator import Cluster, framework
-from simulator.admission import Ledger, ledger, prepare
+from simulator.admission import Ledger, decide, ledger, prepare
 from simulator.admission.bookings import Bookings
 from simulator.model.labels import HOSTNAME, JOB_LABEL, ROLE_LABEL
 from tests.simulator import storage
 from tests.simulator.objects import ZONE, away_from, daemon, near, node, pod, spread
-from tests.simulator.workloads import blueprint, live, pool
+from tests.simulator.workloads import blueprint, live, pool, waiting
 
 SEEDS = range(int(os.environ.get("BERTH_PROPERTY_CASES", "12")))
 DB, WEB = {"app": "db"}, {"app": "web"}
@@ -62,12 +62,13 @@ class World:
             return book(bookings, job_pods, *arguments)
 
         def numbering(bookings, booking):
-            self.turns[booking.pod.name] = next(numbers)
+            self.turns[id(booking.pod)] = next(numbers), booking.pod  # This keeps its id unique.
             add(bookings, booking)
 
         def keeping_its_turn(bookings, job, pending):
             if old := hand_over(bookings, job, pending):
-                self.turns[pending.name] = self.turns[old.pod.name]
+                new = bookings.cluster.state.pods[pending.namespace, pending.name]
+                self.turns[id(new)] = self.turns[id(old.pod)][0], new
             return old
 
         monkeypatch.setattr(Bookings, "book", counting)
@@ -77,6 +78,13 @@ class World:
     def launch(self, name, pods):
         self.jobs[name] = live(name, pods)
         self.ledger.add(self.jobs[name])
+
+    def decide(self, *queued):
+        """Run a cycle of admission, and return the ids of the jobs that it would launch."""
+        prepare(self.cluster)
+        options = {"queues": {}, "pools": self.pools, "slots": 9, "now": 0}
+        decisions = decide(self.cluster.copy(), queued, self.ledger, **options)
+        return [it.id for it in decisions if it.action == "launch"]
 
     def pod_of(self, job, role, name, on=None, metadata=None):
         template = self.jobs[job].gang.manifests[role]
@@ -238,6 +246,16 @@ def test_a_job_that_is_short_of_room_is_looked_at_again_only_once_a_pod_would_fi
     assert world.nodes_of("wide") == [*before, "n0"]
 
 
+def test_what_a_cycle_booked_is_kept_for_each_job_that_launched_as_it_was_decided(world):
+    pods = blueprint(2, affinity=away_from(DB))
+    assert world.decide(*(waiting(n, pods) for n in range(3))) == ["job-0", "job-1", "job-2"]
+    world.launch("job-0", pods)
+    world.launch("job-1", blueprint(2, 3))
+    assert (world.cycle(), world.nodes_of("job-2")) == ({"job-1"}, [])
+    world.cluster.add(pod("db", labels=DB, nodeName=world.nodes_of("job-0")[0]))
+    assert "job-0" in world.cycle()
+
+
 def test_a_daemon_sets_pod_is_one_like_any_other(world):
     world.cluster.add(daemon("agent", 1, "n0"))
     assert world.cycle() == set()
@@ -278,18 +296,27 @@ def random_rule(dice):
     )
 
 
+def random_job(dice):
+    own = random_rule(dice) if dice.random() < 0.3 else {}
+    count, cpu, labels = dice.randint(1, 4), dice.randint(1, 3), dice.choice([DB, WEB, {}])
+    return blueprint(count, cpu, needed=1, driver_spec=own, labels=labels, **random_rule(dice))
+
+
+def admit_some(world, dice):
+    """Now and then, a job that was chosen does not launch after all."""
+    pods = {f"job-{number}": random_job(dice) for number in dice.sample(range(8), 3)}
+    for job in world.decide(*(waiting(int(name[-1]), it) for name, it in pods.items())):
+        if dice.random() < 0.9:
+            world.launch(job, pods[job])
+
+
 def change_something(world, dice):
     cluster, where = world.cluster, f"n{dice.randrange(6)}"
     labels, job = dice.choice([DB, WEB, {}]), f"job-{dice.randrange(8)}"
     leaving = LEAVING if dice.random() < 0.15 else {}
     match dice.randrange(9):
         case 0 | 1:
-            own = random_rule(dice) if dice.random() < 0.3 else {}
-            cpu, count = dice.randint(1, 3), dice.randint(1, 4)
-            spec = random_rule(dice)
-            world.launch(
-                job, blueprint(count, cpu, needed=1, driver_spec=own, labels=labels, **spec)
-            )
+            world.launch(job, random_job(dice))
         case 2:
             world.jobs.pop(job, None)
             world.ledger.remove(job)
@@ -313,7 +340,7 @@ def assert_no_rule_is_broken(world):
     A driver may instead take its turn before all executors.
     """
     everyone, drivers = world.cluster.copy(), world.cluster.copy()
-    for booked in sorted(world.bookings(), key=lambda it: world.turns[it.name]):
+    for booked in sorted(world.bookings(), key=lambda it: world.turns[id(it)][0]):
         views = [everyone, drivers] if booked.labels[ROLE_LABEL] == "driver" else [everyone]
         found = (framework.evaluate(it.state, world.candidate(booked)).feasible for it in views)
         assert any(booked.node in feasible for feasible in found), booked
@@ -326,6 +353,8 @@ def test_whatever_changes_no_booking_is_left_where_a_rule_forbids_it(seed, monke
     dice = random.Random(seed)
     world = World(monkeypatch, cpu=dice.choice([6, 12, 32]))
     for _ in range(80):
+        if dice.random() < 0.3:
+            admit_some(world, dice)
         for _ in range(dice.randint(1, 3)):
             change_something(world, dice)
             # A job that is launched anew may have pending pods of another shape.
