@@ -25,6 +25,11 @@ class AffinityTerm(NamedTuple):
     def is_required(self) -> bool:
         return self.weight is None
 
+    @property
+    def forbids(self) -> bool:
+        """Whether it is a required anti-affinity term. Every other kind counts in scores."""
+        return self.weight is None and not self.attracts
+
     def selects(self, labels: Labels, namespace: str, namespace_labels: Labels) -> bool:
         in_scope = namespace in self.namespaces or (
             self.namespace_selector is not None

@@ -60,7 +60,8 @@ class ClusterState:
         self.rankings: dict[Hashable, tuple[Vector, int]] = {}
         """Vectors that are updated a row at a time, each with `len(changed_rows)` at the time."""
         self._terms: dict[AffinityTerm, int] = {}
-        self._term_index = SelectorIndex[AffinityTerm]()
+        self._forbidding_terms = SelectorIndex[AffinityTerm]()
+        self._scoring_terms = SelectorIndex[AffinityTerm]()
         self._pods_by_node = CopyOnWriteDict[str, tuple[Pod, ...]]()
         self._pods_by_volume = CopyOnWriteDict[UseKey, tuple[Pod, ...]]()
         self._pod_counts = PodCounts()
@@ -111,7 +112,8 @@ class ClusterState:
         clone.changed_rows = self.changed_rows.copy()
         clone.rankings = self.rankings.copy()
         clone._terms = self._terms.copy()
-        clone._term_index = self._term_index.copy()
+        clone._forbidding_terms = self._forbidding_terms.copy()
+        clone._scoring_terms = self._scoring_terms.copy()
         clone._pods_by_node = self._pods_by_node.copy()
         clone._pods_by_volume = self._pods_by_volume.copy()
         clone._pod_counts = self._pod_counts.copy()
@@ -155,9 +157,12 @@ class ClusterState:
     def namespace_labels(self, name: str) -> Labels:
         return self.namespaces.get(name) or {"kubernetes.io/metadata.name": name}
 
-    def terms_selecting(self, namespace: str, labels: Labels) -> list[AffinityTerm]:
-        """Return the bound pods' affinity and anti-affinity terms that select such a pod."""
-        if not (self._terms and (candidates := self._term_index.candidates(labels))):
+    def terms_selecting(
+        self, namespace: str, labels: Labels, *, forbidding: bool
+    ) -> list[AffinityTerm]:
+        """Return the bound pods' terms that select such a pod: those that forbid, or the others."""
+        index = self._forbidding_terms if forbidding else self._scoring_terms
+        if not (self._terms and (candidates := index.candidates(labels))):
             return []
         return [
             term
@@ -272,7 +277,8 @@ class ClusterState:
             _adjust(self.ports, port, change)
         for term in footprint.terms:
             if _adjust(self._terms, term, change):
-                update_index = self._term_index.add if change > 0 else self._term_index.remove
+                index = self._forbidding_terms if term.forbids else self._scoring_terms
+                update_index = index.add if change > 0 else index.remove
                 update_index(term.selector, term)
 
     def _count_on_node(self, pod: Pod, row: int, sign: int) -> None:

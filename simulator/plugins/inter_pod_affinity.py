@@ -17,19 +17,21 @@ _REQUIRED_AFFINITY_WEIGHT = 1
 
 
 def is_filter_active(state: ClusterState, pod: Candidate) -> bool:
-    if pod.footprint.terms and topology_keys(pod):
-        return True
-    theirs = state.terms_selecting(pod.namespace, pod.labels)
-    return bool(theirs) and any(map(_forbids, theirs))
+    for term in pod.footprint.terms:
+        if term.is_required:
+            return True
+    return bool(state.terms_selecting(pod.namespace, pod.labels, forbidding=True))
 
 
 def is_scorer_active(state: ClusterState, pod: Candidate) -> bool:
-    ours, theirs = pod.footprint.terms, state.terms_selecting(pod.namespace, pod.labels)
-    return bool(ours or theirs) and not all(map(_forbids, (*ours, *theirs)))
+    for term in pod.footprint.terms:
+        if not term.forbids:
+            return True
+    return bool(state.terms_selecting(pod.namespace, pod.labels, forbidding=False))
 
 
 def has_required_anti_affinity(pod: Pod) -> bool:
-    return any(map(_forbids, pod.footprint.terms))
+    return any(term.forbids for term in pod.footprint.terms)
 
 
 def topology_keys(pod: Candidate) -> list[str]:
@@ -41,14 +43,13 @@ def filter_nodes(state: ClusterState, pod: Candidate) -> Exclusions:
     if attracting := required_affinity(pod):
         yield from _filter_by_affinity(state, pod, attracting)
     for term in pod.footprint.terms:
-        if _forbids(term):
+        if term.forbids:
             yield (
                 AntiAffinityUnmet(term),
                 _count_in_domain(state, term, query_for(state, [term])) > 0,
             )
-    for term in state.terms_selecting(pod.namespace, pod.labels):
-        if _forbids(term):
-            yield Repelled(term), _count_in_domain(state, term, term) > 0
+    for term in state.terms_selecting(pod.namespace, pod.labels, forbidding=True):
+        yield Repelled(term), _count_in_domain(state, term, term) > 0
 
 
 def open_groups(state: ClusterState, pod: Candidate) -> list[Mask]:
@@ -66,7 +67,7 @@ def capacity(state: ClusterState, pod: Candidate, room: Vector) -> float | None:
     keys = {
         term.topology_key
         for term in pod.footprint.terms
-        if _forbids(term) and query_for(state, [term]).selects(pod.namespace, pod.labels)
+        if term.forbids and query_for(state, [term]).selects(pod.namespace, pod.labels)
     }
     if required_affinity(pod) or len(keys) > 1:
         return None
@@ -84,8 +85,7 @@ def score(state: ClusterState, pod: Candidate, feasible: Mask) -> Score:
     ]
     weights += [
         _signed_weight(term) * _count_in_domain(state, term, term)
-        for term in state.terms_selecting(pod.namespace, pod.labels)
-        if not _forbids(term)
+        for term in state.terms_selecting(pod.namespace, pod.labels, forbidding=False)
     ]
     if not weights:
         return 0.0
@@ -138,11 +138,6 @@ def _namespaces(state: ClusterState, term: AffinityTerm) -> frozenset[str] | Non
 def _count_in_domain(state: ClusterState, term: AffinityTerm, criterion: Criterion) -> Vector:
     """Count, for each node, the matching pods in its topology domain."""
     return state.nodes.topology(term.topology_key).shared(state.count_pods(criterion))
-
-
-def _forbids(term: AffinityTerm) -> bool:
-    """Whether it is a required anti-affinity term."""
-    return term.is_required and not term.attracts
 
 
 def _signed_weight(term: AffinityTerm) -> int:
