@@ -175,7 +175,10 @@ def _refuse_loose_files(job: Job) -> None:
 
 def _new_id() -> str:
     """Return a random id. It starts with a letter, so YAML never takes it for a number."""
-    return "j" + "".join(secrets.choice(_ID_ALPHABET) for _ in range(12))
+    # One draw, since each is a system call, after which the event loop waits for Python's lock.
+    base = len(_ID_ALPHABET)
+    number = secrets.randbits(128)
+    return "j" + "".join(_ID_ALPHABET[number // base**place % base] for place in range(12))
 
 
 def _new_record(
