@@ -7,6 +7,7 @@ Guarantees:
   in the next one, so a wrong choice delays the others only by that much.
 - Equal checks share one run, and every caller's answer is true of a cluster that is no older than
   the one that it gave.
+- A large check pauses while the rest of the server has work, but keeps a third of the time.
 - A check that nobody waits for leaves its queue, or is interrupted.
 
 The pool belongs to the event loop. A lane's thread shares only that lane's queue, under its lock.
@@ -26,7 +27,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from orchestrator.check.remedies.budget import CpuLimit, OutOfTime
-from orchestrator.clusters.switch_interval import SWITCH_INTERVAL
+from orchestrator.clusters.yielding import SWITCH_INTERVAL, Pauser
 from orchestrator.errors import BerthError, TooMany, Unavailable
 from orchestrator.telemetry.metrics import Metrics
 from simulator import Cluster
@@ -174,8 +175,11 @@ class CheckPool:
                 return
             check = lane.waiting.popleft()
         cpu, ends_at = CpuLimit(lane.cpu_seconds), time.monotonic() + self._run_seconds
+        pauser = Pauser() if lane is self._large else None
 
         def interrupt() -> None:
+            if pauser:
+                pauser.pause_if_others_are_busy()
             if check.is_over:
                 raise _Dropped
             if cpu.is_reached():

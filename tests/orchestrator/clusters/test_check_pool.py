@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from orchestrator.clusters import check_pool, switch_interval
+from orchestrator.clusters import check_pool, yielding
 from orchestrator.clusters.check_pool import CheckPool, CheckTimedOut, TooManyChecks
 from orchestrator.timing import cancel_all
 from simulator import Cluster
@@ -127,7 +127,7 @@ async def test_a_failure_reaches_every_caller_and_is_not_kept():
 
 
 async def test_threads_switch_sooner_only_while_a_check_runs():
-    pool, short = CheckPool(), pytest.approx(switch_interval.SHORT_SECONDS, rel=0.1)
+    pool, short = CheckPool(), pytest.approx(yielding.SHORT_SECONDS, rel=0.1)
     await eventually(lambda: sys.getswitchinterval() != short)
     async with occupied(pool):
         await pool.run("small", lane_name, Cluster(), executors=1)
