@@ -48,6 +48,7 @@ class Job:
         self.timeline.append(Change(at, phase, cause, detail))
         if phase in OUTCOMES:
             self._on_outcome(self)
+            del self.gang  # Most of a job's memory, and a replay keeps every job.
 
     def fall_back(self) -> None:
         """Switch the job to its on-demand pods."""

@@ -56,7 +56,7 @@ class JobResult:
     def outcome(self) -> Change:
         return self.timeline[-1]
 
-    @property
+    @cached_property
     def wait(self) -> float | None:
         """The time from submission until it first ran, or None if it never did."""
         for change in self.timeline:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from orchestrator.cli.garbage import collecting_seldom
 from orchestrator.cli.options import (
     DEFAULT_PLATFORM_OPTIONS,
     Output,
@@ -44,6 +45,7 @@ def simulate(
     html
         Also write a page with a timeline of jobs and of node use.
     """
-    from orchestrator.cli.handlers import simulate as handler
+    with collecting_seldom():
+        from orchestrator.cli.handlers import simulate as handler
 
-    return handler.simulate(workload, options, start, end, policy, html, output)
+        return handler.simulate(workload, options, start, end, policy, html, output)

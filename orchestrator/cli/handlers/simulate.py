@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -20,18 +17,6 @@ from orchestrator.errors import InvalidInput
 from orchestrator.spec.read.documents import read_file
 
 
-@contextlib.contextmanager
-def _collecting_garbage_seldom() -> Iterator[None]:
-    """Collect less often. A replay keeps most of what it makes, and would walk it many times."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_collecting_garbage_seldom()
 def simulate(
     workload: Path,
     options: PlatformOptions,
