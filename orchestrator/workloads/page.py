@@ -99,18 +99,20 @@ def _chart(
     name: str, layers: Mapping[str, Sequence[Span]], end: float, window: Window | None
 ) -> str:
     """Draw how many spans are open at each moment, stacked by layer. No moment is left out."""
-    times = np.unique([0, *(at for spans in layers.values() for span in spans for at in span)])
+    edges = [np.array(spans, np.float64).reshape(-1, 2) for spans in layers.values()]
+    times = np.union1d([0], np.concatenate(edges))
     steps = np.zeros((len(layers), len(times)), int)
-    for row, spans in zip(steps, layers.values(), strict=True):
-        np.add.at(row, times.searchsorted([start for start, _ in spans]), 1)
-        np.add.at(row, times.searchsorted([stop for _, stop in spans]), -1)
+    for row, spans in zip(steps, edges, strict=True):
+        np.add.at(row, times.searchsorted(spans[:, 0]), 1)
+        np.add.at(row, times.searchsorted(spans[:, 1]), -1)
     tops = steps.cumsum(axis=1).cumsum(axis=0)
     peak, peak_at = int(tops[-1].max()), int(tops[-1].argmax())
     height = max(peak, 1)
     areas = []
     for kind, top in zip(layers, tops, strict=True):
         changes = np.flatnonzero(np.diff(top, prepend=0))
-        outline = "".join(f"H{_seconds(times[at])}V{height - top[at]}" for at in changes)
+        corners = zip(times[changes].tolist(), (height - top[changes]).tolist(), strict=True)
+        outline = "".join(f"H{_seconds(at)}V{level}" for at, level in corners)
         areas.append(f'<path class="{kind}" d="M0 {height}{outline}"/>')
     frame = f'viewBox="0 0 {_seconds(end)} {height}" preserveAspectRatio="none"'
     svg = f'<svg {frame} role="img" aria-label="{name}">{"".join(reversed(areas))}</svg>'

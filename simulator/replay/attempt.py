@@ -23,7 +23,8 @@ _FATAL_LOSSES = 4
 # With a limit of zero, the scheduler must still get its turn at the executors.
 _SHORTEST_EXECUTOR_WAIT = 0.001
 
-_MISSING_EXECUTOR_TIMERS = {it: f"too few executors: {it}" for it in (Blame.NO_ROOM, Blame.JOB)}
+_MISSING_EXECUTOR_CAUSES = (Blame.NO_ROOM, Blame.JOB)
+_MISSING_EXECUTOR_TIMERS = ("too few executors", "too few executors, by another limit")
 
 # The cause and the detail of each time limit's failure.
 _NO_DRIVER = "start_timeout", "The driver did not start within `startTimeout`."
@@ -106,7 +107,7 @@ class Attempt:
             return
         self._executors += 1
         if self._executors == self._needed:
-            for name in _MISSING_EXECUTOR_TIMERS.values():
+            for name in _MISSING_EXECUTOR_TIMERS:
                 self._cancel_timer(name)
         self._resume_work()
 
@@ -164,14 +165,15 @@ class Attempt:
         self._set_timer("pending", 0, self._record_pending_pods)
         if self._executors < self._needed and not self._is_short():
             # Why the executors are missing decides the limit, and is known only when it is due.
-            for cause, name in _MISSING_EXECUTOR_TIMERS.items():
-                seconds = max(self._executor_limit(cause).seconds, _SHORTEST_EXECUTOR_WAIT)
+            limits = (self._executor_limit(it).seconds for it in _MISSING_EXECUTOR_CAUSES)
+            for name, limit in zip(_MISSING_EXECUTOR_TIMERS, dict.fromkeys(limits), strict=False):
+                seconds = max(limit, _SHORTEST_EXECUTOR_WAIT)
                 check = functools.partial(self._check_executors, seconds)
                 self._set_start_deadline(name, seconds, check)
 
     def _is_short(self) -> bool:
         """Tell whether the time without enough executors is being counted already."""
-        return not self._timers.keys().isdisjoint(_MISSING_EXECUTOR_TIMERS.values())
+        return not self._timers.keys().isdisjoint(_MISSING_EXECUTOR_TIMERS)
 
     def _resume_work(self) -> None:
         """Start or resume the job's work, if it has enough executors."""

@@ -107,13 +107,16 @@ class Backlog:
         `unbound` has the pods that the live jobs lack.
         """
         self.is_stale = False
+        if not self._entries:
+            self.awaits_slots, self.awaits_bindings = slots < 1, False
+            return []
         waiting = [job for line in self._lines.values() for job in line[:LINE_DEPTH]]
         has_long_line = len(waiting) < len(self._entries)
         allowed = min(slots, LINE_DEPTH) if has_long_line else slots
-        all_fit = bool(waiting) and self.headroom.is_ample(
+        all_fit = self.headroom.is_ample(
             [*(Unbound(it.gang, 1, it.gang.executors) for it in waiting), *unbound]
         )
-        if waiting and not all_fit:
+        if not all_fit:
             prepare(self._cluster)
         decisions = decide(
             self._cluster,

@@ -117,11 +117,12 @@ class _Replay:
         self._on_outcome()
 
     def _bind(self) -> None:
-        for pod in self._plane.schedule():
+        bound = self._plane.schedule()
+        self._backlog.headroom.bindings += len(bound)
+        for pod in bound:
             (attempt := self._attempts[pod.job]).bound(pod)
             if attempt.is_complete:
                 del self._incomplete[pod.job]
-            self._backlog.headroom.bindings += 1
             # A driver lands where it was booked. An executor may land elsewhere, and free its room.
             self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
         if preempted := self._plane.take_victims():

@@ -172,11 +172,11 @@ class Result:
         start = self.start
         for record in self.nodes:
             seconds = 0.0
-            for level, stop in record.spans(self.end):
+            for (at, used_cpu, used_memory), stop in record.spans(self.end):
                 if stop > start:
-                    seconds += (length := stop - max(level.at, start))
-                    cpu += level.cpu * length
-                    memory += level.memory * length
+                    seconds += (length := stop - (at if at > start else start))
+                    cpu += used_cpu * length
+                    memory += used_memory * length
             all_cpu += record.node.allocatable.get("cpu", 0) * seconds
             all_memory += record.node.allocatable.get("memory", 0) * seconds
         return {"cpu": all_cpu and cpu / all_cpu, "memory": all_memory and memory / all_memory}
