@@ -64,7 +64,7 @@ async def admission_at_size(short: bool) -> list[Row]:
             at_most=1.5,
         ),
         Row(
-            f"A cycle that launches nothing: {few} live jobs, half with rules, all pods reserved",
+            f"A cycle that holds {few} jobs beside {few} live, half with rules, all pods reserved",
             "CPU ms",
             reserved,
             "The same with all pods bound",
@@ -119,13 +119,13 @@ async def _steady(live: int) -> AsyncIterator[tuple[_Scenario, Step]]:
 
 @contextlib.asynccontextmanager
 async def _idle(live: int, *, bound: bool) -> AsyncIterator[tuple[_Scenario, Step]]:
-    """Only other tenants' pods change, on 500 nodes. Each live job has 20 executors."""
+    """Only other tenants' pods change, on 500 nodes. As many jobs are held as are live."""
     with contextlib.closing(_Scenario(500, rules_in=2)) as scenario:
-        launched = await scenario.admit(scenario.submit(live, _with_20_executors))
+        launched = await scenario.admit(scenario.submit(live, _with_50_executors))
         if bound:
             scenario.bind(launched, "driver")
             scenario.bind(launched, "executor")
-        held = scenario.submit(_HELD, _for_the_full_pool)
+        held = scenario.submit(live, _for_the_full_pool)
 
         async def step() -> None:
             scenario.churn()
@@ -137,7 +137,9 @@ async def _idle(live: int, *, bound: bool) -> AsyncIterator[tuple[_Scenario, Ste
 async def _burst(size: int) -> tuple[float, float]:
     """Return the milliseconds a job at the end of a burst on 1,000 nodes, and at its start."""
     with contextlib.closing(_Scenario(1000)) as scenario:
-        batches, totals = [scenario.submit(_BATCH) for _ in range(size // _BATCH)], [0.0]
+        await scenario.admit(scenario.submit(1))  # The first cycle reads every pod.
+        batches = [scenario.submit(_BATCH) for _ in range(size // _BATCH)]
+        scenario.seconds, totals = 0, [0.0]
         with _without_old_garbage():
             for batch in batches:
                 launched = await scenario.admit(batch)
@@ -161,8 +163,8 @@ def _for_the_full_pool(executor: Json) -> Json:
     return executor | {"nodeSelector": _FULL_POOL}
 
 
-def _with_20_executors(executor: Json) -> Json:
-    return executor | {"instances": 20}
+def _with_50_executors(executor: Json) -> Json:
+    return executor | {"instances": 50}
 
 
 def _pods(job: PlannedJob, role: RoleName) -> Iterator[Json]:
@@ -205,7 +207,7 @@ class _Scenario:
     def __init__(self, nodes: int, rules_in: int = 4) -> None:
         self.seconds = 0.0
         self._job = functools.partial(jobs.unlike, rules_in=rules_in)
-        self._real, self._model, self._admission = Cluster(), WatchedModel(), Admission()
+        self._model, self._admission = WatchedModel(), Admission()
         self._platform = _platform(self._model.cluster)
         self._job_numbers, self._pod_numbers = itertools.count(), itertools.count()
         self._live: dict[str, _LiveJob] = {}  # In launch order.

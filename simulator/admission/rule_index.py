@@ -124,4 +124,4 @@ def _repelled_by(pod: Pod, row: int, bookings: Bookings) -> Iterator[Booking]:
 
 
 def _required_anti_affinity(pod: Pod | Candidate) -> list[AffinityTerm]:
-    return [term for term in pod.footprint.terms if term.is_required and not term.attracts]
+    return [term for term in pod.footprint.terms if term.forbids]

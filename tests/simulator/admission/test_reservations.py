@@ -10,6 +10,7 @@ from simulator import Cluster, framework
 from simulator.admission import Ledger, decide, ledger, prepare
 from simulator.admission.bookings import Bookings
 from simulator.model.labels import HOSTNAME, JOB_LABEL, ROLE_LABEL
+from simulator.model.node_preference import preference_for
 from tests.simulator import storage
 from tests.simulator.objects import ZONE, away_from, daemon, near, node, pod, spread
 from tests.simulator.workloads import blueprint, live, pool, waiting
@@ -108,6 +109,10 @@ class World:
         wanted = {JOB_LABEL: job, ROLE_LABEL: role}.items()
         return [it.node for it in self.bookings() if it.labels.items() >= wanted]
 
+    def zone_of(self, job):
+        (name,) = self.nodes_of(job)
+        return self.cluster.node(name).labels[ZONE]
+
     def candidate(self, booked):
         gang = self.jobs[booked.labels[JOB_LABEL]].gang
         return gang.pods(self.cluster).by_role()[booked.labels[ROLE_LABEL]]
@@ -204,6 +209,38 @@ def test_a_job_that_follows_another_jobs_booking_moves_with_it(world):
     world.cluster.add(pod("db", labels=DB, nodeName=before))
     assert world.cycle() == {"avoids", "escort"}
     assert world.nodes_of("escort") == world.nodes_of("avoids") != [before]
+
+
+@pytest.mark.parametrize("is_decided", [False, True])
+def test_a_new_driver_moves_the_executors_that_it_repels_from_its_zone(world, is_decided):
+    (before,), zone = world.nodes_of("plain"), world.zone_of("plain")
+    rule = away_from({JOB_LABEL: "plain", ROLE_LABEL: "executor"}, ZONE)
+    same_zone = preference_for(f"n{(int(before[1]) + 3) % 6}")
+    pods = blueprint(driver_spec={"affinity": rule | {"nodeAffinity": same_zone}})
+    if is_decided:
+        assert world.decide(waiting(1, pods)) == ["job-1"]
+    world.launch("job-1", pods)
+    assert world.cycle() - {"job-1"} == {"plain"}
+    assert world.zone_of("plain") != zone
+
+
+def test_a_job_follows_an_executor_that_a_new_driver_displaces(monkeypatch):
+    world = World(monkeypatch, cpu=8)
+    world.launch("large", blueprint(1, 6))
+    rule = near({JOB_LABEL: "large", ROLE_LABEL: "executor"}, ZONE)
+    world.launch("escort", blueprint(1, 3, affinity=rule))
+    world.cycle()
+    (before,), zone = world.nodes_of("large"), world.zone_of("large")
+    world.launch("new", blueprint(0, driver=7, driver_spec={"nodeSelector": {HOSTNAME: before}}))
+    world.cycle()
+    assert world.zone_of("escort") == world.zone_of("large") != zone
+
+
+def test_a_change_of_storage_rebooks_the_jobs_that_have_volumes(world):
+    world.cluster.add(attachment := storage.attachment("data", "n4"))
+    world.cycle()
+    world.cluster.remove(attachment)
+    assert world.cycle() == {"mounts"}
 
 
 def test_a_pending_pod_takes_over_its_booking_unless_it_is_not_as_predicted(world):
