@@ -8,11 +8,14 @@ decision, together with the copy of the cluster that was taken at the same momen
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
+from orchestrator.clusters.check_pool import MAX_SMALL_EXECUTORS
+from orchestrator.clusters.yielding import SWITCH_INTERVAL
 from orchestrator.platform import Platform
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob
@@ -73,7 +76,9 @@ class Admission:
                 now=now.timestamp(),
             )
 
-        decisions = await self._with_ledger(choose)
+        may_take_long = any(each.gang.executors > MAX_SMALL_EXECUTORS for each in due)
+        with SWITCH_INTERVAL.shortened() if may_take_long else contextlib.nullcontext():
+            decisions = await self._with_ledger(choose)
         held = {it.id for it in decisions if (it.action, it.cause) == ("hold", "queue_limit")}
         self._held_at_limit = [each for each in due if each.record.id in held]
         launched = {it.id for it in decisions if it.action == "launch"}
