@@ -118,7 +118,7 @@ class _Charges:
         return charges(pod) if counts else {}
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def charges(pod: Footprint) -> Amounts:
     """Return what a pod costs, under each name that a quota can track it by."""
     charged = {"pods": _ONE, "count/pods": _ONE}

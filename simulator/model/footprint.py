@@ -137,7 +137,7 @@ def _held_requests(status: Json) -> Json | None:
     return {"containers": held, "resize_refused": refused}
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _parse(relevant_fields: str) -> Footprint:
     namespace, init, main, spec, terms, labels, held = orjson.loads(relevant_fields)
     containers: list[Container] = []

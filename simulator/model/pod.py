@@ -36,9 +36,7 @@ class Pod(NamedTuple):
     def parse(cls, pod: Json) -> Self:
         metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status") or {}
         namespace = _shared(metadata.get("namespace") or "default")
-        labels = dict(metadata.get("labels") or ())
-        for key, value in labels.items():
-            labels[key] = _shared(value)
+        labels = {key: _shared(value) for key, value in (metadata.get("labels") or {}).items()}
         owners = metadata.get("ownerReferences")
         owner_kind = owners[0].get("kind") if owners else None
         if "kubernetes.io/config.mirror" in (metadata.get("annotations") or ()):

@@ -1,6 +1,7 @@
 """Taints, tolerations, and when a NoExecute taint evicts a pod."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from simulator.model.types import Json
@@ -70,7 +71,7 @@ class Toleration(NamedTuple):
 
 def parse_tolerations(entries: Iterable[Json] | None) -> tuple[Toleration, ...]:
     """Parse a pod's tolerations, and add the two that the API server would."""
-    own = [
+    own = tuple(
         Toleration(
             entry.get("key") or "",
             entry.get("operator") == "Exists",
@@ -79,7 +80,12 @@ def parse_tolerations(entries: Iterable[Json] | None) -> tuple[Toleration, ...]:
             entry.get("tolerationSeconds"),
         )
         for entry in entries or ()
-    ]
+    )
+    return _with_defaults(own)
+
+
+@lru_cache(maxsize=256)  # So that the many pods which tolerate the same share one tuple.
+def _with_defaults(own: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
     defaults = [
         Toleration(key, True, "", "NoExecute", 300)
         for key in (NOT_READY, UNREACHABLE)
