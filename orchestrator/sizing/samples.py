@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
@@ -18,10 +19,13 @@ from orchestrator.usage import Role, Used
 
 _MIB = 2**20
 _Amount = Annotated[int, Field(lt=2**63)]
+_Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+_PACKED_STAGE = struct.Struct("qqdddq")  # Its two ids, and its `_Work`.
 
 
 class _Application(ApiModel):
-    id: Annotated[str, Field(pattern=r"^\w[\w.-]{0,199}$")]
+    # With the length in the pattern, it would compile to 19 MB.
+    id: Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=200)]
 
 
 class _Executor(ApiModel):
@@ -31,8 +35,8 @@ class _Executor(ApiModel):
 
 
 class _Stage(ApiModel):
-    stage_id: int
-    attempt_id: int = 0
+    stage_id: _Id
+    attempt_id: _Id = 0
     executor_cpu_time: _Amount = 0  # In nanoseconds. The other times are in milliseconds.
     executor_run_time: _Amount = 0
     jvm_gc_time: _Amount = 0
@@ -65,7 +69,7 @@ def application_id(body: bytes) -> str:
 
 
 class _Work(NamedTuple):
-    """The sums in `Used`, in far less memory, since Spark lists up to a thousand stages."""
+    """The sums in `Used`."""
 
     cpu_seconds: float = 0
     task_seconds: float = 0
@@ -78,14 +82,15 @@ class Tally:
     """What the samples so far add up to. Spark forgets old stages and executors, and this won't."""
 
     used: Mapping[Role, Used] = field(default_factory=dict)
-    stages: Mapping[tuple[int, int], _Work] = field(default_factory=dict)  # In the last sample.
+    packed_stages: bytes = b""  # Those of the last sample, of which Spark lists up to a thousand.
     forgotten: _Work = field(default_factory=_Work)  # The sums of the stages before those.
 
     def add(self, sample: Sample) -> Tally:
         """Return the tally with a sample added, or raise ValueError if it is not Spark's."""
         executors = _EXECUTORS.validate_json(sample.executors)
-        stages = _work_by_stage(sample.stages) if sample.stages else self.stages
-        gone = (work for key, work in self.stages.items() if key not in stages)
+        earlier = {it[:2]: _Work(*it[2:]) for it in _PACKED_STAGE.iter_unpack(self.packed_stages)}
+        stages = _work_by_stage(sample.stages) if sample.stages else earlier
+        gone = (work for key, work in earlier.items() if key not in stages)
         forgotten = _summed([self.forgotten, *gone])
         work = Used(**_summed([forgotten, *stages.values()])._asdict())
         drivers = [it for it in executors if it.id == "driver"]
@@ -100,7 +105,8 @@ class Tally:
         elif work.task_seconds:
             found["executor"] = [work]
         used = {role: highest([self.used.get(role, Used()), *found[role]]) for role in found}
-        return Tally({**self.used, **used}, stages, forgotten)
+        packed = b"".join(_PACKED_STAGE.pack(*key, *each) for key, each in stages.items())
+        return Tally({**self.used, **used}, packed, forgotten)
 
 
 def highest(measurements: Sequence[Used]) -> Used:

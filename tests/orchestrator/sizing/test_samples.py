@@ -72,6 +72,8 @@ def test_an_application_s_id_is_one_segment_of_a_path():
     assert application_id(b'[{"id": "spark-1a"}]') == "spark-1a"
     with pytest.raises(ValueError, match="pattern"):
         application_id(b'[{"id": "../../secrets"}]')
+    with pytest.raises(ValueError, match="at most 200"):
+        application_id(orjson.dumps([{"id": "a" * 201}]))
 
 
 def test_an_executor_that_has_reported_nothing_is_not_taken_to_use_nothing():
