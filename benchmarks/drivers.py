@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import random
-import statistics
 import sys
 import tempfile
 import time
@@ -28,7 +28,7 @@ _DRIVERS_A_NODE = 5
 _FOLLOWED = 10
 _LOOK_SECONDS = 0.2
 _SAVING_SECONDS = 60
-_READERS = 8
+_READERS = 16
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,11 @@ async def _stand_in_cluster(nodes: int) -> AsyncIterator[_StandInCluster]:
 
 
 async def drivers(short: bool) -> list[Row]:
-    count, seconds = (100, 3) if short else (5000, 60)
-    return await _measure(count, seconds)
+    return await (_measure(count=60, seconds=3) if short else _measure(count=5000, seconds=40))
 
 
 async def _measure(count: int, seconds: float) -> list[Row]:
-    """On PostgreSQL, since only there can a lease be lost."""
-    with own_postgres() as database:
+    with own_postgres() as database:  # On SQLite, no lease can be lost.
         async with (
             _stand_in_cluster(count // _DRIVERS_A_NODE) as cluster,
             load.berth(
@@ -112,10 +110,12 @@ def _job(index: int) -> bytes:
 
 async def _all_running(server: Server, ids: Sequence[str]) -> None:
     """Return once the server has seen every executor run, and has begun to save every log."""
-    async with asyncio.timeout(load.PATIENCE_SECONDS):
-        for job_id in ids:
-            while not await _is_running(server, job_id):  # noqa: ASYNC110
-                await asyncio.sleep(_LOOK_SECONDS)
+
+    async def wait_for(job_id: str) -> None:
+        while not await _is_running(server, job_id):  # noqa: ASYNC110
+            await asyncio.sleep(1)
+
+    await load.in_parallel(wait_for, ids, _READERS)
 
 
 async def _is_running(server: Server, job_id: str) -> bool:
@@ -139,7 +139,7 @@ async def _steady(
             task.result()
     finally:
         await cancel_all(*tasks)
-    return share, {"a client that follows the log": followed, "the store, with none": others}
+    return share, {"a client that follows the log": followed, "the store, if none does": others}
 
 
 async def _follow(server: Server, job_id: str, lags: list[float]) -> None:
@@ -183,4 +183,4 @@ def _peak_megabytes(pid: int) -> float:
 
 
 def _p99(values: Sequence[float]) -> float:
-    return statistics.quantiles(values, n=100, method="inclusive")[-1]
+    return sorted(values)[len(values) * 99 // 100] if values else math.nan

@@ -29,6 +29,7 @@ import orjson
 import trustme
 import uvloop
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from benchmarks.stand_in import pods, spark
 from benchmarks.stand_in.pods import Json
@@ -169,6 +170,14 @@ class StandInApiServer:
         return web.Response(body=body, content_type="application/json")
 
 
+@web.middleware
+async def _clients_may_leave(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except ConnectionError:
+        return web.Response()
+
+
 def _node(index: int) -> Json:
     manifest: Json = node(f"node-{index}", 192, "768Gi", labels={ZONE: f"zone-{index % _ZONES}"})
     manifest["metadata"]["uid"] = f"uid-of-node-{index}"
@@ -187,7 +196,7 @@ def _kubeconfig(port: int, authority: trustme.CA) -> bytes:
 
 
 async def _serve(kubeconfig: Path, nodes: int) -> None:
-    stand_in, app = StandInApiServer(nodes), web.Application()
+    stand_in, app = StandInApiServer(nodes), web.Application(middlewares=[_clients_may_leave])
     app.add_routes(stand_in.routes())
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(_LOOPBACK).configure_cert(tls)
