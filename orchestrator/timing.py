@@ -11,6 +11,14 @@ from typing import Any, TypeVar, cast
 T = TypeVar("T")
 
 
+class SmallEvent(asyncio.Event):
+    """An event in a quarter of the memory, for those that each running attempt has."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._waiters = []  # type: ignore[assignment]  # In place of a deque.
+
+
 def backoff(first: float = 0.25, longest: float = 15) -> Iterator[float]:
     """Yield growing delays without end, spread so that many waiters don't return at once."""
     delay = first

@@ -7,7 +7,6 @@ be `COUNT+CURSOR`: read the source again from its own CURSOR, and COUNT bytes ar
 from __future__ import annotations
 
 import re
-from collections import deque
 
 from orchestrator.access.matching import PIECE_BYTES
 from orchestrator.access.redaction import Redactor
@@ -23,7 +22,7 @@ class RedactedLog:
         assert parts
         self._redactor = redactor
         self._released = int(parts[1] or 0)
-        self._resume_points = deque([(0, parts[2])])  # Offsets, each with the source's cursor.
+        self._resume_points = [(0, parts[2])]  # Offsets, each with the source's cursor.
         self._buffer, self._buffer_start = b"", 0
 
     @property
@@ -62,5 +61,5 @@ class RedactedLog:
             self._buffer = self._buffer[needless:]
             self._buffer_start += needless
         while len(self._resume_points) > 1 and self._resume_points[1][0] <= self._buffer_start:
-            self._resume_points.popleft()
+            del self._resume_points[0]
         return output

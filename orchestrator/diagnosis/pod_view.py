@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+
+from orchestrator.shared_text import shared
 
 Json = dict[str, Any]
 
@@ -149,14 +150,14 @@ class PodView:
         return cls(
             name=metadata["name"],
             uid=metadata["uid"],
-            role=sys.intern(role),  # A server keeps a view of every pod, so these are shared.
-            app_id=labels.get("spark-app-selector"),
+            role=shared(role),
+            app_id=shared(labels.get("spark-app-selector")),
             executor_id=_executor_id(labels) if role == "executor" else None,
             has_address=bool(status.get("podIP")),
-            node=spec.get("nodeName"),
-            phase=sys.intern(phase),
-            container=sys.intern(spark["name"]),
-            memory=spark.get("resources", {}).get("limits", {}).get("memory"),
+            node=shared(spec.get("nodeName")),
+            phase=shared(phase),
+            container=shared(spark["name"]),
+            memory=shared(spark.get("resources", {}).get("limits", {}).get("memory")),
             gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
             has_sandbox=has_run_a_container or sandbox.get("status") == "True",
             has_run_a_container=has_run_a_container,

@@ -16,7 +16,7 @@ from typing import Any, cast
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 
-_BYTES_A_STEP = 2048
+_BYTES_A_STEP = 1024
 _LONGEST_RECORD = 16 * 1024
 
 

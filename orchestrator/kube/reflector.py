@@ -17,6 +17,7 @@ import structlog
 from orchestrator.errors import BerthError
 from orchestrator.kube.client import Json, Kube, KubeError, KubeUnavailable
 from orchestrator.kube.lines import line_batches
+from orchestrator.shared_text import shared
 from orchestrator.timing import backoff
 
 # Bookmarks aren't promised. Only a watch that outlasts its own timeout is known to be dead.
@@ -119,6 +120,8 @@ class Reflector:
 
     def _dispatch(self, kind: str, item: Json) -> None:
         metadata = item["metadata"]
+        for key in metadata.keys() & {"name", "namespace", "uid"}:
+            metadata[key] = shared(metadata[key])
         try:
             if kind == "DELETED":
                 self._known.pop(metadata["uid"], None)

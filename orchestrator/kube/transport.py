@@ -27,7 +27,7 @@ CONNECTION_ERRORS = (
     OSError,
 )
 
-_READ_BUFFER_BYTES = 2 * 2**20  # Enough for one object.
+_READ_BUFFER_BYTES = 256 * 1024  # Reading pauses at twice this, until a stream is caught up with.
 _SOCKS_PORT = 1080
 
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.clock import Clock
-from orchestrator.timing import cancel_all
+from orchestrator.timing import SmallEvent, cancel_all
 
 FULL_BYTES = 64 * 1024
 LONGEST_WAIT = 5
@@ -53,7 +53,7 @@ class LogBatches:
     def __init__(self, rate: BatchRate, clock: Clock, is_awaited: Callable[[], bool]) -> None:
         self._rate, self._clock, self._is_awaited = rate, clock, is_awaited
         self._batch: Batch | None = None
-        self._is_due, self._was_taken = asyncio.Event(), asyncio.Event()
+        self._is_due, self._was_taken = SmallEvent(), SmallEvent()
 
     async def of(self, pieces: AsyncIterator[tuple[bytes, str]]) -> AsyncGenerator[Batch, None]:
         """Yield all that `pieces` yields, and only then raise its error. Close it after use."""

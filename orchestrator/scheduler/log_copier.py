@@ -15,7 +15,6 @@ from datetime import datetime
 import structlog
 
 from orchestrator.access.redacted_log import RedactedLog
-from orchestrator.access.redaction import Redactor
 from orchestrator.backends.base import Run
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.noise import without_noise
@@ -23,9 +22,10 @@ from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.records import JobRecord
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.log_batches import BatchRate, LogBatches
+from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.store.database import DiskFull
 from orchestrator.store.logs import LogChunk
-from orchestrator.timing import backoff, cancel_all, wait_for
+from orchestrator.timing import SmallEvent, backoff, cancel_all, wait_for
 
 KEPT_BYTES = 64 * 2**20  # Of each job. Past it, the oldest output goes.
 _DRAIN_SECONDS = 10
@@ -38,18 +38,17 @@ class LogCopier:
     def __init__(
         self,
         context: LeaderContext,
-        job: JobRecord,
+        attempt: OpenAttempt,
         run: Run,
-        redactor: Redactor,
         rate: BatchRate,
         on_news: Callable[[], None],
     ) -> None:
-        self._context, self._job, self._run, self._redactor = context, job, run, redactor
+        self._context, self._attempt, self._run = context, attempt, run
         self._rate, self._on_news = rate, on_news
         self._task: asyncio.Task[None] | None = None
         self._copied = 0
         self._failure: BerthError | None = None  # Of the last try, until one gets further.
-        self._try_ended = asyncio.Event()
+        self._try_ended = SmallEvent()
         self._is_whole = self._has_said_loss = self._is_draining = False
         self.driver_log = DriverLog()
 
@@ -94,6 +93,10 @@ class LogCopier:
     async def aclose(self) -> None:
         if self._task:
             await cancel_all(self._task)
+
+    @property
+    def _job(self) -> JobRecord:
+        return self._attempt.job
 
     async def _copy_with_retries(self) -> None:
         for delay in backoff(longest=5):
@@ -150,7 +153,7 @@ class LogCopier:
 
     async def _redacted(self, cursor: str) -> AsyncGenerator[tuple[bytes, str, datetime], None]:
         """Yield the output after the cursor without secrets, each piece with its own cursor."""
-        redacted, clock = RedactedLog(self._redactor, cursor), self._context.clock
+        redacted, clock = RedactedLog(self._attempt.redactor, cursor), self._context.clock
         pieces = self._run.logs(redacted.source_cursor)
         batches = LogBatches(self._rate, clock, self._is_awaited).of(pieces)
         async with contextlib.aclosing(batches):

@@ -40,7 +40,7 @@ from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader, Transition
-from orchestrator.timing import backoff
+from orchestrator.timing import SmallEvent, backoff
 from orchestrator.usage import Role, Used
 from simulator.rules.retries import Blame
 
@@ -87,7 +87,7 @@ class Runner:
         self._number = attempt.job.attempt.number
         self.key = attempt.job.id, self._number
         self.is_cleaning_up = False
-        self._wake = asyncio.Event()
+        self._wake = SmallEvent()
         self._may_be_cancelled = False
         self._stalls = StallExplainer(context, attempt, pacer, self._wake.set)
         self._allowance = dynamic_jobs.add(attempt, self._wake.set)
@@ -140,11 +140,11 @@ class Runner:
         backend = await self._context.platform.get().backend_of(job.attempt)
         run = await stack.enter_async_context(backend.attach(job.id, job.attempt, self._wake.set))
         copier = LogCopier(
-            self._context, job, run, self._redactor, self._rates.log_batches, self._wake.set
+            self._context, self._attempt, run, self._rates.log_batches, self._wake.set
         )
         executor_logs = backend.executor_logs(job.id, job.attempt)
         saver = ExecutorLogSaver(self._context, self._attempt, run, executor_logs)
-        sampler = UsageSampler(backend, job, self._rates.samples, self._wake.set)
+        sampler = UsageSampler(backend, self._attempt, self._rates.samples, self._wake.set)
         for each in (copier, saver, sampler):
             stack.push_async_callback(each.aclose)
         return _Attachment(backend, run, copier, saver, sampler)
@@ -319,6 +319,7 @@ class Runner:
     def _remember(self, job: JobRecord) -> None:
         self._job = job
         if self._is_mine(job):
+            self._attempt.remember(job)
             self._on_change(job)
 
     def _is_mine(self, job: JobRecord) -> bool:

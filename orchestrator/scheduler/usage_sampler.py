@@ -19,7 +19,7 @@ import structlog
 from orchestrator.backends.base import Backend
 from orchestrator.backends.driver_ui import MAX_BODY_BYTES, NoUi, UiAnswerTooLarge
 from orchestrator.errors import Unavailable
-from orchestrator.records import JobRecord
+from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.sizing.samples import Sample, Tally, application_id
 from orchestrator.timing import cancel_all
 
@@ -54,10 +54,10 @@ class SampleRate:
 
 class UsageSampler:
     def __init__(
-        self, backend: Backend, job: JobRecord, rate: SampleRate, on_news: Callable[[], None]
+        self, backend: Backend, attempt: OpenAttempt, rate: SampleRate, on_news: Callable[[], None]
     ) -> None:
         """`on_news` is called when `tally` is worth storing."""
-        self._backend, self._job, self._rate, self._on_news = backend, job, rate, on_news
+        self._backend, self._attempt, self._rate, self._on_news = backend, attempt, rate, on_news
         self._task: asyncio.Task[None] | None = None
         self._application: str | None = None
         self._received = 0  # Bytes, in the last try.
@@ -82,7 +82,7 @@ class UsageSampler:
                 self.failure = f"{error.message} {error.remedy}"
                 return
             except Exception:
-                log.exception("cannot measure the job", job=self._job.id)
+                log.exception("cannot measure the job", job=self._attempt.job.id)
                 self.failure = "Berth failed. See the server's log."
                 return
             now = time.monotonic()
@@ -111,8 +111,9 @@ class UsageSampler:
 
     async def _get(self, target: str) -> bytes:
         """Return the body of a good answer, or else nothing."""
+        job = self._attempt.job
         try:
-            answer = await self._backend.fetch_ui(self._job.id, self._job.attempt, target)
+            answer = await self._backend.fetch_ui(job.id, job.attempt, target)
         except UiAnswerTooLarge:
             self._received += MAX_BODY_BYTES
             return b""

@@ -50,7 +50,7 @@ class KubernetesBackend(ABC):
         return self._run(job_id, attempt).attached(changed)
 
     def executor_logs(self, job_id: str, attempt: AttemptRecord) -> ExecutorPodLogs:
-        return ExecutorPodLogs(self.context.kube, job_id, attempt)
+        return ExecutorPodLogs(self.context.kube, job_id, attempt.number, attempt.namespace)
 
     async def fetch_ui(
         self,

@@ -11,14 +11,14 @@ from orchestrator.backends.kubernetes.pod_logs import read_log
 from orchestrator.diagnosis.pod_view import EXECUTOR_ID_LABEL, PodView
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
-from orchestrator.records import AttemptRecord
 
 
 @dataclass(frozen=True)
 class ExecutorPodLogs:
     kube: Kube
     job_id: str
-    attempt: AttemptRecord
+    attempt: int
+    namespace: str
 
     async def list_running(self) -> list[int]:
         pods = await self._list(EXECUTOR_ID_LABEL)
@@ -43,9 +43,9 @@ class ExecutorPodLogs:
 
     @property
     def _pods(self) -> str:
-        return f"/api/v1/namespaces/{self.attempt.namespace}/pods"
+        return f"/api/v1/namespaces/{self.namespace}/pods"
 
     async def _list(self, selector: str) -> list[PodView]:
-        own = f"{JOB_ID_LABEL}={self.job_id},{ATTEMPT_LABEL}={self.attempt.number}"
+        own = f"{JOB_ID_LABEL}={self.job_id},{ATTEMPT_LABEL}={self.attempt}"
         pages = self.kube.pages(self._pods, labelSelector=f"{own},{selector}")
         return [PodView.of(pod) async for page in pages for pod in page["items"]]

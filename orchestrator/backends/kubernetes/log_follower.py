@@ -5,7 +5,6 @@ One task follows at a time. It ends without an error only if it has read all tha
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 
@@ -16,7 +15,7 @@ from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.refusals import RbacDenied, parse_refusal
 from orchestrator.errors import BerthError, Unavailable
 from orchestrator.kube import Kube, KubeError
-from orchestrator.timing import backoff, wait_for
+from orchestrator.timing import SmallEvent, backoff, wait_for
 
 # Between tries at a log that can't be read. Any change to a pod cuts it short.
 _LONGEST_PAUSE = 120
@@ -38,7 +37,7 @@ class LogFollower:
         self._was_running = was_running
         self._streams = streams
         self._kube, self._pod_path, self._observed = kube, pod_path, observed
-        self._has_changed = asyncio.Event()
+        self._has_changed = SmallEvent()
         self._is_over = False
         self._gap: str | None = (
             "Its pod went before it could be read."  # Why output may be missing.

@@ -11,7 +11,8 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import orjson
 
@@ -41,7 +42,7 @@ from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.status import Links, State
-from orchestrator.timing import all_of
+from orchestrator.timing import SmallEvent, all_of
 from simulator.rules.retries import Blame
 
 # A pod that outstays its grace period by this much is on a node that no longer answers.
@@ -61,15 +62,32 @@ class KubernetesContext:
     log_streams: LogStreams
 
 
+class _Attempt(NamedTuple):
+    """What a run needs of its attempt's record, as that was when it was attached."""
+
+    number: int
+    name: str
+    namespace: str
+    api_server: str | None
+    plan_digest: str
+    instances: int
+    on_spot: bool
+    cleanup_after: float
+    created_at: datetime
+    launched_at: datetime | None
+    driver_node: str | None
+
+
 class KubernetesRun(ABC):
     def __init__(self, context: KubernetesContext, job_id: str, attempt: AttemptRecord) -> None:
         self._context, self._kube, self._tracker = context, context.kube, context.tracker
-        self._job_id, self._attempt = job_id, attempt
+        self._job_id = job_id
+        self._attempt = _Attempt._make(getattr(attempt, name) for name in _Attempt._fields)
         self._key = job_id, str(attempt.number)
         self._core = f"/api/v1/namespaces/{attempt.namespace}"
         self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
         self._observed = ObservedAttempt(attempt.namespace)
-        self._has_changed = asyncio.Event()
+        self._has_changed = SmallEvent()
         self._log = LogFollower(
             context.kube,
             context.log_streams,

@@ -23,6 +23,7 @@ from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, Reflector
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
+from orchestrator.shared_text import shared
 from orchestrator.spec.fields import Json
 from orchestrator.spec.operator_options import KUEUE_QUEUE
 from orchestrator.telemetry.metrics import Metrics
@@ -227,7 +228,7 @@ class Tracker:
 
 def _key(item: Json) -> Key:
     labels = item["metadata"].get("labels", {})
-    return labels.get(JOB_ID_LABEL, ""), labels.get(ATTEMPT_LABEL, "1")
+    return shared(labels.get(JOB_ID_LABEL, "")), labels.get(ATTEMPT_LABEL, "1")
 
 
 def _notify(observed: ObservedAttempt) -> None:

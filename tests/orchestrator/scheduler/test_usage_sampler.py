@@ -5,8 +5,11 @@ import contextlib
 import orjson
 import pytest
 
+from orchestrator.access.redaction import Redactor
 from orchestrator.backends.driver_ui import NoUi, UiAnswerTooLarge, UiResponse, UiUnavailable
+from orchestrator.plan.simulation import gang_of
 from orchestrator.scheduler import usage_sampler
+from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.usage_sampler import SampleRate, UsageSampler
 from tests.support.servers import eventually
 from tests.support.specs import begin_attempt, plan_of, record_of
@@ -34,8 +37,11 @@ class StandInUi:
 
 @contextlib.asynccontextmanager
 async def sampling(ui, on_news=lambda: None):
-    job = begin_attempt(record_of("preview"), plan_of())
-    async with contextlib.aclosing(UsageSampler(ui, job, SampleRate(), on_news)) as sampler:
+    plan = plan_of()
+    attempt = OpenAttempt(
+        begin_attempt(record_of("preview"), plan), plan, gang_of(plan), Redactor()
+    )
+    async with contextlib.aclosing(UsageSampler(ui, attempt, SampleRate(), on_news)) as sampler:
         sampler.start()
         yield sampler
 

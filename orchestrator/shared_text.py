@@ -1,0 +1,15 @@
+"""Lets the objects that watches show share their strings, of which a server keeps many copies."""
+
+from __future__ import annotations
+
+import functools
+from typing import TypeVar
+
+Text = TypeVar("Text", str, str | None)
+
+
+# Not `sys.intern`, whose strings Python 3.12 never frees.
+@functools.lru_cache(maxsize=8192)
+def shared(text: Text) -> Text:
+    """Return an equal string that was seen lately, or else this one."""
+    return text
