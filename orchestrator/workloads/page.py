@@ -165,11 +165,13 @@ def _shades(record: NodeResult, end: float) -> list[tuple[float, float, int]]:
     If that gives too many bars, short ones are joined, and take the darkest shade among them.
     """
     cpu, memory = (record.node.allocatable.get(name) or 1 for name in ("cpu", "memory"))
-    spans = list(record.spans(end))
-    shortest = (spans[-1][1] - spans[0][0].at) / _MOST_BARS if len(spans) > _MOST_BARS else 0
+    spans = record.spans(end)
+    shares = np.maximum(spans.cpu / cpu, spans.memory / memory)
+    shades = np.minimum(np.rint(shares * _SHADES), _SHADES).astype(int).tolist()
+    starts, stops = spans.start.tolist(), spans.stop.tolist()
+    shortest = (stops[-1] - starts[0]) / _MOST_BARS if len(starts) > _MOST_BARS else 0
     bars: list[tuple[float, float, int]] = []
-    for (at, used_cpu, used_memory), stop in spans:
-        shade = min(round(max(used_cpu / cpu, used_memory / memory) * _SHADES), _SHADES)
+    for at, stop, shade in zip(starts, stops, shades, strict=True):
         if bars and (shade == bars[-1][2] or stop - bars[-1][0] < shortest):
             bars[-1] = bars[-1][0], stop, max(shade, bars[-1][2])
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -142,7 +142,8 @@ def _usage(usage: NodeUsage) -> dict[str, float | None]:
 
 
 def _counts(jobs: Sequence[JobResult], outcomes: Sequence[Phase]) -> dict[str, Any]:
-    counts = {it.value: sum(job.outcome.phase is it for job in jobs) for it in outcomes}
+    by_phase = Counter(job.outcome.phase for job in jobs)
+    counts = {it.value: by_phase[it] for it in outcomes}
     return {"jobs": len(jobs), **counts, "waitSeconds": _waits(jobs)}
 
 

@@ -84,9 +84,9 @@ def decide(
         answer = answer or (capacity.answer_for(job, is_overdue) if capacity else unchecked)
         decisions.append(Decision(job.id, *answer))
         if answer.action == "launch":
-            limits.charge(job)
-            if (slots := slots - 1) == 0:
+            if (slots := slots - 1) == 0 or len(decisions) == len(waiting):
                 break
+            limits.charge(job)
     return decisions
 
 

@@ -1,13 +1,16 @@
 """What a replay found. Times are in seconds from its start."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from simulator.model.node import Node
+from simulator.replay.levels import Levels, Spans
 from simulator.replay.scenario import Submission
 
 
@@ -65,14 +68,6 @@ class JobResult:
         return None
 
 
-class Level(NamedTuple):
-    """What a node's pods request from this moment on, in the scheduler's units."""
-
-    at: float
-    cpu: float
-    memory: float
-
-
 @dataclass
 class NodeResult:
     """When a node was added and removed, and what its pods requested meanwhile."""
@@ -80,13 +75,16 @@ class NodeResult:
     node: Node
     added: float
     removed: float | None = None
-    levels: list[Level] = field(default_factory=list)
+    levels: Levels = field(default_factory=Levels)
     pool: str | None = None
     """The pool that it came from, whether in the replay or before the snapshot."""
     price: float | None = None
     """For an hour, if the catalogue of instance types says."""
     is_consolidated: bool = False
     """Whether its pool removed it for being empty. Any other node that is `removed` was lost."""
+
+    def __post_init__(self) -> None:
+        self.levels = Levels(self.levels)  # A caller may give a list.
 
     def hours(self, start: float, end: float) -> float:
         """Return how long it was there between two times.
@@ -98,11 +96,9 @@ class NodeResult:
             end = self.removed if lingered else min(end, self.removed)
         return max(end - max(start, self.added), 0) / 3600
 
-    def spans(self, end: float) -> Iterator[tuple[Level, float]]:
-        """Yield each level that begins before `end`, with the time at which it ends."""
-        end = end if self.removed is None else min(end, self.removed)
-        stops = [it.at if it.at < end else end for it in self.levels[1:]] + [end]
-        return ((it, stop) for it, stop in zip(self.levels, stops, strict=True) if stop > it.at)
+    def spans(self, end: float) -> Spans:
+        """Return the node's levels, until `end` or until it was removed."""
+        return self.levels.spans(end if self.removed is None else min(end, self.removed))
 
 
 class NodeUsage(NamedTuple):
@@ -130,7 +126,14 @@ class Result:
 
     def ending(self, phase: Phase) -> list[JobResult]:
         """Return the jobs whose outcome is this phase."""
-        return [job for job in self.jobs if job.timeline[-1].phase is phase]
+        return list(self._by_outcome.get(phase, ()))
+
+    @cached_property
+    def _by_outcome(self) -> dict[Phase, list[JobResult]]:
+        jobs = defaultdict(list)
+        for job in self.jobs:
+            jobs[job.outcome.phase].append(job)
+        return jobs
 
     @property
     def start(self) -> float:
@@ -169,14 +172,12 @@ class Result:
     @cached_property
     def _utilisations(self) -> dict[str, float]:
         cpu = memory = all_cpu = all_memory = 0.0
-        start = self.start
         for record in self.nodes:
-            seconds = 0.0
-            for (at, used_cpu, used_memory), stop in record.spans(self.end):
-                if stop > start:
-                    seconds += (length := stop - (at if at > start else start))
-                    cpu += used_cpu * length
-                    memory += used_memory * length
+            spans = record.spans(self.end)
+            lengths = np.maximum(spans.stop - np.maximum(spans.start, self.start), 0)
+            seconds = float(lengths.sum())
+            cpu += float((spans.cpu * lengths).sum())
+            memory += float((spans.memory * lengths).sum())
             all_cpu += record.node.allocatable.get("cpu", 0) * seconds
             all_memory += record.node.allocatable.get("memory", 0) * seconds
         return {"cpu": all_cpu and cpu / all_cpu, "memory": all_memory and memory / all_memory}
