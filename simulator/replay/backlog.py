@@ -65,8 +65,8 @@ class Backlog:
 
     def accept(self, job: Job) -> bool:
         """Accept a new job, or refuse it if it could never launch, as the server does."""
-        rules = self._settings.queues.get(job.submission.queue, QueueRules())
-        if excess := exceeds_limits(job.gang, rules):
+        rules = self._settings.queues.get(job.submission.queue)
+        if excess := rules and exceeds_limits(job.gang, rules):
             job.record(self._clock.now, Phase.REFUSED, "queue_limit", excess)
         elif self._never_fits(job.submission.blueprint):
             detail = "The job has no place even on an idle cluster."

@@ -14,6 +14,8 @@ from simulator.rules.retries import (
     next_retry,
 )
 
+_NO_FAILURES = FailureHistory()
+
 
 class Failure(NamedTuple):
     """Why an attempt failed."""
@@ -37,7 +39,7 @@ class Job:
         self.shape, self.gang = submission.blueprint.shape, submission.blueprint.gang_of(self.id)
         self.timeline: list[Change] = []
         self._on_outcome = on_outcome
-        self._history = FailureHistory()
+        self._history = _NO_FAILURES
 
     @property
     def on_spot(self) -> bool:

@@ -22,14 +22,14 @@ class Schedules:
 
     def skips(self, slot: Submission) -> bool:
         """Tell whether a submission is a slot that its schedule skips."""
-        return Overlap(slot.overlap).skips(
+        return slot.schedule is not None and Overlap(slot.overlap).skips(
             len(self._unfinished[slot.schedule]), keeps_only_latest=slot.keeps_only_latest
         )
 
     def submit(self, job: Job) -> None:
         """Pass an accepted job to `on_turn`, now or when its schedule's earlier jobs have ended."""
-        schedule, overlap = job.submission.schedule, Overlap(job.submission.overlap)
-        if schedule is None or not overlap.takes_turns:
+        schedule = job.submission.schedule
+        if schedule is None or not (overlap := Overlap(job.submission.overlap)).takes_turns:
             self._on_turn(job)
             return
         unfinished = self._unfinished[schedule]
