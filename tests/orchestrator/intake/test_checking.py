@@ -10,7 +10,7 @@ import pytest
 from orchestrator import BerthError, TooMany
 from orchestrator.client import base
 from orchestrator.clusters import check_pool, view
-from orchestrator.scheduler import hold_reasons, stall_explainer
+from orchestrator.scheduler import hold_reasons, holds, stall_explainer
 from tests.simulator.objects import pod
 from tests.support.checks import occupied
 from tests.support.servers import (
@@ -129,7 +129,9 @@ async def test_a_check_whose_client_hangs_up_leaves_the_queue(berth):
         await until_waiting(client, 0)
 
 
-async def test_a_hopeless_jobs_explanation_does_not_hold_up_admission(berth):
+async def test_a_hopeless_jobs_explanation_does_not_hold_up_admission(berth, monkeypatch):
+    is_due, obstacle = asyncio.Event(), holds._obstacle
+    monkeypatch.setattr(holds, "_obstacle", lambda hold: is_due.set() or obstacle(hold))
     async with berth(startTimeout="10ms", maxRunning=2) as (_, client, seen):
         seen.cluster.add(pod("tenant", 10, nodeName="a"))
         large = await client.submit(LARGE | {"driver": {"cores": 10}})
@@ -138,7 +140,7 @@ async def test_a_hopeless_jobs_explanation_does_not_hold_up_admission(berth):
             seen.cluster.add(node("a", cpu=9))
             seen.cluster.remove_pod("default", "tenant")
             seen.changes.notify()
-            await until_waiting(client, 1)
+            await is_due.wait()
             await reaches(client, (await client.submit(SMALL)).id, "starting")
             assert (await client.get(large.id)).state == "queued"
         failed = await client.wait(large.id)
