@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from simulator.admission import (
     Decision,
     Ledger,
-    QueueRules,
     Waiting,
     decide,
     exceeds_limits,
