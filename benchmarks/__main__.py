@@ -11,10 +11,13 @@ import uvloop
 
 from benchmarks import (
     admission,
+    checks,
     commands,
+    drivers,
     events,
     karpenter,
     launches,
+    replays,
     report,
     schedules,
     search,
@@ -31,7 +34,11 @@ _BENCHMARKS = {
         launches.operator,
         launches.direct,
         submissions.submissions,
+        admission.admission_at_size,
+        checks.beside_checks,
         simulator.scheduling,
+        replays.replay,
+        drivers.drivers,
         events.events,
         simulator.snapshot,
         karpenter.karpenter,
@@ -39,8 +46,6 @@ _BENCHMARKS = {
         size.size,
         search.search,
         schedules.schedules,
-        admission.admission_at_size,
-        simulator.replay,
     )
 }
 # These run real pods, on the cluster that `make test-cluster` would use, and only when named.

@@ -15,16 +15,12 @@ import aiohttp
 import orjson
 
 from benchmarks import fleet
-from benchmarks.admission import admission_at_size
 from benchmarks.load import PATIENCE_SECONDS, Json
-from benchmarks.replays import replay
 from benchmarks.results import Row, WrongResult
 from orchestrator.check import check_job, load_cluster
 from orchestrator.spec import Config, Job
 from simulator import Cluster
 from tests.support.control_plane import ControlPlane, control_plane
-
-__all__ = ["admission_at_size", "replay", "scheduling", "snapshot"]
 
 _ROUNDS = 5
 
