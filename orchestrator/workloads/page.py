@@ -19,6 +19,7 @@ from orchestrator.workloads.summary import headline, key_figures, unfinished_job
 from orchestrator.workloads.window import Window
 from simulator.model.labels import INSTANCE_TYPE
 from simulator.replay import Change, JobResult, NodeResult, Phase, Result
+from simulator.replay.results import span_columns
 
 Span = tuple[float, float]
 
@@ -165,7 +166,7 @@ def _shades(record: NodeResult, end: float) -> list[tuple[float, float, int]]:
     If that gives too many bars, short ones are joined, and take the darkest shade among them.
     """
     cpu, memory = (record.node.allocatable.get(name) or 1 for name in ("cpu", "memory"))
-    spans = record.spans(end)
+    spans = span_columns(record, end)
     shares = np.maximum(spans.cpu / cpu, spans.memory / memory)
     shades = np.minimum(np.rint(shares * _SHADES), _SHADES).astype(int).tolist()
     starts, stops = spans.start.tolist(), spans.stop.tolist()

@@ -1,11 +1,11 @@
 """Replays a workload in virtual time, through the admission policy that runs live."""
 
 from simulator.replay.engine import replay
-from simulator.replay.levels import Level
 from simulator.replay.results import (
     OUTCOMES,
     Change,
     JobResult,
+    Level,
     NodeResult,
     NodeUsage,
     Phase,

@@ -15,7 +15,7 @@ from simulator.preemption import Preemptor, can_preempt
 from simulator.replay.clock import Clock
 from simulator.replay.consolidation import Consolidation
 from simulator.replay.node_changes import remove_node
-from simulator.replay.results import NodeResult
+from simulator.replay.results import Level, NodeResult
 from simulator.replay.scale_up import ScaleUp
 from simulator.replay.scenario import Settings
 from simulator.replay.virtual_pod import VirtualPod
@@ -198,6 +198,8 @@ class ControlPlane:
     def _record_usage(self, node: str) -> None:
         state, levels = self.cluster.state, self._record_of[node].levels
         row, totals = state.nodes.rows[node], state.totals
-        levels.record(self._clock.now, totals["cpu"][row], totals["memory"][row])
+        if levels and levels[-1].at == self._clock.now:
+            levels.pop()
+        levels.append(Level(self._clock.now, totals["cpu"][row], totals["memory"][row]))
         if self._has_pools:
             self._consolidation.pods_changed(node)

@@ -1,7 +1,8 @@
 """What a replay found. Times are in seconds from its start."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.model.node import Node
-from simulator.replay.levels import Levels, Spans
+from simulator.model.types import Vector
 from simulator.replay.scenario import Submission
 
 
@@ -68,6 +69,23 @@ class JobResult:
         return None
 
 
+class Level(NamedTuple):
+    """What a node's pods request from this moment on, in the scheduler's units."""
+
+    at: float
+    cpu: float
+    memory: float
+
+
+class SpanColumns(NamedTuple):
+    """A node's spans, as arrays. A replay has two for each pod."""
+
+    start: Vector
+    stop: Vector
+    cpu: Vector
+    memory: Vector
+
+
 @dataclass
 class NodeResult:
     """When a node was added and removed, and what its pods requested meanwhile."""
@@ -75,16 +93,13 @@ class NodeResult:
     node: Node
     added: float
     removed: float | None = None
-    levels: Levels = field(default_factory=Levels)
+    levels: list[Level] = field(default_factory=list)
     pool: str | None = None
     """The pool that it came from, whether in the replay or before the snapshot."""
     price: float | None = None
     """For an hour, if the catalogue of instance types says."""
     is_consolidated: bool = False
     """Whether its pool removed it for being empty. Any other node that is `removed` was lost."""
-
-    def __post_init__(self) -> None:
-        self.levels = Levels(self.levels)  # A caller may give a list.
 
     def hours(self, start: float, end: float) -> float:
         """Return how long it was there between two times.
@@ -96,9 +111,20 @@ class NodeResult:
             end = self.removed if lingered else min(end, self.removed)
         return max(end - max(start, self.added), 0) / 3600
 
-    def spans(self, end: float) -> Spans:
-        """Return the node's levels, until `end` or until it was removed."""
-        return self.levels.spans(end if self.removed is None else min(end, self.removed))
+    def spans(self, end: float) -> Iterator[tuple[Level, float]]:
+        """Yield each level that begins before `end`, with the time at which it ends."""
+        rows = np.transpose(span_columns(self, end)).tolist()
+        return ((Level(start, cpu, memory), stop) for start, stop, cpu, memory in rows)
+
+
+def span_columns(record: NodeResult, end: float) -> SpanColumns:
+    end = end if record.removed is None else min(end, record.removed)
+    values = np.fromiter(itertools.chain.from_iterable(record.levels), np.float64)
+    start, cpu, memory = values.reshape(-1, 3).T
+    stop = np.full(len(start), end, np.float64)
+    np.minimum(start[1:], end, out=stop[:-1])
+    lasts = stop > start
+    return SpanColumns(start[lasts], stop[lasts], cpu[lasts], memory[lasts])
 
 
 class NodeUsage(NamedTuple):
@@ -173,7 +199,7 @@ class Result:
     def _utilisations(self) -> dict[str, float]:
         cpu = memory = all_cpu = all_memory = 0.0
         for record in self.nodes:
-            spans = record.spans(self.end)
+            spans = span_columns(record, self.end)
             lengths = np.maximum(spans.stop - np.maximum(spans.start, self.start), 0)
             seconds = float(lengths.sum())
             cpu += float((spans.cpu * lengths).sum())

@@ -6,7 +6,7 @@ from playwright.async_api import expect
 
 from orchestrator.workloads import to_html
 from simulator.replay import NodeLoss
-from simulator.replay.levels import Level
+from simulator.replay.results import Level
 from tests.orchestrator.workloads.schedules import entry, replayed
 from tests.simulator.workloads import blueprint, nodes, pool, run, submission
 from tests.support.browser import browser, in_browser, tab  # noqa: F401
