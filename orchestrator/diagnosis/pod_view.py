@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from orchestrator.shared_text import shared
+from simulator.shared_text import shared
 
 Json = dict[str, Any]
 

@@ -17,8 +17,8 @@ import structlog
 from orchestrator.errors import BerthError
 from orchestrator.kube.client import Json, Kube, KubeError, KubeUnavailable
 from orchestrator.kube.lines import line_batches
-from orchestrator.shared_text import shared
 from orchestrator.timing import backoff
+from simulator.shared_text import shared
 
 # Bookmarks aren't promised. Only a watch that outlasts its own timeout is known to be dead.
 _WATCH_SECONDS = (30, 45)

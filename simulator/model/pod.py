@@ -1,20 +1,14 @@
 """A pod that exists, and a pod that needs a node."""
 
-from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.constraints import Constraints, constraints_of
 from simulator.model.footprint import Footprint, footprint_of
 from simulator.model.pod_volumes import PodVolumes, volumes_of
 from simulator.model.types import Json, Labels
+from simulator.shared_text import shared
 
 PodKey: TypeAlias = tuple[str, str]  # The namespace and the name.
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _shared(text: str) -> str:
-    """Return an equal string that was seen lately, so that a job's pods don't each keep a copy."""
-    return text
 
 
 class Pod(NamedTuple):
@@ -35,8 +29,8 @@ class Pod(NamedTuple):
     @classmethod
     def parse(cls, pod: Json) -> Self:
         metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status") or {}
-        namespace = _shared(metadata.get("namespace") or "default")
-        labels = {key: _shared(value) for key, value in (metadata.get("labels") or {}).items()}
+        namespace = shared(metadata.get("namespace") or "default")
+        labels = {key: shared(value) for key, value in (metadata.get("labels") or {}).items()}
         owners = metadata.get("ownerReferences")
         owner_kind = owners[0].get("kind") if owners else None
         if "kubernetes.io/config.mirror" in (metadata.get("annotations") or ()):

@@ -37,7 +37,7 @@ from orchestrator.errors import Reason
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
-from orchestrator.plan.operator_features import with_operator_features
+from orchestrator.plan.operator_features import operator_template
 from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
@@ -128,7 +128,7 @@ class KubernetesRun(ABC):
         return self._driver_path
 
     def _template(self, plan: Plan, role: RoleName) -> Json:
-        return with_operator_features(plan).role(role).template
+        return operator_template(plan, role)
 
     @contextlib.asynccontextmanager
     async def attached(self, changed: Callable[[], None]) -> AsyncIterator[KubernetesRun]:

@@ -23,10 +23,10 @@ from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, Reflector
 from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
-from orchestrator.shared_text import shared
 from orchestrator.spec.fields import Json
 from orchestrator.spec.operator_options import KUEUE_QUEUE
 from orchestrator.telemetry.metrics import Metrics
+from simulator.shared_text import shared
 
 Key = tuple[str, str]  # A job's id and an attempt's number.
 

@@ -1,4 +1,4 @@
-"""Lets the objects that watches show share their strings, of which a server keeps many copies."""
+"""Lets pods share their strings, such as the labels of a job, so that each does not keep a copy."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Text = TypeVar("Text", str, str | None)
 
 
 # Not `sys.intern`, whose strings Python 3.12 never frees.
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=8192, typed=True)
 def shared(text: Text) -> Text:
     """Return an equal string that was seen lately, or else this one."""
     return text
