@@ -8,11 +8,13 @@ from simulator.admission.jobs import Live, Waiting
 from simulator.admission.ledger import Ledger
 from simulator.admission.reservations import Reservations
 from simulator.autoscaling.declared import NodePool
+from simulator.causes import AntiAffinityUnmet, Repelled
 from simulator.cluster import Cluster
 from simulator.gang.autoscaler import Autoscaler, can_assign_with_scale_up
 from simulator.model.pod import Candidate
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask
+from simulator.plugins import inter_pod_affinity
 
 
 @dataclass
@@ -57,6 +59,8 @@ class Lookahead:
         is_over_quota = theirs.admissible(now, needed) != needed
         if is_over_quota and ours.driver.namespace == theirs.driver.namespace:
             return True
+        if shut_out := [pod for pod in theirs if _is_shut_out(now.state, pod)]:
+            return any(_may_shut_out(now.state, one, pod) for one in ours for pod in shut_out)
         if devices := _lacking_devices(now, theirs.executor, needed):
             ours_at_stake = [pod for pod in ours if devices & pod.footprint.requests.keys()]
             return any(self._share_nodes(pod, theirs.executor) for pod in ours_at_stake)
@@ -97,6 +101,25 @@ class Lookahead:
 
 def _suitable(state: ClusterState, pod: Candidate) -> Mask:
     return ~framework.unsuitable_nodes(state, pod)
+
+
+def _is_shut_out(state: ClusterState, pod: Candidate) -> bool:
+    """Whether anti-affinity rules out every node that suits the pod, so room would not help it."""
+    suitable = _suitable(state, pod)
+    left = suitable.copy()
+    for cause, nodes in inter_pod_affinity.filter_nodes(state, pod):
+        if isinstance(cause, AntiAffinityUnmet | Repelled):
+            left &= ~nodes
+    return bool(suitable.any() and not left.any())
+
+
+def _may_shut_out(state: ClusterState, one: Candidate, other: Candidate) -> bool:
+    """Whether a required anti-affinity of either pod selects the other."""
+    return any(
+        term.forbids and term.selects(to.labels, to.namespace, state.namespace_labels(to.namespace))
+        for pod, to in ((one, other), (other, one))
+        for term in pod.footprint.terms
+    )
 
 
 def _lacking_devices(cluster: Cluster, pod: Candidate, count: int) -> set[str]:

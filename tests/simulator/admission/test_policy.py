@@ -7,7 +7,7 @@ from simulator import Verdict
 from simulator.admission import Ledger, QueueRules, decide, exceeds_limits, prepare
 from simulator.admission.driver_preference import with_preferred_node
 from simulator.admission.policy import OVERDUE_AFTER
-from tests.simulator.objects import node, pod, quota
+from tests.simulator.objects import away_from, near, node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 
 GPU = "nvidia.com/gpu"
@@ -220,6 +220,20 @@ class TestStarvation:
         running = bind(cluster, live("a", one), "g", "g")
         queued = [waiting(1, two), waiting(2, one), waiting(3)]
         assert causes(cluster, queued, [running], now=OVERDUE_AFTER) == ["wait", "behind", "fits"]
+
+    def test_a_job_that_anti_affinity_keeps_off_every_node_holds_back_only_its_like(self):
+        cluster = nodes(others=[node(it, 32, labels={"team": it}) for it in "ab"])
+        rules = {"affinity": away_from({"app": "x"}), "nodeSelector": {"team": "a"}}
+        apart, selected = (blueprint(labels={"app": "x"}, **it) for it in (rules, {}))
+        running = bind(cluster, live("r", apart), "a", "a")
+        queued = [waiting(1, apart), waiting(2), waiting(3, selected)]
+        assert causes(cluster, queued, [running], now=OVERDUE_AFTER) == ["wait", "fits", "behind"]
+
+    def test_a_job_whose_executors_seek_its_driver_still_has_room_kept(self):
+        cluster, large = nodes(8), blueprint(7, affinity=near({"app": "x"}))
+        large = replace(large, gang=large.gang.labelled({"app": "x"}, {}))
+        running, queued = bind(cluster, live("a"), "n0", "n0"), [waiting(1, large), waiting(2)]
+        assert causes(cluster, queued, [running], now=OVERDUE_AFTER) == ["wait", "behind"]
 
     def test_jobs_on_other_nodes_are_not_held(self):
         cluster = nodes(others=[node(it, 4, labels={"team": it}) for it in "ab"])
