@@ -22,7 +22,7 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 CLIENTS = 64
-SHAPES = 30
+_SHAPES = 30
 PATIENCE_SECONDS = 600
 PLATFORM = {
     "image": "spark:4.0.0",
@@ -34,9 +34,9 @@ _QUIET_SHARE = 0.02
 _SETTLING_SECONDS = 60
 
 
-def job(index: int, shapes: int = SHAPES) -> bytes:
+def job(index: int) -> bytes:
     """Each has a name and arguments of its own, and the settings of one of the shapes."""
-    shape = index % shapes
+    shape = index % _SHAPES
     return orjson.dumps(
         {
             "name": f"etl-{index}",
