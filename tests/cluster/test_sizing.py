@@ -7,23 +7,47 @@ import asyncio
 
 import pytest
 
+from orchestrator.scheduler import usage_sampler
 from orchestrator.sizing.samples import highest
 from orchestrator.spec.fields import ROLES
 from simulator.quantity import parse_quantity
 from tests.cluster.support import QUICK_JVM
 from tests.support import hungry_jobs
-from tests.support.servers import log_of
+from tests.support.servers import eventually, log_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 ONE_TRY = {"spark.task.maxFailures": 1}
 ROOM_FOR_PYTHON = {"memoryOverhead": "1g"}  # It gets a copy of what the driver collects.
+UNTIL_LABELLED = """
+kubernetes = spark._jvm.io.fabric8.kubernetes.client.KubernetesClientBuilder().build()
+own_pod = kubernetes.pods().withName(spark.conf.get("spark.kubernetes.driver.pod.name"))
+while "measured" not in own_pod.get().getMetadata().getLabels():
+    time.sleep(0.2)
+"""
 
 
 async def succeeded(client, job_id):
     job = await client.wait(job_id)
     assert job.state == "succeeded", f"{job.reason}\n{(await log_of(client, job_id))[-3000:]}"
     return job
+
+
+async def measured_usage(lab, client, job_id):
+    """Let the job end once its work is in a sample, as what follows the last one is lost."""
+
+    async def has_seen_the_work():
+        job = await client.get(job_id)
+        assert not job.state.is_final, await log_of(client, job_id)
+        usage = job.attempts and job.attempts[0].usage
+        used = usage and usage.executor and usage.executor.used
+        return used and used.cpu_seconds > 0.5 and used.peak_python_mib
+
+    await eventually(has_seen_the_work, 120)
+    driver = lab.pod(job_id, "driver")["metadata"]["name"]
+    await lab.kube.patch(f"{lab.core}/pods/{driver}", {"metadata": {"labels": {"measured": ""}}})
+    (attempt,) = (await succeeded(client, job_id)).attempts
+    return attempt.usage
 
 
 @pytest.mark.timeout(400)
@@ -51,14 +75,14 @@ async def test_jobs_that_run_out_of_memory_heal_and_then_need_one_attempt(lab):
 
 
 @pytest.mark.timeout(400)
-async def test_an_oversized_job_is_measured_and_then_shrinks(lab):
+async def test_an_oversized_job_is_measured_and_then_shrinks(lab, monkeypatch):
+    monkeypatch.setattr(usage_sampler, "_STORED_EVERY", 0)
     client = await lab.berth({"sizing": "auto"})
     large = {"memory": "4g", "javaOptions": QUICK_JVM}
-    runs = []
+    source, runs = hungry_jobs.MODEST + UNTIL_LABELLED, []
     for _ in range(3):
-        job_id = await lab.submit(client, hungry_jobs.MODEST, args=[1], executor=large)
-        (attempt,) = (await succeeded(client, job_id)).attempts
-        runs.append(attempt.usage)
+        job_id = await lab.submit(client, source, args=[1], executor=large)
+        runs.append(await measured_usage(lab, client, job_id))
     assert [each.executor.requested.heap_mib for each in runs] == [4096, 4096, 2880]
 
     driver, executor = (highest([each.role(role).used for each in runs]) for role in ROLES)
