@@ -8,6 +8,12 @@ from tests.support.servers import eventually, log_of, server
 
 pytestmark = pytest.mark.long
 
+# Objects count as retained once they have left Eden. The first collection may only make room for
+# them in the old generation.
+COLLECT_GARBAGE = """
+spark._jvm.System.gc()
+spark._jvm.System.gc()
+"""
 UNTIL_TOLD = """
 import os
 spark.sparkContext.range(1, numSlices=1).foreach(lambda _: time.sleep(2))
@@ -17,7 +23,8 @@ while not os.path.exists(os.environ["GO"]):
 
 
 async def test_a_driver_heals_and_is_measured(tmp_path):
-    base = write_files(tmp_path / "code", {"job.py": hungry_jobs.DRIVER_HEAP + UNTIL_TOLD})
+    source = hungry_jobs.DRIVER_HEAP + COLLECT_GARBAGE + UNTIL_TOLD
+    base = write_files(tmp_path / "code", {"job.py": source})
     job = {"main": "job.py", "sizing": "auto", "retryDelay": 0, "driver": {"memory": "512m"}}
     async with server(tmp_path / "data") as client:
         job_id = (await client.submit(job | {"env": {"GO": str(tmp_path / "go")}}, base=base)).id
