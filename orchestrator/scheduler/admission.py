@@ -20,7 +20,7 @@ from orchestrator.platform import Platform
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Cluster
-from simulator.admission import Decision, Ledger, Live, Waiting, decide
+from simulator.admission import Decision, Ledger, Live, Member, Waiting, decide
 from simulator.admission.growth import Growing, Growth, grow
 
 T = TypeVar("T")
@@ -96,12 +96,10 @@ class Admission:
         cluster = await _cluster_to_enforce(platform)
         return await self._with_ledger(
             lambda: grow(
-                cluster,
+                [Member("", cluster, self._ledger, platform.target.pools)],
                 growing,
-                self._ledger,
                 held=[_as_waiting(each) for each in held],
                 queues=platform.queues,
-                pools=platform.target.pools,
                 now=now.timestamp(),
             )
         )

@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from simulator.admission.jobs import QueueRules, Waiting
-from simulator.admission.ledger import Ledger
+from simulator.admission.member import Member, shares_of
 from simulator.admission.policy import OVERDUE_AFTER
-from simulator.admission.shares import Shares, executor_demand
-from simulator.autoscaling.declared import NodePool
-from simulator.cluster import Cluster
+from simulator.admission.shares import executor_demand
 
 _BEHIND = "What is left of the queue's limit is kept for a job that has waited for it."
 
@@ -32,13 +30,11 @@ class Growth(NamedTuple):
 
 
 def grow(
-    cluster: Cluster | None,
+    members: Sequence[Member],
     growing: Sequence[Growing],
-    ledger: Ledger,
     *,
     held: Sequence[Waiting] = (),
     queues: Mapping[str, QueueRules],
-    pools: Sequence[NodePool] = (),
     now: float,
 ) -> dict[str, Growth]:
     """Give out what is left of each queue's limits, one executor at a time, by job id.
@@ -47,20 +43,23 @@ def grow(
     jobs that a limit held back in this cycle. Once one is overdue, nothing in its queue grows into
     what it waits for. If one has room by now, its queue gets no answer until its next turn.
 
-    The ledger is only brought up to date, so resize the jobs in it afterwards.
+    The ledgers are only brought up to date, so resize the jobs in them afterwards.
     """
-    defaults = cluster or Cluster()
-    shares = Shares(defaults, ledger.catch_up(cluster, pools), queues)
+    shares = shares_of(members, queues)
     overdue = (job for job in held if now - job.since >= OVERDUE_AFTER)
     kept = {(job.queue, name) for job in overdue for name in shares.resources_to_keep_for(job)}
     freed = {job.queue for job in held if not shares.limits_reached(job.queue, shares.demand(job))}
-    jobs = [(job, it) for it in growing if it.queue not in freed and (job := ledger.get(it.id))]
-    heap = sorted((-it.priority, job.gang.executors, n) for n, (job, it) in enumerate(jobs))
+    jobs = [
+        (job, it, executor_demand(job.gang, shares.clusters[member.name]))
+        for it in growing
+        for member in members
+        if it.queue not in freed and (job := member.ledger.get(it.id))
+    ]
+    heap = sorted((-it.priority, job.gang.executors, n) for n, (job, it, _) in enumerate(jobs))
     growths = {}
     while heap:
         rank, executors, index = heapq.heappop(heap)
-        job, asked = jobs[index]
-        demand = executor_demand(job.gang, defaults)
+        job, asked, demand = jobs[index]
         if executors >= asked.wanted:
             growths[job.id] = Growth(executors)
         elif figures := shares.limits_reached(job.queue, demand):

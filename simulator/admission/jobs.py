@@ -33,6 +33,8 @@ class Waiting:
     gang: Gang
     shape: Hashable
     """Jobs of an equal shape have interchangeable gangs: the same pods, and as many."""
+    cluster: str = ""
+    """Among several clusters, the one whose defaults gave it these pods."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +55,24 @@ class Decision(NamedTuple):
     id: str
     action: Action
     cause: str
-    """A verdict's value, `queue_limit`, `reserved` or `behind`."""
+    """A verdict's value, `queue_limit`, `reserved`, `behind`, or why a cluster takes no job."""
     placement: Placement | None
     """Set for `never`, and for a launch unless placement is off or all jobs are known to fit."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
     driver_node: str | None = None
     """For a launch, a node that the driver must prefer so that it leaves its executors room."""
+    cluster: str = ""
+    """Among several clusters, the one where the job launches, or else whose answer is the best."""
+    answers: tuple["Decision", ...] = ()
+    """For a job that does not launch on any of several clusters, the answer of each."""
+
+
+class Answer(NamedTuple):
+    """One cluster's `Decision` without the job's id, so that jobs of one shape can share it."""
+
+    action: Action
+    cause: str
+    placement: Placement | None
+    detail: str
+    driver_node: str | None = None

@@ -6,11 +6,11 @@ is given.
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from simulator.admission.job_pods import JobPods, PodsByJob
-from simulator.admission.jobs import Live, Waiting
+from simulator.admission.jobs import Answer, Live, Waiting
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Usage
 from simulator.autoscaling.declared import NodePool
@@ -57,6 +57,9 @@ class Ledger:
         self._drained: Cluster | None = None
         self._unreserved: Cluster | None = None
         self._is_given_copies = True
+        self._version: object = None
+        self.denials: dict[Hashable, Answer] = {}
+        """By shape, why the last cycle found no room. A change of the cluster or a job drops it."""
         for job in live:
             self.add(job)
 
@@ -64,6 +67,10 @@ class Ledger:
         """Add a job that has launched. Add jobs in the order of their launch."""
         self._note_change(job.id)
         self._live[job.id], self._launch_numbers[job.id] = job, next(self._numbers)
+
+    @property
+    def count(self) -> int:
+        return len(self._live)
 
     def get(self, job_id: str) -> Live | None:
         return self._live.get(job_id)
@@ -100,9 +107,12 @@ class Ledger:
         # As in `usage`, a failure leaves nothing to build on.
         changed_jobs, checkpoint = self._changed_jobs, self._checkpoint
         self._changed_jobs, self._checkpoint = {}, None
+        version, self._version = self._version, None
+        if not cluster or changed_jobs or cluster.version is not version or pools != self._pools:
+            self.denials = {}
         if cluster:
             self._apply_changes(cluster, pools, checkpoint, changed_jobs)
-            self._checkpoint = cluster.state.checkpoint
+            self._checkpoint, self._version = cluster.state.checkpoint, cluster.version
         return self.usage(cluster or Cluster())
 
     def reservations(self) -> Reservations:

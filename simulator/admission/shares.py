@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from simulator.admission.jobs import Live, QueueRules, Waiting
@@ -54,12 +54,17 @@ class Usage:
 class Shares:
     """The usage during one cycle, which adds the jobs that the cycle launches."""
 
-    def __init__(self, cluster: Cluster, usage: Usage, queues: Mapping[str, QueueRules]) -> None:
+    def __init__(
+        self,
+        clusters: Mapping[str, Cluster],
+        usages: Sequence[Usage],
+        queues: Mapping[str, QueueRules],
+    ) -> None:
         self.limits = {name: limits_of(rules) for name, rules in queues.items() if rules.limits}
-        self._cluster = cluster
+        self.clusters = clusters
         self._weights = {name: rules.weight for name, rules in queues.items()}
-        self._used = usage.used.copy()
-        self._endless = usage.endless
+        self._used = _summed(usage.used for usage in usages)
+        self._endless = _summed(usage.endless for usage in usages)
         self._shares: dict[str, float] = {}
 
     def in_order(self, waiting: Sequence[Waiting]) -> Iterator[Waiting]:
@@ -128,7 +133,7 @@ class Shares:
         ]
 
     def demand(self, job: Waiting) -> Amounts:
-        return demand_of(job.gang, self._cluster)
+        return demand_of(job.gang, self.clusters[job.cluster])
 
     def _totals(self, waiting: Sequence[Waiting]) -> dict[str, int]:
         """Return, by resource, the total that shares are fractions of.
@@ -138,12 +143,21 @@ class Shares:
         asked = sum(self._used.values(), Counter[str]())
         for job in {job.shape: job for job in waiting}.values():
             asked.update(self.demand(job))
-        nodes = self._cluster.state.nodes
+        tables = [cluster.state.nodes for cluster in self.clusters.values()]
         return {
-            name: from_scheduler_units(name, nodes.allocatable(name).sum()) or amount
+            name: from_scheduler_units(name, sum(it.allocatable(name).sum() for it in tables))
+            or amount
             for name, amount in asked.items()
             if amount and not name.startswith("limits.") and not name.endswith("pods")
         }
+
+
+def _summed(by_cluster: Iterable[Mapping[str, Counter[str]]]) -> defaultdict[str, Counter[str]]:
+    totals = defaultdict[str, Counter[str]](Counter)
+    for by_queue in by_cluster:
+        for queue, used in by_queue.items():
+            totals[queue] = totals[queue] + used if queue in totals else used
+    return totals
 
 
 def demand_of(gang: Gang, cluster: Cluster) -> Amounts:

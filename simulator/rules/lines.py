@@ -5,7 +5,7 @@ the first few of each line, and its cost follows the number of lines and not of 
 """
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 from simulator.cluster import Cluster
@@ -30,3 +30,10 @@ def line_of(queue: str, gang: Gang, shape: Hashable) -> str:
         roles = [(it.footprint, replace(it.constraints, images=()), it.volumes) for it in pods]
         needs = roles, gang.executors, gang.needed
     return hashlib.sha256(repr((queue, needs)).encode()).hexdigest()[:24]
+
+
+def line_among(lines: Mapping[str, str]) -> str:
+    """Return the key of a job that has these lines, by the name of each cluster that it may use."""
+    if len(lines) == 1 and "" in lines:
+        return lines[""]
+    return hashlib.sha256(repr(sorted(lines.items())).encode()).hexdigest()[:24]

@@ -16,12 +16,13 @@ class Blame(StrEnum):
     PLATFORM = "platform"  # Another attempt would fail in the same way.
     CONFIG = "config"  # It was not launched, and an edit of the config may be why. Has no limit.
     SIZE = "size"  # `sizing: auto` has chosen another size, within limits of its own.
+    CLUSTER = "cluster"  # Its cluster went before it was sent, or was declared lost. Has no limit.
 
 
 _BUDGETS: Mapping[str, int] = MappingProxyType(
     {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
 )
-_UNLIMITED = (Blame.CONFIG, Blame.SIZE)
+_UNLIMITED = (Blame.CONFIG, Blame.SIZE, Blame.CLUSTER)
 _AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)  # Waiting for executors is not running.
 _LEAST_CONFIG_DELAY = 10  # These retries have no limit, so `retryDelay: 0` must not make them spin.
 _MOST_DOUBLINGS = 20  # Keeps the power small for a job that has failed for years.
@@ -56,6 +57,8 @@ class FailedAttempt:
     ran_for: float = 0
     on_spot: bool = False
     reclaimed: int = 0
+    has_spot_elsewhere: bool = False
+    """The job may use another cluster's spot nodes, and has not tried them."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class Retry:
     """The next attempt runs on demand, instead of on spot nodes."""
     history: FailureHistory
     """With the failed attempt counted."""
+    leaves_cluster: bool = False
+    """The next attempt stays on spot nodes, but not on this cluster's."""
 
 
 def next_retry(
@@ -83,15 +88,19 @@ def next_retry(
     is_unlimited = blame in _UNLIMITED or (retries is None and blame in _AFTER_RUNNING)
     if not is_unlimited and spent >= rules.budgets.get(blame, retries or 0):
         return None
+    if blame is Blame.CLUSTER:  # Admission passes over that cluster, so this cannot spin.
+        return Retry(0, False, history)
     if blame is Blame.CONFIG:
         retry_delay = max(retry_delay, _LEAST_CONFIG_DELAY)
     ran_well = failed.ran_for > rules.healthy_run and blame in _AFTER_RUNNING
     in_a_row = 0 if ran_well else history.in_a_row
     backoff = retry_delay * 2.0 ** min(in_a_row, _MOST_DOUBLINGS)
     reclaimed = history.reclaimed + (failed.reclaimed if failed.on_spot else 0)
-    gives_up_spot = blame is Blame.NO_SPOT or reclaimed >= rules.reclaims_before_fallback
-    return Retry(
-        delay=min(backoff, max(rules.longest_delay, retry_delay)),
-        falls_back=failed.on_spot and gives_up_spot,
-        history=FailureHistory({**history.by_blame, blame: spent + 1}, in_a_row + 1, reclaimed),
-    )
+    is_spent = blame is Blame.NO_SPOT or reclaimed >= rules.reclaims_before_fallback
+    gives_up_spot = failed.on_spot and is_spent
+    delay = min(backoff, max(rules.longest_delay, retry_delay))
+    by_blame = {**history.by_blame, blame: spent + 1}
+    if gives_up_spot and failed.has_spot_elsewhere:  # The next cluster gets the same chances.
+        by_blame.pop(Blame.NO_SPOT, None)
+        return Retry(delay, False, FailureHistory(by_blame, in_a_row + 1), leaves_cluster=True)
+    return Retry(delay, gives_up_spot, FailureHistory(by_blame, in_a_row + 1, reclaimed))

@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.admission import Ledger, QueueRules, decide
+from simulator.admission import Ledger, Member, QueueRules, decide
 from simulator.admission.growth import Growing, grow
 from simulator.admission.policy import OVERDUE_AFTER
 from tests.simulator.workloads import blueprint, live, nodes, waiting
@@ -13,19 +13,20 @@ def wants(name, executors, priority=0):
 
 
 def sizes(running, growing, *, queues=TEN_CORES, now=0, **options):
-    growths = grow(None, growing, Ledger(running), queues=queues, now=now, **options)
+    growths = grow([Member("", None, Ledger(running))], growing, queues=queues, now=now, **options)
     return {name: it.executors for name, it in growths.items()}
 
 
 def test_a_job_grows_to_the_limit_beside_fixed_jobs_and_is_told_the_figures():
     ledger = Ledger([live("a"), live("fixed", blueprint(3))])
-    growth = grow(None, [wants("a", 500)], ledger, queues=TEN_CORES, now=0)["a"]
+    growth = grow([Member("", None, ledger)], [wants("a", 500)], queues=TEN_CORES, now=0)["a"]
     assert growth == (5, "One more asks for 1 cpu, and the queue uses 10 of its limit of 10.")
 
 
 @pytest.mark.parametrize(("queues", "wanted"), [(TEN_CORES, 9), ({}, 500)])
 def test_a_job_that_gets_all_it_wants_has_no_detail(queues, wanted):
-    growths = grow(None, [wants("a", wanted)], Ledger([live("a")]), queues=queues, now=0)
+    only = Member("", None, Ledger([live("a")]))
+    growths = grow([only], [wants("a", wanted)], queues=queues, now=0)
     assert growths == {"a": (wanted, "")}
 
 
