@@ -1,4 +1,4 @@
-"""Jobs, their events and their queues, as the API sends them and the client returns them."""
+"""Jobs, their events, queues and clusters, as the API sends them and the client returns them."""
 
 from __future__ import annotations
 
@@ -55,9 +55,11 @@ class Links(ApiModel):
 
 
 class Action(ApiModel):
-    """Something that a user, or `sizing: auto`, did to a job, a queue or a schedule."""
+    """Something that a user, or Berth, did to a job, a queue, a schedule or a cluster."""
 
-    type: str  # cancel, replace, rerun, priority, resize, run, backfill, apply, pause or resume.
+    # cancel, replace, rerun, priority, resize, dispatch, run, backfill, apply, pause, resume, drain
+    # or declare-lost.
+    type: str
     user: str | None = None
     time: datetime
     detail: str = ""
@@ -66,6 +68,8 @@ class Action(ApiModel):
 class AttemptStatus(ApiModel):
     number: int
     name: str
+    cluster: str | None = None  # None if the config had no `clusters`.
+    cluster_choice: str | None = None  # Why it went there.
     namespace: str
     state: State
     reason: Reason | None = None
@@ -88,6 +92,7 @@ class JobStatus(ApiModel):
     name: str
     user: str | None = None
     queue: str
+    cluster: str | None = None  # Its latest attempt's. None while it waits, as it belongs to none.
     priority: int
     labels: dict[str, str] = {}
     args: tuple[str, ...] | None = None  # None for those who may not read the job's log.
@@ -115,6 +120,7 @@ class Event(ApiModel):
     name: str
     user: str | None = None
     queue: str | None = None
+    cluster: str | None = None
     state: State
     time: datetime
     attempt: int | None = None
@@ -141,5 +147,24 @@ class QueueStatus(ApiModel):
     max_priority: int | None = None
     labels: dict[str, str] = {}
     shared_access: bool = False
+    clusters: tuple[str, ...] = ()  # With none, its jobs may use any.
     configured: bool = True  # False for one that the config has lost, while it still has jobs.
+    actions: tuple[Action, ...] = ()
+
+
+class ClusterStatus(ApiModel):
+    name: str
+    backend: str
+    # The first that holds, from the end. `draining` becomes `drained` when its last job ends.
+    state: Literal["ready", "drained", "draining", "unreachable", "lost"]
+    drained: bool = False  # It gets no new jobs. So does one that is lost.
+    reachable: bool = True
+    reason: Reason | None = None  # Why it is not reachable.
+    address: str | None = None  # Of its API server.
+    running: int = 0  # Or starting.
+    jobs: tuple[str, ...] = ()  # The ids of the 20 oldest of those.
+    leftovers: int = 0  # Attempts that were declared lost, and have yet to be removed there.
+    nodes: int | None = None  # None if Berth does not see them.
+    allocatable: dict[str, float] = {}  # Of all nodes, by resource: cores, bytes or a count.
+    requested: dict[str, float] = {}  # By all pods, Berth's or not.
     actions: tuple[Action, ...] = ()

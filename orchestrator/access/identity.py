@@ -28,6 +28,7 @@ class Grant(ApiModel):
     # With none, a submitter gets what the config gives, and an admin may choose.
     namespaces: tuple[str, ...] = ()
     service_accounts: tuple[str, ...] = ()
+    clusters: tuple[str, ...] = ()  # With none, any may be used.
     # The queues with `sharedAccess` that it may submit to. They follow the config, not the token.
     shared_queues: frozenset[str] = Field(default=frozenset(), exclude=True)
 

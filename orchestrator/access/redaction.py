@@ -52,7 +52,8 @@ class Redactor:
     @classmethod
     def for_settings(cls, config: Config, job: Job, environ: Mapping[str, str]) -> Redactor:
         """Return one for the secrets of every layer, for a job whose plan is not known."""
-        layers = config.plugins, config.defaults, *(it.defaults for it in config.queues.values())
+        layers = [config.plugins, config.defaults, *(it.defaults for it in config.queues.values())]
+        layers += (it.defaults for it in config.clusters.values())
         parts = [each.to_json() | {"envFromEnv": None} for each in (*layers, job)]
         named = _named_values(parts)
         local = (environ.get(name, "") for name, value in named if value is None)

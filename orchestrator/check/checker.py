@@ -15,12 +15,14 @@ from orchestrator.check.references import Reference, explain_references
 from orchestrator.check.report import Report
 from orchestrator.errors import InvalidInput
 from orchestrator.plan.planner import plan_new_job
+from orchestrator.plan.simulation import gang_of
 from orchestrator.snapshots.coverage import describe_unseen
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config, Job, read_config, read_jobs
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.read.documents import read_file
 from simulator import Cluster, Verdict
+from simulator.gang.room import room_for
 
 
 def check_job(
@@ -36,7 +38,9 @@ def check_job(
     `admitted` holds the API server's answers to a dry run of the pods that `predict_pod` gives:
     the pod as it would be stored, or the message that it was refused with. `exists` says which of
     the pods' Secrets and ConfigMaps are there, by `(kind, name)`. Others are named as not checked.
+    Of a config's `clusters`, the first that the job may use gives the defaults and the pools.
     """
+    config = config.for_job(job)
     answers = admitted or {}
     mutated = {role: answer for role, answer in answers.items() if not isinstance(answer, str)}
     placed = PlacedJob.of(config, job, with_instance_types(config, cluster), mutated)
@@ -75,6 +79,8 @@ def check_job(
         victims=tuple(victims) if verdict.launches else (),
         warnings=tuple(map(redactor.text, warnings)),
         executors_after_scale_up=placement.after_scale_up if verdict is Verdict.PARTIAL else None,
+        cluster=config.cluster,
+        room=room_for(cluster, gang_of(placed.plan)) if config.cluster else None,
     )
 
 

@@ -65,6 +65,7 @@ class PlacedJob:
             job = Job.model_validate(apply_edits(edits, "job", self.job.to_json()))
             if any(edit.file == "config" for edit in edits):
                 config = Config.model_validate(apply_edits(edits, "config", config.to_json()))
+                config = config.for_job(job)
             draft = draft_plan(config, job)
         except (InvalidInput, ValidationError):
             return None
@@ -91,8 +92,10 @@ def place_plan(
     """Place a plan's pods, and return only the verdict and the nodes.
 
     This costs far less than `check_job`, which also searches for remedies and looks at the limits
-    of the job's queue. `pods` replace the predicted ones, as after a dry run.
+    of the job's queue. `pods` replace the predicted ones, as after a dry run. Of several
+    `clusters`, the first gives the pools.
     """
+    config = config.for_cluster(config.cluster_names[0])
     return place(with_instance_types(config, cluster), gang_of(plan, pods), node_pools(config))
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from orchestrator.check.formatting import format_names
+from orchestrator.check.formatting import format_count, format_names
 from orchestrator.check.new_nodes import NewNodes
 from orchestrator.errors import Reason
 from orchestrator.spec.fields import Json
+from orchestrator.text_table import table
 from simulator import Verdict
 
 _MEANINGS = {
@@ -30,6 +31,9 @@ class Report:
     that pools add, and `executors_after_scale_up` how many executors of a `partial` job then have
     a place. `victims` are the pods that it preempts, as `namespace/name`. `warnings` are about the
     job's file, and about what Berth can't see. `str()` gives the text that `berth check` prints.
+
+    With `clusters` in the config, it is the report of the `cluster` that the job would go to, and
+    `clusters` holds that of each one that it may use. `room` is how many such executors fit there.
     """
 
     name: str
@@ -43,6 +47,9 @@ class Report:
     victims: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     executors_after_scale_up: int | None = None
+    cluster: str | None = None
+    room: int | None = None
+    clusters: tuple["Report", ...] = ()
 
     @property
     def launches(self) -> bool:
@@ -54,7 +61,7 @@ class Report:
         return sum(self.executor_nodes.values())
 
     def to_json(self) -> Json:
-        return {
+        content: Json = {
             "name": self.name,
             "verdict": self.verdict.value,
             "summary": f"{self.executors_placed} of {self.executors_wanted} executors placed",
@@ -71,6 +78,11 @@ class Report:
             "victims": list(self.victims),
             "warnings": list(self.warnings),
         }
+        if self.cluster:
+            content |= {"cluster": self.cluster, "room": self.room}
+        if self.clusters:
+            content["clusters"] = [each.to_json() for each in self.clusters]
+        return content
 
     @classmethod
     def from_json(cls, content: Json) -> "Report":
@@ -87,17 +99,31 @@ class Report:
             victims=tuple(content.get("victims", ())),
             warnings=tuple(content.get("warnings", ())),
             executors_after_scale_up=content["executors"].get("afterScaleUp"),
+            cluster=content.get("cluster"),
+            room=content.get("room"),
+            clusters=tuple(map(cls.from_json, content.get("clusters", ()))),
         )
 
     def __str__(self) -> str:
-        return "\n\n".join(self._paragraphs())
+        if len(self.clusters) < 2:
+            return "\n\n".join(self._paragraphs())
+        outcome = f"it would go to {self.cluster}" if self.launches else "no cluster takes it now"
+        if self.verdict is Verdict.NEVER:
+            outcome = "every cluster refuses it"
+        rows = [(f"  {it.cluster}", it.verdict.value, it._room_text()) for it in self.clusters]
+        overview = f"{self.name}: {self.verdict} ({outcome})\n{table(rows)}"
+        return "\n\n".join([overview, *map(str, self.clusters)])
+
+    def _room_text(self) -> str:
+        return "" if self.room is None else f"room for {format_count(self.room, 'executor')}"
 
     def _paragraphs(self) -> Iterator[str]:
         busiest = sorted(self.executor_nodes.items(), key=lambda entry: -entry[1])
         nodes = format_names([f"{count} on {node}" for node, count in busiest], 4)
+        title = f"{self.name} on {self.cluster}" if self.cluster else self.name
         grown = self.executors_after_scale_up or 0
         yield (
-            f"{self.name}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
+            f"{title}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
             f"  driver     {self.driver_node or 'no place'}\n"
             f"  executors  {self.executors_placed} of {self.executors_wanted}"
             + (f": {nodes}" if nodes else "")

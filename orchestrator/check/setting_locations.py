@@ -105,7 +105,7 @@ class SettingLocations:
                     layer.settings,
                 )
             else:
-                yield "config", (layer.source,), layer.settings
+                yield "config", tuple(layer.source.split(".")), layer.settings
 
     def _at(self, *paths: FieldPath) -> Iterator[SettingLocation]:
         for file, prefix, settings in self._layers():

@@ -25,6 +25,8 @@ class Layer:
 
 def layers_of(config: Config, job: Job) -> list[Layer]:
     layers = [Layer("plugins", config.plugins), Layer("defaults", config.defaults)]
+    if cluster := config.cluster:
+        layers.append(Layer(f"clusters.{cluster}.defaults", config.clusters[cluster].defaults))
     if queue := config.queues.get(name := config.queue_of(job)):
         layers.append(Layer(f"queues.{name}.defaults", queue.defaults))
     return [*(each for each in layers if each.settings.model_fields_set), Layer(JOB, job)]

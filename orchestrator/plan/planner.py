@@ -41,6 +41,7 @@ from simulator.model.node_preference import preference_for
 
 DEFAULT_RETRY_DELAY = 2.0
 _PREVIEW = Attempt()
+_CLUSTER_IGNORED = "cluster: The config has no `clusters`, so this is left out."
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Draft:
 def make_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Plan:
     """Merge the config's defaults and the job into a fresh plan.
 
-    Raise InvalidInput if, once merged, they describe a job that could never run.
+    Raise InvalidInput if, once merged, they describe a job that could never run. With several
+    clusters, it is for the first that the job may use, and `Config.for_cluster` chooses another.
     """
     return draft_plan(config, job, attempt).plan
 
@@ -86,6 +88,7 @@ def default_plan(config: Config, queue: str | None, attempt: Attempt = _PREVIEW)
 
 def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     """Make a plan as `make_plan` does, and keep a record of where each value came from."""
+    config = config.for_job(job)
     layers = layers_of(config, job)
     fixed_labels = FixedLabels.of(config, config.queue_of(job))
     sourced = fixed_labels.in_conf(spark_conf.merge_conf(layers, job))
@@ -96,6 +99,8 @@ def draft_plan(config: Config, job: Job, attempt: Attempt = _PREVIEW) -> Draft:
     operator_parts = [TemplatePart(it.source, it.settings.operator.to_json()) for it in layers]
     options = overlay(*(part.template for part in operator_parts))
     warnings = tuple(map(str, fixed_labels.warnings(layers, options)))
+    if job.cluster and config.ignores_clusters:
+        warnings += (_CLUSTER_IGNORED,)
     operator_parts += fixed_labels.fix_operator_options(options)
     name = attempt.object_name(job.title, options)
     manifest_name = job.title if job.written_as == "SparkApplication" else None

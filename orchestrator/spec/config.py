@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.spec.fields import (
+    ClusterNames,
     Count,
     DnsLabel,
     EnvName,
@@ -54,7 +55,13 @@ if TYPE_CHECKING:
     from simulator.autoscaling.karpenter.catalogue import Catalogue
 
 BackendName = Literal["local", "operator", "direct", "simulated"]
+Backend = Annotated[
+    BackendName, BeforeValidator(values.one_of("local", "operator", "direct", "simulated"))
+]
 DEFAULT_QUEUE = "default"
+DEFAULT_CLUSTER = "default"  # The name of the one cluster of a config that has no `clusters`.
+# A cluster that leaves one of these out has the config's.
+_INHERITED = ("namespace", "placement", "history_server_url", "ui_ingress", "bundle_store")
 
 
 class CapacityRules(Model):
@@ -89,6 +96,7 @@ class Queue(Model):
     max_priority: Priority | None = None
     labels: Labels = empty_map()
     shared_access: Flag = False
+    clusters: ClusterNames = ()
     defaults: Defaults = Field(default_factory=Defaults)
 
 
@@ -136,16 +144,54 @@ def _one_duration_for_all(value: Any) -> Any:
     return value if is_split else dict.fromkeys(Retention.model_fields, value)
 
 
-class Config(Model):
-    """The platform's config: its backend, queues, node pools, limits and defaults for jobs.
+class _WithInstanceTypes(Model):
+    instance_types: Line | None = None  # A path, which `read_config` makes absolute.
+
+    @cached_property
+    def catalogue(self) -> Catalogue | None:
+        """The instance types in the file `instance_types`, which `read_config` has read already.
+
+        A config that was made in another way reads it on first use, or raises InvalidInput.
+        """
+        if self.instance_types is None:
+            return None
+        from orchestrator.spec.read.instance_types import read_instance_types
+
+        return read_instance_types(Path(self.instance_types))
+
+
+class ClusterSettings(_WithInstanceTypes):
+    """One of several clusters: how it is reached, and what differs there from the config."""
+
+    backend: Backend | None = None
+    kubeconfig: Line | None = None  # This and `snapshot` are paths too.
+    context: Line | None = None
+    snapshot: Line | None = None
+    namespace: DnsLabel | None = None
+    placement: PlacementMode | None = None
+    history_server_url: WebAddress | None = None
+    ui_ingress: UiIngress | None = None
+    bundle_store: BundleStore | None = None
+    defaults: Defaults = Field(default_factory=Defaults)
+    node_pools: tuple[NodePool, ...] = ()
+
+    def backend_under(self, shared: BackendName) -> BackendName:
+        """Return its backend, in a config whose own `backend` is `shared`."""
+        if self.backend:
+            return self.backend
+        if self.snapshot and not (self.kubeconfig or self.context):
+            return "simulated"
+        return "operator" if shared == "operator" else "direct"
+
+
+class Config(_WithInstanceTypes):
+    """The platform's config: its clusters, queues, node pools, limits and defaults for jobs.
 
     `Config()` has Berth's defaults, and `read_config` makes one from a file. Attributes are the
     file's fields in snake_case, and durations are seconds. A config is frozen.
     """
 
-    backend: Annotated[
-        BackendName, BeforeValidator(values.one_of("local", "operator", "direct", "simulated"))
-    ] = "local"
+    backend: Backend = "local"
     database: Line | None = None
     namespace: DnsLabel = "default"
     placement: PlacementMode = "enforce"
@@ -171,20 +217,69 @@ class Config(Model):
     queues: dict[Line, Annotated[Queue, BeforeValidator(null_as_empty)]] = empty_map()
     notify: Receivers = ()
     node_pools: tuple[NodePool, ...] = ()
-    instance_types: Line | None = None  # A path, which `read_config` makes absolute.
+    clusters: dict[DnsLabel, Annotated[ClusterSettings, BeforeValidator(null_as_empty)]] = (
+        empty_map()
+    )
     plugins: Defaults = Field(default_factory=Defaults)  # Flyte's block, once converted.
 
-    @cached_property
-    def catalogue(self) -> Catalogue | None:
-        """The instance types in the file `instance_types`, which `read_config` has read already.
+    @property
+    def cluster_names(self) -> list[str]:
+        """Every cluster, in the file's order. A config with no `clusters` has one, `default`."""
+        return list(self.clusters) or [DEFAULT_CLUSTER]
 
-        A config that was made in another way reads it on first use, or raises InvalidInput.
-        """
-        if self.instance_types is None:
-            return None
-        from orchestrator.spec.read.instance_types import read_instance_types
+    @property
+    def cluster(self) -> str | None:
+        """The name of the only entry of `clusters`, as in a config that `for_cluster` returned."""
+        return next(iter(self.clusters)) if len(self.clusters) == 1 else None
 
-        return read_instance_types(Path(self.instance_types))
+    def for_cluster(self, name: str) -> Config:
+        """Return the config as it is on one of `cluster_names`, and with no other cluster."""
+        if not self.clusters:
+            return self
+        own = self.clusters[name]
+        changes: Json = {it: value for it in _INHERITED if (value := getattr(own, it)) is not None}
+        changes |= {"backend": own.backend_under(self.backend), "node_pools": own.node_pools}
+        if own.instance_types:
+            changes |= {"instance_types": own.instance_types}
+        if self.cluster and all(getattr(self, it) is value for it, value in changes.items()):
+            return self
+        narrowed = self.model_copy(update=changes | {"clusters": {name: own}})
+        if own.instance_types:
+            vars(narrowed)["catalogue"] = own.catalogue  # As `cached_property` would store it.
+        return narrowed
+
+    def for_job(self, job: Job) -> Config:
+        """Return the config as it is on the first cluster that the job may use."""
+        return self.for_cluster(self.cluster or self.clusters_of(job)[0]) if self.clusters else self
+
+    def clusters_of(self, job: Job) -> list[str]:
+        """Return the clusters that the job and its queue allow, or raise InvalidInput if none."""
+        known, queue = self.cluster_names, self.queues.get(name := self.queue_of(job))
+        of_queue = [it for it in known if not queue or it in (queue.clusters or known)]
+        if not job.cluster or self.ignores_clusters:
+            return of_queue
+        if allowed := [it for it in of_queue if it in job.cluster]:
+            return allowed
+        self.require_clusters(job)
+        problem = f"The queue {name} may use only {', '.join(of_queue)}."
+        fix = f"Name one of those, use another queue, or have `queues.{name}.clusters` changed."
+        raise InvalidInput([Fault(("cluster",), problem, fix)], code="cluster_not_allowed")
+
+    @property
+    def ignores_clusters(self) -> bool:
+        """Whether a job runs here whatever its `cluster` says, as it should on a laptop."""
+        return self.backend == "local" and not self.clusters
+
+    def require_clusters(self, job: Job) -> None:
+        """Raise InvalidInput if the job names a cluster that the config lacks."""
+        known = self.cluster_names
+        faults = [
+            Fault(("cluster",), f"The config has no cluster named {it!r}.", suggest(it, known))
+            for it in job.cluster
+            if it not in known
+        ]
+        if faults and not self.ignores_clusters:
+            raise InvalidInput(faults, code="unknown_cluster")
 
     @property
     def queue_names(self) -> list[str]:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from orchestrator.spec.parsers import values
@@ -19,6 +19,7 @@ from orchestrator.spec.validation import InvalidValue
 Json = dict[str, Any]
 RoleName = Literal["driver", "executor"]
 ROLES: tuple[RoleName, ...] = ("driver", "executor")
+MAX_CLUSTERS = 64
 
 
 class Model(BaseModel):
@@ -62,6 +63,13 @@ def _text_as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _few_clusters(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len(names) > MAX_CLUSTERS:
+        problem = f"This names {len(names):,} clusters, and the limit is {MAX_CLUSTERS}."
+        raise InvalidValue.of(problem, "Name fewer, or leave it out to allow all.")
+    return tuple(dict.fromkeys(names))
+
+
 def _positive(parse: Callable[[Any], float]) -> Callable[[Any], float]:
     @accepts(fragments.schema_of(parse))
     def check(value: Any) -> float:
@@ -99,6 +107,9 @@ LabelValue = Annotated[str, BeforeValidator(values.label_value)]
 Lines = Annotated[tuple[Line, ...], BeforeValidator(_text_as_list)]
 Items = Annotated[
     tuple[Annotated[str, BeforeValidator(_comma_free_item)], ...], BeforeValidator(_text_as_list)
+]
+ClusterNames = Annotated[
+    tuple[DnsLabel, ...], BeforeValidator(_text_as_list), AfterValidator(_few_clusters)
 ]
 TextMap = Annotated[dict[Line, Text], BeforeValidator(merge_map_list)]
 Labels = Annotated[dict[LabelKey, LabelValue], BeforeValidator(merge_map_list)]

@@ -16,6 +16,7 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.fields import (
+    ClusterNames,
     Cores,
     Count,
     DnsLabel,
@@ -226,6 +227,7 @@ class Job(Settings):
     main_class: Line | None = None
     interruptible: Flag | None = None
     replace: Flag = False
+    cluster: ClusterNames = ()
     schedule: Annotated[Schedule, BeforeValidator(schedule_or_cron)] | None = None
     # The kind of document that the user wrote. Remedies use its field names, and a
     # SparkApplication has the operator's default of one executor.
@@ -239,6 +241,7 @@ class Job(Settings):
     field_hints: ClassVar[Mapping[str, str]] = {
         **PodFields.field_hints,
         "arguments": "args",
+        "clusters": "cluster",
         "conf": "sparkConf",
         "cron": "schedule.cron",
         "mainApplicationFile": "main",

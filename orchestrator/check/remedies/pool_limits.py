@@ -49,7 +49,8 @@ def as_edits(raised: Sequence[RaisedLimit], config: Config) -> Iterator[Edit]:
     if maxima:
         pools = config.to_json()["nodePools"]
         pools = [it | {"maxNodes": maxima.get(it["name"], it["maxNodes"])} for it in pools]
-        yield Edit("config", ("nodePools",), pools)
+        scope = ("clusters", config.cluster) if config.cluster else ()
+        yield Edit("config", (*scope, "nodePools"), pools)
 
 
 def instruction(raised: RaisedLimit) -> str:

@@ -14,6 +14,8 @@ from orchestrator.spec.config import DEFAULT_QUEUE, Config, Defaults
 from orchestrator.spec.job import Deps, is_pip_file, is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import flyte
+from orchestrator.spec.read.clusters import check_clusters
+from orchestrator.spec.read.config_paths import with_files
 from orchestrator.spec.read.consistency import check_layer
 from orchestrator.spec.read.documents import Document, parse_leniently, refuse_malformed
 from orchestrator.spec.read.flyte_files import read_flyte_file
@@ -46,13 +48,12 @@ def read_config(
     Raise InvalidInput with every fault that is found. `source` is the file's name, for faults and
     warnings. `envFromEnv` takes its values from `environ`, which is empty unless you pass one, such
     as `os.environ`. They are read here, once, so that a plan depends on the config alone. So is
-    the file of `instanceTypes`, whose path is relative to `source`.
+    the file of `instanceTypes`. Paths, such as that and a cluster's, are relative to `source`.
     """
     documents, collector = parse_leniently(data, source), FaultCollector()
     document = read_flyte_file(documents, collector) or _own_document(documents, source, collector)
     config = _read_document(document.content, environ or {}, collector)
-    if config and config.instance_types:
-        config = _with_instance_types(config, Path(source or "").parent, collector)
+    config = config and with_files(config, Path(source or "").parent, collector)
 
     def located(faults: list[Fault]) -> Iterator[Fault]:
         # A placeholder in a typed field is found both as text and by the field's parser.
@@ -93,7 +94,9 @@ def _read_document(
         check_layer(layer, collector, at)
         _refuse_shipped_files(layer, collector, at)
         if layer.queue and at != ("defaults",):
-            collector.refuse((*at, "queue"), "A queue can't choose a queue.", "Remove it.")
+            collector.refuse(
+                (*at, "queue"), "Only the config's own `defaults` can choose a queue.", "Remove it."
+            )
         return layer
 
     queues = {
@@ -102,17 +105,21 @@ def _read_document(
         )
         for name, queue in config.queues.items()
     }
+    clusters = {
+        name: own.model_copy(
+            update={"defaults": resolve_layer(own.defaults, "clusters", name, "defaults")}
+        )
+        for name, own in config.clusters.items()
+    }
+    check_clusters(config, collector)
     for name, rules in config.queues.items():
         _check_limits(rules.limits, collector, ("queues", name, "limits"))
     if (queue := config.defaults.queue or DEFAULT_QUEUE) not in (known := {DEFAULT_QUEUE, *queues}):
         collector.refuse(("defaults", "queue"), "There is no such queue.", suggest(queue, known))
     _check_receivers(config, collector)
-    store = urlsplit(config.bundle_store or "")
-    if store.scheme.startswith("s3") and store.netloc not in config.buckets:
-        fix = f"Add `{store.netloc}` to `buckets`."
-        collector.refuse(("bundleStore",), "The config does not name this bucket.", fix)
+    _check_bundle_stores(config, collector)
     layers = {name: resolve_layer(getattr(config, name), name) for name in ("plugins", "defaults")}
-    return config.model_copy(update={**layers, "queues": queues})
+    return config.model_copy(update={**layers, "queues": queues, "clusters": clusters})
 
 
 def _check_limits(limits: Mapping[str, str], collector: FaultCollector, at: FieldPath) -> None:
@@ -142,17 +149,14 @@ def _check_receivers(config: Config, collector: FaultCollector) -> None:
             collector.refuse((*at, "name"), "Another receiver has this name.", "Rename one.")
 
 
-def _with_instance_types(config: Config, folder: Path, collector: FaultCollector) -> Config:
-    """Return the config with the file's absolute path, and with the file read."""
-    path = folder.absolute() / str(config.instance_types)
-    config = config.model_copy(update={"instance_types": str(path)})
-    try:
-        _ = config.catalogue
-    except InvalidInput as error:
-        for fault in error.faults:
-            place = f"{path}:{fault.line}" if fault.line else path
-            collector.refuse(("instanceTypes",), f"{place}: {fault.problem}", fault.fix)
-    return config
+def _check_bundle_stores(config: Config, collector: FaultCollector) -> None:
+    stores: dict[FieldPath, str | None] = {(): config.bundle_store}
+    stores |= {("clusters", name): own.bundle_store for name, own in config.clusters.items()}
+    for at, url in stores.items():
+        store = urlsplit(url or "")
+        if store.scheme.startswith("s3") and store.netloc not in config.buckets:
+            fix = f"Add `{store.netloc}` to `buckets`."
+            collector.refuse((*at, "bundleStore"), "The config does not name this bucket.", fix)
 
 
 def _find_placeholders(value: Any, path: FieldPath) -> Iterator[Fault]:

@@ -11,6 +11,7 @@ Job:
   args: The job's arguments, kept as typed.
   interruptible: Run executors on spot nodes, until fallback. The driver never does. Default false.
   replace: Stops the unfinished jobs of this name and queue first, as a streaming job needs.
+  cluster: The cluster to run on, or a list to choose from. By default, any that its queue may use.
   schedule: Runs the job again and again. `berth schedule apply` takes a file that has this.
   writtenAs: Berth sets this for a job that came as a SparkApplication. Leave it out.
   writtenIn: Berth notes here which settings a SparkApplication gave in a `template`. Leave it out.
@@ -241,10 +242,10 @@ Config:
   allow: What submitters may use that otherwise only admins may.
   retention: How long jobs, logs and bundles are kept. One duration sets all three.
   defaults: Settings for every job, which a queue's defaults and the job itself override.
+  clusters: Several clusters by name, which share the queues. By default there is one, which the server's flags name.
   queues: Queues by name. `default` always exists.
   notify: The receivers that are told when a job fails, succeeds or stalls, or a slot is missed.
   nodePools: Pools that an autoscaler can grow.
-  instanceTypes: A YAML or JSON file of the instance types that Karpenter can launch. Its path is relative to this file.
   plugins: Flyte's block, pasted as it is.
 Defaults:
   envFromEnv: Maps a pod's variable to one of Berth's own.
@@ -270,7 +271,22 @@ Queue:
   maxPriority: The highest `priority` that its jobs may have.
   labels: Labels for all its jobs' pods. A job cannot override them.
   sharedAccess: Lets all who may submit to it read, cancel and rerun each other's jobs.
-  defaults: Settings for this queue's jobs, which override the config's `defaults`.
+  clusters: The clusters that its jobs may use. By default, all.
+  defaults: Settings for this queue's jobs, which override the config's and the cluster's `defaults`.
+_WithInstanceTypes:
+  instanceTypes: A YAML or JSON file of the instance types that Karpenter can launch. Its path is relative to this file.
+ClusterSettings:
+  backend: What runs jobs there. `simulated` if it has only a `snapshot`, else `operator` if the config's is, else `direct`.
+  kubeconfig: The file with its address and credentials, relative to the config. By default, the server's own.
+  context: Of that kubeconfig. By default, its current one.
+  snapshot: A file from `berth snapshot`, relative to the config. `simulated` runs on it, and a replay uses it.
+  namespace: For jobs and queues that name none. By default, the config's.
+  placement: "`enforce`, `warn` or `off`. By default, the config's."
+  historyServerUrl: Its history server. By default, the config's.
+  uiIngress: On `direct`, gives the Spark UI of its jobs an ingress. By default, the config's.
+  bundleStore: How large bundles reach its pods. By default, the config's.
+  defaults: Settings for jobs there, which override the config's `defaults`.
+  nodePools: Its node pools that can grow, and that Berth cannot see.
 NodePool:
   name: The pool's name.
   maxNodes: The most nodes that it can have.
