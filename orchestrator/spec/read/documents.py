@@ -15,23 +15,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import yaml
-
 from orchestrator.errors import Fault, FieldPath, InvalidInput
-from orchestrator.spec import placeholders
 from orchestrator.spec.parsers.values import UNSTORABLE, UNSTORABLE_FAULT
-from orchestrator.spec.read import aliases
 from orchestrator.spec.read.json_lines import JsonLines
-from orchestrator.spec.read.yaml_values import MAX_DEPTH, MAX_REPEATS, ValueBuilder, repeated_key
+from orchestrator.spec.read.yaml_syntax import compose_yaml
+from orchestrator.spec.read.yaml_values import (
+    MAX_DEPTH,
+    MAX_REPEATS,
+    TOO_DEEP,
+    ValueBuilder,
+    repeated_key,
+)
 
 MAX_FILE_BYTES = 64 * 2**20
 # Of a key and those above it, together. Every fault beneath a key repeats them.
 MAX_PATH_CHARACTERS = 4096
 _MOST_FAULTS = 100
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _JSON_SEPARATOR = re.compile(r"\s*")
-_TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten the document.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,67 +220,26 @@ def _parse_json(text: str) -> list[Document]:
     except json.JSONDecodeError:
         return []
     except RecursionError:
-        raise InvalidInput([_TOO_DEEP]) from None
+        raise InvalidInput([TOO_DEEP]) from None
     return documents
 
 
 def _check_depth(value: Any, levels_left: int) -> None:
     if levels_left < 0:
-        raise InvalidInput([_TOO_DEEP])
+        raise InvalidInput([TOO_DEEP])
     if isinstance(value, (dict, list)):
         for child in value.values() if isinstance(value, dict) else value:
             _check_depth(child, levels_left - 1)
 
 
 def _parse_yaml(text: str) -> Iterator[Document]:
-    try:
-        # Check the depth first: the composer recurses in C, and could overflow the stack.
-        aliases.check_aliases(_within_depth(yaml.parse(text, _Loader)), len(text))
-        for root in yaml.compose_all(text, _Loader):
-            builder = ValueBuilder()
-            yield Document(
-                builder.build(root, ()),
-                lines=builder.lines,
-                block_lines=builder.block_lines,
-                repeats=tuple(builder.repeats),
-                unreadable=tuple(builder.unreadable),
-                before_merge=tuple(builder.before_merge),
-            )
-    except aliases.TooManyAliases as error:
-        raise InvalidInput([Fault((), error.problem, aliases.FIX, line=error.line)]) from None
-    except yaml.YAMLError as error:
-        raise InvalidInput([_syntax_fault(error, text)]) from None
-
-
-def _within_depth(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
-    depth = 0
-    for event in events:
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InvalidInput([_TOO_DEEP])
-        yield event
-
-
-def _syntax_fault(error: yaml.YAMLError, text: str) -> Fault:
-    """Describe a YAML syntax error, with a fix for its likeliest cause."""
-    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return Fault((), "This holds control characters.", "Give a YAML or JSON text file.")
-    lines, index = text.split("\n"), error.problem_mark.line
-    nearby = "\n".join(lines[max(0, index - 1) : index + 1])
-    if slot := re.search(r"(?<![\"'])\{slot[^{}]{0,200}\}", nearby):
-        return Fault((), f"YAML can't read a bare {slot[0]}.", "Put it in quotes.", line=index + 1)
-    if placeholder := re.search(r"\{\{.{0,200}?\}\}|\{(?!slot)\w+\}", nearby):
-        problem = f"This holds an unrendered {placeholder[0]}."
-        return Fault((), problem, placeholders.FIX, line=index + 1)
-    if re.search(r"(?:cron|schedule): *[*@]", nearby):
-        fix = 'Put the expression in quotes, as in `cron: "*/5 * * * *"`.'
-    elif "```" in nearby:
-        fix = "Remove the Markdown fences."
-    elif "\t" in nearby:
-        fix = "Indent with spaces, not tabs."
-    elif "\N{NO-BREAK SPACE}" in nearby:
-        fix = "Replace the no-break spaces with ordinary ones."
-    else:
-        fix = "Check the indentation, brackets and quotes on this line and the one before."
-    return Fault((), f"This is not valid YAML or JSON: {error.problem}.", fix, line=index + 1)
+    for root in compose_yaml(text):
+        builder = ValueBuilder()
+        yield Document(
+            builder.build(root, ()),
+            lines=builder.lines,
+            block_lines=builder.block_lines,
+            repeats=tuple(builder.repeats),
+            unreadable=tuple(builder.unreadable),
+            before_merge=tuple(builder.before_merge),
+        )

@@ -13,15 +13,17 @@ from orchestrator.spec.read import aliases
 MAX_DEPTH = 64
 MAX_EXPANDED_VALUES = 200_000  # Counted with aliases expanded.
 MAX_REPEATS = 1000  # Of the repeated keys that are reported for one document.
+TOO_DEEP = Fault((), f"Values are nested more than {MAX_DEPTH} deep.", "Flatten the document.")
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_BAD_MERGE = ("`<<` merges mappings.", "Point it at the anchor of a mapping.")
 _BEFORE_MERGE = (
     "Berth keeps this value, as YAML says, but kubectl takes the one from the `<<` below.",
     "Put the `<<` first.",
 )
 
 
-def repeated_key(path: FieldPath, line: int | None = None) -> Fault:
+def repeated_key(path: FieldPath, line: int | None) -> Fault:
     shown = tuple(step[:200] if isinstance(step, str) else step for step in path)
     return Fault(shown, "This key is given twice.", "Keep one of the duplicates.", line=line)
 
@@ -78,11 +80,7 @@ class ValueBuilder:
                     if isinstance(parent, yaml.MappingNode):
                         parents.append(self.build(parent, path, depth))
                     else:
-                        problem, fix = (
-                            "`<<` merges mappings.",
-                            "Point it at the anchor of a mapping.",
-                        )
-                        self.unreadable.append(Fault(path, problem, fix, line=line))
+                        self.unreadable.append(Fault(path, *_BAD_MERGE, line=line))
                 self.lines |= own_lines
                 merged = merge_mappings({}, parents)
                 self.before_merge += (
