@@ -27,8 +27,6 @@ from orchestrator.spec.read.job import MAX_JOB_BYTES
 from orchestrator.spec.spark_conf import K8S
 from orchestrator.spec.validation import FaultCollector
 
-_SPARK = "spark"  # A name that marks Spark's container in a job's own template.
-
 
 @dataclass(frozen=True)
 class TemplateFile:
@@ -140,7 +138,7 @@ def _mark_spark_container(
                 fix = "If it is Spark's, put it first, or name it in `podTemplateContainerName`."
                 collector.refuse(("spec", "containers", index), problem, fix)
             each["name"] += "-sidecar"  # Or Berth would take it for Spark's.
-    spark["name"] = _SPARK
+    spark["name"] = pod_settings.SPARK
 
 
 def _drop_what_spark_replaces(template: Json) -> None:

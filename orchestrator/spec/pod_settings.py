@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from orchestrator.errors import FieldPath
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from orchestrator.spec.job import PodFields
+from orchestrator.spec.job import PodFields, Settings
 from orchestrator.spec.spark_conf import K8S
 
 SPARK = "spark"  # What Spark's container is called while templates merge.
@@ -49,10 +49,9 @@ class PodSetting(NamedTuple):
         if self.kind in ("labels", "annotations"):
             return {"metadata": {self.kind: {self.key: self.value}}}
         if self.kind == "env":
-            variable = {"name": self.key, **self.value}
-            return {"spec": {"containers": [{"name": "spark", "env": [variable]}]}}
+            return in_spark_container(env=[{"name": self.key, **self.value}])
         if self.kind == "image":
-            return {"spec": {"containers": [{"name": "spark", "image": self.value}]}}
+            return in_spark_container(image=self.value)
         return {"spec": {self.kind: {self.key: self.value} if self.key else self.value}}
 
 
@@ -60,6 +59,12 @@ def is_reserved_label(key: str) -> bool:
     """Tell whether Spark or Berth sets this label, so that a user may not."""
     spark_labels = ("spark-role", "spark-app-selector", "spark-exec-id")
     return key in spark_labels or key.startswith("berth.dev/")
+
+
+def scopes(layer: Settings) -> Iterator[tuple[RoleName | None, PodFields]]:
+    """Yield the fields for both roles, with None for the role, and then each role's own."""
+    yield None, layer
+    yield from ((role, layer.role(role)) for role in ROLES)
 
 
 def in_conf(conf: Mapping[str, str]) -> Iterator[PodSetting]:

@@ -80,7 +80,10 @@ class FaultCollector:
 
 @dataclass(slots=True)
 class _Recording:
-    """A class, since a job enters scores of these, and a generator costs four times as much."""
+    """The context manager of `FaultCollector.at`.
+
+    It is a class since a job enters scores of these, and a generator costs four times as much.
+    """
 
     collector: FaultCollector
     path: FieldPath

@@ -125,7 +125,6 @@ _pod_name_prefix = values.matching(
     "a prefix that executors' names can have",
     "Use up to 237 lower-case letters and digits, with inner dashes.",
 )
-_ANY_INTEGER = _integer(-values.INT32_MAX)
 SIZE_KEYS = (
     *("spark.driver.maxResultSize", "spark.kryoserializer.buffer.max"),
     *("spark.shuffle.file.buffer", "spark.reducer.maxSizeInFlight"),
@@ -152,10 +151,7 @@ _KEYS_BY_CHECK: tuple[tuple[Check, tuple[str, ...]], ...] = (
             f"{K8S}.allocation.maxPendingPods",
         ),
     ),
-    (
-        _ANY_INTEGER,
-        ("spark.default.parallelism", "spark.task.maxFailures"),
-    ),
+    (_integer(-values.INT32_MAX), ("spark.default.parallelism", "spark.task.maxFailures")),
     (
         _integer(0, 65535),
         (
@@ -216,7 +212,7 @@ _NAMED_CHECKS: Mapping[str, Callable[[str, str], object]] = {
 _MOUNT_OPTIONS: Mapping[str, Check] = {
     "mount.path": names.not_empty,
     "mount.readOnly": _flag,
-    "mount.subPath": lambda path: path and names.relative_path(path),
+    "mount.subPath": values.or_empty(names.relative_path),
 }
 # By type of volume, the checks of its options.
 VOLUME_OPTIONS: Mapping[str, Mapping[str, Check]] = {
@@ -225,6 +221,6 @@ VOLUME_OPTIONS: Mapping[str, Mapping[str, Check]] = {
     "nfs": {"options.path": names.absolute_path, "options.server": names.not_empty},
     "persistentVolumeClaim": {
         "options.claimName": names.claim_name,
-        "options.storageClass": lambda name: name and names.object_name(name),
+        "options.storageClass": values.or_empty(names.object_name),
     },
 }

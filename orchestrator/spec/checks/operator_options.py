@@ -24,7 +24,8 @@ _CHECKS: Mapping[str, Callable[[Any], object]] = {
     "servicePortName": values.dns_label,
     "serviceType": names.exactly("ClusterIP", "NodePort", "LoadBalancer"),
 }
-_OF_THE_USERS_OWN = ("labels", "annotations", "resources")
+# How the names end of the maps whose keys are the user's, and so are not fields.
+_FREE_FORM_MAPS = ("labels", "annotations", "resources")
 
 
 def check_operator_options(options: OperatorOptions, collector: FaultCollector) -> None:
@@ -32,7 +33,7 @@ def check_operator_options(options: OperatorOptions, collector: FaultCollector) 
         if isinstance(value, list):
             for index, item in enumerate(value):
                 check(item, (*path, index))
-        elif isinstance(value, dict) and not str(path[-1]).lower().endswith(_OF_THE_USERS_OWN):
+        elif isinstance(value, dict) and not str(path[-1]).lower().endswith(_FREE_FORM_MAPS):
             for key, item in value.items():
                 check(item, (*path, key))
         elif rule := _CHECKS.get(str(path[-1])):

@@ -53,10 +53,6 @@ def check_pod_part(value: Any, kind: str, path: FieldPath, collector: FaultColle
             collector.record(path, rule(value))
 
 
-def _if_given(check: Check) -> Check:
-    return lambda value: value == "" or check(value)
-
-
 def _each(check: Check) -> Check:
     """Return a check of each item of a list, or of each key of a mapping."""
 
@@ -159,9 +155,8 @@ def _init_containers_have_no_hooks(pod: Json) -> Iterator[Fault]:
 
 def _claim_is_complete(template: Json) -> Iterator[Fault]:
     claim = template["spec"]
-    if not claim.get("accessModes") or "storage" not in claim.get("resources", {}).get(
-        "requests", {}
-    ):
+    has_size = "storage" in claim.get("resources", {}).get("requests", {})
+    if not (claim.get("accessModes") and has_size):
         fix = "Give `accessModes` and `resources.requests.storage`."
         yield Fault(("spec",), "A claim needs an access mode and a size.", fix)
 
@@ -182,7 +177,7 @@ _FIELD_CHECKS: Mapping[str, Mapping[str, Check]] = {
     "ConfigMapKeySelector": _KEY_SELECTOR,
     "ConfigMapVolumeSource": {"defaultMode": _mode},
     "Container": {"image": _rendered},
-    "ContainerPort": {"name": _if_given(names.port_name)},
+    "ContainerPort": {"name": values.or_empty(names.port_name)},
     "EmptyDirVolumeSource": {"medium": names.medium},
     "HostAlias": {"ip": names.ip_address, "hostnames": _each(names.object_name)},
     "HostPathVolumeSource": {"path": names.host_path, "type": names.host_path_type},
@@ -193,7 +188,7 @@ _FIELD_CHECKS: Mapping[str, Mapping[str, Check]] = {
     "ObjectMeta": {"annotations": _annotations_fit},
     "PersistentVolumeClaimSpec": {
         "accessModes": _each(names.exactly(*_ACCESS_MODES)),
-        "storageClassName": _if_given(names.object_name),
+        "storageClassName": values.or_empty(names.object_name),
     },
     "PersistentVolumeClaimVolumeSource": {"claimName": names.claim_name},
     "PodAffinityTerm": {"topologyKey": values.label_key},
@@ -207,10 +202,10 @@ _FIELD_CHECKS: Mapping[str, Mapping[str, Check]] = {
     "PodSpec": {
         "activeDeadlineSeconds": values.whole_number(1),
         "preemptionPolicy": names.exactly("PreemptLowerPriority", "Never"),
-        "priorityClassName": _if_given(names.object_name),
+        "priorityClassName": values.or_empty(names.object_name),
         "runtimeClassName": names.object_name,
         "schedulerName": _rendered,
-        "subdomain": _if_given(values.dns_label),
+        "subdomain": values.or_empty(values.dns_label),
     },
     "ProjectedVolumeSource": {"defaultMode": _mode},
     "ResourceRequirements": {"limits": _each(_resource_name), "requests": _each(_resource_name)},
@@ -223,8 +218,8 @@ _FIELD_CHECKS: Mapping[str, Mapping[str, Check]] = {
     "VolumeMount": {
         "mountPath": lambda path: _rendered(names.not_empty(path)),
         "mountPropagation": names.exactly("None", "HostToContainer", "Bidirectional"),
-        "subPath": _if_given(names.relative_path),
-        "subPathExpr": _if_given(names.relative_path),
+        "subPath": values.or_empty(names.relative_path),
+        "subPathExpr": values.or_empty(names.relative_path),
     },
 }
 

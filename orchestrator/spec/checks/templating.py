@@ -36,8 +36,7 @@ def check_rendered(job: Job, collector: FaultCollector) -> None:
             collector.faults += _found(value, placeholders.NOT_SPARKS, ("sparkConf", key))
         else:
             collector.warnings += _found(value, placeholders.OF_A_TOOL, ("sparkConf", key))
-    for role in (None, *ROLES):
-        scope = job.role(role) if role else job
+    for role, scope in pod_settings.scopes(job):
         in_template = pod_settings.in_template(scope.pod_template, role)
         for setting in (*pod_settings.in_fields(scope, role), *in_template):
             if setting.kind == "env":

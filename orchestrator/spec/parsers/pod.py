@@ -123,12 +123,12 @@ class PodReader:
             self.collector.refuse((*path, name), f"A {kind} has no such field.", fix)
 
 
-def pod_parser(kind: str, *, flyte_syntax: bool = False) -> Callable[[Any], Any]:
+def pod_parser(kind: str) -> Callable[[Any], Any]:
     """Return a parser of one Kubernetes type, such as `Affinity` or `[Toleration]`."""
 
     @accepts({"podType": kind})  # `json_schema` replaces this marker with the type's schema.
     def parse(value: Any) -> Any:
-        reader = PodReader(FaultCollector(), flyte_syntax=flyte_syntax)
+        reader = PodReader(FaultCollector())
         result = reader.read(value, kind)
         reader.collector.raise_if_invalid()
         return result

@@ -29,10 +29,6 @@ def _map_of(key: Parser, value: Parser) -> Parser:
     return parse
 
 
-def _or_empty(parse: Parser) -> Parser:
-    return lambda value: value if value == "" else parse(value)
-
-
 def _unique_names(items: list[dict[str, Any] | None]) -> Any:
     names: set[str] = set()
     for index, item in enumerate(items):
@@ -103,7 +99,7 @@ FIELD_RULES: Mapping[str, Mapping[str, Parser]] = {
     "ContainerPort": {
         "containerPort": values.whole_number(1, 65535),
         "hostPort": values.whole_number(0, 65535),
-        "protocol": _or_empty(values.one_of("TCP", "UDP", "SCTP")),
+        "protocol": values.or_empty(values.one_of("TCP", "UDP", "SCTP")),
     },
     "EmptyDirVolumeSource": {"sizeLimit": values.quantity},
     "EnvVar": {"name": values.env_name},
@@ -123,7 +119,7 @@ FIELD_RULES: Mapping[str, Mapping[str, Parser]] = {
         "initContainers": _unique_names,
         "nodeSelector": _labels,
         "overhead": _quantities,
-        "serviceAccountName": _or_empty(values.dns_name),
+        "serviceAccountName": values.or_empty(values.dns_name),
         "volumes": _unique_names,
     },
     "PreferredSchedulingTerm": {"weight": _weight},
@@ -131,9 +127,9 @@ FIELD_RULES: Mapping[str, Mapping[str, Parser]] = {
     "ResourceRequirements": {"limits": _quantities, "requests": _quantities},
     "Taint": {"key": values.label_key, "effect": _effect},
     "Toleration": {
-        "effect": _or_empty(_effect),
-        "key": _or_empty(values.label_key),
-        "operator": _or_empty(values.one_of("Equal", "Exists")),
+        "effect": values.or_empty(_effect),
+        "key": values.or_empty(values.label_key),
+        "operator": values.or_empty(values.one_of("Equal", "Exists")),
         "value": values.label_value,
     },
     "TopologySpreadConstraint": {

@@ -209,6 +209,11 @@ def matching(pattern: str, what: str, fix: str) -> Callable[[Any], str]:
     return parse
 
 
+def or_empty(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Return a parser that also accepts "", which Kubernetes takes for a field that is not set."""
+    return lambda value: value if value == "" else parse(value)
+
+
 def check_address(url: str) -> None:
     """Refuse a URL whose host or port can't be used. It may hold a password, so is not quoted."""
     try:

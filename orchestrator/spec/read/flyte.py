@@ -11,6 +11,7 @@ from orchestrator.spec.fields import Json
 from orchestrator.spec.messages import closest_match, describe_value
 from orchestrator.spec.parsers.pod import PodReader
 from orchestrator.spec.parsers.values import merge_map_list
+from orchestrator.spec.pod_settings import SPARK
 from orchestrator.spec.validation import FaultCollector
 
 _POD = ("podTemplate", "spec")
@@ -131,5 +132,5 @@ def _put(layer: Json, place: FieldPath, value: Any) -> None:
         if isinstance(step, int):
             target = target[step]
         else:
-            target = target.setdefault(step, [{"name": "spark"}] if step == "containers" else {})
+            target = target.setdefault(step, [{"name": SPARK}] if step == "containers" else {})
     target[place[-1]] = value

@@ -115,15 +115,10 @@ class JobReader:
         self._code: str | None = None
         jobs, about_others, warnings = [], list[Fault](), list[Fault]()
         documents = list(_expand_lists(parsed := parse_leniently(data, source)))
-        refuse_malformed(
-            [fault for each in parsed for fault in each.unreadable]
-            + [
-                fault
-                for each in documents
-                if not _is_object(each.content)
-                for fault in each.repeats
-            ]
-        )
+        unreadable = (fault for each in parsed for fault in each.unreadable)
+        # In a manifest a repeated key is only a warning, since kubectl takes it.
+        repeats = (it for each in documents if not _is_object(each.content) for it in each.repeats)
+        refuse_malformed([*unreadable, *repeats])
         is_mixed = {True, False} <= {_is_schedule(each.content) for each in documents}
         for document in documents:
             job, collector = None, FaultCollector()

@@ -8,8 +8,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from orchestrator.errors import FieldPath
-from orchestrator.spec import placeholders
-from orchestrator.spec.fields import ROLES
+from orchestrator.spec import placeholders, pod_settings
 from orchestrator.spec.job import Job
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
@@ -65,9 +64,10 @@ def check_placeholders(template: Job, collector: FaultCollector) -> None:
         return text
 
     _mapped(template.to_json(), check)
-    for path, env in ((), template.env), *(((it,), template.role(it).env) for it in ROLES):
-        if VARIABLE in env:
-            collector.refuse((*path, "env", VARIABLE), "Berth sets this to the slot.", "Remove it.")
+    for role, scope in pod_settings.scopes(template):
+        if VARIABLE in scope.env:
+            at = (role,) if role else ()
+            collector.refuse((*at, "env", VARIABLE), "Berth sets this to the slot.", "Remove it.")
 
 
 def _takes_slot(path: FieldPath) -> bool:
