@@ -176,7 +176,7 @@ async def test_with_placement_off_nothing_is_cluster_wide(off):
 
 
 async def test_the_doctor_finds_no_fault_and_says_what_it_may_not_test(release, monkeypatch):
-    monkeypatch.setattr(doctor, "OPERATOR_SECONDS", 0)
+    monkeypatch.setattr("orchestrator.doctor.operator.OPERATOR_SECONDS", 0)
     await release.install({"backend": "operator"})
     config = config_of(backend="operator", namespace=release.jobs)
     kubeconfig = await release.plane.log_in_as(release.home, "berth")
