@@ -25,11 +25,11 @@ from orchestrator.backends.simulated import SimulatedBackend, SimulatedCluster
 from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
 from orchestrator.clusters.watched_model import WatchedModel
-from orchestrator.plan import Attempt, predict_pod
+from orchestrator.plan import predict_pod
 from orchestrator.platform import Platform
 from orchestrator.scheduler.admission import Admission
 from orchestrator.scheduler.open_attempt import OpenAttempt
-from orchestrator.scheduler.planning import PlannedJob
+from orchestrator.scheduler.planning import PlannedJob, plan_next_attempt
 from orchestrator.spec import Config, read_jobs
 from orchestrator.spec.fields import RoleName
 from simulator import Cluster
@@ -168,8 +168,9 @@ def _with_50_executors(executor: Json) -> Json:
 
 
 def _pods(job: PlannedJob, role: RoleName) -> Iterator[Json]:
-    template = predict_pod(job.plan, role)
-    for index in range(1 if role == "driver" else job.plan.instances):
+    (form,) = job.forms.values()
+    template = predict_pod(form.plan, role)
+    for index in range(1 if role == "driver" else form.plan.instances):
         name = f"{template['metadata']['name']}-{index}"
         yield template | {"metadata": template["metadata"] | {"name": name, "uid": name}}
 
@@ -187,12 +188,12 @@ def _tenant_pod(number: int) -> Json:
 def _platform(cluster: Cluster) -> Platform:
     """Return a platform that sees the cluster. Admission never calls its backend."""
     backend = SimulatedBackend(SimulatedCluster(cluster, 0, lambda: None), pools=())
-    target = Target(backend, ClusterView(cluster), pools=())
+    target = Target(_CONFIG, backend, ClusterView(cluster))
 
-    async def open_target(_backend: str) -> Target:
+    async def open_target(_config: Config, _backend: str) -> Target:
         return target
 
-    return Platform.of(_CONFIG, target, open_target)
+    return Platform.of(_CONFIG, [target], open_target)
 
 
 @dataclass
@@ -232,7 +233,7 @@ class _Scenario:
             manifest["spec"]["executor"] = executor(manifest["spec"]["executor"])
             (job,) = read_jobs(orjson.dumps(manifest)).jobs
             record = record_of(f"j{number:07}", number=number)
-            planned.append(PlannedJob.of(_CONFIG, record, job, Attempt(record.id)))
+            planned.append(plan_next_attempt(self._platform, record, job)[0])
         return planned
 
     async def admit(
@@ -247,8 +248,9 @@ class _Scenario:
         if wrong := [it for it in decisions if it.action != expected[it.id]]:
             raise WrongResult(f"The decision on {wrong[0].id} was to {wrong[0].action} it.")
         for job in fitting:
-            record = begin_attempt(job.record, job.plan, _CONFIG)
-            attempt = OpenAttempt(record, job.plan, job.gang, Redactor())
+            (form,) = job.forms.values()
+            record = begin_attempt(job.record, form.plan, _CONFIG)
+            attempt = OpenAttempt(record, form.plan, form.gang, Redactor())
             self._live[record.id] = _LiveJob(job)
             with self._timing():
                 self._admission.record_launch(attempt)

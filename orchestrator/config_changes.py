@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 
 from orchestrator.spec import Config
+from orchestrator.spec.config import ClusterSettings
 from orchestrator.spec.fields import Json
 
 if TYPE_CHECKING:
@@ -64,10 +65,14 @@ def _settings(config: Config) -> Json:
 
 
 def _instance_types(config: Config) -> Json:
-    """Return the setting with a hash of its file's types, since an edit of those is one too."""
-    if config.catalogue is None:
-        return {}
-    return {"instanceTypes": [config.instance_types, _hash(_content_of(config.catalogue))]}
+    """Return each such setting with a hash of its file's types, as an edit of those counts too."""
+    scopes: dict[str, Config | ClusterSettings] = {"instanceTypes": config}
+    scopes |= {f"clusters.{name}.instanceTypes": it for name, it in config.clusters.items()}
+    return {
+        setting: [scope.instance_types, _hash(_content_of(scope.catalogue))]
+        for setting, scope in scopes.items()
+        if scope.catalogue is not None
+    }
 
 
 def _content_of(catalogue: Catalogue) -> list[Any]:

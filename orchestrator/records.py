@@ -6,7 +6,7 @@ would silently fall back to its own.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -139,6 +139,7 @@ class AttemptRecord(AttemptStatus):
     allowance: int | None = None
     ui_port: int | None = 4040  # Of the driver's pod. None if the UI is off, or takes any port.
     counted_at: datetime | None = None  # Up to when `usage` has its pods' time.
+    has_spot_elsewhere: bool = False  # The job has yet to try another cluster's spot nodes.
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
 
@@ -152,6 +153,7 @@ class JobRecord(JobStatus):
     failures_in_a_row: int = 0
     reclaimed: int = 0
     on_demand: bool = False
+    spot_tried: tuple[str, ...] = ()  # The clusters whose spot nodes it has given up on.
     not_before: datetime | None = None  # The end of a retry's backoff.
     config_digest: str | None = None  # Of the config that accepted it.
     grant: dict[str, Any] | None = None  # What its token allowed, for checking it after an edit.
@@ -178,6 +180,11 @@ class JobRecord(JobStatus):
     def effective_priority(self) -> int:
         """The priority by which admission orders it."""
         return _ABOVE_EVERY_PRIORITY if self.has_replaced and not self.attempts else self.priority
+
+    @property
+    def token_clusters(self) -> Sequence[str]:
+        """The clusters to which its token narrowed it, if any."""
+        return tuple(self.grant.get("clusters", ())) if self.grant else ()
 
     @property
     def cancellation(self) -> Action | None:

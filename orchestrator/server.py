@@ -27,6 +27,7 @@ from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.connections import Connections
 from orchestrator.config_changes import without_restart
 from orchestrator.errors import Conflict, InvalidInput
+from orchestrator.intake.clusters import require_clusters_of_live_jobs
 from orchestrator.leader.election import run_election
 from orchestrator.leader.restored import watch_for_restores
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
@@ -72,13 +73,17 @@ class Server:
         receivers = _receivers_of(config, self._own_url)
         if config.tls and config.tls != self.config.tls:
             certificate = await asyncio.to_thread(load_certificate, config.tls)
-        async with self._bundle_ports.opening(config.bundle_store):
-            platform = await Platform.open(config, self._connections, receivers)
-            if receivers != self._platform.get().receivers:
-                await self._store.notifications.announce(receivers)
-        if self._tls and certificate:
-            self._tls.current = certificate
-        self._platform.replace(platform)
+        try:
+            async with self._bundle_ports.opening(config):
+                platform = await Platform.open(config, self._connections, receivers)
+                await require_clusters_of_live_jobs(self._store, self._platform.get(), platform)
+                if receivers != self._platform.get().receivers:
+                    await self._store.notifications.announce(receivers)
+            if self._tls and certificate:
+                self._tls.current = certificate
+            self._platform.replace(platform)
+        finally:
+            self._connections.keep_only(self.config)
 
     async def reload_certificate(self) -> None:
         """Give new connections the certificate in the TLS files, or raise and keep the old one."""
@@ -113,7 +118,7 @@ async def serving(
         connections = Connections(options, store.bundles, metrics, clock, store.node_shapes)
         stack.push_async_callback(connections.aclose)
         bundle_ports = await stack.enter_async_context(contextlib.aclosing(BundlePorts(store)))
-        async with bundle_ports.opening(config.bundle_store):
+        async with bundle_ports.opening(config):
             platform = CurrentPlatform(await Platform.open(config, connections, receivers))
         await _require_backends_of_live_jobs(store, platform.get())
         await store.notifications.announce(receivers)  # Before any job can move.
@@ -174,7 +179,7 @@ async def _require_backends_of_live_jobs(store: Store, platform: Platform) -> No
     for job in await store.list_open_jobs():
         if job.state.is_live:
             try:
-                await platform.backend_of(job.attempt)
+                await platform.target_of(job.attempt)
             except AttemptBlocked as error:
                 message = f"The job {job.id} is live. {error.message}"
                 raise Conflict(message, remedy=error.remedy) from None

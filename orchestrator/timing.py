@@ -49,3 +49,29 @@ async def all_of(steps: Iterable[Awaitable[T]]) -> list[T]:
         if isinstance(result, BaseException):
             raise result
     return cast("list[T]", results)
+
+
+class Interrupted(Exception):
+    """Raised in place of the rest of an `Interruptible` block."""
+
+
+class Interruptible:
+    """A block that a callback can end at its next await. It may be entered again and again."""
+
+    def __init__(self) -> None:
+        self._scope: asyncio.Timeout | None = None
+
+    def interrupt(self) -> None:
+        if self._scope and not self._scope.expired():
+            self._scope.reschedule(0)
+
+    async def __aenter__(self) -> None:
+        self._scope = await asyncio.timeout(None).__aenter__()
+
+    async def __aexit__(self, *raised: Any) -> None:
+        scope, self._scope = self._scope, None
+        assert scope
+        try:
+            await scope.__aexit__(*raised)
+        except TimeoutError:
+            raise Interrupted from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from orchestrator.access.identity import Grant
 from orchestrator.errors import Forbidden
@@ -29,6 +29,18 @@ def with_default_queue(job: Job, grant: Grant) -> Job:
     """Put a job that names no queue in the first one of the caller's token."""
     is_given = job.queue or not grant.queues
     return job if is_given else job.model_copy(update={"queue": grant.queues[0]})
+
+
+def permitted_clusters(allowed: Sequence[str], of_token: Collection[str]) -> Sequence[str]:
+    """Return those of a job's clusters that its token may use, or raise Forbidden if none."""
+    if permitted := [name for name in allowed if name in (of_token or allowed)]:
+        return permitted
+    raise Forbidden(
+        f"This token may use only the clusters {', '.join(of_token)}, and the job can go only to "
+        f"{', '.join(allowed)}.",
+        remedy="Change the job's `cluster` or `queue`, or ask for a token that names one of those.",
+        code="cluster_not_allowed",
+    )
 
 
 def authorise(grant: Grant, config: Config, plan: Plan) -> None:

@@ -10,7 +10,18 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from orchestrator.api import executors, jobs, livy, nodes, page, queues, restored, schedules, sizing
+from orchestrator.api import (
+    clusters,
+    executors,
+    jobs,
+    livy,
+    nodes,
+    page,
+    queues,
+    restored,
+    schedules,
+    sizing,
+)
 from orchestrator.api.bundles import BundleRoutes
 from orchestrator.api.guards import RequestGuard
 from orchestrator.api.jobs import json_response
@@ -68,6 +79,10 @@ def make_app(
             web.get("/v1/queues", queues.list_queues),
             web.post("/v1/queues/{name:[^/]+}/pause", queues.pause),
             web.post("/v1/queues/{name:[^/]+}/resume", queues.resume),
+            web.get("/v1/clusters", clusters.list_clusters),
+            web.post("/v1/clusters/{name:[^/]+}/drain", clusters.drain),
+            web.post("/v1/clusters/{name:[^/]+}/resume", clusters.resume),
+            web.post("/v1/clusters/{name:[^/]+}/declare-lost", clusters.declare_lost),
             web.get("/v1/schedules", schedules.list_schedules),
             web.put("/v1/schedules/{name:[^/]+}", schedules.apply),
             web.get("/v1/schedules/{name:[^/]+}", schedules.show),

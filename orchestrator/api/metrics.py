@@ -8,6 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from orchestrator.api.guards import CONTEXT
+from orchestrator.intake.clusters import list_clusters
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.queues import describe_queues
 from orchestrator.telemetry.metrics import Metrics
@@ -23,6 +24,8 @@ class MetricsRoute:
         counts = await context.store.count_unfinished()
         self.metrics.describe_queues(await describe_queues(context, counts))
         self.metrics.count_jobs(counts, queues)
+        has_clusters = bool(context.platform.config.clusters)
+        self.metrics.clusters.describe(await list_clusters(context) if has_clusters else [])
         self.metrics.notifications.describe_backlogs(await _backlogs(context))
         due, now = await context.store.schedules.first_due_time(), context.clock.now()
         self.metrics.schedule_lag.set(max(0, (now - (due or now)).total_seconds()))

@@ -1,4 +1,4 @@
-"""The route that lists the cluster's nodes and pools."""
+"""The route that lists a cluster's nodes and pools."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from orchestrator.api.jobs import json_response
 from orchestrator.api.responses import NodeList, NodePoolStatus, NodeStatus, NodeTaint
 from orchestrator.check.instance_types import with_instance_types
 from orchestrator.clusters.view import NO_CLUSTER
+from orchestrator.intake import require_target
 from orchestrator.plan.simulation import node_pools
 from orchestrator.spec import Config
 from simulator import Cluster
@@ -22,10 +23,13 @@ from simulator.model.taints import Taint
 
 async def list_nodes(request: web.Request) -> web.Response:
     platform = request[CONTEXT].platform
-    cluster = await platform.inspected.snapshot()
-    if cluster is None and (outage := platform.inspected.outage):
+    target = require_target(platform, request.query.get("cluster") or next(iter(platform.targets)))
+    view = platform.inspected(target)
+    async with target.health.while_answering():
+        cluster = await view.snapshot()
+    if cluster is None and (outage := view.outage):
         raise outage
-    response = json_response(await asyncio.to_thread(_nodes_json, platform.config, cluster))
+    response = json_response(await asyncio.to_thread(_nodes_json, target.config, cluster))
     response.enable_compression()  # Labels repeat from node to node.
     return response
 
@@ -43,7 +47,7 @@ def _nodes_json(config: Config, cluster: Cluster | None) -> bytes:
             unreadable=list(autoscaler.unreadable),
             reason=None,
         )
-    return answer.model_dump_json().encode()
+    return answer.model_copy(update={"cluster": config.cluster}).model_dump_json().encode()
 
 
 def _node_statuses(cluster: Cluster, pools: Iterable[PoolStatus]) -> list[NodeStatus]:

@@ -12,7 +12,7 @@ from orchestrator.api_model import ApiModel
 from orchestrator.errors import Reason
 from orchestrator.schedule_status import ScheduleStatus, Slot
 from orchestrator.spec.fields import RoleName
-from orchestrator.status import ExecutorStatus, JobStatus, QueueStatus
+from orchestrator.status import ClusterStatus, ExecutorStatus, JobStatus, QueueStatus
 from simulator import Verdict
 from simulator.autoscaling.provider import PoolKind
 
@@ -40,6 +40,12 @@ class QueueList(ApiModel):
     """Every queue, by name."""
 
     items: list[QueueStatus]
+
+
+class ClusterList(ApiModel):
+    """Every cluster, in the config's order."""
+
+    items: list[ClusterStatus]
 
 
 class ScheduleList(ApiModel):
@@ -164,6 +170,7 @@ class NodePoolStatus(ApiModel):
 class NodeList(ApiModel):
     """Every node and pool that the server sees, by name."""
 
+    cluster: str | None = Field(default=None, description="Null if the config has no `clusters`.")
     items: list[NodeStatus]
     pools: list[NodePoolStatus]
     unseen: dict[str, str] = Field(description="The kinds of object that Berth can't see, and why.")

@@ -13,6 +13,20 @@ from orchestrator.spec.read.dependent_faults import may_follow
 from orchestrator.spec.read.job import JobDocument
 
 
+def clusters_of_new_job(config: Config, job: Job) -> list[str]:
+    """Return the clusters that a job may use, and refuse any name that the config lacks.
+
+    A job in an unknown queue gets the first, whose plan has that fault among the job's others.
+    """
+    config.require_clusters(job)
+    try:
+        return config.clusters_of(job)
+    except InvalidInput as error:
+        if error.code != "unknown_queue":
+            raise
+        return config.cluster_names[:1]
+
+
 def plan_with_all_faults(config: Config, job: Job) -> Plan:
     """Plan as `plan_new_job` does, but look past an unknown queue for the job's other faults."""
     try:

@@ -28,7 +28,7 @@ async def private_server(
     config: Config, options: ServeOptions, idempotency_key: str | None
 ) -> AsyncIterator[str]:
     """Run a server, and yield its address: a Unix socket in a folder that only this user opens."""
-    if config.backend == "local":
+    if "local" in config.backends:
         find_installation(os.environ)  # Without Spark or Java, fail before a job is submitted.
     data_dir = options.data_dir or _persistent_data_dir(config, idempotency_key)
     parent = None if len(tempfile.gettempdir()) < _MAX_TEMP_DIR_LENGTH else "/tmp"

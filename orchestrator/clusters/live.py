@@ -9,6 +9,7 @@ of them it can't vouch for.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 import time
 
@@ -16,6 +17,7 @@ import structlog
 
 from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.clusters.dry_run import dry_run
+from orchestrator.clusters.health import OPENING_SECONDS
 from orchestrator.clusters.node_shapes import NodeShapes
 from orchestrator.clusters.optional_watch import OptionalWatch
 from orchestrator.clusters.view import ClusterView
@@ -49,7 +51,7 @@ class LiveView(ClusterView):
         self._unseen: dict[str, str] | None = None  # As the model was last told.
         self._awaited_since: dict[str, float] = {}  # By kind.
         self._reviewed = asyncio.Event()  # Clear while an optional kind is within its grace.
-        self._has_warned = False
+        self._has_warned, self._started_at = False, 0.0
 
     async def restore_shapes(self) -> None:
         """Learn the node groups that earlier servers saw. Call it before the view is asked."""
@@ -59,13 +61,22 @@ class LiveView(ClusterView):
     async def aclose(self) -> None:
         await cancel_all(*self._tasks)
 
-    async def snapshot(self) -> Cluster | None:
-        if not self._tasks:
-            self._start()
-        for reflector in self._essential.values():
-            await reflector.settled.wait()
+    @property
+    def is_settled(self) -> bool:
+        has_answers = self._tasks and all(it.settled.is_set() for it in self._essential.values())
+        return bool(has_answers) and self._reviewed.is_set()
+
+    async def settle(self) -> None:
+        self.start()
         self._review()
-        await wait_for(self._reviewed, GRACE_SECONDS + _REVIEW_SECONDS)
+        if (left := self._started_at + OPENING_SECONDS - time.monotonic()) > 0:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._wait_for_answers()
+
+    async def snapshot(self) -> Cluster | None:
+        self.start()
+        await self._wait_for_answers()
         for resource, reflector in self._essential.items():
             if isinstance(reflector.error, KubeError):
                 if not self._has_warned:
@@ -89,7 +100,16 @@ class LiveView(ClusterView):
     def _sees_essentials(self) -> bool:
         return all(it.settled.is_set() and not it.error for it in self._essential.values())
 
-    def _start(self) -> None:
+    async def _wait_for_answers(self) -> None:
+        for reflector in self._essential.values():
+            await reflector.settled.wait()
+        self._review()
+        await wait_for(self._reviewed, GRACE_SECONDS + _REVIEW_SECONDS)
+
+    def start(self) -> None:
+        if self._tasks:
+            return
+        self._started_at = time.monotonic()
         for each in COLLECTIONS:
             changed = functools.partial(self._changed, each)
             deleted = functools.partial(self._deleted, each)
@@ -138,7 +158,9 @@ class LiveView(ClusterView):
         if any(now - since < GRACE_SECONDS for since in self._awaited_since.values()):
             self._reviewed.clear()
             return
-        self._reviewed.set()
+        if not self._reviewed.is_set():
+            self._reviewed.set()
+            self.changes.notify()
         if (unseen := self._find_unseen()) != self._unseen:
             if unseen.keys() - (self._unseen or {}).keys():
                 log.warning(describe_unseen(unseen))

@@ -13,15 +13,16 @@ from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from orchestrator.check import Report, check_job
+from orchestrator.check.comparison import of_clusters, report_without_placement
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.search import find_remedy
 from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
-from orchestrator.clusters.target import Target
+from orchestrator.clusters.view import ClusterView
 from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.attempted import as_attempted
 from orchestrator.plan.model import JOB_ID_LABEL
-from orchestrator.plan.simulation import gang_of, queue_limit_fault
+from orchestrator.plan.simulation import gang_of, node_pools, queue_limit_fault
 from orchestrator.spec import Config, Job
 from simulator import Cluster, Verdict, place
 
@@ -38,17 +39,20 @@ class NoPlace(BerthError):
     status = 422
 
     def __init__(self, report: Report) -> None:
-        reason = _as_reason(report)
-        super().__init__(f"The job can never run here. {reason.message}", remedy=reason.remedy)
-        self._report = report
+        reason, summary = _as_reason(report), "The job can never run here. "
+        if report.clusters:
+            reason = of_clusters({str(it.cluster): _as_reason(it) for it in report.clusters})
+            summary = "No cluster that the job may use can ever run it.\n"
+        super().__init__(summary + reason.message, remedy=reason.remedy)
+        self.report = report
 
     def to_json(self) -> dict[str, Any]:
-        return {**self._report.to_json(), **super().to_json()}
+        return {**self.report.to_json(), **super().to_json()}
 
 
 class PlacementChecker:
-    def __init__(self, config: Config, target: Target) -> None:
-        self._config, self._target = config, target
+    def __init__(self, config: Config, view: ClusterView) -> None:
+        self._config, self._view, self._pools = config, view, node_pools(config)
         self._answers: dict[Hashable, object] = {}
         self._answers_version: object = None
 
@@ -57,11 +61,9 @@ class PlacementChecker:
 
         Only a job that might have to be refused is turned away when the pool can't answer for it.
         """
-        if self._config.placement == "off" or not self._target.view.cluster:
-            return []
         is_enforced, verdict = self._config.placement == "enforce", None
         try:
-            verdict = await self._verdict(plan)
+            verdict = await self.verdict(plan)
             if verdict is None or verdict.is_better_than(Verdict.UNKNOWN):
                 return []
             if is_enforced and verdict is Verdict.WAIT:
@@ -72,7 +74,7 @@ class PlacementChecker:
                 raise
             if verdict is None:
                 return [f"Placement was not checked. {error.message}"]
-            report = _bare_report(verdict, job, plan, error)
+            report = _bare_report(self._config.cluster, verdict, job, plan, error)
         if report is None:
             return []
         if is_enforced and report.verdict is Verdict.NEVER:
@@ -83,7 +85,7 @@ class PlacementChecker:
 
     async def why_never(self, job: Job, plan: Plan) -> Reason | None:
         """Explain why a plan's pods could never have a place, if they could not."""
-        if self._config.placement == "off" or not await self._is_never(plan):
+        if not await self._is_never(plan):
             return None
         report = await self._report_of(Verdict.NEVER, job, plan)
         return _as_reason(report) if report and report.verdict is Verdict.NEVER else None
@@ -125,10 +127,10 @@ class PlacementChecker:
                     cluster.remove_pod(pod.namespace, pod.name)
             return _explain_stall(self._config, as_attempted(job, plan), cluster, will_not_grow)
 
-        if (cluster := await self._target.cluster_for_placement()) is None:
+        if (cluster := await self._view.for_placement(self._pools)) is None:
             return None
         key = self, "stall", plan.name, will_not_grow
-        return await self._target.view.checks.run(
+        return await self._view.checks.run(
             key, explain, cluster, executors=plan.instances, goes_first=goes_first
         )
 
@@ -142,19 +144,22 @@ class PlacementChecker:
 
     async def _is_never(self, plan: Plan) -> bool:
         try:
-            return await self._verdict(plan) is Verdict.NEVER
+            return await self.verdict(plan) is Verdict.NEVER
         except CheckTimedOut:  # That shows nothing, and nothing is refused on a guess.
             return False
 
-    async def _verdict(self, plan: Plan) -> Verdict | None:
+    async def verdict(self, plan: Plan) -> Verdict | None:
         """Return the verdict of the least that the job needs, so `fits` also stands for `partial`.
 
-        Admission asks no more than that, and it costs the same for 2 executors as for 2,000.
+        Admission asks no more than that, and it costs the same for 2 executors as for 2,000. It is
+        None if placement is off, or the cluster cannot be seen.
         """
+        if self._config.placement == "off" or not self._view.cluster:
+            return None
         needed = min(plan.min_instances, plan.instances)
 
         def verdict(cluster: Cluster) -> Verdict:
-            return place(cluster, gang_of(plan).with_executors(needed), self._target.pools).verdict
+            return place(cluster, gang_of(plan).with_executors(needed), self._pools).verdict
 
         return await self._cached(("verdict", plan.shape), verdict, needed, is_verdict=True)
 
@@ -173,7 +178,7 @@ class PlacementChecker:
         try:
             return await self._report(job, plan)
         except CheckTimedOut as error:
-            return _bare_report(verdict, job, plan, error)
+            return _bare_report(self._config.cluster, verdict, job, plan, error)
 
     async def _cached(
         self,
@@ -183,12 +188,12 @@ class PlacementChecker:
         booked: Cluster | None = None,
         **options: bool,
     ) -> T | None:
-        view, key = self._target.view, (self, key, booked)
+        view, key = self._view, (self, key, booked)
         if (version := view.version) is not self._answers_version:
             self._answers, self._answers_version = {}, version
         if (known := self._answers.get(key)) is not None:
             return cast("T", known)
-        cluster = booked.copy() if booked else await self._target.cluster_for_placement()
+        cluster = booked.copy() if booked else await view.for_placement(self._pools)
         if cluster is None:
             return None
         answer = await view.checks.run(key, question, cluster, executors=executors, **options)
@@ -198,9 +203,11 @@ class PlacementChecker:
         return answer
 
 
-def _bare_report(verdict: Verdict, job: Job, plan: Plan, error: BerthError) -> Report:
+def _bare_report(
+    cluster: str | None, verdict: Verdict, job: Job, plan: Plan, error: BerthError
+) -> Report:
     reason = error.reason.with_text(before="Berth cannot say why. ")
-    return Report(job.title, verdict, None, plan.instances, {}, (reason,), ())
+    return report_without_placement(job.title, cluster, verdict, reason, plan.instances)
 
 
 def _explain_stall(

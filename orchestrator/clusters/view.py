@@ -5,7 +5,7 @@ A view belongs to the event loop. Threads get copies of the model, which later c
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -19,9 +19,10 @@ from orchestrator.plan import Plan
 from orchestrator.snapshots.scrubbing import scrub
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import Json, RoleName
-from simulator import Cluster
+from simulator import Cluster, NodePool
 from simulator.admission import prepare
 from simulator.autoscaling.karpenter.catalogue import Catalogue
+from simulator.gang.autoscaler import Autoscaler
 
 NO_CLUSTER = Reason(
     "no_cluster",
@@ -77,6 +78,26 @@ class ClusterView:
     def outage(self) -> BerthError | None:
         """Why the model is out of date for now, if it is."""
         return None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether `snapshot` would return without waiting."""
+        return True
+
+    def start(self) -> None:
+        """Begin to follow the cluster, unless that has begun. Any question does so too."""
+
+    async def settle(self) -> None:
+        """Wait, briefly and only just after its start, until the view `is_settled`."""
+
+    async def for_placement(self, pools: Sequence[NodePool]) -> Cluster | None:
+        """Return a copy of the cluster, or None if no verdict can be based on it.
+
+        With no nodes and no pools, something that Berth can't see must be making nodes.
+        """
+        cluster = await self.snapshot()
+        is_known = cluster and (cluster.nodes or Autoscaler(cluster, pools).has_pools)
+        return cluster if is_known else None
 
     async def snapshot(self) -> Cluster | None:
         """Return a copy, which a thread may use, or None if there is no cluster to be seen."""

@@ -1,8 +1,9 @@
-"""What callers can do with jobs, queues and schedules. Routes only translate."""
+"""What callers can do with jobs, queues, clusters and schedules. Routes only translate."""
 
 from orchestrator.intake.backfilling import backfill, run_now
 from orchestrator.intake.cancelling import cancel_job, cancel_matching
 from orchestrator.intake.checking import check_request
+from orchestrator.intake.clusters import list_clusters, require_target, set_cluster_state
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.executor_logs import ExecutorLog, list_executors, require_executor
 from orchestrator.intake.finding import find_jobs
@@ -39,12 +40,15 @@ __all__ = [
     "describe_schedules",
     "find_jobs",
     "job_plan",
+    "list_clusters",
     "list_executors",
     "list_queues",
     "release_job",
     "require_executor",
+    "require_target",
     "rerun_job",
     "run_now",
+    "set_cluster_state",
     "set_paused",
     "set_priority",
     "set_schedule_paused",

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 from dataclasses import dataclass
 
+from orchestrator.access.privileges import permitted_clusters
 from orchestrator.access.redaction import redacted_faults
-from orchestrator.errors import Conflict, InvalidInput, NotFound
+from orchestrator.errors import Conflict, Forbidden, InvalidInput, NotFound
 from orchestrator.intake.context import RequestContext
 from orchestrator.plan import Origin
 from orchestrator.plan.planner import draft_plan
@@ -31,7 +32,8 @@ class JobPlan:
 async def job_plan(context: RequestContext, job: JobRecord, attempt: int | None) -> JobPlan:
     """Return the plan that an attempt was launched with.
 
-    With no attempt named, it is the last one's, or for a queued job the plan that it would get now.
+    With no attempt named, it is the last one's, or for a queued job the plan that it would get now
+    on the first cluster that it may use.
     """
     context.caller.require_reader(job)
     last = job.attempt.number if job.attempts else None
@@ -56,8 +58,10 @@ def _plan_now(config: Config, job: JobRecord, spec: str, number: int | None) -> 
     attempt = lifecycle.this_attempt(job) if number else lifecycle.next_attempt(job)
     try:
         with redacted_faults(config, submitted := read_spec(config, job, spec)):
+            names = permitted_clusters(config.clusters_of(submitted), job.token_clusters)
+            config = config.for_cluster(next((it for it in names if it == job.cluster), names[0]))
             draft = draft_plan(config, submitted, attempt)
-    except InvalidInput as error:
+    except (InvalidInput, Forbidden) as error:
         raise Conflict(
             f"The server's config has changed, and no longer plans this job. {error.message}",
             remedy="Run `berth render --explain` on the job file, with the earlier config.",

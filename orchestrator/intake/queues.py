@@ -48,6 +48,7 @@ async def describe_queues(
             max_priority=queue.max_priority,
             labels=queue.labels,
             shared_access=queue.shared_access,
+            clusters=queue.clusters,
             configured=name in config.queue_names,
             actions=state.actions,
         )

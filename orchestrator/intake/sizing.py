@@ -65,7 +65,7 @@ async def first_size(context: RequestContext, job: Job, plan: Plan) -> tuple[Siz
     chosen, *others = await asyncio.to_thread(
         first_sizings, sizes_of(plan), history, plan.sizing_cap_mib
     )
-    checker = SizeChecker(context.platform, job, Attempt())
+    checker = SizeChecker(context.platform, job, Attempt(), context.caller.clusters)
     for sizing in others:
         try:
             chosen, plan = sizing, await checker.plan(sizing)

@@ -7,26 +7,33 @@ and the event loop waits for Python's lock.
 from __future__ import annotations
 
 import asyncio
+import functools
+import operator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from orchestrator.access.identity import Grant
-from orchestrator.access.privileges import authorise, with_default_queue
+from orchestrator.access.privileges import authorise, permitted_clusters, with_default_queue
 from orchestrator.access.redaction import Redactor, redacted_faults, shown_arguments
-from orchestrator.check.file_checks import plan_with_all_faults
+from orchestrator.check.comparison import refusal_of_all
+from orchestrator.check.file_checks import clusters_of_new_job, plan_with_all_faults
+from orchestrator.clusters.target import Refusal, Target, plan_for_each
 from orchestrator.errors import InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.plan import Plan
-from orchestrator.spec import Job
+from orchestrator.platform import Platform
+from orchestrator.spec import Config, Job
 from orchestrator.spec.read.job import JobDocument, JobReader
 from orchestrator.spec.schedules.slots import job_for_slot
 
 
 @dataclass(frozen=True)
 class PlannedRequest:
-    """A request's job, with a plan that its caller may run."""
+    """A request's job, with a plan for each cluster on which its caller may run it."""
 
     document: JobDocument
-    plan: Plan
+    plans: Mapping[Target, Plan]  # At least one.
+    refusals: Mapping[str, Refusal]  # Of the other clusters that the job may use, by name.
     shown_args: tuple[str, ...]  # Without secrets.
     template: Job | None  # A schedule's job as written. `document` has that of its next slot.
 
@@ -34,26 +41,53 @@ class PlannedRequest:
 async def plan_request(
     context: RequestContext, body: bytes, *, schedule_name: str | None = None
 ) -> PlannedRequest:
-    """Read and plan a request's job, and raise Forbidden unless the caller may run that plan.
+    """Read and plan a request's job, and raise Forbidden unless the caller may run some plan.
 
     With `schedule_name` the request is for a schedule, whose job has that name by default.
     """
-    caller, config, now = context.caller, context.platform.config, context.clock.now()
+    caller, platform, now = context.caller, context.platform, context.clock.now()
 
     def read_and_plan() -> PlannedRequest:
         reader, document = _read(caller, body, schedule_name)
         written = document.job
-        with reader.collecting(document), redacted_faults(config, written):
+        with reader.collecting(document), redacted_faults(platform.config, written):
             if written.schedule:
                 slot = next(written.schedule.timetable.after(now))
                 document = replace(document, job=job_for_slot(written, slot))
-            plan = plan_with_all_faults(config, document.job)
-            authorise(caller, config, plan)
+            plans, refusals = _plan(platform, caller, document.job)
         reader.finish()
-        args = shown_arguments(plan.args, Redactor.for_plan(plan)) if plan.args else ()
-        return PlannedRequest(document, plan, args, written if written.schedule else None)
+        args = (
+            shown_arguments(args, redactor_of(plans.values()))
+            if (args := document.job.args)
+            else ()
+        )
+        return PlannedRequest(
+            document, plans, refusals, args, written if written.schedule else None
+        )
 
     return await asyncio.to_thread(read_and_plan)
+
+
+def redactor_of(plans: Iterable[Plan]) -> Redactor:
+    """Return one for the secrets that a job has on any cluster."""
+    distinct = {id(plan): plan for plan in plans}.values()
+    return functools.reduce(operator.or_, map(Redactor.for_plan, distinct))
+
+
+def _plan(
+    platform: Platform, caller: Grant, job: Job
+) -> tuple[dict[Target, Plan], dict[str, Refusal]]:
+    def plan_and_authorise(config: Config) -> Plan:
+        with redacted_faults(config, job):
+            plan = plan_with_all_faults(config, job)
+        authorise(caller, config, plan)
+        return plan
+
+    names = permitted_clusters(clusters_of_new_job(platform.config, job), caller.clusters)
+    plans, refusals = plan_for_each((platform.targets[it] for it in names), plan_and_authorise)
+    if not plans:
+        raise refusal_of_all(refusals)
+    return plans, refusals
 
 
 def read_request(caller: Grant, body: bytes) -> JobDocument:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import orjson
 
 from orchestrator.access.identity import Grant
-from orchestrator.access.redaction import Redactor
 from orchestrator.bundles import check_contents
 from orchestrator.check.file_checks import warning_texts
+from orchestrator.clusters.acceptance import require_cluster
 from orchestrator.errors import Conflict, Fault, Forbidden, InvalidInput
 from orchestrator.intake.context import RequestContext
 from orchestrator.intake.sizing import first_size
-from orchestrator.intake.steps import PlannedRequest, plan_request, read_request
+from orchestrator.intake.steps import PlannedRequest, plan_request, read_request, redactor_of
 from orchestrator.plan import Plan
 from orchestrator.records import PREDECESSORS, JobRecord
 from orchestrator.sizing.sizes import describe_change
@@ -76,15 +76,14 @@ async def check_submission(
     edit_warnings: Callable[[Sequence[str]], Sequence[str]] = tuple,
 ) -> JobRecord:
     """Check that a planned job has its files and could run, and return its record, unstored."""
-    platform, store = context.platform, context.store
-    document, job, plan = request.document, request.document.job, request.plan
+    store = context.store
+    document, job, plan = request.document, request.document.job, next(iter(request.plans.values()))
     with document.locating():
         warnings = [*document.warnings, *map(document.locate, await _check_files(store, job, plan))]
-        await platform.validate(plan)
-    about_placement = await platform.placement.check_submission(job, plan)
+        plan, about_placement = await require_cluster(job, request.plans, request.refusals)
     sizing, _ = await first_size(context, job, plan)
     notes = edit_warnings([*warning_texts(warnings), *plan.warnings, *about_placement])
-    notes = await asyncio.to_thread(_redacted, notes, plan) if notes else ()
+    notes = await asyncio.to_thread(_redacted, notes, request) if notes else ()
     record = _new_record(context, job, plan, notes, request.shown_args)
     return _sized(record, sizing) if sizing else record
 
@@ -152,8 +151,8 @@ def _sized(job: JobRecord, sizing: Sizing) -> JobRecord:
     return job.with_action(action, sizing=sizing)
 
 
-def _redacted(warnings: Sequence[str], plan: Plan) -> Sequence[str]:
-    return list(map(Redactor.for_plan(plan).text, warnings))
+def _redacted(warnings: Sequence[str], request: PlannedRequest) -> Sequence[str]:
+    return list(map(redactor_of(request.plans.values()).text, warnings))
 
 
 def _no_such_bundle(job: Job) -> InvalidInput:

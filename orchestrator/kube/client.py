@@ -93,16 +93,20 @@ class Kube:
         kubeconfig: str | None,
         context: str | None = None,
         announce: Callable[[KubeContext], None] = lambda _: None,
+        *,
+        logs_in_later: bool = False,
     ) -> AsyncIterator[Kube]:
         """Log in where kubectl would with these two flags, or raise InvalidInput.
 
-        `announce` is told the cluster first, since logging in may prompt or fail.
+        `announce` is told the cluster first, since logging in may prompt or fail. With
+        `logs_in_later` the first request logs in, and a failure is then an outage.
         """
         chosen = await asyncio.to_thread(choose_context, kubeconfig, context, os.environ)
         announce(chosen)
         proxy = choose_proxy(URL(chosen.url), chosen.cluster.proxy_url, os.environ)
+        credentials = Credentials(chosen) if logs_in_later else await Credentials.load(chosen)
         async with (
-            contextlib.aclosing(await Credentials.load(chosen)) as credentials,
+            contextlib.aclosing(credentials),
             open_session(proxy) as session,
             open_session(proxy, is_lean=True) as lean_session,
         ):
@@ -111,6 +115,14 @@ class Kube:
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         """Make a call, with retries. One whose outcome is unknown is repeated too."""
         return await self._call(method, path, query, None if body is None else orjson.dumps(body))
+
+    async def probe(self, seconds: float) -> None:
+        """Ask once, ahead of other calls, whether the API server and its storage are ready."""
+        try:
+            async with asyncio.timeout(seconds), self._open("GET", "/readyz", {}, None) as response:
+                await response.read()
+        except TimeoutError as error:
+            raise self._unreachable(error) from None
 
     async def exists(self, path: str) -> bool:
         """Ask for an object's row in a table, which holds neither its data nor its annotations."""

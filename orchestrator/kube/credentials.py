@@ -59,7 +59,7 @@ class _Issued:
 
 
 class Credentials:
-    """Make one with `load`."""
+    """One from `load` has logged in. Any other does so when it is first asked."""
 
     def __init__(self, context: KubeContext) -> None:
         self._context = context
@@ -101,7 +101,7 @@ class Credentials:
 
     def _is_stale(self) -> bool:
         expires_at = self._issued.login.expires_at if self._issued else math.inf
-        return self._is_rejected or time.time() >= expires_at
+        return self._identity is None or self._is_rejected or time.time() >= expires_at
 
     def _is_renewal_due(self) -> bool:
         renew_at = self._issued.renew_at if self._issued else math.inf

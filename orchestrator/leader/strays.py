@@ -16,6 +16,7 @@ import functools
 import structlog
 
 from orchestrator.backends.base import Backend
+from orchestrator.clusters.target import Target
 from orchestrator.errors import BerthError, NotFound, Unavailable
 from orchestrator.plan.planner import default_plan
 from orchestrator.platform import Platform
@@ -29,8 +30,14 @@ log = structlog.get_logger()
 
 
 async def remove_strays(context: LeaderContext, platform: Platform) -> None:
-    """Handle each attempt without a runner that the backend reports, until cancelled."""
-    backend, under_way = platform.target.backend, set[tuple[str, int, str | None]]()
+    """Handle each attempt without a runner that a backend reports, until cancelled."""
+    async with asyncio.TaskGroup() as clusters:
+        for target in platform.targets.values():
+            clusters.create_task(_remove_strays_of(context, target))
+
+
+async def _remove_strays_of(context: LeaderContext, target: Target) -> None:
+    backend, under_way = target.backend, set[tuple[str, int, str | None]]()
     name_once = functools.lru_cache(_DRIVERS_REMEMBERED)(_name_unknown_driver)
 
     async def handle(job_id: str, number: int, driver: str | None) -> None:
@@ -45,12 +52,12 @@ async def remove_strays(context: LeaderContext, platform: Platform) -> None:
             removals.create_task(handle(job_id, number, driver))
 
     async with asyncio.TaskGroup() as removals:
-        with backend.watching_strays(namespaces_of(platform.config), on_stray):
+        with backend.watching_strays(namespaces_of(target.config), on_stray):
             await asyncio.Event().wait()
 
 
 def namespaces_of(config: Config) -> set[str]:
-    """Return the namespaces in which jobs run unless they choose another."""
+    """Return the namespaces in which one cluster's jobs run, unless they choose another."""
     namespaces = {config.namespace}
     for queue in (None, *config.queues):
         with contextlib.suppress(BerthError):

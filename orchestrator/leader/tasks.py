@@ -8,6 +8,7 @@ import functools
 from collections.abc import AsyncIterator
 
 from orchestrator.leader.indexing import index_older_jobs
+from orchestrator.leader.leftovers import remove_leftovers
 from orchestrator.leader.notifications.task import deliver_notifications
 from orchestrator.leader.restored import hold_restored_jobs
 from orchestrator.leader.retention import apply_retention
@@ -31,6 +32,7 @@ async def running_leader_tasks(
     """
     scheduler, with_each_config = Scheduler(context), context.platform.run_with_each
     strays = functools.partial(remove_strays, context)
+    leftovers = functools.partial(remove_leftovers, context)
     retention = functools.partial(apply_retention, context, metrics.notifications)
 
     async def schedule() -> None:
@@ -47,6 +49,7 @@ async def running_leader_tasks(
         BackgroundTask("hold_reasons", scheduler.held_jobs.write_reasons),
         BackgroundTask("turns", lambda: give_turns(context)),
         BackgroundTask("strays", lambda: with_each_config(strays)),
+        BackgroundTask("leftovers", lambda: with_each_config(leftovers)),
         BackgroundTask("retention", lambda: with_each_config(retention)),
         BackgroundTask("queues", lambda: with_each_config(record_queues)),
         BackgroundTask("indexing", lambda: index_older_jobs(context.store)),

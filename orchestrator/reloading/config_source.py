@@ -14,8 +14,11 @@ from orchestrator.reloading.files import Contents, read_files, refuse_streams
 from orchestrator.spec import Config, read_config
 from orchestrator.spec.config import Tls
 from orchestrator.spec.read.config import ConfigFile
+from orchestrator.spec.read.config_paths import resolve_path
 from orchestrator.spec.read.documents import parse_leniently
 from orchestrator.spec.validation import FaultCollector
+
+_NAMING_FILES = ("clusters", "instanceTypes", "tls")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ class ConfigSource:
         return False
 
     def _files_to_load(self, config: Config, tls_in_force: Tls | None) -> list[Path]:
-        files = [self.path.parent / config.instance_types] if config.instance_types else []
+        clusters = config.clusters.values()
+        paths = [it.instance_types for it in (config, *clusters)]
+        paths += (it.kubeconfig for it in clusters)  # A kubelet may mount it after the config.
+        files = [resolve_path(path, self.path.parent) for path in paths if path]
         if tls_in_force and config.tls != tls_in_force:
             files += tls_files(config.tls)
         return files
@@ -73,7 +79,7 @@ def _file_settings(data: bytes) -> Config:
     with contextlib.suppress(InvalidInput):
         for document in parse_leniently(data):
             if isinstance(content := document.content, dict):
-                found = {key: content[key] for key in ("instanceTypes", "tls") if key in content}
+                found = {key: content[key] for key in _NAMING_FILES if key in content}
                 if found:
                     return FaultCollector().validate(Config, found) or Config()
     return Config()

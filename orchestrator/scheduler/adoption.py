@@ -42,7 +42,8 @@ async def _counted(context: LeaderContext, attempt: OpenAttempt) -> OpenAttempt:
     """Store what the attempt counts for in its queue, if an earlier release began it."""
     if attempt.job.attempt.requests or not attempt.job.state.is_live:
         return attempt
-    requests = await asyncio.to_thread(requests_of, attempt.gang, context.platform.get().defaults())
+    defaults = context.platform.get().defaults_of(attempt.job.attempt)
+    requests = await asyncio.to_thread(requests_of, attempt.gang, defaults)
     job = await context.update_job(attempt.job.id, lambda job: lifecycle.count(job, requests))
     return replace(attempt, job=job)
 

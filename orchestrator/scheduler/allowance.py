@@ -40,7 +40,7 @@ class Allowance:
     ) -> None:
         """`on_change` is called when its runner changes `executors` or `wanted`."""
         job, plan = attempt.job, attempt.plan
-        self._context, self._gang = context, attempt.gang
+        self._context, self._attempt = context, attempt
         self._wake_runner, self._on_change = wake_runner, on_change
         self._least = max(plan.min_instances, executors_kept(plan.conf))
         self._stored = job.attempt.allowance
@@ -91,9 +91,7 @@ class Allowance:
         await run.lift_gates(count, self._context.lease.check)
 
     async def _counting(self, executors: int) -> Transition:
-        gang, defaults = (
-            self._gang.with_executors(executors),
-            self._context.platform.get().defaults(),
-        )
+        gang = self._attempt.gang.with_executors(executors)
+        defaults = self._context.platform.get().defaults_of(self._attempt.job.attempt)
         requests = await asyncio.to_thread(requests_of, gang, defaults)
         return lambda job: lifecycle.count(job, requests, executors)

@@ -10,23 +10,28 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from types import MappingProxyType
 
 import structlog
 
+from orchestrator.check.comparison import of_clusters
 from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
+from orchestrator.clusters.target import Target
 from orchestrator.errors import Reason, Unavailable
 from orchestrator.platform import Platform
 from orchestrator.records import JobRecord
-from orchestrator.scheduler import lifecycle, reasons
+from orchestrator.scheduler import lifecycle, reasons, waiting_reasons
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.pacing import SETTLE_SECONDS, Pacer
 from orchestrator.scheduler.planning import PlannedJob
+from orchestrator.status import Action
 from orchestrator.timing import wait_for
 from simulator import Cluster, Verdict
 from simulator.admission import Decision
+from simulator.admission.member import DRAINED, UNREACHABLE
 
 _REMEDIES = {
     "queue_limit": "It starts once others in its queue end. The config's `limits` set how many.",
@@ -34,6 +39,7 @@ _REMEDIES = {
 _USUAL_REMEDY = "It starts by itself once there is room. `berth priority` moves it up."
 _LIMIT_TOO_LOW = "Raise the queue's `limits`, or cancel the job and submit a smaller one."
 _NO_ROOM = (Verdict.WAIT, Verdict.NEVER)
+_NONE_FOUND: Mapping[str, Reason | None] = MappingProxyType({})
 log = structlog.get_logger()
 
 
@@ -45,6 +51,7 @@ class Hold:
     planned: PlannedJob
     decision: Decision
     since: datetime
+    drains: Mapping[str, Action]  # By cluster, who closed it.
     lacks_slot: bool = False  # Admission has not come back to it, as it may launch no more jobs.
 
     @property
@@ -53,31 +60,54 @@ class Hold:
         is_edited = self.planned.record.config_digest != self.platform.config_digest
         return is_edited and self.decision.action == "refuse"
 
-    def reason(self, obstacle: Reason | None) -> Reason:
-        """Return the job's reason, given the obstacle that the simulator finds, if any."""
-        cause, detail = self.decision.cause, self.decision.detail
-        reason = Reason(cause, detail, _REMEDIES.get(cause, _USUAL_REMEDY))
-        if cause in _NO_ROOM:
-            reason = obstacle or reason
-        elif self.decision.action == "refuse":
-            reason = replace(reason, remedy=_LIMIT_TOO_LOW)
+    @property
+    def answers(self) -> Sequence[Decision]:
+        """What each cluster that the job waits for has said."""
+        return self.decision.answers or (self.decision,)
+
+    async def find_obstacle(
+        self, answer: Decision, booked: Cluster | None = None, *, goes_first: bool = False
+    ) -> Reason | None:
+        """Ask the simulator what keeps the job off that answer's cluster, with a remedy."""
+        target = self.planned.candidates[answer.cluster]
+        return await target.placement.why_waiting(
+            self.planned.job, self.planned.forms[target].plan, booked, goes_first=goes_first
+        )
+
+    def reason(self, obstacles: Mapping[str, Reason | None] = _NONE_FOUND) -> Reason:
+        """Return the job's reason, given the obstacles that the simulator finds, by cluster."""
+        each = {it.cluster: self._reason_on(it, obstacles.get(it.cluster)) for it in self.answers}
+        reason = each[self.decision.cluster]
+        if self.decision.cluster:
+            reason = of_clusters(each, reason.code)
         return reasons.spared(self.planned.record, reason) if self.is_spared else reason
+
+    def _reason_on(self, answer: Decision, obstacle: Reason | None) -> Reason:
+        cause, target = answer.cause, self.planned.candidates[answer.cluster]
+        reason = Reason(cause, answer.detail, _REMEDIES.get(cause, _USUAL_REMEDY))
+        if cause in _NO_ROOM:
+            return obstacle or reason
+        if cause == DRAINED:
+            return waiting_reasons.drained(target.name, self.drains.get(target.name))
+        if cause == UNREACHABLE:
+            return target.outage or reason
+        return replace(reason, remedy=_LIMIT_TOO_LOW) if answer.action == "refuse" else reason
 
     def applied(self, job: JobRecord, reason: Reason | None) -> JobRecord:
         blamed = self.platform.config_digest if self.is_spared else None
-        attempt = self.planned.plan.attempt
+        attempt = self.planned.attempt
         return lifecycle.hold(job, reason, attempt, held_by_config=blamed)
 
     def in_line(self, job: JobRecord) -> JobRecord:
         planned, digest = self.planned, self.platform.config_digest
-        return lifecycle.join_line(job, planned.line, planned.plan.attempt, digest)
+        return lifecycle.join_line(job, planned.line, planned.attempt, digest)
 
 
 class HoldReasons:
     def __init__(
-        self, context: LeaderContext, booked: Callable[[Platform], Awaitable[Cluster | None]]
+        self, context: LeaderContext, booked: Callable[[Target], Awaitable[Cluster | None]]
     ) -> None:
-        """`booked` gives the cluster with launched jobs' reservations, if there are any."""
+        """`booked` gives a cluster with launched jobs' reservations, if there are any."""
         self._context, self._booked, self._pacer = context, booked, Pacer()
         self.holds: dict[str, Hold] = {}
         self._written: dict[str, Reason | None] = {}
@@ -143,16 +173,17 @@ class HoldReasons:
 
     async def _reason(self, hold: Hold) -> Reason | None:
         """Return the job's reason, or None if it now waits only for its turn."""
-        cause, planned = hold.decision.cause, hold.planned
-        if cause not in _NO_ROOM and not (hold.lacks_slot and cause == "reserved"):
-            return hold.reason(None)
-        booked = await self._booked(hold.platform)
-        try:
-            obstacle = await hold.platform.placement.why_waiting(
-                planned.job, planned.plan, booked, goes_first=True
-            )
-        except (TooManyChecks, CheckTimedOut):
-            return hold.reason(None)
-        if hold.lacks_slot and not (obstacle and (booked or cause in _NO_ROOM)):
-            return obstacle
-        return hold.reason(obstacle)
+        obstacles = {}
+        for answer in hold.answers:
+            cause, target = answer.cause, hold.planned.candidates[answer.cluster]
+            if cause not in _NO_ROOM and not (hold.lacks_slot and cause == "reserved"):
+                continue
+            booked = await self._booked(target)
+            try:
+                obstacle = await hold.find_obstacle(answer, booked, goes_first=True)
+            except (TooManyChecks, CheckTimedOut):
+                continue
+            if hold.lacks_slot and not (obstacle and (booked or cause in _NO_ROOM)):
+                return obstacle
+            obstacles[answer.cluster] = obstacle
+        return hold.reason(obstacles)

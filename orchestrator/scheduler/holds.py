@@ -7,6 +7,7 @@ a later cycle, if that still holds the job for the same cause.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
@@ -22,6 +23,7 @@ from orchestrator.scheduler.hold_reasons import Hold, HoldReasons
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Verdict
 from simulator.admission import Decision
+from simulator.admission.choice import CLOSED
 from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import hold_limits
 from simulator.rules.lines import LINE_DEPTH
@@ -70,11 +72,11 @@ class HeldJobs:
         Return when to look at the job again, even if nothing changes.
         """
         now = self._context.clock.now()
-        hold = Hold(platform, planned, decision, now)
+        hold = Hold(platform, planned, decision, now, self._context.closed.drained)
         if place is not None and place >= LINE_DEPTH:  # Admission won't see it for a while.
             self._reasons.forget(decision.id)
             await self._context.update_job(
-                decision.id, lambda job: hold.in_line(hold.applied(job, hold.reason(None)))
+                decision.id, lambda job: hold.in_line(hold.applied(job, hold.reason()))
             )
             return None
         hold = self._record(hold)
@@ -89,23 +91,20 @@ class HeldJobs:
     async def _end_if_due(self, hold: Hold, now: datetime) -> datetime | None:
         """Move the job off spot nodes, or fail it, if it is time. Else return when it will be."""
         planned, decision = hold.planned, hold.decision
-        config, placement = hold.platform.config, hold.platform.placement
+        config = hold.platform.config
         limits = hold_limits(
             decision,
             Timeouts(config.start_timeout, config.spot_fallback_after),
-            on_spot=planned.plan.on_spot,
+            on_spot=bool(planned.spot_targets),
             queued_at=planned.queued_at.timestamp(),
             held_at=self._held_since(hold).timestamp(),
+            has_left_spot=bool(planned.record.spot_tried),
         )
         falls_back_at, fails_at = limits.falls_back_at, limits.fails_at
         if falls_back_at is not None:
             if falls_back_at > now.timestamp():
                 return datetime.fromtimestamp(falls_back_at, UTC)
-            if await self._answer(
-                decision.id,
-                "on demand",
-                lambda: placement.could_run_on_demand(planned.job, planned.plan.attempt),
-            ):
+            if await self._answer(decision.id, "on demand", lambda: _could_run_on_demand(hold)):
                 self._reasons.forget(decision.id)
                 await self._context.update_job(
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
@@ -115,7 +114,7 @@ class HeldJobs:
             return None
         if fails_at > now.timestamp():
             return datetime.fromtimestamp(fails_at, UTC)
-        reason = hold.reason(await self._answer(decision.id, "why", lambda: _obstacle(hold)))
+        reason = hold.reason(await self._answer(decision.id, "why", lambda: _obstacles(hold)))
         await self._context.update_job(decision.id, lambda job: lifecycle.reject(job, reason, now))
         return now
 
@@ -163,15 +162,33 @@ class HeldJobs:
         return hold
 
 
-async def _obstacle(hold: Hold) -> Reason | None:
-    try:
-        return await hold.platform.placement.why_waiting(hold.planned.job, hold.planned.plan)
-    except CheckTimedOut:
-        return None
+async def _could_run_on_demand(hold: Hold) -> bool:
+    """Tell whether any cluster that is open could ever run the job off spot nodes."""
+    planned = hold.planned
+    for target in planned.forms:
+        is_closed = target.name in hold.drains or (target.member_name and target.outage)
+        if not is_closed and await target.placement.could_run_on_demand(
+            planned.job, planned.attempt
+        ):
+            return True
+    return False
+
+
+async def _obstacles(hold: Hold) -> dict[str, Reason | None]:
+    obstacles = {}
+    for answer in hold.answers:
+        with contextlib.suppress(CheckTimedOut):
+            obstacles[answer.cluster] = await hold.find_obstacle(answer)
+    return obstacles
 
 
 def _is_same_wait(old: Hold, new: Hold) -> bool:
     before, now = old.decision, new.decision
     is_alike = before.cause == now.cause or {before.cause, now.cause} <= _ALTERNATING_CAUSES
-    is_same_attempt = old.planned.plan.attempt == new.planned.plan.attempt
+    is_same_attempt = old.planned.attempt == new.planned.attempt
+    is_alike &= _closed_in(old) == _closed_in(new)
     return is_alike and is_same_attempt and before.action == now.action
+
+
+def _closed_in(hold: Hold) -> list[tuple[str, str]]:
+    return [(it.cluster, it.cause) for it in hold.answers if it.cause in CLOSED]

@@ -48,17 +48,25 @@ def begin(
     *,
     config_digest: str,
     api_server: str | None,
+    choice: str | None = None,
+    has_spot_elsewhere: bool = False,
 ) -> JobRecord:
-    """Record the intent to launch, under a name that no other attempt will have."""
+    """Record the intent to launch, under a name that no other attempt will have.
+
+    `config` is that of the cluster that was chosen, and `choice` says why it was.
+    """
     if job.state is not State.QUEUED or plan.attempt != next_attempt(job):
         return job
     attempt = AttemptRecord(
         number=plan.attempt.number,
         name=plan.name,
+        cluster=config.cluster,
+        cluster_choice=choice,
         namespace=plan.namespace,
         state=State.STARTING,
         created_at=now,
         on_spot=plan.on_spot,
+        has_spot_elsewhere=has_spot_elsewhere,
         backend=config.backend,
         api_server=api_server,
         plan_digest=plan.digest,
@@ -73,8 +81,8 @@ def begin(
         ui_port=ui_port(plan.conf),
     )
     cleared = dict.fromkeys(("reason", "not_before", "held_by_config", "executors", "links"))
-    attempts = (*job.attempts, attempt)
-    return _with(job, state=State.STARTING, attempts=attempts, waits_for="", **cleared)
+    begun = {"state": State.STARTING, "attempts": (*job.attempts, attempt), "waits_for": ""}
+    return _with(job, cluster=attempt.cluster, **begun, **cleared)
 
 
 def count(job: JobRecord, requests: dict[str, float], allowance: int | None = None) -> JobRecord:
@@ -123,10 +131,12 @@ def unpark(job: JobRecord) -> JobRecord:
 
 def fall_back(job: JobRecord, config: Config) -> JobRecord:
     """Give up on spot nodes for a job that has waited for them in the queue."""
+    cause = f"Spot nodes had no room for {format_duration(config.spot_fallback_after)}"
+    if job.spot_tried:
+        cause = "No other cluster has spot nodes with room"
     reason = Reason(
         "spot_fallback",
-        f"Spot nodes had no room for {format_duration(config.spot_fallback_after)}, "
-        "so the job runs on demand instead.",
+        f"{cause}, so the job runs on demand instead.",
         "To wait longer for spot nodes, raise `spotFallbackAfter`.",
     )
     is_queued = job.state is State.QUEUED
@@ -314,7 +324,8 @@ def settle(job: JobRecord, now: datetime) -> JobRecord:
         return _finish(job, State.CANCELLED, _cancelled(job), now)
     if job.is_restored or retry is None:
         return restored.park(job)
-    return _with(job, state=State.QUEUED, executors=None, **retries.requeued(job, retry, now))
+    requeued = retries.requeued(job, retry, now)
+    return _with(job, state=State.QUEUED, cluster=None, executors=None, **requeued)
 
 
 def _cancelled(job: JobRecord) -> Reason:

@@ -25,6 +25,7 @@ class OpenAttempt:
     redactor: Redactor
     # Set if no plan was stored and none could be made. `plan` is then only a placeholder.
     cannot_launch: Reason | None = None
+    is_new: bool = False  # This leader began it, and so knows whether any of it has been sent.
 
     def __post_init__(self) -> None:
         self.gang = self.gang.without_manifests()

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import asyncio
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import TypeVar
 
 import orjson
@@ -18,6 +19,8 @@ import structlog
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise
 from orchestrator.access.redaction import redacted_faults
+from orchestrator.check.comparison import refusal_of_all
+from orchestrator.clusters.target import Refusal, Target, plan_for_each, refusals_of
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.planner import Draft, draft_plan
@@ -30,7 +33,8 @@ from orchestrator.spec import Config, Job
 from orchestrator.spec.config import DEFAULT_QUEUE
 from orchestrator.timing import all_of
 from simulator import Gang
-from simulator.rules.lines import line_of
+from simulator.admission import Waiting
+from simulator.rules.lines import line_among, line_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,34 +48,64 @@ class UnreadableSpec(ValueError):
 
 
 @dataclass(frozen=True)
-class PlannedJob:
-    """A queued job, with the plan and the pods of its next attempt."""
+class Form:
+    """A job's next attempt as it would be on a cluster. Clusters that plan alike share one."""
 
-    record: JobRecord
-    job: Job
     draft: Draft
     gang: Gang
     line: str
 
     @classmethod
-    def of(cls, config: Config, record: JobRecord, job: Job, attempt: Attempt) -> PlannedJob:
+    def of(cls, config: Config, queue: str, job: Job, attempt: Attempt) -> Form:
         draft = draft_plan(config, job, attempt)
         gang = gang_of(draft.plan)
-        return cls(record, job, draft, gang, line_of(record.queue, gang, draft.plan.shape))
+        return cls(draft, gang, line_of(queue, gang, draft.plan.shape))
 
     @property
     def plan(self) -> Plan:
         return self.draft.plan
 
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """A queued job, with the plan and the pods of its next attempt on each cluster it may use."""
+
+    record: JobRecord
+    job: Job
+    forms: Mapping[Target, Form]
+
+    @cached_property
+    def attempt(self) -> Attempt:
+        return next(iter(self.forms.values())).plan.attempt
+
+    @cached_property
+    def candidates(self) -> Mapping[str, Target]:
+        """The clusters that it waits for, by `member_name`: not those whose spot nodes it left."""
+        left = () if self.record.on_demand else self.record.spot_tried
+        targets = [it for it in self.forms if it.name not in left] or list(self.forms)
+        return {it.member_name: it for it in targets}
+
+    @cached_property
+    def line(self) -> str:
+        return line_among({name: self.forms[it].line for name, it in self.candidates.items()})
+
+    @cached_property
+    def waiting(self) -> dict[str, Waiting]:
+        """The job as admission takes it, for each of its `candidates`."""
+        record, since = self.record, self.queued_at.timestamp()
+        place = record.id, record.queue, record.effective_priority, record.number, since
+        forms = ((name, self.forms[target]) for name, target in self.candidates.items())
+        return {name: Waiting(*place, it.gang, it.plan.shape, name) for name, it in forms}
+
+    @property
+    def spot_targets(self) -> list[Target]:
+        """Those of its `candidates` where it would run on spot nodes."""
+        return [it for it in self.candidates.values() if self.forms[it].plan.on_spot]
+
     @property
     def queued_at(self) -> datetime:
         """When it was submitted, or else when its last backoff ended."""
         return self.record.not_before or self.record.submitted_at
-
-    def preferring(self, config: Config, node: str) -> PlannedJob:
-        """Plan it again, with a driver that prefers the node."""
-        attempt = replace(self.plan.attempt, driver_node=node)
-        return PlannedJob.of(config, self.record, self.job, attempt)
 
 
 def read_spec(config: Config, record: JobRecord, spec: str) -> Job:
@@ -91,9 +125,9 @@ async def plan_queued(
     planned = []
     for batch in in_batches(records):
         specs = await context.store.get_specs(batch)
-        plan = functools.partial(_plan_next_attempt, platform, specs)
+        plan = functools.partial(_plan_stored, platform, specs)
         outcomes = zip(batch, await try_each_in_thread(plan, batch), strict=True)
-        planned += await all_of(_accept(context, platform, *each) for each in outcomes)
+        planned += await all_of(_accept(context, *each) for each in outcomes)
     return [each for each in planned if each]
 
 
@@ -127,27 +161,49 @@ async def try_each_in_thread(work: Callable[[T], R], items: Sequence[T]) -> list
     return await asyncio.to_thread(lambda: [try_one(item) for item in items])
 
 
-def _plan_next_attempt(platform: Platform, specs: dict[int, str], record: JobRecord) -> PlannedJob:
-    config = platform.config
-    job = read_spec(config, record, specs[record.number])
-    with redacted_faults(config, job):
-        planned = PlannedJob.of(config, record, job, lifecycle.next_attempt(record))
-    if record.grant and record.config_digest != platform.config_digest:
-        authorise(Grant.model_validate(record.grant), config, planned.plan)
-    return planned
+def plan_next_attempt(
+    platform: Platform, record: JobRecord, job: Job
+) -> tuple[PlannedJob, dict[str, Refusal]]:
+    """Plan the job for each cluster that it may use, and return the refusals of those it can't."""
+    attempt, is_edited = (
+        lifecycle.next_attempt(record),
+        record.config_digest != platform.config_digest,
+    )
+    # A submission proves only that its token may run it on some cluster.
+    must_authorise = record.grant and (is_edited or len(platform.targets) > 1)
+
+    def plan(config: Config) -> Form:
+        with redacted_faults(config, job):
+            form = Form.of(config, record.queue, job, attempt)
+        if must_authorise:
+            authorise(Grant.model_validate(record.grant), config, form.plan)
+        return form
+
+    forms, refusals = plan_for_each(platform.targets_for(job, record.token_clusters), plan)
+    return PlannedJob(record, job, forms), refusals
+
+
+def _plan_stored(
+    platform: Platform, specs: dict[int, str], record: JobRecord
+) -> tuple[PlannedJob, dict[str, Refusal]]:
+    job = read_spec(platform.config, record, specs[record.number])
+    return plan_next_attempt(platform, record, job)
 
 
 async def _accept(
-    context: LeaderContext, platform: Platform, record: JobRecord, outcome: PlannedJob | Exception
+    context: LeaderContext,
+    record: JobRecord,
+    outcome: tuple[PlannedJob, dict[str, Refusal]] | Exception,
 ) -> PlannedJob | None:
-    if isinstance(outcome, PlannedJob):
-        try:
-            await platform.validate(outcome.plan)
-        except InvalidInput as error:
-            outcome = error
     if isinstance(outcome, Exception):
         await set_aside(context, record, outcome)
         return None
+    planned, refusals = outcome
+    refusals |= await refusals_of({target: it.plan for target, it in planned.forms.items()})
+    forms = {target: it for target, it in planned.forms.items() if target.name not in refusals}
+    if not forms:
+        await set_aside(context, record, refusal_of_all(refusals))
+        return None
     if record.is_parked:
         await context.update_job(record.id, lifecycle.unpark)
-    return outcome
+    return replace(planned, forms=forms)

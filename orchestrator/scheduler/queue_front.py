@@ -120,7 +120,7 @@ class QueueFront:
             [it.id for it in listed if it.id not in kept]
         ):
             planned = self.jobs.get(record.id)
-            if planned and planned.plan.attempt == lifecycle.next_attempt(record):
+            if planned and planned.attempt == lifecycle.next_attempt(record):
                 kept[record.id] = replace(planned, record=record)
             else:
                 new.append(record)

@@ -9,9 +9,12 @@ from orchestrator.records import JobRecord
 
 _CONFIG_CHANGED = "config_changed"
 _MEND = "Mend the config, or cancel the job and submit it again."
-_RESTORE_QUEUE = (
-    "Put that name back in the config's `queues`, or cancel the job and submit it to another queue."
-)
+_RESTORE = {
+    "unknown_queue": "Put that name back in the config's `queues`, or cancel the job and submit it "
+    "to another queue.",
+    "unknown_cluster": "Put that name back in the config's `clusters`, or cancel the job and "
+    "submit it with another `cluster`.",
+}
 
 
 def internal_error(error: Exception) -> Reason:
@@ -25,7 +28,7 @@ def waiting_for_config(error: BerthError) -> Reason:
 
     The error's own remedy is for a job that has yet to be submitted, so it comes second.
     """
-    remedy = _RESTORE_QUEUE if error.code == "unknown_queue" else f"{_MEND}\n{error.remedy}"
+    remedy = _RESTORE.get(error.code) or f"{_MEND}\n{error.remedy}"
     summary = "The config has changed since the job was accepted, and cannot run it."
     return Reason(_code_of(error), summary, remedy, f"{summary}\n{error.message}")
 

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import asyncio
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from orchestrator.errors import InvalidInput
+from orchestrator.check.comparison import of_clusters, refusal_of_all
+from orchestrator.clusters.target import Target, plan_for_each, refusals_of, settle_all
+from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.platform import Platform
 from orchestrator.records import JobRecord, Observation
@@ -44,33 +47,49 @@ class SizeChecker:
     platform: Platform
     job: Job
     attempt: Attempt
+    token_clusters: Collection[str] = ()
 
     async def plan(self, sizing: Sizing | None) -> Plan:
-        """Return the plan with this size, or raise CannotRun if it could never be launched."""
+        """Return a plan with this size, or raise CannotRun if no cluster could ever launch it."""
         try:
-            plan = await self._valid_plan(sizing)
+            plans = await self._valid_plans(sizing)
         except InvalidInput as error:
             fault = error.faults[0]  # Any other may quote the config.
             if error.code == "queue_limit":
                 raise CannotRun(fault.problem, _RAISE_THE_LIMITS) from None
             raise CannotRun(f"`{fault.field}` forbids it.") from None
-        if reason := await self.platform.placement.why_never(self.job, plan):
-            raise CannotRun(f"No node can take it. {reason.message}", _FIND_A_NODE)
-        return plan
+        reasons = {}
+        for target, plan in plans.items():
+            is_unseen = target.config.cluster and target.outage
+            if is_unseen or not (reason := await target.placement.why_never(self.job, plan)):
+                return plan
+            reasons[target.name] = reason
+        reason = of_clusters(reasons) if self.platform.config.clusters else reasons[target.name]
+        raise CannotRun(f"No node can take it. {reason.message}", _FIND_A_NODE)
 
     async def is_parked_with(self, sizing: Sizing) -> bool:
         """Tell whether the config would have a job of this size wait for an edit."""
         try:
-            await self._valid_plan(sizing)
+            await self._valid_plans(sizing)
         except InvalidInput:
             return True
         return False
 
-    async def _valid_plan(self, sizing: Sizing | None) -> Plan:
+    async def _valid_plans(self, sizing: Sizing | None) -> dict[Target, Plan]:
         attempt = replace(self.attempt, sizes=conf_of(sizing))
-        plan = await asyncio.to_thread(make_plan, self.platform.config, self.job, attempt)
-        await self.platform.validate(plan)
-        return plan
+        try:
+            targets = self.platform.targets_for(self.job, self.token_clusters)
+        except Forbidden as error:
+            raise InvalidInput.of(error.message, error.remedy, path=("cluster",)) from None
+        plans, refusals = await asyncio.to_thread(
+            plan_for_each, targets, lambda config: make_plan(config, self.job, attempt)
+        )
+        refusals |= await refusals_of(plans)
+        if not (plans := {it: plan for it, plan in plans.items() if it.name not in refusals}):
+            raise refusal_of_all(refusals)
+        if self.platform.config.clusters:
+            await settle_all(plans)
+        return plans
 
 
 def defer_remedy(seen: Observation, plan: Plan) -> Observation:
@@ -89,7 +108,7 @@ async def resize_after(context: LeaderContext, job: JobRecord, plan: Plan) -> Tr
         return _unchanged
     spec = (await context.store.get_specs([job]))[job.number]
     submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
-    checker = SizeChecker(platform, submitted, lifecycle.next_attempt(job))
+    checker = SizeChecker(platform, submitted, lifecycle.next_attempt(job), job.token_clusters)
     old = growth.as_launched(job.sizing, sizes_of(plan))
     is_short = attempt.reason is not None and attempt.reason.code == "out_of_memory"
     try:

@@ -38,7 +38,8 @@ def park(job: JobRecord) -> JobRecord:
         f"Check its output. Then run it with `berth release {job.id}`, or cancel it.",
     )
     parked = {"state": State.QUEUED, "is_parked": True, "is_restored": True, "reason": reason}
-    return job.model_copy(update=parked | dict.fromkeys(("executors", "held_by_config")))
+    cleared = dict.fromkeys(("cluster", "executors", "held_by_config"))
+    return job.model_copy(update=parked | cleared)
 
 
 def release(job: JobRecord) -> JobRecord:

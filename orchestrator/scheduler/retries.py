@@ -20,6 +20,7 @@ from simulator.rules.retries import (
 )
 
 _RULES = RetryRules()
+_OUTCOMES = {Blame.CONFIG: "could not be launched", Blame.CLUSTER: "was given up"}
 _IN_CASE = ", at the size that last worked, in case its smaller size was the cause"
 _RESIZED = "Nothing: `sizing: auto` has changed its size, and this costs none of its `retries`."
 
@@ -31,7 +32,9 @@ def retry_after(job: JobRecord, now: datetime) -> Retry | None:
         return None
     ran_for = (now - attempt.started_at).total_seconds() if attempt.started_at else 0
     return next_retry(
-        FailedAttempt(attempt.blame, ran_for, attempt.on_spot, attempt.reclaimed),
+        FailedAttempt(
+            attempt.blame, ran_for, attempt.on_spot, attempt.reclaimed, attempt.has_spot_elsewhere
+        ),
         FailureHistory(job.failures, job.failures_in_a_row, job.reclaimed),
         _RULES,
         retries=job.retries,
@@ -57,11 +60,15 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         code, next_step = "spot_fallback", f"{next_step}, on demand instead of on spot nodes"
         if attempt.blame is not Blame.NO_SPOT:
             next_step += f", which have been reclaimed from {history.reclaimed} executors"
+    if retry.leaves_cluster:
+        code, next_step = "spot_elsewhere", f"{next_step}, on another cluster's spot nodes"
+    if attempt.blame is Blame.CLUSTER:
+        next_step = "the job is queued again"
     if attempt.blame is Blame.SIZE:
         is_short = attempt.reason.code == "out_of_memory"
         next_step += ", with more memory for each task" if is_short else _IN_CASE
     is_spared = attempt.blame is Blame.CONFIG
-    outcome = "could not be launched" if is_spared else "failed"
+    outcome = _OUTCOMES.get(attempt.blame or Blame.JOB, "failed")
     summary = f"Attempt {attempt.number} {outcome}, and {next_step}. "
     reason = replace(attempt.reason.with_text(before=summary), code=code)
     if attempt.blame is Blame.SIZE:
@@ -73,4 +80,7 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         "failures_in_a_row": history.in_a_row,
         "reclaimed": history.reclaimed,
         "on_demand": job.on_demand or retry.falls_back,
+        "spot_tried": (*job.spot_tried, attempt.cluster)
+        if retry.leaves_cluster
+        else job.spot_tried,
     }

@@ -9,6 +9,7 @@ Guarantees:
 - No deadline ends an attempt during an outage, or until the cluster has confirmed what was seen.
 - The outcome is on disk before anything is deleted, and the job's state follows only once nothing
   of the attempt runs. So a retry never overlaps the attempt before it.
+- While its cluster does not answer, it asks nothing of that. `dispatch.py` says when the job moves.
 - A write applies only while this attempt is the job's last, and this server leads.
 """
 
@@ -23,10 +24,13 @@ from datetime import datetime, timedelta
 import structlog
 
 from orchestrator.backends.base import AttemptBlocked, Backend, Run
+from orchestrator.clusters.target import Target
 from orchestrator.errors import BerthError, InvalidInput, Reason, Unavailable
+from orchestrator.platform import Platform
 from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle, reasons, restored, retries
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.dispatch import Dispatch
 from orchestrator.scheduler.dynamic_jobs import DynamicJobs
 from orchestrator.scheduler.executor_log_saver import ExecutorLogSaver
 from orchestrator.scheduler.log_batches import BatchRate
@@ -40,7 +44,7 @@ from orchestrator.spec import Config
 from orchestrator.status import State
 from orchestrator.store import signals
 from orchestrator.store.writer import NotLeader, Transition
-from orchestrator.timing import SmallEvent, backoff
+from orchestrator.timing import Interrupted, Interruptible, SmallEvent, backoff
 from orchestrator.usage import Role, Used
 from simulator.rules.retries import Blame
 
@@ -64,11 +68,16 @@ class Rates:
 class _Attachment:
     """An attempt on its backend, and the tasks that collect its output and its usage."""
 
-    backend: Backend
+    target: Target
     run: Run
     copier: LogCopier
     saver: ExecutorLogSaver
     sampler: UsageSampler
+
+    @property
+    def is_retired(self) -> bool:
+        """Whether the config now reaches the cluster by another connection, or not at all."""
+        return self.target.health.is_retired
 
 
 class Runner:
@@ -88,7 +97,9 @@ class Runner:
         self.key = attempt.job.id, self._number
         self.is_cleaning_up = False
         self._wake = SmallEvent()
-        self._may_be_cancelled = False
+        self._attached: _Attachment | None = None
+        self._dispatch, self._try = Dispatch(context, attempt), Interruptible()
+        self._may_be_cancelled = self._is_waiting_for_cluster = False
         self._stalls = StallExplainer(context, attempt, pacer, self._wake.set)
         self._allowance = dynamic_jobs.add(attempt, self._wake.set)
 
@@ -102,25 +113,35 @@ class Runner:
             async with contextlib.AsyncExitStack() as attachment:
                 await self._run_with_retries(attachment)
 
+    def review_cluster(self) -> None:
+        """Take note that some cluster has stopped or begun to answer, is lost, or has changed."""
+        if self._is_waiting_for_cluster:
+            self._wake.set()
+        elif self._dispatch.is_held_up or (self._attached and self._attached.is_retired):
+            self._try.interrupt()
+
     async def _run_with_retries(self, attachment: contextlib.AsyncExitStack) -> None:
         # It stays attached from one try to the next, so that nothing which a watch shows is missed.
-        attached: _Attachment | None = None
         platform = self._context.platform.get()
         for tries, delay in enumerate(backoff(longest=5)):
-            if platform is not self._context.platform.get() and not self._job.attempt.launched_at:
-                await attachment.aclose()  # The new config may have mended what the launch needs.
-                attached, platform = None, self._context.platform.get()
             try:
                 if tries:
                     self._remember(await self._context.store.get_job(self._job.id))
-                attached = attached or await self._attach(attachment)
-                await self._run_once(attached)
+                if not await self._wait_for_cluster(attachment):
+                    return
+                if self._must_attach_again(platform):
+                    platform = self._context.platform.get()
+                    await attachment.aclose()
+                    continue
+                async with self._try:
+                    await self._run_once(self._attached or await self._attach(attachment))
                 return
+            except Interrupted:
+                continue
             except NotLeader:
                 raise
             except AttemptBlocked as error:
                 await attachment.aclose()  # The next try may find a config that can run it.
-                attached = None
                 if self._job.state.is_final:
                     await self._leave_when_due(error)
                 else:
@@ -135,9 +156,34 @@ class Runner:
                 return
             await asyncio.sleep(delay)
 
+    def _must_attach_again(self, attached_under: Platform) -> bool:
+        """Tell whether a new config may have mended the launch, or has retired the connection."""
+        is_edited = attached_under is not self._context.platform.get()
+        is_retired = bool(self._attached and self._attached.is_retired)
+        return is_retired or (is_edited and not self._job.attempt.launched_at)
+
+    async def _wait_for_cluster(self, attachment: contextlib.AsyncExitStack) -> bool:
+        """Return True once the attempt's cluster answers, or False if the job has left that."""
+        self._is_waiting_for_cluster = True
+        try:
+            while self._is_mine(self._job) and self._job.is_open:
+                self._wake.clear()
+                if leave := await self._dispatch.way_out():
+                    await attachment.aclose()
+                    await self._apply(leave)
+                elif stay := self._dispatch.staying():
+                    await self._apply(stay)
+                    await self._wake.wait()
+                else:
+                    return True
+            return False
+        finally:
+            self._is_waiting_for_cluster = False
+
     async def _attach(self, stack: contextlib.AsyncExitStack) -> _Attachment:
         job = self._job
-        backend = await self._context.platform.get().backend_of(job.attempt)
+        target = await self._context.platform.get().target_of(job.attempt)
+        backend = target.backend
         run = await stack.enter_async_context(backend.attach(job.id, job.attempt, self._wake.set))
         copier = LogCopier(
             self._context, self._attempt, run, self._rates.log_batches, self._wake.set
@@ -147,14 +193,14 @@ class Runner:
         sampler = UsageSampler(backend, self._attempt, self._rates.samples, self._wake.set)
         for each in (copier, saver, sampler):
             stack.push_async_callback(each.aclose)
-        return _Attachment(backend, run, copier, saver, sampler)
+        self._attached = _Attachment(target, run, copier, saver, sampler)
+        stack.callback(setattr, self, "_attached", None)
+        return self._attached
 
     async def _run_once(self, attached: _Attachment) -> None:
         run = attached.run
-        if not self._is_mine(self._job) or not self._job.is_open:
-            return
         if not self._job.attempt.state.is_final:
-            await self._launch(attached.backend, run)
+            await self._launch(attached.target, run)
             try:
                 await self._follow(attached)
             finally:
@@ -167,16 +213,17 @@ class Runner:
             await self._save_rest_of_log(run, attached.copier)
         await self._settle_and_remove(run)
 
-    async def _launch(self, backend: Backend, run: Run) -> None:
+    async def _launch(self, target: Target, run: Run) -> None:
         await self._apply(lambda job: lifecycle.obey_cancel(job, self._clock.now()))
         self._may_be_cancelled = True  # One may have come before this runner was listening.
         if self._job.attempt.launched_at or self._job.attempt.state.is_final:
             return
-        if blocker := self._attempt.cannot_launch or await self._config_problem(backend):
+        if blocker := self._attempt.cannot_launch or await self._config_problem(target.backend):
             await self._apply(self._failed(blocker, Blame.CONFIG))
             return
+        await target.health.confirm()  # While nothing has been sent, the job is free to move.
         try:
-            await run.launch(self._plan, self._context.lease.check)
+            await run.launch(self._plan, self._dispatch.before_sending)
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.

@@ -70,7 +70,11 @@ class Scheduler:
         ):
             while True:
                 platform = platforms.get()
-                with platform.target.view.changes.subscribed(self._on_more_room):
+                with contextlib.ExitStack() as stack:
+                    for it in platform.targets.values():
+                        stack.enter_context(it.view.changes.subscribed(self._on_more_room))
+                        stack.enter_context(it.health.changes.subscribed(self._review_clusters))
+                    self._review_clusters()
                     await self._run_until_replaced(platform)
 
     async def aclose(self) -> None:
@@ -89,6 +93,7 @@ class Scheduler:
             began = time.monotonic()
             try:
                 if must_adopt:
+                    await self._read_closed_clusters()  # No runner may launch on one that is lost.
                     await self._adopt()
                 if await front.recheck_some():
                     self._wake.set()
@@ -107,7 +112,7 @@ class Scheduler:
     async def _cycle(self, platform: Platform, front: QueueFront) -> datetime | None:
         """Admit what can be admitted, and return when to look again if nothing else happens."""
         context, now = self._context, self._context.clock.now()
-        # 1. Find the paused queues, and stop the jobs that others replace.
+        # 1. Find the paused queues and the closed clusters, and stop the jobs that others replace.
         paused = await self._steer(platform, now)
         if not (slots := self._slots.count_free(platform)):
             self.held_jobs.wait_for_slots()
@@ -122,15 +127,17 @@ class Scheduler:
         if not due:
             return await context.store.backlog.next_retry_time(now)
         slots = min(slots, LINE_DEPTH) if candidates.has_long_line else slots
-        # 3. Decide which of them launch.
+        # 3. Decide which of them launch, and where.
         try:
-            decisions = await self._admission.decide(platform, list(due.values()), slots, now)
+            decisions = await self._admission.decide(
+                platform, list(due.values()), slots, now, context.closed.drained
+            )
         except Unavailable as outage:
             await self._set_reason(due.values(), outage.reason)
             self.held_jobs.keep_only({})
             raise
         # 4. Record their attempts, and start a runner for each.
-        admitted = [(due[it.id], it.driver_node) for it in decisions if it.action == "launch"]
+        admitted = [(due[it.id], it) for it in decisions if it.action == "launch"]
         await begin_attempts(context, platform, admitted, self._start_runner)
         # 5. Tell the others why they wait, and set long lines of them aside.
         held = [it for it in decisions if it.action != "launch"]
@@ -149,6 +156,7 @@ class Scheduler:
             return ()
         self._is_steered = False  # Before the reads, so that a signal during them is kept.
         try:
+            await self._read_closed_clusters()
             paused = await self._pauses.refresh(now)
             if await replace_jobs(self._context, platform, paused) or paused:
                 self._on_steered()
@@ -159,6 +167,15 @@ class Scheduler:
 
     def _on_steered(self) -> None:
         self._is_steered = True
+
+    async def _read_closed_clusters(self) -> None:
+        if await self._context.closed.refresh(self._context.store):
+            self._review_clusters()
+
+    def _review_clusters(self) -> None:
+        for runner in self._runners.values():
+            runner.review_cluster()
+        self._on_more_room()
 
     async def _adopt(self) -> None:
         """Give a runner to each open attempt that lacks one."""
@@ -172,14 +189,17 @@ class Scheduler:
         await all_of(
             self._context.update_job(
                 each.record.id,
-                functools.partial(lifecycle.hold, reason=reason, attempt=each.plan.attempt),
+                functools.partial(lifecycle.hold, reason=reason, attempt=each.attempt),
             )
             for each in jobs
         )
 
     def _start_runner(self, attempt: OpenAttempt) -> None:
         if attempt.job.state.is_live:
-            self._admission.record_launch(attempt)
+            record = attempt.job.attempt
+            target = self._context.platform.get().find_target(record.cluster, record.api_server)
+            cluster = target.member_name if target else record.cluster or ""
+            self._admission.record_launch(attempt, cluster)
         self._update_counts(attempt.job)
         runner = Runner(
             self._context,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.platform import Platform
-from orchestrator.records import JobRecord
+from orchestrator.records import JobRecord, Pause
 from orchestrator.status import State
 
 # With so many launches waiting their turn at the backend, more would only hold memory, and make
@@ -21,11 +21,13 @@ class Slots:
         if len(self._launching) >= _LAUNCH_BACKLOG:
             return 0
         free = platform.config.max_starting - len(self._starting)
-        most = platform.config.max_running or platform.target.backend.max_running
+        most = platform.max_running
         return max(0, min(free, most - len(self.live)) if most else free)
 
     def update(self, job: JobRecord) -> None:
-        is_starting = job.state is State.STARTING
+        # Those that wait for one cluster to answer must not keep jobs from starting on another.
+        is_cut_off = job.cluster and job.attempt.pause is Pause.OUTAGE
+        is_starting = job.state is State.STARTING and not is_cut_off
         is_launching = is_starting and not (job.attempt.launched_at or job.reason)
         for jobs, is_member in (
             (self.live, job.state.is_live),

@@ -16,6 +16,7 @@ from dataclasses import replace
 import structlog
 
 from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
+from orchestrator.clusters.view import ClusterView
 from orchestrator.diagnosis.unscheduled import AT_MAXIMUM, UNSCHEDULABLE
 from orchestrator.errors import Reason
 from orchestrator.platform import Platform
@@ -48,7 +49,7 @@ class StallExplainer:
         if stall != self._stall:
             await self.stop()
             platform = self._context.platform.get()
-            version, is_refused = platform.target.view.version, seen.has_autoscalers_answer
+            version, is_refused = self._view(platform).version, seen.has_autoscalers_answer
             try:
                 async with asyncio.timeout(_FIRST_ANSWER_SECONDS):
                     in_full = await self._explained(stall, is_refused)
@@ -65,11 +66,16 @@ class StallExplainer:
         if refresher:
             await cancel_all(refresher)
 
+    def _view(self, platform: Platform) -> ClusterView:
+        attempt = self._attempt.job.attempt
+        target = platform.find_target(attempt.cluster, attempt.api_server)
+        return target.view if target else ClusterView()
+
     async def _refresh(
         self, stall: Reason, is_refused: bool, platform: Platform, version: object
     ) -> None:
         """Explain the stall, last explained by this platform and version, as either changes."""
-        platforms, view, has_changed = self._context.platform, platform.target.view, asyncio.Event()
+        platforms, view, has_changed = self._context.platform, self._view(platform), asyncio.Event()
         if version is None or view.version is not version or platforms.get() is not platform:
             has_changed.set()
         with (
@@ -95,10 +101,12 @@ class StallExplainer:
     ) -> Reason | None:
         """Return the stall with what the simulator adds, or None if that is too busy for now."""
         platform, job = self._context.platform.get(), self._attempt.job
+        if not (target := platform.find_target(job.attempt.cluster, job.attempt.api_server)):
+            return stall
         try:
             spec = (await self._context.store.get_specs([job]))[job.number]
             submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
-            why = await platform.placement.why_unschedulable(
+            why = await target.placement.why_unschedulable(
                 submitted, self._attempt.plan, will_not_grow=is_refused, goes_first=goes_first
             )
         except TooManyChecks:

@@ -175,6 +175,12 @@ class ClusterSettings(_WithInstanceTypes):
     defaults: Defaults = Field(default_factory=Defaults)
     node_pools: tuple[NodePool, ...] = ()
 
+    def login(self, kubeconfig: str | None, context: str | None) -> tuple[str | None, str | None]:
+        """Return its kubeconfig and context, given those of a command's flags."""
+        if self.kubeconfig:
+            return self.kubeconfig, self.context
+        return kubeconfig, self.context or context
+
     def backend_under(self, shared: BackendName) -> BackendName:
         """Return its backend, in a config whose own `backend` is `shared`."""
         if self.backend:
@@ -226,6 +232,11 @@ class Config(_WithInstanceTypes):
     def cluster_names(self) -> list[str]:
         """Every cluster, in the file's order. A config with no `clusters` has one, `default`."""
         return list(self.clusters) or [DEFAULT_CLUSTER]
+
+    @property
+    def backends(self) -> set[BackendName]:
+        """The backends of its clusters."""
+        return {it.backend_under(self.backend) for it in self.clusters.values()} or {self.backend}
 
     @property
     def cluster(self) -> str | None:

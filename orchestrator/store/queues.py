@@ -19,7 +19,7 @@ from orchestrator.store.schema import attempts, jobs, queues
 
 PAUSED = sa.select(queues.c.name, queues.c.actions).where(queues.c.is_paused == sa.true())
 
-_ACTIONS = TypeAdapter(tuple[Action, ...])
+ACTIONS = TypeAdapter(tuple[Action, ...])
 _ALL = sa.select(queues.c.name, queues.c.is_configured, queues.c.is_paused, queues.c.actions)
 _IS_NAMED = queues.c.name == sa.bindparam("queue")
 _UPDATE = queues.update().where(_IS_NAMED)
@@ -28,7 +28,7 @@ _IS_QUEUED = jobs.c.state == State.QUEUED.value
 _IS_LIVE = jobs.c.state.in_([state.value for state in State if state.is_live])
 _HAS_JOBS = sa.select(sa.func.min(jobs.c.queue)).where(jobs.c.queue >= sa.bindparam("queue"))
 _LIVE_COUNTS = sa.select(jobs.c.state, sa.func.count()).where(_IS_LIVE).group_by(jobs.c.state)
-_LIVE_ATTEMPTS = (
+LIVE_ATTEMPTS = (
     sa.select(jobs.c.queue, attempts.c.status)
     .join(attempts, (attempts.c.job == jobs.c.number) & (attempts.c.number == jobs.c.last_attempt))
     .where(_IS_LIVE)
@@ -59,14 +59,14 @@ class QueueStore:
 
     async def get_all(self) -> dict[str, StoredQueue]:
         return {
-            name: StoredQueue(bool(is_configured), bool(is_paused), _ACTIONS.validate_json(actions))
+            name: StoredQueue(bool(is_configured), bool(is_paused), ACTIONS.validate_json(actions))
             for name, is_configured, is_paused, actions in await self._database.rows(_ALL)
         }
 
     async def get_pauses(self) -> dict[str, Action]:
         """Return who paused each queue that is paused, and when."""
         found = await self._database.rows(PAUSED)
-        return {name: _ACTIONS.validate_json(actions)[-1] for name, actions in found}
+        return {name: ACTIONS.validate_json(actions)[-1] for name, actions in found}
 
     async def set_paused(self, name: str, action: Action, *, is_paused: bool) -> None:
         """Pause or resume a queue, unless it is so already.
@@ -81,7 +81,7 @@ class QueueStore:
             )
             if was_paused == is_paused:
                 return
-            actions = _ACTIONS.dump_json((*_ACTIONS.validate_json(earlier), action)[-ACTIONS_KEPT:])
+            actions = ACTIONS.dump_json((*ACTIONS.validate_json(earlier), action)[-ACTIONS_KEPT:])
             await transaction.run(
                 _UPDATE, queue=name, is_paused=is_paused, actions=actions.decode()
             )
@@ -109,7 +109,7 @@ class QueueStore:
     async def sum_requests(self) -> dict[str, Counter[str]]:
         """Return what the live jobs of each queue count for against its limits."""
         totals = defaultdict[str, Counter[str]](Counter)
-        for queue, attempt in await self._database.rows(_LIVE_ATTEMPTS):
+        for queue, attempt in await self._database.rows(LIVE_ATTEMPTS):
             totals[queue].update(orjson.loads(attempt).get("requests", {}))
         return dict(totals)
 

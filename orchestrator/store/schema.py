@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = sa.MetaData()
 _Big = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Lets SQLite key rows by it directly.
@@ -141,6 +141,25 @@ queues = sa.Table(
     sa.Column("is_configured", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("is_paused", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("actions", sa.Text, nullable=False, server_default="[]"),
+)
+
+# The clusters that have ever been drained or declared lost.
+clusters = sa.Table(
+    "clusters",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False, server_default="open"),
+    sa.Column("actions", sa.Text, nullable=False, server_default="[]"),
+)
+
+# Attempts that may still have objects on a lost cluster. A row outlasts its job's retention.
+leftovers = sa.Table(
+    "leftovers",
+    metadata,
+    sa.Column("cluster", sa.Text, primary_key=True),
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("status", sa.Text, nullable=False),
 )
 
 # What was submitted. It is large and never changes, so it stays out of the rows that do.

@@ -14,7 +14,8 @@ from orchestrator.listeners import Listeners
 
 EVENTS = "events"  # Any job has a new event.
 QUEUE = "queue"  # A job joined or left the queue, or its turn changed.
-STEERED = "steered"  # A queue was paused or resumed, or a job waits to replace others.
+STEERED = "steered"  # A queue or a cluster was closed or resumed, or a job waits to replace others.
+LEFTOVERS = "leftovers"  # An attempt was left on a lost cluster.
 SCHEDULES = "schedules"  # A schedule was applied, paused or resumed.
 TURNS = "turns"  # A schedule's job has ended, or has begun to wait for its turn.
 RESTORED = "restored"  # This server has learnt of a restore.

@@ -21,6 +21,7 @@ from orchestrator.status import State
 from orchestrator.store import indexing, queries, retention, rows
 from orchestrator.store.backlog import Backlog
 from orchestrator.store.bundles import BundleStore
+from orchestrator.store.clusters import ClusterStore
 from orchestrator.store.database import Database
 from orchestrator.store.executor_logs import ExecutorLogStore
 from orchestrator.store.leases import Leases
@@ -80,6 +81,7 @@ class Store:
         self.node_shapes = NodeShapeStore(database, clock)
         self._search = JobSearch(database)
         self.backlog = Backlog(database)
+        self.clusters = ClusterStore(database)
         self.queues = QueueStore(database)
         self.schedules = ScheduleStore(database, self._writer)
         self.turns = Turns(database)

@@ -5,7 +5,7 @@ Guarantees:
 - A job's new state, its event, a new attempt's plan and an ended one's usage commit together.
 - A slot commits with its job, the cancelling of those that it replaces, or its event.
 - Every transaction locks the row of counters first, so ids follow commit order on all servers.
-- No attempt begins in a queue that is paused.
+- No attempt begins in a queue that is paused, or on a cluster that is drained or lost.
 - A write that carries an old leader's epoch is refused.
 - A write that fails takes no other with it, unless the database is out.
 - On a full disk, what would add a job, an attempt or output is refused, and the rest goes ahead.
@@ -28,9 +28,10 @@ from orchestrator.errors import Conflict, NotFound, TooMany, Unavailable
 from orchestrator.notifications.kinds import classify
 from orchestrator.records import PREDECESSORS, TURN, EventRecord, JobRecord
 from orchestrator.schedules.records import SlotRecord, missed_event
+from orchestrator.spec.config import DEFAULT_CLUSTER
 from orchestrator.spec.notify import Kind
 from orchestrator.status import Action, State
-from orchestrator.store import indexing, queries, queues, rows, signals
+from orchestrator.store import clusters, indexing, queries, queues, rows, signals
 from orchestrator.store.database import Database, DiskFull, Transaction
 from orchestrator.store.marks import Position
 from orchestrator.store.restores import Restores
@@ -207,6 +208,8 @@ def _reported(job: JobRecord) -> object:
 def _cause_of_change(old: JobRecord | None, new: JobRecord) -> Action | None:
     if new.state is State.CANCELLED:
         return new.cancellation
+    if old and len(new.attempts) > len(old.attempts) and (why := new.attempt.cluster_choice):
+        return Action(type="dispatch", time=new.attempt.created_at, detail=why)
     is_steered = not old or old.priority != new.priority or old.sizing != new.sizing
     return new.actions[-1] if new.actions and is_steered else None
 
@@ -228,6 +231,7 @@ class _Group:
     before: dict[str, JobRecord]
     keys_taken: set[str]
     paused_queues: set[str] = field(default_factory=set)
+    closed_clusters: set[str] = field(default_factory=set)
     after: dict[str, JobRecord] = field(default_factory=dict)
     new_rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=dict)
     changes: list[tuple[JobRecord | None, JobRecord]] = field(default_factory=list)
@@ -246,6 +250,7 @@ class _Group:
             group.before = {job.id: job for job in found}
         if any(isinstance(each, Update) and each.plan_row for each in writes):
             group.paused_queues = {name for name, _ in await transaction.run(queues.PAUSED)}
+            group.closed_clusters = {name for (name,) in await transaction.run(clusters.CLOSED)}
         keys = [each.idempotency_key for each in with_parts if isinstance(each, Insert)]
         if any(keys):
             group.keys_taken = {key for (key,) in await transaction.run(_KEYS_TAKEN, keys=keys)}
@@ -274,6 +279,8 @@ class _Group:
             new = write.transition(old)
         except Exception as error:
             return error
+        if write.plan_row and (new.cluster or DEFAULT_CLUSTER) in self.closed_clusters:
+            return old
         if new is not old:
             kind, now = None, self.clock.now()
             if _reported(old) != _reported(new):
@@ -350,6 +357,7 @@ class _Group:
             name=new.name,
             user=new.user,
             queue=new.queue,
+            cluster=new.cluster,
             state=new.state,
             time=now,
             attempt=new.attempt.number if new.attempts else None,

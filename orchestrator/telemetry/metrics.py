@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from orchestrator import open_files
 from orchestrator.records import JobRecord
 from orchestrator.status import UNFINISHED_STATES, QueueStatus, State
+from orchestrator.telemetry.clusters import ClusterMetrics
 from orchestrator.telemetry.notifications import NotificationMetrics
 
 _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
@@ -82,6 +83,7 @@ class Metrics:
         self.task_up = gauge("task_up", "0 while a background task is failing.", ["task"])
         self.task_failures = counter("task_failures", "Failures of background tasks.", ["task"])
         self.notifications = NotificationMetrics(self.registry)
+        self.clusters = ClusterMetrics(self.registry)
         self.config_reloads = ReloadMetrics("config", self.registry)
         self.tls_reloads = ReloadMetrics("tls", self.registry)
         self.restart_required = gauge(
@@ -117,6 +119,8 @@ class Metrics:
         if old.state is State.QUEUED and new.state is State.STARTING:
             wait = _between(old.not_before or old.submitted_at, new.attempt.created_at)
             self._wait.labels(new.queue).observe(wait)
+            if new.cluster:
+                self.clusters.attempts.labels(new.cluster).inc()
         elif old.attempts:
             self._record_attempt(old, new)
 

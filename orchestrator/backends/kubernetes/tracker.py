@@ -209,7 +209,8 @@ class Tracker:
 
     def _check_unattached(self, key: Key) -> None:
         """If no run is attached, drop an attempt that has no objects, and report one that has."""
-        observed = self._attempts[key]
+        if (observed := self._attempts.get(key)) is None:  # Two tasks may remove one stray.
+            return
         has_application = observed.application and observed.application["uid"] not in observed.gone
         if observed.listener:
             return

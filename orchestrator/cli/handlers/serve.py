@@ -12,7 +12,7 @@ import structlog
 from orchestrator.api.guards import is_loopback
 from orchestrator.api.listening import listen
 from orchestrator.backends.local.installation import NotInstalled, find_installation
-from orchestrator.cli.cluster_notices import unused_flags_warning
+from orchestrator.cli.cluster_notices import unused_flags_warning, using_text
 from orchestrator.cli.config_file import config_flags, default_data_dir, load_config
 from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.server_options import to_server_options
@@ -68,7 +68,7 @@ async def _serve(
     listener = listen(host, port)
     scheme = "https" if config.tls else "http"
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    if config.backend == "local":
+    if "local" in config.backends:
         try:
             find_installation(os.environ)
         except NotInstalled as error:
@@ -85,12 +85,18 @@ async def _serve(
             if not (config.tls or is_loopback(host)):
                 log.warning("With no TLS, tokens cross the network in the clear. Set `tls`.")
             _tune_garbage_collection()
-            log.info(f"Berth is listening on {url}, with the {config.backend} backend.", url=url)
+            log.info(f"Berth is listening on {url}, with {_places_text(config)}.", url=url)
             await stopped
 
 
+def _places_text(config: Config) -> str:
+    if config.clusters:
+        return f"the clusters {', '.join(config.clusters)}"
+    return f"the {config.backend} backend"
+
+
 def _log_cluster(config: Config, context: KubeContext) -> None:
-    log.info(f"Using the cluster at {context}.", cluster=context.url, context=context.name)
+    log.info(using_text(config, context), cluster=context.url, context=context.name)
     if warning := context.namespace_warning(config.namespace):
         log.warning(" ".join(warning))
 

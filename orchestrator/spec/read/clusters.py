@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from pydantic.alias_generators import to_camel
+
 from orchestrator.errors import FieldPath
 from orchestrator.spec.config import BackendName, ClusterSettings, Config
 from orchestrator.spec.fields import MAX_CLUSTERS
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.validation import FaultCollector
+
+_OF_THE_JOB = ("priority", "retries", "retry_delay", "sizing")
 
 
 def check_clusters(config: Config, collector: FaultCollector) -> None:
@@ -23,6 +27,11 @@ def check_clusters(config: Config, collector: FaultCollector) -> None:
     for name, own in config.clusters.items():
         at, backend = ("clusters", name), own.backend_under(config.backend)
         _check_source(own, backend, collector, at)
+        for field in _OF_THE_JOB:
+            if getattr(own.defaults, field) is not None:
+                problem = "A job gets this before it has a cluster, from the first that can run it."
+                fix = "Move it to the config's `defaults`, or to a queue's."
+                collector.warn((*at, "defaults", to_camel(field)), problem, fix)
         if backend in ("direct", "operator"):
             first = first_by_login.setdefault((own.kubeconfig, own.context), name)
             if first != name:

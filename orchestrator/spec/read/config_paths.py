@@ -25,7 +25,7 @@ def with_files(config: Config, folder: Path, collector: FaultCollector) -> Confi
 
 def _resolved(scope: Scope, folder: Path, collector: FaultCollector, at: FieldPath) -> Scope:
     paths = {name: path for name in _PATHS if (path := getattr(scope, name, None))}
-    absolute = {name: str(folder.absolute() / _from_home(it)) for name, it in paths.items()}
+    absolute = {name: str(resolve_path(it, folder)) for name, it in paths.items()}
     scope = scope.model_copy(update=absolute)
     try:
         _ = scope.catalogue
@@ -36,5 +36,6 @@ def _resolved(scope: Scope, folder: Path, collector: FaultCollector, at: FieldPa
     return scope
 
 
-def _from_home(path: str) -> Path:
-    return Path(path).expanduser() if path.startswith("~/") else Path(path)
+def resolve_path(path: str, folder: Path) -> Path:
+    """Return the file that a path means in a config in this folder."""
+    return Path(path).expanduser() if path.startswith("~/") else folder.absolute() / path

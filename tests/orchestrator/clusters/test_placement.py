@@ -4,7 +4,6 @@ from orchestrator.check.remedies.budget import OutOfTime
 from orchestrator.clusters import placement
 from orchestrator.clusters.check_pool import CheckTimedOut
 from orchestrator.clusters.placement import NoPlace, PlacementChecker
-from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
 from orchestrator.plan import make_plan
 from simulator import Cluster
@@ -16,7 +15,7 @@ LARGE = job_of(executor={"cores": 6, "instances": 1})
 
 
 def checker_of(view, **config):
-    return PlacementChecker(config_of(**config), Target(None, view, ()))
+    return PlacementChecker(config_of(**config), view)
 
 
 @pytest.mark.parametrize("change", [node("new"), pod(nodeName="a"), quota({"pods": "9"})])

@@ -41,7 +41,7 @@ def berth(tmp_path, monkeypatch):
     async def start(**config):
         config = {"backend": "simulated", **config}
         async with server_and_client(tmp_path, config, job_seconds=3600, **options) as both:
-            yield *both, both[0]._platform.get().target.view
+            yield *both, both[0]._platform.get().targets["default"].view
 
     return start
 
@@ -130,8 +130,8 @@ async def test_a_check_whose_client_hangs_up_leaves_the_queue(berth):
 
 
 async def test_a_hopeless_jobs_explanation_does_not_hold_up_admission(berth, monkeypatch):
-    is_due, obstacle = asyncio.Event(), holds._obstacle
-    monkeypatch.setattr(holds, "_obstacle", lambda hold: is_due.set() or obstacle(hold))
+    is_due, obstacle = asyncio.Event(), holds._obstacles
+    monkeypatch.setattr(holds, "_obstacles", lambda hold: is_due.set() or obstacle(hold))
     async with berth(startTimeout="10ms", maxRunning=2) as (_, client, seen):
         seen.cluster.add(pod("tenant", 10, nodeName="a"))
         large = await client.submit(LARGE | {"driver": {"cores": 10}})

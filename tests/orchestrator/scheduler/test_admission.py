@@ -7,9 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from orchestrator.clusters.target import Target
+from orchestrator.clusters.view import ClusterView
 from orchestrator.plan import Attempt, predict_pod
+from orchestrator.platform import Platform
 from orchestrator.scheduler.admission import Admission
-from orchestrator.scheduler.planning import PlannedJob
+from orchestrator.scheduler.planning import plan_next_attempt
 from orchestrator.spec import Config
 from tests.support.clocks import now
 from tests.support.control_plane import control_plane
@@ -47,8 +50,9 @@ def berth(plane, folder, kubeconfig=None, **config):
 async def test_it_decides_while_every_thread_of_the_shared_pool_is_busy():
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     config, is_decided, admission = Config(placement="off"), threading.Event(), Admission()
-    platform = SimpleNamespace(config=config, queues={}, target=SimpleNamespace(pools=()))
-    job = PlannedJob.of(config, record_of(), job_of(), Attempt("j1"))
+    target = Target(config, SimpleNamespace(max_running=None), ClusterView())
+    platform = Platform.of(config, [target], None)
+    job, _ = plan_next_attempt(platform, record_of(), job_of())
     other_work = asyncio.get_running_loop().run_in_executor(None, is_decided.wait)
     try:
         async with asyncio.timeout(30):

@@ -28,7 +28,7 @@ def berth(tmp_path, monkeypatch):
     async def start(**config):
         config, options = {"backend": "simulated", **config}, {"job_seconds": 3600}
         async with server_and_client(tmp_path, config, snapshot=snapshot, **options) as both:
-            view = both[0]._platform.get().target.view
+            view = both[0]._platform.get().targets["default"].view
 
             def tenant_uses(cpu):
                 view.cluster.add(pod("tenant", cpu, nodeName="a"))
