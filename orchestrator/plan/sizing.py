@@ -79,6 +79,12 @@ def size_of(role: RoleName, conf: Mapping[str, str], language: JobType, version:
     )
 
 
+def task_cpus(conf: Mapping[str, str]) -> float:
+    """Return the cores that one task takes. A value that is no positive number counts as 1."""
+    given = conf.get("spark.task.cpus", "").strip()
+    return (float(given) or 1) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", given) else 1
+
+
 def gpu_in_conf(role: RoleName, conf: Mapping[str, str]) -> dict[str, str]:
     amount = conf.get(f"spark.{role}.resource.gpu.amount", "0")
     vendor = conf.get(f"spark.{role}.resource.gpu.vendor")

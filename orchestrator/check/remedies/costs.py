@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from orchestrator.check.formatting import format_amount, format_count
 from orchestrator.plan import Plan
-from orchestrator.plan.sizing import Size
+from orchestrator.plan.sizing import Size, task_cpus
 from orchestrator.spec.fields import ROLES, RoleName
 from simulator.quantity import to_millis
 
@@ -74,10 +74,7 @@ def _rest_of_pod(role: RoleName, old: Size, new: Size) -> Iterator[str]:
 
 def _tasks_at_once(plan: Plan) -> int:
     """Count the tasks that one executor runs at once."""
-    try:
-        return max(int(plan.executor.size.cores // float(plan.conf.get("spark.task.cpus", 1))), 1)
-    except (ValueError, ArithmeticError):  # Spark will refuse the value.
-        return plan.executor.size.cores
+    return max(int(plan.executor.size.cores // task_cpus(plan.conf)), 1)
 
 
 def _longer(factor: float) -> str:

@@ -10,6 +10,7 @@ from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.outcome import Outcome, executors_after_scale_up
 from orchestrator.check.remedies.ways import Harm, Way
+from orchestrator.plan.sizing import task_cpus
 from orchestrator.spec.fields import RoleName
 from orchestrator.spec.parsers.values import MAX_EXECUTORS
 from orchestrator.spec.spark_conf import DYNAMIC, FIELD_BY_KEY, INSTANCES, K8S, field_value
@@ -110,7 +111,7 @@ def _less_cpu(placed: PlacedJob, role: RoleName, limit: bool) -> Iterator[Way]:
     if limit and (not size.cpu_limit or to_millis(size.cpu_limit) > request):
         yield Way(Harm.CORRECTION, [set_cpu_limit(placed, role, size.cpu_request)])
     if request_key not in placed.plan.conf:
-        least = math.ceil(float(placed.plan.conf.get("spark.task.cpus", 1)))
+        least = math.ceil(task_cpus(placed.plan.conf))
         counts = range(least if role == "executor" else 1, min(size.cores, 1024))
         yield _lower(placed, size.cores, counts, lambda n: step(f"spark.{role}.cores", n))
     millis = (*range(100, 4000, 100), *range(4000, min(request, 1_024_000), 500))

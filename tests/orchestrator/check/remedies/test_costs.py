@@ -42,3 +42,9 @@ def test_a_smaller_driver_has_its_cost():
 def test_task_slots_count_the_cores_of_a_task():
     job = {"sparkConf": {"spark.task.cpus": "2"}, "executor": {"instances": 1, "cores": 12}}
     assert "Task slots fall from 6 to 3" in remedy_for(job, ONE)
+
+
+@pytest.mark.parametrize("cpus", ["two", "inf", "-1e12"])
+def test_a_task_whose_cores_are_no_positive_number_counts_as_one(cpus):
+    job = {"sparkConf": {"spark.task.cpus": cpus}, "executor": {"instances": 1, "cores": 12}}
+    assert "Task slots fall from 12 to 7" in remedy_for(job, ONE)
