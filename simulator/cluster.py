@@ -20,7 +20,7 @@ from simulator.model.node_table import NodeTable, get_or_compute
 from simulator.model.pod import Candidate, Pod, PodKey
 from simulator.model.state import ClusterState
 from simulator.model.storage import KINDS as STORAGE_KINDS
-from simulator.model.storage import Change
+from simulator.model.storage import StorageChange
 from simulator.model.taints import Eviction, eviction
 from simulator.model.types import Json, object_key
 from simulator.preemption import Preemption, preempt
@@ -194,8 +194,11 @@ class Cluster:
     def follow_quotas(self, other: "Cluster") -> bool:
         """Copy quotas' usage and storage from a cluster of the same layout, if they differ."""
         storage = other.state.storage
-        differs = self.policies.quotas != other.policies.quotas
-        if differs := differs or self.state.storage.version is not storage.version:
+        differs = (
+            self.policies.quotas != other.policies.quotas
+            or self.state.storage.version is not storage.version
+        )
+        if differs:
             self.policies, self.state.cache = other.policies.copy(), {}
             self.state.storage = storage.copy()
         return differs
@@ -322,10 +325,10 @@ class Cluster:
             self.autoscalers = autoscalers
             self._layout_changed()
 
-    def _storage_changed(self, change: Change) -> None:
-        if change is Change.LASTING:
+    def _storage_changed(self, change: StorageChange) -> None:
+        if change is StorageChange.LASTING:
             self._layout_changed()
-        elif change is Change.PASSING:
+        elif change is StorageChange.TRANSIENT:
             self.state.cache = {}
             if self._idle:  # Copies share it, so it is replaced.
                 self._idle = idle = self._idle.copy()

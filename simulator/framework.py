@@ -5,7 +5,7 @@ by caching or skipping what each plugin's declaration allows.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,6 +100,15 @@ def feasible_nodes(state: ClusterState, pod: Candidate) -> Mask:
         for _, nodes in active.run(state, pod):
             excluded |= nodes
     return ~excluded
+
+
+def excluded_by(filters: Iterable[Filter], state: ClusterState, pod: Candidate) -> Mask:
+    """Return the nodes that any of the filters rules out."""
+    excluded = ~state.nodes.all_nodes()
+    for each in filters:
+        for _, nodes in each.run(state, pod):
+            excluded |= nodes
+    return excluded
 
 
 def assured_nodes(state: ClusterState, pod: Candidate) -> int:
@@ -209,10 +218,7 @@ def _node_results(state: ClusterState, pod: Candidate) -> _NodeResults:
 
 
 def _run_node_plugins(state: ClusterState, pod: Candidate) -> _NodeResults:
-    excluded = ~state.nodes.all_nodes()
-    for node_filter in registry.PLUGINS.node_filters:
-        for _, nodes in node_filter.run(state, pod):
-            excluded |= nodes
+    excluded = excluded_by(registry.PLUGINS.node_filters, state, pod)
     totals, normalized = np.where(excluded, ranking.INFEASIBLE, 0.0), []
     for scorer in registry.PLUGINS.node_scorers if state.nodes else ():
         if not scorer.is_normalized:

@@ -102,9 +102,9 @@ class Preemptor:
 
     def choose(self) -> Preemption | None:
         """Return the best node with its victims, for a pod that has no feasible node."""
-        remembers = bool(self._options)
+        had_options = bool(self._options)
         best = self._best()
-        if best is None and remembers:  # A node that was of no use may have become so.
+        if best is None and had_options:  # A node that was of no use may have become so.
             self._options.clear()
             best = self._best()
         if best is None:
@@ -203,11 +203,7 @@ class Preemptor:
 
     def _filtered(self, state: ClusterState) -> Mask:
         """Return the nodes that the active filters rule out."""
-        excluded = ~state.nodes.all_nodes()
-        for active in framework.active_filters(state, self._pod):
-            for _, nodes in active.run(state, self._pod):
-                excluded |= nodes
-        return excluded
+        return framework.excluded_by(framework.active_filters(state, self._pod), state, self._pod)
 
     def _may_evict(self, pod: Pod) -> bool:
         return self._priorities.of(pod.footprint) < self._priority and not self._spares(pod)

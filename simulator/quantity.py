@@ -30,6 +30,11 @@ def to_millis(quantity: str | int | float) -> int:
     return _to_millis(str(quantity))
 
 
+def to_bytes(quantity: str | int | float) -> int:
+    """Return whole bytes, rounded up."""
+    return -(-to_millis(quantity) // 1000)
+
+
 @lru_cache(maxsize=8192)
 def _to_millis(quantity: str) -> int:
     # Most are whole numbers, for which fractions would take ten times as long.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 from orchestrator.plan.conf_volumes import volumes_in_conf, with_prefix
@@ -12,7 +11,7 @@ from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.spark_conf import EXECUTOR_ID, K8S, ON_DEMAND
 from simulator.model.pod_volumes import PlannedClaim
 from simulator.model.storage_objects import READ_WRITE_ONCE, READ_WRITE_ONCE_POD, ClaimSpec
-from simulator.quantity import parse_quantity
+from simulator.quantity import to_bytes
 
 _OPTIONS = ("claimName", "storageClass", "sizeLimit")
 
@@ -112,6 +111,6 @@ def _access_mode(plan: Plan) -> str:
 def _bytes(size: str | None) -> int:
     """Return a size in bytes, or 0 if the API server would refuse it."""
     try:
-        return max(math.ceil(parse_quantity((size or "").strip())), 0)
+        return max(to_bytes((size or "").strip()), 0)
     except ValueError:
         return 0

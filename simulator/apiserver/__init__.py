@@ -1,1 +1,1 @@
-"""What the API server does to a pod before any scheduler sees it: LimitRanges and quotas."""
+"""The cluster's policies: LimitRanges, quotas, PriorityClasses and PodDisruptionBudgets."""

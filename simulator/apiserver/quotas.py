@@ -10,7 +10,7 @@ from simulator.model.footprint import Footprint
 from simulator.model.labels import Requirement
 from simulator.model.resources import Amounts, parse_amounts
 from simulator.model.state import ClusterState
-from simulator.model.types import Json
+from simulator.model.types import Json, object_key
 
 _ONE = 1000
 _COMPUTE = ("cpu", "memory")
@@ -46,14 +46,12 @@ class Quota:
 
     @classmethod
     def parse(cls, quota: Json) -> Self:
-        metadata = quota["metadata"]
         spec, status = quota.get("spec") or {}, quota.get("status") or {}
         scopes = [Requirement(scope, "Exists") for scope in spec.get("scopes") or ()]
         for expression in (spec.get("scopeSelector") or {}).get("matchExpressions") or ():
             scopes.append(Requirement.parse({**expression, "key": expression["scopeName"]}))
         return cls(
-            metadata.get("namespace") or "default",
-            metadata["name"],
+            *object_key(quota),
             parse_amounts(spec.get("hard") or status.get("hard")),
             parse_amounts(status.get("used")),
             tuple(scopes),

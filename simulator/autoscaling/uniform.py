@@ -165,11 +165,7 @@ def shared_labels(nodes: Sequence[Node]) -> dict[str, str]:
 
 def daemons_on(state: ClusterState, nodes: Iterable[Node]) -> tuple[Pod, ...]:
     """Return the DaemonSet pods of the node that has the fewest."""
-    by_node = (
-        tuple(pod for pod in state.pods_on(node.name) if pod.owner_kind == "DaemonSet")
-        for node in nodes
-    )
-    return min(by_node, key=len, default=())
+    return min((state.daemon_pods_on(node.name) for node in nodes), key=len, default=())
 
 
 def _is_zone(key: str) -> bool:

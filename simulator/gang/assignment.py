@@ -106,9 +106,8 @@ def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
     def with_driver_on(driver_node: str) -> Assignment:
         assignment = Assignment(cluster.copy(), pods)
         assignment.bind_driver(driver_node)
-        if allowed and (
-            first_node := _first_executor_node(assignment.cluster.state, pods, allowed)
-        ):
+        state = assignment.cluster.state
+        if allowed and (first_node := _first_executor_node(state, pods, allowed)):
             assignment.bind_executor(first_node)
         assignment.bind_executors(allowed)
         return assignment
@@ -119,9 +118,8 @@ def assign(cluster: Cluster, pods: Pods, wanted: int) -> Assignment:
         for node, most_executors in _other_driver_nodes(cluster.state, pods, room):
             if min(most_executors, allowed) <= best.size or node == first_choice:
                 continue
-            if (
-                capacity := _executor_capacity(cluster, pods, node)
-            ) is None or capacity > best.size:
+            capacity = _executor_capacity(cluster, pods, node)
+            if capacity is None or capacity > best.size:
                 other = with_driver_on(node)
                 if other.size > best.size:
                     best, other.scheduler_choice = other, first_choice

@@ -19,6 +19,7 @@ from simulator.model.pod import Candidate
 from simulator.model.taints import Toleration
 from simulator.model.types import Json
 from simulator.plugins.inter_pod_affinity import required_affinity
+from simulator.preemption import is_static
 
 _TASK_GROUPS = "yunikorn.apache.org/task-groups"
 _TOLERATE_ALL = Toleration(key="", any_value=True, value="", effect="")
@@ -173,7 +174,7 @@ class Unmodelled:
         victims = {pod for pod, _ in state.footprint_counts if self._priorities.of(pod) < priority}
         after = cluster.copy()
         for pod in state.pods.values():
-            if pod.footprint in victims and pod.owner_kind != "Node":
+            if pod.footprint in victims and not is_static(pod):
                 after.remove_pod(pod.namespace, pod.name)
         return after
 

@@ -61,7 +61,7 @@ class PodCounts:
         if isinstance(criterion, PodQuery):
             self._queries.add(criterion.selector, criterion)
             names = [
-                pod.node for pod in may_match(pods, criterion.selector) if criterion.counts(pod)
+                pod.node for pod in _may_match(pods, criterion.selector) if criterion.counts(pod)
             ]
         else:
             names = [
@@ -91,7 +91,7 @@ class PodCounts:
         self.tracked = {criterion: resized(by_node) for criterion, by_node in self.tracked.items()}
 
 
-def may_match(pods: CopyOnWriteDict[PodKey, Pod], selector: Selector) -> list[Pod]:
+def _may_match(pods: CopyOnWriteDict[PodKey, Pod], selector: Selector) -> list[Pod]:
     """Return the pods that meet the selector's `In` requirements, without looking at every pod."""
     needed = [it for it in selector.requirements if it.operator == "In"]
     found = pods.candidates((_LabelValue(it.key), it.values) for it in needed)

@@ -145,6 +145,9 @@ class ClusterState:
         pods: tuple[Pod, ...] = self._pods_by_node.get(node, ())
         return pods
 
+    def daemon_pods_on(self, node: str) -> tuple[Pod, ...]:
+        return tuple(pod for pod in self.pods_on(node) if pod.owner_kind == "DaemonSet")
+
     def is_empty(self, node: str) -> bool:
         """Whether a node has only DaemonSet and static pods."""
         return all(pod.is_permanent for pod in self.pods_on(node))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
+from simulator.invalid_object import MALFORMED
 from simulator.model.copy_on_write import CopyOnWriteDict
 from simulator.model.storage_objects import (
     Attachment,
@@ -36,9 +37,11 @@ T = TypeVar("T")
 _Key = tuple[str, str]  # The namespace, which is empty for a kind that has none, and the name.
 
 
-class Change(Enum):
+class StorageChange(Enum):
+    """What adding or removing an object did."""
+
     NONE = auto()
-    PASSING = auto()
+    TRANSIENT = auto()
     """Of the sort that comes with any pod that starts or ends."""
     LASTING = auto()
 
@@ -83,15 +86,15 @@ class Storage:
         idle._changed()
         return idle
 
-    def add(self, obj: Json) -> Change:
+    def add(self, obj: Json) -> StorageChange:
         kind, key = obj["kind"], _key_of(obj)
         try:
             return self._set(kind, key, _PARSERS[kind](obj), None)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else "a field is invalid"
             return self._set(kind, key, None, fault)
 
-    def remove(self, obj: Json) -> Change:
+    def remove(self, obj: Json) -> StorageChange:
         return self._set(obj["kind"], _key_of(obj), None, None)
 
     def claim(self, namespace: str, name: str) -> Claim | None:
@@ -161,15 +164,15 @@ class Storage:
                     supply.available.append(volume)
                 continue
             supply.reserved.setdefault(volume.claim, []).append(volume)
-            if self._is_passing(volume) and not volume.is_retained:
+            if self._is_transient(volume) and not volume.is_retained:
                 supply.returning.append(volume)
         return supply
 
-    def _set(self, kind: str, key: _Key, new: object, fault: str | None) -> Change:
+    def _set(self, kind: str, key: _Key, new: object, fault: str | None) -> StorageChange:
         objects = self._objects.setdefault(kind, CopyOnWriteDict())
         old, old_fault = objects.get(key), self.unreadable.get((kind, key))
         if (old, old_fault) == (new, fault):
-            return Change.NONE
+            return StorageChange.NONE
         if new is None:
             objects.discard(key)
         else:
@@ -178,10 +181,11 @@ class Storage:
         if fault != old_fault:  # Copies share the dict, so it is replaced.
             others = {it: why for it, why in self.unreadable.items() if it != (kind, key)}
             self.unreadable = others | {(kind, key): fault} if fault else others
-            return Change.LASTING
-        return Change.PASSING if self._is_passing(old) and self._is_passing(new) else Change.LASTING
+            return StorageChange.LASTING
+        is_transient = self._is_transient(old) and self._is_transient(new)
+        return StorageChange.TRANSIENT if is_transient else StorageChange.LASTING
 
-    def _is_passing(self, obj: object) -> bool:
+    def _is_transient(self, obj: object) -> bool:
         if isinstance(obj, Claim):
             return obj.is_owned_by_pod
         if isinstance(obj, Volume):

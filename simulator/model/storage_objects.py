@@ -5,7 +5,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 from simulator.model.labels import Requirement, Selector
 from simulator.model.types import Json, Labels
-from simulator.quantity import to_millis
+from simulator.quantity import to_bytes
 
 READ_WRITE_ONCE, READ_WRITE_ONCE_POD = "ReadWriteOnce", "ReadWriteOncePod"
 
@@ -60,7 +60,7 @@ class ClaimSpec(NamedTuple):
         class_name = _annotations(claim).get(_CLASS_ANNOTATION, spec.get("storageClassName"))
         return cls(
             None if class_name is None else str(class_name),
-            _bytes(requests.get("storage") or 0),
+            to_bytes(requests.get("storage") or 0),
             frozenset(spec.get("accessModes") or ()),
             str(spec.get("volumeMode") or "Filesystem"),
             str(spec.get("volumeAttributesClassName") or ""),
@@ -124,7 +124,7 @@ class Volume(NamedTuple):
             metadata["name"],
             tuple((key, str(value)) for key, value in (metadata.get("labels") or {}).items()),
             str(_annotations(volume).get(_CLASS_ANNOTATION, spec.get("storageClassName")) or ""),
-            _bytes((spec.get("capacity") or {}).get("storage") or 0),
+            to_bytes((spec.get("capacity") or {}).get("storage") or 0),
             frozenset(spec.get("accessModes") or ()),
             str(spec.get("volumeMode") or "Filesystem"),
             str(spec.get("volumeAttributesClassName") or ""),
@@ -198,7 +198,7 @@ class Capacity(NamedTuple):
         size = obj.get("maximumVolumeSize")
         size = obj.get("capacity") if size is None else size
         nodes = Selector.parse(obj.get("nodeTopology"))
-        return cls(str(obj["storageClassName"]), nodes, _bytes(size or 0))
+        return cls(str(obj["storageClassName"]), nodes, to_bytes(size or 0))
 
 
 class Attachment(NamedTuple):
@@ -250,7 +250,3 @@ def _annotations(obj: Json) -> Labels:
 
 def _text(value: object) -> str | None:
     return str(value) if value else None
-
-
-def _bytes(quantity: str | int) -> int:
-    return -(-to_millis(quantity) // 1000)

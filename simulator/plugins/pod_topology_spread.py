@@ -15,7 +15,7 @@ from simulator.model.pod_counts import PodQuery
 from simulator.model.state import ClusterState
 from simulator.model.types import Mask, Vector
 from simulator.plugins import node_affinity, taint_toleration
-from simulator.plugins.base import MAX_SCORE, Exclusions, Score
+from simulator.plugins.base import MAX_SCORE, Exclusions, Score, passing
 
 
 class _Domains(NamedTuple):
@@ -137,8 +137,7 @@ def _find_domains(state: ClusterState, pod: Candidate, constraint: SpreadConstra
         (constraint.honours_taints, taint_toleration.filter_nodes),
     ):
         if is_honoured:
-            for _, excluded in node_filter(state, pod):
-                nodes &= ~excluded
+            nodes &= passing(state, node_filter(state, pod))
     values, domain, labelled = topology = state.nodes.topology(constraint.topology_key)
     counted = Topology(values, np.where(nodes, domain, len(values)), nodes)
     eligible = topology.totals(nodes) > 0

@@ -15,7 +15,7 @@ from simulator.model.types import Mask, Vector
 from simulator.model.volume_topology import reached_rows
 
 
-class _Stock(NamedTuple):
+class _FreeVolumes(NamedTuple):
     """The free volumes of one class."""
 
     by_node: Vector  # How many reach each node.
@@ -70,23 +70,23 @@ def _match(state: ClusterState, pod: Candidate, claims: Sequence[PodClaim]) -> d
 
 def _left(state: ClusterState, spec: ClaimSpec) -> Vector:
     """Count the free volumes of the class that reach each node, less simulated pods' claims."""
-    key = _Stock, state.storage.version, spec.class_name
-    stock = state.nodes.cached(key, lambda: _stock(state, spec))
+    key = _FreeVolumes, state.storage.version, spec.class_name
+    free = state.nodes.cached(key, lambda: _count_free(state, spec))
     claimed = state.requested(new_claim_count(spec.class_name or ""))
     default = state.storage.default_class
     if spec.class_name == (default and default.name):
         claimed = claimed + state.requested(new_claim_count(None))
     gone = claimed.copy()
-    for rows in stock.shared:
+    for rows in free.shared:
         gone[rows] = np.maximum(gone[rows], claimed[rows].sum())
-    return stock.by_node - gone
+    return free.by_node - gone
 
 
-def _stock(state: ClusterState, spec: ClaimSpec) -> _Stock:
-    stock = _Stock(np.zeros(len(state.nodes)), [])
+def _count_free(state: ClusterState, spec: ClaimSpec) -> _FreeVolumes:
+    free = _FreeVolumes(np.zeros(len(state.nodes)), [])
     for affinity, count in Counter(it.affinity for it in free_volumes(state, spec)).items():
         rows = reached_rows(state.nodes, affinity)
-        stock.by_node[rows] += count
+        free.by_node[rows] += count
         if len(rows) > 1:
-            stock.shared.append(rows)
-    return stock
+            free.shared.append(rows)
+    return free

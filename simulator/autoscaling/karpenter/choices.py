@@ -8,11 +8,10 @@ from typing import Self
 import numpy as np
 
 from simulator.autoscaling.karpenter.catalogue import Catalogue
-from simulator.autoscaling.karpenter.daemon_sets import selects
 from simulator.autoscaling.karpenter.labels import with_aliases
 from simulator.autoscaling.karpenter.pool_types import PoolTypes, match, too_few_values
 from simulator.autoscaling.karpenter.pools import Pool
-from simulator.autoscaling.karpenter.preferences import Try
+from simulator.autoscaling.karpenter.preferences import Try, selects
 from simulator.autoscaling.karpenter.requirements import Requirements, Values
 from simulator.autoscaling.provider import NodeTemplate, Offer
 from simulator.model.node import Node

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from simulator.autoscaling.karpenter.preferences import without_preferences
+from simulator.autoscaling.karpenter.preferences import selects, without_preferences
 from simulator.autoscaling.karpenter.requirements import Requirements, requirements_of
 from simulator.model.constraints import Constraints
 from simulator.model.footprint import Footprint
-from simulator.model.labels import Selector
 from simulator.model.node import Node
 from simulator.model.pod import Candidate, Pod
 from simulator.model.taints import Taint, tolerated
@@ -66,11 +65,3 @@ class DaemonSet:
     def starts_on(self, node: Node) -> bool:
         is_selected = self.constraints is None or selects(self.constraints, node.labels)
         return is_selected and self.tolerates(node.taints)
-
-
-def selects(constraints: Constraints, labels: Labels) -> bool:
-    """Whether a new node with these labels meets a pod's node selector and required affinity."""
-    terms = constraints.required_terms
-    return Selector(constraints.node_selector).matches(labels) and (
-        terms is None or any(it.labels and Selector(it.labels).matches(labels) for it in terms)
-    )

@@ -36,16 +36,16 @@ class Finding(NamedTuple):
 
 def find(state: ClusterState, pool: Pool, pod: Candidate, pools: Sequence[Pool]) -> Finding:
     """Judge one of the `pools`."""
-    bars = tuple(_bars(pool, pod))
+    outright = tuple(_outright_causes(pool, pod))
     choices = [it for each in tries(pod.constraints) if (it := Choice.unlimited(pool, each, pod))]
     found = _with_types(state, pod, choices, pools) if choices else _without_types(pool, pod)
-    if not bars:
+    if not outright:
         return found
     rejection = found.rejection or Rejection((), (pool.name,), (), ())
-    return Finding(replace(rejection, causes=tuple(dict.fromkeys((*rejection.causes, *bars)))))
+    return Finding(replace(rejection, causes=tuple(dict.fromkeys((*rejection.causes, *outright)))))
 
 
-def _bars(pool: Pool, pod: Candidate) -> Iterator[Cause | PoolCause]:
+def _outright_causes(pool: Pool, pod: Candidate) -> Iterator[Cause | PoolCause]:
     """Yield what rules the pool out before any instance type is looked at."""
     for term in pod.constraints.required_terms or ():
         yield from (LabelMismatch(it, False) for it in term.names if it.operator == "In")
@@ -53,7 +53,7 @@ def _bars(pool: Pool, pod: Candidate) -> Iterator[Cause | PoolCause]:
     if pool.spec.closed:
         yield PoolCannotServe(pool.spec.closed)
     elif pool.spec.not_ready:
-        yield PoolUnavailable(f"not ready ({pool.spec.not_ready})")
+        yield PoolUnavailable(pool.spec.not_ready)
 
 
 def _with_types(

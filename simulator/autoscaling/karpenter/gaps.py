@@ -62,11 +62,10 @@ def _only_newer(catalogue: Catalogue, requirements: Requirements, key: str) -> b
     """Whether a bound on the generation rules out the types only because they are too old."""
     others = catalogue.matching({name: it for name, it in requirements.items() if name != key})
     generations = [it for it in catalogue.values(key, others, {}) if it.isdecimal()]
-    if not generations or any(map(requirements[key].accepts, generations)):
+    wanted = requirements[key]
+    if not generations or wanted.is_empty or any(map(wanted.accepts, generations)):
         return False
-    return not requirements[key].is_empty and requirements[key].largest() > max(
-        map(int, generations)
-    )
+    return wanted.largest() > max(map(int, generations))
 
 
 def _has_reserved(catalogue: Catalogue) -> bool:

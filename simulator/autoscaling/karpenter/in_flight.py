@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from simulator.autoscaling.karpenter.daemon_sets import selects
 from simulator.autoscaling.karpenter.labels import CLAIM_LABEL, with_aliases
 from simulator.autoscaling.karpenter.node_pools import NodeClaim
 from simulator.autoscaling.karpenter.pools import Pool
-from simulator.autoscaling.karpenter.preferences import without_preferences
+from simulator.autoscaling.karpenter.preferences import selects, without_preferences
 from simulator.autoscaling.provider import NodeTemplate, Offer
 from simulator.model.footprint import Footprint
 from simulator.model.labels import INSTANCE_TYPE, JOB_LABEL

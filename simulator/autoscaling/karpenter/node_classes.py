@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from simulator.model.node import parse_allocatable
 from simulator.model.types import Json
+from simulator.quantity import to_bytes
 
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
@@ -25,7 +26,7 @@ class Threshold(NamedTuple):
     @classmethod
     def parse(cls, resource: str, value: str) -> Self:
         if not value.endswith("%"):
-            return cls(resource, _bytes(value), 0)
+            return cls(resource, to_bytes(value), 0)
         return cls(resource, 0, float(value[:-1]) % 100)  # 100% turns the threshold off.
 
 
@@ -68,7 +69,7 @@ class NodeClass:
         zones = tuple(sorted(ids.items()))
         if group == AUTO_MODE:
             size = (spec.get("ephemeralStorage") or {}).get("size", _AUTO_MODE_DISK)
-            return cls(group, disk=_bytes(size), uses_instance_store=True, zones=zones)
+            return cls(group, disk=to_bytes(size), uses_instance_store=True, zones=zones)
         aliases = (it["alias"] for it in spec.get("amiSelectorTerms") or () if "alias" in it)
         family = (spec.get("amiFamily") or next(aliases, "custom")).partition("@")[0].lower()
         return cls(
@@ -98,9 +99,5 @@ def _disk(family: str, mappings: list[Json]) -> int:
     named = [it for it in mappings if it.get("deviceName") == device]
     for mapping in roots + (mappings[-1:] if family == "custom" else named):
         if size := (mapping.get("ebs") or {}).get("volumeSize"):
-            return _bytes(size)
+            return to_bytes(size)
     return default
-
-
-def _bytes(quantity: str | int) -> int:
-    return parse_allocatable({"memory": quantity})["memory"]

@@ -56,7 +56,7 @@ class NodePool:
     weight: int
     limits: Amounts
     used: Amounts
-    not_ready: str | None  # Karpenter's reason.
+    not_ready: str | None  # Such as "not ready (NodeClassNotFound)".
     closed: str | None  # Why it will never add a node for a pod.
     consolidate_after: float | None
 
@@ -173,11 +173,12 @@ def _provider(reference: Json, expressions: tuple[Requirement, ...]) -> str:
 
 
 def _why_not_ready(conditions: list[Json]) -> str | None:
-    """Return the reason of the condition that says best why. A pool with none counts as ready."""
+    """Quote the condition that says best why. A pool with no conditions counts as ready."""
     failing = {it["type"]: it for it in conditions if not _holds(it)}
     if any(it["type"] == "Ready" and _holds(it) for it in conditions):
         return None
-    return next((str(failing[it].get("reason") or it) for it in _READINESS if it in failing), None)
+    reasons = (failing[it].get("reason") or it for it in _READINESS if it in failing)
+    return next((f"not ready ({it})" for it in reasons), None)
 
 
 def _holds(condition: Json) -> bool:

@@ -12,8 +12,8 @@ from simulator.autoscaling.karpenter.node_classes import AUTO_MODE, AWS, NodeCla
 from simulator.autoscaling.karpenter.node_pools import NodeClaim, NodePool
 from simulator.autoscaling.pool_labels import KARPENTER_POOL
 from simulator.autoscaling.provider import NODES
+from simulator.invalid_object import MALFORMED
 from simulator.model.node import Node
-from simulator.model.pod import Pod
 from simulator.model.resources import from_scheduler_units
 from simulator.model.types import Json, object_key
 
@@ -24,7 +24,7 @@ _GROUPS = {"NodePool": GROUP, "NodeClaim": GROUP, "DaemonSet": "apps"} | {
 KINDS = frozenset(_GROUPS)
 
 _FIELDS = {"NodePool": "pools", "NodeClaim": "claims", "DaemonSet": "daemon_sets"}
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_MALFORMED = (*MALFORMED, ArithmeticError)
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -108,10 +108,6 @@ class KarpenterObjects:
         """Return the objects with no usage but that of the nodes which are in the cluster."""
         pools = {name: replace(it, used={}) for name, it in self.pools.items()}
         return self._changed(pools=pools, claims={})
-
-    def daemons_for(self, node: Node) -> tuple[Pod, ...]:
-        """Return the DaemonSets' pods that would start on a new node."""
-        return tuple(it.pod for it in self.daemon_sets.values() if it.starts_on(node))
 
     @cached_property
     def ordered_pools(self) -> list[NodePool]:

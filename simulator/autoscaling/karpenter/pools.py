@@ -78,9 +78,8 @@ class Pool:
             simulated = {node.labels.get(CLAIM_LABEL) for node in self.simulated}
             nodes: dict[str | None, Node] = {node.name: node for node in self.nodes}
             for claim in starting:
-                if claim.node.name not in simulated and claim.is_awaited(
-                    nodes.get(claim.node_name)
-                ):
+                node = nodes.get(claim.node_name)
+                if claim.node.name not in simulated and claim.is_awaited(node):
                     yield claim
 
     @cached_property
@@ -146,11 +145,9 @@ def _catalogue(objects: KarpenterObjects, pool: NodePool) -> Catalogue:
 
 def _daemons_seen(state: ClusterState, nodes: list[Node]) -> tuple[DaemonSet, ...]:
     """Return the DaemonSets that run on one of a pool's nodes: the one that has the fewest."""
-    samples = (
-        [pod for pod in state.pods_on(node.name) if pod.owner_kind == "DaemonSet"]
-        for node in nodes[:_NODES_SAMPLED_FOR_DAEMONS]
-    )
-    return tuple(map(DaemonSet.of_pod, min(filter(None, samples), key=len, default=())))
+    samples = (state.daemon_pods_on(node.name) for node in nodes[:_NODES_SAMPLED_FOR_DAEMONS])
+    fewest = min((it for it in samples if it), key=len, default=())
+    return tuple(map(DaemonSet.of_pod, fewest))
 
 
 def _capacity(nodes: list[Node], resource: str) -> int:

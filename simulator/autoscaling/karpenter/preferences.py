@@ -8,8 +8,9 @@ from simulator.autoscaling.karpenter.labels import CAPACITY_TYPE, CAPACITY_TYPES
 from simulator.autoscaling.karpenter.requirements import key_of, requirements_of
 from simulator.autoscaling.pool_labels import KARPENTER_POOL
 from simulator.model.constraints import Constraints, NodeTerm
-from simulator.model.labels import Requirement
+from simulator.model.labels import Requirement, Selector
 from simulator.model.taints import Taint, Toleration, tolerated
+from simulator.model.types import Labels
 
 _NO_TERM = NodeTerm((), ())
 _ANY_PREFER_NO_SCHEDULE = Toleration(key="", any_value=True, value="", effect="PreferNoSchedule")
@@ -45,6 +46,14 @@ def without_preferences(pod: Constraints) -> list[Try]:
     tolerations = (*pod.tolerations, _ANY_PREFER_NO_SCHEDULE)
     terms = pod.required_terms or (_NO_TERM,)
     return [Try(pod.node_selector + term.labels, tolerations) for term in terms]
+
+
+def selects(pod: Constraints, labels: Labels) -> bool:
+    """Whether a new node with these labels meets a pod's node selector and required affinity."""
+    terms = pod.required_terms
+    return Selector(pod.node_selector).matches(labels) and (
+        terms is None or any(it.labels and Selector(it.labels).matches(labels) for it in terms)
+    )
 
 
 @lru_cache(maxsize=1024)

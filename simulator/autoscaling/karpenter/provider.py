@@ -14,13 +14,7 @@ from simulator.autoscaling.karpenter.objects import KarpenterObjects
 from simulator.autoscaling.karpenter.pools import Pool, pools_in
 from simulator.autoscaling.karpenter.preferences import objections, tries
 from simulator.autoscaling.karpenter.topology import Domains
-from simulator.autoscaling.provider import (
-    NODES,
-    Offer,
-    PoolKind,
-    PoolLimit,
-    PoolStatus,
-)
+from simulator.autoscaling.provider import NODES, Offer, PoolKind, PoolLimit, PoolStatus
 from simulator.model.pod import Candidate
 from simulator.model.resources import from_scheduler_units
 from simulator.model.state import ClusterState
@@ -101,7 +95,7 @@ class Karpenter:
 
 def _status(pool: Pool) -> PoolStatus:
     spec, template, catalogue = pool.spec, pool.spec.template, pool.types.catalogue
-    problem = spec.closed or (spec.not_ready and f"not ready ({spec.not_ready})")
+    problem = spec.closed or spec.not_ready
     prices = {node.name: catalogue.price_of(node.labels) for node in pool.nodes}
     return PoolStatus(
         pool.name,

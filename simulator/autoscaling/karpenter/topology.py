@@ -41,7 +41,7 @@ class Domains:
         self.spread = [it for it in required if it.topology_key != HOSTNAME]
         self._choices = list(choices) if self.spread else choices
         # Karpenter spreads over every domain that its pools offer, even one that has no node yet.
-        self._landmarks = self._one_node_in_each() if self.spread else []
+        self._domain_nodes = self._one_node_in_each() if self.spread else []
         # It also counts those of pools that can't serve the pod, as kube-scheduler doesn't.
         self._out_of_reach = {it: self._emptiest_out_of_reach(it, pools) for it in self.spread}
 
@@ -53,9 +53,7 @@ class Domains:
                 continue
             parts = [it for it in self._split(choice) if not any(self._held_back(it))]
             grown, names = self._with_nodes(parts)
-            excluded = ~grown.nodes.all_nodes()
-            for _, nodes in (each for it in self._filters for each in it.run(grown, self._pod)):
-                excluded |= nodes
+            excluded = framework.excluded_by(self._filters, grown, self._pod)
             rows = (grown.nodes.rows[name] for name in names)
             if left := [it for it, row in zip(parts, rows, strict=True) if not excluded[row]]:
                 yield sorted(left, key=self._preference)
@@ -82,8 +80,7 @@ class Domains:
         pod, on_a_node = self._pod, 1 if self._pod.footprint.ports else math.inf
         namespace_labels = self._state.namespace_labels(pod.namespace)
         for term in pod.footprint.terms:
-            repels = term.is_required and not term.attracts
-            if repels and term.selects(pod.labels, pod.namespace, namespace_labels):
+            if term.forbids and term.selects(pod.labels, pod.namespace, namespace_labels):
                 on_a_node, count = 1, count if term.topology_key == HOSTNAME else 1
         for constraint in pod.constraints.spread:
             if constraint.is_required and constraint.selector.matches(pod.labels):
@@ -100,7 +97,7 @@ class Domains:
         for resource, amount in self._pod.footprint.requests.items():
             count = min(count, int(choice.pool.remaining.get(resource, count * amount) // amount))
         key, present = constraint.topology_key, self._pods_by_domain(constraint)
-        domains = {it.labels.get(key) for it in self._landmarks} - {None}
+        domains = {it.labels.get(key) for it in self._domain_nodes} - {None}
         level = (count + sum(present.get(it, 0) for it in domains)) / max(len(domains), 1)
         return max(math.ceil(level) - present.get(_value(choice, key), 0), 1)
 
@@ -117,7 +114,7 @@ class Domains:
             if pool.spec.is_usable
             if not (constraint.honours_taints and insisted.untolerated(pool.spec.template.taints))
             for value in offered_values(pool.types, key)
-        }.difference(it.labels.get(key) for it in self._landmarks)
+        }.difference(it.labels.get(key) for it in self._domain_nodes)
         wanted = requirements_of(insisted.expressions).get(key, ANY)
         present = self._pods_by_domain(constraint)
         return min(
@@ -135,7 +132,8 @@ class Domains:
     def _held_back(self, choice: Choice) -> Iterator[str]:
         """Yield each domain out of reach, as a label, that leaves no skew for the choice's."""
         for constraint, other in self._out_of_reach.items():
-            if self._skew_left(choice, constraint) < constraint.selector.matches(self._pod.labels):
+            own_count = int(constraint.selector.matches(self._pod.labels))
+            if self._skew_left(choice, constraint) < own_count:
                 yield f"{constraint.topology_key}={other}"
 
     def _preference(self, choice: Choice) -> tuple[float, ...]:
@@ -191,7 +189,7 @@ class Domains:
         return list(nodes.values())
 
     def _with_nodes(self, parts: list[Choice]) -> tuple[ClusterState, list[str]]:
-        nodes = [*(it.node(it.cheapest()) for it in parts), *self._landmarks]
+        nodes = [*(it.node(it.cheapest()) for it in parts), *self._domain_nodes]
         names = [f"new node {number}" for number in range(len(nodes))]
         grown = self._state.copy()
         grown.add_nodes(

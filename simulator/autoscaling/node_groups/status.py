@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import yaml
 
+from simulator.invalid_object import MALFORMED
 from simulator.model.types import Json
 
 NAMESPACE, NAME = "kube-system", "cluster-autoscaler-status"
@@ -33,6 +34,9 @@ class Status:
     unreadable: str | None = None
 
 
+_STARTING = Status(unreadable="says that the autoscaler is still starting")
+
+
 class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
     """Parses in C, but builds in Python, where values nested too deep raise and don't crash."""
 
@@ -50,13 +54,13 @@ def parse_status(config_map: Json) -> Status:
         if text.lstrip().startswith(_TEXT_START):
             return _from_text(text)
         return _from_yaml(yaml.load(text, _Loader))
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError, yaml.YAMLError):
+    except (*MALFORMED, RecursionError, yaml.YAMLError):
         return Status(unreadable="is in neither of the formats that Berth reads")
 
 
 def _from_yaml(status: Json) -> Status:
     if status["autoscalerStatus"] != "Running":
-        return Status(unreadable="says that the autoscaler is still starting")
+        return _STARTING
     overall = status.get("clusterWide", {}).get("health", {}).get("status")
     groups = []
     for group in status.get("nodeGroups") or ():
@@ -71,7 +75,7 @@ def _from_yaml(status: Json) -> Status:
 def _from_text(text: str) -> Status:
     cluster_wide, *parts = _GROUP_NAME.split(text)
     if "Initializing" in cluster_wide:
-        return Status(unreadable="says that the autoscaler is still starting")
+        return _STARTING
     overall = _HEALTH.findall(cluster_wide)[0]
     groups = []
     for name, lines in zip(parts[::2], parts[1::2], strict=True):

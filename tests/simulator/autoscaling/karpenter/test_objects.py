@@ -119,7 +119,8 @@ def test_daemons_start_where_their_selector_and_tolerations_let_them():
     )
 
     def daemons(**fields):
-        return [it.name for it in objects.daemons_for(Node.parse(node("a", **fields)))]
+        new = Node.parse(node("a", **fields))
+        return [it.name for it in objects.daemon_sets.values() if it.starts_on(new)]
 
     assert daemons(conditions={"Ready": "False"}) == ["anywhere", "untainted"]
     assert daemons(labels={"gpu": "true"}, taints=[taint("gpu")]) == ["anywhere", "gpu"]
