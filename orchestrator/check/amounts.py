@@ -8,10 +8,8 @@ from simulator.autoscaling.provider import NODES, PoolKind
 def describe_shortfall(shortfall: Shortfall) -> str:
     """Say how much of a resource is lacking."""
     resource = shortfall.resource
-    wanted, free = (
-        format_amount(resource, shortfall.wanted),
-        format_amount(resource, shortfall.free),
-    )
+    wanted = format_amount(resource, shortfall.wanted)
+    free = format_amount(resource, shortfall.free)
     total = format_amount(resource, shortfall.allocatable)
     if resource == "pods":
         return f"holds its maximum of {total} pods"

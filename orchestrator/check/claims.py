@@ -29,7 +29,7 @@ def claim_reasons(placed: PlacedJob) -> list[Reason]:
     return list({reason.message: reason for reason in reasons}.values())
 
 
-def name_claim(claim: PodClaim, with_size: bool = False) -> str:
+def name_claim(claim: PodClaim, *, with_size: bool = False) -> str:
     """Name a claim. One that is made for each pod has no name yet, so it goes by its volume."""
     mount = claim.mount
     name = (

@@ -60,8 +60,8 @@ def _main_code(obstacle: Obstacle) -> str:
     """Return the code of a pool that would suit, or else of the nodes that the pod aims at."""
     if obstacle.limits:
         return "pool_at_maximum"
-    stopped = (it for it in obstacle.rejections if {*map(type, it.causes)} == {PoolUnavailable})
-    return _code_of(next(stopped, obstacle.rejections[0]))
+    unavailable = (it for it in obstacle.rejections if {*map(type, it.causes)} == {PoolUnavailable})
+    return _code_of(next(unavailable, obstacle.rejections[0]))
 
 
 def _code_of(rejection: Rejection) -> str:
@@ -224,8 +224,7 @@ class _ObstacleDescriber:
         key = requirement.key
         if key == "metadata.name" or not (rejection.nodes or key in rejection.pool_labels):
             return ""
-        found = {self._placed.cluster.node(it).labels.get(key) for it in rejection.nodes}
-        found.update(rejection.pool_labels.get(key, ()))
+        found = self._placed.label_values(key, rejection)
         values = sorted(value or '""' for value in found if value is not None)
         if not values:
             return " (has no such label)"

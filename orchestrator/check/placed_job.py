@@ -16,7 +16,8 @@ from orchestrator.plan.planner import Draft, draft_plan
 from orchestrator.plan.simulation import gang_of, node_pools, queue_limit_fault
 from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json, RoleName
-from simulator import Cluster, Placement, PoolLimit, Verdict, place
+from simulator import Cluster, NodePool, Placement, PoolLimit, Rejection, Verdict, place
+from simulator.model.pod import Candidate
 
 # By role: the pod that a dry run sent, and that pod as admission webhooks and defaults left it.
 _Mutations = Mapping[RoleName, tuple[Json, Json]]
@@ -52,6 +53,25 @@ class PlacedJob:
     def verdict(self) -> Verdict:
         """The placement's verdict, or `never` if the job's queue would refuse it."""
         return Verdict.NEVER if self.queue_fault else self.placement.verdict
+
+    @property
+    def pools(self) -> tuple[NodePool, ...]:
+        """The pools that the config declares."""
+        return node_pools(self.config)
+
+    @property
+    def executors_after_scale_up(self) -> int:
+        """How many executors have a place, if only once pools have grown."""
+        return max(self.placement.placed, self.placement.after_scale_up or 0)
+
+    def candidate(self, role: RoleName) -> Candidate:
+        """Return a role's pod as the simulator reads it."""
+        return self.cluster.candidate(self.pods[role])
+
+    def label_values(self, key: str, group: Rejection) -> set[str | None]:
+        """Return a label's values on a group's nodes and new nodes. None is for a node without."""
+        on_nodes = {self.cluster.node(name).labels.get(key) for name in group.nodes}
+        return on_nodes.union(group.pool_labels.get(key, ()))
 
     def after(
         self, edits: Sequence[Edit], raised: Iterable[tuple[PoolLimit, int]] = ()

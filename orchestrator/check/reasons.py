@@ -11,7 +11,6 @@ from orchestrator.check.remedies.remedy import Remedy
 from orchestrator.check.remedies.search import search_for_remedy, steer_driver
 from orchestrator.check.volumes import volume_remedies, volume_warnings
 from orchestrator.errors import Reason
-from orchestrator.plan.simulation import node_pools
 from simulator import Obstacle, OverQuota, Verdict
 from simulator.autoscaling.karpenter.labels import CLAIM_LABEL
 from simulator.quantity import format_quantity
@@ -53,9 +52,8 @@ def _obstacles(placed: PlacedJob) -> Iterator[Reason]:
 
 
 def _remedy_text(placed: PlacedJob) -> str:
-    placement = placed.placement
-    gets_all = (placement.after_scale_up or placement.placed) == placed.plan.instances
-    if placed.verdict.launches and placement.new_nodes and gets_all:
+    gets_all = placed.executors_after_scale_up == placed.plan.instances
+    if placed.verdict.launches and placed.placement.new_nodes and gets_all:
         if placed.verdict is Verdict.PARTIAL:
             return f"The job starts now, and pools grow for the rest: {_growth(placed)}."
         return f"Nothing needs to change: {_growth(placed)}."
@@ -88,9 +86,8 @@ def _advice(placed: PlacedJob, remedy: Remedy | None, *, is_complete: bool) -> s
 
 
 def _outcome_without_edits(placed: PlacedJob) -> str | None:
-    placement = placed.placement
-    if placed.verdict.launches and placement.new_nodes:
-        most = placement.after_scale_up or placement.placed
+    if placed.verdict.launches and placed.placement.new_nodes:
+        most = placed.executors_after_scale_up
         return (
             f"The job runs with {most:,} of its {placed.plan.instances:,} executors: "
             f"{_growth(placed)}, and no pool can grow further for it."
@@ -110,18 +107,17 @@ def _growth(placed: PlacedJob) -> str:
 
 
 def _has_pools(placed: PlacedJob) -> bool:
-    return bool(placed.cluster.providers(node_pools(placed.config)))
+    return bool(placed.cluster.providers(placed.pools))
 
 
 def _platform_remedy(placed: PlacedJob, obstacle: Obstacle) -> str:
     """Say what the cluster's administrator would have to change."""
-    for refusal in obstacle.refusals:
-        if isinstance(refusal, OverQuota):
-            least = format_quantity(refusal.resource, refusal.used + refusal.wanted)
-            return (
-                f"Have {refusal.resource} in the quota {refusal.quota} raised to {least} or more."
-            )
-        return "Have the namespace's policy changed, or use another namespace."
+    match obstacle.refusals:
+        case [OverQuota(quota, resource, wanted, used), *_]:
+            least = format_quantity(resource, used + wanted)
+            return f"Have {resource} in the quota {quota} raised to {least} or more."
+        case [_, *_]:
+            return "Have the namespace's policy changed, or use another namespace."
     for group in obstacle.rejections:
         fixes = [it.fix for it in group.causes if isinstance(it, PoolCannotServe) and it.fix]
         if fixes and len(fixes) == len(group.causes):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+from orchestrator.diagnosis.pod_causes import explain_missing_object
 from orchestrator.errors import Reason
 from orchestrator.plan import Plan, predict_pod
 from orchestrator.plan.operator_features import operator_objects
@@ -33,13 +34,8 @@ def explain_references(
         if reference not in exists:
             unchecked.append(f"the {kind} {name}")
         elif not exists[reference]:
-            code = "missing_secret" if kind == "Secret" else "missing_config_map"
             message = f"There is no {kind} `{name}` in {namespace}, so {who} cannot start."
-            remedy = (
-                f"Create the {kind.lower()} `{name}` in the namespace {namespace}, "
-                "or correct its name."
-            )
-            reasons.append(Reason(code, message, remedy))
+            reasons.append(explain_missing_object(kind, name, namespace, message))
     note = f"{', '.join(unchecked)} must exist in {namespace}, which was not checked"
     return reasons, [note] if unchecked else []
 

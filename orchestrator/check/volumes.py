@@ -60,8 +60,9 @@ def describe_volume_cause(cause: causes.VolumeCause) -> VolumeWords:
         case causes.NoVolumeToBind(claim):
             return _no_volume(claim)
         case causes.NotEnoughStorage(claim):
+            sized = name_claim(claim, with_size=True)
             return VolumeWords(
-                f"{name_class(claim)} has too little capacity there for {name_claim(claim, True)}",
+                f"{name_class(claim)} has too little capacity there for {sized}",
                 f"Make {name_claim(claim)} smaller, add capacity, or use another storage class.",
             )
     assert_never(cause)
@@ -130,7 +131,7 @@ def _elsewhere(claim: PodClaim, place: str) -> VolumeWords:
 
 
 def _no_volume(claim: PodClaim) -> VolumeWords:
-    name, storage_class = name_claim(claim, True), claim.storage_class
+    name, storage_class = name_claim(claim, with_size=True), claim.storage_class
     if node := claim.claim and claim.claim.selected_node:
         return VolumeWords(
             f"{name} is being provisioned for {node}",

@@ -1,4 +1,4 @@
-"""Explains how one pod ended."""
+"""Explains how one pod ended, or why it could not start."""
 
 from __future__ import annotations
 
@@ -83,6 +83,13 @@ def explain_failed_start(pod: PodView, ended: ContainerState) -> Reason | None:
         remedy = "Use a Spark image, with its own entrypoint."
         return Reason("pod_cannot_start", f"{summary}.", remedy, f"{summary}: {ended.message}")
     return None
+
+
+def explain_missing_object(kind: str, name: str, namespace: str, message: str) -> Reason:
+    """Return the reason for a pod whose Secret or ConfigMap does not exist."""
+    kind = kind.lower()
+    remedy = f"Create the {kind} `{name}` in the namespace {namespace}, or correct its name."
+    return Reason("missing_secret" if kind == "secret" else "missing_config_map", message, remedy)
 
 
 def who(role: str) -> str:

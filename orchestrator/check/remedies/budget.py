@@ -50,8 +50,7 @@ class Budget:
         with self.timed():
             allow_interruption()
             remedy = Remedy.of(start, steps)
-        placement = remedy.result.placement if remedy else None
-        executors = placement.after_scale_up or placement.placed if placement else 0
+        executors = remedy.result.executors_after_scale_up if remedy else 0
         self.placements += max(1, math.ceil(executors / EXECUTORS_PER_PLACEMENT))
         return remedy
 

@@ -10,7 +10,6 @@ from orchestrator.check.remedies import driver_node, policies, pool_limits, size
 from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.rules import RuleChanges
 from orchestrator.check.remedies.ways import Harm, Way
-from orchestrator.plan.simulation import node_pools
 from orchestrator.spec.fields import ROLES
 from orchestrator.spec.merging import distinct
 from simulator import Obstacle, Rejection, Verdict, causes
@@ -20,6 +19,7 @@ from simulator.rejections import rejections
 Candidate = tuple[Way, ...]  # Ways that are taken together.
 
 _MAX_GROUPS, _MAX_CANDIDATES_PER_GROUP = 6, 4
+_MAX_GROUPS_READ = 100  # In search of groups that have any candidate.
 
 
 def additions(placed: PlacedJob) -> list[Way]:
@@ -65,9 +65,8 @@ def _keeping_driver_in_place(placed: PlacedJob) -> Iterator[Obstacle]:
     """
     match placed.placement.obstacles:
         case [Obstacle(role="executor") as executors] if executors.rejections or executors.limits:
-            cluster = placed.cluster
-            driver = cluster.candidate(placed.pods["driver"])
-            autoscaler = Autoscaler(cluster, node_pools(placed.config))
+            cluster, driver = placed.cluster, placed.candidate("driver")
+            autoscaler = Autoscaler(cluster, placed.pools)
             rejected = (
                 *rejections(cluster.state, driver),
                 *autoscaler.rejections(cluster.state, driver),
@@ -111,7 +110,7 @@ class _NodeCandidates:
 
     def __iter__(self) -> Iterator[Candidate]:
         yield from ((way,) for way in self._rules.corrections())
-        by_group = filter(None, map(self._for_group, self._obstacle.rejections[:100]))
+        by_group = filter(None, map(self._for_group, self._obstacle.rejections[:_MAX_GROUPS_READ]))
         for group in itertools.islice(by_group, _MAX_GROUPS):
             yield from group
 

@@ -7,7 +7,6 @@ from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
 from orchestrator.check.remedies.node_labels import required_labels
 from orchestrator.check.remedies.ways import Harm, Way
-from orchestrator.plan.simulation import node_pools
 from simulator import Obstacle, volume_causes
 from simulator.gang.autoscaler import Autoscaler
 from simulator.model.labels import HOSTNAME, INSTANCE_TYPE
@@ -21,7 +20,7 @@ def select(key: str, value: str) -> Edit:
 
 def beside_executors(placed: PlacedJob) -> Iterator[Way]:
     """Give the driver each label that its executors select and must share with it."""
-    driver, shared = placed.cluster.candidate(placed.pods["driver"]), _shared_topology_keys(placed)
+    driver, shared = placed.candidate("driver"), _shared_topology_keys(placed)
     own = {it.key for it in driver.constraints.node_selector}
     for wanted in required_labels(placed, "executor") if shared else ():
         if shared & {wanted.key, HOSTNAME} and wanted.key not in own and len(wanted.values) == 1:
@@ -45,7 +44,7 @@ def with_room_for_executors(placed: PlacedJob, obstacle: Obstacle) -> Iterator[W
 
 def _shared_topology_keys(placed: PlacedJob) -> set[str]:
     """Return the labels on which the executors' affinity requires them to match the driver."""
-    driver, executor = (placed.cluster.candidate(placed.pods[it]) for it in ("driver", "executor"))
+    driver, executor = placed.candidate("driver"), placed.candidate("executor")
     return {
         term.topology_key
         for term in required_affinity(executor)
@@ -61,6 +60,6 @@ def _type_for(placed: PlacedJob, obstacle: Obstacle, executors: int) -> str | No
     requests = {name: format_quantity(name, amount) for name, amount in total.items()}
     containers = [{"name": "all", "resources": {"requests": requests}}]
     whole = cluster.candidate({**driver, "spec": {**driver["spec"], "containers": containers}})
-    grown = Autoscaler(cluster, node_pools(placed.config)).grown_for(whole)
+    grown = Autoscaler(cluster, placed.pools).grown_for(whole)
     added = [it for it in grown.nodes if it.pool] if grown else []
     return added[-1].labels.get(INSTANCE_TYPE) if added else None

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.plan.simulation import node_pools
 from orchestrator.spec.fields import RoleName
 from simulator import Requirement
 from simulator.autoscaling.karpenter.pools import pools_in
@@ -15,7 +14,7 @@ _MAX_REQUIREMENTS = 10
 
 def required_labels(placed: PlacedJob, role: RoleName) -> dict[Requirement, bool]:
     """Map a role's requirements that list values to whether they are in its node selector."""
-    constraints = placed.cluster.candidate(placed.pods[role]).constraints
+    constraints = placed.candidate(role).constraints
     in_affinity = (it for term in constraints.required_terms or () for it in term.labels)
     listing = [it for it in (*constraints.node_selector, *in_affinity) if it.operator == "In"]
     return {it: it in constraints.node_selector for it in listing[:_MAX_REQUIREMENTS]}
@@ -33,7 +32,7 @@ def _labels(placed: PlacedJob) -> Iterator[tuple[str, str]]:
     state = placed.cluster.state
     for node in state.nodes.nodes:
         yield from node.labels.items()
-    for provider in placed.cluster.providers(node_pools(placed.config)):
+    for provider in placed.cluster.providers(placed.pools):
         for status in provider.statuses(state):
             yield from status.labels.items()
         for pool in pools_in(state, provider.objects) if isinstance(provider, Karpenter) else ():

@@ -33,17 +33,13 @@ class Outcome(NamedTuple):
         if verdict is Verdict.UNKNOWN:
             will_run = bool(placement.obstacles) and all(map(_is_transient, placement.obstacles))
         has_place = verdict.is_better_than(Verdict.UNKNOWN)
-        executors = executors_after_scale_up(placed) if has_place else 0
+        executors = placed.executors_after_scale_up if has_place else 0
         is_whole = executors == placed.plan.instances
         return cls(_WORST_FIRST.index(verdict), will_run, is_whole, executors)
 
     def is_worth_harm(self, before: Outcome) -> bool:
         """Whether it gains more than a few executors, for which only an addition is made."""
         return self._replace(executors=0) > before._replace(executors=0)
-
-
-def executors_after_scale_up(placed: PlacedJob) -> int:
-    return max(placed.placement.placed, placed.placement.after_scale_up or 0)
 
 
 def is_large_enough(group: Rejection) -> bool:

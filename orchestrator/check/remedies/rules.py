@@ -12,7 +12,8 @@ from orchestrator.check.setting_locations import SettingLocation, SettingLocatio
 from orchestrator.spec.fields import Json, RoleName
 from orchestrator.spec.messages import closest_match
 from simulator import Rejection, Requirement, Verdict, causes, volume_causes
-from simulator.autoscaling.karpenter.labels import ALIASES, ARCH
+from simulator.autoscaling.karpenter.labels import ARCH
+from simulator.autoscaling.karpenter.requirements import key_of
 from simulator.rejections import PoolCause
 
 _MAX_VALUES, _MAX_KEYS = 20, 3
@@ -47,8 +48,9 @@ class RuleChanges:
         locations = self._written(cause)
         yield from self._toggle_interruptible(locations)
         if self._may_move and (wanted := cause.requirement):
-            note = _leaves(wanted)
-            if other := closest_match(wanted.values[0], self._values(wanted.key, [group]), 0):
+            note = _leaving_note(wanted)
+            values = sorted(filter(None, self._placed.label_values(wanted.key, group)))
+            if other := closest_match(wanted.values[0], values, 0):
                 yield Way(Harm.CHANGE, [self._select(cause, wanted, other)], note)
             yield Way(Harm.CHANGE, [[it.set(None) for it in locations]], note)
 
@@ -59,14 +61,14 @@ class RuleChanges:
         failed = [it.requirement for it in unmet if isinstance(it, causes.LabelMismatch)]
         if self._may_move:
             edits = [_drop_requirements(location, failed) for location in by_path.values()]
-            yield Way(Harm.CHANGE, [edits], _leaves(*filter(None, failed)))
+            yield Way(Harm.CHANGE, [edits], _leaving_note(*filter(None, failed)))
 
     def for_cause(self, cause: causes.Cause | PoolCause) -> Iterator[Way]:
         """Yield ways past any other cause. There are none for one that no rule of the job's has."""
         locations = self._locations.of(cause)
         match cause:
             case causes.OtherNodeName(name) if self._may_move:
-                yield Way(Harm.CHANGE, [[it.set(None) for it in locations]], _leaves(name))
+                yield Way(Harm.CHANGE, [[it.set(None) for it in locations]], _leaving_note(name))
             case volume_causes.VolumeElsewhere(claim) if claim.volume and claim.volume.affinity:
                 yield from self._to_volume(claim.name, claim.volume.affinity[0].requirements)
             case volume_causes.OtherVolumeZone(claim, requirement):
@@ -92,7 +94,7 @@ class RuleChanges:
             note = f"No node has {wanted}, and {value} is the nearest value."
             yield Way(Harm.CORRECTION, [self._select(cause, wanted, value)], note)
         elif value := next(filter(None, nearest), None):
-            yield Way(Harm.NEAR_CHANGE, [self._select(cause, wanted, value)], _leaves(wanted))
+            yield Way(Harm.NEAR_CHANGE, [self._select(cause, wanted, value)], _leaving_note(wanted))
 
     def _with_near_key(
         self, cause: causes.LabelMismatch, wanted: Requirement, known: Mapping[str, set[str]]
@@ -113,15 +115,15 @@ class RuleChanges:
 
     def _to_volume(self, claim: str, place: Iterable[Requirement]) -> Iterator[Way]:
         """Yield a way to select a volume's place, for each of the pod's rules that excludes it."""
-        places = {ALIASES.get(it.key, it.key): it.values for it in place if it.operator == "In"}
+        places = {key_of(it): it.values for it in place if it.operator == "In"}
         for wanted, in_selector in required_labels(self._placed, self._role).items():
-            values = places.get(ALIASES.get(wanted.key, wanted.key))
+            values = places.get(key_of(wanted))
             if self._may_move and values and not any(map(wanted.accepts, values)):
                 edits = self._select(causes.LabelMismatch(wanted, in_selector), wanted, values[0])
                 note = (
                     f"The {self._role} asks for {wanted}, but the claim {claim} is in {values[0]}."
                 )
-                yield Way(Harm.NEAR_CHANGE, [edits], f"{note} {_leaves(wanted)}")
+                yield Way(Harm.NEAR_CHANGE, [edits], f"{note} {_leaving_note(wanted)}")
 
     def _select(self, cause: causes.LabelMismatch, wanted: Requirement, value: str) -> list[Edit]:
         """Put `value` in place of the wanted ones, in the node selector or the node affinity."""
@@ -141,14 +143,6 @@ class RuleChanges:
             return [it for it in locations if it.value in wanted.values]
         return locations
 
-    def _values(self, key: str, groups: Iterable[Rejection]) -> list[str]:
-        """List the values of a label on these nodes, and on their pools' new nodes."""
-        values: set[str | None] = set()
-        for group in groups:
-            values.update(self._placed.cluster.node(it).labels.get(key) for it in group.nodes)
-            values.update(group.pool_labels.get(key, ()))
-        return sorted(filter(None, values))
-
     def _toggle_interruptible(self, locations: Iterable[SettingLocation]) -> Iterator[Way]:
         may_choose = self._role == "executor" and self._placed.job.written_as == "Job"
         if may_choose and any(location.is_spot_rule for location in locations):
@@ -166,12 +160,12 @@ def _meant(wanted: Requirement, values: Sequence[str]) -> str | None:
     return next(exact, None) or next(misspelt, None)
 
 
-def _leaves(*rules: Requirement | str) -> str:
+def _leaving_note(*rules: Requirement | str) -> str:
     if not rules:
         return ""
     names = ", ".join(map(str, rules))
     note = f"The pods are then no longer kept to the nodes that were chosen ({names})."
-    if any(isinstance(it, Requirement) and ARCH in (it.key, ALIASES.get(it.key)) for it in rules):
+    if any(isinstance(it, Requirement) and key_of(it) == ARCH for it in rules):
         note += " The image must be built for the architecture that they get."
     return note
 

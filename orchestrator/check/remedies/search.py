@@ -27,7 +27,7 @@ _MAX_IN_ORDER = 40  # After these, any remedy is better than none.
 _MAX_TRIED = 60  # After these, no candidate is taken up.
 _MAX_ROUNDS_OF_ADDITIONS = 6
 
-_LIKE_HARM = 2  # How much more harm a real verdict is worth than `unknown`.
+_EXTRA_HARM = 2  # How much more harm a real verdict is worth than `unknown`.
 
 
 class SearchResult(NamedTuple):
@@ -290,7 +290,7 @@ def _is_unknown(trial: _Trial) -> bool:
 
 def _may_beat(harm: int, best: _Trial) -> bool:
     """Whether a candidate of this harm wins if its outcome is better."""
-    most = _harm(best.ways) + (_LIKE_HARM if _is_unknown(best) else 0)
+    most = _harm(best.ways) + (_EXTRA_HARM if _is_unknown(best) else 0)
     return harm <= most and best.remedy.result.verdict is not Verdict.FITS
 
 

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.check.edits import Edit
 from orchestrator.check.placed_job import PlacedJob
-from orchestrator.check.remedies.outcome import Outcome, executors_after_scale_up
+from orchestrator.check.remedies.outcome import Outcome
 from orchestrator.check.remedies.ways import Harm, Way
 from orchestrator.plan.sizing import task_cpus
 from orchestrator.spec.fields import RoleName
@@ -56,7 +56,7 @@ def making_room(
 def fewer_executors(placed: PlacedJob) -> Way:
     """Lower the minimum of executors or, for a `partial` job, ask for only those with a place."""
     if placed.verdict is Verdict.PARTIAL:
-        return Way(Harm.CUT, [_start_with(placed, executors_after_scale_up(placed))])
+        return Way(Harm.CUT, [_start_with(placed, placed.executors_after_scale_up)])
     current = placed.plan.min_instances
     counts = range(current - 1, _least(placed, current) - 1, -1)
     if placed.job.written_as == "SparkApplication":  # It has no minimum of its own.

@@ -88,7 +88,7 @@ def _kept_for(placed: PlacedJob, group: Rejection) -> str | None:
         return "the cluster's own pods"
     if any(_PLATFORM.search(str(it)) for it in taints):
         return "images that are built for their platform"
-    if not any(not it.is_passing for it in taints) or _asks_for_accelerator(placed):
+    if all(it.is_passing for it in taints) or _asks_for_accelerator(placed):
         return None
     nodes = map(placed.cluster.node, group.nodes)
     have_some = bool(group.nodes) and all(
