@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from orchestrator.diagnosis.autoscaler_events import Outlook
+from orchestrator.diagnosis.autoscaler_events import ScaleUpStatus
 from orchestrator.diagnosis.driver_log import DriverLog
 from orchestrator.diagnosis.executors import spent_executors
 from orchestrator.diagnosis.history import PodHistory
@@ -31,7 +31,13 @@ REFUSAL_LIFETIME = timedelta(minutes=2)
 # Spark replaces an executor, and asks for its next batch, within about a second.
 REPLACEMENT_TIME = timedelta(seconds=15)
 _WORST_FIRST = (Blame.JOB, Blame.NO_ROOM, Blame.DISRUPTION, None)
-_MOST_TELLING_FIRST = (Outlook.NO_CAPACITY, Outlook.AT_LIMIT, Outlook.REFUSED, Outlook.COMING, None)
+_MOST_TELLING_FIRST = (
+    ScaleUpStatus.NO_CAPACITY,
+    ScaleUpStatus.AT_LIMIT,
+    ScaleUpStatus.REFUSED,
+    ScaleUpStatus.COMING,
+    None,
+)
 
 
 @dataclass(frozen=True)
@@ -101,14 +107,14 @@ def _count(active: list[PodView], demand: Demand) -> Executors:
 
 
 def _stalled(base: Observation, stall: Stall) -> Observation:
-    return replace(base, reason=stall.reason, has_autoscalers_answer=stall.outlook is not None)
+    return replace(base, reason=stall.reason, has_autoscalers_answer=stall.scale_up is not None)
 
 
 def _starved(base: Observation, stall: Stall) -> Observation:
     return replace(
         _stalled(base, stall),
         starved=stall.blame,
-        awaits_node=stall.outlook is Outlook.COMING,
+        awaits_node=stall.scale_up is ScaleUpStatus.COMING,
         pause=Pause.HELD if stall.blame is None else None,
     )
 
@@ -118,19 +124,20 @@ def _deciding_stall(stalls: list[Stall], lacking: int, demand: Demand) -> Stall:
     gated = [it for it in stalls if it.blame is None]
     if len(gated) >= lacking:
         return gated[0]
-    coming = [it for it in stalls if it.outlook is Outlook.COMING]
+    coming = [it for it in stalls if it.scale_up is ScaleUpStatus.COMING]
     # Karpenter sends at most five nominations a second, so a pod without one may have a node too.
-    unanswered = [it for it in stalls if it.blame is Blame.NO_ROOM and it.outlook is None]
+    unanswered = [it for it in stalls if it.blame is Blame.NO_ROOM and it.scale_up is None]
     if coming and len(coming) + len(unanswered) + len(gated) >= lacking:
         return coming[0]
-    worst = _worst([it for it in stalls if it.outlook is not Outlook.COMING] or stalls)
-    is_spot_sold_out = demand.on_spot and worst.outlook is Outlook.NO_CAPACITY
+    worst = _worst([it for it in stalls if it.scale_up is not ScaleUpStatus.COMING] or stalls)
+    is_spot_sold_out = demand.on_spot and worst.scale_up is ScaleUpStatus.NO_CAPACITY
     return replace(worst, blame=Blame.NO_SPOT) if is_spot_sold_out else worst
 
 
 def _worst(stalls: list[Stall]) -> Stall:
     return min(
-        stalls, key=lambda it: (_WORST_FIRST.index(it.blame), _MOST_TELLING_FIRST.index(it.outlook))
+        stalls,
+        key=lambda it: (_WORST_FIRST.index(it.blame), _MOST_TELLING_FIRST.index(it.scale_up)),
     )
 
 

@@ -41,7 +41,7 @@ _BETWEEN_CAUSES = re.compile(r"; |, (?=\d+ )")
 _MOST_CAUSES, _MAX_CAUSE_LENGTH = 8, 400
 
 
-class Outlook(IntEnum):
+class ScaleUpStatus(IntEnum):
     """Whether a node will come. Of two autoscalers' answers, the lower one counts."""
 
     COMING = auto()
@@ -53,7 +53,7 @@ class Outlook(IntEnum):
 @dataclass(frozen=True, slots=True)
 class AutoscalerAnswer:
     autoscaler: str
-    outlook: Outlook
+    scale_up: ScaleUpStatus
     detail: str  # In its own words.
     expires_at: datetime
 
@@ -76,11 +76,11 @@ def _karpenters(events: Mapping[str, PodEvent]) -> AutoscalerAnswer | None:
         if newest.reason != "FailedScheduling" or (
             is_recent and _NO_OFFERING.search(newest.message)
         ):
-            return _answer(KARPENTER, Outlook.NO_CAPACITY, failure, newest.at)
+            return _answer(KARPENTER, ScaleUpStatus.NO_CAPACITY, failure, newest.at)
     elif nomination and newest is failure:  # Of a claim that the pod no longer waits for.
         return _karpenters({reason: it for reason, it in events.items() if it is not failure})
-    outlook = Outlook.COMING if newest is nomination else _refusal(newest)
-    return _answer(KARPENTER, outlook, newest, newest.at)
+    scale_up = ScaleUpStatus.COMING if newest is nomination else _refusal(newest)
+    return _answer(KARPENTER, scale_up, newest, newest.at)
 
 
 def _cluster_autoscalers(events: Mapping[str, PodEvent]) -> AutoscalerAnswer | None:
@@ -88,13 +88,16 @@ def _cluster_autoscalers(events: Mapping[str, PodEvent]) -> AutoscalerAnswer | N
         return None
     is_backoff, failure = _BACKOFF in newest.message, events.get("FailedScaleUp")
     if newest.reason == "TriggeredScaleUp":
-        outlook, cause = Outlook.COMING, newest
+        scale_up, cause = ScaleUpStatus.COMING, newest
     elif failure and (newest is failure or is_backoff):  # GKE says why, which a backoff doesn't.
         is_sold_out = _OUT_OF_STOCK.search(failure.message)
-        outlook, cause = Outlook.NO_CAPACITY if is_sold_out else Outlook.REFUSED, failure
+        scale_up, cause = (
+            ScaleUpStatus.NO_CAPACITY if is_sold_out else ScaleUpStatus.REFUSED,
+            failure,
+        )
     else:
-        outlook, cause = Outlook.NO_CAPACITY if is_backoff else _refusal(newest), newest
-    return _answer(CLUSTER_AUTOSCALER, outlook, cause, newest.at)
+        scale_up, cause = ScaleUpStatus.NO_CAPACITY if is_backoff else _refusal(newest), newest
+    return _answer(CLUSTER_AUTOSCALER, scale_up, cause, newest.at)
 
 
 def _newest(events: Mapping[str, PodEvent], reasons: tuple[str, ...]) -> PodEvent | None:
@@ -103,13 +106,17 @@ def _newest(events: Mapping[str, PodEvent], reasons: tuple[str, ...]) -> PodEven
     return max(own, key=lambda event: event.at, default=None)
 
 
-def _refusal(event: PodEvent) -> Outlook:
-    return Outlook.AT_LIMIT if _AT_LIMIT.search(event.message) else Outlook.REFUSED
+def _refusal(event: PodEvent) -> ScaleUpStatus:
+    return ScaleUpStatus.AT_LIMIT if _AT_LIMIT.search(event.message) else ScaleUpStatus.REFUSED
 
 
-def _answer(autoscaler: str, outlook: Outlook, cause: PodEvent, at: datetime) -> AutoscalerAnswer:
-    lifetime = _PROVISIONING_TIME[autoscaler] if outlook is Outlook.COMING else EVENT_LIFETIME
-    return AutoscalerAnswer(autoscaler, outlook, _detail(cause.message), at + lifetime)
+def _answer(
+    autoscaler: str, scale_up: ScaleUpStatus, cause: PodEvent, at: datetime
+) -> AutoscalerAnswer:
+    lifetime = (
+        _PROVISIONING_TIME[autoscaler] if scale_up is ScaleUpStatus.COMING else EVENT_LIFETIME
+    )
+    return AutoscalerAnswer(autoscaler, scale_up, _detail(cause.message), at + lifetime)
 
 
 def _detail(message: str) -> str:

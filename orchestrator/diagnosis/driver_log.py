@@ -9,9 +9,11 @@ from datetime import datetime
 from orchestrator.diagnosis import memory
 from orchestrator.diagnosis.last_lines import LastLines
 from orchestrator.diagnosis.refusals import find_refusal, parse_refusal
-from orchestrator.diagnosis.tracebacks import fatal_errors
+from orchestrator.diagnosis.tracebacks import fatal_error
 from orchestrator.errors import Reason
 from orchestrator.usage import OutOfMemory
+
+LOST_WORKER = "Python worker exited"
 
 _MAX_LINE_LENGTH = 2000
 _LINES_KEPT, _LINES_SHOWN = 400, 10
@@ -75,12 +77,12 @@ class DriverLog:
     def final_error(self) -> str:
         """Return the report of the error that ended the driver, with its causes, or ""."""
         lines = self._all_lines()
-        fatal = next(iter(fatal_errors(lines)), None)
+        fatal = fatal_error(lines)
         return "\n".join(lines[fatal.report_start :]) if fatal else ""
 
     def missing_file(self) -> str | None:
         """Return the path that the driver failed to open, if that is what ended it."""
-        fatal = next(iter(fatal_errors(self._all_lines())), None)
+        fatal = fatal_error(self._all_lines())
         found = fatal and _MISSING_FILE.search(fatal.summary)
         return found[1] or found[2] if found else None
 
@@ -107,7 +109,7 @@ class DriverLog:
                 "`code`, under a `pythonPath` root, and is not ignored."
             )
             return Reason("missing_module", public, remedy, message)
-        if "Python worker exited" in error:
+        if LOST_WORKER in error:
             remedy = (
                 "A Python worker most often dies for want of memory, which it takes from outside "
                 "the heap: raise `executor.memoryOverhead`."
@@ -164,7 +166,7 @@ class DriverLog:
 
 def _root_cause(lines: list[str], exit_code: int | None) -> tuple[str, int]:
     """Return the error that ended the driver, or "", and the number of the line after it."""
-    fatal = next(iter(fatal_errors(lines)), None)
+    fatal = fatal_error(lines)
     error, end = (fatal.summary, fatal.end) if fatal else ("", len(lines))
     if exit_code == memory.EXITED_WHEN_FULL_STATUS:
         for line in reversed(lines):

@@ -123,7 +123,7 @@ class PodHistory:
     def autoscaler_answers(self, pod: PodView, now: datetime) -> list[AutoscalerAnswer]:
         """Return what autoscalers now say of a pod that has no node, the one that counts first."""
         answers = current_answers(self._autoscaler_events.get(pod.uid, {}), now)
-        return sorted(answers, key=lambda answer: answer.outlook)
+        return sorted(answers, key=lambda answer: answer.scale_up)
 
     def nominated_claims(self) -> dict[str, str]:
         """Return, by pod, the NodeClaim that Karpenter last had it wait for."""

@@ -7,7 +7,8 @@ from typing import Any
 
 import orjson
 
-from orchestrator.diagnosis.pod_view import Json, spark_container
+from orchestrator.diagnosis.pod_view import spark_container
+from orchestrator.spec.fields import Json
 
 _POD_FIELDS = (
     *("affinity", "dnsConfig", "hostAliases", "hostNetwork", "priorityClassName"),

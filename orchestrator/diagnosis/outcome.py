@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from orchestrator.diagnosis import pod_causes
-from orchestrator.diagnosis.driver_log import DriverLog
+from orchestrator.diagnosis.driver_log import LOST_WORKER, DriverLog
 from orchestrator.diagnosis.history import PodHistory
 from orchestrator.diagnosis.memory import explain_shortage, shortage_of_pod
 from orchestrator.diagnosis.pod_view import PodView
@@ -29,7 +29,6 @@ _OUTAGE = re.compile(
     r"|code=(429|5\d\d)"
 )
 _LOST_EXECUTORS = re.compile("ExecutorLostFailure|FetchFailed")
-_LOST_WORKER = "Python worker exited"
 # A pod whose Python worker was killed shows that only as it ends, a moment after its driver.
 _EXECUTORS_DELAY = timedelta(seconds=5)
 
@@ -66,7 +65,7 @@ def explain_end(
 
 
 def _lost_a_worker(log: DriverLog) -> bool:
-    return _LOST_WORKER in log.final_error()
+    return LOST_WORKER in log.final_error()
 
 
 def _out_of_memory(failed: Observation, pod: PodView) -> Observation:
@@ -101,7 +100,7 @@ def _explain_exit(failed: Observation, history: PodHistory, log: DriverLog) -> O
         remedy = "Raise `spark.task.maxFailures` to survive more."
         reason = Reason("executors_lost", message, remedy)
         return replace(failed, reason=reason, blame=Blame.DISRUPTION)
-    if killed and (lacked_executors or (killed.pod.is_oom_killed and _LOST_WORKER in report)):
+    if killed and (lacked_executors or (killed.pod.is_oom_killed and LOST_WORKER in report)):
         return _out_of_memory(failed, killed.pod)
     return explain_by_log(failed, log)
 

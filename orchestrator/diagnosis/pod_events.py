@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from orchestrator.diagnosis.pod_view import Json
+from orchestrator.spec.fields import Json
 
 # The kubelet and the autoscalers repeat an event while it holds, at least every five minutes.
 EVENT_LIFETIME = timedelta(minutes=6)

@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
+from orchestrator.spec.fields import Json
 from simulator.shared_text import shared
-
-Json = dict[str, Any]
 
 # A container that waits with one of these reasons is starting normally.
 _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from orchestrator.diagnosis.autoscaler_events import Outlook
+from orchestrator.diagnosis.autoscaler_events import ScaleUpStatus
 from orchestrator.diagnosis.history import PodHistory
-from orchestrator.diagnosis.pod_causes import who
+from orchestrator.diagnosis.pod_causes import explain_missing_object, who
 from orchestrator.diagnosis.pod_events import EVENT_LIFETIME, EventKind, PodEvent
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.diagnosis.unscheduled import (
@@ -36,7 +36,9 @@ _GIVE_A_USER_ID = (
 class Stall:
     reason: Reason
     blame: Blame | None = Blame.JOB  # None for a wait that another system manages.
-    outlook: Outlook | None = None  # For a pod with no node, if anything says whether one comes.
+    scale_up: ScaleUpStatus | None = (
+        None  # For a pod with no node, if anything says whether one comes.
+    )
 
 
 def explain_stall(pod: PodView, history: PodHistory, namespace: str, now: datetime) -> Stall | None:
@@ -58,20 +60,20 @@ def explain_stall(pod: PodView, history: PodHistory, namespace: str, now: dateti
     if cause := (wait.message or wait.reason) if wait else warning and warning.message:
         blame = Blame.DISRUPTION if _NO_NETWORK in cause else Blame.JOB
         return Stall(_explain_wait(pod, cause, namespace), blame)
-    is_slow = now >= history.stage_since(pod) + _patience(pod)
+    is_slow = now >= history.stage_since(pod) + _slow_after(pod)
     return Stall(_explain_slow_start(pod, namespace)) if is_slow else None
 
 
 def next_change(pod: PodView, history: PodHistory, now: datetime) -> Iterator[datetime]:
     """Yield the times at which `explain_stall` may give another answer for the same pod."""
     if not pod.has_started:
-        yield history.stage_since(pod) + _patience(pod)
+        yield history.stage_since(pod) + _slow_after(pod)
         if warning := history.start_warning(pod, now):
             yield warning.at + EVENT_LIFETIME
         yield from (answer.expires_at for answer in history.autoscaler_answers(pod, now))
 
 
-def _patience(pod: PodView) -> timedelta:
+def _slow_after(pod: PodView) -> timedelta:
     # Fargate's scheduler says nothing for the minute in which it starts a node.
     may_be_absent = pod.node is None and pod.other_scheduler not in (None, "fargate-scheduler")
     return _SILENT_SCHEDULER if may_be_absent else SLOW_START
@@ -83,13 +85,13 @@ def _explain_no_node(pod: PodView, history: PodHistory, now: datetime) -> Stall 
     if pod.unschedulable is None and (event := history.queueing(pod)):
         return Stall(_explain_queue(pod, "YuniKorn", event.message), None)
     if pod.nominated_node and pod.unschedulable is not None:
-        return Stall(explain_preempting(pod), Blame.NO_ROOM, Outlook.COMING)
+        return Stall(explain_preempting(pod), Blame.NO_ROOM, ScaleUpStatus.COMING)
     blame = Blame.JOB if pod.role == "driver" else Blame.NO_ROOM
     if answers := history.autoscaler_answers(pod, now):
-        outlook = answers[0].outlook
-        is_up_to_the_cloud = outlook in (Outlook.COMING, Outlook.NO_CAPACITY)
+        scale_up = answers[0].scale_up
+        is_up_to_the_cloud = scale_up in (ScaleUpStatus.COMING, ScaleUpStatus.NO_CAPACITY)
         reason = explain_answer(pod, answers[0])
-        return Stall(reason, Blame.NO_ROOM if is_up_to_the_cloud else blame, outlook)
+        return Stall(reason, Blame.NO_ROOM if is_up_to_the_cloud else blame, scale_up)
     return None if pod.unschedulable is None else Stall(explain_unschedulable(pod), blame)
 
 
@@ -129,10 +131,7 @@ def _explain_wait(pod: PodView, cause: str, namespace: str) -> Reason:
     summary = f"{who(pod.role).capitalize()} cannot start"
     message = f"{summary}: {cause}"
     if missing := _MISSING.search(cause):
-        kind, name = missing[1].lower(), missing[2]
-        code = "missing_secret" if kind == "secret" else "missing_config_map"
-        remedy = f"Create the {kind} `{name}` in the namespace {namespace}, or correct its name."
-        return Reason(code, message, remedy)
+        return explain_missing_object(missing[1], missing[2], namespace, message)
     if "couldn't find key" in cause:
         code = "missing_secret" if " in Secret " in cause else "missing_config_map"
         return Reason(code, message, "Add that key, or correct it in the job.")

@@ -40,10 +40,10 @@ class PrintedError:
         return 15 if _SPARK_ERRORS.match(self.summary) else 5
 
 
-def fatal_errors(lines: Sequence[str]) -> list[PrintedError]:
-    """Return the errors that the job did not outlive, with the likeliest root cause first.
+def fatal_error(lines: Sequence[str]) -> PrintedError | None:
+    """Return the likeliest root cause among the errors that the job did not outlive.
 
-    That is Python's errors before the JVM's, and of each the last.
+    That is Python's last error, or else the JVM's.
     """
     errors = [*reversed(list(_python_errors(lines))), *reversed(list(_jvm_errors(lines)))]
     own = {number for error in errors for number in range(error.start, error.end)}
@@ -51,7 +51,8 @@ def fatal_errors(lines: Sequence[str]) -> list[PrintedError]:
     for number in reversed(range(len(lines))):
         is_printed = number not in own and not _AFTERMATH.match(lines[number])
         printed_from[number] = printed_from[number + 1] + is_printed
-    return [it for it in errors if it.summary and printed_from[it.end] <= it.longest_message]
+    fatal = (it for it in errors if it.summary and printed_from[it.end] <= it.longest_message)
+    return next(fatal, None)
 
 
 def _python_errors(lines: Sequence[str]) -> Iterator[PrintedError]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from orchestrator.diagnosis.autoscaler_events import KARPENTER, AutoscalerAnswer, Outlook
+from orchestrator.diagnosis.autoscaler_events import KARPENTER, AutoscalerAnswer, ScaleUpStatus
 from orchestrator.diagnosis.pod_causes import who
 from orchestrator.diagnosis.pod_view import PodView
 from orchestrator.errors import Reason
@@ -33,18 +33,18 @@ def explain_preempting(pod: PodView) -> Reason:
 
 def explain_answer(pod: PodView, answer: AutoscalerAnswer) -> Reason:
     subject, name, detail = who(pod.role), answer.autoscaler, answer.detail
-    match answer.outlook:
-        case Outlook.COMING:
+    match answer.scale_up:
+        case ScaleUpStatus.COMING:
             message = f"A node is on its way for {subject}. {name} says: {detail}."
             return Reason("node_provisioning", message, "Nothing needs to change.")
-        case Outlook.NO_CAPACITY:
+        case ScaleUpStatus.NO_CAPACITY:
             return Reason(
                 "no_capacity",
                 f"The cloud has no capacity for a node for {subject}. {name} says: {detail}.",
                 "Allow more instance types or zones, in the job and in the pool, and check the "
                 f"cloud account's quotas. {name} keeps trying.",
             )
-        case Outlook.AT_LIMIT:
+        case ScaleUpStatus.AT_LIMIT:
             limit = "NodePool's `limits`" if name == KARPENTER else "node group's maximum size"
             return Reason(
                 AT_MAXIMUM,
@@ -52,6 +52,6 @@ def explain_answer(pod: PodView, answer: AutoscalerAnswer) -> Reason:
                 f"{detail}.",
                 f"If that pool suits the job, wait for other pods to end, or raise the {limit}.",
             )
-        case Outlook.REFUSED:
+        case ScaleUpStatus.REFUSED:
             message = f"No node takes {subject}, and {name} adds none: {detail}."
             return Reason(UNSCHEDULABLE, message, _ASK_CHECK)

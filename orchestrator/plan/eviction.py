@@ -7,12 +7,12 @@ from types import MappingProxyType
 
 from orchestrator.plan.affinity import REQUIRED
 from orchestrator.spec.fields import Json
+from simulator.model.node_preference import PREFERRED
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 NO_EVICTION: Mapping[str, str] = MappingProxyType({SAFE_TO_EVICT: "false", DO_NOT_DISRUPT: "true"})
 
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _GKE_SPOT_OR_CLASS = frozenset(
     f"cloud.google.com/{name}" for name in ("gke-spot", "gke-preemptible", "compute-class")
 )
@@ -42,7 +42,7 @@ def _labels_sought(spec: Json) -> Iterator[str]:
     yield from spec.get("nodeSelector", ())
     rules = spec.get("affinity", {}).get("nodeAffinity", {})
     required = rules.get(REQUIRED, {}).get("nodeSelectorTerms", ())
-    for term in (*required, *(it.get("preference", {}) for it in rules.get(_PREFERRED, ()))):
+    for term in (*required, *(it.get("preference", {}) for it in rules.get(PREFERRED, ()))):
         for expression in term.get("matchExpressions", ()):
             if expression["operator"] in ("In", "Exists"):
                 yield expression["key"]

@@ -1,6 +1,4 @@
-"""Finds what the API server would refuse in a pod once the layers have merged and Spark has added
-its own volumes and ports.
-"""
+"""Finds what the API server would refuse in a merged pod, with Spark's own volumes and ports."""
 
 from __future__ import annotations
 
@@ -59,9 +57,8 @@ class PodClashes:
         for container in self._pod.get("initContainers", ()):
             if (name := container["name"]) in (*regular, f"spark-kubernetes-{self._role}"):
                 yield Fault(self._at(container), f"Two containers are named `{name}`.", _KEEP_ONE)
-        if self._pod.get("dnsPolicy") == "None" and not self._pod.get("dnsConfig", {}).get(
-            "nameservers"
-        ):
+        has_own_dns = self._pod.get("dnsPolicy") == "None"
+        if has_own_dns and not self._pod.get("dnsConfig", {}).get("nameservers"):
             fix = "Add `dnsConfig.nameservers`, or remove the policy."
             yield Fault(self._find("dnsPolicy"), "`dnsPolicy: None` needs a name server.", fix)
         if self._pod.get("hostPID") and self._pod.get("shareProcessNamespace"):

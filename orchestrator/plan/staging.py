@@ -126,11 +126,7 @@ def fetch_secret_name(plan_name: str) -> str:
     return f"{plan_name}-files"
 
 
-def fetch_secret_volume(plan_name: str) -> Json:
-    return {"name": FETCH_SECRET_VOLUME, "secret": {"secretName": fetch_secret_name(plan_name)}}
-
-
-def bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
+def _bucket_object(location: str, buckets: Collection[str]) -> tuple[str, str] | None:
     """Return the bucket and key, if the URL is in a bucket that the config names."""
     scheme, _, rest = location.partition("://")
     bucket, _, key = rest.partition("/")
@@ -145,7 +141,7 @@ def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging
         file, mark, alias = location.partition("#")
         if is_shipped(file):
             path = posixpath.join(CODE, posixpath.normpath(file))
-        elif found := bucket_object(file, config.buckets):
+        elif found := _bucket_object(file, config.buckets):
             path = f"{len(downloads)}/{posixpath.basename(found[1])}"
             downloads.append(Download(file, *found, path))
         else:
@@ -156,7 +152,7 @@ def stage(config: Config, main: str, deps: Deps, *, has_bundle: bool) -> Staging
     unpacked = [CODE] * has_bundle + [PACKAGES] * bool(deps.pip)
     if is_shipped(main):
         main = _in_working_dir(posixpath.join(CODE, main))
-    elif found := bucket_object(main, config.buckets):
+    elif found := _bucket_object(main, config.buckets):
         # Spark 3.5 has each executor fetch a main jar for itself, so it has to be beside them.
         downloads.append(Download(main, *found, f"{MAIN}/{posixpath.basename(found[1])}"))
         main, unpacked = _in_working_dir(downloads[-1].path), [*unpacked, MAIN]
@@ -204,7 +200,7 @@ def staging_template(
         mounts.append(inbox)
         spec["volumes"] += [
             {"name": "berth-inbox", "emptyDir": {}},
-            fetch_secret_volume(plan_name),
+            {"name": FETCH_SECRET_VOLUME, "secret": {"secretName": fetch_secret_name(plan_name)}},
         ]
         spec["initContainers"] = [_init_container(spark, copy_json(mounts))]
     return {"spec": spec}

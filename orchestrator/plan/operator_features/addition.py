@@ -17,13 +17,14 @@ class Addition:
     objects: Sequence[Json] = ()
 
 
-def in_spark_container(role: RoleName, **fields: object) -> Json:
+def in_role_container(role: RoleName, **fields: object) -> Json:
+    """Return a template that sets fields of Spark's container, by the name that a plan gives it."""
     return {"spec": {"containers": [{"name": f"spark-kubernetes-{role}", **fields}]}}
 
 
 def mounting_config_map(role: RoleName, name: str, volume: str, folder: str) -> Json:
     """Return a template that mounts a ConfigMap in Spark's container, read-only."""
     mount = {"name": volume, "mountPath": folder, "readOnly": True}
-    template = in_spark_container(role, volumeMounts=[mount])
+    template = in_role_container(role, volumeMounts=[mount])
     template["spec"]["volumes"] = [{"name": volume, "configMap": {"name": name}}]
     return template

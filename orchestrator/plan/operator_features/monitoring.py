@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from orchestrator.plan.model import Plan
 from orchestrator.plan.operator_features.addition import (
     Addition,
-    in_spark_container,
+    in_role_container,
     mounting_config_map,
 )
 from orchestrator.plan.operator_features.labels import app_name
@@ -38,7 +38,7 @@ def additions(plan: Plan) -> Iterator[Addition]:
     if files := _files(options):
         declared = {"name": exporter.get("portName", "jmx-exporter"), "containerPort": port}
         ports = [{**declared, "protocol": "TCP"}]
-        yield Addition({role: in_spark_container(role, ports=ports) for role in roles})
+        yield Addition({role: in_role_container(role, ports=ports) for role in roles})
         yield _mounting(plan, files, roles)
 
 
