@@ -124,8 +124,10 @@ class DirectRun(KubernetesRun):
         return cause, "Look for it with `kubectl get mutatingwebhookconfigurations`."
 
     async def _delete_own_objects(self) -> None:
-        await self._delete(f"{self._core}/services/{_service_name(self._attempt.name)}")
-        await self._delete(f"{self._core}/configmaps/{pods.conf_map_name(self._attempt.name)}")
+        await self._deleter.delete(f"{self._core}/services/{_service_name(self._attempt.name)}")
+        await self._deleter.delete(
+            f"{self._core}/configmaps/{pods.conf_map_name(self._attempt.name)}"
+        )
         await self._delete_all(self._operator_objects())
 
     def _operator_objects(self) -> Sequence[Json]:
@@ -133,7 +135,7 @@ class DirectRun(KubernetesRun):
         return operator_objects(self._plan) if self._plan else pod_groups(self._attempt.name)
 
     async def _delete_all(self, manifests: Iterable[Json]) -> None:
-        await all_of(self._delete(self._creator.path_of(each)) for each in manifests)
+        await all_of(self._deleter.delete(self._creator.path_of(each)) for each in manifests)
 
 
 def _split_groups(manifests: Sequence[Json]) -> tuple[list[Json], list[Json]]:

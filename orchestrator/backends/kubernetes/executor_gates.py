@@ -10,6 +10,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from orchestrator.backends.kubernetes.addresses import (
+    pod_path,
+)
 from orchestrator.diagnosis.attempt import REPLACEMENT_TIME
 from orchestrator.diagnosis.history import PodHistory
 from orchestrator.diagnosis.pod_view import QUEUE_LIMIT_GATE, PodView
@@ -107,9 +110,8 @@ class ExecutorGates:
         return sorted(waiting, key=lambda pod: (len(pod.name), pod.name))
 
     async def _lift_one(self, pod: PodView) -> None:
-        path = f"/api/v1/namespaces/{self._namespace}/pods/{pod.name}"
         try:
-            await self._kube.patch(path, _LIFT, strategic=True)
+            await self._kube.patch(pod_path(self._namespace, pod.name), _LIFT, strategic=True)
         except KubeError as error:
             if error.http_status != 404:
                 raise
@@ -126,7 +128,6 @@ def _with_gate(plan: Plan, *, is_present: bool) -> Plan:
     spec = dict(plan.executor.template["spec"])
     gates = [it for it in spec.pop("schedulingGates", ()) if it["name"] != QUEUE_LIMIT_GATE]
     gates += [{"name": QUEUE_LIMIT_GATE}] if is_present else []
-    template = plan.executor.template | {
-        "spec": spec | ({"schedulingGates": gates} if gates else {})
-    }
+    spec |= {"schedulingGates": gates} if gates else {}
+    template = plan.executor.template | {"spec": spec}
     return replace(plan, executor=replace(plan.executor, template=template))

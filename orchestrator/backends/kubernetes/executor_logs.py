@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from orchestrator.backends.executor_logs import no_such_executor
+from orchestrator.backends.kubernetes.addresses import (
+    attempt_selector,
+    core_path,
+    pod_path,
+)
 from orchestrator.backends.kubernetes.pod_logs import read_log
 from orchestrator.diagnosis.pod_view import EXECUTOR_ID_LABEL, PodView
 from orchestrator.kube import Kube, KubeError
-from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class ExecutorPodLogs:
         found = await self._list(f"{EXECUTOR_ID_LABEL}={executor}")
         if (pod := next((each for each in found if each.has_started), None)) is None:
             raise no_such_executor(executor)
-        path = f"{self._pods}/{pod.name}"
+        path = pod_path(self.namespace, pod.name)
         try:
             async for piece in read_log(
                 self.kube, path, pod.container, cursor, follow=follow, lines=lines
@@ -41,11 +45,9 @@ class ExecutorPodLogs:
                 raise no_such_executor(executor) from None
             raise
 
-    @property
-    def _pods(self) -> str:
-        return f"/api/v1/namespaces/{self.namespace}/pods"
-
     async def _list(self, selector: str) -> list[PodView]:
-        own = f"{JOB_ID_LABEL}={self.job_id},{ATTEMPT_LABEL}={self.attempt}"
-        pages = self.kube.pages(self._pods, labelSelector=f"{own},{selector}")
+        own = attempt_selector(self.job_id, self.attempt)
+        pages = self.kube.pages(
+            f"{core_path(self.namespace)}/pods", labelSelector=f"{own},{selector}"
+        )
         return [PodView.of(pod) async for page in pages for pod in page["items"]]

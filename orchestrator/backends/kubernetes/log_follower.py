@@ -19,6 +19,7 @@ from orchestrator.timing import SmallEvent, backoff, wait_for
 
 # Between tries at a log that can't be read. Any change to a pod cuts it short.
 _LONGEST_PAUSE = 120
+_NEVER_READ = "Its pod went before it could be read."
 _STOPPED = "Its stream stopped before the end."
 _REMEDY = "Check that the API server can reach the node's kubelet, as `kubectl logs` needs to."
 
@@ -39,11 +40,9 @@ class LogFollower:
         self._kube, self._pod_path, self._observed = kube, pod_path, observed
         self._has_changed = SmallEvent()
         self._is_over = False
-        self._gap: str | None = (
-            "Its pod went before it could be read."  # Why output may be missing.
-        )
+        self._gap: str | None = _NEVER_READ  # Why output may be missing.
         self._may_retry = False
-        self._read_to_end: str | None = None  # That driver's uid.
+        self._read_to_end: str | None = None  # The uid of a driver whose whole log was read.
         self._reached = ""  # The cursor after the last piece that was yielded.
 
     def wake(self) -> None:

@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterator
 
 import structlog
 
+from orchestrator.backends.kubernetes.addresses import (
+    core_path,
+)
 from orchestrator.backends.kubernetes.watches import NamespaceWatch, NamespaceWatches
 from orchestrator.diagnosis.pod_events import CLAIM_FIELD_SELECTOR, PodEvent
 from orchestrator.kube import Kube, KubeError, Reflector
@@ -44,7 +47,7 @@ class FailedClaims:
         return self._failures.get(claim)
 
     def _start_watch(self, namespace: str) -> NamespaceWatch:
-        path = f"/api/v1/namespaces/{namespace}/events"
+        path = f"{core_path(namespace)}/events"
         events = Reflector(
             self._kube, path, self._record, lambda _: None, fieldSelector=CLAIM_FIELD_SELECTOR
         )

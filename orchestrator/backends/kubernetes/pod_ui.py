@@ -17,6 +17,10 @@ import orjson
 
 from orchestrator.backends import driver_ui
 from orchestrator.backends.driver_ui import NoUi, UiResponse, UiUnavailable
+from orchestrator.backends.kubernetes.addresses import (
+    driver_name,
+    pod_path,
+)
 from orchestrator.caching import SingleFlightCache
 from orchestrator.kube import Kube
 from orchestrator.kube.access_reviews import is_allowed
@@ -41,7 +45,7 @@ class PodUi:
                 "The job has turned its Spark UI off, or given it no fixed port.",
                 remedy="Remove `spark.ui.enabled: false` or `spark.ui.port: 0` from its conf.",
             )
-        pod = f"/api/v1/namespaces/{attempt.namespace}/pods/{attempt.name}-driver"
+        pod = pod_path(attempt.namespace, driver_name(attempt.name))
         root = f"{pod}:{attempt.ui_port}/proxy"
         sent = {**headers, **driver_ui.UNCOMPRESSED}
         async with self._kube.get_raw(root + target, sent, driver_ui.TIME_LIMIT) as response:

@@ -6,18 +6,24 @@ while another observes or removes it.
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import orjson
 
 from orchestrator.backends.base import AttemptBlocked
+from orchestrator.backends.kubernetes.addresses import (
+    attempt_selector,
+    core_path,
+    driver_name,
+    pod_path,
+)
 from orchestrator.backends.kubernetes.creation import ObjectCreator
+from orchestrator.backends.kubernetes.deletion import ObjectDeleter
 from orchestrator.backends.kubernetes.executor_gates import ExecutorGates
 from orchestrator.backends.kubernetes.fetch_secret import FetchSecretBuilder
 from orchestrator.backends.kubernetes.log_follower import LogFollower
@@ -36,18 +42,14 @@ from orchestrator.diagnosis.refusals import explain_refusal
 from orchestrator.errors import Reason
 from orchestrator.kube import Kube, KubeError
 from orchestrator.plan import Plan
-from orchestrator.plan.model import ATTEMPT_LABEL, JOB_ID_LABEL
+from orchestrator.plan.model import JOB_ID_LABEL
 from orchestrator.plan.operator_features import operator_template
 from orchestrator.plan.staging import fetch_secret_name
 from orchestrator.records import AttemptRecord, Observation, Pause
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.status import Links, State
-from orchestrator.timing import SmallEvent, all_of
+from orchestrator.timing import all_of
 from simulator.rules.retries import Blame
-
-# A pod that outstays its grace period by this much is on a node that no longer answers.
-_FORCE_AFTER = timedelta(seconds=15)
-_RECHECK_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,9 @@ class KubernetesRun(ABC):
         self._job_id = job_id
         self._attempt = _Attempt._make(getattr(attempt, name) for name in _Attempt._fields)
         self._key = job_id, str(attempt.number)
-        self._core = f"/api/v1/namespaces/{attempt.namespace}"
-        self._driver_path = f"{self._core}/pods/{attempt.name}-driver"
+        self._core = core_path(attempt.namespace)
+        self._driver_path = pod_path(attempt.namespace, driver_name(attempt.name))
         self._observed = ObservedAttempt(attempt.namespace)
-        self._has_changed = SmallEvent()
         self._log = LogFollower(
             context.kube,
             context.log_streams,
@@ -98,6 +99,9 @@ class KubernetesRun(ABC):
         self._secret_path = f"{self._core}/secrets/{fetch_secret_name(attempt.name)}"
         self._renewal = UrlRenewal(context.kube, context.clock, self._secret_path, self._renew_urls)
         self._creator = ObjectCreator(context.kube, job_id, attempt.namespace)
+        self._deleter = ObjectDeleter(
+            context.kube, context.tracker, context.clock, attempt.namespace, lambda: self._observed
+        )
         self._gates = ExecutorGates(context.kube, attempt.namespace)
         self._changed: Callable[[], None] = lambda: None
         self._claims_followed = contextlib.ExitStack()
@@ -121,7 +125,8 @@ class KubernetesRun(ABC):
         """Return the likely cause of a pod that lacks its settings, and the remedy."""
 
     @abstractmethod
-    async def _delete_own_objects(self) -> None: ...
+    async def _delete_own_objects(self) -> None:
+        """Delete what this backend creates beside the driver's pod and the Secret."""
 
     def _owner_path(self) -> str:
         """Return the path of the object that owns all the others."""
@@ -133,7 +138,7 @@ class KubernetesRun(ABC):
     @contextlib.asynccontextmanager
     async def attached(self, changed: Callable[[], None]) -> AsyncIterator[KubernetesRun]:
         def listener() -> None:
-            self._has_changed.set()
+            self._deleter.wake()
             self._log.wake()
             changed()
 
@@ -174,11 +179,11 @@ class KubernetesRun(ABC):
     async def delete_executors(self, plan: Plan, ids: Collection[int]) -> None:
         if leaves_executors_to_berth(plan):
             pods = self._observed.history.pods.values()
-            await all_of([self._delete_pod(pod) for pod in pods if pod.executor_id in ids])
+            await all_of([self._deleter.delete_pod(pod) for pod in pods if pod.executor_id in ids])
 
     async def is_current(self) -> bool:
         # A watch whose connection has died looks for a while like one with no news.
-        selector = f"{JOB_ID_LABEL}={self._job_id},{ATTEMPT_LABEL}={self._attempt.number}"
+        selector = attempt_selector(self._job_id, self._attempt.number)
         async for page in self._kube.pages(f"{self._core}/pods", labelSelector=selector):
             for pod in map(PodView.of, page["items"]):
                 known = self._observed.history.pods.get(pod.uid)
@@ -204,7 +209,7 @@ class KubernetesRun(ABC):
 
     async def _observe(self, log: DriverLog, plan: Plan) -> Observation:
         if self._attempt.launched_at and (watch := self._observed.watch):
-            await watch.events_settled()  # It was adopted, and its reason may rest on one.
+            await watch.events_settled()  # An adopted attempt's reason may rest on an event.
         self._follow_claims()
         history, seen = self._observed.history, self._diagnose(log, plan)
         if seen.reason is pod_causes.DELETED:  # The watch of events may be behind.
@@ -229,16 +234,16 @@ class KubernetesRun(ABC):
     async def shut_down(self, plan: Plan) -> None:
         """Delete the driver first, so that it keeps its executors and its Service as it ends."""
         if (driver := self._observed.history.driver) and not driver.has_ended:
-            await self._delete_pods(lambda pod: pod.uid == driver.uid)
+            await self._deleter.delete_pods(lambda pod: pod.uid == driver.uid)
 
     async def stop(self) -> None:
         driver = self._observed.history.driver
         if not self._has_ended() or (driver and (driver.deletion_deadline or driver.disruption)):
             await self.remove()
         elif driver and driver.has_running_sidecar:
-            await self._delete(self._driver_path)
+            await self._deleter.delete(self._driver_path)
         elif self._attempt.cleanup_after:  # The others exit once they have lost their driver.
-            await self._delete_pods(lambda pod: pod.role == "executor" and not pod.progress)
+            await self._deleter.delete_pods(lambda pod: pod.role == "executor" and not pod.progress)
         self._log.expect_end()
 
     async def remove(self) -> None:
@@ -246,23 +251,12 @@ class KubernetesRun(ABC):
             return
         await self._renewal.stop()
         await self._delete_own_objects()  # First, so that a driver that arrives late can't start.
-        await self._delete(self._secret_path)
-        if driver := await self._delete(self._driver_path):
+        await self._deleter.delete(self._secret_path)
+        if driver := await self._deleter.delete(self._driver_path):
             self._tracker.record_answer(driver)
-        await self._delete_pods(lambda _: True)
+        await self._deleter.delete_pods(lambda _: True)
         self._is_removed = True
         self._log.expect_end()
-
-    async def _delete_pods(self, is_chosen: Callable[[PodView], bool]) -> None:
-        """Return once those of the attempt's pods are gone."""
-        pods = self._observed.history.pods.values()
-        while chosen := list(filter(is_chosen, pods)):
-            await asyncio.gather(*map(self._delete_pod, chosen))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_RECHECK_SECONDS):
-                    while any(map(is_chosen, pods)):
-                        self._has_changed.clear()
-                        await self._has_changed.wait()
 
     def _has_ended(self) -> bool:
         driver = self._observed.history.driver
@@ -297,7 +291,7 @@ class KubernetesRun(ABC):
         return Observation(State.FAILED, otherwise)
 
     async def _driver_events(self) -> list[Json]:
-        selector = f"involvedObject.kind=Pod,involvedObject.name={self._attempt.name}-driver"
+        selector = f"involvedObject.kind=Pod,involvedObject.name={driver_name(self._attempt.name)}"
         try:
             page = await self._kube.call("GET", f"{self._core}/events", fieldSelector=selector)
         except KubeError:  # Berth may lack the right to read them.
@@ -326,22 +320,5 @@ class KubernetesRun(ABC):
         plan = await self._context.fetch_secrets.expand_patterns(plan)
         (secret,) = await self._fetch_secrets(plan)
         if owner := await self._kube.get(self._owner_path()):
-            await self._delete(self._secret_path)
+            await self._deleter.delete(self._secret_path)
             await self._creator.create_owned(owner, plan, secret)
-
-    async def _delete(self, path: str, **options: object) -> Json | None:
-        try:
-            return await self._kube.delete(path, **options)
-        except KubeError:
-            if self._observed.history.pods and "/pods/" in path:
-                raise
-            return None  # What Berth may not delete it could not create, or goes with its owner.
-
-    async def _delete_pod(self, pod: PodView) -> None:
-        is_overdue = (
-            pod.deletion_deadline is not None
-            and self._context.clock.now() > pod.deletion_deadline + _FORCE_AFTER
-        )
-        options = {"gracePeriodSeconds": 0} if is_overdue else {}
-        if not await self._delete(f"{self._core}/pods/{pod.name}", **options):
-            self._tracker.forget(pod.uid)
