@@ -10,9 +10,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
-import secrets
 import shutil
-import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -24,12 +22,11 @@ from orchestrator import open_files
 from orchestrator.backends.base import BundleSource, OnStray
 from orchestrator.backends.driver_ui import NO_HEADERS, UiResponse, check_request
 from orchestrator.backends.local import ui, wrapper
-from orchestrator.backends.local.command import Command, Layout, Machine, build_command, path_of
+from orchestrator.backends.local.command import Command, Layout, path_of
 from orchestrator.backends.local.executor_logs import ExecutorFiles
-from orchestrator.backends.local.installation import NotInstalled, find_installation
+from orchestrator.backends.local.preparation import prepare_attempt
 from orchestrator.backends.local.process import Wrapper, read_piece
 from orchestrator.backends.local.working_dir import place_files
-from orchestrator.backends.properties import to_properties
 from orchestrator.buckets import Buckets, expand_patterns
 from orchestrator.bundles import unpack
 from orchestrator.bundles.archive import is_outside
@@ -38,7 +35,6 @@ from orchestrator.diagnosis.memory import LOST_THREAD
 from orchestrator.diagnosis.outcome import explain_by_log
 from orchestrator.errors import BerthError, Reason, Unavailable
 from orchestrator.plan import Plan
-from orchestrator.plan.measuring import measuring_conf
 from orchestrator.records import AttemptRecord, Observation
 from orchestrator.status import State
 from orchestrator.timing import wait_for
@@ -116,7 +112,13 @@ class LocalRun:
         backend, layout = self._backend, self._layout
         plan = replace(plan, staging=await expand_patterns(plan.staging, backend.buckets))
         try:
-            command = await asyncio.to_thread(self._prepare, plan)
+            command = await asyncio.to_thread(
+                prepare_attempt,
+                plan,
+                layout,
+                isolate=backend.isolate,
+                ui_by_default=not backend.ends_with_server,
+            )
             if plan.bundle:
                 await self._unpack(plan.bundle)
             for each in plan.staging.downloads:
@@ -135,7 +137,7 @@ class LocalRun:
         is_first_look = self._waiter is None
         self._watch_for_exit()
         if is_first_look and not await asyncio.to_thread(self._wrapper.is_running):
-            await self._ended.wait()  # What has gone unseen must not show as running first.
+            await self._ended.wait()  # A driver that ended unwatched must not show as running.
         if not self._ended.is_set():
             reason = LOST_THREAD if log.has_lost_thread else None
             return Observation(State.RUNNING, reason, is_reachable=True)
@@ -191,42 +193,6 @@ class LocalRun:
         if not path or is_outside(path):
             return False
         return await asyncio.to_thread(os.path.exists, self._layout.code / path)
-
-    def _prepare(self, plan: Plan) -> Command:
-        found, layout = find_installation(os.environ), self._layout
-        if plan.type == "R" and not (shutil.which("Rscript") and (found.spark_home / "R").is_dir()):
-            remedy = "Install R, and point SPARK_HOME at a full Spark: pip's has no SparkR."
-            raise NotInstalled("An R job needs Rscript and SparkR.", remedy=remedy, code="no_r")
-        cpus, isolate = os.cpu_count() or 1, self._backend.isolate
-        machine = Machine(
-            sys.executable,
-            found.java_home,
-            found.spark_home,
-            cpus,
-            os.environ,
-            isolate,
-            secrets.token_hex(32),
-        )
-        is_served = not self._backend.ends_with_server
-        if settings := ui.choose_ui(plan.conf, found.spark_home, by_default=is_served):
-            plan = replace(plan, conf=measuring_conf(plan) | plan.conf | settings.conf)
-        command = build_command(plan, machine, layout)
-
-        shutil.rmtree(layout.root, ignore_errors=True)  # A crash may have left half of it.
-        layout.root.mkdir(mode=0o700, parents=True)
-        downloads = ((layout.inbox / each.path).parent for each in plan.staging.downloads)
-        for folder in (layout.code, layout.work, layout.spark_home, *downloads):
-            folder.mkdir(parents=True, exist_ok=True)
-        for entry in found.spark_home.iterdir():
-            if entry.name not in ("work", "conf"):
-                (layout.spark_home / entry.name).symlink_to(entry)
-        conf = layout.spark_home / "conf"
-        conf.mkdir()
-        shutil.copy(Path(__file__).with_name("log4j2.properties"), conf)
-        layout.properties.write_text(to_properties(command.conf), encoding="utf-8")
-        if settings:
-            settings.save(layout.root)
-        return command
 
     async def _unpack(self, digest: str) -> None:
         with await asyncio.to_thread((self._layout.root / "code.tar.gz").open, "w+b") as packed:
