@@ -87,7 +87,9 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         report = json.loads((await log_matching(client, job_id, "REPORT (.*) END"))[1])
         assert (await client.wait(job_id)).state == "succeeded"
         # As it stops, Spark sometimes warns of a message that came too late.
-        assert "WARN" not in (await log_of(client, job_id)).partition("REPORT")[0]
+        lines = (await log_of(client, job_id)).partition("REPORT")[0].splitlines()
+        slow_start = "has not accepted any resources"  # A busy machine starts executors late.
+        assert not [line for line in lines if "WARN" in line and slow_start not in line]
 
     assert report["driver"]["paths"] == report["executor"]["paths"] == report["udf"] == paths
     assert report["master"].startswith("local-cluster[")
