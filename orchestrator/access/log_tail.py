@@ -7,7 +7,7 @@ from orchestrator.access.redaction import Redactor
 
 
 class LogTail:
-    """It redacts before it cuts, so that no cut leaves part of a secret."""
+    """The last bytes of a log. It redacts before it cuts, so no cut leaves part of a secret."""
 
     def __init__(self, redactor: Redactor, most_bytes: int) -> None:
         self._log, self._most = RedactedLog(redactor, ""), most_bytes

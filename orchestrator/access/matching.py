@@ -54,15 +54,15 @@ class Matcher:
             tail = data[start:]
             following = bisect.bisect_right(self._sorted, tail)
             may_go_on = following < len(self._sorted) and self._sorted[following].startswith(tail)
-            if may_go_on or (tail in self._pieces and _joint_of(tail)):
+            if may_go_on or (tail in self._pieces and _within_word_pattern(tail)):
                 return start
         return len(data)
 
     def _longest_at(self, data: bytes, start: int) -> int | None:
         for length in self._lengths.get(data[start : start + SHORTEST], ()):
             if (piece := data[start : start + length]) in self._pieces:
-                end, joint = start + len(piece), _joint_of(piece)
-                if not (joint and (joint.match(data, start) or joint.match(data, end))):
+                end, within = start + len(piece), _within_word_pattern(piece)
+                if not (within and (within.match(data, start) or within.match(data, end))):
                     return end
         return None
 
@@ -78,7 +78,7 @@ def _pieces_of(secret: bytes) -> Iterator[bytes]:
             yield piece
 
 
-def _joint_of(piece: bytes) -> re.Pattern[bytes] | None:
+def _within_word_pattern(piece: bytes) -> re.Pattern[bytes] | None:
     """Return the pattern that shows this piece to be within a longer word or number, if any."""
     if _WORD.fullmatch(piece):
         return _AMID_LETTERS

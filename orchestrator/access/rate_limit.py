@@ -9,7 +9,7 @@ MOST_BUCKETS = 10_000
 
 
 class RateLimit:
-    """Past `MOST_BUCKETS`, it forgets the bucket that has been idle for longest."""
+    """Token buckets by key. Past `MOST_BUCKETS`, it forgets the one that was idle for longest."""
 
     def __init__(self) -> None:
         self._buckets: OrderedDict[Hashable, tuple[float, float]] = OrderedDict()

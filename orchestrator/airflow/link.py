@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class BerthJobLink(BaseOperatorLink):
-    """Airflow stores a link only when a worker is done, so the operator stores this one sooner."""
+    """Reads the job's URL from an XCom, which the operator pushes as soon as it has a job.
+
+    Airflow itself would store a link only when the worker is done.
+    """
 
     @property
     def name(self) -> str:

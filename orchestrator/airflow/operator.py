@@ -184,7 +184,7 @@ class BerthOperator(BaseOperator):
         if (earlier := await asyncio.to_thread(store.get, _STORED_KEY)) == key:
             return
         if earlier:
-            for job in await TaskJobs(client, str(earlier), log.warn).retire():
+            for job in await TaskJobs(client, str(earlier), log.warn).cancel_without_timeout():
                 log.write(f"The task was cleared, so its earlier job {job.id} is now {job.state}.")
         await asyncio.to_thread(store.set, _STORED_KEY, key)
 

@@ -19,7 +19,7 @@ _KEY = "log_progress"
 
 
 class SavedProgress:
-    """No failure here fails the task, as the worst that follows is lines that are written twice."""
+    """Loads and saves a job's progress. A failure only repeats lines, so it fails no task."""
 
     def __init__(self, ti: Any, job_id: str, log: TaskLog) -> None:
         self._ti, self._job_id, self._log, self._has_warned = ti, job_id, log, False

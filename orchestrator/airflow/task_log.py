@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TaskLog:
-    """Takes text as it is: a `%` in a job's output is no format."""
+    """Logs text as it is: a `%` in a job's output is no format."""
 
     logger: Logger
 

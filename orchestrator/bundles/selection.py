@@ -33,7 +33,7 @@ class _IgnoreRules:
 
 def is_secret(path: Path) -> bool:
     """Tell whether a file, or the file that it links to, is named like a `.env` file."""
-    return any(_SECRET_NAME.fullmatch(each.name) for each in (path, path.resolve()))
+    return _is_secret(path.name, str(path.resolve()))
 
 
 def select_files(root: Path, skip: Collection[Path] = ()) -> dict[str, str]:
@@ -64,7 +64,11 @@ class _Selection:
                 self._count_entry()
                 real = real_folder + entry.name
                 real = os.path.realpath(real) if entry.is_symlink() else real
-                if entry.name in _ALWAYS_IGNORED or real in excluded or _is_secret(entry, real):
+                if (
+                    entry.name in _ALWAYS_IGNORED
+                    or real in excluded
+                    or _is_secret(entry.name, real)
+                ):
                     continue
                 # Unlike the entry's own method, this takes a loop of links for no folder.
                 is_folder = os.path.isdir(real) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
@@ -92,8 +96,8 @@ def _prefix_of(folder: Path | str) -> str:
     return f"{str(folder).rstrip('/')}/"
 
 
-def _is_secret(entry: os.DirEntry[str], real: str) -> bool:
-    return any(map(_SECRET_NAME.fullmatch, (entry.name, real.rpartition("/")[2])))
+def _is_secret(name: str, real_path: str) -> bool:
+    return any(map(_SECRET_NAME.fullmatch, (name, real_path.rpartition("/")[2])))
 
 
 def _holds_code(folder: Path) -> bool:

@@ -102,7 +102,7 @@ def parse_one_job(
     *,
     wants_schedules: bool = False,
 ) -> JobDocument:
-    """Do the same for a file's content, with an edit as in `read_jobs`."""
+    """Return the one job in a file's content, after an `edit` as in `read_jobs`."""
     reader = LocalJobReader(
         data, source, edit, base, lambda fault: fault, wants_schedules=wants_schedules
     )

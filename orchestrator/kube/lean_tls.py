@@ -21,7 +21,7 @@ _LONGEST_RECORD = 16 * 1024
 
 
 class LeanTlsConnector(aiohttp.TCPConnector):
-    """Connects directly. It overrides the method that `aiohttp_socks` does."""
+    """Connects with this TLS and no proxy, through the method that `aiohttp_socks` overrides."""
 
     async def _wrap_create_connection(
         self,
@@ -69,7 +69,7 @@ class _Tls(asyncio.Transport, asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._plain = cast("asyncio.Transport", transport)
-        self._shake_hands()
+        self._continue_handshake()
         self._flush()
 
     def data_received(self, data: bytes) -> None:
@@ -112,7 +112,7 @@ class _Tls(asyncio.Transport, asyncio.Protocol):
         return self._plain.is_closing()
 
     def close(self) -> None:
-        with contextlib.suppress(ssl.SSLError):  # It says goodbye, and waits for no answer.
+        with contextlib.suppress(ssl.SSLError):  # It sends close_notify, and awaits no answer.
             self._ssl.unwrap()
         self._flush()
         self._plain.close()
@@ -124,11 +124,11 @@ class _Tls(asyncio.Transport, asyncio.Protocol):
         return self._plain.get_extra_info(name, default)
 
     def _decrypt(self, data: bytes, pieces: list[bytes]) -> bool:
-        """Add what the bytes complete to `pieces`. Return False if the peer has said goodbye."""
+        """Add what the bytes complete to `pieces`. Return False once the peer has closed TLS."""
         for start in range(0, len(data), _BYTES_A_STEP):
             self._incoming.write(data[start : start + _BYTES_A_STEP])
             if not self._is_connected:
-                self._shake_hands()
+                self._continue_handshake()
             with contextlib.suppress(ssl.SSLWantReadError):
                 while self._is_connected and self._incoming.pending:
                     if not (piece := self._ssl.read(_LONGEST_RECORD)):
@@ -136,7 +136,7 @@ class _Tls(asyncio.Transport, asyncio.Protocol):
                     pieces.append(piece)
         return True
 
-    def _shake_hands(self) -> None:
+    def _continue_handshake(self) -> None:
         with contextlib.suppress(ssl.SSLWantReadError):
             self._ssl.do_handshake()
             self._is_connected = True

@@ -18,7 +18,7 @@ class Cursor:
     address: str
     topic: Topic
     position: int  # Every event of the topic up to this id is done with.
-    # When a server put it in force, until a leader takes it up. Replicas reload at different times.
+    # When a replica first stored it, or None once a leader has taken it up.
     announced_at: float | None = None
 
 

@@ -33,21 +33,21 @@ def next_step(schedule: ScheduleRecord, now: datetime, unfinished: Sequence[str]
 
     `unfinished` are the ids of the schedule's jobs that have not ended, apart from backfills.
     """
-    slots, step = list[datetime](), None
+    slots, decided, next_slot = list[datetime](), None, schedule.next_slot
     for slot, following in itertools.pairwise(schedule.unrecorded_slots()):
         if slot > now:
             break
-        fate = _fate(schedule, slot, now, unfinished, is_latest=following > now)
-        if step and fate != step[:2]:
+        outcome, reason = _outcome_of(schedule, slot, now, unfinished, is_latest=following > now)
+        if decided and decided != (outcome, reason):
             break
         slots.append(slot)
-        step = (*fate, following)
-        if fate[0] == "run" or len(slots) == MOST_SLOTS_A_STEP:
+        decided, next_slot = (outcome, reason), following
+        if outcome == "run" or len(slots) == MOST_SLOTS_A_STEP:
             break
-    return Step(tuple(slots), *step) if step else None
+    return Step(tuple(slots), *decided, next_slot) if decided else None
 
 
-def _fate(
+def _outcome_of(
     schedule: ScheduleRecord,
     slot: datetime,
     now: datetime,

@@ -17,7 +17,7 @@ _IS_QUEUED = jobs.c.state == State.QUEUED.value
 _IS_RUNNABLE = jobs.c.is_parked == sa.false()
 _IN_QUEUE = jobs.c.queue == sa.bindparam("queue")
 _MOMENT = sa.bindparam("moment", type_=sa.Double)
-# The sum keeps the planner off that column's index.
+# The `+ 0` keeps the planner off the index of `not_before`.
 _IS_DUE = jobs.c.not_before.is_(None) | (jobs.c.not_before + 0 <= _MOMENT)
 _PLACE = sa.tuple_(
     sa.bindparam("rank", type_=sa.BigInteger), sa.bindparam("number", type_=sa.BigInteger)

@@ -30,13 +30,13 @@ LEASE_SECONDS = 6
 HUNG_SECONDS = 30
 _RENEW_SECONDS = 1
 _ANSWER_SECONDS = 4
-_LOOK_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 0.25
 
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)  # One clock for all.
 # A server of schema 0002 keeps its lease among the counters. It is waited for, and once a newer one
-# has led, finds that lease taken for good.
-_FOR_GOOD = 1e18
-_NO_OLD_LEADER = (counters.c.lease_until < _NOW) | (counters.c.lease_until == _FOR_GOOD)
+# has led, finds that lease taken forever.
+_FOREVER = 1e18
+_NO_OLD_LEADER = (counters.c.lease_until < _NOW) | (counters.c.lease_until == _FOREVER)
 _HAS_LAPSED = leases.c.until < _NOW
 _IS_FREE = sa.select(counters.c.epoch).where(_NO_OLD_LEADER, sa.exists().where(_HAS_LAPSED))
 _LOCK_IF_FREE = _IS_FREE.with_for_update()
@@ -44,7 +44,8 @@ _EXTEND = leases.update().values(until=_NOW + LEASE_SECONDS).returning(leases.c.
 _TAKE = _EXTEND.where(_HAS_LAPSED).values(epoch=sa.bindparam("own"))
 _EPOCH = sa.select(counters.c.epoch)
 _IS_OWN = leases.c.epoch == sa.bindparam("own")
-_RENEW = _EXTEND.where(_IS_OWN, leases.c.epoch == _EPOCH.scalar_subquery())  # A restore moves on.
+# A restore raises the counters' epoch, and so ends the lease.
+_RENEW = _EXTEND.where(_IS_OWN, leases.c.epoch == _EPOCH.scalar_subquery())
 _RELEASE = leases.update().where(_IS_OWN).values(until=0)
 _ADVANCE = counters.update().values(epoch=counters.c.epoch + 1).returning(counters.c.epoch)
 
@@ -79,7 +80,7 @@ class Leases:
             for (last,) in await transaction.run(_LOCK_IF_FREE):
                 began = time.monotonic()
                 if await transaction.run(_TAKE, own=last + 1):
-                    await transaction.run(_ADVANCE.values(lease_until=_FOR_GOOD))
+                    await transaction.run(_ADVANCE.values(lease_until=_FOREVER))
                     return Lease(last + 1, began + LEASE_SECONDS)
         return None
 
@@ -121,7 +122,7 @@ class _Renewer:
         try:
             while thread.is_alive():
                 self._loop_turned_at = time.monotonic()
-                await asyncio.sleep(_LOOK_SECONDS)
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
             renewing.result()
         finally:
             own_loop.call_soon_threadsafe(renewing.cancel)

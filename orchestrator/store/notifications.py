@@ -20,6 +20,7 @@ from orchestrator.store import queries, retention, rows
 from orchestrator.store.database import Database, Rows, Transaction
 from orchestrator.store.schema import events, jobs, slot_events
 from orchestrator.store.schema import receiver_cursors as cursors
+from orchestrator.store.statements import Query
 from orchestrator.store.writer import not_leader
 
 MOST_COUNTED = 100_000
@@ -27,7 +28,6 @@ _ANNOUNCEMENT_SECONDS = 3600  # A receiver that no leader has taken up by then w
 
 # By topic, the id of the last event that is done with.
 Positions = Mapping[Topic, int]
-_Select = sa.Select[*tuple[Any, ...]]
 
 _ALL = sa.select(cursors)
 _WITHDRAWN = cursors.delete().where(cursors.c.announced_at < sa.bindparam("before"))
@@ -46,9 +46,9 @@ class Undelivered:
 
 @dataclass(frozen=True)
 class _Queries:
-    page: _Select
-    count: _Select
-    expiring: _Select
+    page: Query
+    count: Query
+    expiring: Query
 
 
 class NotificationStore:
@@ -110,17 +110,19 @@ class NotificationStore:
         if not (first := await self._read_page(positions, 1)):
             return Undelivered(0, None)
         query = self._queries_of(positions).count
-        ((count,),) = await self._database.rows(query, **_bound(positions))
+        ((count,),) = await self._database.rows(query, **_parameters(positions))
         return Undelivered(count, first[0].event.time)
 
     async def count_expiring(self, positions: Positions, before: float) -> int:
         """Count the undelivered notifications that go if retention deletes up to this time."""
         query = self._queries_of(positions).expiring
-        return int((await self._database.rows(query, before=before, **_bound(positions)))[0][0])
+        return int(
+            (await self._database.rows(query, before=before, **_parameters(positions)))[0][0]
+        )
 
     async def _read_page(self, positions: Positions, limit: int) -> list[Notification]:
         query = self._queries_of(positions).page
-        found = await self._database.rows(query, most=limit, **_bound(positions))
+        found = await self._database.rows(query, most=limit, **_parameters(positions))
         return [Notification(event_id, Kind(kind), data) for event_id, kind, data in found]
 
     def _queries_of(self, positions: Positions) -> _Queries:
@@ -140,13 +142,13 @@ async def _lock_as_leader(transaction: Transaction, own_epoch: int) -> int:
     return int(last_event)
 
 
-def _bound(positions: Positions) -> dict[str, int]:
+def _parameters(positions: Positions) -> dict[str, int]:
     each = {f"after_{index}": positions[topic] for index, topic in enumerate(sorted(positions))}
     return each | {"after": min(positions.values())}
 
 
 def _queries_for(database: Database, topics: tuple[Topic, ...]) -> _Queries:
-    """Build the queries of these topics, which `_bound` gives the parameters of."""
+    """Build the queries of these topics. `_parameters` gives what they are run with."""
     after = sa.bindparam("after", type_=sa.BigInteger)
     before = sa.bindparam("before", type_=sa.Double)
     of_jobs, of_slots = [], []
@@ -158,7 +160,7 @@ def _queries_for(database: Database, topics: tuple[Topic, ...]) -> _Queries:
         else:
             is_of_kind = events.c.notified_as == kind.value
             of_jobs.append((events.c.id > position) & is_of_kind & _is_in(jobs.c.queue, queue))
-    # An event's job is joined outwardly, so that SQLite walks the events' index and not the jobs.
+    # An outer join, so that SQLite walks the events' index and not the jobs.
     job_events = (
         sa.select(events.c.id, events.c.notified_as.label("kind"), events.c.data)
         .outerjoin(jobs, jobs.c.number == events.c.job)
@@ -191,7 +193,7 @@ def _is_in(its_queue: sa.ColumnElement[str], queue: str) -> sa.ColumnElement[boo
     return sa.true() if queue == EVERY_QUEUE else its_queue == queue
 
 
-def _union(*parts: _Select) -> sa.Subquery:
+def _union(*parts: Query) -> sa.Subquery:
     """Join queries in one statement, so that both see the same commit."""
     return sa.union_all(*(sa.select(each.subquery()) for each in parts)).subquery()
 

@@ -1,6 +1,6 @@
 """Tests whether the database would take a job now.
 
-One test runs at a time, however many ask, and its answer stands for a moment. No one waits long for
+One test runs at a time, however many ask, and its answer is cached briefly. No one waits long for
 it, whatever holds the database up.
 """
 
@@ -16,7 +16,7 @@ from orchestrator.store.schema import counters
 from orchestrator.timing import cancel_all
 
 ANSWER_SECONDS = 3
-_STANDS_SECONDS = 0.5
+_CACHE_SECONDS = 0.5
 # It takes the lock that a submission takes, and is on disk when it commits.
 _WRITE = counters.update().values(probes=counters.c.probes + 1)
 
@@ -29,7 +29,7 @@ class Readiness:
 
     async def require(self) -> None:
         """Raise Unavailable, with the cause, unless the database takes writes and has room."""
-        is_old = time.monotonic() > self._began + _STANDS_SECONDS
+        is_old = time.monotonic() > self._began + _CACHE_SECONDS
         if self._test is None or (self._test.done() and is_old):
             self._test, self._began = asyncio.create_task(self._find_fault()), time.monotonic()
         test = self._test

@@ -64,9 +64,7 @@ class Restores:
         furthest = self._furthest  # Before the read, or a commit during it would count as lost.
         ((last_event, last_job, _),) = await self._database.rows(_COUNTERS)
         position = Position(last_event, last_job)
-        if position < furthest or not any(
-            is_original for (is_original,) in await self._database.rows(self._is_original)
-        ):
+        if position < furthest or not await self._is_known_original():
             position = await self._record()
         skipped = {range(last + 1, to) for last, to in await self._database.rows(_SKIPPED)}
         self.remember(position)
@@ -119,6 +117,10 @@ class Restores:
             with contextlib.suppress(OSError):
                 await asyncio.to_thread(mark.write, self._furthest)
 
+    async def _is_known_original(self) -> bool:
+        """Tell whether a server has opened the database before, and it is no copy of that one."""
+        return any(is_original for (is_original,) in await self._database.rows(self._is_original))
+
     async def _keep_current(self, mark: Mark) -> None:
         has_warned = False
         while await self._has_moved.wait():
@@ -137,7 +139,7 @@ class Restores:
             ((last_event, last_job, epoch),) = await transaction.run(_COUNTERS.with_for_update())
             position = restored = Position(last_event, last_job)
             if evidence := evidence or await self._find_evidence(transaction, restored):
-                position = _past(max(restored, self._furthest), self._clock.now())
+                position = _safe_position(max(restored, self._furthest), self._clock.now())
                 # The events' id follows the clock, so one backup never gives the same epoch twice.
                 epoch = max(epoch + _GAP, position.last_event)
                 await transaction.run(counters.update(), epoch=epoch, **position._asdict())
@@ -161,7 +163,8 @@ class Restores:
         return None
 
 
-def _past(known: Position, now: datetime) -> Position:
+def _safe_position(known: Position, now: datetime) -> Position:
+    """Return a position beyond any that the lost history can have reached."""
     seconds = int((now - _CLOCKS_START).total_seconds())
     return Position(
         max(known.last_event + _GAP, seconds * _EVENTS_A_SECOND),

@@ -88,10 +88,8 @@ async def _delete_logs(database: Database, key: deleting.Key, ended_before: floa
 
 
 async def _delete_slots(database: Database, recorded_before: float) -> None:
-    is_old, is_kept = (
-        slots.c.recorded_at < recorded_before,
-        slots.c.schedule.in_(sa.select(schedules.c.id)),
-    )
+    is_old = slots.c.recorded_at < recorded_before
+    is_kept = slots.c.schedule.in_(sa.select(schedules.c.id))
     for (deleted,) in await database.rows(sa.select(slots.c.schedule).where(~is_kept).distinct()):
         await _delete_oldest_slots(database, slots.c.schedule == deleted, kept=0)
     crowded = sa.select(slots.c.schedule).where(is_old).group_by(slots.c.schedule)

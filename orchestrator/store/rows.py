@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from orchestrator.records import AttemptRecord, JobRecord
 from orchestrator.store.schema import attempts, counters, jobs
+from orchestrator.store.statements import Query
 
 # A streaming job may be retried for years. Its older attempts stay in the events.
 ATTEMPTS_SHOWN = 20
@@ -21,7 +22,7 @@ _SUMMARY = {"labels", "private_args"}
 _NOT_IN_STATUS = {"attempts", "args", "waits_for", *_SUMMARY}
 
 
-def select_jobs(chosen: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
+def select_jobs(chosen: Query) -> Query:
     """Join rows of `jobs` with their attempts, in one statement so that the two are consistent."""
     job = chosen.subquery()
     recent = attempts.c.number > job.c.last_attempt - ATTEMPTS_SHOWN

@@ -28,8 +28,7 @@ from orchestrator.store import rows
 from orchestrator.store.database import Database
 from orchestrator.store.indexing import BLOCK_JOBS, LONGEST_TERM, NAME, terms_of
 from orchestrator.store.schema import job_blocks, job_terms, jobs
-
-Query = sa.Select[*tuple[Any, ...]]
+from orchestrator.store.statements import Query
 
 _FIRST_STEP, _LONGEST_STEP, _GROWTH = 128, 8192, 4
 _MOST_NAMES = 1000  # A pattern that matches more is checked against each job instead.

@@ -14,7 +14,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-Statement = sa.Select[*tuple[Any, ...]] | sa.UpdateBase | sa.TextClause
+Query = sa.Select[*tuple[Any, ...]]
+Statement = Query | sa.UpdateBase | sa.TextClause
 Parameters = Mapping[str, Any]
 
 # Both drivers take and return values of these types as they are.

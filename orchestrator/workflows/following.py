@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.client import Client
 from orchestrator.status import JobStatus
-from orchestrator.workflows.outages import Warn, outlasting
+from orchestrator.workflows.outages import Warn, with_retries
 
 Write = Callable[[str], object]
 
@@ -44,7 +44,7 @@ class Follower:
         """
         while True:
             before = self._progress
-            job = await outlasting(self._poll, math.inf, self._warn)
+            job = await with_retries(self._poll, math.inf, self._warn)
             if save and self._progress != before:
                 await save(self._progress)
             if job.state.is_final:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 Warn = Callable[[str], object]
 
 
-async def outlasting(call: Callable[[], Awaitable[T]], seconds: float, warn: Warn) -> T:
+async def with_retries(call: Callable[[], Awaitable[T]], seconds: float, warn: Warn) -> T:
     """Return the result of a call that is safe to repeat, or its error once the time is up.
 
     `warn` is told of the first failure only.

@@ -11,7 +11,7 @@ from orchestrator.client import Client
 from orchestrator.errors import BerthError
 from orchestrator.status import UNFINISHED_STATES, JobStatus
 from orchestrator.workflows.identity import KEY_LABEL
-from orchestrator.workflows.outages import Warn, outlasting
+from orchestrator.workflows.outages import Warn, with_retries
 from orchestrator.workflows.preparing import PreparedJob
 
 # Long enough for a server to restart, and short enough to report a wrong address.
@@ -34,7 +34,7 @@ class TaskJobs:
         `cancel` finds the job.
         """
         while True:
-            started = await outlasting(lambda: self._submit(job), _START_SECONDS, self.warn)
+            started = await with_retries(lambda: self._submit(job), _START_SECONDS, self.warn)
             if not started.cancel_requested or started.state.is_final:
                 return started
             self.warn(f"Waiting for the job {started.id} to stop, as it has been cancelled.")
@@ -46,11 +46,11 @@ class TaskJobs:
         Raise TimeoutError if that takes too long. The cancellation may be on record all the same.
         """
         async with asyncio.timeout(_CANCEL_SECONDS):
-            return await outlasting(self._cancel, math.inf, self.warn)
+            return await with_retries(self._cancel, math.inf, self.warn)
 
-    async def retire(self) -> list[JobStatus]:
-        """Do the same before other work takes the key's place, however long they take to stop."""
-        return await outlasting(self._cancel, _START_SECONDS, self.warn)
+    async def cancel_without_timeout(self) -> list[JobStatus]:
+        """Cancel as `cancel` does, but wait however long the jobs take to stop."""
+        return await with_retries(self._cancel, _START_SECONDS, self.warn)
 
     async def _submit(self, job: PreparedJob) -> JobStatus:
         if job.archive:
@@ -71,4 +71,4 @@ class TaskJobs:
         return [await self.client.cancel(job.id) for job in own]
 
     async def _wait(self, job: JobStatus) -> None:
-        await outlasting(lambda: self.client.wait(job.id), math.inf, self.warn)
+        await with_retries(lambda: self.client.wait(job.id), math.inf, self.warn)

@@ -6,7 +6,6 @@ from tests.support.servers import eventually
 from tests.support.shared import UPSTREAM
 
 PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-NAME = "sparkapplications.sparkoperator.k8s.io"
 
 
 def permissive(kind, group="sparkoperator.k8s.io", version="v1beta2"):

@@ -14,10 +14,13 @@ from orchestrator.plan.pods import for_kubelet
 from orchestrator.spec.fields import ROLES, Json, RoleName
 from orchestrator.spec.merging import copy_json
 from orchestrator.spec.operator_options import KUEUE_QUEUE
+from orchestrator.spec.read.kubectl import API_VERSION, KIND
 from orchestrator.spec.spark_conf import FIELD_BY_KEY, K8S
 
-API_VERSION = "sparkoperator.k8s.io/v1beta2"
-_INTEGERS = ("cores", "instances", "initialExecutors", "minExecutors", "maxExecutors")
+_INTEGERS = (
+    *("cores", "instances", "initialExecutors", "minExecutors", "maxExecutors"),
+    "shuffleTrackingTimeout",
+)
 _READABLE_LIMIT = re.compile(r"[0-9.]+([kmgt]|[KMGT]i)")  # The webhook can't read `24G`.
 
 
@@ -54,7 +57,7 @@ def render(plan: Plan) -> Json:
     )
     return {
         "apiVersion": API_VERSION,
-        "kind": "SparkApplication",
+        "kind": KIND,
         "metadata": metadata,
         "spec": spec,
     }
@@ -98,7 +101,7 @@ def _move_conf_to_fields(conf: dict[str, str], spec: Json) -> None:
             continue  # The field has no room for a unit.
         value = conf.pop(key)
         holder = spec.setdefault(parents[0], {}) if parents else spec
-        if field in (*_INTEGERS, "shuffleTrackingTimeout"):
+        if field in _INTEGERS:
             holder[field] = int(value)
         else:
             holder[field] = value == "true" if field.lower().endswith("enabled") else value

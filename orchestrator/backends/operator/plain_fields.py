@@ -73,9 +73,8 @@ def render_plain(plan: Plan) -> Json:
     spec |= {"volumes": volumes} if volumes else {}
     if archives := spec.get("deps", {}).pop("archives", None):
         spec["sparkConf"]["spark.archives"] = ",".join(archives)
-    if (
-        tracking := spec.get("dynamicAllocation", {}).pop("shuffleTrackingEnabled", None)
-    ) is not None:
+    tracking = spec.get("dynamicAllocation", {}).pop("shuffleTrackingEnabled", None)
+    if tracking is not None:
         spec["sparkConf"][f"{DYNAMIC}.shuffleTracking.enabled"] = str(tracking).lower()
     return application
 

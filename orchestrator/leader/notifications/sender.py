@@ -20,7 +20,7 @@ _CHECK_ADDRESS = "Check the receiver's URL, and that Berth's machine can reach i
 
 
 class Sender:
-    """Has connections of its own, so that no receiver waits for another's."""
+    """Posts to one URL, on connections of its own, so that no receiver waits for another's."""
 
     def __init__(self, url: str, clock: Clock) -> None:
         self._url, self._clock = url, clock

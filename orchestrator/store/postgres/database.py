@@ -164,7 +164,7 @@ class Postgres(Database):
                 await self._pool.expire_connections()
                 raise read_only() from error
             except TimeoutError:
-                connection.terminate()  # Its host may be gone, and would not answer a farewell.
+                connection.terminate()  # Its host may be gone, so a graceful close would hang.
                 await self._pool.expire_connections()
                 raise
 

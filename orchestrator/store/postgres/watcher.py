@@ -76,7 +76,9 @@ class Watcher:
             await asyncio.sleep(next(delays))
 
     async def _listen(self, connection: Connection) -> None:
-        await connection.add_listener(_CHANNEL, lambda _, _pid, _name, text: self._hear(str(text)))
+        await connection.add_listener(
+            _CHANNEL, lambda _, _pid, _name, text: self._pass_on(str(text))
+        )
         self._signals.send_all()
         while True:
             await asyncio.sleep(_POLL_SECONDS * _POLLS_A_PING)
@@ -95,10 +97,11 @@ class Watcher:
         if last is not None:
             found = await connection.fetch(_SINCE, last, timeout=PING_SECONDS)
             # If the row of `last` has been overwritten, so may those that followed it.
-            if found[0][0] == max(last, 1) if found else last == 0:
+            is_unbroken = found[0][0] == max(last, 1) if found else last == 0
+            if is_unbroken:
                 for number, payload in found:
                     if number > last:
-                        self._hear(payload)
+                        self._pass_on(payload)
                 return found[-1][0] if found else last
         newest: int = await connection.fetchval(_LAST, timeout=PING_SECONDS)
         self._signals.send_all()
@@ -108,7 +111,7 @@ class Watcher:
         await self._connector.verify(connection)
         await connection.execute(_END_STALLED_WRITERS, timeout=PING_SECONDS)
 
-    def _hear(self, payload: str) -> None:
+    def _pass_on(self, payload: str) -> None:
         sender, *topics = payload.split()
         if sender != self._sender:
             self._signals.send(topics)
