@@ -35,6 +35,7 @@ _BENCHMARKS = {
         launches.direct,
         submissions.submissions,
         admission.admission_at_size,
+        admission.admission_across_clusters,
         checks.beside_checks,
         simulator.scheduling,
         replays.replay,

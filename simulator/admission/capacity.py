@@ -37,14 +37,11 @@ class Offer(NamedTuple):
 
 
 class Capacity:
-    """The room only shrinks during a cycle, so a shape that is denied is not tried again.
-
-    Nor is it in the next cycle, if neither the cluster nor its jobs have changed by then.
-    """
+    """The room only shrinks during a cycle, so a shape that is denied is not tried again."""
 
     def __init__(self, lookahead: Lookahead) -> None:
-        self._lookahead, ledger = lookahead, lookahead.ledger
-        self._earlier, ledger.denials = ledger.denials, {}
+        self._lookahead, self._lasting = lookahead, lookahead.ledger.denials
+        self._lasting.begin_cycle()
         self._denied: dict[Hashable, Answer] = {}
         self._overdue: dict[Hashable, Waiting] = {}
         self._has_launched = False
@@ -54,9 +51,9 @@ class Capacity:
         return self._lookahead.ledger.reservations()
 
     def known_denial(self, job: Waiting) -> Answer | None:
-        if job.shape not in self._denied and (earlier := self._earlier.get(job.shape)):
-            self._record_denial(job, earlier)
-        return self._denied.get(job.shape)
+        if (answer := self._denied.get(job.shape)) is None and (answer := self._lasting.get(job)):
+            self._denied[job.shape] = answer
+        return answer
 
     def room_for(self, job: Waiting) -> int:
         """Count the executors like the job's that fit beside what is bound and reserved."""
@@ -66,7 +63,12 @@ class Capacity:
         """Answer for a job that has no known denial. Nothing is booked until `accept`."""
         offer = self._evaluate(job)
         if not offer.booking:
-            self._record_denial(job, offer.answer)
+            self._denied[job.shape] = offer.answer
+            rests_on_cycle = offer.answer is BEHIND or (
+                self._has_launched and offer.answer.cause == "reserved"
+            )
+            if not rests_on_cycle:
+                self._lasting.add(job, offer.answer)
         return offer
 
     def accept(self, job: Waiting, with_job: Reservations) -> None:
@@ -77,11 +79,6 @@ class Capacity:
         """Keep later jobs from the room that an overdue one waits for, if it waits for room."""
         if answer.cause in _NO_ROOM:
             self._overdue.setdefault(overdue.shape, overdue)
-
-    def _record_denial(self, job: Waiting, answer: Answer) -> None:
-        self._denied[job.shape] = answer
-        if not (self._has_launched or answer is BEHIND):  # Those depend on other waiting jobs.
-            self._lookahead.ledger.denials[job.shape] = answer
 
     def _evaluate(self, job: Waiting) -> Offer:
         lookahead, before = self._lookahead, self._reservations

@@ -6,11 +6,12 @@ is given.
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from simulator.admission.denials import Denials
 from simulator.admission.job_pods import JobPods, PodsByJob
-from simulator.admission.jobs import Answer, Live, Waiting
+from simulator.admission.jobs import Live, Waiting
 from simulator.admission.reservations import Reservations
 from simulator.admission.shares import Usage
 from simulator.autoscaling.declared import NodePool
@@ -57,9 +58,8 @@ class Ledger:
         self._drained: Cluster | None = None
         self._unreserved: Cluster | None = None
         self._is_given_copies = True
+        self.denials = Denials()
         self._version: object = None
-        self.denials: dict[Hashable, Answer] = {}
-        """By shape, why the last cycle found no room. A change of the cluster or a job drops it."""
         for job in live:
             self.add(job)
 
@@ -107,9 +107,6 @@ class Ledger:
         # As in `usage`, a failure leaves nothing to build on.
         changed_jobs, checkpoint = self._changed_jobs, self._checkpoint
         self._changed_jobs, self._checkpoint = {}, None
-        version, self._version = self._version, None
-        if not cluster or changed_jobs or cluster.version is not version or pools != self._pools:
-            self.denials = {}
         if cluster:
             self._apply_changes(cluster, pools, checkpoint, changed_jobs)
             self._checkpoint, self._version = cluster.state.checkpoint, cluster.version
@@ -166,6 +163,9 @@ class Ledger:
         changed = state.checkpoint.since(checkpoint) if state.checkpoint else None
         if changed is None or cluster.layout is not self._layout or pools != self._pools:
             self._reservations = self._drained = self._unreserved = None
+            self.denials.clear()
+        elif jobs or cluster.version is not self._version:
+            self.denials.follow(cluster, pools, changed)
         self._is_given_copies = cluster is not self._cluster
         self._cluster, self._layout, self._pools = cluster, cluster.layout, pools
         if changed is None:

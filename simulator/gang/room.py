@@ -10,17 +10,16 @@ from simulator.gang.gang import Gang
 
 
 def room_for(cluster: Cluster, gang: Gang) -> int:
-    """Count the executors like the gang's that the free resources and the quotas have room for.
+    """Count the executors like the gang's that the nodes and the quotas have room for."""
+    room, policies = room_on_nodes(cluster, gang), cluster.policies
+    if not policies.quotas:
+        return room
+    return min(room, policies.allowance(cluster.state, gang.pods(cluster).executor).pods)
 
-    Only nodes that exist and suit the executors count. Rules about other pods are left out.
-    """
+
+def room_on_nodes(cluster: Cluster, gang: Gang) -> int:
+    """Count the executors that fit the free resources of the nodes that exist and suit them."""
     state, pod = cluster.state, gang.pods(cluster).executor
-
-    def on_nodes() -> int:
-        counts = (state.free(name) // n for name, n in pod.footprint.requests.items() if n)
-        fitting = functools.reduce(np.minimum, counts)
-        return int(fitting[(fitting > 0) & ~framework.unsuitable_nodes(state, pod)].sum())
-
-    room = state.cached((room_for, pod.footprint, pod.constraints), on_nodes)
-    policies = cluster.policies
-    return min(room, policies.allowance(state, pod).pods) if policies.quotas else room
+    counts = (state.free(name) // n for name, n in pod.footprint.requests.items() if n)
+    fitting = functools.reduce(np.minimum, counts)
+    return int(fitting[(fitting > 0) & ~framework.unsuitable_nodes(state, pod)].sum())
