@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
@@ -16,6 +16,7 @@ from orchestrator.errors import BerthError, InvalidInput, Reason
 from orchestrator.text_table import table
 
 if TYPE_CHECKING:
+    from orchestrator.api_model import ApiModel
     from orchestrator.status import Action, Event, Executors, JobStatus
     from orchestrator.usage import Usage
 
@@ -34,6 +35,15 @@ def warn(*warnings: object) -> None:
         note(f"{colour_word('warning', sys.stderr)}: {warning}")
 
 
+def confirm(question: str, *, otherwise: str) -> bool:
+    """Ask on stderr. If there is no input, raise InvalidInput, which ends with `otherwise`."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.buffer.readline() if sys.stdin else b""):
+        note("")
+        raise InvalidInput.of(f"No one answered, so {otherwise}.", "Add --yes.")
+    return answer.strip().lower() in (b"y", b"yes")
+
+
 def print_error(error: BerthError) -> None:
     """Print each problem with its fix."""
     if isinstance(error, InvalidInput):
@@ -50,17 +60,22 @@ def colour_word(word: str, stream: TextIO) -> str:
     return f"\x1b[{colour}m{word}\x1b[0m" if colour else word
 
 
-def print_json(jobs: Sequence[JobStatus]) -> None:
-    """Print each job as one line of JSON."""
-    for job in jobs:
-        print(job.model_dump_json(), flush=True)
+def print_json(items: Iterable[ApiModel]) -> None:
+    """Print each item as one line of JSON."""
+    for item in items:
+        print(item.model_dump_json(), flush=True)
+
+
+def print_result(items: Iterable[ApiModel], text: str, output: str) -> None:
+    """Print the text or, for any other `output`, the items as JSON."""
+    if output == "text":
+        print(text, flush=True)
+    else:
+        print_json(items)
 
 
 def print_states(jobs: Sequence[JobStatus], output: str) -> None:
-    if output == "text":
-        print("\n".join(f"{job.id} {job.state}" for job in jobs))
-    else:
-        print_json(jobs)
+    print_result(jobs, "\n".join(f"{job.id} {job.state}" for job in jobs), output)
 
 
 def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:

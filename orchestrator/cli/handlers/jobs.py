@@ -37,10 +37,7 @@ async def list_jobs(server: str | None, filters: Filters, limit: int | None, out
 async def status(server: str | None, ids: Sequence[str], output: str) -> int:
     async with Client(server) as client:
         jobs = [await client.get(job_id) for job_id in ids]
-    if output == "text":
-        print("\n\n".join(map(console.job_text, jobs)))
-    else:
-        console.print_json(jobs)
+    console.print_result(jobs, "\n\n".join(map(console.job_text, jobs)), output)
     return 0
 
 
@@ -72,7 +69,7 @@ async def logs(server: str | None, job_id: str, executor: int | None, *, follow:
 async def ui(server: str | None, job_id: str, output: str) -> int:
     async with Client(server) as client:
         link = await client.ui(job_id)
-    print(link.url if output == "text" else link.model_dump_json(), flush=True)
+    console.print_result([link], link.url, output)
     if output == "text" and sys.stdout.isatty() and _has_browser():
         await asyncio.to_thread(webbrowser.open, link.url)
     return 0
@@ -83,9 +80,8 @@ async def release(server: str | None, ids: Sequence[str], output: str, *, every:
         raise InvalidInput.of("Say which jobs to release.", "Give either their ids or --all.")
     async with Client(server) as client:
         if every:
-            ids = [job.id async for job in client.jobs(states=[State.QUEUED]) if _is_held(job)][
-                ::-1
-            ]
+            held = [job.id async for job in client.jobs(states=[State.QUEUED]) if _is_held(job)]
+            ids = held[::-1]
         jobs = []
         for job_id in ids:
             with contextlib.suppress(*[Forbidden] if every else []):  # Another user's stays held.

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import glob
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.api_model import ApiModel
 from orchestrator.cli import console
 from orchestrator.cli.job_files import PackedJob, pack_jobs
 from orchestrator.cli.options import JobOverrides
@@ -40,7 +39,9 @@ async def apply(
         for index, each in enumerate(packed):
             schedule = await _apply_one(client, each, dry_run=dry_run)
             print_new_warnings(schedule.warnings, each)
-            _print([schedule], ("\n" if index else "") + schedule_text(schedule), output)
+            console.print_result(
+                [schedule], ("\n" if index else "") + schedule_text(schedule), output
+            )
     if dry_run:
         console.note("This was a dry run, so nothing has changed.")
     return 0
@@ -50,7 +51,7 @@ async def list_schedules(server: str | None, output: str) -> int:
     async with Client(server) as client:
         schedules = [each async for each in client.schedules()]
     if schedules:
-        _print(schedules, table(schedule_rows(schedules)), output)
+        console.print_result(schedules, table(schedule_rows(schedules)), output)
     else:
         console.note("There are no schedules. `berth schedule apply FILE` creates one.")
     return 0
@@ -61,14 +62,16 @@ async def show(server: str | None, name: str, limit: int, output: str) -> int:
         schedule = await client.schedule(name)
         slots = tuple([slot async for slot in client.slots(name, limit=limit)])
     schedule = schedule.model_copy(update={"recent_slots": slots})
-    _print([schedule], f"{schedule_text(schedule)}\n\n{history_text(schedule)}", output)
+    console.print_result(
+        [schedule], f"{schedule_text(schedule)}\n\n{history_text(schedule)}", output
+    )
     return 0
 
 
 async def set_paused(server: str | None, name: str, output: str, *, is_paused: bool) -> int:
     async with Client(server) as client:
         schedule = await (client.pause_schedule if is_paused else client.resume_schedule)(name)
-        _print([schedule], table(schedule_rows([schedule])), output)
+        console.print_result([schedule], table(schedule_rows([schedule])), output)
         if is_paused:
             await _note_unfinished_jobs(client, schedule)
     return 0
@@ -77,7 +80,7 @@ async def set_paused(server: str | None, name: str, output: str, *, is_paused: b
 async def run(server: str | None, name: str, key: str | None, output: str) -> int:
     async with Client(server) as client:
         slot = await client.run_schedule(name, idempotency_key=key)
-    _print([slot], str(slot.job_id), output)
+    console.print_result([slot], str(slot.job_id), output)
     return 0
 
 
@@ -87,7 +90,9 @@ async def backfill(
     async with Client(server) as client:
         done = await client.backfill(name, start, end, dry_run=dry_run)
     if done.items:
-        _print(done.items, "\n".join(it.job_id or slot_text(it.slot) for it in done.items), output)
+        console.print_result(
+            done.items, "\n".join(it.job_id or slot_text(it.slot) for it in done.items), output
+        )
     console.note(f"Jobs {'that would be ' if dry_run else ''}queued: {len(done.items):,}.")
     if done.already_run:
         fix = "`berth rerun` repeats one that failed or was cancelled."
@@ -98,7 +103,7 @@ async def backfill(
 async def delete(server: str | None, name: str, output: str) -> int:
     async with Client(server) as client:
         schedule = await client.delete_schedule(name)
-        _print([schedule], f"{schedule.name} deleted", output)
+        console.print_result([schedule], f"{schedule.name} deleted", output)
         await _note_unfinished_jobs(client, schedule)
     return 0
 
@@ -145,7 +150,3 @@ async def _note_unfinished_jobs(client: Client, schedule: ScheduleStatus) -> Non
     ):
         command = f"berth cancel --name {shlex.quote(pattern)}"
         console.note(f"Its unfinished jobs carry on: {count:,}. `{command}` stops them.")
-
-
-def _print(items: Iterable[ApiModel], text: str, output: str) -> None:
-    print(text if output == "text" else "\n".join(item.model_dump_json() for item in items))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,7 +64,7 @@ async def rerun(
                 job_id, args=args or None, set=changes, idempotency_key=own_key
             )
             console.warn(*job.warnings)
-            print(job.id if output == "text" else job.model_dump_json(), flush=True)
+            console.print_result([job], job.id, output)
     return 0
 
 
@@ -73,7 +72,7 @@ async def set_priority(server: str | None, job_id: str, priority: int, output: s
     async with Client(server) as client:
         job = await client.set_priority(job_id, priority)
     text = f"{job.id} has priority {job.priority}, and position {job.position} in {job.queue}"
-    print(text if output == "text" else job.model_dump_json())
+    console.print_result([job], text, output)
     return 0
 
 
@@ -98,11 +97,7 @@ def _confirm(jobs: Sequence[JobStatus]) -> bool:
     if more := len(jobs[_JOBS_SHOWN:]):
         console.note(f"and {more:,} more")
     these = "this job" if len(jobs) == 1 else f"these {len(jobs):,} jobs"
-    print(f"Cancel {these}? [y/N] ", end="", file=sys.stderr, flush=True)
-    if not (answer := sys.stdin.buffer.readline() if sys.stdin else b""):
-        console.note("")
-        raise InvalidInput.of("No one answered, so nothing was cancelled.", "Add --yes.")
-    return answer.strip().lower() in (b"y", b"yes")
+    return console.confirm(f"Cancel {these}?", otherwise="nothing was cancelled")
 
 
 async def _cancel_all(server: str | None, ids: Sequence[str]) -> list[JobStatus]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from orchestrator.cli import console
 from orchestrator.cli.job_files import pack_jobs
 from orchestrator.cli.options import JobOverrides
 from orchestrator.cli.submission import submit_all
@@ -21,5 +22,5 @@ async def submit(
     packed = pack_jobs(file, args, overrides)
     async with Client(server) as client:
         async for job in submit_all(client, packed, idempotency_key):
-            print(job.id if output == "text" else job.model_dump_json(), flush=True)
+            console.print_result([job], job.id, output)
     return 0
