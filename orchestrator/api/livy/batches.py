@@ -40,7 +40,8 @@ class BatchRoutes:
         key = key_of(request)
         user = parameter(request.query, "doAs", values.one_line, "") or None
         body, config = await request.read(), request[CONTEXT].platform.config
-        batch = await asyncio.to_thread(read_batch, body, config, do_as=user)
+        clusters = request[CONTEXT].caller.clusters
+        batch = await asyncio.to_thread(read_batch, body, config, do_as=user, clusters=clusters)
 
         def with_own(warnings: Sequence[str]) -> Sequence[str]:
             others = (each for each in warnings if each not in batch.repeated)

@@ -21,7 +21,7 @@ from orchestrator.spec.job import Deps, is_shipped, type_of
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.read import yarn
 from orchestrator.spec.read.job import JobFile
-from orchestrator.spec.read.livy_names import BERTH_KEYS, BERTH_ONLY_FIELDS
+from orchestrator.spec.read.livy_names import BERTH_KEYS, BERTH_ONLY_FIELDS, field_of_key
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 from orchestrator.spec.validation import FaultCollector
 
@@ -137,7 +137,8 @@ def _pop_berth_fields(conf: dict[str, str], collector: FaultCollector) -> Json:
     given = {key: conf.pop(key) for key in list(conf) if key.lower().startswith("berth.")}
     for key in given.keys() - set(BERTH_KEYS):
         collector.refuse(("sparkConf", key), "Berth has no such key.", suggest(key, BERTH_KEYS))
-    return {name: given[key] for name in BERTH_ONLY_FIELDS if (key := f"berth.{name}") in given}
+    fields = (field_of_key(key, text) for key, text in given.items() if key in BERTH_KEYS)
+    return {name: value for name, value in fields if name in BERTH_ONLY_FIELDS}
 
 
 def _for_the_job(conf: dict[str, str], collector: FaultCollector) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.config import DEFAULT_QUEUE, Config
 from orchestrator.spec.fields import Cores, Json, Line, Lines, Model, Size, empty_map
-from orchestrator.spec.job import Deps, is_shipped
+from orchestrator.spec.job import Deps, Job, is_shipped
 from orchestrator.spec.messages import suggest
 from orchestrator.spec.parsers import values
 from orchestrator.spec.parsers.job import Arguments, ExecutorsOrZero
@@ -27,12 +27,14 @@ from orchestrator.spec.read.livy_names import (
     IDEMPOTENCY_KEY,
     RETRY_KEY,
     as_livy_fault,
+    field_of_key,
 )
 from orchestrator.spec.read.yarn import YARN, equivalent_key, pop_retries, queue_names
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 
 _DEFAULT_FS = "spark.hadoop.fs.defaultFS"
+_ON_KUBERNETES = {"direct", "operator"}
 
 
 def _without_blanks(value: Any) -> Any:
@@ -87,10 +89,13 @@ class ParsedBatch:
     repeated: frozenset[str]  # Those that reading `job` gives again, with Berth's field names.
 
 
-def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> ParsedBatch:
+def read_batch(
+    data: bytes, config: Config, *, do_as: str | None = None, clusters: Sequence[str] = ()
+) -> ParsedBatch:
     """Convert a batch request to a job, or raise InvalidInput with Livy's names for the fields.
 
     `do_as` is the user that a gateway such as Knox acts for. As in Livy, it overrides `proxyUser`.
+    `clusters` are those that the caller's token is limited to, if any.
     """
     documents, collector = parse_documents(data), FaultCollector()
     if len(documents) != 1:
@@ -107,7 +112,7 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Pars
     key = converter.take_key(IDEMPOTENCY_KEY, values.idempotency_key)
     # A template may put any of a workflow's ids in this one, and those need not be short or ASCII.
     retry_key = converter.take_key(RETRY_KEY, values.one_line)
-    job = orjson.dumps(converter.job())
+    job = orjson.dumps(converter.job(clusters))
     try:
         warnings = read_jobs(job).warnings
     except InvalidInput as error:
@@ -118,6 +123,14 @@ def read_batch(data: bytes, config: Config, *, do_as: str | None = None) -> Pars
     return ParsedBatch(
         job, key, retry_key, tuple(collector.warnings), frozenset(map(str, warnings))
     )
+
+
+@dataclass(frozen=True)
+class _Filesystem:
+    """Where a batch's paths lead, on the clusters that it may use."""
+
+    url: str | None  # Hadoop's default filesystem: empty if there is none, and None if they differ.
+    is_in_image: bool  # Whether a local path is in a pod's image, on any of them.
 
 
 class _BatchConverter:
@@ -135,9 +148,10 @@ class _BatchConverter:
             return parse(self._conf.pop(name)) if name in self._conf else None
         return None
 
-    def job(self) -> Json:
-        request, queue = self._request, self._queue()
-        filesystem = self._default_filesystem(queue)
+    def job(self, callers_clusters: Sequence[str]) -> Json:
+        request, queue, own_fields = self._request, self._queue(), self._berth_fields()
+        names = self._clusters(queue, own_fields.get("cluster", ()), callers_clusters)
+        filesystem = self._default_filesystem(queue, names)
         job = {
             "main": self._to_url(request.file, ("file",), filesystem),
             "mainClass": request.class_name,
@@ -149,7 +163,7 @@ class _BatchConverter:
             "retries": pop_retries(self._conf, self._collector, ("conf",)),
         }
         self._convert_yarn_keys()
-        return job | self._sizes() | self._berth_fields() | {"sparkConf": self._conf}
+        return job | self._sizes() | own_fields | {"sparkConf": self._conf}
 
     def _queue(self) -> str | None:
         in_conf = self._conf.pop(f"{YARN}queue", None)
@@ -170,18 +184,29 @@ class _BatchConverter:
             self._collector.warn(path, f"{problem}, so the batch joins the only one.", fix)
         return None
 
-    def _default_filesystem(self, queue: str | None) -> str:
-        config = self._config
-        queue_config = config.queues.get(queue or config.defaults.queue or DEFAULT_QUEUE)
-        layers = (
-            config.plugins,
-            config.defaults,
-            *([queue_config.defaults] if queue_config else []),
-        )
-        confs = (*(layer.spark_conf for layer in layers), self._conf)
-        return next((c[_DEFAULT_FS] for c in reversed(confs) if _DEFAULT_FS in c), "")
+    def _clusters(
+        self, queue: str | None, named: Sequence[str], of_caller: Sequence[str]
+    ) -> list[str]:
+        """Return the clusters that the batch may use. If it has none, its submission says why."""
+        job = Job.model_construct(main=self._request.file, queue=queue, cluster=tuple(named))
+        try:
+            names = [it for it in self._config.clusters_of(job) if it in (of_caller or [it])]
+        except InvalidInput:
+            names = []
+        return names or self._config.cluster_names[:1]
 
-    def _files(self, name: str, filesystem: str) -> list[str]:
+    def _default_filesystem(self, queue: str | None, clusters: Sequence[str]) -> _Filesystem:
+        config, urls = self._config, set()
+        of_queue = config.queues.get(queue or config.defaults.queue or DEFAULT_QUEUE)
+        for name in clusters:
+            own = (it.defaults for it in (config.clusters.get(name), of_queue) if it)
+            confs = (*(it.spark_conf for it in (config.plugins, config.defaults, *own)), self._conf)
+            url = next((c[_DEFAULT_FS] for c in reversed(confs) if _DEFAULT_FS in c), "")
+            urls.add(url.rstrip("/"))
+        backends = {config.for_cluster(name).backend for name in clusters}
+        return _Filesystem(None if len(urls) > 1 else urls.pop(), bool(backends & _ON_KUBERNETES))
+
+    def _files(self, name: str, filesystem: _Filesystem) -> list[str]:
         field = to_camel(name)
         listed: list[tuple[FieldPath, str]] = [
             ((field, index), text) for index, text in enumerate(getattr(self._request, name))
@@ -194,19 +219,23 @@ class _BatchConverter:
             for item in _split_commas(text)
         ]
 
-    def _to_url(self, location: str, path: FieldPath, filesystem: str) -> str:
+    def _to_url(self, location: str, path: FieldPath, filesystem: _Filesystem) -> str:
         """Turn a path into a URL on the default filesystem, or else into a `local://` one.
 
         A Livy client uploads nothing, so a path can only name a file that Spark can reach.
         """
         if not is_shipped(location):
             return location
-        url = filesystem.rstrip("/") if location.startswith("/") else ""
+        if (url := filesystem.url if location.startswith("/") else "") is None:
+            problem = f"The batch's clusters differ in `{_DEFAULT_FS}`, so {location} is ambiguous."
+            fix = "Give a URL, or choose one cluster with the conf `berth.cluster`."
+            self._collector.refuse(path, problem, fix)
+            return f"local://{quote(location)}"  # So that the rest is checked too.
         if not is_shipped(url := url + quote(location, safe="/:#%*=+@")):
             return url
         with self._collector.at(*path):
             url = f"local://{_absolute_path(url)}"
-            if self._config.backend in ("direct", "operator"):
+            if filesystem.is_in_image:
                 problem = f"{location} is looked for in the job's image."
                 fix = f"Write {url} to say so, or give a URL such as s3a://BUCKET/KEY."
                 self._collector.warn(path, problem, fix)
@@ -226,11 +255,11 @@ class _BatchConverter:
         return roles
 
     def _berth_fields(self) -> Json:
-        fields = {}
+        fields: Json = {}
         for key in [key for key in self._conf if key.lower().startswith("berth.")]:
             value = self._conf.pop(key)
             if key in BERTH_KEYS:
-                fields[key.removeprefix("berth.")] = value
+                fields.update([field_of_key(key, value)])
             else:
                 fix = suggest(key, (*BERTH_KEYS, RETRY_KEY))
                 self._collector.refuse(("conf", key), "Berth has no such key.", fix)

@@ -16,7 +16,7 @@ from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K
 
 # The fields of a job that Livy lacks. A batch sets them in its conf, as in `berth.priority`.
 BERTH_ONLY_FIELDS = (
-    *("interruptible", "podSecurity", "priority"),
+    *("cluster", "interruptible", "podSecurity", "priority"),
     *("retries", "sparkVersion", "timeout"),
 )
 IDEMPOTENCY_KEY = "berth.idempotencyKey"
@@ -47,6 +47,12 @@ _LIVY_PATH_BY_FIELD: Mapping[FieldPath, FieldPath] = {
 }
 _QUOTED_FIELD = re.compile(r"(?<=`)[a-zA-Z][\w.]*(?=`)")
 _JOB_SNIPPET = re.compile(r"(?<=In the job, set:\n)(?:  .*\n)*  .*")
+
+
+def field_of_key(key: str, text: str) -> tuple[str, str | list[str]]:
+    """Return the field that one of `BERTH_KEYS` sets, and its value. Commas separate clusters."""
+    name = key.removeprefix("berth.")
+    return name, list(filter(None, map(str.strip, text.split(",")))) if name == "cluster" else text
 
 
 def as_livy_fault(fault: Fault) -> Fault:

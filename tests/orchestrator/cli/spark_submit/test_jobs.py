@@ -40,9 +40,10 @@ def test_yarns_keys_become_their_equivalents_in_silence(capsys):
         "--master yarn --queue etl --files s3a://b/one -c spark.yarn.dist.files=s3a://b/two"
         " -c spark.yarn.maxAppAttempts=3 -c spark.yarn.appMasterEnv.DAY=1 -c spark.yarn.tags=a"
         " -c spark.yarn.executor.memoryOverhead=600 -c spark.driver.memoryOverhead=1g"
-        f" -c spark.yarn.driver.memoryOverhead=700 -c berth.priority=5 {MAIN}"
+        f" -c spark.yarn.driver.memoryOverhead=700 -c berth.priority=5"
+        f" -c berth.cluster=east,west {MAIN}"
     ).job
-    assert (job.queue, job.retries, job.priority) == ("etl", 2, 5)
+    assert (job.queue, job.retries, job.priority, job.cluster) == ("etl", 2, 5, ("east", "west"))
     assert job.deps.files == ("s3a://b/one", "s3a://b/two")
     assert job.spark_conf == {
         "spark.kubernetes.driverEnv.DAY": "1",

@@ -1,6 +1,7 @@
 import orjson
 import pytest
 
+from orchestrator.errors import InvalidInput
 from orchestrator.plan import make_plan
 from orchestrator.spec import read_jobs
 from orchestrator.spec.read.livy import read_batch
@@ -193,3 +194,22 @@ def test_a_body_that_is_not_a_batch_is_refused(body):
 )
 def test_a_remedy_is_rewritten_with_livys_field_names(advice, rewritten):
     assert with_livy_names(advice) == rewritten
+
+
+def test_a_path_is_on_the_default_filesystem_of_the_clusters_that_the_batch_may_use():
+    def cluster(name):
+        conf = {"spark.hadoop.fs.defaultFS": f"hdfs://{name}"}
+        return {"context": name, "defaults": {"sparkConf": conf}}
+
+    config = {
+        "clusters": {"east": cluster("east"), "west": cluster("west")},
+        "queues": {"etl": {"clusters": ["west"]}},
+    }
+    assert job_of(config, conf={"berth.cluster": "west, east"}).cluster == ("west", "east")
+    assert job_of(config, file="/a.py", conf={"berth.cluster": "east"}).main == "hdfs://east/a.py"
+    assert job_of(config, file="/a.py", queue="etl").main == "hdfs://west/a.py"
+    by_token = read_batch(b'{"file": "/a.py"}', config_of(**config), clusters=["west"])
+    assert orjson.loads(by_token.job)["main"] == "hdfs://west/a.py"
+    with pytest.raises(InvalidInput, match="file: The batch's clusters differ"):
+        read(config, file="/a.py")
+    assert warned_fields(config, file="file:/a.py") == ["file"]  # It is looked for in the image.
