@@ -29,6 +29,7 @@ __all__ = [
     "BerthError",
     "BlockingClient",
     "Client",
+    "ClusterStatus",
     "Config",
     "ConfigFile",
     "Conflict",
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from orchestrator.status import (
         Action,
         AttemptStatus,
+        ClusterStatus,
         Event,
         Executors,
         ExecutorStatus,
@@ -107,6 +109,7 @@ else:  # A type checker that saw `__getattr__` would accept any misspelt name.
         "status": (
             "Action",
             "AttemptStatus",
+            "ClusterStatus",
             "Event",
             "ExecutorStatus",
             "Executors",

@@ -7,8 +7,7 @@ import re
 import shlex
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
@@ -78,17 +77,20 @@ def print_states(jobs: Sequence[JobStatus], output: str) -> None:
     print_result(jobs, "\n".join(f"{job.id} {job.state}" for job in jobs), output)
 
 
-def event_text(event: Event, edit_remedy: Callable[[str], str] = str) -> str:
+def event_text(event: Event) -> str:
     line = f"{event.name} {colour_word(event.state, sys.stderr)}"
+    if event.cluster:
+        line += f" on {event.cluster}"
     if event.state.is_live and event.attempt and event.attempt > 1:
         line += f", attempt {event.attempt}"
     if event.state.is_live and event.executors:
         line += f", executors: {_executors_text(event.executors)}"
-    if event.action and (event.action.user or event.action.detail):
+    if event.action and event.action.type == "dispatch":
+        line += f"\n  {event.action.detail}" if event.action.detail else ""
+    elif event.action and (event.action.user or event.action.detail):
         line += f", {action_text(event.action)}"
     if event.reason and event.reason.code != "cancelled":  # That would only repeat the state.
-        reason = replace(event.reason, remedy=edit_remedy(event.reason.remedy))
-        line += f"\n{reason_text(reason)}"
+        line += f"\n{reason_text(event.reason)}"
     return line
 
 
@@ -102,7 +104,7 @@ def action_text(action: Action) -> str:
 
 
 def job_rows(jobs: Sequence[JobStatus]) -> list[tuple[str, ...]]:
-    """Return a table of jobs. Its last three columns are there only if a job has a value."""
+    """Return a table of jobs. Its last four columns are there only if a job has a value."""
     columns: dict[str, list[str]] = {
         "ID": [job.id for job in jobs],
         "NAME": [job.name for job in jobs],
@@ -115,10 +117,20 @@ def job_rows(jobs: Sequence[JobStatus]) -> list[tuple[str, ...]]:
         "USER": [job.user or "" for job in jobs],
         "LABELS": [_labels_text(job) for job in jobs],
         "ARGS": [_args_text(job) for job in jobs],
+        "CLUSTER": [job.cluster or "" for job in jobs],
     }
     if shown := {title: cells for title, cells in optional.items() if any(cells)}:
         columns = {title: [it or "-" for it in cells] for title, cells in (columns | shown).items()}
     return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def with_column(
+    rows: Sequence[Sequence[str]], title: str, cells: Sequence[str]
+) -> Sequence[Sequence[str]]:
+    """Add a last column to a table and its header, unless all its cells are empty."""
+    if not any(cells):
+        return rows
+    return [(*row, cell or "-") for row, cell in zip(rows, (title, *cells), strict=True)]
 
 
 def seconds_text(seconds: float) -> str:
@@ -137,6 +149,7 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
         "user": job.user,
         "state": colour_word(job.state, sys.stdout),
         "queue": job.queue + (f", position {job.position}" if job.position else ""),
+        "cluster": job.cluster,
         "priority": str(job.priority) if job.priority else None,
         "labels": _labels_text(job),
         "args": _args_text(job),
@@ -156,8 +169,10 @@ def _job_lines(job: JobStatus) -> Iterator[str]:
             f"{_duration_text(attempt.created_at, attempt.finished_at)}"
         ]
         parts += [attempt.reason.code] if attempt.reason else []
+        parts += [f"cluster {attempt.cluster}"] if attempt.cluster else []
         parts += [f"driver on {attempt.driver_node}"] if attempt.driver_node else []
         rows.append((f"attempt {attempt.number}", f"{attempt.name}: {', '.join(parts)}"))
+        rows += [("", attempt.cluster_choice)] if attempt.cluster_choice else []
         rows += [("", line) for line in _usage_lines(attempt.usage)] if attempt.usage else []
     rows += [("action", action_text(action)) for action in job.actions]
     yield table(rows + [("warning", warning) for warning in job.warnings])

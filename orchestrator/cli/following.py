@@ -8,14 +8,14 @@ from typing import TextIO
 
 from orchestrator.cli import console
 from orchestrator.client import Client
-from orchestrator.status import JobStatus, State
+from orchestrator.status import Event, JobStatus, State
 
 
 async def follow_events(
     client: Client,
     job_id: str,
     log_copied: asyncio.Future[None] | None = None,
-    edit_remedy: Callable[[str], str] = str,
+    edit: Callable[[Event], Event] | None = None,
 ) -> JobStatus:
     """Print a job's events to stderr until it ends, and return its final status.
 
@@ -25,7 +25,7 @@ async def follow_events(
     async for event in client.events(job_id):
         if event.state.is_final and log_copied:
             await log_copied
-        if (text := console.event_text(event, edit_remedy)) != last_text:
+        if (text := console.event_text(edit(event) if edit else event)) != last_text:
             console.note(f"{event.time.astimezone():%H:%M:%S} {text}")
         last_text = text
     return await client.get(job_id)

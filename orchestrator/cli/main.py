@@ -16,7 +16,7 @@ from orchestrator.errors import BerthError
 
 _SPARK_SUBMIT = "spark-submit"
 _JOB_COMMANDS = ("check", "render", "rerun", "run", "submit")
-_COMMAND_GROUPS = ("queue", "schedule", "token")
+_COMMAND_GROUPS = ("cluster", "queue", "schedule", "token")
 _TAKE_NO_VALUE = ("--dry-run", "--isolate")
 
 

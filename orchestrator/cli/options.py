@@ -43,8 +43,8 @@ IdempotencyKey = Annotated[
 
 @Parameter(name="*", group=_PLATFORM_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class PlatformOptions:
-    """The flags that say which config, database and cluster to use."""
+class LiveOptions:
+    """The flags that say which config, database and live cluster to use."""
 
     config: Annotated[Path | None, Parameter(env_var="BERTH_CONFIG")] = None
     "The platform's config file."
@@ -58,12 +58,19 @@ class PlatformOptions:
     "The default is $KUBECONFIG, then ~/.kube/config, then the pod's own account."
     context: str | None = None
     "The kubeconfig's context. The default is its current one."
-    cluster: Path | None = None
-    "A snapshot, to stand for the live cluster."
 
     @property
     def names_a_live_cluster(self) -> bool:
         return bool(self.kubeconfig or self.context)
+
+
+@Parameter(name="*", group=_PLATFORM_GROUP)
+@dataclass(frozen=True, kw_only=True)
+class PlatformOptions(LiveOptions):
+    """Those flags and `--cluster`, for the commands on which that is a snapshot and not a name."""
+
+    cluster: Path | None = None
+    "A snapshot, to stand for the live cluster."
 
 
 @Parameter(name="*", group=_PLATFORM_GROUP)
@@ -148,6 +155,7 @@ class Filters:
 
 
 NO_FILTERS = Filters()
+DEFAULT_LIVE_OPTIONS = LiveOptions()
 DEFAULT_PLATFORM_OPTIONS = PlatformOptions()
 DEFAULT_SERVE_OPTIONS = ServeOptions()
 NO_SPARK_FLAGS = SparkFlags()

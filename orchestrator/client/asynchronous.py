@@ -14,6 +14,7 @@ from typing import Any
 import aiohttp
 
 from orchestrator.client.base import JSON_HEADERS, OnProgress, path_of, read_job
+from orchestrator.client.clusters import ClusterCalls
 from orchestrator.client.reconnect import ReconnectPolicy
 from orchestrator.client.requests import (
     JobSource,
@@ -33,7 +34,7 @@ _EVENTS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=45)  # Three 
 _LOGS_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)
 
 
-class Client(ScheduleCalls):
+class Client(ClusterCalls, ScheduleCalls):
     """Submits and follows jobs on a Berth server. Use it as `async with Client() as berth:`.
 
     `server` and `token` default to $BERTH_SERVER and $BERTH_TOKEN. A server is an HTTP URL, or
@@ -91,16 +92,12 @@ class Client(ScheduleCalls):
         return await self._request_job("PATCH", job_id, data=body, headers=JSON_HEADERS)
 
     async def check(self, job: JobSource) -> dict[str, Any]:
-        """Ask where a job would land on the server's cluster, as `berth check -o json` does."""
+        """Ask where a job would land on the server's clusters, as `berth check -o json` does."""
         body = await read_job(job, None, pack=False)
         with body.locating:
             return await self._request_json(
                 "POST", "/v1/check", data=body.data, headers=JSON_HEADERS
             )
-
-    async def nodes(self) -> dict[str, Any]:
-        """Return the nodes and pools of the server's cluster, as `GET /v1/nodes` does."""
-        return await self._request_json("GET", "/v1/nodes")
 
     async def get(self, job_id: str) -> JobStatus:
         """Return a job's current status."""

@@ -1,4 +1,4 @@
-"""Decides when a stream of events or logs reconnects, and when it gives up."""
+"""Decides when a stream, or a wait that polls, reconnects, and when it gives up."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ fast, and keeps each command from loading the libraries of the others.
 
 from orchestrator.cli.commands import (
     check,
+    clusters,
     completion,
     doctor,
     jobs,
@@ -29,6 +30,7 @@ from orchestrator.cli.program import app
 __all__ = [
     "app",
     "check",
+    "clusters",
     "completion",
     "doctor",
     "jobs",

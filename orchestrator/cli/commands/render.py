@@ -27,6 +27,8 @@ def render(
 ) -> int:
     """Print the SparkApplication that Berth would create.
 
+    With several clusters, it is for the first that the job may use. `--set cluster=NAME` picks one.
+
     Example: `berth render job.yaml --config berth.yaml --explain`
 
     Parameters

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from orchestrator.cli.options import (
-    DEFAULT_PLATFORM_OPTIONS,
-    Output,
-    PlatformOptions,
-)
+from orchestrator.cli.options import DEFAULT_LIVE_OPTIONS, LiveOptions, Output
 from orchestrator.cli.program import PLANNING, app, run_async
 
 
 @app.command(group=PLANNING, sort_key=3)
 def snapshot(
-    *, output: Output = "text", options: PlatformOptions = DEFAULT_PLATFORM_OPTIONS
+    *,
+    cluster: str | None = None,
+    output: Output = "text",
+    options: LiveOptions = DEFAULT_LIVE_OPTIONS,
 ) -> int:
-    """Print the live cluster for --cluster, with no env values, args or secrets.
+    """Print the live cluster for `check` and `simulate`, with no env values, args or secrets.
 
     Example: `berth snapshot > cluster.yaml`
+
+    Parameters
+    ----------
+    cluster
+        The name of one of the config's `clusters`, if it has several.
     """
     from orchestrator.cli.handlers import snapshot as handler
 
-    return run_async(handler.snapshot(options, output))
+    return run_async(handler.snapshot(options, cluster, output))

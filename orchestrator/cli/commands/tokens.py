@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from orchestrator.cli.options import (
+    DEFAULT_LIVE_OPTIONS,
     DEFAULT_PLATFORM_OPTIONS,
+    LiveOptions,
     Output,
     PlatformOptions,
 )
@@ -23,11 +25,12 @@ def create_token(
     *,
     role: Literal["viewer", "submitter", "admin"] = "submitter",
     queue: Annotated[tuple[str, ...], Parameter(alias="--queues")] = (),
+    cluster: Annotated[tuple[str, ...], Parameter(alias="--clusters")] = (),
     namespace: Annotated[tuple[str, ...], Parameter(alias="--namespaces")] = (),
     service_account: Annotated[tuple[str, ...], Parameter(alias="--service-accounts")] = (),
     expires: Annotated[str | None, Parameter(alias="--expires-in")] = None,
     output: Output = "text",
-    options: PlatformOptions = DEFAULT_PLATFORM_OPTIONS,
+    options: LiveOptions = DEFAULT_LIVE_OPTIONS,
 ) -> int:
     """Print a new token. From the first one on, the server answers no one without.
 
@@ -39,6 +42,8 @@ def create_token(
         The default is `submitter`.
     queue
         The queues that it may use, its default first. With none, it may use any.
+    cluster
+        The names of the clusters that its jobs may run on. With none, they may use any.
     namespace
         With none, a submitter gets the config's.
     service_account
@@ -48,7 +53,12 @@ def create_token(
     """
     from orchestrator.cli.handlers import tokens as handler
 
-    scopes = {"queues": queue, "namespaces": namespace, "service_accounts": service_account}
+    scopes = {
+        "queues": queue,
+        "clusters": cluster,
+        "namespaces": namespace,
+        "service_accounts": service_account,
+    }
     return run_async(handler.create_token(options, user, role, scopes, expires, output))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from orchestrator.cli import console
+from orchestrator.cli.amounts import amounts_text
 from orchestrator.client import Client
 from orchestrator.status import QueueStatus
 from orchestrator.text_table import table
-from simulator.quantity import is_bytes
 
 
 async def list_queues(server: str | None, output: str) -> int:
@@ -25,21 +25,20 @@ async def set_paused(server: str | None, name: str, output: str, *, is_paused: b
 
 def _print_queues(queues: Sequence[QueueStatus], output: str) -> None:
     if output != "text":
-        print("\n".join(queue.model_dump_json() for queue in queues))
+        console.print_json(queues)
         return
-    rows = [("NAME", "STATE", "RUNNING", "QUEUED", "OLDEST", "USED/LIMIT")]
+    rows: list[Sequence[str]] = [("NAME", "STATE", "RUNNING", "QUEUED", "OLDEST", "USED/LIMIT")]
     for queue in queues:
         state = "paused" if queue.paused else "open" if queue.configured else "unconfigured"
         wait = "-" if queue.oldest_wait is None else console.seconds_text(queue.oldest_wait)
         use = " ".join(f"{resource}={_use_text(queue, resource)}" for resource in queue.used)
         rows.append((queue.name, state, str(queue.running), str(queue.queued), wait, use))
-    print(table(rows))
+    print(table(console.with_column(rows, "CLUSTERS", [",".join(it.clusters) for it in queues])))
     for queue in queues:
         if queue.paused and (pause := queue.actions[-1]).user:
             console.note(f"{queue.name}: {console.action_text(pause)}")
 
 
 def _use_text(queue: QueueStatus, resource: str) -> str:
-    unit, suffix = (2**30, "Gi") if is_bytes(resource) else (1, "")
     amounts = (each[resource] for each in (queue.used, queue.limits) if resource in each)
-    return "/".join(f"{round(amount / unit, 2):.10g}{suffix}" for amount in amounts)
+    return amounts_text(resource, *amounts)

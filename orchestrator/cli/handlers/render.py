@@ -18,7 +18,7 @@ from orchestrator.cli.origins import origins_table
 from orchestrator.cli.yaml_output import to_yaml
 from orchestrator.errors import InvalidInput
 from orchestrator.plan.planner import plan_new_job
-from orchestrator.spec import Config
+from orchestrator.spec import Config, Job
 from orchestrator.spec.fields import ROLES, Json
 
 _SIZED_BY_SERVER = (
@@ -56,8 +56,23 @@ def render(
     return 0
 
 
+def _on_first_cluster(config: Config, job: Job) -> Config:
+    """Return the config of the first cluster that the job may use, and name any others."""
+    if not config.clusters:
+        return config
+    config.require_clusters(job)
+    first, *others = config.clusters_of(job)
+    if others:
+        console.note(
+            f"This is {job.title} on the cluster {first}. It may also run on "
+            f"{', '.join(others)}: to see that, add `--set cluster={others[0]}`."
+        )
+    return config.for_cluster(first)
+
+
 def _render_job(config: Config, packed: PackedJob, pods: bool, explain: bool) -> Json:
     with packed.document.locating():
+        config = _on_first_cluster(config, packed.job)
         plan = plan_new_job(config, packed.job)
         faults = direct_faults(plan) if config.backend == "direct" else cluster_faults(plan)
         if faults and config.backend in ("direct", "operator"):

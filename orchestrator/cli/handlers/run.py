@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.cli import console
+from orchestrator.cli.config_file import live_clusters
 from orchestrator.cli.following import exit_status
 from orchestrator.cli.job_files import for_a_slot_now, pack_jobs
 from orchestrator.cli.options import JobOverrides, ServeOptions
@@ -31,7 +32,7 @@ async def run(
     packed = list(map(for_a_slot_now, pack_jobs(file, args, overrides, skip)))
     if (
         isinstance(target, Config)
-        and target.backend in ("direct", "operator")
+        and live_clusters(target)
         and any(each.job.cleanup_after for each in packed)
     ):
         console.warn("This command ends before `cleanupAfter`, so it leaves the job's pods behind.")

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.cli import console
+from orchestrator.cli.config_file import live_clusters
 from orchestrator.cli.job_files import PackedJob
 from orchestrator.cli.options import ServeOptions
 from orchestrator.cli.program import app
@@ -71,8 +72,7 @@ async def _run(
         packed = replace(packed, job=packed.job.model_copy(update={"spark_conf": conf}))
     if isinstance(target, Config):
         _note_what_needs_a_server(arguments, target)
-        if target.backend in ("direct", "operator") and not options.context:
-            options = replace(options, context=arguments.get(f"{K8S}.context") or None)
+        options = _with_sparks_context(arguments, target, options)
     elif not arguments.waits:
         async with Client(target) as client:
             print((await _submit(client, packed, key)).id)
@@ -116,8 +116,22 @@ async def _submit(client: Client, packed: PackedJob, key: str | None) -> JobStat
     return await submit_to(None)
 
 
+def _with_sparks_context(
+    arguments: Arguments, config: Config, options: ServeOptions
+) -> ServeOptions:
+    """Take Spark's key for a kubeconfig's context as `--context`, unless there are `clusters`."""
+    context = arguments.get(key := f"{K8S}.context")
+    if not context or options.context or not live_clusters(config):
+        return options
+    if config.clusters:
+        fix = "Choose one with `--conf berth.cluster=NAME`."
+        console.warn(f"{key}: The config has `clusters`, so this is left out. {fix}")
+        return options
+    return replace(options, context=context)
+
+
 def _note_what_needs_a_server(arguments: Arguments, config: Config) -> None:
-    if config.backend == "local" and not arguments.get(MASTER, "local").startswith("local"):
+    if config.backends == {"local"} and not arguments.get(MASTER, "local").startswith("local"):
         console.note("BERTH_SERVER is not set, so the job runs on this machine.")
     if not arguments.waits:
         console.note("With no server to keep the job, this command waits for its end.")

@@ -12,7 +12,7 @@ from orchestrator.access.identity import AccessRole, Grant, Token
 from orchestrator.cli import console
 from orchestrator.cli.config_file import default_data_dir, load_config
 from orchestrator.cli.filters import read_time
-from orchestrator.cli.options import PlatformOptions
+from orchestrator.cli.options import LiveOptions
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.schedules.owners import grants_of_owner
 from orchestrator.server import database_url
@@ -24,9 +24,11 @@ from orchestrator.store import Store
 from orchestrator.store.schedules import MAX_SCHEDULES
 from orchestrator.text_table import table
 
+_PARSER_BY_SCOPE = {"queues": values.one_line, "clusters": values.dns_label}
+
 
 async def create_token(
-    options: PlatformOptions,
+    options: LiveOptions,
     user: str,
     role: AccessRole,
     given_scopes: Mapping[str, Sequence[str]],
@@ -39,7 +41,7 @@ async def create_token(
         values.one_line(user)
     for name, given in given_scopes.items():
         with collector.at(name):
-            parse = values.one_line if name == "queues" else values.dns_name
+            parse = _PARSER_BY_SCOPE.get(name, values.dns_name)
             scopes[name] = tuple(parse(item) for each in given for item in each.split(","))
     with collector.at("--expires"):
         expires_at = None if expires is None else _read_expiry(expires)
@@ -47,6 +49,7 @@ async def create_token(
         raise InvalidInput(collector.faults)
     async with _open_store(options, config := load_config(options)) as store:
         await _require_queues(config if options.config else None, store, scopes["queues"])
+        _require_clusters(config if options.config else None, scopes["clusters"])
         token, secret = await store.tokens.create(Grant(user=user, role=role, **scopes), expires_at)
         await _warn_of_blocked_schedules(store)
     console.note(f"This is {user}'s token {token.id}. It is shown only now.")
@@ -55,13 +58,13 @@ async def create_token(
     return 0
 
 
-async def list_tokens(options: PlatformOptions, output: str) -> int:
+async def list_tokens(options: LiveOptions, output: str) -> int:
     async with _open_store(options, load_config(options)) as store:
         _print_tokens(await store.tokens.all(), output)
     return 0
 
 
-async def revoke_token(options: PlatformOptions, name: str, output: str) -> int:
+async def revoke_token(options: LiveOptions, name: str, output: str) -> int:
     async with _open_store(options, load_config(options)) as store:
         _print_tokens(await store.tokens.revoke(name), output)
         await _warn_of_blocked_schedules(store)
@@ -91,13 +94,26 @@ async def _require_queues(config: Config | None, store: Store, names: Sequence[s
     known = config.queue_names if config else known
     if names and not known:
         console.warn("With no --config, and no server yet, the queues' names are not checked.")
-    elif unknown := [name for name in names if name not in known]:
-        problem = "The config has no queue named {!r}."
-        faults = (Fault(("--queue",), problem.format(it), suggest(it, known)) for it in unknown)
+    elif faults := _unknown_names("queue", names, known):
         raise InvalidInput(faults, code="unknown_queue")
 
 
-def _open_store(options: PlatformOptions, config: Config) -> AbstractAsyncContextManager[Store]:
+def _require_clusters(config: Config | None, names: Sequence[str]) -> None:
+    if names and not config:
+        console.warn("With no --config, the clusters' names are not checked.")
+    elif config and (faults := _unknown_names("cluster", names, config.cluster_names)):
+        raise InvalidInput(faults, code="unknown_cluster")
+
+
+def _unknown_names(kind: str, names: Sequence[str], known: Sequence[str]) -> list[Fault]:
+    return [
+        Fault((f"--{kind}",), f"The config has no {kind} named {name!r}.", suggest(name, known))
+        for name in names
+        if name not in known
+    ]
+
+
+def _open_store(options: LiveOptions, config: Config) -> AbstractAsyncContextManager[Store]:
     url = database_url(config, options.data_dir or default_data_dir())
     return Store.open(url, as_server=False)
 
@@ -106,7 +122,7 @@ def _print_tokens(tokens: Sequence[Token], output: str) -> None:
     if not tokens:
         console.note("There are no tokens.")
     elif output != "text":
-        print("\n".join(token.model_dump_json() for token in tokens))
+        console.print_json(tokens)
     else:
         rows = [["ID", "USER", "ROLE", "QUEUES", "NAMESPACES", "ACCOUNTS", "STATE", "EXPIRES"]]
         for each in tokens:
@@ -117,4 +133,4 @@ def _print_tokens(tokens: Sequence[Token], output: str) -> None:
             state = "revoked" if each.revoked_at else state
             expiry = f"{each.expires_at.astimezone():%Y-%m-%dT%H:%M}" if each.expires_at else "-"
             rows.append([each.id, str(each.user), each.role, *scopes, state, expiry])
-        print(table(rows))
+        print(table(console.with_column(rows, "CLUSTERS", [",".join(t.clusters) for t in tokens])))

@@ -54,6 +54,19 @@ async def test_flags_win_over_the_file_whichever_way_it_spells_a_setting(call, t
     assert application["metadata"]["labels"]["example.com/a"] == "1"
 
 
+async def test_with_clusters_it_renders_for_one_and_by_that_one_s_backend(call, tmp_path):
+    clusters = {"lab": {"backend": "local", "namespace": "lab"}, "east": {"namespace": "east"}}
+    write_files(tmp_path, {"berth.yaml": json.dumps({"clusters": clusters})})
+    render = "render", MAIN, "--config", "berth.yaml", "-o", "json"
+    first = await call(*render)
+    assert first.objects[0]["metadata"]["namespace"] == "lab"
+    assert "on the cluster lab. It may also run on east" in first.err
+    assert "needs an image" in (await call(*render, "--set", "cluster=east")).err
+    east = await call(*render, "--set", "cluster=east", "--set", "image=spark")
+    assert (east.objects[0]["metadata"]["namespace"], east.err) == ("east", "")
+    assert "Did you mean `east`?" in (await call(*render, "--set", "cluster=[lab, eastt]")).err
+
+
 async def test_text_that_kubectl_would_take_for_a_number_is_quoted(call):
     assert "- '1e3'\n  - 'y'\n" in (await call("render", "job.yaml", "--", "1e3", "y")).out
 

@@ -62,3 +62,9 @@ async def test_a_job_with_no_place_exits_1(snapshot):
         "run", MAIN, "--backend=simulated", "--cluster", snapshot, "--executor-cores", 99
     )
     assert (result.status, "can never run here" in result.err) == (1, True)
+
+
+async def test_run_refuses_a_local_backend_that_would_not_keep_a_job_off_clusters(call, tmp_path):
+    (tmp_path / "berth.yaml").write_text("clusters: {east: {kubeconfig: absent}}")
+    refused = await call("run", "local:///job.py", "--config", "berth.yaml", "--backend", "local")
+    assert (refused.status, "could run on east" in refused.err) == (2, True)

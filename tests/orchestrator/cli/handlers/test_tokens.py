@@ -27,6 +27,18 @@ async def test_with_no_config_a_queue_must_be_one_of_the_server_s(call, simulate
     assert (await call(*create, "etl")).status == 0
 
 
+async def test_cluster_takes_names_of_the_config_and_adds_a_last_column(call, tmp_path):
+    (tmp_path / "berth.yaml").write_text("clusters: {east: {context: a}, west: {context: b}}")
+    create = "token", "create", "ann", "--config", "berth.yaml", "--cluster", "east", "--cluster"
+    wrong = await call(*create, "westt")
+    assert (wrong.status, "Did you mean `west`?" in wrong.err) == (2, True)
+    await call("token", "create", "bob")
+    assert "CLUSTERS" not in (await call("token", "list")).out
+    await call(*create, "west")
+    lines = (await call("token", "list")).out.splitlines()
+    assert [line.split()[-1] for line in lines] == ["CLUSTERS", "-", "east,west"]
+
+
 async def test_a_token_expires_after_a_duration_or_at_a_time(call):
     (token,) = (await call("token", "create", "ann", "--expires", "90d", "-o", "json")).objects
     assert abs(datetime.fromisoformat(token["expiresAt"]) - now() - timedelta(90)) < timedelta(
