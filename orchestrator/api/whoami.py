@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from aiohttp import web
+from pydantic import Field
 
 from orchestrator.access.identity import Token
+from orchestrator.api import responses
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.jobs import model_response
-from orchestrator.api.responses import Caller
+
+
+class Caller(responses.Caller):
+    """Whose token this is, and what it allows."""
+
+    clusters: list[str] = Field(description="Those that its jobs may run on. With none, any.")
 
 
 async def whoami(request: web.Request) -> web.Response:
@@ -16,6 +23,7 @@ async def whoami(request: web.Request) -> web.Response:
         user=grant.user,
         role=grant.role,
         queues=list(grant.queues),
+        clusters=list(grant.clusters),
         shared_queues=sorted(grant.shared_queues),
         expires_at=grant.expires_at if isinstance(grant, Token) else None,
     )

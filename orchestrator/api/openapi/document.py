@@ -13,7 +13,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from orchestrator.api import bodies, responses
 from orchestrator.api.guards import OPEN_PATHS
-from orchestrator.api.openapi import livy, operations, schedules
+from orchestrator.api.openapi import clusters, livy, operations, schedules
+from orchestrator.api.whoami import Caller
 from orchestrator.schedule_status import Backfill
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
@@ -26,6 +27,7 @@ _SCHEMAS = "#/components/schemas/"
 _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
     "Jobs": ("Submit, find, show and steer jobs.", operations.jobs),
     "Queues": ("See, pause and resume queues.", operations.queues),
+    "Clusters": ("See, drain and resume clusters, and declare them lost.", clusters.paths),
     "Schedules": ("Run jobs on a schedule, and see what came of each slot.", schedules.paths),
     "Sizing": ("What jobs requested and used, and the sizes that they need.", operations.sizing),
     "Streams": ("Events and logs, which resume where they were cut.", operations.streams),
@@ -35,9 +37,9 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
     "Server": ("Probes, schemas and the web page.", operations.server),
 }
 _ANSWERS = (
-    *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
+    *(responses.JobList, Event, responses.JobConfig, clusters.CheckReport, responses.NodeList),
     *(responses.ExecutorList, UsageReport, Advice),
-    *(responses.CancelledJobs, responses.QueueList, responses.Caller, UiLink),
+    *(responses.CancelledJobs, responses.QueueList, responses.ClusterList, Caller, UiLink),
     *(responses.ScheduleList, responses.SlotList, Backfill),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
@@ -57,6 +59,7 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
         {
             "number": "Counts jobs from 1. It is the job's id in Livy's API.",
             "user": "Whose token submitted it. Null on a server that had no tokens.",
+            "cluster": "Its latest attempt's. Null while it waits, or with no `clusters`.",
             "reason": "Why it waits, stalls or has failed.",
             "position": "Its place in its queue, from 1. Given only for a single, queued job.",
             "executors": "Those of the latest attempt.",
@@ -69,10 +72,10 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
         },
     ),
     "Action": (
-        "Something that a user, or `sizing: auto`, did to a job, a queue or a schedule.",
+        "Something that a user, or Berth, did to a job, a queue, a schedule or a cluster.",
         {
-            "type": "`cancel`, `replace`, `rerun`, `priority`, `resize`, `run`, `backfill`, "
-            "`apply`, `pause` or `resume`."
+            "type": "`cancel`, `replace`, `rerun`, `priority`, `resize`, `dispatch`, `run`, "
+            "`backfill`, `apply`, `pause`, `resume`, `drain` or `declare-lost`."
         },
     ),
     "ScheduleStatus": (
@@ -100,8 +103,25 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
             "used": "What its live jobs count for, in the same units.",
             "running": "Jobs that are starting or running.",
             "oldestWait": "In seconds. Null if no job is queued.",
+            "clusters": "Those that its jobs may use. With none, any.",
             "configured": "False for a queue that the config has lost.",
             "actions": "Who paused and resumed it: the last 20.",
+        },
+    ),
+    "ClusterStatus": (
+        "A cluster, as the replica that answers sees it now.",
+        {
+            "state": "The last of these that holds. A drain is `drained` once it has no live job.",
+            "drained": "It gets no new jobs, since it was drained or declared lost.",
+            "reason": "Why it is not reachable.",
+            "address": "That of its API server.",
+            "running": "Jobs that are starting or running.",
+            "jobs": "The ids of the 20 oldest of those.",
+            "leftovers": "Attempts that were declared lost, and have yet to be removed there.",
+            "nodes": "Null if Berth does not see them.",
+            "allocatable": "Of all nodes, by resource: cores, bytes or a count.",
+            "requested": "By all pods, Berth's or not, in the same units.",
+            "actions": "Who drained it, resumed it or declared it lost: the last 20.",
         },
     ),
     "Rerun": (
@@ -112,6 +132,8 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
         "One run of a job's driver.",
         {
             "name": "The name of its Kubernetes objects.",
+            "cluster": "Null if the config had no `clusters`.",
+            "clusterChoice": "Why it went to that cluster.",
             "onSpot": "Its executors need spot nodes.",
             "outOfMemory": "Set even if the attempt outlived that.",
             "failedExecutor": "The executor whose saved output its reason points to.",
@@ -119,7 +141,11 @@ _NOTES: Mapping[str, tuple[str, Mapping[str, str]]] = {
     ),
     "Event": (
         "Sent whenever a job's state, reason, executors or priority change.",
-        {"id": "Follows commit order, over all jobs.", "attempt": "The latest attempt's number."},
+        {
+            "id": "Follows commit order, over all jobs.",
+            "attempt": "The latest attempt's number.",
+            "cluster": "The job's. As an attempt starts, a `dispatch` in `action` says why.",
+        },
     ),
     "Executors": ("An attempt's executors.", {"nodes": "How many have landed on each node."}),
     "Links": ("Spark's own pages for an attempt.", {}),

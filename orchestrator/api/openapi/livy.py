@@ -36,7 +36,7 @@ def paths() -> Json:
         name="submitBatch",
         meanings={
             201: "The batch is on disk, now or from an earlier request with its key.",
-            400: "The batch is invalid, or can never run on this cluster.",
+            400: "The batch is invalid, or can never run on any of its clusters.",
             409: "This key belongs to a different batch.",
         },
         headers={"Location": "The batch's path."},

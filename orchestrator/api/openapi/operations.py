@@ -62,7 +62,7 @@ def jobs() -> Json:
             201: "The job is on disk.",
             200: "This key has queued this job before, or this is a dry run.",
             409: "This key belongs to a different job.",
-            422: "The job is invalid, or can never run on this cluster.",
+            422: "The job is invalid, or can never run on any of its clusters.",
             429: "The queue is full, requests come too fast, or too many checks wait.",
             503: "The database does not answer, or placing the job's pods took too long.",
         },
@@ -289,11 +289,11 @@ def placement() -> Json:
     )
     nodes = route(
         "List nodes and pools",
-        [],
+        [parameter("cluster", "query", TEXT, "By default, the config's first.")],
         {200: as_json(ref("NodeList"))},
         name="listNodes",
-        description="The cluster that checks are made against, with its nodes' and pools' use.",
-        meanings={503: "Kubernetes does not answer."},
+        description="A cluster as checks see it, with its nodes' and pools' use.",
+        meanings={400: "There is no such cluster.", 503: "Kubernetes does not answer."},
     )
     return {"/v1/check": {"post": check}, "/v1/nodes": {"get": nodes}}
 

@@ -1,4 +1,4 @@
-"""Who may use each route that finds or steers jobs and queues."""
+"""Who may use each route that finds or steers jobs, queues and clusters."""
 
 import asyncio
 from datetime import timedelta
@@ -62,6 +62,22 @@ async def test_anyone_may_see_the_queues_and_only_admins_pause_them(team):
     assert [(it.type, it.user) for it in queue.actions] == [("pause", "ops"), ("resume", "ops")]
     _, bob = await answer(team.request("bob", "GET", "/v1/whoami"))
     assert (bob["user"], bob["role"], bob["sharedQueues"]) == ("bob", "submitter", ["team"])
+    assert bob["clusters"] == []
+
+
+async def test_anyone_may_see_the_clusters_and_only_admins_steer_them(team):
+    for user in (*EVERYONE, None):
+        for method, path, good, allowed in (
+            ("GET", "/v1/clusters", 200, EVERYONE),
+            ("GET", "/v1/nodes?cluster=default", 200, EVERYONE),
+            ("POST", "/v1/clusters/default/drain", 200, {"ops"}),
+            ("POST", "/v1/clusters/default/declare-lost", 409, {"ops"}),  # It answers.
+            ("POST", "/v1/clusters/default/resume", 200, {"ops"}),
+        ):
+            status, _ = await answer(team.request(user, method, path))
+            assert status == (good if user in allowed else 403 if user else 401), (user, path)
+    (cluster,) = await team["wall"].clusters()
+    assert [(it.type, it.user) for it in cluster.actions] == [("drain", "ops"), ("resume", "ops")]
 
 
 async def test_a_cancel_by_filter_passes_over_the_jobs_that_are_not_the_caller_s(team):

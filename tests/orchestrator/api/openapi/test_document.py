@@ -72,7 +72,10 @@ def test_it_is_valid_openapi_with_a_name_and_a_tag_for_each_operation():
     assert {each["scheme"] for each in ways_in} == {"basic", "bearer"}
 
 
-async def test_a_real_answer_of_every_operation_is_as_described(simulated, monkeypatch):
+@pytest.mark.parametrize("cluster_names", [(), ("default", "west")])
+async def test_a_real_answer_of_every_operation_is_as_described(
+    simulated, snapshot, monkeypatch, cluster_names
+):
     link_simulated_jobs_to("https://history.example.com/history/spark-1", monkeypatch)
     untried = set(operations())
 
@@ -99,7 +102,11 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated, monke
     bundle = small_bundle()
     names = {"sha256": hashlib.sha256(bundle).hexdigest(), "file": "main.js", "id": "jnothing"}
     job = {"main": MAIN, "timeout": "50ms", "executor": {"memory": "1Gi"}}
-    async with simulated(job_seconds=30) as client, aiohttp.ClientSession(client.server) as http:
+    clusters = {name: {"snapshot": str(snapshot)} for name in cluster_names}
+    async with (
+        simulated(job_seconds=30, clusters=clusters) as client,
+        aiohttp.ClientSession(client.server) as http,
+    ):
         await call("get", "/v1/jobs/{id}", 404)
         await call("post", "/v1/jobs", 422, json={"mian": MAIN})
         await call("post", "/batches", 400, json={})
@@ -119,6 +126,9 @@ async def test_a_real_answer_of_every_operation_is_as_described(simulated, monke
         await call("patch", "/v1/jobs/{id}", json={"priority": 3})
         assert (await call("post", "/v1/jobs/cancel", params={"label": "team=data"}))["items"]
         await call("post", "/v1/queues/{name}/resume")
+        await call("post", "/v1/clusters/{name}/drain")
+        await call("post", "/v1/clusters/{name}/declare-lost", 409)
+        await call("post", "/v1/clusters/{name}/resume")
         one = "/v1/schedules/{name}"
         await call("put", one, 201, json=job | {"schedule": {"cron": "@yearly"}})
         await call("post", f"{one}/run", 201)
