@@ -39,7 +39,9 @@ class Offer(NamedTuple):
 class Capacity:
     """The room only shrinks during a cycle, so a shape that is denied is not tried again."""
 
-    def __init__(self, lookahead: Lookahead) -> None:
+    def __init__(self, lookahead: Lookahead, *, places_refused: bool) -> None:
+        """With `places_refused`, a refusal has a placement."""
+        self._places_refused = places_refused
         self._lookahead, self._lasting = lookahead, lookahead.ledger.denials
         self._lasting.begin_cycle()
         self._denied: dict[Hashable, Answer] = {}
@@ -116,7 +118,8 @@ class Capacity:
             return answer_with("hold", "reserved")
         if may_ever_launch(cluster, job.gang, pools):
             return answer_with("hold", Verdict.WAIT.value)
-        return answer_with("refuse", Verdict.NEVER.value, place(cluster, job.gang, pools))
+        placement = place(cluster, job.gang, pools) if self._places_refused else None
+        return answer_with("refuse", Verdict.NEVER.value, placement)
 
 
 def answer_with(action: Action, cause: str, placement: Placement | None = None) -> Answer:

@@ -62,7 +62,8 @@ class Denials:
         premises = frozenset(state.priorities), frozenset(state.autoscaler_pods)
         has_same_premises, self._premises = premises == self._premises, premises
         if any(pod.is_permanent for pod in changed):
-            return self.clear()
+            self.clear()
+            return
         left = (it.node for it in changed if state.pods.get((it.namespace, it.name)) is not it)
         freed = {state.nodes.rows[name] for name in left if name in state.nodes.rows}
 
@@ -72,7 +73,6 @@ class Denials:
             return not any(it.rows[row] and fits_on(state, it.executor, row) for row in freed)
 
         self._current = {shape: it for shape, it in self._current.items() if holds(it)}
-        return None
 
 
 def _is_short_of_resources(denial: _Denial, cluster: Cluster, pools: Sequence[NodePool]) -> bool:
@@ -80,6 +80,8 @@ def _is_short_of_resources(denial: _Denial, cluster: Cluster, pools: Sequence[No
     state, gang, cause = cluster.state, denial.gang, denial.answer.cause
     pods = gang.pods(cluster)
     if cause not in (Verdict.WAIT, Verdict.NEVER) or room_on_nodes(cluster, gang) >= gang.needed:
+        return False
+    if denial.answer.placement:  # That tells of the pods as they were.
         return False
     # With these, `wait` and `never` are told apart by more than the nodes.
     if any(pod.volumes or required_affinity(pod) for pod in pods):

@@ -57,7 +57,7 @@ class Decision(NamedTuple):
     cause: str
     """A verdict's value, `queue_limit`, `reserved`, `behind`, or why a cluster takes no job."""
     placement: Placement | None
-    """Set for `never`, and for a launch unless placement is off or all jobs are known to fit."""
+    """Set for a lone cluster's `never`, and for a launch unless placement is off or all fit."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
     driver_node: str | None = None

@@ -78,7 +78,9 @@ class _Cycle:
         self._members = {it.name: it for it in members}
         self._launches = dict.fromkeys(self._members, 0)
         self._capacities = {
-            it.name: Capacity(Lookahead(it.cluster, it.ledger, it.pools))
+            it.name: Capacity(
+                Lookahead(it.cluster, it.ledger, it.pools), places_refused=not it.name
+            )
             for it in members
             if it.cluster and not it.all_fit
         }

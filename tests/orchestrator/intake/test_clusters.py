@@ -99,7 +99,7 @@ async def test_a_cluster_whose_defaults_cannot_plan_the_job_is_passed_over(berth
         report = Report.from_json(await client.check(job(2)))
         assert await place_of(client, cores=2) == report.cluster == "east"
         assert "coreLimit" in report.clusters[1].reasons[0].message
-        with pytest.raises(BerthError, match="(?s)On east: No node.*On west: .*coreLimit"):
+        with pytest.raises(BerthError, match=r"(?s)On east: No node.*On west: .*coreLimit"):
             await client.submit(job(9))
 
 

@@ -36,7 +36,7 @@ def places(members, *jobs, **options):
 @pytest.mark.parametrize(
     ("better", "worse", "ground"),
     [
-        ({"cluster": nodes(4)}, {"cluster": nodes(3)}, "the best verdict"),
+        ({"cluster": nodes(4)}, {"cluster": nodes(3)}, "the most room"),
         ({"cluster": nodes(3)}, {"cluster": nodes(), "pools": [pool(9)]}, "the best verdict"),
         ({"cluster": nodes(), "pools": [pool(9)]}, {"cluster": None}, "the best verdict"),
         ({"cluster": None}, {"cluster": full(64)}, "the best verdict"),

@@ -1,9 +1,10 @@
 import random
+from dataclasses import replace
 
 import pytest
 
 from simulator import Cluster
-from simulator.admission import Ledger, capacity, decide, prepare
+from simulator.admission import Ledger, Member, capacity, decide_among, prepare
 from tests.simulator.objects import away_from, near, node, pod, quota
 from tests.simulator.workloads import blueprint, pool, waiting
 
@@ -24,7 +25,9 @@ KINDS = [
 
 def cycle(cluster, jobs, ledger, pools=()):
     prepare(cluster)
-    found = decide(cluster.copy(), jobs, ledger, queues={}, pools=pools, slots=99, now=0)
+    members = [Member("east", cluster.copy(), ledger, pools)]
+    forms = [[replace(job, cluster="east")] for job in jobs]
+    found = decide_among(members, forms, queues={}, slots=99, now=0)
     return [(it.action, it.cause) for it in found]
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from simulator.rules.retries import Blame, FailedAttempt, FailureHistory, RetryRules, next_retry
@@ -90,3 +92,16 @@ FALLBACKS = {
 @pytest.mark.parametrize(("failures", "falls_back"), FALLBACKS.values(), ids=FALLBACKS)
 def test_falling_back_to_on_demand(failures, falls_back):
     assert [it.falls_back for it in retries_after(failures)] == falls_back
+
+
+@pytest.mark.parametrize("failed", [FailedAttempt(Blame.NO_SPOT, on_spot=True), lost(3)])
+def test_every_clusters_spot_nodes_get_their_chance_before_on_demand(failed):
+    elsewhere = replace(failed, has_spot_elsewhere=True)
+    retries = retries_after([elsewhere, elsewhere, lost(2), failed])
+    assert [it.leaves_cluster for it in retries] == [True, True, False, False]
+    assert [it.falls_back for it in retries] == [False, False, False, True]
+
+
+def test_leaving_a_cluster_costs_no_retry_and_no_time():
+    retries = retries_after([FailedAttempt(Blame.CLUSTER)] * MANY)
+    assert [(it.delay, it.history) for it in retries] == [(0, FailureHistory())] * MANY

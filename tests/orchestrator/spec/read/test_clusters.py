@@ -58,7 +58,7 @@ def test_a_job_may_use_what_both_it_and_its_queue_allow():
     assert config.clusters_of(job_of(cluster=["west", "east"], queue="etl")) == ["west"]
     refused = refusal_of(config.clusters_of, job_of(cluster="east", queue="etl"))
     assert "The queue etl may use only west" in refused
-    assert "Did you mean `east`?" in refusal_of(config.clusters_of, job_of(cluster="est"))
+    assert "Did you mean `east`?" in refusal_of(config.clusters_of, job_of(cluster="eats"))
 
 
 def test_a_jobs_cluster_is_left_out_on_a_laptop_and_refused_by_any_other_lone_cluster():
