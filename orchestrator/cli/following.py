@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.client import Client
 from orchestrator.status import Event, JobStatus, State
 
@@ -25,7 +25,7 @@ async def follow_events(
     async for event in client.events(job_id):
         if event.state.is_final and log_copied:
             await log_copied
-        if (text := console.event_text(edit(event) if edit else event)) != last_text:
+        if (text := status_text.event_text(edit(event) if edit else event)) != last_text:
             console.note(f"{event.time.astimezone():%H:%M:%S} {text}")
         last_text = text
     return await client.get(job_id)

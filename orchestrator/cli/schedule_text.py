@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from orchestrator.cli import console
+from orchestrator.cli import status_text
 from orchestrator.schedule_status import NO_OWNER, ScheduleStatus, Slot
 from orchestrator.spec.parsers.values import format_duration
 from orchestrator.text_table import table
@@ -50,7 +50,7 @@ def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
     ]
     yield table(notes + [("warning", warning) for warning in schedule.warnings])
     if schedule.reason:
-        yield f"Its next job cannot start.\n{console.reason_text(schedule.reason)}"
+        yield f"Its next job cannot start.\n{status_text.reason_text(schedule.reason)}"
     if not schedule.recent_slots:
         return
     rows = [("SLOT", "OUTCOME", "TRIGGER", "JOB", "RESULT")]
@@ -61,7 +61,7 @@ def _history_parts(schedule: ScheduleStatus) -> Iterator[str]:
     yield table(rows)
     # Of each kind of reason, the newest.
     newest = {it.reason.code: it.reason for it in reversed(schedule.recent_slots) if it.reason}
-    yield from map(console.reason_text, newest.values())
+    yield from map(status_text.reason_text, newest.values())
 
 
 def _state(schedule: ScheduleStatus) -> str:

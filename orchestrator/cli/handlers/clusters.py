@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.cli.amounts import amounts_text
 from orchestrator.cli.program import run_async
 from orchestrator.client import Client
@@ -147,8 +147,8 @@ def _row(cluster: ClusterStatus) -> tuple[str, ...]:
 
 def _notes(cluster: ClusterStatus) -> Iterator[str]:
     if cluster.actions and (last := cluster.actions[-1]).type != "resume" and last.user:
-        yield console.action_text(last)
+        yield status_text.action_text(last)
     if cluster.leftovers:
         yield f"Attempts that may still run there, until Berth removes them: {cluster.leftovers:,}."
     if cluster.reason:
-        yield console.reason_text(cluster.reason).lstrip()
+        yield status_text.reason_text(cluster.reason).lstrip()

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import orjson
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.following import copy_log, exit_status, follow_events
 from orchestrator.cli.options import NO_FILTERS, Filters
@@ -28,7 +28,7 @@ async def list_jobs(server: str | None, filters: Filters, limit: int | None, out
     if not jobs:
         console.note("There are no jobs." if filters == NO_FILTERS else "There are no such jobs.")
     elif output == "text":
-        print(table(console.job_rows(jobs)))
+        print(table(status_text.job_rows(jobs)))
     else:
         console.print_json(jobs)
     return 0
@@ -37,7 +37,7 @@ async def list_jobs(server: str | None, filters: Filters, limit: int | None, out
 async def status(server: str | None, ids: Sequence[str], output: str) -> int:
     async with Client(server) as client:
         jobs = [await client.get(job_id) for job_id in ids]
-    console.print_result(jobs, "\n\n".join(map(console.job_text, jobs)), output)
+    console.print_result(jobs, "\n\n".join(map(status_text.job_text, jobs)), output)
     return 0
 
 

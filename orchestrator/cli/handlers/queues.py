@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.cli.amounts import amounts_text
 from orchestrator.client import Client
 from orchestrator.status import QueueStatus
@@ -30,13 +30,13 @@ def _print_queues(queues: Sequence[QueueStatus], output: str) -> None:
     rows: list[Sequence[str]] = [("NAME", "STATE", "RUNNING", "QUEUED", "OLDEST", "USED/LIMIT")]
     for queue in queues:
         state = "paused" if queue.paused else "open" if queue.configured else "unconfigured"
-        wait = "-" if queue.oldest_wait is None else console.seconds_text(queue.oldest_wait)
+        wait = "-" if queue.oldest_wait is None else status_text.seconds_text(queue.oldest_wait)
         use = " ".join(f"{resource}={_use_text(queue, resource)}" for resource in queue.used)
         rows.append((queue.name, state, str(queue.running), str(queue.queued), wait, use))
     print(table(console.with_column(rows, "CLUSTERS", [",".join(it.clusters) for it in queues])))
     for queue in queues:
         if queue.paused and (pause := queue.actions[-1]).user:
-            console.note(f"{queue.name}: {console.action_text(pause)}")
+            console.note(f"{queue.name}: {status_text.action_text(pause)}")
 
 
 def _use_text(queue: QueueStatus, resource: str) -> str:

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.cli.filters import filter_arguments
 from orchestrator.cli.options import NO_FILTERS, Filters
 from orchestrator.cli.program import run_async
@@ -93,7 +93,7 @@ async def _cancellable(server: str | None, filters: dict[str, Any]) -> list[JobS
 
 
 def _confirm(jobs: Sequence[JobStatus]) -> bool:
-    console.note(table(console.job_rows(jobs[:_JOBS_SHOWN])))
+    console.note(table(status_text.job_rows(jobs[:_JOBS_SHOWN])))
     if more := len(jobs[_JOBS_SHOWN:]):
         console.note(f"and {more:,} more")
     these = "this job" if len(jobs) == 1 else f"these {len(jobs):,} jobs"

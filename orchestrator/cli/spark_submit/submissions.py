@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.cli import console
+from orchestrator.cli import console, status_text
 from orchestrator.client import Client
 from orchestrator.status import JobStatus, State
 
@@ -17,7 +17,7 @@ async def kill(server: str | None, submission: str) -> int:
 async def status(server: str | None, submission: str) -> int:
     async with Client(server) as client:
         if jobs := await _find(client, submission, []):
-            print("\n\n".join(map(console.job_text, jobs)))
+            print("\n\n".join(map(status_text.job_text, jobs)))
     return 0
 
 
