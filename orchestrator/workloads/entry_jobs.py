@@ -63,11 +63,12 @@ class EntryJobs:
         """Plan a job, or a schedule's job for a slot. Return None if it has faults."""
         if (key := (id(job.document), slot)) not in self._plans:  # `_files` keeps it alive.
             with self._collecting(job.path), job.document.locating():
-                self._plans[key] = (
+                self._plans[key], warnings = (
                     plan_slot(self._config, job.job, slot)
                     if slot
                     else plan_submission(self._config, job.job)
                 )
+                self._collector.warnings += _placed(map(job.document.locate, warnings), job.path)
         return self._plans.get(key)
 
     def _read_once(self, source: bytes | Path, path: FieldPath) -> JobFile:

@@ -15,11 +15,11 @@ import numpy as np
 
 from orchestrator.workloads.formatting import format_duration, format_job, format_moment
 from orchestrator.workloads.schedule_summary import ScheduleSummary
-from orchestrator.workloads.summary import headline, key_figures, unfinished_jobs
+from orchestrator.workloads.summary import cluster_table, headline, key_figures, unfinished_jobs
 from orchestrator.workloads.window import Window
 from simulator.model.labels import INSTANCE_TYPE
 from simulator.replay import Change, JobResult, NodeResult, Phase, Result
-from simulator.replay.results import span_columns
+from simulator.replay.results import qualified, span_columns
 
 Span = tuple[float, float]
 
@@ -49,6 +49,8 @@ def to_html(
         unfinished_jobs="".join(
             f"<li>{escape(line)}</li>" for line in unfinished_jobs(result, window)
         ),
+        clusters=_cluster_section(result) if result.clusters else "",
+        filter_fields="Name, queue, cluster" if result.clusters else "Name, queue",
         schedules=_schedule_section(schedules) if schedules else "",
         replaced_key=_REPLACED_KEY if result.ending(Phase.REPLACED) else "",
         end=_seconds(end),
@@ -62,17 +64,30 @@ def to_html(
 
 def _schedule_section(summary: ScheduleSummary) -> str:
     """Draw the table of schedules. `page.js` takes the start and the zone from its element."""
-    headings, *rows = summary.table()
-    head = "".join(f'<th scope="col">{it.capitalize()}</th>' for it in headings)
-    body = "".join(f"<tr>{''.join(f'<td>{escape(it)}</td>' for it in row)}</tr>" for row in rows)
     window, peak = summary.window, summary.peak
     zoom = _zoom_button("Zoom to when the most jobs waited", peak.start, peak.stop) if peak else ""
     clock = f'data-start="{window.first.timestamp():.0f}" data-zone="{escape(window.zone.key)}"'
     return (
         f'<section id="schedules" {clock}><div class="heading"><h2>Each schedule</h2>{zoom}</div>'
-        f'<div tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-        "</div></section>"
+        f'<div tabindex="0">{_table(summary.table())}</div></section>'
     )
+
+
+def _cluster_section(result: Result) -> str:
+    return (
+        '<section id="clusters"><div class="heading"><h2>Each cluster</h2>'
+        '<span class="key">A job counts where its last attempt ran. '
+        "Cpu and memory are the shares that pods requested.</span></div>"
+        f'<div tabindex="0" style="overflow:auto">{_table(cluster_table(result))}</div></section>'
+    )
+
+
+def _table(lines: Sequence[Sequence[str]]) -> str:
+    """Draw a table whose first line is its headings."""
+    headings, *rows = lines
+    head = "".join(f'<th scope="col">{it.capitalize()}</th>' for it in headings)
+    body = "".join(f"<tr>{''.join(f'<td>{escape(it)}</td>' for it in row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def _job_chart(jobs: Iterable[JobResult], end: float, window: Window | None) -> str:
@@ -125,8 +140,9 @@ def _chart(
 def _job_row(job: JobResult, end: float, window: Window | None) -> str:
     """Draw a job's bars, which open to give its timeline in words."""
     bars, entries, stop, outcome = [], [], job.submitted, job.outcome
+    choices = [it.detail for it in job.dispatches]
     for change, stop in _spans(job, end):
-        if stop <= change.at and change is not outcome:
+        if stop <= change.at and change is not outcome and change.detail not in choices:
             continue
         text = f"{escape(format_moment(change.at, window))}: {change.phase}"
         cause = escape(f" ({change.cause}). {change.detail}") if change.cause else ""
@@ -134,7 +150,7 @@ def _job_row(job: JobResult, end: float, window: Window | None) -> str:
             bars.append(_bar(change.at, stop, change.phase, text + cause))
         length = "" if change is outcome else f" for {format_duration(stop - change.at)}"
         entries.append(f"<li>{text}{length}{cause}</li>")
-    notes = [job.queue, job.outcome.phase.value]
+    notes = [job.queue, *filter(None, [job.cluster]), job.outcome.phase.value]
     notes += [f"{job.attempts} attempts"] if job.attempts > 1 else []
     notes += ["spot fallback"] if job.fell_back else []
     zoom = _zoom_button("Zoom to this job", job.submitted, stop)
@@ -155,9 +171,8 @@ def _node_row(record: NodeResult, end: float, window: Window | None) -> str:
         bars.append(_bar(record.removed, record.removed, "failed", escape(notes[-1])))
     notes += [f"{record.price:.4g} an hour"] if record.price is not None else []
     stop = end if record.removed is None else record.removed
-    return _row(
-        record.node.name, notes, bars, _zoom_button("Zoom to this node", record.added, stop)
-    )
+    name = qualified(record.cluster, record.node.name)
+    return _row(name, notes, bars, _zoom_button("Zoom to this node", record.added, stop))
 
 
 def _shades(record: NodeResult, end: float) -> list[tuple[float, float, int]]:

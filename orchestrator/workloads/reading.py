@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -15,7 +13,6 @@ from pydantic import BeforeValidator, Field
 from orchestrator.check.formatting import format_names
 from orchestrator.clock import SYSTEM_CLOCK, Clock
 from orchestrator.errors import Fault, FieldPath, InvalidInput
-from orchestrator.plan.simulation import node_pools
 from orchestrator.spec import Config
 from orchestrator.spec.fields import Count, Line, Model, Seconds
 from orchestrator.spec.messages import closest_match, describe_value
@@ -24,7 +21,9 @@ from orchestrator.spec.schedules.cron import EPOCH
 from orchestrator.spec.schedules.model import Schedule, TimeZone
 from orchestrator.spec.validation import FaultCollector, InvalidValue
 from orchestrator.workloads.entry_jobs import EntryJob, EntryJobs
+from orchestrator.workloads.events import read_events
 from orchestrator.workloads.slots import ScheduleEntry, list_slots
+from orchestrator.workloads.snapshots import Snapshots
 from orchestrator.workloads.window import (
     DEFAULT_LENGTH,
     FROM_FLAG,
@@ -33,13 +32,10 @@ from orchestrator.workloads.window import (
     WindowFlags,
     read_window,
 )
-from simulator import Cluster
-from simulator.gang.autoscaler import Autoscaler
 from simulator.replay import NodeLoss, Settings, Submission
 
 MAX_JOBS = 200_000
 MAX_PODS = 5_000_000
-_NEW_NODE = re.compile("(?P<pool>.+)-new-[1-9][0-9]*")
 _EXAMPLE = "Write `jobs: [{at: 0s, count: 20, duration: 10m, job: {main: job.py}}]`."
 _NO_FLAGS = WindowFlags()
 _FIX_BY_ARRIVAL_FIELD = {
@@ -71,11 +67,6 @@ class _JobEntry(Model):
 
     def duration_of(self, name: str) -> float:
         return self.durations.get(name, self.duration)
-
-
-class _Event(Model):
-    at: Seconds
-    remove_node: Line
 
 
 class Delays(Model):
@@ -114,7 +105,7 @@ def read_workload(
     data: bytes,
     source: str,
     config: Config,
-    cluster: Cluster,
+    snapshots: Snapshots,
     flags: WindowFlags = _NO_FLAGS,
     clock: Clock = SYSTEM_CLOCK,
 ) -> Workload:
@@ -132,13 +123,13 @@ def read_workload(
         raise InvalidInput.of(
             "This is a job or a schedule, and not a workload.", fix, source=source
         )
-    document, reader = documents[0], _EntryReader(config, cluster, Path(source).parent)
+    document, reader = documents[0], _EntryReader(config, Path(source).parent)
     collector = reader.collector
     file = collector.validate(_WorkloadFile, document.content) or _WorkloadFile()
     if not document.content.get("jobs"):
         collector.refuse(("jobs",), "The workload has no jobs.", _EXAMPLE)
     submissions = [it for pair in enumerate(file.jobs) for it in reader.submissions(*pair)]
-    losses = [it for pair in enumerate(file.events) for it in reader.node_losses(*pair)]
+    losses = list(read_events(file.events, config, snapshots, collector))
     schedules = {name: entry.schedule for name, entry in reader.schedules.items()}
     zone = _report_zone(file.time_zone, schedules)
     window = read_window(file.start, file.length, flags, zone, clock.now(), collector)
@@ -174,13 +165,18 @@ def _warn_of_unused_window(
             collector.warn((name,), "No job has a schedule, so this has no effect.", "Remove it.")
 
 
-class _EntryReader:
-    """Reads the items of `jobs` and `events`, and collects their faults in `collector`."""
+def _most_pods(job: Submission) -> int:
+    """Count a job's pods on the cluster whose defaults give it the most."""
+    forms = job.clusters.values() if job.clusters else [job]
+    return 1 + max(it.blueprint.gang.executors for it in forms)
 
-    def __init__(self, config: Config, cluster: Cluster, folder: Path) -> None:
+
+class _EntryReader:
+    """Reads the items of `jobs`, and collects their faults in `collector`."""
+
+    def __init__(self, config: Config, folder: Path) -> None:
         self.collector = FaultCollector()
         self.schedules: dict[str, ScheduleEntry] = {}
-        self._config, self._cluster = config, cluster
         self._entry_jobs = EntryJobs(config, folder, self.collector)
         self._jobs = self._pods = 0
 
@@ -218,23 +214,6 @@ class _EntryReader:
             return []
         return [replace(plan, at=at) for plan, times in planned for at in times]
 
-    def node_losses(self, index: int, content: Any) -> Iterator[NodeLoss]:
-        if not (event := self.collector.validate(_Event, content, ("events", index))):
-            return
-        name, known = event.remove_node, self._cluster.state.nodes.rows
-        new_node = _NEW_NODE.fullmatch(name)
-        if name in known or (new_node and new_node["pool"] in self._pools):
-            yield NodeLoss(event.at, name)
-            return
-        match = closest_match(name, [*known, *(f"{pool}-new-1" for pool in self._pools)])
-        fix = f"Did you mean `{match}`?" if match else "Name one that it has, or POOL-new-1."
-        problem = f"The snapshot has no node named {name!r}."
-        self.collector.refuse(("events", index, "removeNode"), problem, fix)
-
-    @cached_property
-    def _pools(self) -> list[str]:
-        return [it.name for it in Autoscaler(self._cluster, node_pools(self._config)).statuses()]
-
     def _add_schedules(
         self, entry: _JobEntry | None, jobs: list[EntryJob], path: FieldPath
     ) -> None:
@@ -265,7 +244,7 @@ class _EntryReader:
     def _count(self, planned: list[Submission], copies: int, path: FieldPath) -> bool:
         """Count jobs towards the workload's limits, or refuse them. Return whether they fit."""
         jobs = self._jobs + copies * len(planned)
-        pods = self._pods + copies * sum(1 + it.blueprint.gang.executors for it in planned)
+        pods = self._pods + copies * sum(map(_most_pods, planned))
         if jobs > MAX_JOBS or pods > MAX_PODS:
             limit = f"{MAX_JOBS:,} jobs" if jobs > MAX_JOBS else f"{MAX_PODS:,} pods"
             problem = f"This takes the workload past {limit}."

@@ -13,8 +13,9 @@ from orchestrator.text_table import table
 from orchestrator.workloads.formatting import format_duration, format_job
 from orchestrator.workloads.schedule_summary import ScheduleSummary
 from orchestrator.workloads.window import Window
-from simulator.replay import OUTCOMES, JobResult, NodeUsage, Phase, Result
+from simulator.replay import OUTCOMES, JobResult, NodeResult, NodeUsage, Phase, Result
 
+_RESOURCES = ("cpu", "memory")
 _NO_PLACE_CAUSES = ("no_room", "no_spot", "start_timeout", "executors_refused")
 
 
@@ -35,25 +36,29 @@ def to_json(
         "policy": policy,
         **_counts(result.jobs, outcomes),
         "makespanSeconds": round(result.makespan, 3),
-        "utilisation": {name: round(result.utilisation(name), 4) for name in ("cpu", "memory")},
+        "utilisation": _utilisation(result),
         "retries": _retries(result),
         "spotFallbacks": sum(job.fell_back for job in result.jobs),
         "preemptedPods": result.preempted_pods,
-        **{f"nodes{name.title()}": count for name, count in _node_counts(result).items()},
+        **_node_changes(result.nodes),
         **_usage(result.usage),
         "pools": {name: _usage(usage) for name, usage in result.usage_by_pool.items()},
         "queues": {name: _counts(jobs, outcomes) for name, jobs in _by_queue(result).items()},
+        **({"clusters": _clusters(result, outcomes)} if result.clusters else {}),
         **(schedules.to_json() if schedules else {}),
-        "timelines": [_timeline(job, window) for job in result.jobs],
+        "timelines": [_timeline(job, window, bool(result.clusters)) for job in result.jobs],
     }
 
 
 def to_text(result: Result, policy: str, schedules: ScheduleSummary | None = None) -> str:
+    window = schedules.window if schedules else None
     rows = [f"  {name:<13}{value}" for name, value in key_figures(result, schedules)]
     parts = (
         "\n".join([f"{headline(result)} (policy: {policy})", *rows]),
+        _aligned(cluster_table(result)) if result.clusters else "",
+        "\n".join(_cluster_choices(result, window)),
         _aligned(schedules.table()) if schedules else "",
-        "\n".join(unfinished_jobs(result, schedules.window if schedules else None)),
+        "\n".join(unfinished_jobs(result, window)),
     )
     return "\n\n".join(filter(None, parts))
 
@@ -72,7 +77,7 @@ def key_figures(result: Result, schedules: ScheduleSummary | None) -> Iterator[t
         yield "makespan", format_duration(result.makespan)
     if waits := _format_waits(result.jobs):
         yield "wait", waits
-    shares = (f"{result.utilisation(name):.0%} of {name}" for name in ("cpu", "memory"))
+    shares = (f"{result.utilisation(name):.0%} of {name}" for name in _RESOURCES)
     yield "requested", ", ".join(shares)
     if retries := _retries(result):
         yield "retries", f"{retries:,}"
@@ -87,6 +92,19 @@ def key_figures(result: Result, schedules: ScheduleSummary | None) -> Iterator[t
         yield "queue", f"{name}: {format_count(len(jobs), 'job')}{waits and f', wait {waits}'}"
 
 
+def cluster_table(result: Result) -> list[list[str]]:
+    """Return the headings, and then a row for each cluster."""
+    rows = [["cluster", "jobs", "finished", "attempts", "nodes", "added", "lost", *_RESOURCES]]
+    attempts = _attempts_by_cluster(result)
+    for name, jobs in _by_cluster(result).items():
+        nodes = result.nodes_of(name)
+        changes, finished = _node_counts(nodes), _counts(jobs, [Phase.FINISHED])["finished"]
+        counts = len(jobs), finished, attempts[name], len(nodes), changes["added"], changes["lost"]
+        shares = (f"{result.utilisation(it, name):.0%}" for it in _RESOURCES)
+        rows.append([name, *(f"{it:,}" for it in counts), *shares])
+    return rows
+
+
 def unfinished_jobs(result: Result, window: Window | None) -> Iterator[str]:
     """Yield a line for each outcome and cause with which jobs did not finish."""
     names = defaultdict(list)
@@ -97,6 +115,16 @@ def unfinished_jobs(result: Result, window: Window | None) -> Iterator[str]:
         yield f"{len(jobs):,} {phase} ({cause}): {format_names(jobs)}. {detail}"
 
 
+def _cluster_choices(result: Result, window: Window | None) -> Iterator[str]:
+    """Yield a line for each cluster and ground on which jobs last went there."""
+    names = defaultdict(list)
+    for jobs in _by_cluster(result).values():
+        for job in jobs:
+            names[job.dispatches[-1].ground].append(format_job(job, window))
+    for ground, alike in names.items():
+        yield f"{format_count(len(alike), 'job')} went to {ground}: {format_names(alike)}."
+
+
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """Lay out a table whose first row is its headings."""
     headings, *lines = rows
@@ -104,7 +132,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _node_figures(result: Result) -> Iterator[tuple[str, str]]:
-    counts = _node_counts(result)
+    counts = _node_counts(result.nodes)
     if any(counts.values()):
         shown = (name for name, count in counts.items() if count or name != "removed")
         yield "nodes", ", ".join(f"{counts[name]:,} {name}" for name in shown)
@@ -125,12 +153,20 @@ def _format_cost(usage: NodeUsage) -> str:
     return f"{usage.cost:,.2f}"
 
 
-def _node_counts(result: Result) -> dict[str, int]:
+def _node_counts(nodes: Sequence[NodeResult]) -> dict[str, int]:
     return {
-        "added": sum(it.node.pool is not None for it in result.nodes),
-        "removed": sum(it.is_consolidated for it in result.nodes),
-        "lost": sum(it.removed is not None and not it.is_consolidated for it in result.nodes),
+        "added": sum(it.node.pool is not None for it in nodes),
+        "removed": sum(it.is_consolidated for it in nodes),
+        "lost": sum(it.removed is not None and not it.is_consolidated for it in nodes),
     }
+
+
+def _node_changes(nodes: Sequence[NodeResult]) -> dict[str, int]:
+    return {f"nodes{name.title()}": count for name, count in _node_counts(nodes).items()}
+
+
+def _utilisation(result: Result, cluster: str | None = None) -> dict[str, float]:
+    return {name: round(result.utilisation(name, cluster), 4) for name in _RESOURCES}
 
 
 def _usage(usage: NodeUsage) -> dict[str, float | None]:
@@ -173,12 +209,44 @@ def _by_queue(result: Result) -> dict[str, list[JobResult]]:
     return dict(sorted(jobs.items()))
 
 
-def _timeline(job: JobResult, window: Window | None) -> dict[str, Any]:
+def _by_cluster(result: Result) -> dict[str, list[JobResult]]:
+    """Return the jobs whose last attempt was on each cluster."""
+    return {name: [it for it in result.jobs if it.cluster == name] for name in result.clusters}
+
+
+def _attempts_by_cluster(result: Result) -> Counter[str]:
+    return Counter(it.cluster for job in result.jobs for it in job.dispatches)
+
+
+def _clusters(result: Result, outcomes: Sequence[Phase]) -> dict[str, Any]:
+    attempts, usages = _attempts_by_cluster(result), result.usage_by_cluster
+    return {
+        name: {
+            **_counts(jobs, outcomes),
+            "attempts": attempts[name],
+            "utilisation": _utilisation(result, name),
+            "nodes": len(nodes := result.nodes_of(name)),
+            **_node_changes(nodes),
+            **_usage(usages[name]),
+        }
+        for name, jobs in _by_cluster(result).items()
+    }
+
+
+def _dispatches(job: JobResult) -> dict[str, Any]:
+    each = [
+        {"atSeconds": it.at, "cluster": it.cluster, "detail": it.detail} for it in job.dispatches
+    ]
+    return {"cluster": job.cluster, "dispatches": each}
+
+
+def _timeline(job: JobResult, window: Window | None, has_clusters: bool) -> dict[str, Any]:
     slot = {"schedule": job.schedule, "slot": window.iso(job.submitted)} if window else {}
     return {
         "name": job.name,
         **(slot if job.schedule is not None else {}),
         "queue": job.queue,
+        **(_dispatches(job) if has_clusters else {}),
         "outcome": job.outcome.phase.value,
         "attempts": job.attempts,
         "waitSeconds": None if job.wait is None else round(job.wait, 3),

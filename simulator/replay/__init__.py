@@ -1,9 +1,10 @@
 """Replays a workload in virtual time, through the admission policy that runs live."""
 
-from simulator.replay.engine import replay
+from simulator.replay.engine import replay, replay_among
 from simulator.replay.results import (
     OUTCOMES,
     Change,
+    Dispatch,
     JobResult,
     Level,
     NodeResult,
@@ -11,15 +12,24 @@ from simulator.replay.results import (
     Phase,
     Result,
 )
-from simulator.replay.scenario import Blueprint, NodeLoss, Settings, Submission
+from simulator.replay.scenario import (
+    Blueprint,
+    NamedCluster,
+    NodeLoss,
+    Settings,
+    Submission,
+    Variant,
+)
 from simulator.rules.retries import RetryRules
 
 __all__ = [
     "OUTCOMES",
     "Blueprint",
     "Change",
+    "Dispatch",
     "JobResult",
     "Level",
+    "NamedCluster",
     "NodeLoss",
     "NodeResult",
     "NodeUsage",
@@ -28,5 +38,7 @@ __all__ = [
     "RetryRules",
     "Settings",
     "Submission",
+    "Variant",
     "replay",
+    "replay_among",
 ]

@@ -9,7 +9,7 @@ from simulator.admission.driver_preference import with_preferred_node
 from simulator.replay.clock import Clock, Timer
 from simulator.replay.control_plane import ControlPlane
 from simulator.replay.headroom import Unbound
-from simulator.replay.job import Failure, Job
+from simulator.replay.job import Failure, Job, NextAttempt
 from simulator.replay.results import Phase
 from simulator.replay.scenario import Settings
 from simulator.replay.virtual_pod import VirtualPod
@@ -57,23 +57,25 @@ class Attempt:
     def __init__(
         self,
         job: Job,
+        planned: NextAttempt,
+        driver_node: str | None,
         plane: ControlPlane,
         clock: Clock,
         settings: Settings,
         on_start: Callable[[], None],
         on_end: Callable[["Attempt", Failure | None], None],
     ) -> None:
-        self.job = job
-        submission = job.submission
-        gang = with_preferred_node(job.gang, job.driver_node) if job.driver_node else job.gang
-        shape = (job.shape, job.driver_node) if job.driver_node else job.shape
+        self.job, self.cluster, self.on_spot = job, planned.cluster, planned.on_spot
+        submission, gang, shape = job.submission, planned.gang, planned.blueprint.shape
+        if driver_node:
+            gang, shape = with_preferred_node(gang, driver_node), (shape, driver_node)
         self.live = Live(job.id, submission.queue, gang, shape, submission.retries is None)
         self.started_at: float | None = None
         self.reclaimed = 0
         self._plane, self._clock, self._settings = plane, clock, settings
         self._on_start, self._on_end = on_start, on_end
         self._timeouts = Timeouts(
-            settings.start_timeout, settings.spot_fallback_after, submission.timeout
+            settings.start_timeout, settings.spot_fallback_after, planned.timeout
         )
         self._candidates = gang.pods(plane.cluster)
         self._pods: dict[int, VirtualPod] = {}
@@ -200,7 +202,7 @@ class Attempt:
             self._end(Failure(limit.blame, *_NO_EXECUTORS[limit.blame]))
 
     def _executor_limit(self, cause: Blame) -> TimeLimit:
-        return self._timeouts.for_executors(cause, on_spot=self.job.on_spot)
+        return self._timeouts.for_executors(cause, on_spot=self.on_spot)
 
     def _end(self, failure: Failure | None) -> None:
         self.stop()

@@ -25,13 +25,18 @@ class ControlPlane:
     """The scheduler and the autoscalers, on their own copy of the cluster."""
 
     def __init__(
-        self, cluster: Cluster, settings: Settings, clock: Clock, on_scaling: Callable[[], None]
+        self,
+        cluster: Cluster,
+        settings: Settings,
+        clock: Clock,
+        on_scaling: Callable[[], None],
+        name: str = "",
     ) -> None:
         self.cluster = cluster = cluster.copy()
         self.records: list[NodeResult] = []
         self.preemptions = 0
         """How many pods have been preempted, the snapshot's own included."""
-        self._clock, self._on_scaling = clock, on_scaling
+        self._clock, self._on_scaling, self._name = clock, on_scaling, name
         autoscaler = Autoscaler(cluster, settings.pools)
         pools, self._has_pools = autoscaler.statuses(), autoscaler.has_pools
         self._scale_up = ScaleUp(cluster, settings, clock, self._node_ready)
@@ -190,7 +195,7 @@ class ControlPlane:
         self._on_scaling()
 
     def _open_record(self, node: Node, pool: str | None, price: float | None) -> None:
-        record = NodeResult(node, self._clock.now, pool=pool, price=price)
+        record = NodeResult(node, self._clock.now, pool=pool, price=price, cluster=self._name)
         self._record_of[node.name] = record
         self.records.append(record)
         self._record_usage(node.name)

@@ -2,19 +2,19 @@
 
 import functools
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from simulator.admission import Ledger
 from simulator.cluster import Cluster
 from simulator.replay.attempt import Attempt
 from simulator.replay.backlog import Backlog
 from simulator.replay.clock import Clock, Timer
-from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Failure, Job
-from simulator.replay.results import Phase, Result
-from simulator.replay.scenario import NodeLoss, Settings, Submission
+from simulator.replay.results import Phase, Result, qualified
+from simulator.replay.scenario import NamedCluster, NodeLoss, Settings, Submission
 from simulator.replay.schedules import Schedules
+from simulator.replay.virtual_cluster import VirtualCluster
 from simulator.replay.virtual_pod import VirtualPod
 from simulator.rules.retries import FailedAttempt
 
@@ -36,38 +36,72 @@ def replay(
     As each job reaches its outcome, `on_progress` is told how many have, and out of how many. A
     skipped slot counts as one.
     """
+    only = NamedCluster("", cluster, settings.pools)
+    return replay_among([only], submissions, losses, replace(settings, pools=()), on_progress)
+
+
+def replay_among(
+    clusters: Sequence[NamedCluster],
+    submissions: Sequence[Submission],
+    losses: Sequence[NodeLoss],
+    settings: Settings,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    """Do as `replay` does for clusters that share the queues, and choose one for each attempt.
+
+    Each cluster brings its own pools, and each loss names its cluster. Raise ValueError otherwise.
+    """
+    _require_known(clusters, submissions, losses)
+    if settings.pools:
+        raise ValueError("`settings.pools` belong to no cluster. Give them to a `NamedCluster`.")
     done = itertools.count(1)
 
     def count_outcome() -> None:
         if on_progress:
             on_progress(next(done), len(submissions))
 
-    return _Replay(cluster, settings, count_outcome).run(submissions, losses)
+    return _Replay(clusters, settings, count_outcome).run(submissions, losses)
+
+
+def _require_known(
+    clusters: Sequence[NamedCluster], submissions: Iterable[Submission], losses: Iterable[NodeLoss]
+) -> None:
+    names = [it.name for it in clusters]
+    if not names or len(set(names)) < len(names) or (names[1:] and not all(names)):
+        raise ValueError(f"The clusters are named {names}. Give one or more, each its own name.")
+    used = {name for it in submissions for name in it.clusters or ()}
+    if unknown := sorted(used.union(it.cluster for it in losses).difference(names)):
+        raise ValueError(f"A job or a loss names the cluster {unknown[0]!r}. Use one of {names}.")
 
 
 class _Replay:
-    """Connects the queue, the attempts and the control plane, and drives the clock."""
+    """Connects the queue, the attempts and the clusters, and drives the clock."""
 
     def __init__(
-        self, cluster: Cluster, settings: Settings, on_outcome: Callable[[], None]
+        self, clusters: Iterable[NamedCluster], settings: Settings, on_outcome: Callable[[], None]
     ) -> None:
         self._settings, self._on_outcome = settings, on_outcome
         self._clock = Clock()
-        self._plane = ControlPlane(cluster, settings, self._clock, self._nodes_changed)
-        self._backlog = Backlog(self._plane.cluster, settings, self._clock)
+        self._clusters = {
+            it.name: VirtualCluster(it, settings, self._clock, self._nodes_changed)
+            for it in clusters
+        }
+        self._backlog = Backlog(self._clusters, settings, self._clock)
         self._schedules = Schedules(self._clock, self._take_turn, self._replace)
         self._jobs: list[Job] = []
         self._skipped: list[Submission] = []
         self._attempts: dict[str, Attempt] = {}  # By job, in launch order.
         self._incomplete: dict[str, Attempt] = {}  # Those of them with pods that are not bound.
         self._backoffs: dict[str, Timer] = {}  # By job, until its retry is queued.
-        self._live = Ledger()
+        self._turns = Counter[
+            tuple[str, ...]
+        ]()  # Under `naive`, by the clusters that jobs may use.
         self._starting = self._retried_pods = 0
 
     def run(self, submissions: Sequence[Submission], losses: Sequence[NodeLoss]) -> Result:
         clock, jobs = self._clock, self._jobs
         for loss in losses:
-            clock.after(loss.at, functools.partial(self._lose, loss.node))
+            clock.after(loss.at, functools.partial(self._lose, loss))
         for submission in sorted(submissions, key=lambda it: it.at):
             clock.after(submission.at, functools.partial(self._submit, submission))
         while clock.advance():
@@ -83,21 +117,29 @@ class _Replay:
             if (last := job.timeline[-1]).phase in (Phase.QUEUED, Phase.STARTING, Phase.STARVED):
                 cause, detail = self._backlog.reason_of(job) or (last.cause, last.detail)
                 job.record(end, Phase.STUCK, cause, detail)
-        results, plane = tuple(job.result() for job in jobs), self._plane
-        return Result(results, tuple(plane.records), end, plane.preemptions, tuple(self._skipped))
+        planes = [it.plane for it in self._clusters.values()]
+        return Result(
+            jobs=tuple(job.result() for job in jobs),
+            nodes=tuple(record for plane in planes for record in plane.records),
+            end=end,
+            preempted_pods=sum(plane.preemptions for plane in planes),
+            skipped=tuple(self._skipped),
+            clusters=tuple(filter(None, self._clusters)),
+        )
 
     def _submit(self, submission: Submission) -> None:
         if self._schedules.skips(submission):
             self._skipped.append(submission)
             self._on_outcome()
             return
-        self._jobs.append(job := Job(len(self._jobs), submission, self._reached_outcome))
+        job = Job(len(self._jobs), submission, self._clusters, self._reached_outcome)
+        self._jobs.append(job)
         if self._settings.policy == "naive" or self._backlog.accept(job):
             self._schedules.submit(job)
 
     def _take_turn(self, job: Job) -> None:
         if self._settings.policy == "naive":
-            self._launch(job)
+            self._launch_in_turn(job)
         else:  # As on a server, its wait for a turn counts as time in the queue.
             self._backlog.enqueue(job, since=job.timeline[0].at)
 
@@ -117,15 +159,19 @@ class _Replay:
         self._on_outcome()
 
     def _bind(self) -> None:
-        bound = self._plane.schedule()
-        self._backlog.headroom.bindings += len(bound)
+        for cluster in self._clusters.values():
+            self._bind_on(cluster)
+
+    def _bind_on(self, cluster: VirtualCluster) -> None:
+        bound = cluster.plane.schedule()
+        cluster.headroom.bindings += len(bound)
         for pod in bound:
             (attempt := self._attempts[pod.job]).bound(pod)
             if attempt.is_complete:
                 del self._incomplete[pod.job]
             # A driver lands where it was booked. An executor may land elsewhere, and free its room.
             self._backlog.is_stale |= bool(pod.index) and self._backlog.awaits_bindings
-        if preempted := self._plane.take_victims():
+        if preempted := cluster.plane.take_victims():
             for job_id, pods in _by_job(preempted).items():
                 self._disrupted(job_id).preempt(pods)
             self._backlog.is_stale = True
@@ -135,18 +181,37 @@ class _Replay:
         if self._settings.max_running is not None:
             slots = min(slots, self._settings.max_running - len(self._attempts))
         unbound = (it.unbound() for it in self._incomplete.values())
-        for job, decision in self._backlog.admit(self._live, unbound, slots):
-            self._launch(job, decision.cause, decision.detail, decision.driver_node)
+        for job, it in self._backlog.admit(unbound, slots):
+            self._launch(job, it.cluster, it.cause, it.detail, it.driver_node)
 
-    def _launch(self, job: Job, cause: str = "", detail: str = "", node: str | None = None) -> None:
-        job.attempts += 1
-        job.driver_node = node
-        job.record(self._clock.now, Phase.STARTING, cause, detail)
+    def _launch_in_turn(self, job: Job) -> None:
+        """Launch on the next of the job's clusters, whatever their room."""
+        names = tuple(job.next_attempts)
+        name = names[self._turns[names] % len(names)]
+        self._turns[names] += 1
+        if not name:
+            self._launch(job, name)
+            return
+        ground = "whose turn it is" if names[1:] else "the only one that it may use"
+        self._launch(job, name, "in_turn", f"The job goes to the cluster {name}, {ground}.")
+
+    def _launch(
+        self, job: Job, name: str, cause: str = "", detail: str = "", node: str | None = None
+    ) -> None:
+        cluster, planned = self._clusters[name], job.launch(self._clock.now, name, cause, detail)
         self._starting += 1
-        self._attempts[job.id] = self._incomplete[job.id] = Attempt(
-            job, self._plane, self._clock, self._settings, self._started, self._ended
+        attempt = Attempt(
+            job,
+            planned,
+            node,
+            cluster.plane,
+            self._clock,
+            self._settings,
+            self._started,
+            self._ended,
         )
-        self._live.add(self._attempts[job.id].live)
+        self._attempts[job.id] = self._incomplete[job.id] = attempt
+        cluster.live.add(attempt.live)
 
     def _started(self) -> None:
         self._starting -= 1
@@ -155,7 +220,7 @@ class _Replay:
     def _release(self, attempt: Attempt) -> None:
         del self._attempts[attempt.job.id]
         self._incomplete.pop(attempt.job.id, None)
-        self._live.remove(attempt.job.id)
+        self._clusters[attempt.cluster].live.remove(attempt.job.id)
         self._starting -= attempt.started_at is None
         self._backlog.is_stale = True
 
@@ -171,17 +236,26 @@ class _Replay:
         """Queue the job again if the retry rules allow it, and return whether they do."""
         job, now = attempt.job, self._clock.now
         ran_for = 0 if attempt.started_at is None else now - attempt.started_at
-        failed = FailedAttempt(failure.blame, ran_for, job.on_spot, attempt.reclaimed)
-        retry = job.retry_after(failed, self._settings.retries)
+        elsewhere = job.has_spot_elsewhere(attempt.cluster)
+        failed = FailedAttempt(
+            failure.blame, ran_for, attempt.on_spot, attempt.reclaimed, elsewhere
+        )
+        retry = job.retry_after(failed, attempt.cluster, self._settings.retries)
         if retry is None:
             return False
         cause, detail = failure.cause, f"Attempt {job.attempts} failed. {failure.detail}"
         if retry.falls_back:
             cause, detail = "spot_fallback", f"{detail} The next runs on demand."
+        elif retry.leaves_cluster:
+            cause, detail = (
+                "spot_elsewhere",
+                f"{detail} The next tries another cluster's spot nodes.",
+            )
         if limit := self._limit_on_retries(job):
             job.record(now, Phase.STUCK, cause, f"{detail} {limit}")
         else:
-            self._retried_pods += 1 + job.gang.executors if job.attempts >= _FEW_ATTEMPTS else 0
+            if job.attempts >= _FEW_ATTEMPTS:
+                self._retried_pods += 1 + attempt.live.gang.executors
             job.record(now, Phase.QUEUED, cause, detail)
             requeue = functools.partial(self._end_backoff, job)
             self._backoffs[job.id] = self._clock.after(retry.delay, requeue)
@@ -202,17 +276,18 @@ class _Replay:
             return f"It would be retried, but a replay's retries end at {_MAX_RETRIED_PODS:,} pods."
         return None
 
-    def _lose(self, node: str) -> None:
-        for job_id, pods in _by_job(self._plane.lose(node)).items():
-            self._disrupted(job_id).lose(pods, node)
-        self._nodes_changed()
+    def _lose(self, loss: NodeLoss) -> None:
+        cluster = self._clusters[loss.cluster]
+        for job_id, pods in _by_job(cluster.plane.lose(loss.node)).items():
+            self._disrupted(job_id).lose(pods, qualified(loss.cluster, loss.node))
+        cluster.nodes_changed()
 
     def _disrupted(self, job_id: str) -> Attempt:
         """Return the attempt of a job that is about to be told that it has lost pods."""
         return self._incomplete.setdefault(job_id, self._attempts[job_id])
 
     def _nodes_changed(self) -> None:
-        self._backlog.nodes_changed()
+        self._backlog.is_stale = True
 
 
 def _by_job(pods: Iterable[VirtualPod]) -> dict[str, list[VirtualPod]]:

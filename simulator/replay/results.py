@@ -41,6 +41,19 @@ class Change(NamedTuple):
     detail: str = ""
 
 
+class Dispatch(NamedTuple):
+    """The cluster that one attempt went to, when, and why."""
+
+    at: float
+    cluster: str
+    detail: str
+
+    @property
+    def ground(self) -> str:
+        """The detail without its figures, such as `the cluster east, which has the most room`."""
+        return self.detail.removeprefix("The job goes to ").partition(":")[0].removesuffix(".")
+
+
 @dataclass(frozen=True)
 class JobResult:
     """What happened to one job."""
@@ -51,6 +64,13 @@ class JobResult:
     fell_back: bool
     timeline: tuple[Change, ...]
     schedule: str | None = None
+    dispatches: tuple[Dispatch, ...] = ()
+    """One for each attempt, if the clusters have names."""
+
+    @property
+    def cluster(self) -> str | None:
+        """The cluster of its last attempt, if it had one and that has a name."""
+        return self.dispatches[-1].cluster if self.dispatches else None
 
     @property
     def submitted(self) -> float:
@@ -100,6 +120,7 @@ class NodeResult:
     """For an hour, if the catalogue of instance types says."""
     is_consolidated: bool = False
     """Whether its pool removed it for being empty. Any other node that is `removed` was lost."""
+    cluster: str = ""
 
     def hours(self, start: float, end: float) -> float:
         """Return how long it was there between two times.
@@ -127,6 +148,11 @@ def span_columns(record: NodeResult, end: float) -> SpanColumns:
     return SpanColumns(start[lasts], stop[lasts], cpu[lasts], memory[lasts])
 
 
+def qualified(cluster: str, name: str) -> str:
+    """Return a name for a node or a pool that no other cluster's has."""
+    return f"{cluster}/{name}" if cluster else name
+
+
 class NodeUsage(NamedTuple):
     """How long some nodes were there, and what that cost."""
 
@@ -149,6 +175,8 @@ class Result:
     """The snapshot's own pods count too."""
     skipped: tuple[Submission, ...] = ()
     """The slots that `overlap` skipped, in order. They have no job."""
+    clusters: tuple[str, ...] = ()
+    """The names that `replay_among` was given, in order."""
 
     def ending(self, phase: Phase) -> list[JobResult]:
         """Return the jobs whose outcome is this phase."""
@@ -160,6 +188,9 @@ class Result:
         for job in self.jobs:
             jobs[job.outcome.phase].append(job)
         return jobs
+
+    def nodes_of(self, cluster: str) -> list[NodeResult]:
+        return [it for it in self.nodes if it.cluster == cluster]
 
     @property
     def start(self) -> float:
@@ -177,12 +208,20 @@ class Result:
         return self._usage_of(self.nodes)
 
     @property
+    def usage_by_cluster(self) -> dict[str, NodeUsage]:
+        """The same for each of `clusters`."""
+        return {name: self._usage_of(self.nodes_of(name)) for name in self.clusters}
+
+    @property
     def usage_by_pool(self) -> dict[str, NodeUsage]:
-        """The same for each pool that had a node. A node of no pool is left out."""
+        """The same for each pool that had a node. A node of no pool is left out.
+
+        The pool of a cluster that has a name is listed as `CLUSTER/POOL`.
+        """
         by_pool = defaultdict(list)
         for record in self.nodes:
             if record.pool is not None:
-                by_pool[record.pool].append(record)
+                by_pool[qualified(record.cluster, record.pool)].append(record)
         return {pool: self._usage_of(records) for pool, records in sorted(by_pool.items())}
 
     def _usage_of(self, records: Sequence[NodeResult]) -> NodeUsage:
@@ -191,19 +230,25 @@ class Result:
         cost = sum(length * price for length, price in priced) if priced else None
         return NodeUsage(sum(it for it, _ in hours), cost, sum(it for it, _ in priced))
 
-    def utilisation(self, resource: str) -> float:
-        """Return the share of all cpu or memory that pods requested, from `start` to `end`."""
-        return self._utilisations[resource]
+    def utilisation(self, resource: str, cluster: str | None = None) -> float:
+        """Return the share of all cpu or memory that pods requested, from `start` to `end`.
+
+        With a `cluster`, only its nodes count.
+        """
+        requested = allocatable = 0.0
+        for record, (seconds, by_resource) in zip(self.nodes, self._requests, strict=True):
+            if cluster in (None, record.cluster):
+                requested += by_resource[resource]
+                allocatable += record.node.allocatable.get(resource, 0) * seconds
+        return allocatable and requested / allocatable
 
     @cached_property
-    def _utilisations(self) -> dict[str, float]:
-        cpu = memory = all_cpu = all_memory = 0.0
+    def _requests(self) -> list[tuple[float, dict[str, float]]]:
+        """For each node, the seconds that it was there, and its pods' requests summed over them."""
+        totals = []
         for record in self.nodes:
             spans = span_columns(record, self.end)
             lengths = np.maximum(spans.stop - np.maximum(spans.start, self.start), 0)
-            seconds = float(lengths.sum())
-            cpu += float((spans.cpu * lengths).sum())
-            memory += float((spans.memory * lengths).sum())
-            all_cpu += record.node.allocatable.get("cpu", 0) * seconds
-            all_memory += record.node.allocatable.get("memory", 0) * seconds
-        return {"cpu": all_cpu and cpu / all_cpu, "memory": all_memory and memory / all_memory}
+            cpu, memory = (float((it * lengths).sum()) for it in (spans.cpu, spans.memory))
+            totals.append((float(lengths.sum()), {"cpu": cpu, "memory": memory}))
+        return totals

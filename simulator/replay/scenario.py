@@ -6,6 +6,7 @@ from typing import Literal
 
 from simulator.admission import QueueRules
 from simulator.autoscaling.declared import NodePool
+from simulator.cluster import Cluster
 from simulator.gang.gang import Gang
 from simulator.model.labels import JOB_LABEL, ROLE_LABEL
 from simulator.rules.overlap import Overlap
@@ -26,6 +27,15 @@ class Blueprint:
         """Return the pods of one job, labelled with its id and their roles."""
         own = dict.fromkeys(_OWN_LABELS, job_id)
         return self.gang.labelled({**own, ROLE_LABEL: "driver"}, {**own, ROLE_LABEL: "executor"})
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A job as one cluster's defaults make it. The fields are as in `Submission`."""
+
+    blueprint: Blueprint
+    on_demand: Blueprint | None = None
+    timeout: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,8 @@ class Submission:
     """`skip`, `queue`, `replace` or `allow`."""
     keeps_only_latest: bool = False
     """Whether its `catchUp` is `latest`, so that `queue` lets only one job wait."""
+    clusters: Mapping[str, Variant] | None = None
+    """The clusters that it may use, and what it is on each. By default it is the same on all."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,17 @@ class NodeLoss:
 
     at: float
     node: str
+    cluster: str = ""
+    """Among several clusters, the one that has the node."""
+
+
+@dataclass(frozen=True)
+class NamedCluster:
+    """One of the clusters that share the queues, with its declared pools."""
+
+    name: str
+    cluster: Cluster
+    pools: Sequence[NodePool] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

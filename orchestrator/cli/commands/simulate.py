@@ -32,6 +32,8 @@ def simulate(
 
     Example: `berth simulate burst.yaml --cluster cluster.yaml --html replay.html`
 
+    If the config has `clusters`, each one's `snapshot` takes the place of `--cluster`.
+
     Parameters
     ----------
     workload

@@ -1,4 +1,4 @@
-"""`berth simulate`: replays a workload on a snapshot, and prints or draws the result."""
+"""`berth simulate`: replays a workload on snapshots, and prints or draws the result."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Literal
 import orjson
 
 from orchestrator import workloads
-from orchestrator.check import load_cluster
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.console import note, warn
 from orchestrator.cli.options import PlatformOptions
@@ -26,15 +25,13 @@ def simulate(
     html: Path | None,
     output: str,
 ) -> int:
-    if options.cluster is None:
-        fix = "Add `--cluster SNAPSHOT`. `berth snapshot > cluster.yaml` saves one."
-        raise InvalidInput.of("A replay needs a snapshot of a cluster.", fix)
-    config, cluster = load_config(options), load_cluster(options.cluster)
+    config = load_config(options)
+    snapshots = workloads.load_snapshots(config, options.cluster, str(options.config))
     flags = workloads.WindowFlags(start, end)
-    planned = workloads.read_workload(read_file(workload), str(workload), config, cluster, flags)
+    planned = workloads.read_workload(read_file(workload), str(workload), config, snapshots, flags)
     warn(*planned.warnings)
     with progress_bar("Replaying") as advance:
-        result = workloads.run_workload(planned, config, cluster, policy, advance)
+        result = workloads.run_workload(planned, config, snapshots, policy, advance)
     schedules = None
     if planned.window:
         schedules = workloads.ScheduleSummary(result, planned.window, planned.schedules)

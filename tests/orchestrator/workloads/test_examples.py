@@ -54,3 +54,18 @@ def test_spreading_the_nightly_schedules_ends_the_waits_and_the_skipped_slot():
     )
     assert (together["mostWaiting"]["jobs"], together["schedules"]["stock"]["skipped"]) == (3, 1)
     assert (spread["mostWaiting"], spread["schedules"]["stock"]["skipped"]) == (None, 0)
+
+
+def test_every_report_shows_both_clusters_and_why_a_job_moved(tmp_path):
+    done = simulate("two-clusters", "-o", "json", "--html", tmp_path / "page")
+    assert done.returncode == 0, done.stderr
+    result, page = json.loads(done.stdout), (tmp_path / "page").read_text()
+    figures = {
+        name: (it["jobs"], it["attempts"], it["nodes"], it["nodesLost"])
+        for name, it in result["clusters"].items()
+    }
+    assert figures == {"east": (4, 5, 2, 1), "west": (4, 4, 2, 0)}
+    first, second = result["timelines"][0]["dispatches"]
+    assert (first["cluster"], second["cluster"], result["spotFallbacks"]) == ("east", "west", 0)
+    shown = first["detail"], "<td>west</td>", "<b>east/spot-1", "<small>billing, west, finished"
+    assert [it for it in shown if it not in page] == []

@@ -5,7 +5,6 @@ from simulator.replay.attempt import Attempt
 from simulator.replay.clock import Clock
 from simulator.replay.control_plane import ControlPlane
 from simulator.replay.job import Job
-from simulator.replay.results import Phase
 from simulator.rules.retries import Blame
 from tests.simulator.objects import quota
 from tests.simulator.workloads import blueprint, nodes, submission
@@ -22,11 +21,13 @@ def failure_on_spot(quota_changes):
     plane = ControlPlane(nodes(4), settings, clock, lambda: None)
     for at, pods in quota_changes.items():
         clock.after(at, lambda pods=pods: plane.cluster.add(quota({"pods": pods})))
-    job = Job(0, submission(blueprint(1, 8), on_demand=blueprint()))
-    job.record(0, Phase.STARTING)
-    attempt = Attempt(
-        job, plane, clock, settings, lambda: None, lambda _, it: ends.append((clock.now, it))
-    )
+    job = Job(0, submission(blueprint(1, 8), on_demand=blueprint()), ["a"])
+    planned = job.launch(0, "a", "", "")
+
+    def on_end(_, failure):
+        ends.append((clock.now, failure))
+
+    attempt = Attempt(job, planned, None, plane, clock, settings, lambda: None, on_end)
     while clock.advance():
         for pod in plane.schedule():
             attempt.bound(pod)
