@@ -1,16 +1,20 @@
-"""A replay and a real server do the same with each slot of a schedule whose jobs are too slow."""
+"""A replay and a real server do the same with a schedule's slots, and choose the same clusters."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import yaml
 
+from orchestrator.workloads import load_snapshots, read_workload, run_workload
 from simulator.replay import Phase
 from tests.orchestrator.workloads.schedules import entry, replayed
 from tests.support.clocks import SkippingClock, now
-from tests.support.servers import eventually, reaches, server_and_client
+from tests.support.servers import config_of, eventually, reaches, server, server_and_client
 
 CLUSTER = Path(__file__).parents[3] / "examples/nightly/cluster.yaml"
+TWO_CLUSTERS = CLUSTER.parents[1] / "two-clusters"
 START, HOURS, JOB_HOURS = datetime(2100, 1, 1, tzinfo=UTC), 6, 2.4
 
 
@@ -57,3 +61,29 @@ async def test_the_same_slots_run_and_are_skipped(tmp_path, overlap):
         fates[job.submitted] = "replaced" if job.outcome.phase is Phase.REPLACED else "run"
     assert len(set(fates.values())) == 2
     assert [fates[at] for at in sorted(fates)] == await on_a_server(tmp_path, slow["job"])
+
+
+async def test_jobs_go_to_the_same_clusters_for_the_same_reasons(tmp_path):
+    content = yaml.safe_load((TWO_CLUSTERS / "berth.yaml").read_text())
+    for own in content["clusters"].values():
+        own["snapshot"] = str(TWO_CLUSTERS / own["snapshot"])
+    content["clusters"]["west"]["defaults"] = {"executor": {"instances": 1}}
+    changes = [{}, {"cluster": ["west"]}, {"interruptible": True}, {"queue": "billing"}, {}, {}]
+    jobs = [{"main": "local:///a.py", "executor": {"cores": 2}, **it} for it in changes]
+
+    config = config_of(**content)
+    snapshots = load_snapshots(config, None)
+    entries = [{"at": 60 * n, "duration": "1h", "job": job} for n, job in enumerate(jobs)]
+    workload = read_workload(json.dumps({"jobs": entries}).encode(), "load", config, snapshots)
+    result = run_workload(workload, config, snapshots, "gang")
+    in_replay = [(it.cluster, it.detail) for job in result.jobs for it in job.dispatches]
+
+    live = []
+    async with server(tmp_path, content, job_seconds=3600) as client:
+        for job in jobs:
+            job_id = (await client.submit(job)).id
+            await reaches(client, job_id, "running")
+            (attempt,) = (await client.get(job_id)).attempts
+            live.append((attempt.cluster, attempt.cluster_choice))
+    assert {name for name, _ in live} == {"east", "west"}
+    assert in_replay == live
