@@ -81,5 +81,8 @@ def _cluster_with(node: str, clusters: dict[str, _Nodes]) -> str:
         raise InvalidValue.of(problem, f"Say which in this event, as with `cluster: {found[0]}`.")
     match = closest_match(node, [it for nodes in clusters.values() for it in nodes.examples()])
     fix = f"Did you mean `{match}`?" if match else "Name one that it has, or POOL-new-1."
+    cluster, _, name = node.partition("/")
+    if cluster and name and cluster in clusters:  # As a report prints it.
+        fix = f"Write `cluster: {cluster}, removeNode: {name}`."
     of_cluster = "" if "" in clusters else f" of {' or '.join(clusters)}"
     raise InvalidValue.of(f"The snapshot{of_cluster} has no node named {node!r}.", fix)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from orchestrator.check.comparison import refusal_of_all
 from orchestrator.check.instance_types import with_instance_types
 from orchestrator.errors import Fault, InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
@@ -112,24 +112,21 @@ def run_workload(
 
 
 def _plan_on_each(config: Config, job: Job) -> tuple[dict[str, Plan], list[Fault]]:
-    """Return the plans by cluster, and the faults of the clusters that have none."""
-    plans, names = {}, config.clusters_of(job)
-    clusters_by_fault = defaultdict[Fault, list[str]](list)
-    for name in names:
+    """Return the plans by cluster, and warnings about the clusters that have none."""
+    plans, refusals = {}, {}
+    for name in config.clusters_of(job):
         try:
             plans[name] = plan_new_job(config.for_cluster(name), job)
-        except InvalidInput as error:
-            for fault in error.faults:
-                clusters_by_fault[fault].append(name)
-    faults = [
-        fault
-        if where == names
-        else replace(fault, problem=f"The job cannot use {' or '.join(where)}: {fault.problem}")
-        for fault, where in clusters_by_fault.items()
-    ]
+        except InvalidInput as refusal:
+            refusals[name] = refusal
     if not plans:
-        raise InvalidInput(faults)
-    return plans, faults
+        raise refusal_of_all(refusals)
+    warnings = [
+        replace(fault, problem=f"The job cannot use {name}: {fault.problem}")
+        for name, refusal in refusals.items()
+        for fault in refusal.faults
+    ]
+    return plans, warnings
 
 
 def _variant(config: Config, job: Job, plan: Plan) -> Variant:

@@ -32,6 +32,7 @@ def test_a_loss_finds_its_cluster(node, cluster, found):
     [
         (TWO, "n0", None, "in each of east, west. Say which"),
         (TWO, "n1", "east", "events[0].removeNode: The snapshot of east has no node"),
+        (TWO, "east/n0", None, "Write `cluster: east, removeNode: n0`."),
         (TWO, "n0", "wset", "events[0].cluster: The config has no cluster named 'wset'"),
         (ONE, "n0", "east", "a file that has `clusters`"),
     ],
