@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 FieldPath = tuple[str | int, ...]
+
+
+def field_name(path: FieldPath) -> str:
+    """Write a path as text, such as `executor.memory` or `args[0]`."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")
 
 
 @dataclass(frozen=True)
@@ -56,8 +62,7 @@ class Fault:
     @property
     def field(self) -> str:
         """The path as text, such as `executor.memory` or `args[0]`."""
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        return "".join(steps).removeprefix(".")
+        return field_name(self.path)
 
     @property
     def summary(self) -> str:
@@ -95,9 +100,9 @@ class BerthError(Exception):
         self.remedy = remedy
         self.private_message = private_message
 
-    @staticmethod
-    def from_reason(reason: Reason) -> BerthError:
-        return BerthError(
+    @classmethod
+    def from_reason(cls, reason: Reason) -> Self:
+        return cls(
             reason.message,
             remedy=reason.remedy,
             code=reason.code,

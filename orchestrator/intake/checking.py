@@ -58,6 +58,6 @@ async def _check_on_each(context: RequestContext, request: PlannedRequest, job: 
 
 async def _check(target: Target, job: Job, plan: Plan) -> Report:
     if outage := target.outage:
-        raise Unavailable(outage.message, remedy=outage.remedy)
+        raise Unavailable.from_reason(outage)
     async with target.health.while_answering():
         return await target.view.check(target.config, job, plan)

@@ -50,7 +50,8 @@ def payload_of(kind: Kind, event: Event | MissedSlots, public_url: str) -> Json:
 def _job(kind: Kind, event: Event) -> str:
     outcome = "has stalled" if kind is Kind.STALLED else kind.value
     name = _escape(event.name, _MAX_NAME)
-    return f"The job {name} {outcome}. {_details(event, id=event.job_id, attempt=event.attempt)}"
+    details = _details(event, id=event.job_id, attempt=event.attempt, cluster=event.cluster)
+    return f"The job {name} {outcome}. {details}"
 
 
 def _missed(event: MissedSlots) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from orchestrator.check.comparison import of_clusters, refusal_of_all
 from orchestrator.clusters.target import Target, plan_for_each, refusals_of, settle_all
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
+from orchestrator.plan.sizing import task_cpus
 from orchestrator.platform import Platform
 from orchestrator.records import JobRecord, Observation
 from orchestrator.scheduler import lifecycle
@@ -138,10 +140,9 @@ async def _next_sizing(
     if not old.current[shortage.role].mib_of(shortage.memory):
         raise CannotRun("The job sets no limit on that memory, so there is none to raise.")
     cap = growth.cap_of(old, shortage.role, plan.sizing_cap_mib)
-    task_cpus = plan.conf.get("spark.task.cpus", "1")
     # If an edit has left no size that could run, the job waits for another, as any job does.
     must_wait, obstacle = await checker.is_parked_with(old), CannotRun("")
-    for new in growth.raises(old, shortage, int(task_cpus) if task_cpus.isdecimal() else 1):
+    for new in growth.raises(old, shortage, math.ceil(task_cpus(plan.conf))):
         mib = new.current[shortage.role].memory_mib
         try:
             if mib > max(cap, old.current[shortage.role].memory_mib):

@@ -135,7 +135,7 @@ class Database(ABC):
             raise
         except cls._OUTAGES as error:
             if reason := open_files.exhausted(error):
-                raise Unavailable(reason.message, remedy=reason.remedy, code=reason.code) from error
+                raise Unavailable.from_reason(reason) from error
             cause = str(getattr(error, "orig", error)).rstrip(".") or type(error).__name__
             remedy = "Check the database and its disk, then try again."
             raise Unavailable(f"The database failed: {cause}.", remedy=remedy) from error

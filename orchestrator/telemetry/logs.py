@@ -36,6 +36,7 @@ def log_change(old: JobRecord | None, new: JobRecord) -> None:
     if old is None or (old.state, old.reason and old.reason.code) != (new.state, cause):
         attempt = new.attempt.number if new.attempts else None
         about = {"name": new.name, "user": new.user, "queue": new.queue, "attempt": attempt}
+        about |= {"cluster": new.cluster} if new.cluster else {}
         log.info("job changed", job=new.id, state=new.state.value, cause=cause, **about)
     if new.actions and (old is None or old.actions != new.actions):
         action = new.actions[-1]

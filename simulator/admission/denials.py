@@ -46,7 +46,7 @@ class Denials:
     def get(self, job: Waiting) -> Answer | None:
         if denial := self._earlier.get(job.shape):
             self._current[job.shape] = denial
-        return denial and denial.answer
+        return denial.answer if denial else None
 
     def add(self, job: Waiting, answer: Answer) -> None:
         self._current[job.shape] = _Denial(answer, job.gang)

@@ -129,7 +129,7 @@ class LocalRun:
             await asyncio.to_thread(self._start, command)
         except OSError as error:
             if reason := open_files.exhausted(error):
-                raise Unavailable(reason.message, remedy=reason.remedy, code=reason.code) from None
+                raise Unavailable.from_reason(reason) from None
             message = f"Cannot prepare the job in {layout.root}: {error}."
             raise BerthError(message, remedy="Check that disk.", code="launch_failed") from None
 

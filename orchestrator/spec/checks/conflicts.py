@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic.alias_generators import to_camel
 
-from orchestrator.errors import Fault, FieldPath
+from orchestrator.errors import FieldPath, field_name
 from orchestrator.spec import pod_settings
 from orchestrator.spec.checks import names
 from orchestrator.spec.fields import ROLES
@@ -88,5 +88,5 @@ def _is_same_value(key: str, first: str, second: str) -> bool:
 def _refuse_conflict(
     collector: FaultCollector, path: FieldPath, other: FieldPath, detail: str = ""
 ) -> None:
-    problem = f"This disagrees with `{Fault(other, '', '').field}`{detail}."
+    problem = f"This disagrees with `{field_name(other)}`{detail}."
     collector.refuse(path, problem, "Keep one of the two.")

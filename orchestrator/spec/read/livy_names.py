@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from pydantic.alias_generators import to_camel
 
-from orchestrator.errors import Fault, FieldPath
+from orchestrator.errors import Fault, FieldPath, field_name
 from orchestrator.spec.job import Deps
 from orchestrator.spec.spark_conf import DEPS_BY_KEY, FIELD_BY_KEY, INSTANCES, K8S
 
@@ -79,7 +79,7 @@ def _livy_path(path: FieldPath) -> FieldPath:
 
 
 def _livy_field(path: FieldPath) -> str:
-    return Fault(_livy_path(path), "", "").field
+    return field_name(_livy_path(path))
 
 
 def _livy_snippet(snippet: str) -> str:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from orchestrator.errors import Fault, FieldPath
+from orchestrator.errors import FieldPath, field_name
 from orchestrator.spec import pod_settings
 from orchestrator.spec.fields import ROLES, Json
 from orchestrator.spec.job import DynamicAllocation
@@ -84,9 +84,7 @@ def settled(manifest: Manifest, collector: FaultCollector) -> ManifestSpec:
 
 def warn_of_loser(collector: FaultCollector, loser: FieldPath, winner: FieldPath) -> None:
     """Warn that one of two paths under `spec` has no effect."""
-    problem = (
-        f"This disagrees with `{Fault(winner, '', '').field}`, which wins, as on the operator."
-    )
+    problem = f"This disagrees with `{field_name(winner)}`, which wins, as on the operator."
     collector.warn(("spec", *loser), problem, "Keep one of the two.")
 
 
