@@ -68,6 +68,7 @@ class Caller(ApiModel):
     user: str | None = Field(description="Null on a server that has no tokens.")
     role: AccessRole
     queues: list[str] = Field(description="Those that it may submit to. With none, any.")
+    clusters: list[str] = Field(description="Those that its jobs may run on. With none, any.")
     shared_queues: list[str] = Field(description="Those in which it may steer other users' jobs.")
     expires_at: datetime | None
 
@@ -118,8 +119,8 @@ class NewNodes(ApiModel):
     roles: list[RoleName] = Field(description="Whose pods land on them.")
 
 
-class CheckReport(ApiModel):
-    """Whether a job would run now, and if not, what to change."""
+class ClusterReport(ApiModel):
+    """Whether a job would run now on one cluster, and if not, what to change."""
 
     name: str
     verdict: Verdict
@@ -131,6 +132,14 @@ class CheckReport(ApiModel):
     new_nodes: list[NewNodes]
     victims: list[str] = Field(description="The pods that it preempts, as `namespace/name`.")
     warnings: list[str] = Field(description="Settings that may be mistakes.")
+    cluster: str | None = Field(default=None, description="Given if the config has `clusters`.")
+    room: int | None = Field(default=None, description="How many such executors fit there.")
+
+
+class CheckReport(ClusterReport):
+    """Whether a job would run now, and if not, what to change. It is of the best cluster."""
+
+    clusters: list[ClusterReport] = Field(default=[], description="Each that the job may use.")
 
 
 class NodeTaint(ApiModel):

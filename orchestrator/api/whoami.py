@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 from aiohttp import web
-from pydantic import Field
 
 from orchestrator.access.identity import Token
-from orchestrator.api import responses
 from orchestrator.api.guards import CONTEXT
 from orchestrator.api.jobs import model_response
-
-
-class Caller(responses.Caller):
-    """Whose token this is, and what it allows."""
-
-    clusters: list[str] = Field(description="Those that its jobs may run on. With none, any.")
+from orchestrator.api.responses import Caller
 
 
 async def whoami(request: web.Request) -> web.Response:

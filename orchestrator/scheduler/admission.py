@@ -24,9 +24,11 @@ from orchestrator.platform import Platform
 from orchestrator.scheduler.open_attempt import OpenAttempt
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Cluster
-from simulator.admission import Decision, Ledger, Live, Member, Waiting, decide_among
+from simulator.admission import Ledger, Live, Waiting
 from simulator.admission.growth import Growing, Growth, grow
-from simulator.admission.member import DRAINED, UNREACHABLE
+from simulator.admission.jobs import Choice
+from simulator.admission.member import DRAINED, UNREACHABLE, Member
+from simulator.admission.policy import decide_among
 
 T = TypeVar("T")
 
@@ -99,14 +101,14 @@ class Admission:
         slots: int,
         now: datetime,
         drained: Collection[str] = (),
-    ) -> list[Decision]:
+    ) -> list[Choice]:
         """Choose up to `slots` jobs to launch, and say why those that are passed over wait.
 
         With no `clusters`, raise Unavailable while the one can't be seen, rather than launch blind.
         """
         members = await self._members(platform, drained)
 
-        def choose() -> list[Decision]:
+        def choose() -> list[Choice]:
             waiting = [tuple(each.waiting.values()) for each in due]
             return decide_among(
                 members, waiting, queues=platform.queues, slots=slots, now=now.timestamp()

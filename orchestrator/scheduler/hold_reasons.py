@@ -30,7 +30,7 @@ from orchestrator.scheduler.planning import PlannedJob
 from orchestrator.status import Action
 from orchestrator.timing import wait_for
 from simulator import Cluster, Verdict
-from simulator.admission import Decision
+from simulator.admission.jobs import Choice
 from simulator.admission.member import DRAINED, UNREACHABLE
 
 _REMEDIES = {
@@ -49,7 +49,7 @@ class Hold:
 
     platform: Platform
     planned: PlannedJob
-    decision: Decision
+    decision: Choice
     since: datetime
     drains: Mapping[str, Action]  # By cluster, who closed it.
     lacks_slot: bool = False  # Admission has not come back to it, as it may launch no more jobs.
@@ -61,12 +61,12 @@ class Hold:
         return is_edited and self.decision.action == "refuse"
 
     @property
-    def answers(self) -> Sequence[Decision]:
+    def answers(self) -> Sequence[Choice]:
         """What each cluster that the job waits for has said."""
         return self.decision.answers or (self.decision,)
 
     async def find_obstacle(
-        self, answer: Decision, booked: Cluster | None = None, *, goes_first: bool = False
+        self, answer: Choice, booked: Cluster | None = None, *, goes_first: bool = False
     ) -> Reason | None:
         """Ask the simulator what keeps the job off that answer's cluster, with a remedy."""
         target = self.planned.candidates[answer.cluster]
@@ -82,7 +82,7 @@ class Hold:
             reason = of_clusters(each, reason.code)
         return reasons.spared(self.planned.record, reason) if self.is_spared else reason
 
-    def _reason_on(self, answer: Decision, obstacle: Reason | None) -> Reason:
+    def _reason_on(self, answer: Choice, obstacle: Reason | None) -> Reason:
         cause, target = answer.cause, self.planned.candidates[answer.cluster]
         reason = Reason(cause, answer.detail, _REMEDIES.get(cause, _USUAL_REMEDY))
         if cause in _NO_ROOM:

@@ -22,8 +22,8 @@ from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.hold_reasons import Hold, HoldReasons
 from orchestrator.scheduler.planning import PlannedJob
 from simulator import Verdict
-from simulator.admission import Decision
 from simulator.admission.choice import CLOSED
+from simulator.admission.jobs import Choice
 from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import hold_limits
 from simulator.rules.lines import LINE_DEPTH
@@ -65,7 +65,7 @@ class HeldJobs:
             del self._refused_since[line]
 
     async def hold(
-        self, platform: Platform, planned: PlannedJob, decision: Decision, place: int | None
+        self, platform: Platform, planned: PlannedJob, decision: Choice, place: int | None
     ) -> datetime | None:
         """Act on a decision not to launch a job. With a `place`, it is set aside in its line.
 

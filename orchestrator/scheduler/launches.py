@@ -32,9 +32,9 @@ from orchestrator.status import State
 from orchestrator.store.plans import StoredPlan
 from orchestrator.timing import all_of
 from simulator import Cluster
-from simulator.admission import Decision
+from simulator.admission.jobs import Choice
 
-Admitted = tuple[PlannedJob, Decision]
+Admitted = tuple[PlannedJob, Choice]
 
 log = structlog.get_logger()
 

@@ -63,6 +63,13 @@ def _text_as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+@accepts(fragments.one_or_list)
+def _names_as_list(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise InvalidValue.of("This is not one name.", "For several, write a list: [east, west].")
+    return _text_as_list(value)
+
+
 def _few_clusters(names: tuple[str, ...]) -> tuple[str, ...]:
     if len(names) > MAX_CLUSTERS:
         problem = f"This names {len(names):,} clusters, and the limit is {MAX_CLUSTERS}."
@@ -109,7 +116,7 @@ Items = Annotated[
     tuple[Annotated[str, BeforeValidator(_comma_free_item)], ...], BeforeValidator(_text_as_list)
 ]
 ClusterNames = Annotated[
-    tuple[DnsLabel, ...], BeforeValidator(_text_as_list), AfterValidator(_few_clusters)
+    tuple[DnsLabel, ...], BeforeValidator(_names_as_list), AfterValidator(_few_clusters)
 ]
 TextMap = Annotated[dict[Line, Text], BeforeValidator(merge_map_list)]
 Labels = Annotated[dict[LabelKey, LabelValue], BeforeValidator(merge_map_list)]

@@ -2,19 +2,16 @@
 
 from simulator.admission.jobs import Decision, Live, QueueRules, Waiting
 from simulator.admission.ledger import Ledger, prepare
-from simulator.admission.member import Member
-from simulator.admission.policy import decide, decide_among
+from simulator.admission.policy import decide
 from simulator.admission.shares import exceeds_limits
 
 __all__ = [
     "Decision",
     "Ledger",
     "Live",
-    "Member",
     "QueueRules",
     "Waiting",
     "decide",
-    "decide_among",
     "exceeds_limits",
     "prepare",
 ]

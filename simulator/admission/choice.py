@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from simulator.admission.capacity import Offer
-from simulator.admission.jobs import Answer, Decision, Waiting
+from simulator.admission.jobs import Answer, Choice, Waiting
 from simulator.admission.member import DRAINED, NO_SLOT, UNREACHABLE
 from simulator.gang.placement import Verdict
 
@@ -72,16 +72,16 @@ class Option:
         return f"{verdict} and {room}" if room and self.answer.action == "launch" else verdict
 
 
-def decision_among(options: Sequence[Option], best: Option) -> Decision:
+def decision_among(options: Sequence[Option], best: Option) -> Choice:
     """Return the decision for the best option, with a detail that tells of the others too."""
     job_id, name, answer = best.job.id, best.job.cluster, best.answer
     if not name:
-        return Decision(job_id, *answer)
+        return Choice(job_id, *answer)
     if answer.action == "launch":
-        return Decision(job_id, *answer._replace(detail=_why_chosen(options, best)), name)
-    answers = tuple(Decision(job_id, *it.answer, it.job.cluster) for it in options)
+        return Choice(job_id, *answer._replace(detail=_why_chosen(options, best)), name)
+    answers = tuple(Choice(job_id, *it.answer, it.job.cluster) for it in options)
     detail = "\n".join(f"{it.cluster}: {it.detail}" for it in answers)
-    return Decision(job_id, *answer._replace(detail=detail), name, answers)
+    return Choice(job_id, *answer._replace(detail=detail), name, answers)
 
 
 def _why_chosen(options: Sequence[Option], best: Option) -> str:

@@ -55,17 +55,29 @@ class Decision(NamedTuple):
     id: str
     action: Action
     cause: str
-    """A verdict's value, `queue_limit`, `reserved`, `behind`, or why a cluster takes no job."""
+    """A verdict's value, `queue_limit`, `reserved` or `behind`."""
     placement: Placement | None
-    """Set for a lone cluster's `never`, and for a launch unless placement is off or all fit."""
+    """Set for `never`, and for a launch unless placement is off or all jobs are known to fit."""
     detail: str
     """A sentence for the user, which stays the same for as long as the situation does."""
     driver_node: str | None = None
     """For a launch, a node that the driver must prefer so that it leaves its executors room."""
+
+
+class Choice(NamedTuple):
+    """A `Decision` among clusters. That one was released as a tuple of six, and so cannot grow."""
+
+    id: str
+    action: Action
+    cause: str
+    """As in `Decision`, or why the cluster takes no job."""
+    placement: Placement | None
+    detail: str
+    driver_node: str | None = None
     cluster: str = ""
-    """Among several clusters, the one where the job launches, or else whose answer is the best."""
-    answers: tuple["Decision", ...] = ()
-    """For a job that does not launch on any of several clusters, the answer of each."""
+    """The one where the job launches, or else whose answer is the best."""
+    answers: tuple["Choice", ...] = ()
+    """For a job that launches on none of them, the answer of each."""
 
 
 class Answer(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from simulator.admission.capacity import Capacity, Offer, answer_with
 from simulator.admission.choice import CLOSED, Option, decision_among
-from simulator.admission.jobs import Answer, Decision, Live, QueueRules, Waiting
+from simulator.admission.jobs import Answer, Choice, Decision, Live, QueueRules, Waiting
 from simulator.admission.ledger import Ledger
 from simulator.admission.lookahead import Lookahead
 from simulator.admission.member import NO_SLOT, Member, shares_of
@@ -41,7 +41,8 @@ def decide(
     """
     ledger = live if isinstance(live, Ledger) else Ledger(live, job_label)
     only = Member("", cluster, ledger, pools, all_fit=all_fit)
-    return decide_among([only], [(job,) for job in waiting], queues=queues, slots=slots, now=now)
+    choices = decide_among([only], [(job,) for job in waiting], queues=queues, slots=slots, now=now)
+    return [Decision(*it[:6]) for it in choices]
 
 
 def decide_among(
@@ -51,7 +52,7 @@ def decide_among(
     queues: Mapping[str, QueueRules],
     slots: int,
     now: float,
-) -> list[Decision]:
+) -> list[Choice]:
     """Do as `decide` does for clusters that share the queues, and choose one for each launch.
 
     Each job comes as it would be on each member that it may use. It goes to the best verdict,
@@ -60,7 +61,7 @@ def decide_among(
     """
     if not waiting or slots < 1:
         return []
-    cycle, decisions = _Cycle(members, queues), list[Decision]()
+    cycle, decisions = _Cycle(members, queues), list[Choice]()
     by_id = {forms[0].id: forms for forms in waiting}
     for job in cycle.shares.in_order([forms[0] for forms in waiting]):
         decisions.append(decision := cycle.decide(by_id[job.id], now - job.since >= OVERDUE_AFTER))
@@ -85,7 +86,7 @@ class _Cycle:
             if it.cluster and not it.all_fit
         }
 
-    def decide(self, forms: Sequence[Waiting], is_overdue: bool) -> Decision:
+    def decide(self, forms: Sequence[Waiting], is_overdue: bool) -> Choice:
         options = [self._option(job, is_overdue) for job in forms]
         self._ask_for_offers([it for it in options if not it.offer])
         best = min((it for it in options if it.offer), key=Option.sort_key)

@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from simulator.admission import Decision, Member, Waiting, decide_among, exceeds_limits
+from simulator.admission import Waiting, exceeds_limits
+from simulator.admission.jobs import Choice
+from simulator.admission.member import Member
+from simulator.admission.policy import decide_among
 from simulator.gang.placement import Verdict
 from simulator.replay.clock import Clock, Timer
 from simulator.replay.headroom import Unbound
@@ -98,7 +101,7 @@ class Backlog:
         self._dequeue(self._entries[job.id])
         self.is_stale = True
 
-    def admit(self, unbound: Iterable[Unbound], slots: int) -> list[tuple[Job, Decision]]:
+    def admit(self, unbound: Iterable[Unbound], slots: int) -> list[tuple[Job, Choice]]:
         """Run one cycle of admission. Remove the jobs that launch, and return them.
 
         `unbound` has the pods that the live jobs lack.
@@ -158,7 +161,7 @@ class Backlog:
         )
         return [it.member(all_fit=all_fit) for it in self._clusters.values()]
 
-    def _hold(self, entry: _Entry, decision: Decision) -> None:
+    def _hold(self, entry: _Entry, decision: Choice) -> None:
         entry.cause, entry.answers = decision.cause, _answers_of(decision)
         entry.detail = decision.detail.replace("\n", " ")
         self._record_cause(entry, entry.cause, entry.detail)
@@ -229,5 +232,5 @@ def _sort_key(entry: _Entry) -> tuple[int, int]:
     return -entry.job.submission.priority, entry.job.number
 
 
-def _answers_of(decision: Decision) -> Sequence[tuple[str, str]]:
+def _answers_of(decision: Choice) -> Sequence[tuple[str, str]]:
     return [(it.action, it.cause) for it in decision.answers] if decision.answers else ()

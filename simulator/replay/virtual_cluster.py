@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
-from simulator.admission import Ledger, Member, prepare
+from simulator.admission import Ledger, prepare
+from simulator.admission.member import Member
 from simulator.gang.placement import Verdict, may_launch, place
 from simulator.replay.clock import Clock
 from simulator.replay.control_plane import ControlPlane

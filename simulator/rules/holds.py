@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simulator.admission.jobs import Decision
+from simulator.admission.jobs import Choice
 from simulator.admission.member import DRAINED, UNREACHABLE
 from simulator.gang.placement import Verdict
 from simulator.rules.deadlines import Timeouts
@@ -22,7 +22,7 @@ class HoldLimits:
 
 
 def hold_limits(
-    decision: Decision,
+    decision: Choice,
     timeouts: Timeouts,
     *,
     on_spot: bool,

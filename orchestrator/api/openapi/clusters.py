@@ -2,24 +2,8 @@
 
 from __future__ import annotations
 
-from pydantic import Field
-
-from orchestrator.api import responses
 from orchestrator.api.openapi.builders import TEXT, as_json, parameter, ref, route
 from orchestrator.spec.fields import Json
-
-
-class ClusterReport(responses.CheckReport):
-    """Whether a job would run now on one cluster."""
-
-    cluster: str | None = Field(default=None, description="Given if the config has `clusters`.")
-    room: int | None = Field(default=None, description="How many such executors fit there.")
-
-
-class CheckReport(ClusterReport):
-    """Whether a job would run now, and if not, what to change. It is of the best cluster."""
-
-    clusters: list[ClusterReport] = Field(default=[], description="Each that the job may use.")
 
 
 def paths() -> Json:

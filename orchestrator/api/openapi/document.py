@@ -14,7 +14,6 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from orchestrator.api import bodies, responses
 from orchestrator.api.guards import OPEN_PATHS
 from orchestrator.api.openapi import clusters, livy, operations, schedules
-from orchestrator.api.whoami import Caller
 from orchestrator.schedule_status import Backfill
 from orchestrator.spec import Job
 from orchestrator.spec.fields import Json
@@ -37,9 +36,15 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
     "Server": ("Probes, schemas and the web page.", operations.server),
 }
 _ANSWERS = (
-    *(responses.JobList, Event, responses.JobConfig, clusters.CheckReport, responses.NodeList),
+    *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
     *(responses.ExecutorList, UsageReport, Advice),
-    *(responses.CancelledJobs, responses.QueueList, responses.ClusterList, Caller, UiLink),
+    *(
+        responses.CancelledJobs,
+        responses.QueueList,
+        responses.ClusterList,
+        responses.Caller,
+        UiLink,
+    ),
     *(responses.ScheduleList, responses.SlotList, Backfill),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )

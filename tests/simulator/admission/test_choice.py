@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from simulator import Cluster
-from simulator.admission import Ledger, Member, QueueRules, decide_among
-from simulator.admission.member import DRAINED, NO_SLOT, UNREACHABLE
-from simulator.admission.policy import OVERDUE_AFTER
+from simulator.admission import Ledger, QueueRules
+from simulator.admission.member import DRAINED, NO_SLOT, UNREACHABLE, Member
+from simulator.admission.policy import OVERDUE_AFTER, decide_among
 from tests.simulator.objects import node, pod, quota
 from tests.simulator.workloads import blueprint, live, nodes, pool, waiting
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 import pytest
 
 from simulator import Cluster
-from simulator.admission import Ledger, Member, capacity, decide_among, prepare
+from simulator.admission import Ledger, capacity, prepare
+from simulator.admission.member import Member
+from simulator.admission.policy import decide_among
 from tests.simulator.objects import away_from, near, node, pod, quota
 from tests.simulator.workloads import blueprint, pool, waiting
 

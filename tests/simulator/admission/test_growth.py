@@ -1,7 +1,8 @@
 import pytest
 
-from simulator.admission import Ledger, Member, QueueRules, decide
+from simulator.admission import Ledger, QueueRules, decide
 from simulator.admission.growth import Growing, grow
+from simulator.admission.member import Member
 from simulator.admission.policy import OVERDUE_AFTER
 from tests.simulator.workloads import blueprint, live, nodes, waiting
 

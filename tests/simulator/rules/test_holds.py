@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.admission import Decision
+from simulator.admission.jobs import Choice
 from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import HoldLimits, hold_limits
 
@@ -19,7 +19,7 @@ TIMEOUTS = Timeouts(start=600, spot_fallback=300)
     ],
 )
 def test_what_becomes_of_a_held_job(action, cause, falls_back_at, fails_at):
-    decision = Decision("job", action, cause, None, "")
+    decision = Choice("job", action, cause, None, "")
     limits = hold_limits(decision, TIMEOUTS, on_spot=True, queued_at=10, held_at=50)
     assert limits == HoldLimits(falls_back_at, fails_at)
     limits = hold_limits(decision, TIMEOUTS, on_spot=False, queued_at=10, held_at=50)
@@ -27,7 +27,7 @@ def test_what_becomes_of_a_held_job(action, cause, falls_back_at, fails_at):
 
 
 def test_a_job_on_spot_does_not_fail_before_it_could_fall_back():
-    decision, timeouts = Decision("job", "refuse", "never", None, ""), Timeouts(60, 300)
+    decision, timeouts = Choice("job", "refuse", "never", None, ""), Timeouts(60, 300)
     limits = hold_limits(decision, timeouts, on_spot=True, queued_at=10, held_at=50)
     assert limits == HoldLimits(310, 310)
 
@@ -44,7 +44,7 @@ def test_a_job_on_spot_does_not_fail_before_it_could_fall_back():
 def test_a_job_waits_for_spot_nodes_only_where_it_may_get_some(
     causes, has_left_spot, falls_back_at
 ):
-    answers = tuple(Decision("job", "hold", cause, None, "") for cause in causes)
+    answers = tuple(Choice("job", "hold", cause, None, "") for cause in causes)
     limits = hold_limits(
         answers[0]._replace(answers=answers),
         TIMEOUTS,
