@@ -9,7 +9,7 @@ imagePullSecrets: []
 replicas: 1
 
 # The platform's config, as in docs/config.md. `database` and `tls` are set further down instead.
-# Running pods reload it. Only a new `backend` replaces them.
+# Running pods reload it. Only a new `backend` for this cluster replaces them.
 config:
   backend: direct # Or operator.
   namespace: spark
@@ -20,7 +20,18 @@ config:
 # The text of the file for `config.instanceTypes`, as from `--set-file instanceTypes=types.yaml`.
 instanceTypes: ""
 
-# Berth gets rights in every namespace that `config` names, and in these.
+# How Berth reaches the others of `config.clusters`. The one that it runs in needs none.
+# A cluster uses the entry with its own name, or the one that its `kubeconfig` names.
+kubeconfigs: {}
+#  east: {existingSecret: berth-clusters, key: east} # The default key is `kubeconfig`.
+#  west: {inline: "..."} # As from `--set-file kubeconfigs.west.inline=west.kubeconfig`.
+
+# For a release in one of those other clusters, with the same `config` and release name.
+accountsOnly:
+  cluster: "" # Its name in `config.clusters`. It gets namespaces, accounts and rights, and no server.
+  token: true # A token of Berth's account that does not expire, for deploy/make-kubeconfig.
+
+# Berth gets rights in every namespace that `config` names for this cluster, and in these.
 jobNamespaces:
   extra: []
   create: true # Those that don't exist yet. They outlast the release.

@@ -100,7 +100,7 @@ class Release:
             env[each["name"]] = secret[source["key"]] if source else each["value"]
         # With no volume on it, the image's own data folder is read-only.
         moves = {env["BERTH_DATA_DIR"]: "/dev/null/read-only"}
-        volumes = {each["name"]: each for each in spec["volumes"]}
+        volumes, files = {each["name"]: each for each in spec["volumes"]}, {}
         for mount in wanted["volumeMounts"]:
             volume, folder = volumes[mount["name"]], root / mount["name"]
             if claim := volume.get("persistentVolumeClaim"):
@@ -109,8 +109,11 @@ class Release:
                 ]
                 folder = self.folder / uid
             elif secret := volume.get("secret"):
-                write_files(folder, await self.secret(secret["secretName"]))
+                files[folder] = await self.secret(secret["secretName"])
             folder.mkdir(exist_ok=True)
             moves[mount["mountPath"]] = folder
         env["TMPDIR"] = str(moves.pop("/tmp"))
-        return Container(root, env, moves)
+        container = Container(root, env, moves)
+        for folder, texts in files.items():  # The config names the paths of kubeconfigs.
+            write_files(folder, {name: container.moved(text) for name, text in texts.items()})
+        return container

@@ -9,7 +9,7 @@ import yaml
 
 from orchestrator.spec import read_config
 from tests.support.artifacts import write_files
-from tests.support.chart import CHART, HelmError, config_in, helm, of_kind, render
+from tests.support.chart import CHART, HelmError, config_in, helm, of_kind, pod_in, render
 from tests.support.dockerfile import read_image
 from tests.support.shared import ROOT
 
@@ -21,10 +21,6 @@ def examples(page):
 
 
 CONFIGS = [text for text in examples("config.md") if not text.startswith("# types.yaml")]
-
-
-def pod_in(objects):
-    return of_kind(objects, "Deployment")[0]["spec"]["template"]
 
 
 async def test_it_passes_lint_and_runs_this_version_as_the_images_user():
@@ -177,7 +173,7 @@ async def test_the_longest_release_name_gives_valid_names():
 
 
 async def test_the_manuals_values_render():
-    (text,) = examples("deployment.md")
-    objects = await render(text)
-    assert of_kind(objects, "PodDisruptionBudget")
-    assert read_config(config_in(objects).encode()).warnings == ()
+    team, clusters = [await render(text) for text in examples("deployment.md")]
+    assert of_kind(team, "PodDisruptionBudget")
+    for objects in (team, clusters):
+        assert read_config(config_in(objects).encode()).warnings == ()

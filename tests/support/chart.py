@@ -45,6 +45,10 @@ def of_kind(objects, *kinds):
     return [each for each in objects if each["kind"] in kinds]
 
 
+def pod_in(objects):
+    return of_kind(objects, "Deployment")[0]["spec"]["template"]
+
+
 def config_in(objects):
     (secret,) = (each for each in objects if "berth.yaml" in each.get("stringData", ()))
     return secret["stringData"]["berth.yaml"]

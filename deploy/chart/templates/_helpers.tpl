@@ -42,7 +42,8 @@ labels: {{- include "berth.labels" (first .) | nindent 2 }}
 {{- end }}
 
 {{- define "berth.servesBundles" -}}
-{{ if and .Values.bundles.enabled (not .Values.config.bundleStore) }}true{{ end }}
+{{- $here := include "berth.here" . | fromJson -}}
+{{ if and .Values.bundles.enabled $here (not $here.bundleStore) }}true{{ end }}
 {{- end }}
 
 {{/* OpenShift gives each namespace its own range of ids, and refuses a pod that asks for others. */}}
@@ -56,12 +57,9 @@ labels: {{- include "berth.labels" (first .) | nindent 2 }}
 {{ toYaml $context }}
 {{- end }}
 
-{{/* A JSON list. */}}
+{{/* A JSON list, of those in this release's cluster. */}}
 {{- define "berth.jobNamespaces" -}}
-{{- $config := .Values.config -}}
-{{- $found := append .Values.jobNamespaces.extra (($config.defaults).namespace | default $config.namespace) -}}
-{{- range $config.queues }}{{ $found = append $found ((.).defaults).namespace }}{{ end -}}
-{{ $found | compact | toStrings | uniq | sortAlpha | toJson }}
+{{ (include "berth.here" . | fromJson).namespaces | default list | toJson }}
 {{- end }}
 
 {{/* The user's config, over what the chart knows. */}}
@@ -70,9 +68,14 @@ labels: {{- include "berth.labels" (first .) | nindent 2 }}
 {{- with include "berth.driverAccount" . -}}
 {{- $_ := set $config "defaults" (merge ($config.defaults | default dict) (dict "serviceAccount" .)) -}}
 {{- end -}}
+{{- if $config.clusters }}{{ $_ := set $config "clusters" (include "berth.clusters" . | fromJson) }}{{ end -}}
 {{- if include "berth.servesBundles" . -}}
 {{- $url := printf "http://%s-bundles.%s.svc:%d" (include "berth.name" .) .Release.Namespace (int .Values.bundles.port) -}}
-{{- $_ := set $config "bundleStore" $url -}}
+{{- /* No other cluster can resolve that name, so none inherits it. */ -}}
+{{- $home := (include "berth.here" . | fromJson).name -}}
+{{- $scope := $config -}}
+{{- if $home }}{{ $scope = get $config.clusters $home }}{{ end -}}
+{{- $_ := set $scope "bundleStore" $url -}}
 {{- end -}}
 {{- if .Values.instanceTypes -}}
 {{- $_ := set $config "instanceTypes" "instance-types.yaml" -}}

@@ -1,5 +1,5 @@
 {{- $claim := .Values.persistence }}
-{{- if and $claim.enabled (not $claim.existingClaim) (not .Values.database.existingSecret) }}
+{{- if and $claim.enabled (not $claim.existingClaim) (not .Values.database.existingSecret) (not (.Values.accountsOnly).cluster) }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {{- include "berth.metadata" (list . (include "berth.name" .) .Release.Namespace) | nindent 2 }}

@@ -1,5 +1,7 @@
+{{- if not (.Values.accountsOnly).cluster }}
 {{- $name := include "berth.name" . }}
 {{- $postgres := .Values.database.existingSecret }}
+{{- $kubeconfigs := include "berth.kubeconfigSecrets" . | fromJsonArray }}
 {{- $scheme := include "berth.scheme" . | upper }}
 apiVersion: apps/v1
 kind: Deployment
@@ -20,7 +22,7 @@ spec:
       labels: {{- merge (include "berth.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         {{- /* Berth reloads its config, but a kubelet may take a minute to deliver it, and the old backend's rights go at once. */}}
-        berth.dev/backend: {{ .Values.config.backend | quote }}
+        berth.dev/backend: {{ (include "berth.here" . | fromJson).backend | default "none" | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "berth.account" . | quote }}
@@ -107,6 +109,9 @@ spec:
             {{- if not $postgres }}
             - {name: data, mountPath: /data}
             {{- end }}
+            {{- range $kubeconfigs }}
+            - {name: {{ include "berth.kubeconfigVolume" . }}, mountPath: /etc/berth/kubeconfigs/{{ . }}, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - {name: config, secret: {secretName: {{ $name }}-config}}
@@ -123,4 +128,8 @@ spec:
           emptyDir: {}
           {{- end }}
         {{- end }}
+        {{- range $kubeconfigs }}
+        - {name: {{ include "berth.kubeconfigVolume" . }}, secret: {secretName: {{ quote . }}}}
+        {{- end }}
         {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- end }}

@@ -1,4 +1,4 @@
-{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) (not (.Values.accountsOnly).cluster) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {{- include "berth.metadata" (list . (include "berth.name" .) .Release.Namespace) | nindent 2 }}

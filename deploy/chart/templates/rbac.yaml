@@ -9,23 +9,24 @@ subjects:
   - {kind: ServiceAccount, name: {{ quote .account }}, namespace: {{ quote .home }}}
 {{- end }}
 
-{{- if .Values.rbac.create }}
+{{- $here := include "berth.here" . | fromJson }}
+{{- if and .Values.rbac.create $here }}
 {{- $name := include "berth.name" . }}
 {{- $berth := dict "root" . "account" (include "berth.account" .) "home" .Release.Namespace }}
-{{- range $namespace := include "berth.jobNamespaces" . | fromJsonArray }}
+{{- range $namespace := $here.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "berth.metadata" (list $ $name $namespace) | nindent 2 }}
 # `get` is for adopting an object when the answer to its `create` was lost.
 rules:
-  {{- if eq $.Values.config.backend "direct" }}
+  {{- if eq $here.backend "direct" }}
   - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [create, get, delete]}
   {{- if $.Values.rbac.podGroups }}
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, patch, delete]}
   {{- end }}
-  {{- if or $.Values.rbac.ingresses $.Values.config.uiIngress }}
+  {{- if or $.Values.rbac.ingresses $here.uiIngress }}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, get, delete]}
   {{- end }}
   {{- if $.Values.rbac.driverClaims }}
@@ -59,7 +60,7 @@ rules:
 {{- end }}
 
 {{- /* Helm reads a bare `off` as false. */}}
-{{- if not (has (toString .Values.config.placement) (list "off" "false")) }}
+{{- if not (has (toString $here.placement) (list "off" "false")) }}
 {{- $role := printf "%s:%s" .Release.Namespace $name }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,5 +22,6 @@
 {{- fail "ui.port is the same as service.port or bundles.port. Change one." }}
 {{- end }}
 {{- if and (has .Release.Namespace (include "berth.jobNamespaces" . | fromJsonArray)) (not .Values.jobNamespaces.allowReleaseNamespace) }}
-{{- fail (printf "Jobs would run in %s, where any of them could mount the admin's token. Install Berth in a namespace of its own, or set jobNamespaces.allowReleaseNamespace." .Release.Namespace) }}
+{{- $token := ternary "the admin's token" "the token of Berth's account" (empty (.Values.accountsOnly).cluster) }}
+{{- fail (printf "Jobs would run in %s, where any of them could mount %s. Install Berth in a namespace of its own, or set jobNamespaces.allowReleaseNamespace." .Release.Namespace $token) }}
 {{- end }}

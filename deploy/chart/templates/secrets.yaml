@@ -1,3 +1,4 @@
+{{- if not (.Values.accountsOnly).cluster }}
 # A Secret, since a config may hold a bucket's keys.
 apiVersion: v1
 kind: Secret
@@ -7,6 +8,14 @@ stringData:
   {{- with .Values.instanceTypes }}
   instance-types.yaml: {{ toJson . }}
   {{- end }}
+{{- $inline := dict }}
+{{- range $name, $source := .Values.kubeconfigs }}
+{{- with $source.inline }}{{ $_ := set $inline (printf "%s.kubeconfig" $name) (b64enc .) }}{{ end }}
+{{- end }}
+{{- /* Beside the config, so that a new cluster reaches a pod at once with its kubeconfig. A key that leaves `stringData` would stay in the Secret. */}}
+{{- with $inline }}
+data: {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- if not .Values.tokens.existingSecret }}
 {{- $name := include "berth.tokens" . }}
 {{- $kept := (lookup "v1" "Secret" .Release.Namespace $name).data | default dict }}
@@ -18,4 +27,5 @@ data:
   {{- range list "admin" "viewer" }}
   {{ . }}: {{ get $kept . | default (printf "berth_%s" (randAlphaNum 43) | b64enc) }}
   {{- end }}
+{{- end }}
 {{- end }}

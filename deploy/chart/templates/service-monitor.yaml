@@ -1,5 +1,5 @@
 {{- $monitor := .Values.serviceMonitor }}
-{{- if $monitor.enabled }}
+{{- if and $monitor.enabled (not (.Values.accountsOnly).cluster) }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:

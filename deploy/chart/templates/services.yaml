@@ -1,3 +1,4 @@
+{{- if not (.Values.accountsOnly).cluster }}
 {{- $name := include "berth.name" . }}
 apiVersion: v1
 kind: Service
@@ -25,4 +26,5 @@ spec:
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
     - {name: bundles, port: {{ .Values.bundles.port }}, targetPort: bundles, appProtocol: http}
+{{- end }}
 {{- end }}
