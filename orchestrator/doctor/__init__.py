@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 
 from orchestrator import open_files
 from orchestrator.backends.local.installation import find_installation
@@ -12,6 +14,7 @@ from orchestrator.doctor.cluster import check_cluster
 from orchestrator.doctor.receivers import check_receivers
 from orchestrator.doctor.results import CheckResult
 from orchestrator.doctor.rights import SERVER_RIGHTS
+from orchestrator.doctor.several_clusters import check_each_cluster
 from orchestrator.errors import BerthError
 from orchestrator.kube import Kube, KubeContext
 from orchestrator.spec import Config
@@ -23,7 +26,7 @@ async def run_checks(
     config: Config,
     kubeconfig: str | None,
     context: str | None = None,
-    announce: Callable[[KubeContext], None] = lambda _: None,
+    announce: Callable[[Config, KubeContext], None] = lambda *_: None,
     database_url: str | None = None,
     *,
     notify: bool = False,
@@ -32,20 +35,27 @@ async def run_checks(
 
     With `notify`, each receiver of notifications is sent a test message.
     """
-    yield await asyncio.to_thread(_check_java_and_spark, is_needed=config.backend == "local")
+    backends = config.backends
+    yield await asyncio.to_thread(_check_java_and_spark, is_needed="local" in backends)
     async for result in check_receivers(config, send_test=notify):
         yield result
-    if config.backend in SERVER_RIGHTS and (room := open_files.left_for_drivers()) < _MANY_DRIVERS:
+    if backends & SERVER_RIGHTS.keys() and (room := open_files.left_for_drivers()) < _MANY_DRIVERS:
         message = (
             f"A server here may open {open_files.limit():,} files, so it follows the logs of "
             f"{room:,} drivers, and polls those of any more."
         )
         yield CheckResult("open files", "warning", message, open_files.REMEDY)
+    if config.clusters:
+        each_cluster = check_each_cluster(config, kubeconfig, context, announce, database_url)
+        async with contextlib.aclosing(each_cluster):
+            async for result in each_cluster:
+                yield result
+        return
     names_a_cluster = kubeconfig or context or os.environ.get("KUBECONFIG")
     if config.backend not in SERVER_RIGHTS and not names_a_cluster:
         return
     try:
-        async with Kube.connect(kubeconfig, context, announce) as kube:
+        async with Kube.connect(kubeconfig, context, partial(announce, config)) as kube:
             async for result in check_cluster(kube, config, database_url):
                 yield result
     except BerthError as error:

@@ -43,6 +43,10 @@ async def _check_what_jobs_need(kube: Kube, config: Config) -> AsyncIterator[Che
     backend = config.backend if config.backend in SERVER_RIGHTS else "operator"
     attempt = Attempt(f"d{secrets.token_hex(4)}")
     plans = [default_plan(config, queue, attempt) for queue in (None, *config.queues)]
+    plans = [plan for plan in plans if _may_use_cluster(config, plan.policy.queue)]
+    if not plans:
+        remedy = f"Add {config.cluster} to the `clusters` of a queue."
+        yield CheckResult("queues", "warning", "No queue may use this cluster.", remedy)
     limited = {name for name, queue in config.queues.items() if queue.limits}
     for namespace in dict.fromkeys(plan.namespace for plan in plans):
         distinct = {each.shape: each for each in plans if each.namespace == namespace}.values()
@@ -67,6 +71,11 @@ async def _check_what_jobs_need(kube: Kube, config: Config) -> AsyncIterator[Che
         for plan in {each.namespace: each for each in plans}.values():
             async for result in check_operator(kube, plan):
                 yield result
+
+
+def _may_use_cluster(config: Config, queue: str) -> bool:
+    allowed = config.queues[queue].clusters if queue in config.queues else ()
+    return not allowed or config.cluster_names[0] in allowed
 
 
 async def _check_drivers_are_known(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator
 
 from orchestrator.backends.operator import application
@@ -21,6 +22,7 @@ from orchestrator.spec.fields import Json
 from orchestrator.timing import cancel_all, wait_for
 
 OPERATOR_SECONDS = 30
+_LAST_DELETE_SECONDS = 10
 
 
 async def check_operator(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
@@ -50,7 +52,14 @@ async def check_operator(kube: Kube, plan: Plan) -> AsyncIterator[CheckResult]:
         yield await _check_responds(kube, plan)
         yield await _check_webhook(kube, plan, toleration, is_needed=not has_templates)
     finally:
-        await kube.delete(f"{collection}/{plan.name}")
+        await _delete_probe(kube, f"{collection}/{plan.name}")
+
+
+async def _delete_probe(kube: Kube, path: str) -> None:
+    """Delete it. If the checks were cut short, the cluster may hang, so don't wait for long."""
+    is_cut_short = (task := asyncio.current_task()) and task.cancelling()
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(kube.delete(path), _LAST_DELETE_SECONDS if is_cut_short else None)
 
 
 async def _check_responds(kube: Kube, plan: Plan) -> CheckResult:

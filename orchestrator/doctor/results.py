@@ -14,3 +14,4 @@ class CheckResult:
     status: Literal["ok", "warning", "failed"]
     message: str
     remedy: str | None = None
+    cluster: str | None = None  # Printed only for a check of one of the config's `clusters`.
