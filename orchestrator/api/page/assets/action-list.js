@@ -10,6 +10,7 @@ const DEEDS = new Map([
   ["rerun", "Rerun"],
   ["priority", "Priority changed"],
   ["resize", "Resized"],
+  ["dispatch", "Sent to a cluster"],
   ["run", "Run on request"],
   ["backfill", "Backfilled"],
   ["apply", "Applied"],

@@ -7,9 +7,9 @@ export let hasAnswers = false;
 
 /** A problem document. A server that cannot be reached has the status 0. */
 export class Problem extends Error {
-  constructor({ status, code, message, remedy, errors = [] }) {
+  constructor({ status, code, message, remedy, errors = [], clusters = [] }) {
     super(message);
-    Object.assign(this, { status, code, remedy, errors });
+    Object.assign(this, { status, code, remedy, errors, clusters });
   }
 
   get mayPass() {
@@ -69,5 +69,9 @@ export function send(method, path, { body, headers, signal }) {
 }
 
 export const jobPath = (id) => `v1/jobs/${encodeURIComponent(id)}`;
+
+/** With no cluster, they are those of the first. */
+export const nodesPath = (cluster) =>
+  `v1/nodes${cluster ? `?${new URLSearchParams({ cluster })}` : ""}`;
 
 export const schedulePath = (name) => `v1/schedules/${encodeURIComponent(name)}`;

@@ -9,10 +9,12 @@ const changes = new EventTarget();
 /** As `/v1/whoami` gives it. Until that answers it is null, and nothing is offered. */
 export let caller = null;
 
-export async function followCaller(signal) {
+/** `alsoRead` is awaited after each answer, so that it never repeats a wrong token. */
+export async function followCaller(signal, alsoRead) {
   while (true) {
     caller = await persist(signal, (turn) => getJson("v1/whoami", turn));
     changes.dispatchEvent(new Event("change"));
+    await alsoRead();
     await sleep(REFRESH_MS, signal);
   }
 }

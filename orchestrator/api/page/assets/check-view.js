@@ -1,6 +1,8 @@
 // "Will it run?": sends a job file to be checked, and shows the answer.
 
-import { Problem, json } from "./api.js";
+import { Problem, json, nodesPath } from "./api.js";
+import { clusterNames, noteClusters } from "./cluster-names.js";
+import { clusterReports, overallVerdict } from "./cluster-reports.js";
 import { announce, mount, patch } from "./dom.js";
 import { emptyState, problemCards } from "./parts.js";
 import { drawReport } from "./report.js";
@@ -35,11 +37,11 @@ export async function showCheck(main, { signal }) {
     };
     answer.ariaBusy = true;
     try {
-      const [report, { items }] = await Promise.all([
-        watched(wanted, (either) => json("v1/check", { ...file, signal: either })),
-        getJson("v1/nodes", wanted),
-      ]);
-      patch(answer, drawReport(report, items));
+      const report = await watched(wanted, (either) =>
+        json("v1/check", { ...file, signal: either }),
+      );
+      if (report.cluster) showClusters(answer, report, wanted);
+      else patch(answer, drawReport(report, (await getJson("v1/nodes", wanted)).items));
       announce(answer.firstChild.innerText);
     } catch (error) {
       if (wanted.aborted) return;
@@ -93,7 +95,11 @@ export async function showCheck(main, { signal }) {
   });
 
   async function introduce() {
-    const { reason } = await persist(signal, (turn) => getJson("v1/nodes", turn));
+    const { reason } = await persist(signal, async (turn) => {
+      noteClusters((await getJson("v1/clusters", turn)).items);
+      // Among several, one that shows no nodes does not stand in the way.
+      return clusterNames.length ? {} : getJson("v1/nodes", turn);
+    });
     if (asking) return;
     patch(
       answer,
@@ -116,6 +122,33 @@ export async function showCheck(main, { signal }) {
   }
 
   await Promise.all([watchServer(), checking]);
+}
+
+/** Show every cluster's report. Its nodes, which may be thousands, are read once it is opened. */
+function showClusters(answer, report, signal) {
+  const reports = report.clusters ?? [report];
+  const [opened, nodes] = [new Set([report.cluster]), new Map()];
+  const isOpen = ({ cluster }) => opened.has(cluster);
+  const draw = () =>
+    patch(answer, overallVerdict(report), clusterReports(reports, { isOpen, nodes }));
+
+  async function onToggle({ target }) {
+    if (!target.matches(".cluster-report")) return;
+    const cluster = target.dataset.key;
+    target.open ? opened.add(cluster) : opened.delete(cluster);
+    if (!target.open || nodes.has(cluster)) return;
+    try {
+      nodes.set(cluster, (await getJson(nodesPath(cluster), signal)).items);
+      draw();
+    } catch (error) {
+      // The report stands without them.
+      if (!signal.aborted && !(error instanceof Problem)) throw error;
+    }
+  }
+
+  answer.addEventListener("toggle", onToggle, { capture: true, signal });
+  patch(answer); // Or a report that the user opened for the last check would stay open.
+  draw();
 }
 
 function selectLine(textarea, line) {

@@ -1,6 +1,7 @@
 // Confirms an action, sends it, and shows its error. An error goes when its dialog does.
 
 import { Problem } from "./api.js";
+import { refusalOfAll } from "./cluster-reports.js";
 import { h, patch } from "./dom.js";
 import { problemCards } from "./parts.js";
 
@@ -46,7 +47,7 @@ export class ActionDialog {
       if (!(error instanceof Problem) || error.status === 401) return this.#fail(error);
       // The user may have closed the dialog while the request was under way, and must still know.
       if (!dialog.open && isPossible()) this.#show(dialog, isPossible);
-      patch(errors, problemCards(error));
+      patch(errors, error.clusters.length ? refusalOfAll(error.clusters) : problemCards(error));
     };
 
     no.addEventListener("click", () => dialog.close());

@@ -201,12 +201,12 @@ function toRow(job, asOf) {
 
 /** The part of a row that an event changes. */
 function progressOf({ id, name, user, queue, labels, args }, news, asOf) {
-  const { state, attempt, reason } = news;
+  const { state, attempt, reason, cluster } = news;
   const why = headline(reason?.message ?? "").slice(0, 300);
   const executors = news.executors && {
     running: news.executors.running,
     wanted: news.executors.wanted,
   };
-  const text = [id, name, user, queue, ...labels, args, reason?.code, why].join(" ").toLowerCase();
-  return { state, attempt, why, executors, text, asOf };
+  const words = [id, name, user, queue, cluster, ...labels, args, reason?.code, why];
+  return { state, attempt, cluster, why, executors, text: words.join(" ").toLowerCase(), asOf };
 }

@@ -9,6 +9,7 @@ import { elapsed, isFinal, number, pairsOf, quoted } from "./format.js";
 import { jobActions } from "./job-actions.js";
 import { showLog } from "./log-panel.js";
 import {
+  clusterLink,
   factList,
   isWebAddress,
   jobLink,
@@ -136,6 +137,7 @@ function summary(job) {
     factList([
       ["Id", h("code", {}, job.id)],
       ["Queue", job.queue],
+      ["Cluster", job.cluster && clusterLink(job.cluster)],
       ["Place in queue", job.position && number(job.position)],
       ["Priority", job.priority],
       ["User", job.user],

@@ -3,6 +3,7 @@
 import { Problem } from "./api.js";
 import { maySteer, maySubmit, onCallerChange } from "./caller.js";
 import { cancelMatchingDialog } from "./cancel-matching.js";
+import { clusterNames } from "./cluster-names.js";
 import { ActionDialog } from "./dialog.js";
 import { announce, h, mount, offer, patch } from "./dom.js";
 import { STATES, capital, counted, elapsed, isFinal, number } from "./format.js";
@@ -24,6 +25,7 @@ const COLUMNS = [
   ["Submitted", "figure time-column widest-only"],
   ["Elapsed", "figure"],
 ];
+const CLUSTER_COLUMN = ["Cluster", "name-column wide-only"];
 
 export async function showJobs(main, { query, signal }) {
   const find = mount(main, "jobs-view");
@@ -208,14 +210,16 @@ function stateChoice(state) {
 function jobTable(jobs) {
   const hasUsers = jobs.some((job) => job.user);
   const columns = hasUsers ? COLUMNS : COLUMNS.with(3, ["User", "absent"]);
+  const hasClusters = clusterNames.length > 0 || jobs.some((job) => job.cluster);
   return table(
     "Jobs, newest first",
-    columns,
+    hasClusters ? columns.toSpliced(3, 0, CLUSTER_COLUMN) : columns,
     jobs.map((job) => [
       job.id,
       stateBadge(job.state),
       nameCell(job),
       job.queue,
+      ...(hasClusters ? [job.cluster] : []),
       job.user,
       job.executors && !isFinal(job.state) && `${job.executors.running} of ${job.executors.wanted}`,
       time(job.submittedAt),
@@ -224,13 +228,14 @@ function jobTable(jobs) {
   );
 }
 
-function nameCell({ id, name, attempt, state, why, labels, args }) {
+function nameCell({ id, name, attempt, state, cluster, why, labels, args }) {
   return [
     h(
       "div",
       { class: "one-line" },
       h("a", { href: jobAddress(id), title: name }, name),
       h("code", { class: "aside wide-only" }, id),
+      cluster && h("span", { class: "aside narrow-only" }, `on ${cluster}`),
       attempt > 1 && h("span", { class: "aside" }, `attempt ${attempt}`),
     ),
     (args !== "" || labels.length > 0) &&

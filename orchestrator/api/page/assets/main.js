@@ -3,6 +3,8 @@
 import { Problem, hasAnswers } from "./api.js";
 import { caller, followCaller, maySubmit, onCallerChange } from "./caller.js";
 import { showCheck } from "./check-view.js";
+import { clusterNames, onClusterNamesChange, refreshClusterNames } from "./cluster-names.js";
+import { showClusters } from "./clusters-view.js";
 import { h, mount, patch } from "./dom.js";
 import { showJob } from "./job-view.js";
 import { showJobs } from "./jobs-view.js";
@@ -28,6 +30,7 @@ function viewOf(section, steps) {
   return (
     new Map([
       ["queues", showQueues],
+      ["clusters", showClusters],
       ["nodes", showNodes],
       ["usage", showUsage],
       ["check", showCheck],
@@ -57,7 +60,8 @@ function route() {
 function identify() {
   identifying?.abort();
   const { signal } = (identifying = new AbortController());
-  followCaller(signal).catch((error) => signal.aborted || fail(error));
+  const alsoRead = () => refreshClusterNames(signal);
+  followCaller(signal, alsoRead).catch((error) => signal.aborted || fail(error));
 }
 
 function drawCaller() {
@@ -141,6 +145,9 @@ signOut.addEventListener("click", () => {
 });
 onSignOutElsewhere(leave);
 onCallerChange(drawCaller);
+onClusterNamesChange(() => {
+  document.querySelector(".top [href='#/clusters']").hidden = !clusterNames.length;
+});
 document.getElementById("skip").addEventListener("click", () => main.querySelector("h1").focus());
 document.addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");

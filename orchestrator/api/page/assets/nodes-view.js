@@ -1,10 +1,12 @@
-// The cluster's pools and nodes, with their taints and what their pods request.
+// A cluster's pools and nodes, with their taints and what their pods request.
 
+import { nodesPath } from "./api.js";
+import { clusterNames, onClusterNamesChange } from "./cluster-names.js";
 import { h, mount, patch } from "./dom.js";
 import { counted, number, pairsOf } from "./format.js";
 import { Listing } from "./listing.js";
 import { devicesOf, spellTaint, taintsOf, useOf } from "./node-parts.js";
-import { emptyState, factList, gauge, table } from "./parts.js";
+import { emptyState, factList, gauge, nodesAddress, table } from "./parts.js";
 import { blindSpots, poolTable } from "./pools.js";
 import { getJson, persist, sleep } from "./streams.js";
 
@@ -16,11 +18,13 @@ const COLUMNS = [
   ["Memory", "gauge-column"],
   ["Pods", "figure wide-only"],
 ];
+const NO_NODES = { items: [], pools: [], unseen: {}, unreadable: [] };
 const BY_NAME = new Intl.Collator("en", { numeric: true });
 
 export async function showNodes(main, { query, signal }) {
   const find = mount(main, "nodes-view");
   const listing = new Listing(find, { query, noun: "node", draw });
+  const cluster = query.get("cluster");
   let [nodes, pools, absence] = [[], [], emptyState("Loading nodes…")];
 
   function draw() {
@@ -43,12 +47,22 @@ export async function showNodes(main, { query, signal }) {
     listing.show(found, nodeTable, nodes.length ? unmatched : absence);
   }
 
+  function drawTabs() {
+    find("#cluster-tabs").hidden = !clusterNames.length;
+    const tabs = clusterNames.map((name) => clusterTab(name, cluster || clusterNames[0]));
+    patch(find("#cluster-tabs"), tabs);
+  }
+
   find("#pools").addEventListener("click", ({ target }) => {
     if ("pool" in target.dataset) listing.choose({ pool: target.dataset.pool });
   });
+  onClusterNamesChange(drawTabs, signal);
+  drawTabs();
   draw();
   while (true) {
-    const answer = await persist(signal, (turn) => getJson("v1/nodes", turn));
+    const answer = await persist(signal, (turn) =>
+      getJson(nodesPath(cluster), turn).catch(asReason),
+    );
     const byName = (a, b) => BY_NAME.compare(a.name, b.name);
     [nodes, pools] = [answer.items.map(searchable).sort(byName), answer.pools.sort(byName)];
     absence = answer.reason
@@ -58,6 +72,18 @@ export async function showNodes(main, { query, signal }) {
     draw();
     await sleep(Math.max(REFRESH_MS, 5 * nodes.length), signal); // A large cluster is a large answer.
   }
+}
+
+/** One cluster's outage is not the server's, so it is shown in place of the nodes. */
+function asReason(error) {
+  const isDown = clusterNames.length > 0 && error.status === 503 && error.code !== "bad_answer";
+  if (!isDown && error.code !== "unknown_cluster") throw error;
+  return { ...NO_NODES, reason: error };
+}
+
+function clusterTab(name, current) {
+  const link = { id: `cluster-${name}-tab`, href: nodesAddress(name), "data-key": name };
+  return h("a", { ...link, "aria-current": name === current && "page" }, name);
 }
 
 function searchable(node) {

@@ -15,6 +15,12 @@ const TONES = {
   paused: "plain",
   late: "warn",
   blocked: "warn",
+  // Of a cluster.
+  ready: "good",
+  draining: "warn",
+  drained: "plain",
+  unreachable: "bad",
+  lost: "bad",
   // Of a slot with no job to show.
   run: "plain",
   skipped: "plain",
@@ -50,6 +56,8 @@ export const scheduleAddress = (name) => `#/schedules/${encodeURIComponent(name)
 
 export const jobsAddress = (filter) => `#/jobs?${new URLSearchParams(filter)}`;
 
+export const nodesAddress = (cluster) => `#/nodes?${new URLSearchParams({ cluster })}`;
+
 export const jobAddress = (id) => `#/jobs/${encodeURIComponent(id)}`;
 
 /** With no executor, it is the driver's log. */
@@ -58,6 +66,8 @@ export function logAddress(id, executor = null) {
 }
 
 export const isWebAddress = (url) => /^https?:\/\//i.test(url) && URL.canParse(url);
+
+export const clusterLink = (name) => h("a", { href: "#/clusters" }, name);
 
 export const jobLink = (id) => h("a", { href: jobAddress(id) }, h("code", {}, id));
 

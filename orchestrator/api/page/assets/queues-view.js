@@ -2,6 +2,7 @@
 
 import { send } from "./api.js";
 import { isAdmin, onCallerChange } from "./caller.js";
+import { clusterNames, onClusterNamesChange } from "./cluster-names.js";
 import { ActionDialog } from "./dialog.js";
 import { announce, h, mount } from "./dom.js";
 import { capital, duration, number, pairsOf } from "./format.js";
@@ -68,6 +69,7 @@ export async function showQueues(main, { query, signal }) {
     if (dataset.verb) confirm(dataset.verb, dataset.queue);
   });
   onCallerChange(draw, signal);
+  onClusterNamesChange(draw, signal);
   draw();
   await Promise.all([poll(), dialog.failure]);
 }
@@ -75,7 +77,8 @@ export async function showQueues(main, { query, signal }) {
 const verbOf = ({ paused }) => (paused ? "resume" : "pause");
 
 function searchable(queue) {
-  const words = [queue.name, queue.paused ? "paused" : "", ...pairsOf(queue.labels)];
+  const { name, paused, labels, clusters } = queue;
+  const words = [name, paused ? "paused" : "", ...pairsOf(labels), ...clusters];
   return { ...queue, text: words.join(" ").toLowerCase() };
 }
 
@@ -126,11 +129,17 @@ function nameCell(queue) {
         notes.map((note) => note && [" ", h("span", { class: "aside" }, note)]),
       ),
       queue.paused && pauseNote(queue.actions.at(-1)),
+      clusterNames.length > 0 && configured && clustersNote(queue),
       h("p", { class: "why narrow-only" }, figures(queue)),
       tags(pairsOf(queue.labels)),
     ),
     isAdmin() && h("button", action, capital(verb)),
   );
+}
+
+function clustersNote({ clusters }) {
+  const text = clusters.length ? `Only on ${clusters.join(", ")}` : "On any cluster";
+  return h("p", { class: "why" }, text);
 }
 
 function pauseNote({ user, time: moment }) {

@@ -39,10 +39,13 @@ const NEW_NODE_COLUMNS = [
 ];
 const ROLES = { driver: "the driver", executor: "executors" };
 
+export const verdictTone = (verdict) => VERDICTS[verdict][0];
+
+/** `nodes` are the cluster's, or null if they are not known. */
 export function drawReport(report, nodes) {
   const [tone, title, meaning] = VERDICTS[report.verdict];
-  const { wanted, placed } = report.executors;
-  const driver = report.driver.node ? `lands on ${report.driver.node}` : "has no place";
+  // Among several, a cluster that can't be seen, or that refuses the plan, has tried no pod.
+  const wasPlaced = !report.cluster || Boolean(report.driver.node) || report.executors.wanted > 0;
   return [
     h(
       "header",
@@ -57,27 +60,28 @@ export function drawReport(report, nodes) {
       ),
     ),
     report.warnings.map((message) => reasonCard({ code: "warning", message }, "warn")),
-    h(
-      "figure",
-      { class: "stack" },
-      h(
-        "figcaption",
-        {},
-        h("span", {}, pod("driver"), `The driver ${driver}`),
-        h(
-          "span",
-          {},
-          pod("executor"),
-          `${number(placed)} of ${counted(wanted, "executor")} placed`,
-        ),
-      ),
-      landing(report, nodes),
-      report.newNodes.length > 0 && newNodes(report.newNodes),
-      report.victims.length > 0 && victims(report.victims),
-    ),
+    wasPlaced && placement(report, nodes),
     reasons(report.reasons, tone === "good" ? "warn" : tone),
     report.unmodelled.map((what) => reasonCard({ code: "not modelled", message: what }, "plain")),
   ];
+}
+
+function placement(report, nodes) {
+  const { wanted, placed } = report.executors;
+  const driver = report.driver.node ? `lands on ${report.driver.node}` : "has no place";
+  return h(
+    "figure",
+    { class: "stack" },
+    h(
+      "figcaption",
+      {},
+      h("span", {}, pod("driver"), `The driver ${driver}`),
+      h("span", {}, pod("executor"), `${number(placed)} of ${counted(wanted, "executor")} placed`),
+    ),
+    landing(report, nodes),
+    report.newNodes.length > 0 && newNodes(report.newNodes),
+    report.victims.length > 0 && victims(report.victims),
+  );
 }
 
 /** Say whether pools can grow for the executors that have no place now. */
@@ -101,28 +105,29 @@ function newNodes(groups) {
     ];
   });
   const caption = "The nodes that pools would add";
-  return h("div", { id: "new-nodes", class: "card" }, table(caption, NEW_NODE_COLUMNS, rows));
+  return h("div", { class: "new-nodes card" }, table(caption, NEW_NODE_COLUMNS, rows));
 }
 
 function victims(pods) {
   return h(
     "div",
-    { id: "victims", class: "reason warn" },
+    { class: "victims reason warn" },
     h("strong", {}, `It would preempt ${counted(pods.length, "pod")}`),
     tagsOf(pods, MOST_VICTIMS),
   );
 }
 
 function landing({ driver, executors }, nodes) {
-  const known = new Map(nodes.map((node) => [node.name, node]));
+  const known = new Map(nodes?.map((node) => [node.name, node]));
   const counts = new Map(Object.entries(executors.nodes).sort(([, a], [, b]) => b - a));
   const names = [...new Set([driver.node, ...counts.keys()])].filter(Boolean);
   const cards = names.slice(0, MOST_NODES).map((name) => {
     const node = known.get(name);
+    const isNew = nodes !== null && !node;
     const details = node
       ? [useOf(node, "cpu", "CPU now: "), useOf(node, "memory", "Memory now: "), taintsOf(node)]
-      : h("span", { class: "faint" }, "A node that the autoscaler would add");
-    return card(name, node ? "" : "ghost", name === driver.node, counts.get(name) ?? 0, details);
+      : isNew && h("span", { class: "faint" }, "A node that the autoscaler would add");
+    return card(name, isNew ? "ghost" : "", name === driver.node, counts.get(name) ?? 0, details);
   });
   const awaited = (executors.afterScaleUp ?? executors.placed) - executors.placed;
   const growth =

@@ -72,6 +72,7 @@ const isResize = ({ action }) => action?.type === "resize";
 
 function drawStep(step, next) {
   const isLive = step.state === "starting" || step.state === "running";
+  const place = step.cluster ? ` on ${step.cluster}` : "";
   return h(
     "li",
     { "data-key": step.id },
@@ -80,8 +81,9 @@ function drawStep(step, next) {
       "div",
       {},
       stateBadge(step.state),
-      isLive && h("span", { class: "aside" }, `attempt ${step.attempt}`),
+      isLive && h("span", { class: "aside" }, `attempt ${step.attempt}${place}`),
       step.reason && prose(headline(step.reason.message)),
+      step.action?.type === "dispatch" && prose(step.action.detail),
       isResize(step) && prose(`Resized. ${step.action.detail}`),
     ),
     h("span", { class: "faint" }, !isFinal(step.state) && elapsed(step.time, next?.time)),
@@ -93,6 +95,8 @@ function drawAttempt(attempt, job) {
   const peaks = peakSummary(attempt);
   const facts = [
     ["Name", h("code", {}, `${attempt.namespace}/${attempt.name}`)],
+    ["Cluster", attempt.cluster],
+    ["Why there", attempt.clusterChoice && prose(attempt.clusterChoice)],
     ["Driver", attempt.driverNode],
     ["Executors", executors && places(executors, attempt.onSpot)],
     ["Launched", time(attempt.createdAt)],

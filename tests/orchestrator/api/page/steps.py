@@ -2,6 +2,26 @@
 
 MARKUP = '<img src=x onerror="alert(1)">'
 
+# The text that falls short of WCAG's 4.5 to 1. A canvas blends whatever lies behind it.
+FAINT_TEXT = """() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const luminance = (colours) => {
+    for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((byte) => byte / 255)
+      .map((it) => (it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (it) =>
+    it ? [...behind(it.parentElement), getComputedStyle(it).backgroundColor] : [];
+  return [...document.querySelectorAll("body *")]
+    .filter((it) => [...it.childNodes].some((child) => child.data?.trim()) && it.checkVisibility())
+    .filter((it) => {
+      const ratio = luminance(behind(it)) / luminance([getComputedStyle(it).color]);
+      return Math.max(ratio, 1 / ratio) < 4.5;
+    })
+    .map((it) => it.textContent);
+}"""
+
 
 def names(page):
     return page.locator("tbody a")

@@ -119,7 +119,7 @@ async def test_pools_show_beside_nodes_and_a_check_says_what_they_would_add(visi
         await page.get_by_role("link", name="Will it run?").click()
         on_spark = pod_spec(nodeSelector={"karpenter.sh/nodepool": "spark"})
         await ask(page, executor={"instances": 1, "cores": 6}, **on_spark)
-        await expect(page.locator("#new-nodes td")).to_contain_text(["r5.2xlarge", "spark", "Exec"])
+        await expect(page.locator(".new-nodes td")).to_contain_text(["r5.2xlarge", "spark", "Exec"])
 
 
 async def test_a_check_names_victims_and_warnings_and_an_edit_ends_its_verdict(
@@ -134,7 +134,7 @@ async def test_a_check_names_victims_and_warnings_and_an_edit_ends_its_verdict(
     async with visiting("#/check", cluster=cluster) as (page, _):
         conf = {"spark.executor.memroy": "4g"}
         await ask(page, sparkConf=conf, **pod_spec(priorityClassName="urgent"))
-        await expect(page.locator("#victims .tag")).to_have_text(["lab/low"])
+        await expect(page.locator(".victims .tag")).to_have_text(["lab/low"])
         warning = page.get_by_text("sparkConf.spark.executor.memroy: Spark may ignore")
         await expect(warning).to_be_visible()
 

@@ -3,31 +3,11 @@ from playwright.async_api import expect
 
 from tests.orchestrator.api.autoscaled import EMPTY_POOL
 from tests.orchestrator.api.page.past_jobs import OUT_OF_HEAP, USED, run_job
-from tests.orchestrator.api.page.steps import button
+from tests.orchestrator.api.page.steps import FAINT_TEXT, button
 from tests.support.browser import in_browser
 from tests.support.specs import MAIN
 
 pytestmark = in_browser
-
-# The text that falls short of WCAG's 4.5 to 1. A canvas blends whatever lies behind it.
-FAINT_TEXT = """() => {
-  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
-  const luminance = (colours) => {
-    for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
-    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((byte) => byte / 255)
-      .map((it) => (it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4));
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (it) =>
-    it ? [...behind(it.parentElement), getComputedStyle(it).backgroundColor] : [];
-  return [...document.querySelectorAll("body *")]
-    .filter((it) => [...it.childNodes].some((child) => child.data?.trim()) && it.checkVisibility())
-    .filter((it) => {
-      const ratio = luminance(behind(it)) / luminance([getComputedStyle(it).color]);
-      return Math.max(ratio, 1 / ratio) < 4.5;
-    })
-    .map((it) => it.textContent);
-}"""
 
 
 @pytest.mark.parametrize(
