@@ -59,7 +59,9 @@ async def _remove_strays_of(context: LeaderContext, target: Target) -> None:
 def namespaces_of(config: Config) -> set[str]:
     """Return the namespaces in which one cluster's jobs run, unless they choose another."""
     namespaces = {config.namespace}
-    for queue in (None, *config.queues):
+    here = config.cluster_names[0]
+    allowed = (name for name, it in config.queues.items() if here in (it.clusters or [here]))
+    for queue in (None, *allowed):
         with contextlib.suppress(BerthError):
             namespaces.add(default_plan(config, queue).namespace)
     return namespaces

@@ -38,13 +38,8 @@ _TAGS: Mapping[str, tuple[str, Callable[[], Json]]] = {
 _ANSWERS = (
     *(responses.JobList, Event, responses.JobConfig, responses.CheckReport, responses.NodeList),
     *(responses.ExecutorList, UsageReport, Advice),
-    *(
-        responses.CancelledJobs,
-        responses.QueueList,
-        responses.ClusterList,
-        responses.Caller,
-        UiLink,
-    ),
+    *(responses.CancelledJobs, responses.QueueList, responses.ClusterList),
+    *(responses.Caller, UiLink),
     *(responses.ScheduleList, responses.SlotList, Backfill),
     *(responses.StoredBundle, responses.Health, responses.Problem),
 )
