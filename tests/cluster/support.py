@@ -18,8 +18,9 @@ from tests.support.artifacts import write_files
 from tests.support.operator import SIBLING_CRDS, running_operator
 from tests.support.servers import config_of, eventually, server
 
+SHARED_CLASSES = "-Dberth.tests.sharedClasses"  # For one-node/java. Other images ignore it.
 # Two cores run the control plane too, and short jobs gain nothing from the optimising compiler.
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK_JVM = f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC {SHARED_CLASSES}"
 SLEEP = "import time\nprint('ready', flush=True)\ntime.sleep(600)"
 
 

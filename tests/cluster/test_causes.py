@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from orchestrator.backends.operator import backend as operator_backend
 from tests.cluster.support import SLEEP, paused_kubelet
 from tests.support import crds
 from tests.support.servers import event_where, eventually, log_matching, log_of, reason_with
@@ -183,7 +184,8 @@ async def test_a_package_that_pip_cannot_find(lab):
     assert "not-a-package" in reason.message
 
 
-async def test_no_operator_watches_the_namespace(lab):
+async def test_no_operator_watches_the_namespace(lab, monkeypatch):
+    monkeypatch.setattr(operator_backend, "_SILENCE_SECONDS", 2)
     await lab.ensure_crd(crds.current())
     client = await lab.berth(backend="operator")
     reason = await reason_with(client, await lab.submit(client, SLEEP), "no_operator")

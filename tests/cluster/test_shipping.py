@@ -6,7 +6,7 @@ import random
 import pytest
 
 from orchestrator import InvalidInput
-from tests.cluster.support import QUICK_JVM, real_operator
+from tests.cluster.support import QUICK_JVM, SHARED_CLASSES, real_operator
 from tests.support.artifacts import BESIDE_CODE, build_jar, write_files
 from tests.support.ports import reserve_port
 from tests.support.s3 import BUCKET, s3_server
@@ -48,10 +48,10 @@ async def test_a_jar_reaches_its_executors_on_an_image_whose_user_is_root(lab, s
     jar = build_jar(write_files(lab.folder / "jar", BESIDE_CODE | options))
     job, config = {"main": jar.name, "mainClass": "Squares", "args": [1, 2, 3]}, {}
     job |= {"image": lab.root_image, "sparkConf": {"spark.squares.read": "conf/prod.json"}}
-    job["driver"] = {"javaOptions": "-XX:VMOptionsFile=conf/jvm.options"}
+    job["driver"] = {"javaOptions": f"-XX:VMOptionsFile=conf/jvm.options {SHARED_CLASSES}"}
     if source == "a bucket":
         job |= {"code": ".", "deps": {"files": ["conf/jvm.options#by-name"]}}
-        job["driver"] = {"javaOptions": "-XX:VMOptionsFile=by-name"}
+        job["driver"] = {"javaOptions": f"-XX:VMOptionsFile=by-name {SHARED_CLASSES}"}
         bucket, store = await lab.stack.enter_async_context(s3_server(lab.folder, lab.host_ip))
         await store.put_async(jar.name, jar)
         job["main"], config = f"s3a://{BUCKET}/{jar.name}", {"buckets": {BUCKET: bucket}}
