@@ -4,8 +4,17 @@ import sys
 
 import pytest
 
+from tests.support.installs import spark_env
 from tests.support.programs import TOOLS
 from tests.support.shared import ROOT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_jvm():
+    """Short jobs gain nothing from the optimising compiler, which takes a third of their CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_SUBMIT_OPTS", spark_env()["SPARK_SUBMIT_OPTS"])
+        yield
 
 
 @pytest.fixture(scope="session")
