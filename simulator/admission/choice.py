@@ -90,7 +90,7 @@ def _why_chosen(options: Sequence[Option], best: Option) -> str:
     launching = (it for it in others if not it.offer or it.answer.action == "launch")
     equals = [it for it in launching if not it.offer or _RANKS[it.answer.cause] == rank]
     if not others:
-        ground = "the only one that it may use"
+        ground = "its only choice"
     elif not equals:
         ground = "which has the best verdict"
     elif all((it.room or 0) < room for it in equals):

@@ -192,7 +192,7 @@ class _Replay:
         if not name:
             self._launch(job, name)
             return
-        ground = "whose turn it is" if names[1:] else "the only one that it may use"
+        ground = "whose turn it is" if names[1:] else "its only choice"
         self._launch(job, name, "in_turn", f"The job goes to the cluster {name}, {ground}.")
 
     def _launch(
