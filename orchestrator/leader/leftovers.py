@@ -58,6 +58,8 @@ async def _remove(
             backend.attach(job_id, attempt, lambda: None) as run,
         ):
             await run.remove()
+            if not await run.is_current():  # The watch isn't back yet, and has missed executors.
+                return
     except BerthError as error:
         log.warning("cannot remove a leftover yet", job=job_id, cause=error.message)
         return
