@@ -59,6 +59,10 @@ class _Connection:
     snapshot: ClusterView | None = None
     simulated: SimulatedCluster | None = None
 
+    @property
+    def address(self) -> str | None:
+        return self.kubernetes[0].url if self.kubernetes else None
+
 
 class Connections:
     def __init__(
@@ -103,11 +107,19 @@ class Connections:
         return connection.snapshot
 
     def keep_only(self, config: Config) -> None:
-        """Close the connections to named clusters that this config does not have."""
+        """Close the connections to named clusters that this config does not have.
+
+        The server's own goes too once a named cluster has its address, and so follows its jobs.
+        """
         kept = {self._source_of(config.for_cluster(name)) for name in config.clusters}
-        for source in [it for it in self._open if it.cluster and it not in kept]:
-            if (connection := self._open.pop(source)).kubernetes:
-                connection.kubernetes[-1].is_retired = True
+        addresses = {it.address for source, it in self._open.items() if source in kept} - {None}
+        for source, connection in list(self._open.items()):
+            is_taken_over = connection.address in addresses and not source.snapshot
+            if source in kept or not (source.cluster or is_taken_over):
+                continue
+            del self._open[source]
+            if connection.kubernetes:
+                connection.kubernetes[-1].retire()
             task = asyncio.create_task(self._close(connection))
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
@@ -196,10 +208,8 @@ class Connections:
         kube = await stack.enter_async_context(
             Kube.connect(source.kubeconfig, source.context, announce, logs_in_later=bool(name))
         )
-        if (
-            self._options.is_temporary and not name
-        ):  # Its user is waiting, so an outage is an error.
-            await kube.call("GET", "/version")
+        if self._options.is_temporary and not name:
+            await kube.call("GET", "/version")  # Its user is waiting, so an outage is an error.
         shapes = NodeShapes(self._shapes, kube.url) if self._shapes else None
         view = LiveView(kube, self._clock, shapes)
         view.checks = self._checks

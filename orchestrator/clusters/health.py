@@ -35,10 +35,18 @@ class Health:
 
     def __init__(self) -> None:
         self.outage: Unavailable | None = None
-        self.is_retired = (
-            False  # The config no longer has this connection, which is about to close.
-        )
+        self.is_retired = False
         self.changes = Listeners()
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its first probe has ended. Until then, having no `outage` means nothing."""
+        return True
+
+    def retire(self) -> None:
+        """Announce that the config no longer has this connection, which is about to close."""
+        self.is_retired = True
+        self.changes.notify()
 
     async def settle(self) -> None:
         """Wait, briefly, for the first answer."""
@@ -73,8 +81,13 @@ class ProbedHealth(Health):
         self._next_result = asyncio.Event()  # Set by a probe that has yet to begin.
         self._task = asyncio.create_task(self._keep_probing())
 
+    @property
+    def is_known(self) -> bool:
+        return self._has_result.is_set()
+
     async def aclose(self) -> None:
         await cancel_all(self._task)
+        self._next_result.set()  # No probe will, and `confirm` must not wait for ever.
 
     async def settle(self) -> None:
         if (left := self._opened_at + OPENING_SECONDS - time.monotonic()) > 0:
@@ -90,10 +103,11 @@ class ProbedHealth(Health):
         while True:
             self._is_asked.clear()
             result, self._next_result = self._next_result, asyncio.Event()
-            # One failure may be of one idle connection, or of one API server out of several.
-            self._record(await self._probe() and await self._probe())
-            result.set()
-            self._has_result.set()
+            try:
+                # One failure may be of one idle connection, or of one API server out of several.
+                self._record(await self._probe() and await self._probe())
+            finally:
+                result.set()
             await wait_for(self._is_asked, PROBE_SECONDS)
 
     async def _probe(self) -> Unavailable | None:
@@ -108,11 +122,12 @@ class ProbedHealth(Health):
         return None
 
     def _record(self, outage: Unavailable | None) -> None:
-        if bool(outage) == bool(self.outage):  # The first cause stays, so that reasons do.
-            return
-        self.outage = outage
+        if self.is_known and bool(outage) == bool(self.outage):
+            return  # The first cause stays, so that reasons do.
+        was_out, self.outage = self.outage, outage
+        self._has_result.set()
         if outage:
             log.error("a cluster does not answer", cluster=self._name, cause=outage.message)
-        else:
+        elif was_out:
             log.info("a cluster answers again", cluster=self._name)
         self.changes.notify()

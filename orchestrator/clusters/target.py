@@ -26,6 +26,7 @@ T = TypeVar("T")
 Refusal = InvalidInput | Forbidden
 
 _NOT_IN_PLANS = {"clusters", "nodePools", "instanceTypes", "placement", "historyServerUrl"}
+_UNHEARD = Reason(UNREACHABLE, "It has yet to answer Berth.", "That should take only seconds.")
 _UNSEEN = Reason(
     UNREACHABLE, "Berth has yet to see all of its nodes and pods.", "That should take only seconds."
 )
@@ -70,6 +71,8 @@ class Target:
         """Why the cluster cannot be asked or given a job now, if it cannot. Call `settle` first."""
         if error := self.health.outage or self.view.outage:
             return Reason(UNREACHABLE, error.message, error.remedy)
+        if not self.health.is_known:
+            return _UNHEARD
         return None if self.config.placement == "off" or self.view.is_settled else _UNSEEN
 
     async def settle(self) -> None:

@@ -74,11 +74,6 @@ class _Attachment:
     saver: ExecutorLogSaver
     sampler: UsageSampler
 
-    @property
-    def is_retired(self) -> bool:
-        """Whether the config now reaches the cluster by another connection, or not at all."""
-        return self.target.health.is_retired
-
 
 class Runner:
     def __init__(
@@ -117,8 +112,13 @@ class Runner:
         """Take note that some cluster has stopped or begun to answer, is lost, or has changed."""
         if self._is_waiting_for_cluster:
             self._wake.set()
-        elif self._dispatch.is_held_up or (self._attached and self._attached.is_retired):
+        elif self._dispatch.is_held_up or self._is_retired:
             self._try.interrupt()
+
+    @property
+    def _is_retired(self) -> bool:
+        """Whether the config now reaches the cluster by another connection, or not at all."""
+        return bool(self._attached and self._attached.target.health.is_retired)
 
     async def _run_with_retries(self, attachment: contextlib.AsyncExitStack) -> None:
         # It stays attached from one try to the next, so that nothing which a watch shows is missed.
@@ -154,13 +154,20 @@ class Runner:
                 await self._try_to_apply(self._failed(reasons.internal_error(error)))
             if not self._job.is_open:
                 return
-            await asyncio.sleep(delay)
+            await self._back_off(delay, attachment)
+
+    async def _back_off(self, seconds: float, attachment: contextlib.AsyncExitStack) -> None:
+        """Wait between tries, without holding on to a connection that closes meanwhile."""
+        if self._is_retired:
+            await attachment.aclose()
+        with contextlib.suppress(Interrupted):
+            async with self._try:
+                await asyncio.sleep(seconds)
 
     def _must_attach_again(self, attached_under: Platform) -> bool:
         """Tell whether a new config may have mended the launch, or has retired the connection."""
         is_edited = attached_under is not self._context.platform.get()
-        is_retired = bool(self._attached and self._attached.is_retired)
-        return is_retired or (is_edited and not self._job.attempt.launched_at)
+        return self._is_retired or (is_edited and not self._job.attempt.launched_at)
 
     async def _wait_for_cluster(self, attachment: contextlib.AsyncExitStack) -> bool:
         """Return True once the attempt's cluster answers, or False if the job has left that."""
@@ -168,6 +175,8 @@ class Runner:
         try:
             while self._is_mine(self._job) and self._job.is_open:
                 self._wake.clear()
+                if self._is_retired:
+                    await attachment.aclose()
                 if leave := await self._dispatch.way_out():
                     await attachment.aclose()
                     await self._apply(leave)
