@@ -16,6 +16,7 @@ from pathlib import Path
 
 import aiohttp
 
+from orchestrator.timing import all_of
 from tests.support import programs
 from tests.support.ports import reserve_port
 
@@ -44,6 +45,14 @@ async def control_plane(*api_flags, service_accounts=False):
         yield plane
 
 
+@contextlib.asynccontextmanager
+async def two_control_planes():
+    """Run two that share nothing, and start them side by side."""
+    async with contextlib.AsyncExitStack() as stack:
+        await programs.install("kubernetes")
+        yield await all_of(stack.enter_async_context(control_plane()) for _ in range(2))
+
+
 class ControlPlane:
     """The child processes, and a client for them. Make one with `control_plane`."""
 
@@ -55,8 +64,8 @@ class ControlPlane:
         self.certificate = self.directory / "tls.crt"
         self.kubeconfig = self.directory / "kubeconfig.json"
         self.token = secrets.token_hex(16)
-        self._api_port = reserve_port()
-        self.url = f"https://{LOOPBACK}:{self._api_port}"
+        self.port = reserve_port()
+        self.url = f"https://{LOOPBACK}:{self.port}"
 
     async def start(self, *api_flags):
         key, tokens = self._write_credentials()
@@ -66,7 +75,7 @@ class ControlPlane:
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             "--endpoint-reconciler-type=none",
-            f"--secure-port={self._api_port}",
+            f"--secure-port={self.port}",
             f"--tls-cert-file={self.certificate}",
             f"--tls-private-key-file={key}",
             f"--token-auth-file={tokens}",
