@@ -31,7 +31,7 @@ OPEN_PATHS = frozenset(
 )
 # A page may send these to another origin without asking first.
 _FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data", "text/plain")
-_TAKE_NO_BODY = ("/cancel", "/pause", "/resume", "/run")
+_TAKE_NO_BODY = ("/cancel", "/declare-lost", "/drain", "/pause", "/resume", "/run")
 _BURST_SECONDS = 2
 WRONG_TOKENS_AT_ONCE = 20  # From one address, and then one a second.
 

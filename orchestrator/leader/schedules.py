@@ -24,7 +24,7 @@ from orchestrator.records import JobRecord
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.reasons import internal_error
-from orchestrator.scheduler.replacing import replaced_by
+from orchestrator.scheduler.replacing import replaced_by, why_closed
 from orchestrator.schedules import reasons
 from orchestrator.schedules.due import Step, next_step
 from orchestrator.schedules.records import ScheduleRecord, SlotRecord
@@ -160,10 +160,11 @@ async def _replacing(context: LeaderContext, new: SlotJob) -> Transition:
     """Return the change to each earlier job. A live one isn't stopped for one that can't start."""
     action = replaced_by(new.job, now := context.clock.now())
     is_paused = new.job.queue in await context.store.queues.get_pauses()
+    must_wait = is_paused or await why_closed(context, context.platform.get(), new.job, new.spec)
 
     def replace(job: JobRecord) -> JobRecord:
         # It may be another user's, from a schedule of this name that has been deleted.
-        is_spared = (is_paused and job.state.is_live) or not new.owner.may_read(job)
+        is_spared = (must_wait and job.state.is_live) or not new.owner.may_read(job)
         return job if is_spared else lifecycle.cancel(job, now, action)
 
     return replace

@@ -2,22 +2,26 @@
 
 Guarantees:
 - It never runs beside an earlier job of its name and queue: admission does not see it until then.
-- Nothing is stopped for a job that could not start, as in a paused queue.
+- Nothing is stopped for a job that could not start, as in a paused queue or on closed clusters.
 - Each step starts from what is stored, so a new leader carries on.
 """
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import functools
 from collections.abc import Collection
 from datetime import datetime
 
 from orchestrator.access.identity import ANYONE, Grant
-from orchestrator.errors import Reason
+from orchestrator.check.comparison import of_clusters
+from orchestrator.errors import BerthError, Reason
 from orchestrator.platform import Platform
 from orchestrator.records import PREDECESSORS, JobRecord
-from orchestrator.scheduler import lifecycle
+from orchestrator.scheduler import lifecycle, waiting_reasons
 from orchestrator.scheduler.context import LeaderContext
+from orchestrator.scheduler.planning import read_spec
 from orchestrator.status import Action
 from orchestrator.timing import all_of
 
@@ -36,7 +40,32 @@ def replaced_by(job: JobRecord, now: datetime) -> Action:
     return Action(type="replace", user=job.user, time=now, detail=f"{job.id} takes its place.")
 
 
+async def why_closed(
+    context: LeaderContext, platform: Platform, job: JobRecord, spec: str | None = None
+) -> Reason | None:
+    """Say why no cluster would take the job now, if each that it may use is drained or out."""
+    closed = {}
+    for name, target in platform.targets.items():
+        if closing := context.closed.drained.get(name):
+            closed[name] = waiting_reasons.drained(name, closing)
+        elif target.health.outage and target.outage:
+            closed[name] = target.outage
+    if not closed or not (spec := spec or (await context.store.get_specs([job])).get(job.number)):
+        return None
+    submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
+    with contextlib.suppress(BerthError):  # It has no cluster at all, and is parked for that.
+        names = [it.name for it in platform.targets_for(submitted, job.token_clusters)]
+        if closed.keys() >= set(names):
+            return of_clusters({name: closed[name] for name in names})
+    return None
+
+
 async def _advance(context: LeaderContext, platform: Platform, job: JobRecord) -> None:
+    if not job.has_replaced and (closed := await why_closed(context, platform, job)):
+        if job.reason != closed:
+            attempt = lifecycle.next_attempt(job)
+            await context.update_job(job.id, lambda it: lifecycle.hold(it, closed, attempt))
+        return
     grant = (Grant.model_validate(job.grant) if job.grant else ANYONE).under(platform.config)
     action = replaced_by(job, now := context.clock.now())
     earlier = await context.store.list_unfinished_namesakes(job)

@@ -175,7 +175,7 @@ class Scheduler:
     def _review_clusters(self) -> None:
         for runner in self._runners.values():
             runner.review_cluster()
-        self._on_more_room()
+        self._wake.set()
 
     async def _adopt(self) -> None:
         """Give a runner to each open attempt that lacks one."""

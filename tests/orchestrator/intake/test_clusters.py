@@ -211,3 +211,16 @@ async def test_a_config_with_no_clusters_has_one_that_can_be_drained(simulated):
         None,
         None,
     )
+
+
+async def test_a_streaming_job_is_stopped_only_for_a_run_that_some_cluster_would_take(berth):
+    stream = job(name="stream", replace=True, cluster="west")
+    async with berth() as (_, client):
+        old = await client.submit(stream)
+        await reaches(client, old.id, "running")
+        await client.drain("west")
+        stuck = await client.submit(stream)
+        await reason_with(client, stuck.id, "cluster_drained")
+        assert not (await client.get(old.id)).cancel_requested
+        assert await place_of(client, name="stream", replace=True) == "east"
+        assert {(await client.get(it.id)).state for it in (old, stuck)} == {"cancelled"}
