@@ -90,7 +90,7 @@ class Platform:
 
         One that was launched before the config had `clusters` is known by its address.
         """
-        if cluster or not api_server or DEFAULT_CLUSTER in self.targets:
+        if cluster or not api_server or not self.config.clusters:
             return self.targets.get(cluster or DEFAULT_CLUSTER)
         return next((it for it in self.targets.values() if it.address == api_server), None)
 

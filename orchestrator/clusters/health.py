@@ -70,7 +70,7 @@ class Health:
                     yield
                 return
         assert outage
-        raise Unavailable(outage.message, remedy=outage.remedy, code=outage.code)
+        raise Unavailable.from_reason(outage.reason)
 
 
 class ProbedHealth(Health):
@@ -102,12 +102,15 @@ class ProbedHealth(Health):
     async def _keep_probing(self) -> None:
         while True:
             self._is_asked.clear()
+            was_out = bool(self.outage)
             result, self._next_result = self._next_result, asyncio.Event()
             try:
                 # One failure may be of one idle connection, or of one API server out of several.
                 self._record(await self._probe() and await self._probe())
             finally:
                 result.set()
+            if self.outage and not was_out:
+                await self._kube.drop_connections()
             await wait_for(self._is_asked, PROBE_SECONDS)
 
     async def _probe(self) -> Unavailable | None:

@@ -72,16 +72,11 @@ class KubeUnavailable(Unavailable):
 class Kube:
     """A client of one API server."""
 
-    def __init__(
-        self,
-        context: KubeContext,
-        credentials: Credentials,
-        session: aiohttp.ClientSession,
-        lean_session: aiohttp.ClientSession,
-        proxy: URL | None,
-    ) -> None:
+    def __init__(self, context: KubeContext, credentials: Credentials, proxy: URL | None) -> None:
         self.context, self.url = context, context.url
-        self._credentials, self._session, self._lean_session = credentials, session, lean_session
+        self._credentials, self._proxy = credentials, proxy
+        self._open_sessions()
+        self._responses: set[aiohttp.ClientResponse] = set()  # Those that are being read.
         self._route = f"{self.url} through the proxy {proxy.origin()}" if proxy else self.url
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
         self.confirmed_url: str | None = None  # Where a request last succeeded.
@@ -105,12 +100,27 @@ class Kube:
         announce(chosen)
         proxy = choose_proxy(URL(chosen.url), chosen.cluster.proxy_url, os.environ)
         credentials = Credentials(chosen) if logs_in_later else await Credentials.load(chosen)
-        async with (
-            contextlib.aclosing(credentials),
-            open_session(proxy) as session,
-            open_session(proxy, is_lean=True) as lean_session,
-        ):
-            yield cls(chosen, credentials, session, lean_session, proxy)
+        async with contextlib.aclosing(credentials):
+            kube = cls(chosen, credentials, proxy)
+            try:
+                yield kube
+            finally:
+                await asyncio.gather(kube._session.close(), kube._lean_session.close())
+
+    async def drop_connections(self) -> None:
+        """Fail the calls and streams that are under way, and connect afresh for later ones.
+
+        A route that comes back may have forgotten its connections, and they would only look idle.
+        """
+        old = self._session, self._lean_session
+        self._open_sessions()
+        for response in list(self._responses):
+            response.close()  # A session that closes leaves its readers waiting.
+        await asyncio.gather(*(session.close() for session in old))
+
+    def _open_sessions(self) -> None:
+        self._session = open_session(self._proxy)
+        self._lean_session = open_session(self._proxy, is_lean=True)
 
     async def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         """Make a call, with retries. One whose outcome is unknown is repeated too."""
@@ -260,7 +270,11 @@ class Kube:
                 if not response.ok:
                     raise await self._error(response, identity)
                 self.confirmed_url = self.url
-                yield response
+                self._responses.add(response)
+                try:
+                    yield response
+                finally:
+                    self._responses.discard(response)
         except (*CONNECTION_ERRORS, orjson.JSONDecodeError) as error:
             if isinstance(error.__cause__, Unavailable):  # A CheckedBody's check raised it.
                 raise error.__cause__ from None

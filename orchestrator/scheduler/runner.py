@@ -181,6 +181,8 @@ class Runner:
                     await attachment.aclose()
                     await self._apply(leave)
                 elif stay := self._dispatch.staying():
+                    if self._attached:  # Its requests would use up the turns of other clusters'.
+                        await self._attached.sampler.aclose()
                     await self._apply(stay)
                     await self._wake.wait()
                 else:

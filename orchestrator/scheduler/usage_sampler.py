@@ -68,8 +68,10 @@ class UsageSampler:
         self._task = self._task or asyncio.create_task(self._sample_for_ever())
 
     async def aclose(self) -> None:
-        if self._task:
-            await cancel_all(self._task)
+        """Stop, until the next `start`."""
+        if task := self._task:
+            self._task = None
+            await cancel_all(task)
 
     async def _sample_for_ever(self) -> None:
         self.failure = _TOO_SHORT

@@ -6,6 +6,9 @@ import pytest
 
 from orchestrator import Client, InvalidInput
 from orchestrator.access.identity import Grant
+from orchestrator.clusters.target import Target
+from orchestrator.clusters.view import ClusterView
+from orchestrator.platform import Platform
 from orchestrator.scheduler import queue_front
 from orchestrator.store import Store
 from tests.support.clocks import SkippingClock
@@ -296,3 +299,13 @@ async def test_retention_follows_a_new_config_at_once(berth):
         return (await get_json(berth.client, f"/v1/jobs/{job_id}"))[0] == 404
 
     assert await eventually(is_gone)
+
+
+def test_a_job_from_before_clusters_belongs_to_the_one_at_its_address_whatever_its_name():
+    config = config_of(clusters={"default": {"context": "new"}, "old": {"context": "old"}})
+    targets = [
+        Target(config.for_cluster(it), None, ClusterView(), address=it) for it in config.clusters
+    ]
+    platform = Platform.of(config, targets, None)
+    assert platform.find_target(None, "old").name == "old"
+    assert platform.find_target(None, "another") is None

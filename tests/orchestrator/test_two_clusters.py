@@ -369,3 +369,17 @@ async def test_each_cluster_launches_and_removes_with_its_own_backend(fleet):
     await fleet.relay.restore()
     await fleet.until("east", leftovers=0)
     assert await objects_of(fleet.planes["east"], operator.path, moves) == []
+
+
+async def test_a_route_that_has_forgotten_its_connections_hides_nothing_once_it_is_back(
+    fleet, monkeypatch
+):
+    monkeypatch.setattr(health, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(reflector, "_SILENCE_SECONDS", 3600)
+    client = await fleet.serve_until_ready()
+    await fleet.start("east", job_id := await fleet.submit(cluster="east"))
+    fleet.relay.go_silent()
+    await event_where(client, job_id, says_that_it_stays)
+    fleet.relay.forget_connections()
+    await fleet.relay.restore()
+    assert (await fleet.finish("east", job_id))[-1] == "east"

@@ -38,6 +38,10 @@ class Relay:
         self._passes_requests.clear()
         self._passes_answers.clear()
 
+    def forget_connections(self):
+        """Pass nothing more on those that are open, even once restored, as a NAT that restarts."""
+        self._passes_requests, self._passes_answers = asyncio.Event(), asyncio.Event()
+
     def lose_answers_from_next_create(self):
         """Pass on requests but no answer, once a driver with `LARGE_ENV` is being created."""
         self._awaits_large_request = True
