@@ -139,6 +139,7 @@ class AttemptRecord(AttemptStatus):
     allowance: int | None = None
     ui_port: int | None = 4040  # Of the driver's pod. None if the UI is off, or takes any port.
     counted_at: datetime | None = None  # Up to when `usage` has its pods' time.
+    has_other_cluster: bool = False  # The job may use another, which has not refused its launch.
     has_spot_elsewhere: bool = False  # The job has yet to try another cluster's spot nodes.
     blame: Blame | None = None
     removed: bool = False  # Nothing of it exists outside the database any more.
@@ -153,6 +154,7 @@ class JobRecord(JobStatus):
     failures_in_a_row: int = 0
     reclaimed: int = 0
     on_demand: bool = False
+    refused_by: tuple[str, ...] = ()  # The clusters that have refused its launch, since a retry.
     spot_tried: tuple[str, ...] = ()  # The clusters whose spot nodes it has given up on.
     not_before: datetime | None = None  # The end of a retry's backoff.
     config_digest: str | None = None  # Of the config that accepted it.

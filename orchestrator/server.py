@@ -22,12 +22,15 @@ from orchestrator.api.guards import is_loopback
 from orchestrator.api.listening import serving_app, ui_listener
 from orchestrator.api.spark_ui.routes import SparkUiRoutes
 from orchestrator.api.tls import ReplaceableContext, load_certificate
-from orchestrator.backends.base import AttemptBlocked
 from orchestrator.clock import SYSTEM_CLOCK, Clock
+from orchestrator.cluster_changes import (
+    require_clusters_kept,
+    require_live_jobs_followed,
+    warn_about_clusters,
+)
 from orchestrator.clusters.connections import Connections
 from orchestrator.config_changes import without_restart
-from orchestrator.errors import Conflict, InvalidInput
-from orchestrator.intake.clusters import require_clusters_of_live_jobs
+from orchestrator.errors import InvalidInput
 from orchestrator.leader.election import run_election
 from orchestrator.leader.restored import watch_for_restores
 from orchestrator.leader.supervisor import BackgroundTask, Supervisor
@@ -76,7 +79,8 @@ class Server:
         try:
             async with self._bundle_ports.opening(config):
                 platform = await Platform.open(config, self._connections, receivers)
-                await require_clusters_of_live_jobs(self._store, self._platform.get(), platform)
+                await require_clusters_kept(self._store, self._platform.get(), platform)
+                await warn_about_clusters(self._store, platform)
                 if receivers != self._platform.get().receivers:
                     await self._store.notifications.announce(receivers)
             if self._tls and certificate:
@@ -120,7 +124,8 @@ async def serving(
         bundle_ports = await stack.enter_async_context(contextlib.aclosing(BundlePorts(store)))
         async with bundle_ports.opening(config):
             platform = CurrentPlatform(await Platform.open(config, connections, receivers))
-        await _require_backends_of_live_jobs(store, platform.get())
+        await require_live_jobs_followed(store, platform.get())
+        await warn_about_clusters(store, platform.get())
         await store.notifications.announce(receivers)  # Before any job can move.
 
         @contextlib.asynccontextmanager
@@ -172,14 +177,3 @@ async def _require_tokens(store: Store, host: str) -> None:
         problem = f"There are no tokens, so anyone who reached {host} could run code."
         fix = "Run `berth token create USER --role admin` first, or use --host 127.0.0.1."
         raise InvalidInput.of(problem, fix)
-
-
-async def _require_backends_of_live_jobs(store: Store, platform: Platform) -> None:
-    """Refuse to start if this server, as the leader, could not follow a live job."""
-    for job in await store.list_open_jobs():
-        if job.state.is_live:
-            try:
-                await platform.target_of(job.attempt)
-            except AttemptBlocked as error:
-                message = f"The job {job.id} is live. {error.message}"
-                raise Conflict(message, remedy=error.remedy) from None

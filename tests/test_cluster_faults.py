@@ -12,11 +12,10 @@ import pytest
 import yaml
 
 from tests.support.control_plane import two_control_planes
-from tests.support.faults import Replica
+from tests.support.faults import KINDS, Replica, job_of
 from tests.support.relays import LARGE_ENV, relay_to
 from tests.support.servers import eventually, log_of
 from tests.support.spark_cluster import output_of, stand_in_cluster
-from tests.test_faults import KINDS, job_of
 
 WAVE = 10
 

@@ -19,17 +19,15 @@ import yaml
 
 from orchestrator.spec.schedules.cron import Timetable
 from tests.support.control_plane import control_plane
-from tests.support.faults import Replica, until_it_works
+from tests.support.faults import KINDS, Replica, job_of, until_it_works
 from tests.support.postgres import own_postgres
 from tests.support.receivers import never_answer, receiving
 from tests.support.servers import eventually
 from tests.support.spark_cluster import output_of, stand_in_cluster
-from tests.support.specs import MAIN
 
 JOBS = int(os.environ.get("BERTH_FAULT_JOBS", "80"))
 SEED = int(os.environ.get("BERTH_FAULT_SEED", "1"))
 WAVES = max(4, JOBS // 100)
-KINDS = ("pods", "services", "configmaps", "secrets")
 OUTAGE_SECONDS = 2  # Before a lone server restarts. Of two, the other waits for the lease.
 # By name, with the seconds between slots. Only the last can miss any, as it does in each outage.
 SCHEDULES = {
@@ -37,19 +35,6 @@ SCHEDULES = {
     "in-turn": (9, {"overlap": "queue"}),
     "punctual": (1, {"overlap": "skip", "catchUp": "1s"}),
 }
-
-
-def job_of(number):
-    """Return a job that is like no other."""
-    executors = number % 3 + 1
-    return {
-        "main": MAIN,
-        "name": f"job-{number}",
-        "labels": {"executors": str(executors)},
-        "env": {"DAY": str(number)},
-        "executor": {"instances": executors},
-        "driver": {"memory": f"{1024 + number}m"},
-    }
 
 
 def schedule_of(name):

@@ -115,15 +115,27 @@ class Report:
         return "\n\n".join([overview, *map(str, self.clusters)])
 
     def _room_text(self) -> str:
-        return "" if self.room is None else f"room for {format_count(self.room, 'executor')}"
+        if self.room is None:
+            return f"({self.reasons[0].code})" if self.reasons else ""
+        return f"room for {format_count(self.room, 'executor')}"
 
     def _paragraphs(self) -> Iterator[str]:
+        title = f"{self.name} on {self.cluster}" if self.cluster else self.name
+        if self.cluster and self.room is None:  # Its pods could not even be tried there.
+            yield f"{title}: {self.verdict}"
+        else:
+            yield f"{title}: {self.verdict} ({_MEANINGS[self.verdict]})\n{self._places_text()}"
+        for remedy, reasons in groupby(self.reasons, lambda reason: reason.remedy):
+            yield from (reason.message for reason in reasons)
+            yield f"Remedy:\n{textwrap.indent(remedy, '  ')}"
+        if self.unmodelled:
+            yield "\n- ".join(["Not modelled:", *self.unmodelled])
+
+    def _places_text(self) -> str:
         busiest = sorted(self.executor_nodes.items(), key=lambda entry: -entry[1])
         nodes = format_names([f"{count} on {node}" for node, count in busiest], 4)
-        title = f"{self.name} on {self.cluster}" if self.cluster else self.name
         grown = self.executors_after_scale_up or 0
-        yield (
-            f"{title}: {self.verdict} ({_MEANINGS[self.verdict]})\n"
+        return (
             f"  driver     {self.driver_node or 'no place'}\n"
             f"  executors  {self.executors_placed} of {self.executors_wanted}"
             + (f": {nodes}" if nodes else "")
@@ -131,8 +143,3 @@ class Report:
             + "".join(f"\n  new nodes  {each}" for each in self.new_nodes)
             + (f"\n  preempts   {format_names(self.victims, 5)}" if self.victims else "")
         )
-        for remedy, reasons in groupby(self.reasons, lambda reason: reason.remedy):
-            yield from (reason.message for reason in reasons)
-            yield f"Remedy:\n{textwrap.indent(remedy, '  ')}"
-        if self.unmodelled:
-            yield "\n- ".join(["Not modelled:", *self.unmodelled])

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import platformdirs
 
 from orchestrator.cli.console import warn
-from orchestrator.cli.options import LiveOptions
+from orchestrator.cli.options import LiveOptions, PlatformOptions
+from orchestrator.errors import InvalidInput
 from orchestrator.spec import Config, read_config
 from orchestrator.spec.read.documents import read_file
 
@@ -24,6 +25,10 @@ def load_config(options: LiveOptions) -> Config:
         file = read_config(read_file(options.config), str(options.config), environ=os.environ)
         warn(*file.warnings)
         config = file.config
+    snapshot = options.cluster if isinstance(options, PlatformOptions) else None
+    if snapshot and str(snapshot) in config.clusters and not snapshot.exists():
+        fix = f"To choose among the config's clusters, write `--set cluster={snapshot}`."
+        raise InvalidInput.of("--cluster takes the file of a snapshot, and not a name.", fix)
     return config.model_copy(update=config_flags(options))
 
 

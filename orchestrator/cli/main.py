@@ -35,7 +35,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except CycloptsError as error:  # cyclopts has already printed it.
         if isinstance(error, UnknownOptionError) and command in _JOB_COMMANDS:
-            _point_to_the_jobs_arguments(command)
+            if error.token.value.partition("=")[0] == "--cluster":
+                note("To choose a job's cluster, write `--set cluster=NAME`.")
+            else:
+                _point_to_the_jobs_arguments(command)
         exit_status = bad_input
     except BerthError as error:
         print_error(error)

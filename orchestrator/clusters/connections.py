@@ -10,7 +10,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,11 +22,12 @@ from orchestrator.clusters.check_pool import CheckPool
 from orchestrator.clusters.health import Health, ProbedHealth
 from orchestrator.clusters.target import Target
 from orchestrator.clusters.view import ClusterView
-from orchestrator.errors import Fault, InvalidInput
+from orchestrator.errors import InvalidInput
 from orchestrator.plan.simulation import node_pools
 from orchestrator.server_options import ServerOptions
 from orchestrator.snapshots.reading import load_cluster
 from orchestrator.spec import Config
+from orchestrator.spec.read.clusters import naming_cluster
 from orchestrator.store.node_shapes import NodeShapeStore
 from orchestrator.telemetry.metrics import Metrics
 from orchestrator.timing import wait_for
@@ -89,7 +89,7 @@ class Connections:
     async def open_target(self, config: Config, backend_name: str) -> Target:
         """Return that backend's target under the config of one cluster, or raise BerthError."""
         async with self._opening:
-            with _blaming(config.cluster):
+            with naming_cluster(config):
                 if backend_name == "local":
                     return Target(config, self._local(config), ClusterView())
                 if backend_name == "simulated":
@@ -223,15 +223,3 @@ class Connections:
     def _count_failing_watches(self) -> int:
         trackers = (it for connection in self._open.values() for it in connection.trackers.values())
         return sum(tracker.count_failing_watches() for tracker in trackers)
-
-
-@contextlib.contextmanager
-def _blaming(cluster: str | None) -> Iterator[None]:
-    """Name the cluster in the faults of its files."""
-    try:
-        yield
-    except InvalidInput as error:
-        if not cluster:
-            raise
-        faults = (Fault(("clusters", cluster), it.summary, it.fix) for it in error.faults)
-        raise InvalidInput(faults, code=error.code) from None

@@ -26,10 +26,9 @@ T = TypeVar("T")
 Refusal = InvalidInput | Forbidden
 
 _NOT_IN_PLANS = {"clusters", "nodePools", "instanceTypes", "placement", "historyServerUrl"}
-_UNHEARD = Reason(UNREACHABLE, "It has yet to answer Berth.", "That should take only seconds.")
-_UNSEEN = Reason(
-    UNREACHABLE, "Berth has yet to see all of its nodes and pods.", "That should take only seconds."
-)
+_WAIT = "Wait a few seconds. If it is out of reach, this will then say why."
+_UNHEARD = Reason(UNREACHABLE, "It has yet to answer Berth.", _WAIT)
+_UNSEEN = Reason(UNREACHABLE, "Berth has yet to see all of its nodes and pods.", _WAIT)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Lists, drains and resumes clusters, declares them lost, and keeps them while they have jobs."""
+"""Lists, drains and resumes clusters, and declares them lost."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 
 import structlog
 
-from orchestrator.check.formatting import format_count, format_names
 from orchestrator.clusters.target import Target, settle_all
 from orchestrator.errors import BadRequest, Conflict, Unavailable
 from orchestrator.intake.context import RequestContext
@@ -58,27 +57,6 @@ def require_target(platform: Platform, name: str) -> Target:
         )
         raise BadRequest(message, remedy=remedy, code="unknown_cluster")
     return platform.targets[name]
-
-
-async def require_clusters_of_live_jobs(store: Store, old: Platform, new: Platform) -> None:
-    """Raise Conflict if a new config would take a cluster away from its live jobs."""
-    if not old.config.clusters:  # Such jobs go on being followed by the server's own flags.
-        return
-    for name, jobs in (await _live_jobs(store, old)).items():
-        before, after = old.targets[name], new.targets.get(name)
-        if not after or _location(before) != _location(after):
-            raise Conflict(
-                f"This {'points elsewhere' if after else 'removes'} the cluster {name}, which has "
-                f"{format_count(len(jobs), 'live job')}: {format_names(jobs)}.",
-                remedy=f"Run `berth cluster drain {name} --wait` first, or `berth cluster "
-                f"declare-lost {name}` if it is gone. Then reload the config again.",
-                code="cluster_in_use",
-            )
-
-
-def _location(target: Target) -> str | None:
-    own = target.config.clusters.get(target.name)
-    return own.snapshot if own and target.backend.name == "simulated" else target.address
 
 
 async def _require_outage(target: Target) -> None:

@@ -67,7 +67,7 @@ class FileReloader(ABC):
         try:
             await self._apply(contents)
         except BerthError as error:
-            log.error(f"{refused} {_describe(error)}")
+            log.error(f"{refused} {_describe(error)}", code=error.code)
             self._metrics.record(has_succeeded=False)
         except Exception:
             log.exception(f"{refused} Berth failed to load it. Report this.")

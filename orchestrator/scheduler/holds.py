@@ -24,6 +24,7 @@ from orchestrator.scheduler.planning import PlannedJob
 from simulator import Verdict
 from simulator.admission.choice import CLOSED
 from simulator.admission.jobs import Choice
+from simulator.admission.member import DRAINED
 from simulator.rules.deadlines import Timeouts
 from simulator.rules.holds import hold_limits
 from simulator.rules.lines import LINE_DEPTH
@@ -110,6 +111,12 @@ class HeldJobs:
                     decision.id, functools.partial(lifecycle.fall_back, config=config)
                 )
                 return now
+        if clusters := _no_better_than_refusal(hold):
+            self._reasons.forget(decision.id)
+            await self._context.update_job(
+                decision.id, lambda job: lifecycle.pass_over(job, clusters, planned.attempt)
+            )
+            return now
         if fails_at is None or hold.is_spared:
             return None
         if fails_at > now.timestamp():
@@ -160,6 +167,17 @@ class HeldJobs:
         hold = replace(new, since=old.since)
         self._reasons.refresh_later(hold)
         return hold
+
+
+def _no_better_than_refusal(hold: Hold) -> list[str]:
+    """Return the clusters that a job has left to try after a refusal, if none would launch it.
+
+    It then goes back to the one that refused it, whose reason says more.
+    """
+    refused_by = hold.planned.record.refused_by
+    untried = [it for it in hold.answers if it.cluster not in refused_by] if refused_by else []
+    is_hopeless = all(it.cause in (Verdict.NEVER, DRAINED) for it in untried)
+    return [it.cluster for it in untried] if is_hopeless else []
 
 
 async def _could_run_on_demand(hold: Hold) -> bool:

@@ -62,6 +62,7 @@ async def begin_attempts(
             await set_aside(context, planned.record, launch)
             return
         target, plan = launch.target, launch.form.plan
+        ruled_out = {target.name, *planned.record.refused_by, *context.closed.drained}
 
         def transition(job: JobRecord) -> JobRecord:
             begun = lifecycle.begin(
@@ -72,6 +73,7 @@ async def begin_attempts(
                 config_digest=platform.config_digest,
                 api_server=target.backend.api_server,
                 choice=decision.detail if decision.cluster else None,
+                has_other_cluster=any(it.name not in ruled_out for it in planned.forms),
                 has_spot_elsewhere=any(it is not target for it in planned.spot_targets),
             )
             return job if begun is job else lifecycle.count(begun, launch.requests)

@@ -8,7 +8,7 @@ is settled only once nothing of the attempt runs.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -49,6 +49,7 @@ def begin(
     config_digest: str,
     api_server: str | None,
     choice: str | None = None,
+    has_other_cluster: bool = False,
     has_spot_elsewhere: bool = False,
 ) -> JobRecord:
     """Record the intent to launch, under a name that no other attempt will have.
@@ -66,6 +67,7 @@ def begin(
         state=State.STARTING,
         created_at=now,
         on_spot=plan.on_spot,
+        has_other_cluster=has_other_cluster,
         has_spot_elsewhere=has_spot_elsewhere,
         backend=config.backend,
         api_server=api_server,
@@ -141,6 +143,12 @@ def fall_back(job: JobRecord, config: Config) -> JobRecord:
     )
     is_queued = job.state is State.QUEUED
     return _with(job, on_demand=True, reason=reason, waits_for="") if is_queued else job
+
+
+def pass_over(job: JobRecord, clusters: Iterable[str], attempt: Attempt) -> JobRecord:
+    """Count these clusters among those that refuse a queued job, as they would never launch it."""
+    refused_by = tuple(dict.fromkeys((*job.refused_by, *clusters)))
+    return hold(job, job.reason, attempt, refused_by=refused_by, waits_for="")
 
 
 def stall(job: JobRecord, reason: Reason, now: datetime) -> JobRecord:
@@ -272,7 +280,8 @@ def give_up_resizing(job: JobRecord, cause: str, remedy: str) -> JobRecord:
 def blame_config(job: JobRecord, config_digest: str) -> JobRecord:
     """Spare a job whose attempt could not be launched, if the config was edited meanwhile."""
     attempt = job.attempt
-    could_not_launch = job.state.is_live and attempt.blame and not attempt.launched_at
+    has_failed_here = attempt.blame not in (None, Blame.REFUSED)
+    could_not_launch = job.state.is_live and has_failed_here and not attempt.launched_at
     was_edited = not job.config_digest == attempt.config_digest == config_digest
     if could_not_launch and (was_edited or attempt.blame is Blame.CONFIG):
         return _with(_with_attempt(job, blame=Blame.CONFIG), held_by_config=config_digest)

@@ -22,11 +22,12 @@ def stay(job: JobRecord, cluster: str, outage: Reason, now: datetime) -> JobReco
     """Say why the job waits for its cluster."""
     number = job.attempt.number
     unknown = "how attempt {} is doing" if job.attempt.launched_at else "whether attempt {} began"
+    step = "is cancelled" if job.cancel_requested else "carries on"
     reason = Reason(
         outage.code,
         f"The cluster {cluster} does not answer, so Berth cannot tell {unknown.format(number)} "
         f"there. The job is not moved, since it could then run twice. {outage.message}",
-        f"{outage.remedy} The job carries on once {cluster} answers. If that is gone for good, an "
+        f"{outage.remedy} The job {step} once {cluster} answers. If that is gone for good, an "
         f"admin can run `berth cluster declare-lost {cluster}`.",
     )
     return lifecycle.stall(job, reason, now)

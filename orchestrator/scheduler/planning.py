@@ -80,9 +80,14 @@ class PlannedJob:
 
     @cached_property
     def candidates(self) -> Mapping[str, Target]:
-        """The clusters that it waits for, by `member_name`: not those whose spot nodes it left."""
-        left = () if self.record.on_demand else self.record.spot_tried
-        targets = [it for it in self.forms if it.name not in left] or list(self.forms)
+        """The clusters that it waits for, by `member_name`.
+
+        While there are others, they leave out those that refused its launch, or whose spot nodes
+        it has left.
+        """
+        record, targets = self.record, list(self.forms)
+        for left in (record.refused_by, () if record.on_demand else record.spot_tried):
+            targets = [it for it in targets if it.name not in left] or targets
         return {it.member_name: it for it in targets}
 
     @cached_property

@@ -20,7 +20,11 @@ from simulator.rules.retries import (
 )
 
 _RULES = RetryRules()
-_OUTCOMES = {Blame.CONFIG: "could not be launched", Blame.CLUSTER: "was given up"}
+_OUTCOMES = {
+    Blame.CONFIG: "could not be launched",
+    Blame.CLUSTER: "was given up",
+    Blame.REFUSED: "was refused",
+}
 _IN_CASE = ", at the size that last worked, in case its smaller size was the cause"
 _RESIZED = "Nothing: `sizing: auto` has changed its size, and this costs none of its `retries`."
 
@@ -48,6 +52,14 @@ def final_reason(job: JobRecord) -> Reason | None:
     if reason and blame and (budget := _RULES.budgets.get(blame)):
         summary = f"This has ended {budget + 1} attempts, so Berth gave up."
         return reason.with_text(after=f" {summary}")
+    if reason and job.refused_by and not job.attempt.launched_at:
+        latest = {
+            str(it.cluster): it.reason for it in job.attempts if it.reason and not it.launched_at
+        }
+        codes = ", ".join(f"{name} with `{it.code}`" for name, it in latest.items())
+        return reason.with_text(
+            after=f"\nNo cluster would launch the job. It was refused by {codes}."
+        )
     return reason
 
 
@@ -64,6 +76,8 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         code, next_step = "spot_elsewhere", f"{next_step}, on another cluster's spot nodes"
     if attempt.blame is Blame.CLUSTER:
         next_step = "the job is queued again"
+    if attempt.blame is Blame.REFUSED:
+        next_step = f"the job tries another cluster than {attempt.cluster}"
     if attempt.blame is Blame.SIZE:
         is_short = attempt.reason.code == "out_of_memory"
         next_step += ", with more memory for each task" if is_short else _IN_CASE
@@ -80,7 +94,15 @@ def requeued(job: JobRecord, retry: Retry, now: datetime) -> dict[str, Any]:
         "failures_in_a_row": history.in_a_row,
         "reclaimed": history.reclaimed,
         "on_demand": job.on_demand or retry.falls_back,
+        "refused_by": _refused_by(job),
         "spot_tried": (*job.spot_tried, attempt.cluster)
         if retry.leaves_cluster
         else job.spot_tried,
     }
+
+
+def _refused_by(job: JobRecord) -> tuple[str, ...]:
+    """Return the clusters that the next attempt avoids. A retry of the job's own avoids none."""
+    if job.attempt.blame is Blame.REFUSED:
+        return *job.refused_by, str(job.attempt.cluster)
+    return job.refused_by if job.attempt.blame is Blame.CLUSTER else ()

@@ -238,7 +238,8 @@ class Runner:
         except Unavailable:
             raise
         except BerthError as error:  # A quota may free up, or a file appear, so `retries` apply.
-            await self._apply(self._failed(reasons.launch_failed(error), Blame.JOB))
+            blame = Blame.REFUSED if self._job.attempt.has_other_cluster else Blame.JOB
+            await self._apply(self._failed(reasons.launch_failed(error), blame))
 
     async def _config_problem(self, backend: Backend) -> Reason | None:
         """Say what the launch needs that the config has lost since admission, such as a bucket."""

@@ -67,6 +67,8 @@ def _text_as_list(value: Any) -> Any:
 def _names_as_list(value: Any) -> Any:
     if isinstance(value, str) and "," in value:
         raise InvalidValue.of("This is not one name.", "For several, write a list: [east, west].")
+    if value == []:  # As a template may leave it, and it must not widen the choice.
+        raise InvalidValue.of("This names no cluster.", "Name one, or leave it out to allow all.")
     return _text_as_list(value)
 
 

@@ -26,7 +26,7 @@ _CAUSES = (
 )
 _RANKS = {str(cause): rank for rank, causes in enumerate(_CAUSES) for cause in causes}
 _IN_BRIEF = {
-    DRAINED: "is drained",
+    DRAINED: "takes no new jobs",
     UNREACHABLE: "does not answer",
     NO_SLOT: "runs as many jobs as it may",
     "reserved": "has its room reserved for other jobs",

@@ -17,12 +17,14 @@ class Blame(StrEnum):
     CONFIG = "config"  # It was not launched, and an edit of the config may be why. Has no limit.
     SIZE = "size"  # `sizing: auto` has chosen another size, within limits of its own.
     CLUSTER = "cluster"  # Its cluster went before it was sent, or was declared lost. Has no limit.
+    REFUSED = "refused"  # Its cluster refused the launch, and the job has another to try.
 
 
 _BUDGETS: Mapping[str, int] = MappingProxyType(
     {Blame.DISRUPTION: 5, Blame.NO_ROOM: 3, Blame.NO_SPOT: 1, Blame.PLATFORM: 0}
 )
-_UNLIMITED = (Blame.CONFIG, Blame.SIZE, Blame.CLUSTER)
+_OF_THE_CLUSTER = (Blame.CLUSTER, Blame.REFUSED)
+_UNLIMITED = (Blame.CONFIG, Blame.SIZE, *_OF_THE_CLUSTER)
 _AFTER_RUNNING = (Blame.JOB, Blame.DISRUPTION)  # Waiting for executors is not running.
 _LEAST_CONFIG_DELAY = 10  # These retries have no limit, so `retryDelay: 0` must not make them spin.
 _MOST_DOUBLINGS = 20  # Keeps the power small for a job that has failed for years.
@@ -88,7 +90,7 @@ def next_retry(
     is_unlimited = blame in _UNLIMITED or (retries is None and blame in _AFTER_RUNNING)
     if not is_unlimited and spent >= rules.budgets.get(blame, retries or 0):
         return None
-    if blame is Blame.CLUSTER:  # Admission passes over that cluster, so this cannot spin.
+    if blame in _OF_THE_CLUSTER:  # Admission passes over that cluster, so this cannot spin.
         return Retry(0, False, history)
     if blame is Blame.CONFIG:
         retry_delay = max(retry_delay, _LEAST_CONFIG_DELAY)

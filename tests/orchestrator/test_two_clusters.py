@@ -13,6 +13,7 @@ import pytest
 import pytest_asyncio
 
 from orchestrator import BerthError
+from orchestrator.cli.handlers import steering
 from orchestrator.clusters import connections, health, live
 from orchestrator.kube import reflector
 from orchestrator.leader import leftovers
@@ -298,7 +299,7 @@ async def test_a_job_is_followed_through_another_kubeconfig_for_the_same_address
     if is_cut_off:
         await fleet.relay.refuse()
         await event_where(client, job_id, says_that_it_stays)
-        monkeypatch.setattr("orchestrator.server.require_clusters_of_live_jobs", once_probed)
+        monkeypatch.setattr("orchestrator.server.require_clusters_kept", once_probed)
     fleet.east = {"kubeconfig": fleet.relay.kubeconfig()}
     await fleet.reload()
     if is_cut_off:
@@ -311,7 +312,7 @@ async def test_a_job_is_followed_through_another_kubeconfig_for_the_same_address
 async def test_a_reload_may_not_point_a_cluster_with_a_live_job_at_another_address(fleet):
     await fleet.serve_until_ready()
     await fleet.driver("east", await fleet.submit())
-    with pytest.raises(BerthError, match="points elsewhere") as refusal:
+    with pytest.raises(BerthError, match="moves the cluster east") as refusal:
         await fleet.reload(clusters={"east": fleet.west})
     assert refusal.value.code == "cluster_in_use"
 
@@ -321,6 +322,8 @@ async def test_a_job_from_before_the_config_had_clusters_belongs_to_the_one_at_i
         fleet.east["kubeconfig"], backend="direct", clusters={}, maxStarting=1
     )
     await fleet.driver("east", job_id := await fleet.submit())
+    with pytest.raises(BerthError, match=f"removes the cluster default, .*: {job_id}"):
+        await fleet.reload(clusters={"west": fleet.west})
     earlier = set(fleet.relay.connections)
     await fleet.reload(maxStarting=1)
     await fleet.until("east", state="ready", jobs=(job_id,))
@@ -383,3 +386,36 @@ async def test_a_route_that_has_forgotten_its_connections_hides_nothing_once_it_
     fleet.relay.forget_connections()
     await fleet.relay.restore()
     assert (await fleet.finish("east", job_id))[-1] == "east"
+
+
+async def test_a_launch_that_one_cluster_refuses_goes_to_another_and_fails_only_on_the_last(fleet):
+    fleet.east["namespace"] = "missing"
+    client = await fleet.serve_until_ready()
+    assert await fleet.finish("west", await fleet.submit()) == ["east", "west"]
+
+    everywhere = await client.wait(await fleet.submit(namespace="missing", retries=1))
+    assert [it.cluster for it in everywhere.attempts] == ["east", "west"] * 2
+    assert "by east with `missing_namespace`, west with" in everywhere.reason.message
+
+    too_large_for_west = await client.wait(await fleet.submit(executor={"cores": 20}), timeout=60)
+    assert {it.cluster for it in too_large_for_west.attempts} == {"east"}
+    assert (too_large_for_west.state, too_large_for_west.reason.code) == (
+        "failed",
+        "missing_namespace",
+    )
+
+
+async def test_a_cancel_in_an_outage_says_what_it_waits_for(fleet, monkeypatch):
+    said = []
+    monkeypatch.setattr(steering, "_SILENT_SECONDS", 1)
+    monkeypatch.setattr(steering.console, "note", said.append)
+    client = await fleet.serve_until_ready()
+    await fleet.start("east", job_id := await fleet.submit())
+    await fleet.relay.refuse()
+    await event_where(client, job_id, says_that_it_stays)
+    await client.cancel_matching(states=["running"])
+    await event_where(client, job_id, lambda it: it.reason and "is cancelled" in it.reason.remedy)
+    cancelling = asyncio.create_task(steering._cancel_all(client.server, [job_id]))
+    assert "is cancelled once east answers" in (await eventually(lambda: said))[0]
+    await fleet.relay.restore()
+    assert [job.state for job in await cancelling] == ["cancelled"]

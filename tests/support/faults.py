@@ -10,7 +10,23 @@ from orchestrator.kube import Kube, KubeError, Reflector
 from orchestrator.timing import cancel_all
 from tests.support.ports import reserve_port
 from tests.support.servers import eventually, server_process
+from tests.support.specs import MAIN
 from tests.support.stand_ins import ended, running
+
+KINDS = ("pods", "services", "configmaps", "secrets")
+
+
+def job_of(number):
+    """Return a job that is like no other."""
+    executors = number % 3 + 1
+    return {
+        "main": MAIN,
+        "name": f"job-{number}",
+        "labels": {"executors": str(executors)},
+        "env": {"DAY": str(number)},
+        "executor": {"instances": executors},
+        "driver": {"memory": f"{1024 + number}m"},
+    }
 
 
 class Replica:

@@ -21,7 +21,7 @@ from orchestrator.check.file_checks import (
     plan_with_all_faults,
     with_file_warnings,
 )
-from orchestrator.cli.cluster_notices import name_cluster_and_namespace
+from orchestrator.cli.cluster_notices import name_cluster_and_namespace, unused_flags_warning
 from orchestrator.cli.config_file import load_config
 from orchestrator.cli.console import note, warn
 from orchestrator.cli.job_files import read_job_file
@@ -33,6 +33,7 @@ from orchestrator.clusters.view import ClusterView
 from orchestrator.errors import InvalidInput
 from orchestrator.plan import Plan
 from orchestrator.spec import Config, Job, read_jobs
+from orchestrator.spec.read.clusters import naming_cluster
 from orchestrator.spec.read.job import JobReader
 from orchestrator.timing import cancel_all
 from simulator import Cluster, Verdict
@@ -45,6 +46,8 @@ async def check(
     file: str, overrides: JobOverrides, options: PlatformOptions, server: str | None, output: str
 ) -> int:
     config, reader = load_config(options), read_job_file(file, (), overrides)
+    if config.clusters and (options.kubeconfig or options.context) and not options.cluster:
+        warn(*filter(None, [unused_flags_warning(config, options)]))
     if server and not (options.cluster or options.names_a_live_cluster or options.config):
         reports = await _check_on_server(server, reader)
     else:
@@ -144,9 +147,10 @@ async def _open_named(config: Config, options: PlatformOptions) -> AsyncIterator
         yield ClusterView()
         return
     snapshot = Path(own.snapshot) if own.snapshot and config.backend == "simulated" else None
-    async with _open_view(
-        config, snapshot, *own.login(options.kubeconfig, options.context)
-    ) as view:
+    opening = _open_view(config, snapshot, *own.login(options.kubeconfig, options.context))
+    async with contextlib.AsyncExitStack() as stack:
+        with naming_cluster(config):
+            view = await stack.enter_async_context(opening)
         yield view
 
 

@@ -48,6 +48,9 @@ def declare_lost(server: str | None, name: str, output: str, *, is_confirmed: bo
         console.note("Nothing has changed.")
         return 1
     _print_clusters([run_async(_declare_lost(server, name))], output)
+    console.note(
+        f"Its jobs are leaving it, and it gets no more until `berth cluster resume {name}`."
+    )
     return 0
 
 
@@ -115,7 +118,8 @@ def _confirm_loss(cluster: ClusterStatus) -> bool:
     if cluster.running:
         console.note(
             f"{cluster.name} has {_live_jobs_text(cluster)}.\n"
-            "Each will be queued again. It may still be running there, and so run twice."
+            "Those that were cancelled will end so. Each other will be queued again, and since it "
+            "may still be running there, may run twice."
         )
     else:
         console.note(f"{cluster.name} has no live job, so none will be queued again.")
@@ -148,6 +152,8 @@ def _row(cluster: ClusterStatus) -> tuple[str, ...]:
 def _notes(cluster: ClusterStatus) -> Iterator[str]:
     if cluster.actions and (last := cluster.actions[-1]).type != "resume" and last.user:
         yield status_text.action_text(last)
+    if cluster.drained and cluster.state == "unreachable":
+        yield "It is drained too."
     if cluster.leftovers:
         yield f"Attempts that may still run there, until Berth removes them: {cluster.leftovers:,}."
     if cluster.reason:

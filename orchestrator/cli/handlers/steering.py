@@ -17,6 +17,7 @@ from orchestrator.status import JobStatus, State
 from orchestrator.text_table import table
 
 _JOBS_SHOWN = 50
+_SILENT_SECONDS = 3
 _CANCELS_AT_ONCE = 100
 
 
@@ -106,6 +107,15 @@ async def _cancel_all(server: str | None, ids: Sequence[str]) -> list[JobStatus]
 
         async def cancel_one(job_id: str) -> JobStatus:
             async with turns:
-                return await client.cancel(job_id)
+                cancelling = asyncio.ensure_future(client.cancel(job_id))
+                if not (await asyncio.wait([cancelling], timeout=_SILENT_SECONDS))[0]:
+                    _say_why_it_goes_on(await client.get(job_id))
+                return await cancelling
 
         return await asyncio.gather(*map(cancel_one, ids))
+
+
+def _say_why_it_goes_on(job: JobStatus) -> None:
+    if job.cancel_requested and job.state.is_live and job.reason:
+        summary = f"The cancel of {job.id} is on record, and holds even if you interrupt this."
+        console.note(f"{summary}\n{status_text.reason_text(job.reason)}")

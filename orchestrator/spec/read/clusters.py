@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from pydantic.alias_generators import to_camel
 
-from orchestrator.errors import FieldPath
+from orchestrator.errors import Fault, FieldPath, InvalidInput
 from orchestrator.spec.config import BackendName, ClusterSettings, Config
 from orchestrator.spec.fields import MAX_CLUSTERS
 from orchestrator.spec.messages import suggest
@@ -45,6 +48,23 @@ def check_clusters(config: Config, collector: FaultCollector) -> None:
                 problem = f"There is no cluster named {cluster!r}."
                 fix = suggest(cluster, config.cluster_names)
                 collector.refuse(("queues", name, "clusters"), problem, fix)
+
+
+@contextlib.contextmanager
+def naming_cluster(config: Config) -> Iterator[None]:
+    """Have the faults of the files that a config's one cluster names point to its settings."""
+    try:
+        yield
+    except InvalidInput as error:
+        if not (name := config.cluster):
+            raise
+        own_fix = f"Check the `kubeconfig` and the `context` of `clusters.{name}`."
+        has_own = config.clusters[name].kubeconfig  # Then no flag or variable could help.
+        faults = (
+            Fault(("clusters", name), it.summary, own_fix if has_own and "--" in it.fix else it.fix)
+            for it in error.faults
+        )
+        raise InvalidInput(faults, code=error.code) from None
 
 
 def _check_source(

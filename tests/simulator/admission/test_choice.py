@@ -42,7 +42,7 @@ def places(members, *jobs, **options):
         ({"cluster": None}, {"cluster": full(64)}, "the best verdict"),
         ({"cluster": nodes(8)}, {"cluster": nodes(4, 2)}, "the most room"),
         ({"cluster": nodes(8)}, {"cluster": nodes(64, others=[quota({"pods": "5"})])}, "most room"),
-        ({"cluster": nodes(4)}, {"cluster": nodes(64), "closed": DRAINED}, "worse is drained"),
+        ({"cluster": nodes(4)}, {"cluster": nodes(64), "closed": DRAINED}, "takes no new jobs"),
         ({"cluster": nodes(4)}, {"cluster": nodes(64), "slots": 0}, "as many jobs as it may"),
     ],
 )

@@ -2,11 +2,11 @@ import aiohttp
 import pytest
 import yaml
 
-from orchestrator import doctor
 from orchestrator.snapshots.coverage import snapshot_info
 from tests.support import crds
 from tests.support.cases import CASES, assert_report_is_expected, expectation, unmentioned
 from tests.support.control_plane import control_plane
+from tests.support.ports import reserve_port
 from tests.support.specs import MAIN, node, write_snapshot
 
 
@@ -174,7 +174,34 @@ async def test_snapshot_check_and_doctor_on_a_live_cluster(call, tmp_path, monke
             "POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings", binding
         )
         await crds.install(plane, crds.current())
-        monkeypatch.setattr(doctor, "OPERATOR_SECONDS", 0.2)
+        monkeypatch.setattr("orchestrator.doctor.operator.OPERATOR_SECONDS", 0.2)
         assert await failures("--backend=direct", *live) == {}
         assert set(await failures("--backend=operator", *live)) == {"operator in default"}
     assert set(await failures("--backend=direct", *live)) == {"credentials"}
+
+
+async def test_each_of_a_configs_clusters_gets_a_report_even_if_one_is_out(
+    call, tmp_path, snapshot
+):
+    entry = {"name": "out", "cluster": {"server": f"http://127.0.0.1:{reserve_port()}"}}
+    context = {"name": "out", "context": {"cluster": "out"}}
+    kubeconfig = {"clusters": [entry], "contexts": [context], "current-context": "out"}
+    clusters = {"out": {"kubeconfig": "out.yaml"}, "lab": {"snapshot": str(snapshot)}}
+    for name, content in [("berth", {"clusters": clusters}), ("job", {"main": MAIN})]:
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(content))
+    command = "check", "job.yaml", "--config", "berth.yaml"
+    assert "`kubeconfig` and the `context` of `clusters.out`" in (await call(*command)).err
+
+    (tmp_path / "out.yaml").write_text(yaml.safe_dump(kubeconfig))
+    result = await call(*command)
+    assert (result.status, result.out.splitlines()[:3]) == (
+        0,
+        [
+            "main: fits (it would go to lab)",
+            "  lab  fits  room for 16 executors",
+            "  out  wait  (cluster_unreachable)",
+        ],
+    )
+    assert (await call(*command, "--set", "cluster=out")).status == 1
+    for wrong in (command, ("submit", "job.yaml")):
+        assert "--set cluster=" in (await call(*wrong, "--cluster", "lab")).err

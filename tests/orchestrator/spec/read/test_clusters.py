@@ -73,6 +73,7 @@ def test_a_jobs_cluster_is_left_out_on_a_laptop_and_refused_by_any_other_lone_cl
     [
         ({"clusters": {"a": {"backend": "simulated"}}}, "clusters.a: The `simulated` backend"),
         ({"clusters": TWO, "queues": {"q": {"clusters": ["wets"]}}}, "Did you mean `west`?"),
+        ({"clusters": TWO, "queues": {"q": {"clusters": []}}}, "This names no cluster"),
         ({"clusters": {"a": {"bundleStore": "s3://b"}}}, "clusters.a.bundleStore"),
         ({"clusters": {"a": {"defaults": {"queue": "q"}}}}, "clusters.a.defaults.queue"),
         ({"clusters": {"a": {"instanceTypes": "none.yaml"}}}, "clusters.a.instanceTypes"),
