@@ -15,6 +15,7 @@ from tests.support.accounts import RBAC, account_that_may
 from tests.support.clocks import SkippingClock
 from tests.support.control_plane import control_plane, object_path
 from tests.support.servers import config_of, eventually, reaches, reason_with, server_and_client
+from tests.support.shared import needs_upstream
 from tests.support.specs import MAIN, node
 from tests.support.stand_ins import StandInOperator, ended, objects_of, running, set_status
 
@@ -309,6 +310,7 @@ async def test_the_operator_gets_the_gate_in_the_executors_template(site):
     await Driver(site, job_id, None).has_on_nodes(1)
 
 
+@needs_upstream
 async def test_with_the_old_crd_only_the_cap_holds(tmp_path):
     async with (
         control_plane() as plane,
