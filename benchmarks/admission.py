@@ -56,7 +56,8 @@ async def admission_at_size(short: bool) -> list[Row]:
 
 
 async def admission_across_clusters(short: bool) -> list[Row]:
-    nodes, live, burst, cycles = (300, 100, 200, 5) if short else (1000, 2000, 2000, 100)
+    # Each of the ten needs over 50 nodes: some jobs want a node for each of 50 executors.
+    nodes, live, burst, cycles = (600, 100, 200, 5) if short else (1000, 2000, 2000, 100)
     ten, one = await compare([_steady(live, nodes, count) for count in (10, 1)], cycles)
     held_on_ten, held_on_one = await compare(
         [_idle(live // 16, nodes, count, bound=True) for count in (10, 1)], cycles
