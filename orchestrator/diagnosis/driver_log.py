@@ -9,7 +9,7 @@ from datetime import datetime
 from orchestrator.diagnosis import memory
 from orchestrator.diagnosis.last_lines import LastLines
 from orchestrator.diagnosis.refusals import find_refusal, parse_refusal
-from orchestrator.diagnosis.tracebacks import fatal_error
+from orchestrator.diagnosis.tracebacks import JAVA_EXCEPTION, fatal_error
 from orchestrator.errors import Reason
 from orchestrator.usage import OutOfMemory
 
@@ -34,7 +34,6 @@ _UNCAUGHT_FULL_HEAP = re.compile(rf'Exception in thread "(?!main")[^"]*" ({memor
 _EXITED_WHEN_FULL = re.compile(rf"Terminating due to ({memory.FULL_HEAP}.*)")
 _FINISHED_JOB = re.compile(r"Job \d+ finished: ")
 _UNREAD_RESULT = re.compile("while getting task result: .*unread block data")
-_JAVA_EXCEPTION = re.compile(r"(?!py4j|pyspark)([a-z]\w*\.){2,}[\w$]+(:|$)")
 _ROUTINE_RECORD = re.compile(
     r"[\d/:. -]{17,24} (INFO|DEBUG|WARN) |\{\"ts\":.*\"level\":\"(INFO|DEBUG|WARN)\""
 )
@@ -154,7 +153,7 @@ class DriverLog:
     def _is_routine(self, line: str) -> bool:
         """Tell whether a line is noise, or part of a stack trace that Spark only logged."""
         follows_record, self._is_in_record = self._is_in_record, bool(_ROUTINE_RECORD.match(line))
-        if follows_record and _JAVA_EXCEPTION.match(line):
+        if follows_record and JAVA_EXCEPTION.match(line):
             self._is_in_logged_trace = True
         elif not line.startswith(("\t", "Caused by: ")):
             self._is_in_logged_trace = False
