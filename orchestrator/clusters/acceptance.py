@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from orchestrator.check import Report
-from orchestrator.check.comparison import best_of, refusal_of_all, report_without_placement
+from orchestrator.check.comparison import best_of, report_without_placement
 from orchestrator.clusters.check_pool import CheckTimedOut, TooManyChecks
 from orchestrator.clusters.placement import NoPlace
-from orchestrator.clusters.target import Refusal, Target, refusals_of, settle_all
+from orchestrator.clusters.target import Refusal, Target, settle_all, valid_plans
 from orchestrator.errors import BerthError
 from orchestrator.plan import Plan
 from orchestrator.spec import Job
@@ -24,9 +24,7 @@ async def require_cluster(
 
     `refusals` are of the clusters that could not plan it. The job is bound to none by this.
     """
-    refusals = {**refusals, **await refusals_of(plans)}
-    if not (plans := {it: plan for it, plan in plans.items() if it.name not in refusals}):
-        raise refusal_of_all(refusals)
+    plans, refusals = await valid_plans(plans, refusals)
     first, plan = next(iter(plans.items()))
     if not first.config.cluster:
         return plan, await first.placement.check_submission(job, plan)

@@ -10,6 +10,7 @@ from typing import TypeVar
 import orjson
 
 from orchestrator.backends.base import Backend
+from orchestrator.check.comparison import refusal_of_all
 from orchestrator.clusters.health import Health
 from orchestrator.clusters.placement import PlacementChecker
 from orchestrator.clusters.view import ClusterView
@@ -19,7 +20,7 @@ from orchestrator.plan.simulation import node_pools, queue_limit_fault
 from orchestrator.spec import Config
 from orchestrator.spec.config import DEFAULT_CLUSTER
 from simulator import Cluster, NodePool
-from simulator.admission.member import UNREACHABLE
+from simulator.admission.member import DRAINED, UNREACHABLE
 
 T = TypeVar("T")
 
@@ -73,6 +74,15 @@ class Target:
         if not self.health.is_known:
             return _UNHEARD
         return None if self.config.placement == "off" or self.view.is_settled else _UNSEEN
+
+    def why_closed(self, drained: Collection[str] = ()) -> str | None:
+        """Return DRAINED or UNREACHABLE if it takes no job now. Call `settle` first.
+
+        With no `clusters` there is no other to go to, so an outage is waited out and closes none.
+        """
+        if self.name in drained:
+            return DRAINED
+        return UNREACHABLE if self.member_name and self.outage else None
 
     async def settle(self) -> None:
         """Wait for the first answers of a cluster that has just been opened, but only briefly."""
@@ -138,3 +148,16 @@ async def refusals_of(plans: Mapping[Target, Plan]) -> dict[str, Refusal]:
         if known := by_key[key]:
             refusals[target.name] = known
     return refusals
+
+
+async def valid_plans(
+    plans: Mapping[Target, Plan], refusals: Mapping[str, Refusal]
+) -> tuple[dict[Target, Plan], dict[str, Refusal]]:
+    """Drop the plans that their targets could never run, and add those refusals to the others.
+
+    If no plan is left, raise one refusal that gives each cluster's reason.
+    """
+    refusals = {**refusals, **await refusals_of(plans)}
+    if valid := {it: plan for it, plan in plans.items() if it.name not in refusals}:
+        return valid, refusals
+    raise refusal_of_all(refusals)

@@ -27,7 +27,7 @@ from simulator import Cluster
 from simulator.admission import Ledger, Live, Waiting
 from simulator.admission.growth import Growing, Growth, grow
 from simulator.admission.jobs import Choice
-from simulator.admission.member import DRAINED, UNREACHABLE, Member
+from simulator.admission.member import DRAINED, Member
 from simulator.admission.policy import decide_among
 
 T = TypeVar("T")
@@ -176,12 +176,9 @@ class Admission:
     async def _member(self, platform: Platform, target: Target, drained: Collection[str]) -> Member:
         account, mode = self._accounts[target.member_name], target.config.placement
         member = Member(target.member_name, None, account.ledger, target.pools)
-        member.is_enforced = mode == "enforce"
-        if target.name in drained:
-            member.closed = DRAINED
-        elif member.name and target.outage:
-            member.closed = UNREACHABLE
-        elif member.is_enforced or (mode == "warn" and len(platform.targets) > 1):
+        member.is_enforced, member.closed = mode == "enforce", target.why_closed(drained)
+        is_asked = member.is_enforced or (mode == "warn" and len(platform.targets) > 1)
+        if is_asked and not member.closed:
             member.cluster = await _cluster_of(target)
         if not platform.max_running and (most := target.backend.max_running):
             member.slots = most - account.live

@@ -184,10 +184,8 @@ async def _could_run_on_demand(hold: Hold) -> bool:
     """Tell whether any cluster that is open could ever run the job off spot nodes."""
     planned = hold.planned
     for target in planned.forms:
-        is_closed = target.name in hold.drains or (target.member_name and target.outage)
-        if not is_closed and await target.placement.could_run_on_demand(
-            planned.job, planned.attempt
-        ):
+        is_open = not target.why_closed(hold.drains)
+        if is_open and await target.placement.could_run_on_demand(planned.job, planned.attempt):
             return True
     return False
 

@@ -19,8 +19,7 @@ import structlog
 from orchestrator.access.identity import Grant
 from orchestrator.access.privileges import authorise
 from orchestrator.access.redaction import redacted_faults
-from orchestrator.check.comparison import refusal_of_all
-from orchestrator.clusters.target import Refusal, Target, plan_for_each, refusals_of
+from orchestrator.clusters.target import Refusal, Target, plan_for_each, valid_plans
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan
 from orchestrator.plan.planner import Draft, draft_plan
@@ -204,11 +203,13 @@ async def _accept(
         await set_aside(context, record, outcome)
         return None
     planned, refusals = outcome
-    refusals |= await refusals_of({target: it.plan for target, it in planned.forms.items()})
-    forms = {target: it for target, it in planned.forms.items() if target.name not in refusals}
-    if not forms:
-        await set_aside(context, record, refusal_of_all(refusals))
+    try:
+        valid, _ = await valid_plans(
+            {it: form.plan for it, form in planned.forms.items()}, refusals
+        )
+    except (InvalidInput, Forbidden) as refusal:
+        await set_aside(context, record, refusal)
         return None
     if record.is_parked:
         await context.update_job(record.id, lifecycle.unpark)
-    return replace(planned, forms=forms)
+    return replace(planned, forms={target: planned.forms[target] for target in valid})

@@ -16,6 +16,7 @@ from datetime import datetime
 
 from orchestrator.access.identity import ANYONE, Grant
 from orchestrator.check.comparison import of_clusters
+from orchestrator.clusters.target import settle_all
 from orchestrator.errors import BerthError, Reason
 from orchestrator.platform import Platform
 from orchestrator.records import PREDECESSORS, JobRecord
@@ -24,6 +25,7 @@ from orchestrator.scheduler.context import LeaderContext
 from orchestrator.scheduler.planning import read_spec
 from orchestrator.status import Action
 from orchestrator.timing import all_of
+from simulator.admission.member import DRAINED
 
 
 async def replace_jobs(context: LeaderContext, platform: Platform, paused: Collection[str]) -> bool:
@@ -44,12 +46,14 @@ async def why_closed(
     context: LeaderContext, platform: Platform, job: JobRecord, spec: str | None = None
 ) -> Reason | None:
     """Say why no cluster would take the job now, if each that it may use is drained or out."""
-    closed = {}
+    if platform.config.clusters:
+        await settle_all(platform.targets.values())
+    drains, closed = context.closed.drained, {}
     for name, target in platform.targets.items():
-        if closing := context.closed.drained.get(name):
-            closed[name] = waiting_reasons.drained(name, closing)
-        elif target.health.outage and target.outage:
-            closed[name] = target.outage
+        if (cause := target.why_closed(drains)) == DRAINED:
+            closed[name] = waiting_reasons.drained(name, drains[name])
+        elif cause and (outage := target.outage):
+            closed[name] = outage
     if not closed or not (spec := spec or (await context.store.get_specs([job])).get(job.number)):
         return None
     submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)

@@ -11,8 +11,8 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from orchestrator.check.comparison import of_clusters, refusal_of_all
-from orchestrator.clusters.target import Target, plan_for_each, refusals_of, settle_all
+from orchestrator.check.comparison import of_clusters
+from orchestrator.clusters.target import Target, plan_for_each, settle_all, valid_plans
 from orchestrator.errors import Forbidden, InvalidInput
 from orchestrator.plan import Attempt, Plan, make_plan
 from orchestrator.plan.sizing import task_cpus
@@ -62,7 +62,7 @@ class SizeChecker:
             raise CannotRun(f"`{fault.field}` forbids it.") from None
         reasons = {}
         for target, plan in plans.items():
-            is_unseen = target.config.cluster and target.outage
+            is_unseen = target.why_closed()
             if is_unseen or not (reason := await target.placement.why_never(self.job, plan)):
                 return plan
             reasons[target.name] = reason
@@ -86,9 +86,7 @@ class SizeChecker:
         plans, refusals = await asyncio.to_thread(
             plan_for_each, targets, lambda config: make_plan(config, self.job, attempt)
         )
-        refusals |= await refusals_of(plans)
-        if not (plans := {it: plan for it, plan in plans.items() if it.name not in refusals}):
-            raise refusal_of_all(refusals)
+        plans, _ = await valid_plans(plans, refusals)
         if self.platform.config.clusters:
             await settle_all(plans)
         return plans

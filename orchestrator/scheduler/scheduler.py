@@ -15,7 +15,7 @@ import contextlib
 import functools
 import time
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -44,6 +44,8 @@ from orchestrator.timing import all_of, backoff, cancel_all
 from simulator.rules.lines import LINE_DEPTH
 
 _CLEAN_UP_SECONDS = 10
+# A replacement may wait for a cluster's view to be whole. A view changes too often to wake for it.
+_RECHECK_REPLACEMENTS = timedelta(seconds=2)
 log = structlog.get_logger()
 
 
@@ -54,7 +56,7 @@ class Scheduler:
         self._runners: dict[asyncio.Task[None], Runner] = {}
         self._wake = asyncio.Event()
         self._dynamic_jobs = DynamicJobs(context, self._admission, self._wake.set)
-        self._has_waiting_jobs = False
+        self._has_waiting_jobs = self._has_replacements = False
         self._pauses, self._is_steered = Pauses(context), True
         self._stall_pacer, self._rates = Pacer(), Rates()
         self.held_jobs = HeldJobs(context, HoldReasons(context, self._admission.booked_cluster))
@@ -107,6 +109,9 @@ class Scheduler:
             delays, must_adopt = backoff(longest=2), False
             if self.held_jobs:  # A busy cluster changes all the time: leave room for other work.
                 await asyncio.sleep(time.monotonic() - began)
+            if self._has_replacements and platform.config.clusters:
+                recheck_at = self._context.clock.now() + _RECHECK_REPLACEMENTS
+                next_cycle = min(next_cycle or recheck_at, recheck_at)
             await self._context.clock.wait_until(next_cycle, self._wake)
 
     async def _cycle(self, platform: Platform, front: QueueFront) -> datetime | None:
@@ -158,7 +163,8 @@ class Scheduler:
         try:
             await self._read_closed_clusters()
             paused = await self._pauses.refresh(now)
-            if await replace_jobs(self._context, platform, paused) or paused:
+            self._has_replacements = await replace_jobs(self._context, platform, paused)
+            if self._has_replacements or paused:
                 self._on_steered()
         except BaseException:
             self._on_steered()

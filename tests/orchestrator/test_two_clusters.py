@@ -419,3 +419,16 @@ async def test_a_cancel_in_an_outage_says_what_it_waits_for(fleet, monkeypatch):
     assert "is cancelled once east answers" in (await eventually(lambda: said))[0]
     await fleet.relay.restore()
     assert [job.state for job in await cancelling] == ["cancelled"]
+
+
+async def test_no_job_is_replaced_by_one_for_a_cluster_that_has_yet_to_answer(fleet):
+    await fleet.serve_until_ready()
+    await fleet.start("west", old := await fleet.submit(name="stream", cluster="west"))
+    fleet.relay.go_silent()
+    client = await fleet.serve()  # Its first probe of east takes seconds to fail.
+    new = await fleet.submit(name="stream", replace=True, cluster="east")
+    first = await event_where(client, new, lambda it: it.reason)
+    assert first.reason.code == "cluster_unreachable"
+    assert not await _is_cancel_requested(client, old)
+    await fleet.relay.restore()
+    await eventually(lambda: _is_cancel_requested(client, old))
