@@ -41,6 +41,7 @@ class _Account:
     live: int = 0
     changes: dict[str, Live | None] = field(default_factory=dict)  # That the ledger has yet to get.
     sizes: dict[str, int] = field(default_factory=dict)  # Of dynamic jobs, in executors, likewise.
+    stalled: set[str] = field(default_factory=set)  # Jobs whose launch fails, and is tried again.
     booked: Cluster | None = None
     booked_version: object = None  # The view's, unless a job has since begun or ended.
 
@@ -89,10 +90,15 @@ class Admission:
         if account := self._account_of.get(job_id):
             account.sizes[job_id], account.booked_version = executors, None
 
+    def record_stall(self, job_id: str, *, is_stalled: bool) -> None:
+        if account := self._account_of.get(job_id):
+            (account.stalled.add if is_stalled else account.stalled.discard)(job_id)
+
     def record_end(self, job_id: str) -> None:
         if account := self._account_of.pop(job_id, None):
             account.changes[job_id] = account.booked_version = None
             account.live -= 1
+            account.stalled.discard(job_id)
 
     async def decide(
         self,
@@ -177,6 +183,7 @@ class Admission:
         account, mode = self._accounts[target.member_name], target.config.placement
         member = Member(target.member_name, None, account.ledger, target.pools)
         member.is_enforced, member.closed = mode == "enforce", target.why_closed(drained)
+        member.has_stalled_launch = bool(account.stalled)
         is_asked = member.is_enforced or (mode == "warn" and len(platform.targets) > 1)
         if is_asked and not member.closed:
             member.cluster = await _cluster_of(target)

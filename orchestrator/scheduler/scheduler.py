@@ -21,7 +21,7 @@ import structlog
 
 from orchestrator.errors import Reason, Unavailable
 from orchestrator.platform import Platform
-from orchestrator.records import JobRecord
+from orchestrator.records import JobRecord, Pause
 from orchestrator.scheduler import lifecycle
 from orchestrator.scheduler.admission import Admission
 from orchestrator.scheduler.adoption import adopt
@@ -223,6 +223,8 @@ class Scheduler:
         platform = self._context.platform.get()
         was_full, was_live = not self._slots.count_free(platform), job.id in self._slots.live
         self._slots.update(job)
+        is_stalled = job.attempt.pause is Pause.OUTAGE and not job.attempt.launched_at
+        self._admission.record_stall(job.id, is_stalled=is_stalled)
         if was_live and not job.state.is_live:
             self._admission.record_end(job.id)
             self._dynamic_jobs.record_end(job.id)

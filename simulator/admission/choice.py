@@ -46,6 +46,7 @@ class Option:
 
     job: Waiting
     live_jobs: int
+    has_stalled_launch: bool = False
     offer: Offer | None = None
     room: int | None = None
 
@@ -59,11 +60,20 @@ class Option:
         rank, less_room = rank_of(
             Verdict.NEVER if action == "refuse" else self.answer.cause, self.room
         )
-        # A held job's cause stays the same for as long as the clusters' answers do.
-        return (rank, 0, less_room, self.live_jobs) if action == "launch" else (rank, 1)
+        if action != "launch":
+            return rank, 1  # A held job's cause stays the same for as long as the answers do.
+        # A launch that may stall comes after any other, and still before a wait.
+        place = max(rank, _RANKS[Verdict.UNKNOWN]) if self.has_stalled_launch else rank
+        return place, 0, self.has_stalled_launch, rank, less_room, self.live_jobs
+
+    @property
+    def may_launch(self) -> bool:
+        return not self.offer or self.answer.action == "launch"
 
     def in_brief(self) -> str:
         room = "" if self.room is None else f"room for {self.room:,} of its executors"
+        if self.has_stalled_launch and self.may_launch:
+            return f"{self.job.cluster} has a launch that keeps failing"
         if not self.offer:
             return f"{self.job.cluster} has {room}"
         if said := _IN_BRIEF.get(self.answer.cause):
@@ -87,8 +97,9 @@ def decision_among(options: Sequence[Option], best: Option) -> Choice:
 def _why_chosen(options: Sequence[Option], best: Option) -> str:
     others = [it for it in options if it is not best]
     rank, room = _RANKS[best.answer.cause], best.room or 0
-    launching = (it for it in others if not it.offer or it.answer.action == "launch")
-    equals = [it for it in launching if not it.offer or _RANKS[it.answer.cause] == rank]
+    launching = [it for it in others if it.may_launch]
+    rivals = [it for it in launching if it.has_stalled_launch == best.has_stalled_launch]
+    equals = [it for it in rivals if not it.offer or _RANKS[it.answer.cause] == rank]
     if not others:
         ground = "its only choice"
     elif not equals:
@@ -97,5 +108,7 @@ def _why_chosen(options: Sequence[Option], best: Option) -> str:
         ground = "which has the most room"
     else:
         ground = "which has as much room as any, and no more jobs"
+    if len(rivals) < len(launching) and not best.has_stalled_launch:
+        ground += ", of those where no launch is failing"
     figures = "; ".join(it.in_brief() for it in (best, *others))
     return f"The job goes to the cluster {best.job.cluster}, {ground}: {figures}."

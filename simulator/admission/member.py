@@ -32,6 +32,8 @@ class Member:
     """Or else it takes jobs for which it has no room, and its verdict only ranks it."""
     all_fit: bool = False
     """The caller vouches that it has room for every job."""
+    has_stalled_launch: bool = False
+    """Then it comes last for a launch. It is not closed, since the cause may be one job's alone."""
 
 
 def shares_of(members: Sequence[Member], queues: Mapping[str, QueueRules]) -> Shares:

@@ -57,7 +57,7 @@ def decide_among(
 
     Each job comes as it would be on each member that it may use. It goes to the best verdict,
     among equals to the most room, and then to the fewest live jobs. It is refused only if every
-    one of them refuses it.
+    one of them refuses it. A member with a stalled launch gets it only if no other launches it.
     """
     if not waiting or slots < 1:
         return []
@@ -101,10 +101,8 @@ class _Cycle:
     def _option(self, job: Waiting, is_overdue: bool) -> Option:
         """Return the job's option on its cluster, with an offer if that takes no placement."""
         member, launches = self._members[job.cluster], self._launches[job.cluster]
-        option, capacity = (
-            Option(job, member.ledger.count + launches),
-            self._capacities.get(job.cluster),
-        )
+        option = Option(job, member.ledger.count + launches, member.has_stalled_launch)
+        capacity = self._capacities.get(job.cluster)
         if member.closed or (member.slots is not None and launches >= member.slots):
             option.offer = Offer(CLOSED[member.closed or NO_SLOT])
         elif job.queue in self.shares.limits and (at := self._limits.answer_for(job, is_overdue)):
@@ -120,7 +118,7 @@ class _Cycle:
         if len(self._members) > 1:
             for it in options:
                 it.room = self._capacities[it.job.cluster].room_for(it.job)
-            options.sort(key=lambda it: (-(it.room or 0), it.live_jobs))
+            options.sort(key=lambda it: (it.has_stalled_launch, -(it.room or 0), it.live_jobs))
         for it in options:
             it.offer = self._as_enforced(it.job, self._capacities[it.job.cluster].offer(it.job))
             if it.answer.cause == Verdict.FITS:

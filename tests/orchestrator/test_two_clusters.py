@@ -20,8 +20,9 @@ from orchestrator.leader import leftovers
 from orchestrator.plan.pods import TEMPLATE_FILE
 from tests.support import crds
 from tests.support.clocks import SkippingClock
-from tests.support.control_plane import two_control_planes
+from tests.support.control_plane import LOOPBACK, two_control_planes
 from tests.support.kubeconfigs import plugin
+from tests.support.ports import reserve_port
 from tests.support.relays import LARGE_ENV, relay_to
 from tests.support.servers import (
     config_of,
@@ -432,3 +433,37 @@ async def test_no_job_is_replaced_by_one_for_a_cluster_that_has_yet_to_answer(fl
     assert not await _is_cancel_requested(client, old)
     await fleet.relay.restore()
     await eventually(lambda: _is_cancel_requested(client, old))
+
+
+async def test_a_cluster_whose_webhook_is_down_is_passed_over_until_its_launch_succeeds(fleet):
+    east, client = fleet.planes["east"], await fleet.serve_until_ready()
+    path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+    creations = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "down.example.com",
+        "clientConfig": {"url": f"https://{LOOPBACK}:{reserve_port()}"},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": fleet.namespace}},
+        "rules": [creations | {"resources": ["pods"]}],
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+    }
+    await east.request("POST", path, {"metadata": {"name": fleet.namespace}, "webhooks": [webhook]})
+    await eventually(lambda: _check_mentions(client, "down.example.com"))
+    stalled = await fleet.submit()
+    assert (
+        "down.example.com"
+        in (await event_where(client, stalled, lambda it: it.reason)).reason.message
+    )
+
+    passed_over = await fleet.submit()
+    event = await reaches(client, passed_over, "starting")
+    assert "east has a launch that keeps failing" in event.action.detail
+    assert await fleet.finish("west", passed_over) == ["west"]
+
+    await east.request("DELETE", f"{path}/{fleet.namespace}")
+    await fleet.start("east", stalled)
+    assert await fleet.finish("east", await fleet.submit()) == ["east"]
+
+
+async def _check_mentions(client, text):
+    return text in json.dumps(await client.check(JOB))

@@ -53,6 +53,29 @@ def test_a_job_goes_to_the_best_verdict_and_then_the_most_room(better, worse, gr
     assert ground in decision.detail
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({"cluster": nodes(4)}, "other"),
+        ({"cluster": nodes(), "pools": [pool(9)]}, "other"),
+        ({"cluster": None}, "other"),
+        ({"cluster": full(64)}, "stalled"),
+        ({"cluster": nodes(64), "closed": DRAINED}, "stalled"),
+        ({"cluster": nodes(4), "has_stalled_launch": True}, "stalled"),
+        ({"cluster": None, "has_stalled_launch": True}, "stalled"),
+    ],
+)
+def test_a_cluster_with_a_stalled_launch_gets_only_jobs_that_no_other_starts(
+    other, expected, order
+):
+    members = [member("stalled", nodes(16), has_stalled_launch=True), member("other", **other)]
+    (decision,) = decisions(members[::order], waiting(0, FILLS_FOUR))
+    assert (decision.action, decision.cluster) == ("launch", expected)
+    assert "stalled has a launch that keeps failing" in decision.detail
+    assert ("of those where no launch is failing" in decision.detail) == (expected == "other")
+
+
 def test_only_nodes_that_suit_the_executors_count_as_room():
     taint = {"key": "gpu", "effect": "NoSchedule"}
     mostly_tainted = Cluster.from_objects([node("a", 4), node("b", 64, taints=[taint])])
