@@ -63,6 +63,9 @@ class Run(Protocol):
     async def remove(self) -> None:
         """Return once nothing of the attempt exists."""
 
+    async def confirm_removal(self) -> bool:
+        """Confirm at the source that `remove` missed no pod, as it can while a watch is down."""
+
 
 class Backend(Protocol):
     """A way to run plans."""

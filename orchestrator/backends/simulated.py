@@ -204,6 +204,9 @@ class SimulatedRun:
     async def is_current(self) -> bool:
         return True
 
+    async def confirm_removal(self) -> bool:
+        return True
+
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         await self._ended.wait()
         if self._bound and not cursor:

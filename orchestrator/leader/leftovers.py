@@ -58,7 +58,7 @@ async def _remove(
             backend.attach(job_id, attempt, lambda: None) as run,
         ):
             await run.remove()
-            if not await run.is_current():  # The watch isn't back yet, and has missed executors.
+            if not await run.confirm_removal():  # The cluster may answer before its watch is back.
                 return
     except BerthError as error:
         log.warning("cannot remove a leftover yet", job=job_id, cause=error.message)

@@ -13,10 +13,11 @@ import pytest
 import pytest_asyncio
 
 from orchestrator import BerthError
+from orchestrator.backends.kubernetes.run import KubernetesRun
 from orchestrator.cli.handlers import steering
 from orchestrator.clusters import connections, health, live
 from orchestrator.kube import reflector
-from orchestrator.leader import leftovers
+from orchestrator.leader import leftovers, strays
 from orchestrator.plan.pods import TEMPLATE_FILE
 from tests.support import crds
 from tests.support.clocks import SkippingClock
@@ -241,6 +242,36 @@ async def test_a_lost_clusters_jobs_move_and_what_they_left_goes_when_it_returns
     assert await fleet.finish("west", plain) == ["east", "west"]
 
 
+@pytest.mark.parametrize("has_started", [False, True])
+async def test_a_leftover_stays_on_record_while_an_executor_that_its_removal_missed_exists(
+    fleet, monkeypatch, has_started
+):
+    async def remove_and_let_the_watch_return(run):
+        await remove(run)
+        await eventually(lambda: not run._observed.watch_error)
+
+    async def leave_stray(*_):  # Or that would delete the executor a moment later.
+        return True
+
+    client, remove = await fleet.serve_until_ready(), KubernetesRun.remove
+    await fleet.start("east", job_id := await fleet.submit())
+    status = running("executor") if has_started else {"conditions": [NO_ROOM]}
+    await fleet.add_executor("east", job_id, status)
+    await fleet.relay.refuse()
+    await client.declare_lost("east")
+    await fleet.start("west", job_id)
+
+    retry_watches_after(monkeypatch, 2)
+    monkeypatch.setattr(strays, "_remove", leave_stray)
+    if has_started:
+        monkeypatch.setattr(KubernetesRun, "remove", remove_and_let_the_watch_return)
+    await fleet.serve()
+    await eventually(lambda: _has_failing_watch(fleet.client))
+    await fleet.relay.restore()
+    await fleet.until("east", reachable=True, leftovers=0)
+    assert await fleet.objects("east", job_id) == []
+
+
 async def _has_failing_watch(client):
     return (await scrape(client))["berth_watches_down",]
 
@@ -450,10 +481,8 @@ async def test_a_cluster_whose_webhook_is_down_is_passed_over_until_its_launch_s
     await east.request("POST", path, {"metadata": {"name": fleet.namespace}, "webhooks": [webhook]})
     await eventually(lambda: _check_mentions(client, "down.example.com"))
     stalled = await fleet.submit()
-    assert (
-        "down.example.com"
-        in (await event_where(client, stalled, lambda it: it.reason)).reason.message
-    )
+    reason = await reason_with(client, stalled, CUT_OFF)
+    assert ("down.example.com" in reason.message, "webhook" in reason.remedy) == (True, True)
 
     passed_over = await fleet.submit()
     event = await reaches(client, passed_over, "starting")

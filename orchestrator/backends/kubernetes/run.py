@@ -183,14 +183,20 @@ class KubernetesRun(ABC):
 
     async def is_current(self) -> bool:
         # A watch whose connection has died looks for a while like one with no news.
-        selector = attempt_selector(self._job_id, self._attempt.number)
-        async for page in self._kube.pages(f"{self._core}/pods", labelSelector=selector):
-            for pod in map(PodView.of, page["items"]):
-                known = self._observed.history.pods.get(pod.uid)
-                is_ahead = pod.progress > (known.progress if known else 0)
-                if is_ahead and pod.uid not in self._observed.gone:
-                    return False
+        for pod in await self._list_pods():
+            known = self._observed.history.pods.get(pod.uid)
+            is_ahead = pod.progress > (known.progress if known else 0)
+            if is_ahead and pod.uid not in self._observed.gone:
+                return False
         return True
+
+    async def confirm_removal(self) -> bool:
+        return not await self._list_pods()
+
+    async def _list_pods(self) -> list[PodView]:
+        selector = attempt_selector(self._job_id, self._attempt.number)
+        pages = self._kube.pages(f"{self._core}/pods", labelSelector=selector)
+        return [PodView.of(item) async for page in pages for item in page["items"]]
 
     async def _require_own_cluster(self) -> None:
         """Raise AttemptBlocked if the attempt is missing from a cluster at another address.

@@ -161,6 +161,9 @@ class LocalRun:
     async def is_current(self) -> bool:
         return True
 
+    async def confirm_removal(self) -> bool:
+        return True
+
     async def logs(self, cursor: str) -> AsyncIterator[tuple[bytes, str]]:
         self._watch_for_exit()
         offset = int(cursor or 0)
