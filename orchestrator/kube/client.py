@@ -41,6 +41,7 @@ _LONGEST_RETRY_AFTER = 60
 _AS_TABLE = (("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1"),)
 # The API server passes these limits of etcd on as a 500, though no retry can succeed.
 _TOO_LARGE_FOR_ETCD = re.compile(r"etcdserver: request is too large|send message larger than max")
+_MEND_THE_WEBHOOK = "An admin must bring that admission webhook back, or remove its configuration."
 
 
 class KubeError(BerthError):
@@ -307,6 +308,8 @@ class Kube:
             asked = response.headers.get("Retry-After", "")
             delay = min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0
             summary = f"Kubernetes answered {response.status}: {message[:1000]}"
+            if "failed calling webhook" in message:
+                return KubeUnavailable(summary, retry_after=delay, remedy=_MEND_THE_WEBHOOK)
             return KubeUnavailable(summary, retry_after=delay)
         return KubeError(response.status, message)
 
