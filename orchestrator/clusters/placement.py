@@ -85,7 +85,7 @@ class PlacementChecker:
 
     async def why_never(self, job: Job, plan: Plan) -> Reason | None:
         """Explain why a plan's pods could never have a place, if they could not."""
-        if not await self._is_never(plan):
+        if not await self.is_never(plan):
             return None
         report = await self._report_of(Verdict.NEVER, job, plan)
         return _as_reason(report) if report and report.verdict is Verdict.NEVER else None
@@ -140,9 +140,9 @@ class PlacementChecker:
             plan = await asyncio.to_thread(make_plan, self._config, job, on_demand)
         except InvalidInput:  # The job's own rules ask for spot nodes.
             return False
-        return not await self._is_never(plan)
+        return not await self.is_never(plan)
 
-    async def _is_never(self, plan: Plan) -> bool:
+    async def is_never(self, plan: Plan) -> bool:
         try:
             return await self.verdict(plan) is Verdict.NEVER
         except CheckTimedOut:  # That shows nothing, and nothing is refused on a guess.

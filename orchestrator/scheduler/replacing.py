@@ -16,13 +16,15 @@ from datetime import datetime
 
 from orchestrator.access.identity import ANYONE, Grant
 from orchestrator.check.comparison import of_clusters
-from orchestrator.clusters.target import settle_all
+from orchestrator.clusters.check_pool import TooManyChecks
+from orchestrator.clusters.target import refusals_of, settle_all
 from orchestrator.errors import BerthError, Reason
 from orchestrator.platform import Platform
 from orchestrator.records import PREDECESSORS, JobRecord
 from orchestrator.scheduler import lifecycle, waiting_reasons
 from orchestrator.scheduler.context import LeaderContext
-from orchestrator.scheduler.planning import read_spec
+from orchestrator.scheduler.planning import UnreadableSpec, plan_next_attempt, read_spec
+from orchestrator.spec import Job
 from orchestrator.status import Action
 from orchestrator.timing import all_of
 from simulator.admission.member import DRAINED
@@ -45,7 +47,23 @@ def replaced_by(job: JobRecord, now: datetime) -> Action:
 async def why_closed(
     context: LeaderContext, platform: Platform, job: JobRecord, spec: str | None = None
 ) -> Reason | None:
-    """Say why no cluster would take the job now, if each that it may use is drained or out."""
+    """Say why no cluster would take the job now, if each that could run it is drained or out."""
+    closed = await _closed_clusters(context, platform)
+    if not closed or not (spec := spec or (await context.store.get_specs([job])).get(job.number)):
+        return None
+    try:
+        submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
+        names = {it.name for it in platform.targets_for(submitted, job.token_clusters)}
+    except (BerthError, UnreadableSpec):  # No cluster would ever take it, and planning says why.
+        return None
+    awaited = {name: reason for name, reason in closed.items() if name in names}
+    has_open = len(awaited) < len(names)
+    if not awaited or (has_open and await _could_run_elsewhere(platform, job, submitted, closed)):
+        return None
+    return of_clusters(awaited)
+
+
+async def _closed_clusters(context: LeaderContext, platform: Platform) -> dict[str, Reason]:
     if platform.config.clusters:
         await settle_all(platform.targets.values())
     drains, closed = context.closed.drained, {}
@@ -54,14 +72,25 @@ async def why_closed(
             closed[name] = waiting_reasons.drained(name, drains[name])
         elif cause and (outage := target.outage):
             closed[name] = outage
-    if not closed or not (spec := spec or (await context.store.get_specs([job])).get(job.number)):
-        return None
-    submitted = await asyncio.to_thread(read_spec, platform.config, job, spec)
-    with contextlib.suppress(BerthError):  # It has no cluster at all, and is parked for that.
-        names = [it.name for it in platform.targets_for(submitted, job.token_clusters)]
-        if closed.keys() >= set(names):
-            return of_clusters({name: closed[name] for name in names})
-    return None
+    return closed
+
+
+async def _could_run_elsewhere(
+    platform: Platform, record: JobRecord, job: Job, closed: Collection[str]
+) -> bool:
+    """Tell whether any open cluster could ever run the job. With no answer yet, say no."""
+    try:
+        planned, _ = await asyncio.to_thread(plan_next_attempt, platform, record, job)
+    except Exception:  # It must hold up no other job. It is reported when this one is admitted.
+        return False
+    plans = {it: form.plan for it, form in planned.forms.items() if it.name not in closed}
+    refusals = await refusals_of(plans)
+    for target in (it for it in plans if it.name not in refusals):
+        is_enforced = target.config.placement == "enforce"
+        with contextlib.suppress(TooManyChecks):
+            if not (is_enforced and await target.placement.is_never(plans[target])):
+                return True
+    return False
 
 
 async def _advance(context: LeaderContext, platform: Platform, job: JobRecord) -> None:

@@ -224,3 +224,24 @@ async def test_a_streaming_job_is_stopped_only_for_a_run_that_some_cluster_would
         assert not (await client.get(old.id)).cancel_requested
         assert await place_of(client, name="stream", replace=True) == "east"
         assert {(await client.get(it.id)).state for it in (old, stuck)} == {"cancelled"}
+
+
+@pytest.mark.parametrize(
+    ("defaults", "cores"),
+    [({}, 8), ({"executor": {"coreLimit": "1"}}, 2)],
+    ids=["never fits", "cannot be planned"],
+)
+async def test_an_open_cluster_that_could_not_run_a_replacement_does_not_count(
+    berth, clusters, defaults, cores
+):
+    clusters["east"]["defaults"] = defaults
+    async with berth() as (_, client):
+        old = await client.submit(job(name="stream", cluster="east"))
+        await reaches(client, old.id, "running")
+        await client.drain("west")
+        new = await client.submit(job(cores, name="stream", replace=True))
+        await reason_with(client, new.id, "cluster_drained")
+        assert not (await client.get(old.id)).cancel_requested
+        await client.resume_cluster("west")
+        assert (await reaches(client, new.id, "starting")).cluster == "west"
+        assert (await client.get(old.id)).state == "cancelled"
