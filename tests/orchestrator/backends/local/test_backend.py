@@ -33,6 +33,8 @@ from tests.support.servers import (
 )
 
 SMALL = {"driver": {"memory": "512m"}, "executor": {"memory": "512m", "instances": 1}}
+# A busy machine starts executors late, and Spark's UI may take a sample's request before it is up.
+BY_TIMING = re.compile(r"has not accepted any resources|: /api/v1/applications|: /metrics/json")
 
 
 async def submit(client, folder, source, **fields):
@@ -88,8 +90,8 @@ async def test_code_and_dependencies_reach_executors_in_their_own_processes(tmp_
         assert (await client.wait(job_id)).state == "succeeded"
         # As it stops, Spark sometimes warns of a message that came too late.
         lines = (await log_of(client, job_id)).partition("REPORT")[0].splitlines()
-        slow_start = "has not accepted any resources"  # A busy machine starts executors late.
-        assert not [line for line in lines if "WARN" in line and slow_start not in line]
+        warnings = [line for line in lines if "WARN" in line]
+        assert not [line for line in warnings if not BY_TIMING.search(line)]
 
     assert report["driver"]["paths"] == report["executor"]["paths"] == report["udf"] == paths
     assert report["master"].startswith("local-cluster[")
