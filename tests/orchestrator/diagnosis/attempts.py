@@ -53,3 +53,10 @@ class Watched:
 def observe(*pods, log=""):
     """Diagnose an attempt a few seconds after its driver ran, and `pods` were seen."""
     return Watched().see(pod("driver", running()), *pods).prints(log).wait(seconds=5).seen
+
+
+def failure_of(*pieces, status=1):
+    log = DriverLog()
+    for piece in pieces:
+        log.feed(piece)
+    return log.failure(status)

@@ -3,19 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.diagnosis.driver_log import DriverLog
+from tests.orchestrator.diagnosis.attempts import failure_of
 
 SHUTDOWN = "26/01/31 12:00:00 INFO ShutdownHookManager: Deleting directory /tmp/a\n" * 500
 FRAME = 'Traceback (most recent call last):\n  File "job.py", line 3, in <module>\n    run()\n'
 PY4J = FRAME + "py4j.protocol.Py4JJavaError: An error occurred while calling o1.count.\n"
 GENERIC = "The driver exited with status 1."
 JAVA_FRAMES = "\tat org.apache.spark.Task.run(Task.scala:147)\n" * 500
-
-
-def failure_of(*pieces, status=1):
-    log = DriverLog()
-    for piece in pieces:
-        log.feed(piece)
-    return log.failure(status)
 
 
 @pytest.mark.parametrize(

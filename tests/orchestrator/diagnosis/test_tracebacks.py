@@ -10,7 +10,7 @@ import random
 
 import pytest
 
-from orchestrator.diagnosis.driver_log import DriverLog
+from tests.orchestrator.diagnosis.attempts import failure_of
 from tests.support.shared import ROOT
 
 with gzip.open(ROOT / "tests" / "data" / "driver-streams.jsonl.gz") as lines:
@@ -22,8 +22,7 @@ TIMED_OUT = ["io.fabric8.kubernetes.client.KubernetesClientException: no", "Caus
 
 
 def cause_in(lines):
-    (log := DriverLog()).feed("".join(f"{line}\n" for line in lines).encode())
-    reason = log.failure(1).for_owner()
+    reason = failure_of("".join(f"{line}\n" for line in lines).encode()).for_owner()
     return reason.code, reason.message.splitlines()[0]
 
 
